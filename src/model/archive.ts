@@ -1,0 +1,65 @@
+import type { Capture } from "./capture.js";
+
+/** A line of an archive's index. */
+export interface Memento {
+  /** The index's key for the URL, which ignores scheme, case and `www.`. */
+  readonly key: string;
+  readonly url: string;
+  /** 14 digits that name a real instant. */
+  readonly timestamp: string;
+  /** For a revisit, its original's status and type. Undefined and empty where the archive can't say. */
+  readonly status: number | undefined;
+  readonly mime: string;
+  readonly digest: string;
+  /** The address of the archive that holds it. */
+  readonly archive: string;
+}
+
+export type Scope = "exact" | "prefix" | "host" | "domain";
+
+export interface MementoQuery {
+  url: string;
+  /** Default: `exact`. */
+  scope?: Scope;
+  /** Inclusive, 14 digits each. */
+  from?: string;
+  to?: string;
+  /** With the `exact` scope only. */
+  newestFirst?: boolean;
+  signal?: AbortSignal;
+  /** Told of an index line that names no usable URL or date. The listing goes on. */
+  onOddLine?: (line: string) => void;
+}
+
+/** Anything that lists mementos and opens one. */
+export interface Archive {
+  /** What stands before the timestamp in its mementos' addresses, without a closing slash. */
+  readonly address: string;
+  /** Every capture that matches, whatever its status, once, sorted by key and then by timestamp. Lazy. */
+  list(query: MementoQuery): AsyncIterable<Memento>;
+  /**
+   * The capture at `timestamp`, or else the nearest, however far away and whatever its status.
+   * An archived redirect is returned, not followed. Throws `NotArchivedError`, `BlockedError` or `ArchiveDownError`.
+   */
+  open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
+}
+
+export const mementoAddress = (archive: string, timestamp: string, url: string): string =>
+  `${archive}/${timestamp}/${url}`;
+
+export interface MementoAddress {
+  archive: string;
+  /** As written, so it may be cut short. */
+  timestamp: string;
+  url: string;
+}
+
+/** Takes apart anything shaped like a memento's address. Whether `archive` is an archive is the caller's to judge. */
+export function parseMementoAddress(address: string): MementoAddress | undefined {
+  const parts =
+    /^((?:https?|file):\/\/[^?#]*?)\/(\d{4,14})(?:[a-z]{2}_)?\/(https?):\/{1,2}(.+)$/i.exec(address) ??
+    /^((?:https?|file):\/\/[^?#]*?)\/(\d{4,14})(?:[a-z]{2}_)?\/()([^/?#]+\.[^/?#]+.*)$/i.exec(address);
+  if (!parts) return undefined;
+  const [, archive = "", timestamp = "", scheme, rest] = parts;
+  return { archive, timestamp, url: `${scheme || "http"}://${rest}` };
+}

@@ -1,0 +1,53 @@
+import { LimitError } from "./errors.js";
+
+/** The most that a page may hold once inflated. */
+export const MAX_PAGE_BYTES = 32 * 1024 * 1024;
+
+/** Header fields by lower-case name. Repeated fields are joined by ", ", but `set-cookie` by a line feed. */
+export type HeaderFields = Readonly<Record<string, string | undefined>>;
+
+/** One answer to one URL at one time, wherever it was read. */
+export interface Capture {
+  /** The URL that answered, as the URL standard serializes it, without credentials. */
+  readonly url: string;
+  readonly date: Date;
+  readonly status: number;
+  /** The site's own headers. `location` is the original target, never an address in an archive. */
+  readonly headers: HeaderFields;
+  /** The memento's address, the file's path as given, or `live`. */
+  readonly readFrom: string;
+  /** The address of the archive that it came from, if any. */
+  readonly archive?: string;
+  /** The body, with transfer and content encodings undone. Read it once, or `discard` it. */
+  body(): AsyncIterable<Uint8Array>;
+  /** Lets go of a body that won't be read. */
+  discard?(): void;
+}
+
+export const isSuccess = (status: number | undefined): boolean => status !== undefined && status >= 200 && status < 300;
+
+export const isRedirect = (capture: Pick<Capture, "status" | "headers">): boolean =>
+  capture.status >= 300 && capture.status < 400 && Boolean(capture.headers.location);
+
+/** `text/html` for `Text/HTML; charset=utf-8`; empty when there is no type. */
+export function mediaType(contentType: string | undefined): string {
+  return /^\s*([^\s;,]*)/.exec(contentType ?? "")?.[1]?.toLowerCase() ?? "";
+}
+
+export function isHtml(contentType: string | undefined): boolean {
+  const type = mediaType(contentType);
+  return type === "text/html" || type === "application/xhtml+xml";
+}
+
+/** The whole body in memory. Throws a `LimitError` as soon as it outgrows `limit`. */
+export async function readBody(capture: Pick<Capture, "body">, limit: number = MAX_PAGE_BYTES): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of capture.body()) {
+    size += chunk.length;
+    if (size > limit) throw new LimitError(`The page is larger than the limit of ${limit / 1024 / 1024} MB.`);
+    chunks.push(chunk);
+  }
+  const [only] = chunks;
+  return only && chunks.length === 1 ? Buffer.from(only.buffer, only.byteOffset, size) : Buffer.concat(chunks, size);
+}

@@ -1,0 +1,89 @@
+/** The base of every error that backtrawl means to throw. Its message names the cause and the remedy. */
+export class BacktrawlError extends Error {
+  /** Whether the same request may succeed later. `resume` tries these again. */
+  readonly passing: boolean = false;
+
+  constructor(message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = new.target.name;
+  }
+}
+
+/** An option or input can't be meant as given. Mend the call. */
+export class UsageError extends BacktrawlError {}
+
+/** The archive has no good capture of the URL, or none near the date. Widen `within`, or ask another archive. */
+export class NotArchivedError extends BacktrawlError {}
+
+/** The archive withholds the site. Ask another archive. */
+export class BlockedError extends BacktrawlError {}
+
+/** A server can't be reached, broke off or timed out. Try again later. */
+export class UnavailableError extends BacktrawlError {
+  override readonly passing: boolean = true;
+}
+
+/** The archive can't be reached, or answers with an outage page. Try again later. */
+export class ArchiveDownError extends UnavailableError {}
+
+/** The archive still says "too many requests" after the pauses. Lower `rate`, or try again later. */
+export class RateLimitedError extends ArchiveDownError {}
+
+/** A safety rule forbids the request, such as a link from a public page to a private address. */
+export class RefusedError extends BacktrawlError {}
+
+/** A page, header or chain of redirects is past a stated limit. */
+export class LimitError extends BacktrawlError {}
+
+/** The site answered with an error page, now or when it was captured. */
+export class StatusError extends BacktrawlError {
+  constructor(
+    message: string,
+    readonly status: number,
+    override readonly passing: boolean = false,
+  ) {
+    super(message);
+  }
+}
+
+/** A record can't be read. Get another copy of the file. */
+export class DamagedFileError extends BacktrawlError {
+  constructor(
+    readonly file: string,
+    readonly offset: number,
+    problem: string,
+  ) {
+    super(`${file}: the record at byte ${offset} ${problem}.`);
+  }
+}
+
+/** The pages' layout changed under the selectors. Mend them and resume. */
+export class SelectorsStoppedError extends BacktrawlError {}
+
+/** An input that gave no result, and why. */
+export interface Failure {
+  /** The URL, memento or file, in a form that is valid input again. */
+  input: string;
+  error: BacktrawlError;
+}
+
+/** Thrown after the last row when inputs failed and no `onFailure` was given. */
+export class FailedInputsError extends BacktrawlError {
+  /** @param failures The first of them; `count` says how many there were. */
+  constructor(
+    readonly failures: Failure[],
+    readonly count: number,
+  ) {
+    const lines = failures.slice(0, 5).map(({ input, error }) => `\n  ${input}: ${error.message}`);
+    super(`${count} inputs failed. Pass onFailure to handle each.${lines.join("")}`);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}

@@ -1,0 +1,40 @@
+/** `null` is an empty cell. */
+export type Cell = string | number | boolean | null;
+
+export type Row = Record<string, Cell>;
+
+export interface Column {
+  name: string;
+  /** Default: `text`. */
+  type?: "text" | "integer" | "number" | "boolean";
+}
+
+/** Rows by column, in the order of their table's columns. A column that is one cell has it in every row. */
+export interface Batch {
+  length: number;
+  cells: (Cell | Cell[])[];
+}
+
+export function* rowsOf(batch: Batch, columns: readonly Column[]): Generator<Row> {
+  for (let index = 0; index < batch.length; index++) {
+    yield Object.fromEntries(columns.map(({ name }, column) => [name, cellAt(batch, column, index)]));
+  }
+}
+
+export function cellAt(batch: Batch, column: number, index: number): Cell {
+  const cells = batch.cells[column];
+  return (Array.isArray(cells) ? cells[index] : cells) ?? null;
+}
+
+export function batchOf(rows: readonly object[], columns: readonly Column[]): Batch {
+  return { length: rows.length, cells: columns.map(({ name }) => rows.map((row) => (row as Row)[name] ?? null)) };
+}
+
+/** The rows of the batch whose index passes the test, which sees each once and in order. */
+export function filterBatch(batch: Batch, wanted: (index: number) => boolean): Batch {
+  const keep = Array.from({ length: batch.length }, (_, index) => wanted(index));
+  return {
+    length: keep.filter(Boolean).length,
+    cells: batch.cells.map((cells) => (Array.isArray(cells) ? cells.filter((_, index) => keep[index]) : cells)),
+  };
+}

@@ -1,0 +1,20 @@
+/** The http(s) URL that the text names, or undefined. */
+export function webUrl(text: string, base?: string): URL | undefined {
+  const url = URL.parse(text, base);
+  return url && (url.protocol === "http:" || url.protocol === "https:") ? url : undefined;
+}
+
+export function withoutFragment(url: string): string {
+  const hash = url.indexOf("#");
+  return hash < 0 ? url : url.slice(0, hash);
+}
+
+/** Takes `user:password@` out of every URL in the text, so that it can go into a file, a log or an error. */
+export function withoutCredentials(text: string): string {
+  return text.includes("@") ? text.replace(/(:\/\/)[^/?#\s]*@/g, "$1") : text;
+}
+
+/** What stays the same for one page whatever its scheme, `www.` or fragment. Takes a serialized URL. */
+export function pageKey(url: string): string {
+  return withoutFragment(url).replace(/^https?:\/\/(www\.)?/, "");
+}

@@ -1,0 +1,10 @@
+import { beforeEach } from "vitest";
+import { scratchFolder } from "./folder.js";
+
+// The machine's own settings must not steer a test, and no test may touch the user's cache.
+for (const name of Object.keys(process.env)) {
+  if (/^(BACKTRAWL_|IA_S3_|MORIE_|(HTTPS?|NO|ALL)_PROXY$)/i.test(name)) delete process.env[name];
+}
+beforeEach(() => {
+  process.env.BACKTRAWL_CACHE = scratchFolder();
+});
