@@ -1,0 +1,43 @@
+import type { Dirent } from "node:fs";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { join, sep } from "node:path";
+
+/** The folder inside a collection that holds working state, and no captures. */
+export const STATE_FOLDER = ".backtrawl";
+
+const byBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
+
+/**
+ * Every file below the folder, once, in byte order, as paths that start with `folder` as given.
+ * Links are followed. One that leads nowhere is listed if it is named like an archive file, so that it is missed aloud.
+ */
+export async function filesUnder(folder: string): Promise<string[]> {
+  const files: string[] = [];
+  const links: string[] = [];
+  const seen = new Set<string>();
+
+  async function visit(path: string, real: string, kind: Pick<Dirent, "isFile" | "isDirectory">): Promise<void> {
+    if (seen.has(real)) return;
+    seen.add(real);
+    if (kind.isFile()) files.push(path);
+    if (!kind.isDirectory()) return;
+    const entries = await readdir(path, { withFileTypes: true });
+    for (const entry of entries.sort((a, b) => byBytes(a.name, b.name))) {
+      if (entry.name === STATE_FOLDER) continue;
+      const below = path.endsWith(sep) || path.endsWith("/") ? path + entry.name : path + sep + entry.name;
+      if (entry.isSymbolicLink()) links.push(below);
+      else await visit(below, join(real, entry.name), entry);
+    }
+  }
+
+  await visit(folder, await realpath(folder), await stat(folder));
+  // Links come last, so that a file goes by its own name where it has one. Visiting them can add more.
+  for (const link of links) {
+    const target = await stat(link).catch(() => undefined);
+    if (target) await visit(link, await realpath(link), target);
+    else if (namedLikeArchive(link)) files.push(link);
+  }
+  return files.sort(byBytes);
+}
+
+export const namedLikeArchive = (path: string): boolean => /\.(w?arc(\.gz)?|wacz)$/i.test(path);
