@@ -1,0 +1,76 @@
+import { LimitError } from "../../../model/errors.js";
+import { webUrl } from "../../../model/urls.js";
+import { percentEncodeQuery } from "../encoding.js";
+import { shortcutFrom } from "./shortcut.js";
+
+/**
+ * Every link may repeat the base, so a small page could ask for gigabytes. This caps the number of links times the
+ * length of the base.
+ */
+const MAX_COST = 128 * 1024 * 1024;
+/** The parser's time grows with the square of a host's length, so that is what counts for one longer than DNS allows. */
+const LONG_AUTHORITY = 255;
+
+const AUTHORITY = /^(?:[a-z][a-z0-9+.-]*:|[/\\]{2})[/\\]*([^/\\?#]*)/i;
+const OTHER_SCHEME = /^(?!https?:)[a-z][a-z0-9+.-]*:/i;
+const NOT_ASCII = /[\u0080-\uffff]/;
+
+/** Gives a link's target as the URL standard serializes it, or undefined if it is empty, invalid or not http(s). */
+export type Resolver = (link: string) => string | undefined;
+
+/** @param encoding Gives the page's encoding. It is asked only about a query that isn't ASCII. */
+export function resolverFor(pageUrl: string, baseHref: string | undefined, encoding: () => string): Resolver {
+  let spent = 0;
+  function spend(cost: number): void {
+    spent += cost;
+    if (spent <= MAX_COST) return;
+    throw new LimitError(
+      `The page's links are past the limit of ${MAX_COST / 1024 / 1024} MB once resolved: ` +
+        "its base address or a host name is too long for their number.",
+    );
+  }
+
+  function parsable(link: string): string {
+    spend(authorityCost(link));
+    return withEncodedQuery(link, encoding);
+  }
+
+  const declared = baseHref === undefined ? null : URL.parse(parsable(trimmed(baseHref)), pageUrl);
+  const base = declared && !/^(?:data|javascript):$/.test(declared.protocol) ? declared : URL.parse(pageUrl);
+  const baseUrl = base?.href;
+  const baseCost = baseUrl ? baseUrl.length + authorityCost(baseUrl) : 0;
+  const shortcut = base && !OTHER_SCHEME.test(base.protocol) ? shortcutFrom(base) : undefined;
+
+  return (written) => {
+    if (!written) return undefined;
+    spend(baseCost);
+    const plain = shortcut?.(written);
+    if (plain) return plain;
+    const link = trimmed(written);
+    return link && !OTHER_SCHEME.test(link) ? webUrl(parsable(link), baseUrl)?.href : undefined;
+  };
+}
+
+/** Without what the URL parser ignores: controls and spaces at the ends, tabs and line ends anywhere. */
+function trimmed(link: string): string {
+  let start = 0;
+  let end = link.length;
+  while (start < end && link.charCodeAt(start) <= 0x20) start++;
+  while (start < end && link.charCodeAt(end - 1) <= 0x20) end--;
+  return link.slice(start, end).replace(/[\t\n\r]/g, "");
+}
+
+function authorityCost(link: string): number {
+  const length = link.length > LONG_AUTHORITY ? (AUTHORITY.exec(link)?.[1]?.length ?? 0) : 0;
+  return length > LONG_AUTHORITY ? length ** 2 : 0;
+}
+
+/** Browsers send a query in the page's encoding, but `URL` knows only UTF-8. */
+function withEncodedQuery(link: string, encoding: () => string): string {
+  const start = link.indexOf("?");
+  if (start < 0) return link;
+  const hash = link.indexOf("#");
+  const end = hash < 0 ? link.length : hash;
+  const query = link.slice(start, end);
+  return NOT_ASCII.test(query) ? link.slice(0, start) + percentEncodeQuery(query, encoding()) + link.slice(end) : link;
+}

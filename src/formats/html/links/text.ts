@@ -1,0 +1,60 @@
+import type { Source } from "./source.js";
+import type { TagReader } from "./tags.js";
+
+const names = (list: string): ReadonlySet<string> => new Set(list.split(" "));
+
+/** Elements that set their text apart, and whose end is also the end of an anchor left open in them. */
+const BLOCKS = names(
+  "address article aside blockquote body button caption center dd details div dl dt fieldset figcaption figure footer " +
+    "form h1 h2 h3 h4 h5 h6 header html li main nav ol p pre section summary table tbody td tfoot th thead tr ul",
+);
+const BREAKS = names("br hr option");
+const UNSEEN = names("template noembed noframes iframe");
+/** Elements that end the one before them, unless their list or table is inside the anchor. */
+const CONTAINERS: ReadonlyMap<string, string[]> = new Map([
+  ["li", ["ul", "ol"]],
+  ["dt", ["dl"]],
+  ["dd", ["dl"]],
+  ["tr", ["table"]],
+  ["td", ["table"]],
+  ["th", ["table"]],
+]);
+
+const collapsed = (text: string): string => text.replace(/\s+/g, " ").trim();
+
+/**
+ * The text that a reader sees in the anchor that `start` is at, or else the `alt` of its first image that has one.
+ * An anchor that isn't closed ends at the next anchor, or with the block, cell or list item around it.
+ */
+export function anchorText(start: TagReader, source: Source): string {
+  const tags = start.fork();
+  const opened = new Map<string, number>();
+  let unseen = "";
+  let text = "";
+  let alt = "";
+
+  for (let from = tags.end; ; from = tags.end) {
+    const more = tags.next();
+    const { name, closing } = tags;
+    if (!unseen) text += source.text(tags.html.slice(from, tags.start));
+    if (!more || name === "a") break;
+
+    if (unseen) {
+      if (closing && name === unseen) unseen = "";
+    } else if (BLOCKS.has(name)) {
+      // Any heading's end tag ends any heading.
+      const block = name.replace(/\d/, "");
+      const depth = (opened.get(block) ?? 0) + (closing ? -1 : 1);
+      if (depth < 0 || CONTAINERS.get(name)?.every((container) => !opened.get(container))) break;
+      opened.set(block, depth);
+      text += " ";
+    } else if (BREAKS.has(name)) text += " ";
+    else if (!closing && UNSEEN.has(name)) unseen = name;
+    else if (!closing && name === "img") alt ||= altText(tags, source);
+  }
+  return collapsed(text) || alt;
+}
+
+export function altText(tags: TagReader, source: Source): string {
+  return collapsed(source.attribute(tags.attribute("alt") ?? ""));
+}
