@@ -1,0 +1,156 @@
+import { unguard } from "./formula-guard.js";
+import { findLayout, isAddress, type Layout, showsLayout } from "./layout.js";
+import { lookAhead, rowTooLong } from "./lines.js";
+import { RecordSplitter, StrayQuote } from "./records.js";
+import {
+  type Content,
+  doubledColumn,
+  emptyCells,
+  foldName,
+  lineError,
+  ROW_LIMIT,
+  type TableOptions,
+  type TableRow,
+} from "./table.js";
+
+const QUOTING = 'Put the whole cell in quotes, and double each quote inside it ("").';
+
+/** CSV with any delimiter, or a list with one address a line. */
+export async function readDelimited(
+  lines: AsyncIterable<string[]>,
+  options: TableOptions,
+  delimiter?: string,
+): Promise<Content> {
+  const { start, all } = await lookAhead(lines, (start) => showsLayout(start.flat()));
+  const first = start.flat();
+  const layout = findLayout(first, options, delimiter);
+  const written = layout.names.map(tidy);
+  const doubled = doubledColumn(written, options.knownColumns);
+  if (doubled) throw lineError(options.name, (layout.header ?? 0) + 1, doubled);
+  const names = distinct(written);
+  return {
+    columns: names.filter(Boolean),
+    headerless: layout.header === undefined && names.length > 0,
+    rows: rowsOf(all, layout, names, options),
+    plain: startsClean(first, layout, names)
+      ? { format: layout.delimiter === "\t" ? "tsv" : "csv", delimiter: layout.delimiter }
+      : undefined,
+  };
+}
+
+function tidy(cell: string): string {
+  return unguard(cell.trimStart()).trimEnd();
+}
+
+function distinct(names: string[]): string[] {
+  const taken = new Set(names);
+  const uses = new Map<string, number>();
+  return names.map((name) => {
+    let use = (uses.get(name) ?? 0) + 1;
+    while (use > 1 && taken.has(`${name}_${use}`)) use++;
+    uses.set(name, use);
+    return name && use > 1 ? `${name}_${use}` : name;
+  });
+}
+
+async function* rowsOf(
+  batches: AsyncIterable<string[]>,
+  layout: Layout,
+  names: string[],
+  options: TableOptions,
+): AsyncGenerator<TableRow> {
+  const splitter = new RecordSplitter(layout.delimiter);
+  const toRow = rowMaker(layout, names, options);
+  const hasComments = layout.header === undefined || layout.delimiter === undefined;
+  let count = 0;
+  let line = 0;
+  let size = 0;
+  for await (const batch of batches) {
+    for (const text of batch) {
+      if (++count <= layout.skip) continue;
+      if (!splitter.inQuotes) {
+        // In a table, "#" may start a row's first cell.
+        if (/^\s*#/.test(text) && (hasComments || !text.includes(layout.delimiter as string))) continue;
+        line = count;
+        size = 0;
+      }
+      size += text.length;
+      if (size > ROW_LIMIT) throw rowTooLong(options.name, line);
+      let record: string[] | undefined;
+      try {
+        record = splitter.push(text);
+      } catch (error) {
+        if (!(error instanceof StrayQuote)) throw error;
+        throw lineError(options.name, line, `a cell starts with a quote but doesn't end with one. ${QUOTING}`);
+      }
+      const cells = record && toRow(record.map(tidy), line);
+      if (cells) yield { line, cells };
+    }
+  }
+  if (splitter.inQuotes) throw lineError(options.name, line, `a quote is never closed. ${QUOTING}`);
+}
+
+/** Gives a record's cells by name, or nothing for an empty row or a repeated header. */
+function rowMaker(
+  layout: Layout,
+  names: string[],
+  { name, knownColumns }: TableOptions,
+): (record: string[], line: number) => Record<string, string> | undefined {
+  const known = new Set(knownColumns.map(foldName));
+  const folded = layout.names.map((cell) => foldName(tidy(cell)));
+  const header = folded.filter(Boolean).join("\n");
+  const words = new Set([...known, ...folded.filter(Boolean)]);
+  const longest = [...words].reduce((most, word) => Math.max(most, word.length), 0);
+  const named = names.findLastIndex(Boolean) + 1;
+  const wanted = folded.findIndex((word) => known.has(word));
+  const key = wanted < 0 ? named - 1 : wanted;
+  const empty = emptyCells(names.filter(Boolean));
+  return (record, line) => {
+    if (!record.some(Boolean)) return undefined;
+    const word = record[key] ?? "";
+    if (word.length <= longest && words.has(word.toLowerCase())) {
+      const filled = record.filter(Boolean).map(foldName);
+      if (filled.join("\n") === header) return undefined;
+      if (names.length > 1 && filled.some((cell) => known.has(cell)) && !record.some(isAddress)) {
+        throw lineError(name, line, "a second header starts here, with other columns. Give each table its own file.");
+      }
+    }
+    if (record.length > names.length && record.slice(named).some(Boolean)) {
+      const model = layout.header === undefined ? "the first rows have" : "the header has";
+      throw lineError(
+        name,
+        line,
+        `the row has ${record.length} cells, but ${model} ${names.length}. ` +
+          `Put quotes around a cell that holds ${JSON.stringify(layout.delimiter)}, or name every column in a header.`,
+      );
+    }
+    if (names.length === 1 && /[\r\n]/.test(word) && isAddress(word)) {
+      throw lineError(name, line, "quotes join several lines into one address. Remove them.");
+    }
+    const cells = { ...empty };
+    for (let index = 0; index < named; index++) {
+      const column = names[index];
+      if (column) cells[column] = record[index] ?? "";
+    }
+    return cells;
+  };
+}
+
+/** Whether a reader that forgives nothing would find the same cells in these lines. */
+function startsClean(lines: string[], layout: Layout, names: string[]): boolean {
+  const { delimiter, header } = layout;
+  if (header !== 0 || !delimiter || names.some((name, index) => !name || name !== layout.names[index])) return false;
+  const splitter = new RecordSplitter(delimiter);
+  try {
+    return lines.every((line, index) => {
+      const record = splitter.push(line);
+      if (!record) return true;
+      const isHeader = record.every((cell, at) => foldName(cell) === foldName(names[at] ?? ""));
+      const isEven = record.length === names.length && record.some(Boolean);
+      return isEven && isHeader === index < layout.skip && record.every((cell) => cell === cell.trim());
+    });
+  } catch (error) {
+    if (error instanceof StrayQuote) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,50 @@
+import type { FileHandle } from "node:fs/promises";
+import { type AsyncBuffer, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
+import { compressors } from "hyparquet-compressors";
+import { messageOf, UsageError } from "../../model/errors.js";
+import { type Content, cellText, doubledColumn, emptyCells, type TableOptions, type TableRow } from "./table.js";
+
+const DAY_MS = 86_400_000;
+const parsers = { dateFromDays: (days: number): string => cellText(new Date(days * DAY_MS)).replace(/T.*/, "") };
+
+/** Holds one row group in memory at a time. */
+export async function readParquet(handle: FileHandle, { name, knownColumns }: TableOptions): Promise<Content> {
+  const { size } = await handle.stat();
+  const file: AsyncBuffer = {
+    byteLength: size,
+    async slice(start, end = size) {
+      if (start < 0 || end > size) throw new Error("it points past its end");
+      const bytes = new Uint8Array(end - start);
+      await handle.read(bytes, 0, bytes.length, start);
+      return bytes.buffer;
+    },
+  };
+  const damaged = (cause: unknown): never => {
+    const remedy = "If it is the output of an unfinished run, finish that with --resume. Else get another copy.";
+    throw new UsageError(`${name} can't be read as Parquet (${messageOf(cause)}). ${remedy}`, { cause });
+  };
+  const metadata = await parquetMetadataAsync(file).catch(damaged);
+  const fields = parquetSchema(metadata).children.map(({ element }) => element.name);
+  const doubled = doubledColumn(fields, knownColumns);
+  if (doubled) throw new UsageError(`${name}: ${doubled}`);
+  const columns = fields.map((field) => (fields.includes(field.trim()) ? field : field.trim()));
+  const empty = emptyCells(columns);
+
+  async function* rows(): AsyncGenerator<TableRow> {
+    let line = 0;
+    for (const group of metadata.row_groups) {
+      const oneGroup = { ...metadata, row_groups: [group], num_rows: group.num_rows };
+      for (const record of await parquetReadObjects({ file, metadata: oneGroup, compressors, parsers }).catch(
+        damaged,
+      )) {
+        const cells = { ...empty };
+        fields.forEach((field, index) => {
+          cells[columns[index] as string] = cellText(record[field]);
+        });
+        line++;
+        if (columns.some((column) => cells[column])) yield { line, cells };
+      }
+    }
+  }
+  return { columns, headerless: false, rows: rows(), plain: { format: "parquet" } };
+}

@@ -1,0 +1,95 @@
+import { UsageError } from "../../model/errors.js";
+import { SavedText } from "../text.js";
+import { lookAhead, readLines } from "./lines.js";
+import { readDelimited } from "./read-delimited.js";
+import { readJsonArray, readJsonLines } from "./read-json.js";
+import { openSource, type Source } from "./source.js";
+import type { Content, Table, TableOptions, TableRow } from "./table.js";
+
+export { findColumn, type Table } from "./table.js";
+
+const REMEDY = "Save the table as CSV, TSV, JSONL, Parquet or .xlsx, or list one address a line.";
+
+const BINARY_FILES: [magic: string, kind: string][] = [
+  ["\xd0\xcf\x11\xe0", "an old Excel file (.xls), or a workbook with a password"],
+  ["%PDF-", "a PDF file"],
+  ["\x89PNG", "a picture"],
+  ["\xff\xd8\xff", "a picture"],
+  ["\x28\xb5\x2f\xfd", "compressed with zstd"],
+  ["\xfd7zXZ", "compressed with xz"],
+];
+
+const TEXT_FILES: [start: RegExp, kind: string][] = [
+  [/^<(!doctype|!--|[?a-z][\w-]*[\s>])/i, "an HTML or XML file"],
+  [/^\{\\rtf/, "a rich text file"],
+  [/^(WARC\/\d|filedesc:\/\/)/, "a web archive"],
+];
+
+/** Opens a file or stream as a table. The bytes tell the format. */
+export async function openTable(source: string | AsyncIterable<Uint8Array>, options: TableOptions): Promise<Table> {
+  const opened = await openSource(source, options.name);
+  const { close, gzip, isFile } = opened;
+  try {
+    const { columns, headerless, rows, plain } = await contentOf(opened, options);
+    const table: Table = { columns, headerless, rows: closing(rows, close), close };
+    if (plain && isFile && !(gzip && plain.format === "parquet")) table.plain = { ...plain, gzip };
+    return table;
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function* closing(rows: AsyncIterable<TableRow>, close: () => Promise<void>): AsyncGenerator<TableRow> {
+  try {
+    yield* rows;
+  } finally {
+    await close();
+  }
+}
+
+async function contentOf(source: Source, options: TableOptions): Promise<Content> {
+  const refusal = (kind: string): UsageError => new UsageError(`${options.name} is ${kind}, not a table. ${REMEDY}`);
+  if (source.magic.startsWith("PAR1")) {
+    return (await import("./read-parquet.js")).readParquet(await source.seekable(), options);
+  }
+  if (source.magic.startsWith("PK\x03\x04")) return (await import("./read-xlsx.js")).readXlsx(source.pieces, options);
+  const binary = BINARY_FILES.find(([magic]) => source.magic.startsWith(magic));
+  if (binary) throw refusal(binary[1]);
+
+  const pieces = await lookAhead(source.pieces, (start) => start.length > 0);
+  if (isBinary(pieces.start[0] ?? new Uint8Array())) throw refusal("binary data");
+  const decoder = new SavedText();
+  const { start, all } = await lookAhead(readLines(pieces.all, decoder, options.name), (start) =>
+    /[^\s[]/.test(opening(start)),
+  );
+  const text = opening(start);
+  const other = TEXT_FILES.find(([pattern]) => pattern.test(text));
+  if (other) throw refusal(other[1]);
+  if (text.slice(0, 16).includes("\0")) throw refusal("binary data");
+  let read = readDelimited;
+  if (/^\{\s*["}]/.test(text) || /^\{\s*$/.test(text)) read = readJsonLines;
+  if (/^\[\s*[[{"\]]/.test(text)) read = readJsonArray;
+  const content = await read(all, options);
+  return decoder.isUtf8 ? content : { ...content, plain: undefined };
+}
+
+/** The first characters, after blank lines and comments. */
+function opening(batches: string[][]): string {
+  const lines = batches.flat().filter((line) => !/^\s*(#|$)/.test(line));
+  return lines
+    .slice(0, 2)
+    .map((line) => line.trimStart().slice(0, 256))
+    .join("");
+}
+
+/** Text has next to no control characters. Zero bytes and marked files are left to the decoder, as UTF-16. */
+function isBinary(bytes: Uint8Array): boolean {
+  const start = bytes.subarray(0, 1024);
+  const count = (test: (byte: number) => boolean): number => start.filter(test).length;
+  const zeros = count((byte) => byte === 0);
+  if (zeros === 1024) return true;
+  if ((start[0] ?? 0) >= 0xfe && (start[0] ?? 0) + (start[1] ?? 0) === 0xff + 0xfe) return false;
+  const controls = count((byte) => byte > 0 && byte < 0x20 && (byte < 9 || byte > 13));
+  return zeros < start.length / 8 && controls > Math.max(2, start.length / 20);
+}

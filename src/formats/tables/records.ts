@@ -1,0 +1,66 @@
+const PADDING = " \t\u00a0\ufeff";
+
+export function quote(text: string): string {
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+/** Text follows a closing quote, so the opening one may be a slip that has swallowed other rows. */
+export class StrayQuote extends Error {}
+
+/**
+ * Splits lines into RFC 4180 records. It takes a line at a time, so that a row from a pipe is out as soon as its
+ * line is in. A quote inside an unquoted cell is text, since it can't join or cut anything.
+ */
+export class RecordSplitter {
+  readonly #delimiter: string | undefined;
+  #cells: string[] = [];
+  /** The text so far of a quoted cell that goes on in the next line. */
+  #quoted: string | undefined;
+
+  /** With no delimiter, a record is one cell. */
+  constructor(delimiter: string | undefined) {
+    this.#delimiter = delimiter;
+  }
+
+  get inQuotes(): boolean {
+    return this.#quoted !== undefined;
+  }
+
+  /** Gives the record that this line ends, if it ends one. */
+  push(line: string): string[] | undefined {
+    const delimiter = this.#delimiter;
+    const end = line.length - (line.endsWith("\r\n") ? 2 : Number(line.endsWith("\n") || line.endsWith("\r")));
+    if (!this.inQuotes && !line.includes('"')) {
+      return delimiter ? line.slice(0, end).split(delimiter) : [line.slice(0, end)];
+    }
+    for (let at = 0; at <= end; at++) {
+      if (!this.inQuotes) {
+        const first = this.#skipPadding(line, at);
+        if (line[first] !== '"') {
+          const next = delimiter ? line.indexOf(delimiter, at) : -1;
+          this.#cells.push(line.slice(at, next < 0 ? end : next));
+          at = next < 0 ? end : next;
+          continue;
+        }
+        at = first + 1;
+      }
+      let close = line.indexOf('"', at);
+      while (close >= 0 && line[close + 1] === '"') close = line.indexOf('"', close + 2);
+      this.#quoted = (this.#quoted ?? "") + line.slice(at, close < 0 ? undefined : close).replaceAll('""', '"');
+      if (close < 0) return undefined;
+      this.#cells.push(this.#quoted);
+      this.#quoted = undefined;
+      at = this.#skipPadding(line, close + 1);
+      if (at < end && line[at] !== delimiter) throw new StrayQuote();
+    }
+    const cells = this.#cells;
+    this.#cells = [];
+    return cells;
+  }
+
+  #skipPadding(line: string, from: number): number {
+    let at = from;
+    while (at < line.length && line[at] !== this.#delimiter && PADDING.includes(line.charAt(at))) at++;
+    return at;
+  }
+}

@@ -1,0 +1,69 @@
+import { UsageError } from "../../model/errors.js";
+import type { TableFormat } from "./codec.js";
+
+export interface TableRow {
+  /** Where the row starts, from 1: the line of a text file, the row of a sheet or of a Parquet file. */
+  line: number;
+  /** By column, trimmed. An empty cell is `""`. */
+  cells: Record<string, string>;
+}
+
+export interface Table {
+  /** As the header spells them. In JSONL, a key that first comes late is added when its row is read. */
+  columns: string[];
+  /** Can be read once. The table closes itself when they end. */
+  rows: AsyncIterable<TableRow>;
+  /** True for a bare list with no header; its columns are then named url, column2... */
+  headerless: boolean;
+  /** Set for a file that starts clean enough for another reader, such as DuckDB, to take it as it is. */
+  plain?: { format: TableFormat; gzip: boolean; delimiter?: string };
+  close(): Promise<void>;
+}
+
+export interface TableOptions {
+  /** What messages call the table. */
+  name: string;
+  /** A header row is one that has one of these names, in any case. */
+  knownColumns: string[];
+}
+
+/** What the reader of one format gives. */
+export type Content = Pick<Table, "columns" | "rows" | "headerless"> & {
+  plain?: { format: TableFormat; delimiter?: string };
+};
+
+/** The longest row of a text table, in characters. */
+export const ROW_LIMIT: number = 128 * 2 ** 20;
+
+export function foldName(name: string): string {
+  return name.trim().toLowerCase();
+}
+
+/** The column of that name, ignoring case and padding. */
+export function findColumn(columns: string[], name: string): string | undefined {
+  return columns.includes(name) ? name : columns.find((column) => foldName(column) === foldName(name));
+}
+
+export function lineError(name: string, line: number, problem: string): UsageError {
+  return new UsageError(`${name}, line ${line}: ${problem}`);
+}
+
+/** Says what is wrong if a wanted column is there twice, since either could be meant. */
+export function doubledColumn(columns: string[], knownColumns: string[]): string | undefined {
+  const doubled = knownColumns.find((known) => columns.filter((name) => foldName(name) === foldName(known)).length > 1);
+  return doubled && `two columns are named "${doubled}". Rename or remove one of them.`;
+}
+
+/** A row with every cell empty, to be copied. Its keys are its own, even `__proto__`. */
+export function emptyCells(columns: string[]): Record<string, string> {
+  return Object.fromEntries(columns.map((column) => [column, ""]));
+}
+
+/** A typed value as the text that a CSV file would hold. */
+export function cellText(value: unknown): string {
+  if (typeof value === "string") return value.trim();
+  if (value === null || value === undefined) return "";
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? "" : value.toISOString().replace(".000Z", "Z");
+  if (typeof value !== "object") return String(value);
+  return JSON.stringify(value, (_, inner) => (typeof inner === "bigint" ? String(inner) : inner));
+}
