@@ -1,0 +1,114 @@
+import { UsageError } from "../../../model/errors.js";
+import { compileDrop } from "./drop.js";
+import { isNode, joinedValue, type Match, type Search, valueFrom, withoutIndentation } from "./matches.js";
+import { Selectors } from "./selectors.js";
+import { isElement, type Parent, parsePage } from "./tree.js";
+
+/** What to take from each page. It is plain data, so it can go to another thread or machine. */
+export interface FieldPlan {
+  /** Each field's alternatives, tried in order. The first that gives a non-empty value wins. */
+  fields: Record<string, string[]>;
+  /** A row per match of this selector, with every field looked up inside it. */
+  each?: string;
+  /** A row per match of the fields. */
+  split?: boolean;
+  /** What to take out of the page first. */
+  drop?: string[];
+  /** The matches' HTML instead of their text. */
+  html?: boolean;
+}
+
+export interface Extracted {
+  /**
+   * A value per field, in the plan's order; null where nothing matched. One row, or one per match (split) or
+   * container (each; none if no container). With uneven split counts: as many rows as the largest count, and `uneven`
+   * set.
+   */
+  rows: (string | null)[][];
+  /** With split: matches per field, when those that matched at all disagree. */
+  uneven?: Record<string, number>;
+}
+
+/**
+ * The matches in each scope. Whether the container itself is meant (`--each a -f link=a::attr(href)`) is decided for
+ * the whole page, so that one card without an inner `div` doesn't give all its text for `div`.
+ */
+function matchesIn(scopes: Parent[], search: Search): Match[][] {
+  const inside = scopes.map((scope) => withoutIndentation(search(scope, false)));
+  if (inside.some((matches) => matches.length > 0) || !scopes.some(isElement)) return inside;
+  return scopes.map((scope) => withoutIndentation(search(scope, true)));
+}
+
+/** A field's value in each scope. */
+function joinedColumn(alternatives: Search[], scopes: Parent[], html: boolean): (string | null)[] {
+  const column: (string | null)[] = scopes.map(() => null);
+  for (const search of alternatives) {
+    if (column.every(Boolean)) break;
+    for (const [row, matches] of matchesIn(scopes, search).entries()) {
+      if (!column[row] && matches.length > 0) column[row] = joinedValue(matches, html);
+    }
+  }
+  return column;
+}
+
+/** A field's value at each of its matches. */
+function splitColumn(alternatives: Search[], page: Parent, html: boolean): string[] {
+  let blanks: string[] = [];
+  for (const search of alternatives) {
+    const column = withoutIndentation(search(page, false)).map((match) => valueFrom(match, html));
+    if (column.some(Boolean)) return column;
+    if (blanks.length === 0) blanks = column;
+  }
+  return blanks;
+}
+
+function rowsOf(columns: (string | null)[][], length: number): Extracted["rows"] {
+  return Array.from({ length }, (_, row) => columns.map((column) => column[row] ?? null));
+}
+
+function splitRows(names: string[], columns: string[][]): Extracted {
+  const counts = columns.map(({ length }) => length);
+  const rows = rowsOf(columns, Math.max(1, ...counts));
+  if (new Set(counts.filter(Boolean)).size < 2) return { rows };
+  return { rows, uneven: Object.fromEntries(names.map((name, index) => [name, counts[index] ?? 0])) };
+}
+
+/**
+ * Checks a plan's selectors, and returns the function that reads its fields from a page. A broken selector is a
+ * `UsageError` here; a page past the parser's limits is a `LimitError` there.
+ */
+export async function compileFields(plan: FieldPlan): Promise<(page: string) => Extracted> {
+  const { each, split = false, html = false } = plan;
+  if (each !== undefined && split) throw new UsageError("--each and --split both make several rows. Use one of them.");
+  const selectors = new Selectors();
+  const drop = await compileDrop(plan.drop ?? []);
+  const containers = each === undefined ? undefined : await selectors.compile(each, "--each", "containers");
+  const use = containers ? "field in container" : "field";
+  const fields: Search[][] = [];
+  for (const [name, alternatives] of Object.entries(plan.fields)) {
+    if (alternatives.length === 0) throw new UsageError(`The field "${name}" has no selector. Give it one.`);
+    const searches: Search[] = [];
+    for (const selector of alternatives) searches.push(await selectors.compile(selector, `The field "${name}"`, use));
+    fields.push(searches);
+  }
+  return (source) => {
+    const page = parsePage(source);
+    drop(page);
+    try {
+      if (split)
+        return splitRows(
+          Object.keys(plan.fields),
+          fields.map((field) => splitColumn(field, page, html)),
+        );
+      const scopes = containers ? containers(page, false).filter(isNode).filter(isElement) : [page];
+      return {
+        rows: rowsOf(
+          fields.map((field) => joinedColumn(field, scopes, html)),
+          scopes.length,
+        ),
+      };
+    } finally {
+      selectors.release();
+    }
+  };
+}

@@ -1,0 +1,76 @@
+import { serialize, serializeOuter, type Token } from "parse5";
+import { collapse, isHidden, textOf } from "./text.js";
+import { type Element, isElement, isText, type Node, type Parent } from "./tree.js";
+
+export interface AttributeMatch {
+  owner: Element;
+  attribute: Token.Attribute;
+}
+
+/** What a selector finds. A string is what an XPath expression computed. */
+export type Match = Node | AttributeMatch | string;
+
+/**
+ * Finds a selector's matches in a page or a container, in page order. With `widened`, a container itself may match
+ * the selector, and a bare `::attr()` may match what lies inside it.
+ */
+export type Search = (scope: Parent, widened: boolean) => Match[];
+
+/** What a selector is for, which limits what it may select. */
+export type Use = "field" | "field in container" | "containers" | "nodes";
+
+export function isNode(match: Match): match is Node {
+  return typeof match !== "string" && "nodeName" in match;
+}
+
+function parentOf(node: Node): Parent | null {
+  return "parentNode" in node ? node.parentNode : null;
+}
+
+/** A match's text, or with `html` its markup. */
+export function valueFrom(match: Match, html: boolean): string {
+  if (typeof match === "string") return collapse(match);
+  if ("attribute" in match) return collapse(match.attribute.value);
+  if (html) return (parentOf(match) ? serializeOuter : serialize)(match as Parent, { scriptingEnabled: false });
+  if ("childNodes" in match) return textOf(match);
+  return collapse(isText(match) ? match.value : "data" in match ? match.data : "");
+}
+
+/** The matches' values joined by a space. A match that is already part of another's value is not repeated. */
+export function joinedValue(matches: Match[], html: boolean): string {
+  const matched = new Set(matches);
+  const isRepeat = (match: Node): boolean => {
+    for (let node: Node | null = match; node; node = parentOf(node)) {
+      if (node !== match && matched.has(node)) return true;
+      if (!html && isElement(node) && isHidden(node)) return false;
+    }
+    return false;
+  };
+  return matches
+    .filter((match) => matches.length === 1 || !isNode(match) || !isRepeat(match))
+    .map((match) => valueFrom(match, html))
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** Leaves out the white space between tags, which would make empty rows of its own. */
+export function withoutIndentation(matches: Match[]): Match[] {
+  return matches.filter((match) => {
+    return !isNode(match) || !isText(match) || match.parentNode?.childNodes.length === 1 || /\S/.test(match.value);
+  });
+}
+
+/**
+ * For selectors such as `//div//text()`, which sweep up scripts along with the prose. Leaves out the text that is
+ * hidden within the `starts` of the sweep, so that `//script//text()` still gives a script.
+ */
+export function withoutHiddenText(matches: Match[], starts: Match[]): Match[] {
+  const shown = new Map<Match, boolean>(starts.map((start) => [start, true]));
+  const isShown = (parent: Parent | null): boolean => {
+    if (!parent || !isElement(parent)) return true;
+    const known = shown.get(parent) ?? (!isHidden(parent) && isShown(parent.parentNode));
+    shown.set(parent, known);
+    return known;
+  };
+  return matches.filter((match) => !isNode(match) || !isText(match) || isShown(match.parentNode));
+}

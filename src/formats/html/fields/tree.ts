@@ -1,0 +1,89 @@
+import { type DefaultTreeAdapterTypes as Dom, defaultTreeAdapter, parse, type Token } from "parse5";
+import { LimitError } from "../../../model/errors.js";
+
+export type Document = Dom.Document;
+export type Element = Dom.Element;
+export type Text = Dom.TextNode;
+export type Node = Dom.Node;
+export type Parent = Dom.ParentNode;
+export type Child = Dom.ChildNode;
+
+/** The parser searches all open elements at most tags, and libxml2 stops at 2,048 levels. */
+export const MAX_DEPTH = 2000;
+/** The parser reopens unclosed `<b>`s in every paragraph, so a small page can make a huge tree. */
+export const MAX_ELEMENTS = 1_000_000;
+export const MAX_ATTRIBUTES = 1000;
+
+export function isElement(node: Node): node is Element {
+  return "tagName" in node;
+}
+
+export function isText(node: Node): node is Text {
+  return node.nodeName === "#text";
+}
+
+/** SVG keeps capitals (`viewBox`) that R and Scrapy don't. Like the parser, this leaves other alphabets alone. */
+export function lowerCase(name: string): string {
+  return /[A-Z]/.test(name) ? name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : name;
+}
+
+/** An attribute's name as the page wrote it, in lower case. */
+export function nameOf(attribute: Token.Attribute): string {
+  return attribute.prefix ? `${attribute.prefix}:${attribute.name}` : lowerCase(attribute.name);
+}
+
+export function attributeOf(element: Element, name: string): Token.Attribute | undefined {
+  for (const attribute of element.attrs) {
+    if (attribute.prefix ? nameOf(attribute) === name : sameName(attribute.name, name)) return attribute;
+  }
+  return undefined;
+}
+
+function sameName(written: string, wanted: string): boolean {
+  return written === wanted || (written.length === wanted.length && lowerCase(written) === wanted);
+}
+
+/** Visits the nodes under `parent` in page order. As in a browser, a template's content is not under it. */
+export function walk(parent: Parent, visit: (node: Child) => void): void {
+  for (const child of parent.childNodes) {
+    visit(child);
+    if (isElement(child)) walk(child, visit);
+  }
+}
+
+function pastLimit(problem: string, limit: number): LimitError {
+  const count = limit.toLocaleString("en");
+  return new LimitError(`The page ${problem.replace("#", count)}, which is the limit. Its text can't be read.`);
+}
+
+const tooDeep = (): LimitError => pastLimit("is nested more than # elements deep", MAX_DEPTH);
+
+/** Misnested tags can make the tree deeper than the parser's stack of open elements ever was. */
+function checkDepth(parent: Parent, depth: number): void {
+  if (depth > MAX_DEPTH) throw tooDeep();
+  for (const child of parent.childNodes) if (isElement(child)) checkDepth(child, depth + 1);
+  if ("content" in parent) checkDepth(parent.content, depth);
+}
+
+/** The tree that a browser builds with scripting off. It is shallow enough to recurse over. */
+export function parsePage(page: string): Document {
+  let open = 0;
+  let elements = 0;
+  const treeAdapter: typeof defaultTreeAdapter = {
+    ...defaultTreeAdapter,
+    createElement(tagName, namespace, attributes) {
+      if (++elements > MAX_ELEMENTS) throw pastLimit("has more than # elements", MAX_ELEMENTS);
+      if (attributes.length > MAX_ATTRIBUTES) throw pastLimit("has a tag with more than # attributes", MAX_ATTRIBUTES);
+      return defaultTreeAdapter.createElement(tagName, namespace, attributes);
+    },
+    onItemPush() {
+      if (++open > MAX_DEPTH) throw tooDeep();
+    },
+    onItemPop() {
+      open--;
+    },
+  };
+  const document = parse(page, { scriptingEnabled: false, treeAdapter });
+  checkDepth(document, 0);
+  return document;
+}
