@@ -13,6 +13,8 @@ export interface Volume {
   gzipped: boolean;
   /** Whether the WACZ compressed it, so that it can be read from its start only. */
   deflated?: boolean;
+  /** If so, what it takes in the WACZ and its checksum there. `size` and offsets count inflated bytes. */
+  packed?: { size: number; crc: number };
 }
 
 /** Where reading can begin: a record's offset, or that of its gzip member and the records to pass over from there. */

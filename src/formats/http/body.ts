@@ -1,0 +1,82 @@
+import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
+import type { Codec } from "../compression/decompressor.js";
+import { isGzip } from "../compression/gzip.js";
+import { isChunked, joinChunks } from "./chunked.js";
+import { decompress, isWholeStream } from "./compressed.js";
+import { EncodingError } from "./encoding-error.js";
+import { Lookahead } from "./lookahead.js";
+
+const MAX_ENCODINGS = 5;
+const SAMPLE_BYTES = 256;
+const UNSUPPORTED = /^(?:zstd|(?:x-)?compress|dc[bz]|sdch|bzip2|xz|lzma|aes128gcm)$/;
+/** Byte order marks of UTF-16, and the openings of common binary formats. */
+const SIGNATURE = /^(?:\xff\xfe|\xfe\xff|\x89PNG|GIF8|\xff\xd8\xff|%PDF|PK|RIFF|wOF[F2]|.{4}ftyp)/s;
+
+/** Compressed bytes are full of the control characters that text lacks. */
+function looksDecoded(sample: Buffer): boolean {
+  const controls = sample.filter((byte) => byte < 9 || (byte > 13 && byte < 32 && byte !== 27)).length;
+  return controls <= sample.length / 100 || SIGNATURE.test(sample.toString("latin1", 0, 8));
+}
+
+const isZlib = ([method = 0, flags = 0]: Buffer): boolean =>
+  (method & 0x8f) === 8 && !(flags & 0x20) && (method * 256 + flags) % 31 === 0;
+
+/** What the bytes are compressed with, given what a header says. Undefined if they aren't. */
+function codecOf(bytes: Buffer, declared: string, type: string): Codec | "gzip" | undefined {
+  const known = /^(?:(?:x-)?(?:gzip|deflate)|br)$/.test(declared);
+  if (!bytes.length) return undefined;
+  if (isGzip(bytes)) return known ? "gzip" : undefined;
+  const sample = bytes.subarray(0, SAMPLE_BYTES);
+  let codec: Codec | undefined;
+  if (declared === "br") codec = "brotli";
+  else if (known && isZlib(sample)) codec = "zlib";
+  else if (declared.endsWith("deflate")) codec = "raw";
+  if (looksDecoded(sample)) {
+    // So few bytes can pass for text by chance.
+    return codec && sample.length < SAMPLE_BYTES && isWholeStream(sample, codec) ? codec : undefined;
+  }
+  if (codec) return codec;
+  if (UNSUPPORTED.test(declared)) throw new EncodingError(declared, "not supported");
+  if (/^text\/|xml$|json$|javascript$/.test(type))
+    throw new EncodingError(declared, known ? "corrupt" : "not supported");
+  return undefined;
+}
+
+/** In the order in which they are undone. */
+function encodingsOf(headers: HeaderFields): string[] {
+  const names = `${headers["content-encoding"] ?? ""},${headers["transfer-encoding"] ?? ""}`.toLowerCase();
+  return (names.match(/[^\s,]+/g) ?? []).filter((name) => !/^(?:chunked|identity|none|utf-?\d+)$/.test(name)).reverse();
+}
+
+async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields): AsyncGenerator<Uint8Array> {
+  const layers: Lookahead[] = [];
+  const layer = (chunks: AsyncIterable<Uint8Array>): Lookahead => {
+    layers.unshift(new Lookahead(chunks));
+    return layers[0] as Lookahead;
+  };
+  let input = layer(stored);
+  try {
+    const type = mediaType(headers["content-type"]);
+    const chunked = /chunked/i.test(headers["transfer-encoding"] ?? "");
+    if ((chunked || isHtml(type)) && (await isChunked(input, chunked))) input = layer(joinChunks(input));
+    const encodings = encodingsOf(headers);
+    for (const name of encodings) {
+      const codec = codecOf(await input.peek(SAMPLE_BYTES), name, type);
+      if (codec && layers.length > MAX_ENCODINGS) throw new EncodingError(`${encodings.length}-fold`, "not supported");
+      if (codec) input = layer(decompress(input, codec));
+    }
+    if (isHtml(type) && isGzip(await input.peek(3))) input = layer(decompress(input, "gzip"));
+    yield* input.rest();
+  } finally {
+    for (const each of layers) await each.close();
+  }
+}
+
+/**
+ * A body with its transfer and content encodings undone. Where the headers no longer describe the bytes, the bytes
+ * decide. Throws an `EncodingError` where they can't be decoded; errors of `stored` pass through.
+ */
+export function decodeBody(stored: AsyncIterable<Uint8Array>, headers: HeaderFields): AsyncIterable<Uint8Array> {
+  const suspect = headers["content-encoding"] || headers["transfer-encoding"] || isHtml(headers["content-type"]);
+  return suspect ? decoded(stored, headers) : stored;
+}

@@ -1,0 +1,120 @@
+import { closeSync, openSync, readSync } from "node:fs";
+
+/** Bytes that can be read at any position: a file, or what inflates from one. */
+export interface Bytes {
+  readonly size: number;
+  /** From `at` on, at least `count` bytes or all that are left. What it returns is never overwritten. */
+  read(at: number, count: number): Buffer;
+  /** The same bytes, for a reader that must not move this one's window. */
+  aside(): Bytes;
+}
+
+const FIRST_WINDOW = 16 * 1024;
+export const WINDOW: number = 1024 * 1024;
+
+export function memoryBytes(buffer: Buffer): Bytes {
+  const bytes: Bytes = { size: buffer.length, read: (at) => buffer.subarray(at), aside: () => bytes };
+  return bytes;
+}
+
+export function firstBytes(bytes: Bytes, size: number): Bytes {
+  return {
+    size,
+    read: (at, count) => bytes.read(at, count).subarray(0, Math.max(size - at, 0)),
+    aside: () => firstBytes(bytes.aside(), size),
+  };
+}
+
+/** Reads grow while they follow each other. The file is open only during one, so nothing needs closing. */
+export function fileBytes(path: string, start: number, size: number): Bytes {
+  let window = Buffer.alloc(0);
+  let from = -1;
+  return {
+    size,
+    aside: () => fileBytes(path, start, size),
+    read(at, count) {
+      const wanted = Math.min(count, size - at);
+      if (wanted <= 0) return window.subarray(0, 0);
+      if (at < from || at + wanted > from + window.length) {
+        const follows = at >= from && at <= from + window.length;
+        const ahead = Math.max(follows ? Math.min(window.length * 4, WINDOW) : 0, FIRST_WINDOW);
+        const fresh = Buffer.allocUnsafeSlow(Math.min(Math.max(wanted + FIRST_WINDOW, ahead), size - at));
+        const file = openSync(path, "r");
+        try {
+          let filled = 0;
+          for (let got = 1; got > 0 && filled < fresh.length; filled += got) {
+            got = readSync(file, fresh, filled, fresh.length - filled, start + at + filled);
+          }
+          // Where the file has shrunk, zeros make the missing records damage.
+          window = fresh.fill(0, filled);
+          from = at;
+        } finally {
+          closeSync(file);
+        }
+      }
+      return window.subarray(at - from);
+    },
+  };
+}
+
+/** How far a stream can step back without starting again. */
+const KEPT_BEHIND = 8 * WINDOW;
+
+/** Bytes that come from their start only. If the stream ends before `size`, zeros stand for the rest. */
+export function streamBytes(open: () => Iterator<Buffer>, size: number): Bytes {
+  let stream: Iterator<Buffer> | undefined;
+  let chunks: Buffer[] = [];
+  let from = 0;
+  let to = 0;
+  let spare: Bytes | undefined;
+  return {
+    size,
+    // One spare serves all payloads, so reading them in order inflates the stream once more, not once each.
+    aside: () => (spare ??= streamBytes(open, size)),
+    read(at, count) {
+      const end = Math.min(at + count, size);
+      if (end <= at) return Buffer.alloc(0);
+      if (!stream || at < from) [stream, chunks, from, to] = [open(), [], 0, 0];
+      while (to < end) {
+        const chunk: Buffer = stream.next().value ?? Buffer.alloc(WINDOW);
+        chunks.push(chunk.subarray(0, size - to));
+        to = Math.min(to + chunk.length, size);
+        while (from + (chunks[0] as Buffer).length <= at - KEPT_BEHIND) from += (chunks.shift() as Buffer).length;
+      }
+      const parts: Buffer[] = [];
+      for (let index = chunks.length - 1, stop = to; stop > at; index--) {
+        const chunk = chunks[index] as Buffer;
+        stop -= chunk.length;
+        if (stop < end) parts.unshift(chunk.subarray(Math.max(at - stop, 0)));
+      }
+      return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, end - at);
+    },
+  };
+}
+
+/** The first position of `needle` in [from, before), or -1. */
+export function find(bytes: Bytes, needle: Buffer, from: number, before: number): number {
+  for (let at = from; at < before && at + needle.length <= bytes.size; ) {
+    const window = bytes.read(at, needle.length * 2).subarray(0, before - at + needle.length - 1);
+    const index = window.indexOf(needle);
+    if (index >= 0) return at + index;
+    at += window.length - needle.length + 1;
+  }
+  return -1;
+}
+
+export function textAt(bytes: Bytes, at: number, count: number): string {
+  return bytes.read(at, count).toString("latin1", 0, count);
+}
+
+export function afterLineEnds(bytes: Bytes, from: number): number {
+  let at = from;
+  while (at < bytes.size) {
+    const window = bytes.read(at, 1);
+    let index = 0;
+    while (window[index] === 13 || window[index] === 10) index++;
+    at += index;
+    if (index < window.length) break;
+  }
+  return at;
+}

@@ -1,0 +1,79 @@
+import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip } from "../compression/gzip.js";
+import { afterLineEnds, type Bytes, find, memoryBytes } from "./bytes.js";
+import { type Format, opensRecord } from "./header.js";
+import { inflateMember, memberOpening, streamMember } from "./members.js";
+
+/** Three bytes of magic turn up by chance every 16 MB, so flags, level and system must be plausible too. */
+function isMemberHeader(file: Bytes, at: number): boolean {
+  const header = file.read(at, 10);
+  const system = header[9] ?? 0;
+  return isGzip(header) && (header[3] ?? 0) < 32 && (header[8] ?? 0) <= 9 && (system < 20 || system === 255);
+}
+
+function nextMember(file: Bytes, from: number, before: number): number {
+  let at = find(file, GZIP_MAGIC, from, before);
+  while (at >= 0 && !isMemberHeader(file, at)) at = find(file, GZIP_MAGIC, at + 1, before);
+  return at;
+}
+
+export function memberOpensRecord(file: Bytes, at: number, format: Format): boolean {
+  const opening = memoryBytes(memberOpening(file, at));
+  return opensRecord(opening, afterLineEnds(opening, 0), format);
+}
+
+/** The first member in [from, before) that opens with a record, or -1. It may lie inside another. */
+export function findMember(file: Bytes, from: number, before: number, format: Format): number {
+  let at = nextMember(file, from, before);
+  while (at >= 0 && !memberOpensRecord(file, at, format)) at = nextMember(file, at + 1, before);
+  return at;
+}
+
+/** A stored block's length is followed by its complement. */
+const isStoredLength = (bytes: Buffer, at: number): boolean =>
+  at + 4 <= bytes.length && (bytes.readUInt16LE(at) ^ bytes.readUInt16LE(at + 2)) === 0xffff;
+
+/** The end of the stored deflate block, begun at or after `from`, that claims to hold the byte at `at`. */
+function storedBlockEnd(file: Bytes, from: number, at: number): number | undefined {
+  const start = Math.max(from, at - 0x10005);
+  const before = file.read(start, at - start).subarray(0, at - start);
+  for (let index = 1; index < before.length; index++) {
+    if (!isStoredLength(before, index)) continue;
+    const end = start + index + 4 + before.readUInt16LE(index);
+    if (end <= at) continue;
+    const isLast = end + GZIP_TRAILER_BYTES === file.size || isMemberHeader(file, end + GZIP_TRAILER_BYTES);
+    if ((before[index - 1] ?? 0) <= 1 || isLast || isStoredLength(file.read(end, 5), 1)) return end;
+  }
+  return undefined;
+}
+
+/**
+ * The next member after the damaged one at `damaged`, or the file's size.
+ *
+ * Deflate keeps what it can't shrink in stored blocks, so a `.warc.gz` inside a record shows its members as they are.
+ * These break off where their block ends. The file's own members, after one that was torn in a block, run on.
+ */
+export function memberAfterDamage(file: Bytes, damaged: number): number {
+  for (let from = damaged + 1; ; ) {
+    const at = nextMember(file, from, file.size);
+    if (at < 0) return file.size;
+    const blockEnd = storedBlockEnd(file, from, at);
+    if (blockEnd === undefined) return at;
+    let reached: number | undefined = at;
+    let last = at;
+    while (reached !== undefined && reached <= blockEnd && reached < file.size) {
+      last = reached;
+      reached = inflateMember(file, reached)?.end;
+    }
+    // The member that crosses the block's end may be too large to check at once.
+    if (reached !== undefined || isSoundMember(file, last)) return at;
+    from = blockEnd;
+  }
+}
+
+function isSoundMember(file: Bytes, at: number): boolean {
+  const pieces = streamMember(file, at);
+  for (;;) {
+    const { done, value } = pieces.next();
+    if (done) return typeof value === "number";
+  }
+}

@@ -1,0 +1,94 @@
+import { afterLineEnds, type Bytes, memoryBytes } from "./bytes.js";
+import { type Frame, frameAt } from "./framing.js";
+import type { Format } from "./header.js";
+import { damage, itemOf } from "./items.js";
+import { memberAfterDamage, memberOpensRecord } from "./member-search.js";
+import { type Fault, inflateMember, memberOpening } from "./members.js";
+import type { ArchiveRecord, Damage, Place, Volume } from "./record.js";
+import { recordAfterDamage } from "./record-search.js";
+import { type Run, readRun } from "./runs.js";
+
+const PROBLEMS: Record<Fault, string> = {
+  cut: "is cut short",
+  corrupt: "has corrupt compressed data",
+  checksum: "fails its checksum",
+};
+
+/** The usual case, a member that holds one whole record: that record, and where the member ends. */
+export function loneRecord(volume: Volume, file: Bytes, at: number): [ArchiveRecord | Damage, number] | undefined {
+  const member = inflateMember(file, at);
+  if (!member) return undefined;
+  const content = memoryBytes(member.content);
+  const frame = frameAt(content, afterLineEnds(content, 0), volume.format);
+  if (!("next" in frame) || frame.next < content.size || frame.header.blockEnd === content.size) return undefined;
+  return [itemOf(volume, { offset: at, skip: 0 }, content, frame, member.end - at), member.end];
+}
+
+/**
+ * Where the records of a run stop being believed. In a faulty member, that is at the first record that doesn't lead to
+ * another, since wrong data nearly always inflates to a wrong length. If all do, the fault may be anywhere in it.
+ */
+function believedEnd({ content, checked, fault }: Run, start: number, format: Format): number {
+  if (fault !== "checksum") return content.size;
+  for (let at = start; at < content.size; ) {
+    const frame = frameAt(content, at, format);
+    if (!("next" in frame)) return at >= checked ? at : checked;
+    at = frame.next;
+  }
+  return checked;
+}
+
+/** Gives the run's records and damage. `resumed` says that it may open with the rest of a record already named. */
+export function* runItems(
+  volume: Volume,
+  run: Run,
+  start: number,
+  nextPlace: () => Place,
+  resumed = false,
+): Generator<ArchiveRecord | Damage> {
+  const { content, checked, fault } = run;
+  const { format } = volume;
+  const first = afterLineEnds(content, 0);
+  const believed = believedEnd(run, first, format);
+  const isBelieved = ({ header, next }: Frame): boolean =>
+    header.blockEnd <= checked || (next <= believed && next < content.size);
+  const where = (at: number): string => (at > first ? ` (${at} bytes in, once inflated)` : "");
+  let at = first;
+  let unchecked = 0;
+  while (at < content.size) {
+    const frame = frameAt(content, at, format);
+    if ("next" in frame) {
+      if (!isBelieved(frame)) break;
+      if (frame.header.blockEnd > checked) unchecked++;
+      const alone = at === first && frame.next === content.size && !fault && !resumed;
+      yield itemOf(volume, nextPlace(), content, frame, alone ? run.end - start : undefined);
+      at = frame.next;
+      continue;
+    }
+    const next = recordAfterDamage(content, at, frame, format);
+    if (fault && (next === content.size || (next > checked && fault !== "cut"))) break;
+    if (!resumed || at > first) yield damage(volume, nextPlace(), frame.problem + where(at), start);
+    at = next;
+  }
+  if (!fault) return;
+  const doubt = unchecked && fault !== "cut" ? `; the ${unchecked} before it share its checksum and may be wrong` : "";
+  const [offset, inside] = at < checked || unchecked ? [start, where(at)] : [run.end, ""];
+  yield damage(volume, nextPlace(), PROBLEMS[fault] + inside + doubt, offset);
+}
+
+/** The items from the member at `start` up to the next member where reading can begin, whose position it returns. */
+export async function* itemsFrom(
+  volume: Volume,
+  file: Bytes,
+  start: number,
+): AsyncGenerator<ArchiveRecord | Damage, number> {
+  let skip = 0;
+  const nextPlace = (): Place => ({ offset: start, skip: skip++ });
+  for (let at = start; ; ) {
+    const run = await readRun(file, at, volume.format);
+    yield* runItems(volume, run, at, nextPlace, at > start);
+    if (!run.fault) return run.end;
+    at = memberAfterDamage(file, run.end);
+    if (!memberOpening(file, at).length || memberOpensRecord(file, at, volume.format)) return at;
+  }
+}

@@ -1,0 +1,69 @@
+import { setImmediate } from "node:timers/promises";
+import { DamagedFileError } from "../../model/errors.js";
+import { afterLineEnds, type Bytes, WINDOW } from "./bytes.js";
+import { frameAt } from "./framing.js";
+import { damage, itemOf, volumeName } from "./items.js";
+import { findMember } from "./member-search.js";
+import { itemsFrom, loneRecord } from "./read-gzipped.js";
+import type { ArchiveRecord, Damage, End, Place, Stretch, Volume } from "./record.js";
+import { findRecord, recordAfterDamage } from "./record-search.js";
+import { volumeBytes } from "./volume-bytes.js";
+
+function plainRecord(volume: Volume, file: Bytes, at: number): [ArchiveRecord | Damage, number] {
+  const place = { offset: at, skip: 0 };
+  const frame = frameAt(file, at, volume.format);
+  if ("next" in frame) return [itemOf(volume, place, file, frame, frame.next - at), frame.next];
+  return [damage(volume, place, frame.problem), recordAfterDamage(file, at, frame, volume.format)];
+}
+
+/**
+ * The records of a volume in order, with a `Damage` in place of each that can't be read, and then one `End`.
+ * What is read from a place depends on nothing before it, so reading can be shared out and resumed.
+ */
+export async function* readRecords(
+  volume: Volume,
+  stretch: Stretch = {},
+): AsyncGenerator<ArchiveRecord | Damage | End> {
+  const { from = { offset: 0, skip: 0 }, seek = false } = stretch;
+  const end = Math.min(stretch.end ?? Infinity, volume.size);
+  const file = volumeBytes(volume);
+  let at = from.offset;
+  if (seek && at > 0 && at < end) {
+    const found = (volume.gzipped ? findMember : findRecord)(file, at, end, volume.format);
+    at = found < 0 ? end : found;
+  }
+  const isNew = ({ place }: { place: Place }): boolean => place.offset !== from.offset || place.skip >= from.skip;
+  for (let pause = at + WINDOW; at < end; ) {
+    // Line ends may stand between gzip members too.
+    at = afterLineEnds(file, at);
+    if (at >= end) break;
+    const lone = volume.gzipped ? loneRecord(volume, file, at) : plainRecord(volume, file, at);
+    if (lone) {
+      if (isNew(lone[0])) yield lone[0];
+      at = lone[1];
+    } else {
+      const items = itemsFrom(volume, file, at);
+      let step = await items.next();
+      for (let count = 1; !step.done; step = await items.next()) {
+        if (isNew(step.value)) yield step.value;
+        if (count++ % 256 === 0) await setImmediate();
+      }
+      at = step.value;
+    }
+    // Nothing here waits, so signals and timers need a turn now and then.
+    if (at >= pause) {
+      pause = at + WINDOW;
+      await setImmediate();
+    }
+  }
+  yield { kind: "end", place: at === from.offset ? from : { offset: at, skip: 0 } };
+}
+
+/** The record at a place that `readRecords` or an index gave. Throws a `DamagedFileError` if there is none. */
+export async function readRecordAt(volume: Volume, place: Place): Promise<ArchiveRecord> {
+  for await (const item of readRecords(volume, { from: place, end: place.offset + 8 })) {
+    if (item.kind === "damage") throw item.error;
+    if (item.kind === "record") return item;
+  }
+  throw new DamagedFileError(volumeName(volume), place.offset, "is missing");
+}

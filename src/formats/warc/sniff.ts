@@ -1,0 +1,82 @@
+import { isGzip } from "../compression/gzip.js";
+import { afterLineEnds, type Bytes, memoryBytes, textAt, WINDOW } from "./bytes.js";
+import { type Format, opensRecord } from "./header.js";
+import { findMember } from "./member-search.js";
+import { type Outcome, streamMember } from "./members.js";
+import type { Volume } from "./record.js";
+import { findRecord } from "./record-search.js";
+
+type Kind = Pick<Volume, "format" | "gzipped">;
+
+const FORMATS: Format[] = ["warc", "arc"];
+
+/** The format that a file's name promises. */
+export function formatByName(name: string): Format | undefined {
+  return /\.(w?arc)(?:\.gz)?(?:\.open|\.invalid)?$/i.exec(name)?.[1]?.toLowerCase() as Format | undefined;
+}
+
+/** About the first `count` bytes that the file inflates to, and whether a member failed on the way. */
+function inflatedStart(file: Bytes, count: number): { content: Bytes; corrupt: boolean } {
+  const pieces: Buffer[] = [];
+  let size = 0;
+  let at: Outcome = 0;
+  while (typeof at === "number" && at < Math.min(file.size, WINDOW) && size < count) {
+    const member = streamMember(file, at);
+    let step = member.next();
+    for (; !step.done && size < count; step = member.next()) {
+      pieces.push(step.value);
+      size += step.value.length;
+    }
+    at = step.done ? step.value : file.size;
+    member.return(0);
+  }
+  return { content: memoryBytes(Buffer.concat(pieces)), corrupt: at === "corrupt" || at === "checksum" };
+}
+
+function openingFormat(bytes: Bytes): Format | undefined {
+  return FORMATS.find((format) => opensRecord(bytes, afterLineEnds(bytes, 0), format));
+}
+
+/** Whether bytes that open with no record look like what is left of one, rather than like another kind of file. */
+function looksDamaged(bytes: Bytes): boolean {
+  const opening = textAt(bytes, 0, 2048);
+  return /^\0{4}|^filedesc:|^(?:.+\r?\n){1,8}WARC-[\w-]+: |\nURL IP-address Archive-date/.test(opening);
+}
+
+/** The kind of the first record before `limit`. Each may turn up inside the other, so the earliest decides. */
+function firstKind(file: Bytes, limit: number): Kind | undefined {
+  for (let from = 0; from < Math.min(limit, file.size); from += WINDOW) {
+    const found = [true, false].flatMap((gzipped) =>
+      FORMATS.map((format) => ({
+        format,
+        gzipped,
+        at: (gzipped ? findMember : findRecord)(file, from, from + WINDOW, format),
+      })),
+    );
+    const [first] = found.filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at);
+    if (first) return { format: first.format, gzipped: first.gzipped };
+  }
+  return undefined;
+}
+
+/** What kind of archive the bytes are, if any. The name only decides how hard to look past a damaged start. */
+export function sniff(file: Bytes, name: string): Kind | undefined {
+  const named = formatByName(name);
+  const gzipped = isGzip(file.read(0, 3));
+  const { content, corrupt } = gzipped ? inflatedStart(file, 4096) : { content: file, corrupt: false };
+  const format = openingFormat(content);
+  if (format) return { format, gzipped };
+  if (!gzipped) {
+    if (named || looksDamaged(file)) return firstKind(file, named ? Infinity : 16 * WINDOW);
+    // A member whose header was overwritten is followed by others, and so is nothing in text or in a tar file.
+    const opening = textAt(file, 0, 512);
+    if (!/[^\t-~\x80-\xff]/.test(opening) || opening.slice(257, 262) === "ustar") return undefined;
+    const kind = firstKind(file, WINDOW);
+    return kind?.gzipped ? kind : undefined;
+  }
+  if (!named && !corrupt && !looksDamaged(content)) return undefined;
+  const inner = firstKind(inflatedStart(file, 8 * WINDOW).content, Infinity);
+  const later = inner?.gzipped === false ? inner : firstKind(file, named ? Infinity : 16 * WINDOW);
+  const likely = later?.format ?? (corrupt || !content.size ? named : undefined);
+  return likely && { format: likely, gzipped };
+}
