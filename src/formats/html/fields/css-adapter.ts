@@ -8,6 +8,9 @@ const childrenOf = (node: Node): Node[] => ("childNodes" in node ? node.childNod
 export interface Place {
   siblings: Element[];
   index: number;
+  /** The same among the siblings of its own tag. */
+  namesakes: Element[];
+  namesakeIndex: number;
 }
 
 const places = new WeakMap<Element, Place>();
@@ -16,9 +19,14 @@ const places = new WeakMap<Element, Place>();
 export function placeOf(element: Element): Place {
   const known = places.get(element);
   if (known) return known;
-  const siblings = element.parentNode?.childNodes.filter(isElement) ?? [];
-  for (const [index, sibling] of siblings.entries()) places.set(sibling, { siblings, index });
-  return places.get(element) ?? { siblings: [element], index: 0 };
+  const siblings = element.parentNode?.childNodes.filter(isElement) ?? [element];
+  const byTag = new Map<string, Element[]>();
+  for (const [index, sibling] of siblings.entries()) {
+    const namesakes = byTag.get(sibling.tagName) ?? [];
+    byTag.set(sibling.tagName, namesakes);
+    places.set(sibling, { siblings, index, namesakes, namesakeIndex: namesakes.push(sibling) - 1 });
+  }
+  return places.get(element) as Place;
 }
 
 /** To be called when a parent's children have changed. */

@@ -81,5 +81,8 @@ function partsOf(written: Selector[]): CssPart[] {
 
 /** Reads a selector list. Throws an `Error` whose message is the cause. */
 export function parseCss(source: string): CssPart[] {
+  // css-what takes a slash for part of a name, which would make CSS of `div/p`.
+  const stray = /[/$]/.exec(source.replace(/\\.|"[^"]*"|'[^']*'|\[[^\]"']*|contains\([^)"']*|\/\*.*?\*\//gs, ""));
+  if (stray) throw new Error(`it has a "${stray[0]}" outside quotation marks`);
   return parse(source).flatMap(partsOf);
 }

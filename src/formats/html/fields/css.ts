@@ -1,18 +1,12 @@
 import { compile } from "css-select";
 import { isTraversal, type Selector, SelectorType } from "css-what";
 import { adapter, placeOf } from "./css-adapter.js";
+import { withOwnPseudos } from "./css-pseudos.js";
 import { type CssPart, parseCss } from "./css-syntax.js";
 import { type Match, type Search, type Use, withoutHiddenText } from "./matches.js";
 import { attributeOf, type Element, isElement, isText, type Node, type Parent, walk } from "./tree.js";
 
 const SCOPE: Selector = { type: SelectorType.Pseudo, name: "scope", data: null };
-
-function namesScope(tokens: Selector[]): boolean {
-  return tokens.some((token) => {
-    if (token.type !== SelectorType.Pseudo) return false;
-    return token.name === "scope" || (Array.isArray(token.data) && token.data.some(namesScope));
-  });
-}
 
 /** How many of the container's following siblings a selector such as `+ dd` can reach. */
 function siblingReach(tokens: Selector[]): number {
@@ -23,16 +17,11 @@ function siblingReach(tokens: Selector[]): number {
 
 function elementSearch(written: Selector[]): (scope: Parent, widened: boolean) => Parent[] {
   const tokens = written[0] && isTraversal(written[0]) ? [SCOPE, ...written] : written;
-  const scoped = namesScope(tokens);
-  const reach = scoped ? siblingReach(tokens) : 0;
   let current: Node | undefined;
-  const test = compile<Node, Element>([structuredClone(tokens)], {
-    adapter,
-    relativeSelector: false,
-    // What is true of an element under one container is false under the next.
-    cacheResults: !scoped,
-    pseudos: { scope: (element) => element === current },
-  });
+  const { selector, pseudos, scoped } = withOwnPseudos(tokens, (element) => element === current);
+  const reach = scoped ? siblingReach(tokens) : 0;
+  // Under `:scope`, what is true of an element in one container is false in the next.
+  const test = compile<Node, Element>([selector], { adapter, pseudos, relativeSelector: false, cacheResults: !scoped });
   return (scope, widened) => {
     const found: Element[] = [];
     const visit = (node: Node): void => {

@@ -53,6 +53,12 @@ export function joinedValue(matches: Match[], html: boolean): string {
     .join(" ");
 }
 
+/** Leaves out the scripts and styles that a wildcard took along with other elements. */
+export function withoutCode(matches: Match[]): Match[] {
+  const rest = matches.filter((match) => !isNode(match) || !/^(script|style|template)$/.test(match.nodeName));
+  return rest.length > 0 ? rest : matches;
+}
+
 /** Leaves out the white space between tags, which would make empty rows of its own. */
 export function withoutIndentation(matches: Match[]): Match[] {
   return matches.filter((match) => {

@@ -1,11 +1,14 @@
 import { messageOf, UsageError } from "../../../model/errors.js";
 import { compileCss } from "./css.js";
-import type { Search, Use } from "./matches.js";
+import { type Search, type Use, withoutCode } from "./matches.js";
 import type { XPathEngine } from "./xpath.js";
 
 /** Decides only whose complaint is shown when a selector is valid in neither language. */
 const LOOKS_LIKE_XPATH =
   /[/@]|^\(|^\.\.|^[\w-]+\(|^(?:ancestor|descendant|following|preceding|parent|self|child)[\w-]*::/;
+
+/** `div > *` or `//div/*[not(self::h1)]`, but not `//*[@id='data']`, which may well mean a script. */
+const WILDCARD = /\*(?!=|\[@|\[contains)|node\(\)/;
 
 /** Compiles the selectors of one plan, and loads the XPath engine at the first that needs it. */
 export class Selectors {
@@ -13,6 +16,12 @@ export class Selectors {
 
   /** `role` names the selector in errors: `The field "title"`. */
   async compile(selector: string, role: string, use: Use): Promise<Search> {
+    const search = await this.inItsLanguage(selector, role, use);
+    if (use === "nodes" || !WILDCARD.test(selector) || /script|style/i.test(selector)) return search;
+    return (scope, widened) => withoutCode(search(scope, widened));
+  }
+
+  private async inItsLanguage(selector: string, role: string, use: Use): Promise<Search> {
     const [, language, source = ""] = /^(?:(css|xpath):)?\s*(.*)$/is.exec(selector.trim()) ?? [];
     const broken = (kind: string, cause: string): UsageError => {
       return new UsageError(`${role} has the selector ${selector}, which is not valid ${kind}: ${cause}.`);

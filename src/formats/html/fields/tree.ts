@@ -9,10 +9,10 @@ export type Parent = Dom.ParentNode;
 export type Child = Dom.ChildNode;
 
 /** The parser searches all open elements at most tags, and libxml2 stops at 2,048 levels. */
-export const MAX_DEPTH = 2000;
+const MAX_DEPTH = 2000;
 /** The parser reopens unclosed `<b>`s in every paragraph, so a small page can make a huge tree. */
-export const MAX_ELEMENTS = 1_000_000;
-export const MAX_ATTRIBUTES = 1000;
+const MAX_ELEMENTS = 1_000_000;
+const MAX_ATTRIBUTES = 1000;
 
 export function isElement(node: Node): node is Element {
   return "tagName" in node;
@@ -58,6 +58,10 @@ function pastLimit(problem: string, limit: number): LimitError {
 
 const tooDeep = (): LimitError => pastLimit("is nested more than # elements deep", MAX_DEPTH);
 
+function checkAttributes({ length }: Token.Attribute[]): void {
+  if (length > MAX_ATTRIBUTES) throw pastLimit("has a tag with more than # attributes", MAX_ATTRIBUTES);
+}
+
 /** Misnested tags can make the tree deeper than the parser's stack of open elements ever was. */
 function checkDepth(parent: Parent, depth: number): void {
   if (depth > MAX_DEPTH) throw tooDeep();
@@ -73,8 +77,12 @@ export function parsePage(page: string): Document {
     ...defaultTreeAdapter,
     createElement(tagName, namespace, attributes) {
       if (++elements > MAX_ELEMENTS) throw pastLimit("has more than # elements", MAX_ELEMENTS);
-      if (attributes.length > MAX_ATTRIBUTES) throw pastLimit("has a tag with more than # attributes", MAX_ATTRIBUTES);
+      checkAttributes(attributes);
       return defaultTreeAdapter.createElement(tagName, namespace, attributes);
+    },
+    adoptAttributes(element, attributes) {
+      defaultTreeAdapter.adoptAttributes(element, attributes);
+      checkAttributes(element.attrs);
     },
     onItemPush() {
       if (++open > MAX_DEPTH) throw tooDeep();
