@@ -1,4 +1,6 @@
 import type { Capture } from "../model/capture.js";
+import { UsageError } from "../model/errors.js";
+import { webUrl } from "../model/urls.js";
 import type { Pacer } from "./pacer.js";
 
 /** A request. */
@@ -12,6 +14,8 @@ export interface Ask {
   signal?: AbortSignal;
   /** The page that linked or redirected here; absent when the user named the address. */
   linkedFrom?: string;
+  /** Set by the address guard: the connection may go to a public address only. */
+  publicOnly?: boolean;
 }
 
 /** A server's answer, with its body still to come. */
@@ -19,6 +23,8 @@ export interface Reply extends Capture {
   /** The body as sent, Content-Encoding kept; instead of body(). */
   raw(): AsyncIterable<Uint8Array>;
   discard(): void;
+  /** Resolves once the connection is free: the body was read, dropped or cut off. */
+  readonly ended: Promise<void>;
 }
 
 export type Fetcher<T extends Capture = Reply> = (ask: Ask) => Promise<T>;
@@ -28,6 +34,19 @@ export type Policy = (next: Fetcher) => Fetcher;
 /** A request passes through the policies from first to last, and then goes to `send`. */
 export function compose(policies: Policy[], send: Fetcher): Fetcher {
   return policies.reduceRight((next, policy) => policy(next), send);
+}
+
+/** GET and HEAD change nothing, so they may be repeated, or answered by an archive. */
+export const onlyReads = (ask: Ask): boolean => /^(GET|HEAD)$/i.test(ask.method ?? "GET");
+
+export const isHead = (ask: Ask): boolean => ask.method?.toUpperCase() === "HEAD";
+
+/** The request's URL. Throws a `UsageError` unless it is http(s). */
+export function urlOf(ask: Ask): URL {
+  const url = webUrl(ask.url);
+  if (url) return url;
+  // A URL that doesn't parse may hold a password with any character in it.
+  throw new UsageError(`"${ask.url.replace(/^(\w+:\/\/)?.*@/s, "$1")}" is not an http or https address.`);
 }
 
 export interface NetOptions {
@@ -41,4 +60,13 @@ export interface NetOptions {
   pacer?: Pacer;
   /** Told of long pauses and retries, for the progress line. */
   onNotice?: (text: string) => void;
+}
+
+/** Refuses options that can't be meant, before any request. */
+export function checkOptions({ userAgent, timeout, rate }: NetOptions): void {
+  if (userAgent !== undefined && !/^[ -~]+$/.test(userAgent)) {
+    throw new UsageError("--user-agent must be one line of plain ASCII text.");
+  }
+  if (timeout !== undefined && !(timeout > 0)) throw new UsageError("--timeout must be a number of seconds above 0.");
+  if (rate !== undefined && !(rate > 0)) throw new UsageError("--rate must be a number of requests a minute above 0.");
 }

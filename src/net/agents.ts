@@ -1,0 +1,34 @@
+import type { Dispatcher } from "undici";
+import { UsageError } from "../model/errors.js";
+import { socketLookup } from "./addresses.js";
+import { MAX_HEADER_BYTES } from "./faults.js";
+
+/** curl takes a proxy without a scheme, so people set it that way. */
+function proxyAddress(setting: string | undefined): string {
+  return !setting || setting.includes("://") ? (setting ?? "") : `http://${setting}`;
+}
+
+/**
+ * A pool of connections that honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
+ * With `publicOnly`, none of them leads to a name's private address.
+ */
+export async function openAgent(publicOnly: boolean): Promise<Dispatcher> {
+  const { EnvHttpProxyAgent } = await import("undici");
+  const { http_proxy, HTTP_PROXY, https_proxy, HTTPS_PROXY } = process.env;
+  try {
+    return new EnvHttpProxyAgent({
+      httpProxy: proxyAddress(http_proxy || HTTP_PROXY),
+      httpsProxy: proxyAddress(https_proxy || HTTPS_PROXY),
+      // Most proxies allow tunnels to port 443 only.
+      proxyTunnel: false,
+      connect: { lookup: socketLookup(publicOnly) },
+      maxHeaderSize: MAX_HEADER_BYTES,
+      // The timeout policy covers both.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+  } catch {
+    // The cause would show the proxy's password.
+    throw new UsageError("HTTPS_PROXY or HTTP_PROXY is not a proxy's address. Write it as http://HOST:PORT.");
+  }
+}

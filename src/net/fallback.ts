@@ -1,0 +1,93 @@
+import type { Capture } from "../model/capture.js";
+import { ArchiveDownError, BacktrawlError, RefusedError, UnavailableError, UsageError } from "../model/errors.js";
+import { hasCredentials } from "./credentials.js";
+import { type Ask, type Fetcher, isHead, onlyReads } from "./fetcher.js";
+
+const MODES = ["fallback", "archive-first", "archive-only", "live-only"] as const;
+
+/** Which of the live site and the archive is asked, and in which order. */
+export type Mode = (typeof MODES)[number];
+
+export function parseMode(text: string): Mode {
+  const mode = MODES.find((name) => name === String(text).trim().toLowerCase());
+  if (!mode) throw new UsageError(`--mode "${text}" is not a mode. Choose one of ${MODES.join(", ")}.`);
+  return mode;
+}
+
+export interface FallbackOptions {
+  mode: Mode;
+  /** Throws when there is no good capture, and itself keeps private URLs from public archives. */
+  fromArchive: (url: string, signal?: AbortSignal) => Promise<Capture>;
+  /** Told why the archive gave nothing, whenever the caller gets the live outcome instead. */
+  onArchiveError?: (error: BacktrawlError) => void;
+}
+
+/** `liveFailure` is what the site gave, when the archive stood in for it. */
+export type Answer = Capture & { liveFailure?: Capture | Error };
+
+/** After so many outages in a row the archive is left alone for a while, or each page would sit through its retries. */
+const OUTAGES = 3;
+const REST = 60_000;
+
+function standIn(ask: Ask, memento: Capture, liveFailure?: Capture | Error): Answer {
+  if (isHead(ask)) memento.discard?.();
+  return {
+    ...memento,
+    liveFailure,
+    body: isHead(ask) ? async function* () {} : () => memento.body(),
+    discard() {
+      memento.discard?.();
+      if (!(liveFailure instanceof Error)) liveFailure?.discard?.();
+    },
+  };
+}
+
+/** Puts an archive behind, before or in place of the live web. */
+export function withArchive(live: Fetcher<Capture>, options: FallbackOptions): Fetcher<Answer> {
+  const { fromArchive, onArchiveError } = options;
+  const mode = parseMode(options.mode);
+  let outage: { error: ArchiveDownError; count: number; at: number } | undefined;
+
+  async function tryArchive(ask: Ask, liveFailure?: Capture | Error): Promise<Answer | undefined> {
+    if (outage && outage.count >= OUTAGES && performance.now() - outage.at < REST) {
+      onArchiveError?.(outage.error);
+      return undefined;
+    }
+    try {
+      const memento = await fromArchive(ask.url, ask.signal);
+      outage = undefined;
+      return standIn(ask, memento, liveFailure);
+    } catch (error) {
+      ask.signal?.throwIfAborted();
+      if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
+      const count = (outage?.count ?? 0) + 1;
+      outage = error instanceof ArchiveDownError ? { error, count, at: performance.now() } : undefined;
+      onArchiveError?.(error);
+      return undefined;
+    }
+  }
+
+  async function liveFirst(ask: Ask): Promise<Answer> {
+    const outcome = await live(ask).catch((error: unknown) => {
+      if (error instanceof UnavailableError && !ask.signal?.aborted) return error;
+      throw error;
+    });
+    const failed = outcome instanceof Error || outcome.status >= 400;
+    const answer = (failed && (await tryArchive(ask, outcome))) || outcome;
+    if (answer instanceof Error) throw answer;
+    return answer;
+  }
+
+  return async (ask) => {
+    if (mode === "live-only") return live(ask);
+    if (!onlyReads(ask) || hasCredentials(ask)) {
+      if (mode !== "archive-only") return live(ask);
+      throw new RefusedError(
+        "An archive is asked only with GET or HEAD, and never with credentials. Use another mode.",
+      );
+    }
+    if (mode === "archive-only") return standIn(ask, await fromArchive(ask.url, ask.signal));
+    if (mode === "archive-first") return (await tryArchive(ask)) ?? live(ask);
+    return liveFirst(ask);
+  };
+}

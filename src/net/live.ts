@@ -1,0 +1,51 @@
+import { UsageError } from "../model/errors.js";
+import type { Store } from "../model/store.js";
+import { addressGuard } from "./address-guard.js";
+import { briefRetry } from "./brief-retry.js";
+import { credentials } from "./credentials.js";
+import { checkOptions, compose, type Fetcher } from "./fetcher.js";
+import { keeping } from "./keeping.js";
+import { sharedPacer } from "./pacer.js";
+import { type PolitenessOptions, politeness } from "./politeness.js";
+import { readAhead } from "./read-ahead.js";
+import { redirects } from "./redirects.js";
+import { pauseWhenAsked } from "./retry-after.js";
+import { send } from "./send.js";
+import { sizeCap } from "./size-cap.js";
+import { timeout } from "./timeout.js";
+
+export interface LiveOptions extends PolitenessOptions {
+  /** The most that a body may hold, as sent or inflated. Default: no limit. */
+  maxBytes?: number;
+  /** Default: true. */
+  followRedirects?: boolean;
+  /** Where each answer is kept, redirects too. */
+  store?: Store;
+  /** Milliseconds before each retry. Default: 500, then 1,000. */
+  waits?: readonly number[];
+}
+
+/** Reads the live web. A status of 400 or more is returned, not thrown. */
+export function liveFetcher(options: LiveOptions = {}): Fetcher {
+  const { connections = 1, delay = 0, maxBytes = Infinity, followRedirects = true, store } = options;
+  const { pacer = sharedPacer(), waits = [500, 1000] } = options;
+  checkOptions(options);
+  if (!(connections >= 1) || connections % 1 > 0) throw new UsageError("--connections must be a whole number above 0.");
+  if (!(delay >= 0 && delay < Infinity)) throw new UsageError("--delay must be a number of seconds, 0 or more.");
+  const policies = [
+    credentials,
+    followRedirects && redirects,
+    addressGuard,
+    store && keeping(store),
+    sizeCap(maxBytes),
+    briefRetry(waits),
+    readAhead(maxBytes),
+    politeness(pacer, options),
+    pauseWhenAsked(pacer, waits[0] ?? 0),
+    timeout(options.timeout ?? 30),
+  ];
+  return compose(
+    policies.filter((policy) => typeof policy === "function"),
+    send(options.userAgent),
+  );
+}

@@ -1,0 +1,31 @@
+import type { HeaderFields } from "../model/capture.js";
+import { type Policy, urlOf } from "./fetcher.js";
+import type { Pacer } from "./pacer.js";
+
+/** A longer `Retry-After` is not waited for: to the user it would be a hang. */
+export const LONGEST_PAUSE = 10 * 60_000;
+
+/** The milliseconds that a reply asks its client to wait, if it does. */
+export function retryAfter(headers: HeaderFields): number | undefined {
+  const text = headers["retry-after"]?.trim() ?? "";
+  const seconds = /^(\d+(?:\.\d+)?)(?:,|$)/.exec(text)?.[1];
+  if (seconds) return Number(seconds) * 1000;
+  // Date.parse finds a date in almost anything, and reads one without a zone as local time.
+  if (!/\d\d:\d\d:\d\d/.test(text)) return undefined;
+  const until = Date.parse(/:\d\d \d{4}$/.test(text) ? `${text} GMT` : text);
+  // The server's own clock is the one that counts.
+  const now = Date.parse(headers.date ?? "") || Date.now();
+  return Number.isNaN(until) ? undefined : Math.max(until - now, 0);
+}
+
+/** Pauses a live host for as long as its error asks, or for `unstated` ms after a bare 429 or 503. */
+export function pauseWhenAsked(pacer: Pacer, unstated: number): Policy {
+  return (next) => async (ask) => {
+    const reply = await next(ask);
+    if (reply.status < 400) return reply;
+    const asked = retryAfter(reply.headers) ?? Infinity;
+    const ms = asked <= LONGEST_PAUSE ? asked : reply.status === 429 || reply.status === 503 ? unstated : 0;
+    if (ms > 0) await pacer.pause(urlOf(ask).host, ms);
+    return reply;
+  };
+}

@@ -1,0 +1,91 @@
+import type { Dispatcher } from "undici";
+import { decodeBody } from "../formats/http/body.js";
+import type { HeaderFields } from "../model/capture.js";
+import { VERSION } from "../model/settings.js";
+import { withoutFragment } from "../model/urls.js";
+import { openAgent } from "./agents.js";
+import { explain } from "./faults.js";
+import { type Ask, type Fetcher, type Reply, urlOf } from "./fetcher.js";
+import { abortable } from "./waiting.js";
+
+const USER_AGENT = `backtrawl/${VERSION} (research tool for web archives and live sites)`;
+
+/** Guarded requests have their own connections, so that they never reuse one to a private address. */
+const agents = new Map<boolean, Promise<Dispatcher>>();
+
+function requestHeaders(ask: Ask, userAgent: string): Record<string, string> {
+  const headers: Record<string, string> = { "user-agent": userAgent, accept: "*/*" };
+  for (const [name, value] of Object.entries(ask.headers ?? {})) headers[name.toLowerCase()] = value;
+  // A part of a compressed body can't be inflated.
+  headers["accept-encoding"] ??= headers.range ? "identity" : "gzip, deflate, br";
+  return headers;
+}
+
+/** Browsers send a `Location`'s raw bytes on as they are, whatever their encoding. */
+function cleanLocation(location: string): string {
+  return location
+    .replace(/^((?:https?:)?[/\\]{2,})[^/\\?#]*@/i, "$1")
+    .replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+function replyHeaders(received: Dispatcher.ResponseData["headers"]): HeaderFields {
+  const headers: Record<string, string> = {};
+  for (const [name, value = ""] of Object.entries(received)) {
+    if (typeof value === "string") headers[name] = value;
+    else headers[name] = name === "location" ? (value[0] ?? "") : value.join(name === "set-cookie" ? "\n" : ", ");
+  }
+  if (headers.location) headers.location = cleanLocation(headers.location);
+  return headers;
+}
+
+/** The reply with other bytes for its body. */
+export function withRaw(reply: Omit<Reply, "raw" | "body">, raw: () => AsyncIterable<Uint8Array>): Reply {
+  const { headers } = reply;
+  // undici has joined the chunks already.
+  const encodings = headers["transfer-encoding"] === "chunked" ? { ...headers, "transfer-encoding": "" } : headers;
+  return { ...reply, raw, body: () => decodeBody(raw(), encodings) };
+}
+
+/** One exchange with a server, with no policy at all. */
+export function send(userAgent: string = USER_AGENT): Fetcher {
+  return async (ask) => {
+    const { signal, publicOnly = false } = ask;
+    const { origin, host, href, protocol } = urlOf(ask);
+    const path = withoutFragment(href.slice(href.indexOf("/", protocol.length + 2)));
+    const fail = (error: unknown): never => {
+      throw signal?.aborted ? signal.reason : explain(error, host);
+    };
+    const agent = agents.get(publicOnly) ?? openAgent(publicOnly);
+    agents.set(publicOnly, agent);
+    const request = (await agent).request({
+      origin,
+      path,
+      method: ask.method?.toUpperCase() ?? "GET",
+      headers: requestHeaders(ask, userAgent),
+      // undici takes any async iterable, though its types name only streams.
+      body: (typeof ask.body === "function" ? ask.body() : ask.body) as Dispatcher.RequestOptions["body"],
+      signal,
+    });
+    // undici notices an abort only once it has connected.
+    const { statusCode, headers, body } = await abortable(request, signal).catch(fail);
+    // A fault reaches whoever reads the body; with no reader it must not end the process.
+    body.on("error", () => {});
+    async function* raw(): AsyncGenerator<Uint8Array> {
+      try {
+        yield* body;
+      } catch (error) {
+        fail(error);
+      }
+    }
+    const reply = {
+      url: origin + path,
+      date: new Date(),
+      status: statusCode,
+      headers: replyHeaders(headers),
+      readFrom: "live",
+      discard: () => void body.destroy(),
+      ended: new Promise<void>((resolve) => (body.closed ? resolve() : body.once("close", resolve))),
+    };
+    return withRaw(reply, raw);
+  };
+}
