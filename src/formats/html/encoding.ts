@@ -1,5 +1,6 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { createRequire } from "node:module";
+import { mediaType } from "../../model/capture.js";
 import { UsageError } from "../../model/errors.js";
 import { allBut, TagReader } from "./links/tags.js";
 
@@ -18,7 +19,14 @@ function lazy<Module>(name: string): () => Module {
 }
 
 const ESCAPE = 0x1b;
+const HEAD_BYTES = 4096;
 const SAMPLE_BYTES = 4096;
+/** On fewer bytes than this that aren't ASCII, the detector's answer is chance. */
+const LEAST_EVIDENCE = 6;
+/** The detector's confidence in an encoding that the bytes do no more than fit. */
+const MERELY_POSSIBLE = 10;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: escapes are all that sets ISO-2022-JP apart from ASCII
+const EVIDENCE = /[\x1b\x80-\xff]/g;
 const ALL_BUT_META = allBut(["meta"]);
 
 /** The Encoding standard's name for a label: `windows-1252` for `latin1`. */
@@ -39,8 +47,10 @@ export function pageEncoding(bytes: Uint8Array, contentType: string | undefined,
   return (
     nameOf(codecs().getBOMEncoding(page)) ??
     (chosen ? encodingNamed(chosen) : nameOf(/charset\s*=\s*["']?\s*([^\s"';,]+)/i.exec(contentType ?? "")?.[1])) ??
-    (/^\s*[^\s;,]*xml\b/i.test(contentType ?? "") ? inXml(page) : undefined) ??
+    (mediaType(contentType).endsWith("xml") ? inXml(page) : undefined) ??
+    inMeta(page.subarray(0, HEAD_BYTES)) ??
     inMeta(page) ??
+    inPrescan(page) ??
     inXml(page) ??
     detected(page)
   );
@@ -85,11 +95,17 @@ function inMeta(page: Buffer): string | undefined {
   for (tags.skip(ALL_BUT_META); tags.next(); tags.skip(ALL_BUT_META)) {
     if (tags.name !== "meta" || tags.closing) continue;
     const tag = tags.html.slice(tags.start, tags.end);
-    if (!/charset/i.test(tag)) continue;
+    if (!/charset\s*=[\s"']*\w/i.test(tag)) continue;
     const declared = sniff(page.subarray(tags.start, tags.end));
     if (declared) return declared;
   }
   return undefined;
+}
+
+/** A browser's first look also sees a `meta` that the tokenizer doesn't, such as one after an unclosed `title`. */
+function inPrescan(page: Buffer): string | undefined {
+  // Whole tags only: cut off, `iso-8859-15` would read as `iso-8859-1`.
+  return sniff(page.subarray(0, page.lastIndexOf(">", 1023) + 1));
 }
 
 function sniff(markup: Buffer): string | undefined {
@@ -112,15 +128,32 @@ function inXml(page: Buffer): string | undefined {
 }
 
 function detected(page: Buffer): string {
-  if (!isAscii(page) && isUtf8(page)) return "UTF-8";
-  return nameOf(detector().detect(sampleOf(page))) ?? "windows-1252";
+  // Crawlers cut long pages anywhere, also inside a character, so the last few bytes may fail.
+  const isUtf8Text = (bytes: Buffer): boolean => !isAscii(bytes) && isUtf8(bytes);
+  if ([0, 1, 2, 3].some((cut) => isUtf8Text(page.subarray(0, page.length - cut)))) return "UTF-8";
+  const sample = sampleOf(page);
+  const guesses = sample ? detector().analyse(sample) : [];
+  const names = guesses.filter(({ confidence }) => confidence > MERELY_POSSIBLE).map(({ name }) => nameOf(name));
+  return names.find((name) => name && name !== "replacement") ?? "windows-1252";
 }
 
-function sampleOf(page: Buffer): Buffer {
+/** The stretches of text that aren't ASCII. Given whole pages, the detector is slow and takes markup for English. */
+function sampleOf(page: Buffer): Buffer | undefined {
+  const html = page.toString("latin1");
   let sample = "";
-  for (const [run] of page.toString("latin1").matchAll(/[^<>]+/g)) {
-    if (/[\x1b\x80-\xff]/.test(run)) sample += `${run} `;
-    if (sample.length > SAMPLE_BYTES) break;
+  for (let end = 0; sample.length < SAMPLE_BYTES; ) {
+    const found = html.slice(end).search(EVIDENCE);
+    if (found < 0) break;
+    const at = end + found;
+    const before = html
+      .slice(Math.max(end, at - 100), at)
+      .split(/[<>"]/)
+      .at(-1);
+    const [after = ""] = html.slice(at, at + SAMPLE_BYTES).split(/[<>"]/, 1);
+    sample += `${before}${after} `;
+    end = at + after.length;
   }
-  return Buffer.from(sample, "latin1");
+  if ((sample.match(EVIDENCE)?.length ?? 0) < LEAST_EVIDENCE && !sample.includes("\x1b")) return undefined;
+  // It won't name a multi-byte encoding on ten characters or fewer, however typical they are.
+  return Buffer.from(sample.repeat(Math.ceil(256 / sample.length)), "latin1");
 }

@@ -33,15 +33,15 @@ export function kindOf(tag: LinkTag): "anchor" | "embed" {
 export function findLinks(bytes: Buffer, page: Page, options: { text?: boolean } = {}): PageLinks {
   const source = sourceOf(bytes, page);
   const written = scan(source, options.text ?? false);
-  const resolve = resolverFor(page.url, written.base, source.encoding);
+  const resolve = resolverFor(page.url, written.base, source);
   const links: PageLinks = options.text ? { targets: [], tags: [], texts: [] } : { targets: [], tags: [] };
-  written.tags.forEach((tag, index) => {
+  for (let index = 0; index < written.tags.length; index++) {
     const target = resolve(written.targets[index] ?? "");
-    if (!target) return;
+    if (!target) continue;
     links.targets.push(detached(target));
-    links.tags.push(tag);
+    links.tags.push(written.tags[index] as LinkTag);
     links.texts?.push(detached(written.texts[index] ?? ""));
-  });
+  }
   return links;
 }
 
@@ -56,10 +56,10 @@ function scan(source: Source, withText: boolean): Required<PageLinks> & { base: 
     const { name, value } = reader;
     if (value === undefined) continue;
     if (name === "base") {
-      base ??= source.attribute(value);
+      base ??= value;
       continue;
     }
-    targets.push(source.attribute(value));
+    targets.push(value);
     tags.push(name as LinkTag);
     if (withText) texts.push(textAt(reader, source));
   }

@@ -1,7 +1,8 @@
 import { LimitError } from "../../../model/errors.js";
-import { webUrl } from "../../../model/urls.js";
+import { webUrl, withoutFragment } from "../../../model/urls.js";
 import { percentEncodeQuery } from "../encoding.js";
 import { shortcutFrom } from "./shortcut.js";
+import type { Source } from "./source.js";
 
 /**
  * Every link may repeat the base, so a small page could ask for gigabytes. This caps the number of links times the
@@ -18,8 +19,8 @@ const NOT_ASCII = /[\u0080-\uffff]/;
 /** Gives a link's target as the URL standard serializes it, or undefined if it is empty, invalid or not http(s). */
 export type Resolver = (link: string) => string | undefined;
 
-/** @param encoding Gives the page's encoding. It is asked only about a query that isn't ASCII. */
-export function resolverFor(pageUrl: string, baseHref: string | undefined, encoding: () => string): Resolver {
+/** Both `baseHref` and the links are attribute values as they are written in `source`. */
+export function resolverFor(pageUrl: string, baseHref: string | undefined, source: Source): Resolver {
   let spent = 0;
   function spend(cost: number): void {
     spent += cost;
@@ -30,12 +31,15 @@ export function resolverFor(pageUrl: string, baseHref: string | undefined, encod
     );
   }
 
-  function parsable(link: string): string {
+  function parsable(link: string, base: string | undefined): string {
+    // Node's parser loses the `?` of a base with an empty query, which the standard keeps.
+    if (base && (link === "" || link.startsWith("#"))) return withoutFragment(base) + link;
     spend(authorityCost(link));
-    return withEncodedQuery(link, encoding);
+    return withEncodedQuery(link, source.encoding);
   }
 
-  const declared = baseHref === undefined ? null : URL.parse(parsable(trimmed(baseHref)), pageUrl);
+  const declared =
+    baseHref === undefined ? null : URL.parse(parsable(trimmed(source.attribute(baseHref)), pageUrl), pageUrl);
   const base = declared && !/^(?:data|javascript):$/.test(declared.protocol) ? declared : URL.parse(pageUrl);
   const baseUrl = base?.href;
   const baseCost = baseUrl ? baseUrl.length + authorityCost(baseUrl) : 0;
@@ -44,10 +48,11 @@ export function resolverFor(pageUrl: string, baseHref: string | undefined, encod
   return (written) => {
     if (!written) return undefined;
     spend(baseCost);
-    const plain = shortcut?.(written);
+    // The shortcut takes only ASCII, so without an entity there is nothing to decode for it.
+    const plain = shortcut?.(written.includes("&") ? source.attribute(written) : written);
     if (plain) return plain;
-    const link = trimmed(written);
-    return link && !OTHER_SCHEME.test(link) ? webUrl(parsable(link), baseUrl)?.href : undefined;
+    const link = trimmed(source.attribute(written));
+    return link && !OTHER_SCHEME.test(link) ? webUrl(parsable(link, baseUrl), baseUrl)?.href : undefined;
   };
 }
 

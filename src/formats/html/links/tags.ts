@@ -14,7 +14,7 @@ const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x2
 const endsName = (code: number): boolean => code <= GREATER && (code === GREATER || code === SLASH || isSpace(code));
 
 /**
- * A pattern for `TagReader.skip` that passes over text and tidily written tags, up to a start tag with one of these
+ * A pattern for `TagReader.skip` that passes over text and tidily written markup, up to a start tag with one of these
  * names. It also stops at anything that takes thought, which it leaves to the reader. Its loops are bounded, so that
  * the engine's stack is too.
  */
@@ -22,7 +22,7 @@ export function allBut(names: Iterable<string>): RegExp {
   const stops = [...names, ...HIDING_ELEMENTS.keys(), "svg"].join("|");
   const name = `(?:/(?!svg)|(?!(?:${stops})[ />]))[a-z][a-z0-9]*`;
   const attributes = `(?: +[a-z0-9_:-]+(?:="[^"]*"|='[^']*'|)){0,50} */?`;
-  return new RegExp(`[^<]*(?:<${name}(?:>|${attributes}>)[^<]*){0,500}`, "iy");
+  return new RegExp(`[^<]*(?:<(?:${name}(?:>|${attributes}>)|!--[^->]*-->)[^<]*){0,500}`, "iy");
 }
 
 /**
@@ -33,13 +33,13 @@ export class TagReader {
   /** In lower case. Empty for a comment, a doctype or a tag that the page's end cuts off. */
   name = "";
   closing = false;
+  selfClosing = false;
   /** The value of the attribute that was sought in this start tag, as written. */
   value: string | undefined;
   start = 0;
   /** Past the tag, and past the content of an element that hides tags. */
   end = 0;
   private nameEnd = 0;
-  private selfClosing = false;
   private svgDepth = 0;
 
   /** @param sought For a tag's name, the attribute to pick up on the way through it. */
@@ -99,7 +99,7 @@ export class TagReader {
 
   private readTag(nameStart: number): void {
     const { bytes, html } = this;
-    let at = nameStart + 1;
+    let at = nameStart;
     while (!endsName(bytes[at] ?? GREATER)) at++;
     const name = html.slice(nameStart, at).toLowerCase();
     this.name = name;

@@ -9,7 +9,9 @@ const BLOCKS = names(
     "form h1 h2 h3 h4 h5 h6 header html li main nav ol p pre section summary table tbody td tfoot th thead tr ul",
 );
 const BREAKS = names("br hr option");
-const UNSEEN = names("template noembed noframes iframe");
+const NEVER_SHOWN = names("template noembed noframes iframe desc datalist rp");
+const EMPTY = names("area base br col embed frame hr img input link meta param source track wbr");
+const HIDING_STYLE = /(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b/i;
 /** Elements that end the one before them, unless their list or table is inside the anchor. */
 const CONTAINERS: ReadonlyMap<string, string[]> = new Map([
   ["li", ["ul", "ol"]],
@@ -20,7 +22,7 @@ const CONTAINERS: ReadonlyMap<string, string[]> = new Map([
   ["th", ["table"]],
 ]);
 
-const collapsed = (text: string): string => text.replace(/\s+/g, " ").trim();
+const collapsed = (text: string): string => text.replaceAll("\u00ad", "").replace(/\s+/g, " ").trim();
 
 /**
  * The text that a reader sees in the anchor that `start` is at, or else the `alt` of its first image that has one.
@@ -29,18 +31,17 @@ const collapsed = (text: string): string => text.replace(/\s+/g, " ").trim();
 export function anchorText(start: TagReader, source: Source): string {
   const tags = start.fork();
   const opened = new Map<string, number>();
-  let unseen = "";
   let text = "";
   let alt = "";
 
   for (let from = tags.end; ; from = tags.end) {
     const more = tags.next();
     const { name, closing } = tags;
-    if (!unseen) text += source.text(tags.html.slice(from, tags.start));
-    if (!more || name === "a") break;
+    text += source.text(tags.html.slice(from, tags.start));
+    if (!more || name === "a" || (closing && NEVER_SHOWN.has(name))) break;
 
-    if (unseen) {
-      if (closing && name === unseen) unseen = "";
+    if (isHidden(tags)) {
+      if (!passOver(tags)) break;
     } else if (BLOCKS.has(name)) {
       // Any heading's end tag ends any heading.
       const block = name.replace(/\d/, "");
@@ -49,10 +50,28 @@ export function anchorText(start: TagReader, source: Source): string {
       opened.set(block, depth);
       text += " ";
     } else if (BREAKS.has(name)) text += " ";
-    else if (!closing && UNSEEN.has(name)) unseen = name;
     else if (!closing && name === "img") alt ||= altText(tags, source);
   }
   return collapsed(text) || alt;
+}
+
+/** Whether the element's own markup hides it. Style sheets are not read. */
+function isHidden(tags: TagReader): boolean {
+  const { name, closing } = tags;
+  if (!name || closing) return false;
+  if (NEVER_SHOWN.has(name)) return true;
+  return tags.attribute("hidden") !== undefined || HIDING_STYLE.test(tags.attribute("style") ?? "");
+}
+
+/** Moves to the element's end. False if the anchor ends first. */
+function passOver(tags: TagReader): boolean {
+  const { name } = tags;
+  let depth = EMPTY.has(name) || tags.selfClosing ? 0 : 1;
+  while (depth > 0) {
+    if (!tags.next() || tags.name === "a") return false;
+    if (tags.name === name) depth += tags.closing ? -1 : 1;
+  }
+  return true;
 }
 
 export function altText(tags: TagReader, source: Source): string {
