@@ -8,11 +8,7 @@ function proxyAddress(setting: string | undefined): string {
   return !setting || setting.includes("://") ? (setting ?? "") : `http://${setting}`;
 }
 
-/**
- * A pool of connections that honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
- * With `publicOnly`, none of them leads to a name's private address.
- */
-export async function openAgent(publicOnly: boolean): Promise<Dispatcher> {
+async function openAgent(publicOnly: boolean): Promise<Dispatcher> {
   const { EnvHttpProxyAgent } = await import("undici");
   const { http_proxy, HTTP_PROXY, https_proxy, HTTPS_PROXY } = process.env;
   try {
@@ -21,7 +17,8 @@ export async function openAgent(publicOnly: boolean): Promise<Dispatcher> {
       httpsProxy: proxyAddress(https_proxy || HTTPS_PROXY),
       // Most proxies allow tunnels to port 443 only.
       proxyTunnel: false,
-      connect: { lookup: socketLookup(publicOnly) },
+      // Node's 250 ms for each of a host's addresses is too little from another continent.
+      connect: { lookup: socketLookup(publicOnly), autoSelectFamilyAttemptTimeout: 1500 },
       maxHeaderSize: MAX_HEADER_BYTES,
       // The timeout policy covers both.
       headersTimeout: 0,
@@ -31,4 +28,16 @@ export async function openAgent(publicOnly: boolean): Promise<Dispatcher> {
     // The cause would show the proxy's password.
     throw new UsageError("HTTPS_PROXY or HTTP_PROXY is not a proxy's address. Write it as http://HOST:PORT.");
   }
+}
+
+const agents = new Map<boolean, Promise<Dispatcher>>();
+
+/**
+ * The process's pool of connections, which honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
+ * Guarded requests have their own, so that they never reuse a connection to a private address.
+ */
+export function agentFor(publicOnly = false): Promise<Dispatcher> {
+  const agent = agents.get(publicOnly) ?? openAgent(publicOnly);
+  agents.set(publicOnly, agent);
+  return agent;
 }

@@ -64,9 +64,10 @@ async function attempt(next: Fetcher, ask: Ask, patience: Patience): Promise<Rep
 function giveUp({ problem, error, slowDown, pause = 0 }: Setback, tries: number): ArchiveDownError {
   const after = tries > 1 ? ` after ${tries} tries` : "";
   const asked = pause > LONGEST_PAUSE ? ` It asks for a pause of ${Math.ceil(pause / 60_000)} minutes.` : "";
+  const remedy = faultOf(error) === "timeout" ? "" : " Check the archive's address, or try again later.";
   return slowDown
     ? new RateLimitedError(`The archive wants fewer requests${after}: ${problem}${asked} Lower --rate, or try later.`)
-    : new ArchiveDownError(`The archive is unavailable${after}: ${problem}${asked}`, { cause: error });
+    : new ArchiveDownError(`The archive is unavailable${after}: ${problem}${asked}${remedy}`, { cause: error });
 }
 
 /** Tries again, ever more slowly, until the archive gives an answer of its own or has to count as down. */

@@ -5,9 +5,9 @@ export const MAX_HEADER_BYTES = 256 * 1024;
 
 /** Each kind of network fault: the error codes that mean it, and its cause in plain words. */
 const FAULTS = {
-  unknownHost: [/^(ENOTFOUND|EAI_\w+|ENODATA)$/, "is an unknown host. Check the name and your connection"],
+  unknownHost: [/^(ENOTFOUND|EAI_\w+|ENODATA)$/, "is an unknown host, or you are offline"],
   refused: [/^ECONNREFUSED$/, "refused the connection"],
-  unreachable: [/^E(HOST|NET)(UNREACH|DOWN)$/, "can't be reached. Check your connection"],
+  unreachable: [/^E(HOST|NET)(UNREACH|DOWN)$/, "can't be reached from this network"],
   timeout: [/TIMEOUT$|^ETIMEDOUT$/, "timed out"],
   cut: [/^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET|UND_ERR_RES_CONTENT_LENGTH_MISMATCH)$/, "cut the connection"],
   certificate: [/CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/, "has a bad certificate"],

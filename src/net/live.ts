@@ -39,7 +39,7 @@ export function liveFetcher(options: LiveOptions = {}): Fetcher {
     store && keeping(store),
     sizeCap(maxBytes),
     briefRetry(waits),
-    readAhead(maxBytes),
+    readAhead(maxBytes, followRedirects),
     politeness(pacer, options),
     pauseWhenAsked(pacer, waits[0] ?? 0),
     timeout(options.timeout ?? 30),

@@ -1,3 +1,4 @@
+import { agentFor } from "./agents.js";
 import { type Ask, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import type { Pacer } from "./pacer.js";
 
@@ -9,8 +10,16 @@ export function announce(onNotice: NetOptions["onNotice"], reason: string, ms: n
 }
 
 /** Waits for the request's turn in one of its host's lanes, and says so if the host is paused. */
-export function takeTurn(ask: Ask, pacer: Pacer, lane: string, perMinute: number, options: NetOptions): Promise<void> {
+export async function takeTurn(
+  ask: Ask,
+  pacer: Pacer,
+  lane: string,
+  perMinute: number,
+  options: NetOptions,
+): Promise<void> {
   const { host } = urlOf(ask);
+  // Loading the HTTP client takes longer than a turn, which would bunch the first requests.
+  await agentFor(ask.publicOnly);
   const onPause = (ms: number): void => announce(options.onNotice, `${host} asked for a pause.`, ms);
   return pacer.turn(`${host} ${lane}`, perMinute, ask.signal, onPause);
 }

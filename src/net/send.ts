@@ -3,15 +3,12 @@ import { decodeBody } from "../formats/http/body.js";
 import type { HeaderFields } from "../model/capture.js";
 import { VERSION } from "../model/settings.js";
 import { withoutFragment } from "../model/urls.js";
-import { openAgent } from "./agents.js";
+import { agentFor } from "./agents.js";
 import { explain } from "./faults.js";
 import { type Ask, type Fetcher, type Reply, urlOf } from "./fetcher.js";
 import { abortable } from "./waiting.js";
 
 const USER_AGENT = `backtrawl/${VERSION} (research tool for web archives and live sites)`;
-
-/** Guarded requests have their own connections, so that they never reuse one to a private address. */
-const agents = new Map<boolean, Promise<Dispatcher>>();
 
 function requestHeaders(ask: Ask, userAgent: string): Record<string, string> {
   const headers: Record<string, string> = { "user-agent": userAgent, accept: "*/*" };
@@ -49,15 +46,13 @@ export function withRaw(reply: Omit<Reply, "raw" | "body">, raw: () => AsyncIter
 /** One exchange with a server, with no policy at all. */
 export function send(userAgent: string = USER_AGENT): Fetcher {
   return async (ask) => {
-    const { signal, publicOnly = false } = ask;
+    const { signal, publicOnly } = ask;
     const { origin, host, href, protocol } = urlOf(ask);
     const path = withoutFragment(href.slice(href.indexOf("/", protocol.length + 2)));
     const fail = (error: unknown): never => {
       throw signal?.aborted ? signal.reason : explain(error, host);
     };
-    const agent = agents.get(publicOnly) ?? openAgent(publicOnly);
-    agents.set(publicOnly, agent);
-    const request = (await agent).request({
+    const request = (await agentFor(publicOnly)).request({
       origin,
       path,
       method: ask.method?.toUpperCase() ?? "GET",

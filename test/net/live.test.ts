@@ -152,6 +152,14 @@ test("a large body that is dropped, or never read, frees its connection", async 
   expect(await text(fetch({ url }))).toBe("small");
 });
 
+test("a HEAD of a large file, or a redirect that isn't followed, needs no reading to free its connection", async () => {
+  const { url } = await site({ "/big": { headers: { "content-length": "999999999" } }, "/moved": to("/") });
+  const fetch = live({ connections: 1, timeout: 600, followRedirects: false });
+  await fetch({ url: `${url}/big`, method: "HEAD" });
+  await fetch({ url: `${url}/moved` });
+  expect((await fetch({ url, signal: AbortSignal.timeout(20_000) })).status).toBe(404);
+});
+
 test("an abort throws its reason, in flight and in line, and listeners don't pile up", async () => {
   const { url, requests } = await site({ "/": "ok", "/mute": () => {} });
   const controller = new AbortController();
