@@ -1,0 +1,104 @@
+import type { Memento, MementoQuery } from "../../model/archive.js";
+import { distance, fromTimestamp } from "../../model/dates.js";
+import { mergeListings } from "../../model/several-archives.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { archiveFetcher } from "../../net/archive-fetcher.js";
+import type { Fetcher, NetOptions, Reply } from "../../net/fetcher.js";
+import { abortable } from "../../net/waiting.js";
+import { type CdxjRow, judgeCdxj, searchCdxj } from "../cdxj-index.js";
+import { mementoPages, toMemento } from "../index-rows.js";
+import type { Verdict } from "../replies.js";
+import { type Crawl, judgeCrawls, overlapping, readCrawls } from "./crawls.js";
+import type { RecordPlace } from "./record.js";
+
+/** A page of every crawl in a merge is held at once, so a merge of more crawls than this takes smaller pages. */
+const FEW_CRAWLS = 10;
+
+export interface Placed extends Memento {
+  place: RecordPlace;
+}
+
+/** The indexes of all crawls, as one. */
+export interface Catalogue {
+  list(query: MementoQuery): AsyncIterable<Placed>;
+  /** Crawl by crawl from the nearest, the captures that match, with how near the next crawl's could be at best. */
+  around(query: MementoQuery, instant: number): AsyncIterable<{ found: Placed[]; nextAway: number }>;
+}
+
+/** The latest query to each index server in this process. */
+const turns = new Map<string, Promise<unknown>>();
+
+export function catalogue(endpoint: string, options: NetOptions): Catalogue {
+  const archive = withoutCredentials(endpoint);
+  const fetch = oneAtATime(archive, archiveFetcher(endpoint, "index", options, judge));
+  let known: Promise<Crawl[]> | undefined;
+
+  function crawls(signal: AbortSignal | undefined): Promise<Crawl[]> {
+    // All callers share this request, so each waits under its own signal, and starts it anew if another's ended it.
+    known ??= readCrawls(endpoint, fetch, signal).catch((error: unknown) => {
+      known = undefined;
+      throw signal?.aborted ? new Abandoned() : error;
+    });
+    return abortable(known, signal).catch((error: unknown) => {
+      signal?.throwIfAborted();
+      if (error instanceof Abandoned) return crawls(signal);
+      throw error;
+    });
+  }
+
+  function read(row: CdxjRow): Placed | undefined {
+    const memento = toMemento(row, archive);
+    const place = { filename: row.filename ?? "", offset: Number(row.offset), length: Number(row.length) };
+    return memento && { ...memento, place };
+  }
+
+  async function* listCrawl(crawl: Crawl, query: MementoQuery, pageSize?: string): AsyncGenerator<Placed> {
+    const index = { archive, endpoint: crawl.endpoint, fetch, paged: true };
+    for await (const page of mementoPages(searchCdxj(index, query, { pageSize }), read, query)) yield* page;
+  }
+
+  return {
+    async *list(query) {
+      const start = Number(fromTimestamp(query.from ?? "") ?? -Infinity);
+      const end = Number(fromTimestamp(query.to ?? "") ?? Infinity);
+      const chosen = (await crawls(query.signal)).filter(({ period }) => period.start <= end && period.end >= start);
+      // One URL's captures follow the order of the crawls, so a crawl is asked only when it is reached.
+      const groups = (query.scope ?? "exact") === "exact" ? overlapping(chosen) : [chosen];
+      for (const group of query.newestFirst ? groups.reverse() : groups) {
+        const listings = group.map((crawl) => listCrawl(crawl, query, group.length > FEW_CRAWLS ? "1" : undefined));
+        let last: Placed | undefined;
+        for await (const placed of mergeListings(listings, query)) {
+          const same = placed.timestamp === last?.timestamp && placed.url === last.url && placed.digest === last.digest;
+          if (!same) yield placed;
+          last = placed;
+        }
+      }
+    },
+    async *around(query, instant) {
+      const away = (crawl: Crawl | undefined): number => (crawl ? distance(instant, crawl.period) : Infinity);
+      const sorted = (await crawls(query.signal)).toSorted((a, b) => away(a) - away(b));
+      for (const [index, crawl] of sorted.entries()) {
+        const found: Placed[] = [];
+        for await (const placed of listCrawl(crawl, query)) found.push(placed);
+        yield { found, nextAway: away(sorted[index + 1]) };
+      }
+    },
+  };
+}
+
+class Abandoned extends Error {}
+
+async function judge(reply: Reply): Promise<Verdict> {
+  if (reply.status === 503) return "slow-down";
+  return reply.url.endsWith("/collinfo.json") ? judgeCrawls(reply) : judgeCdxj(reply);
+}
+
+/** Common Crawl asks for this. A query's retries are part of its turn. */
+function oneAtATime(server: string, fetch: Fetcher): Fetcher {
+  return (ask) => {
+    const reply = (turns.get(server) ?? Promise.resolve()).then(() => fetch(ask));
+    const over = (): void => {};
+    turns.set(server, reply.then(over, over));
+    return abortable(reply, ask.signal);
+  };
+}

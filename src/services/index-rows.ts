@@ -1,0 +1,115 @@
+import type { Memento, MementoQuery } from "../model/archive.js";
+import { mediaType } from "../model/capture.js";
+import { fromTimestamp } from "../model/dates.js";
+import { webUrl, withoutFragment } from "../model/urls.js";
+
+export const REVISIT = "warc/revisit";
+
+/** A line of a remote index, taken apart but unchecked. */
+export interface IndexLine {
+  text: string;
+  key?: string;
+  timestamp?: string;
+  url?: string;
+  mime?: string;
+  status?: string;
+  digest?: string;
+}
+
+/** Crawlers took mail addresses and inline images for links, and indexes still list them. */
+const JUNK_URL = /^https?:\/\/[^/?#]*@|data:\w+\/[\w+]+;base64/i;
+
+/**
+ * Turns pages of index lines into pages of mementos: usable, in range, in order and each once.
+ * A revisit still has the type `REVISIT`.
+ */
+export async function* mementoPages<Line extends IndexLine, T extends Memento>(
+  pages: AsyncIterable<Line[]>,
+  read: (line: Line) => T | undefined,
+  query: MementoQuery,
+): AsyncGenerator<T[]> {
+  const { from = "0", to = "A", newestFirst, onOddLine } = query;
+  let held: T[] = [];
+  let given = new Set<string>();
+  for await (const lines of pages) {
+    const fresh = new Map(held.map((memento) => [identity(memento), memento]));
+    const repeated = new Set<string>();
+    let edge: Memento | undefined;
+    for (const line of lines) {
+      const memento = read(line);
+      if (!memento) onOddLine?.(line.text);
+      if (!memento || memento.timestamp < from || memento.timestamp > to) continue;
+      if (memento.timestamp === line.timestamp) edge = memento;
+      const id = identity(memento);
+      if (given.has(id)) repeated.add(id);
+      else if (!fresh.has(id) || fresh.get(id)?.mime === REVISIT) fresh.set(id, memento);
+    }
+    const page = sortedInKeys([...fresh.values()], newestFirst);
+    // A mended timestamp lies later than its line's place in the index, so it may belong to a page still to come.
+    const early = ({ key, timestamp }: Memento): boolean =>
+      !newestFirst && key === page.at(-1)?.key && (key !== edge?.key || timestamp > edge.timestamp);
+    held = page.filter(early);
+    const ready = page.filter((memento) => !early(memento));
+    if (ready.length === 0) continue;
+    // Pages overlap, and one second's captures can fill several.
+    const second = `${ready.at(-1)?.timestamp} `;
+    given = new Set([...[...given].filter((id) => id.startsWith(second)), ...repeated, ...ready.map(identity)]);
+    yield ready;
+  }
+  if (held.length > 0) yield held;
+}
+
+const identity = ({ timestamp, url, digest }: Memento): string => `${timestamp} ${url} ${digest}`;
+
+/** Keys stay in the index's own order. */
+function sortedInKeys<T extends Memento>(mementos: T[], newestFirst: boolean | undefined): T[] {
+  const places = new Map<string, number>();
+  for (const { key } of mementos) if (!places.has(key)) places.set(key, places.size);
+  const place = ({ key }: Memento): number => places.get(key) ?? 0;
+  const direction = newestFirst ? -1 : 1;
+  return mementos.sort((a, b) => place(a) - place(b) || direction * (Number(a.timestamp) - Number(b.timestamp)));
+}
+
+/** Undefined for a line that names no usable URL or date. */
+export function toMemento(line: IndexLine, archive: string): Memento | undefined {
+  const { key, url = "", mime, status = "", digest = "" } = line;
+  const href = JUNK_URL.test(url) ? undefined : webUrl(url)?.href;
+  const timestamp = mended(line.timestamp ?? "");
+  if (!key || !href || !/^\d{14}$/.test(timestamp) || !fromTimestamp(timestamp)) return undefined;
+  return {
+    key,
+    url: withoutFragment(href),
+    timestamp,
+    status: /^[1-9]\d\d$/.test(status) ? Number(status) : undefined,
+    mime: mime === "-" || mime === "unk" ? "" : mediaType(mime),
+    digest: digest === "-" ? "" : digest.replace(/^sha1:/, ""),
+    archive,
+  };
+}
+
+/** Some crawls of 2000 put a stray `00` before the month or the day, which pushed the seconds off the end. */
+function mended(timestamp: string): string {
+  return timestamp.replace(/^(\d{4})00(\d{8})$|^(\d{6})00(\d{6})$/, (_, ...parts) => `${parts.slice(0, 4).join("")}00`);
+}
+
+/** A server can put a limit of its own in place of ours, and cut replies there without a word. Such limits are round. */
+export const looksCut = (lines: number): boolean => lines % 10 === 0;
+
+const FIRST_WINDOW = 100;
+const LARGEST_WINDOW = 10_000;
+
+/** Walks back through one URL's index in windows that grow, given a way to get the last `count` lines up to a date. */
+export async function* backwards<Line extends IndexLine>(
+  last: (count: number, to: string | undefined) => Promise<Line[]>,
+  end: string | undefined,
+): AsyncGenerator<Line[]> {
+  for (let count = FIRST_WINDOW, to = end; ; ) {
+    const lines = await last(count, to);
+    yield lines;
+    const [oldest] = lines.flatMap(({ timestamp }) => timestamp ?? []).sort();
+    if (!oldest || (lines.length !== count && (oldest === to || !looksCut(lines.length)))) return;
+    // The next window takes in that second again, as more captures may share it.
+    if (count < LARGEST_WINDOW || oldest === to) count *= 10;
+    to = oldest;
+  }
+}

@@ -1,0 +1,104 @@
+import { type Archive, mementoAddress } from "../model/archive.js";
+import type { Capture, HeaderFields } from "../model/capture.js";
+import { toTimestamp } from "../model/dates.js";
+import { NotArchivedError } from "../model/errors.js";
+import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
+import { archiveFetcher } from "../net/archive-fetcher.js";
+import type { NetOptions, Reply } from "../net/fetcher.js";
+import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "./replies.js";
+
+const MAX_HOPS = 10;
+const ORIGINAL_HEADER = "x-archive-orig-";
+
+/**
+ * Opens mementos at `<endpoint>/<timestamp>id_/<url>`, as the Wayback Machine and pywb serve them.
+ * `isSites` says which headers without the `x-archive-orig-` prefix are the site's own.
+ */
+export function replay(endpoint: string, options: NetOptions, isSites: (header: string) => boolean): Archive["open"] {
+  const archive = withoutCredentials(endpoint);
+  const fetch = archiveFetcher(endpoint, "memento", options, (reply) => judge(archive, reply));
+  return async (given, timestamp, signal) => {
+    const url = await askable(archive, given);
+    const seen = new Set<string>();
+    for (let next = { timestamp, url }; ; ) {
+      const address = `${endpoint}/${next.timestamp}id_/${next.url}`;
+      if (seen.has(address) || seen.size > MAX_HOPS) {
+        throw new NotArchivedError(`${archive} redirects in a loop when asked for ${url}. Try another date.`);
+      }
+      seen.add(address);
+      const reply = await fetch({ url: address, signal });
+      const date = mementoDate(reply);
+      if (date) return toCapture(archive, reply, date, next.url, isSites);
+      const text = await textOf(reply).finally(() => reply.discard());
+      // Only the timestamp and URL are taken from a redirect, so it can't lead to another host.
+      const nearest = pointedAt(archive, reply);
+      if (nearest) next = nearest;
+      else if (reply.status === 403 || saysBlocked(reply, text)) throw blockedError(archive, url);
+      else if (reply.status !== 404) throw refusal(archive, url, reply, text);
+      else throw new NotArchivedError(`${archive} has not archived ${url}. Check the URL, or ask another archive.`);
+    }
+  };
+}
+
+async function judge(archive: string, reply: Reply): Promise<Verdict> {
+  // An archived 429 or 503 is what the site said then.
+  if (mementoDate(reply) || pointedAt(archive, reply) || saysBlocked(reply, await textOf(reply))) return "final";
+  // During an outage, every address leads to a notice.
+  return reply.status >= 300 && reply.status < 400 ? "retry" : verdictOn(reply);
+}
+
+function mementoDate(reply: Reply): Date | undefined {
+  const date = new Date(reply.headers["memento-datetime"] ?? Number.NaN);
+  return Number.isNaN(date.getTime()) ? undefined : date;
+}
+
+/** The memento that a redirect names, if it names one of this archive's. */
+function pointedAt(archive: string, reply: Reply): { timestamp: string; url: string } | undefined {
+  const { location } = reply.headers;
+  const target = location && reply.status >= 300 && reply.status < 400 ? webUrl(location, reply.url) : undefined;
+  const home = new URL(`${archive}/`);
+  if (!target?.pathname.startsWith(home.pathname)) return undefined;
+  const rest = target.href.slice(target.href.indexOf("/", target.protocol.length + 2) + home.pathname.length);
+  const [, timestamp, mode, scheme, url] = /^(\d{1,14})([a-z]{2}_)?\/(?:(https?):\/{1,2})?(.+)$/i.exec(rest) ?? [];
+  // A site's own `/2020/10/story` is no memento. An archive behind a proxy names itself by another host.
+  if (!timestamp || !(mode || (scheme && target.host === home.host))) return undefined;
+  return { timestamp, url: `${scheme ?? "http"}://${url}` };
+}
+
+function toCapture(
+  archive: string,
+  reply: Reply,
+  date: Date,
+  asked: string,
+  isSites: (header: string) => boolean,
+): Capture {
+  const url = capturedUrl(reply.headers, asked);
+  const fields = Object.entries(reply.headers);
+  const headers = Object.fromEntries([
+    ...fields.filter(([name]) => !name.startsWith(ORIGINAL_HEADER) && isSites(name)),
+    ...fields.flatMap(([name, value]) =>
+      name.startsWith(ORIGINAL_HEADER) ? [[name.slice(ORIGINAL_HEADER.length), value]] : [],
+    ),
+  ]);
+  const location = pointedAt(archive, reply)?.url ?? headers.location ?? reply.headers.location;
+  if (location) headers.location = webUrl(location, url)?.href ?? location;
+  return {
+    url,
+    date,
+    status: reply.status,
+    headers,
+    readFrom: mementoAddress(archive, toTimestamp(date), url),
+    archive,
+    body: () => reply.body(),
+    discard: () => reply.discard(),
+  };
+}
+
+/** The capture may be of another spelling of the URL: its scheme, `www.` or case can differ. */
+function capturedUrl(headers: HeaderFields, asked: string): string {
+  // The site's own links can stand before the archive's.
+  const named = [...(headers.link ?? "").matchAll(/<([^<>]*)>\s*;\s*rel="?original\b/g)].at(-1)?.[1];
+  // The Wayback Machine escapes this URL as if it stood in HTML.
+  const url = named && named !== asked ? webUrl(named.replaceAll("&amp;", "&")) : undefined;
+  return withoutFragment(withoutCredentials((url ?? webUrl(asked) ?? webUrl(`http://${asked}`))?.href ?? asked));
+}
