@@ -1,0 +1,214 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type Database from "libsql";
+import { readRecordAt } from "../formats/warc/read.js";
+import type { ArchiveRecord, Volume } from "../formats/warc/record.js";
+import { codeOf, DamagedFileError } from "../model/errors.js";
+import { type Entry, recordId } from "./entry.js";
+import { StorageError } from "./layout.js";
+import { openDatabase } from "./sqlite.js";
+
+/** Part of every catalog's file name. A catalog can be rebuilt, so a release with another schema makes its own. */
+export const CATALOG_VERSION = 1;
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS files (
+    file INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, stamp TEXT, volumes TEXT NOT NULL DEFAULT '[]');
+  CREATE TABLE IF NOT EXISTS captures (
+    file INTEGER, volume INTEGER, offset INTEGER, skip INTEGER, length INTEGER,
+    key TEXT, timestamp TEXT, url TEXT, status INTEGER, mime TEXT, digest TEXT,
+    id TEXT, location TEXT, etag TEXT, refers TEXT, source TEXT);
+  CREATE INDEX IF NOT EXISTS captures_by_file ON captures (file);
+  CREATE TABLE IF NOT EXISTS addresses (file INTEGER, asked TEXT, id TEXT);
+  CREATE INDEX IF NOT EXISTS addresses_by_file ON addresses (file);
+  CREATE TABLE IF NOT EXISTS damage (file INTEGER, offset INTEGER, message TEXT);
+  CREATE INDEX IF NOT EXISTS damage_by_file ON damage (file);`;
+
+const LOOKUPS = `
+  CREATE INDEX IF NOT EXISTS captures_by_key ON captures (key, timestamp);
+  CREATE INDEX IF NOT EXISTS captures_by_id ON captures (id) WHERE id IS NOT NULL;
+  CREATE INDEX IF NOT EXISTS captures_by_digest ON captures (digest, key, timestamp);
+  CREATE INDEX IF NOT EXISTS addresses_by_asked ON addresses (asked);`;
+
+const COLUMNS = [
+  ...["volume", "offset", "skip", "length", "key", "timestamp", "url", "status", "mime", "digest"],
+  ...["id", "location", "etag", "refers", "source"],
+] as (keyof Entry)[];
+
+const PAGE = 500;
+
+type Value = string | number | null;
+
+/** An entry, and the file that it lies in. */
+export interface Listed extends Entry {
+  row: number;
+  file: number;
+  /** Relative to the catalog's `base`. */
+  name: string;
+}
+
+/** The index of some archive files, in SQLite. Many processes and threads may have it open. */
+export class Catalog {
+  readonly #database: Database.Database;
+  /** libsql frees a statement only when it is collected, so each is prepared once. */
+  readonly #statements = new Map<string, Database.Statement>();
+
+  private constructor(
+    readonly path: string,
+    /** The folder that its file names start from; empty if they are absolute. */
+    readonly base: string,
+    database: Database.Database,
+  ) {
+    this.#database = database;
+  }
+
+  static async open(path: string, base: string): Promise<Catalog> {
+    const catalog = new Catalog(path, base, await openDatabase(path));
+    // Not the write-ahead log, which needs shared memory and so breaks on the network disks of a cluster.
+    catalog.exec("PRAGMA busy_timeout = 60000; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL");
+    catalog.exec(`PRAGMA cache_size = -16000; PRAGMA temp_store = FILE; ${SCHEMA}`);
+    return catalog;
+  }
+
+  /** Comes after the first filling, since sorting once is far quicker than inserting in random order. */
+  prepareLookups(): void {
+    this.exec(LOOKUPS);
+  }
+
+  exec(sql: string): void {
+    this.#guarded(() => this.#database.exec(sql));
+  }
+
+  run(sql: string, ...values: Value[]): void {
+    this.#guarded(() => this.#statement(sql).run(values));
+  }
+
+  /** For any query over the tables. It blocks writers while it runs. */
+  select<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#guarded(() => this.#statement(sql).all(values) as Row[]);
+  }
+
+  /** `clauses` is what follows `WHERE`. */
+  entries(clauses: string, ...values: Value[]): Listed[] {
+    const columns = "captures.rowid AS row, captures.*, name";
+    return this.select(`SELECT ${columns} FROM captures CROSS JOIN files USING (file) WHERE ${clauses}`, ...values);
+  }
+
+  /** The entries with keys from `low` up to but not `high`, by key and time. Holds no lock between pages. */
+  *range(low: string, high: string, from = "", to = "~"): Generator<Listed> {
+    const order = `ORDER BY key, timestamp, captures.rowid LIMIT ${PAGE}`;
+    const clauses = `(key, timestamp) >= (?1, ?2) AND NOT (key = ?1 AND timestamp = ?2 AND captures.rowid <= ?3)
+      AND key < ?4 AND +timestamp BETWEEN ?5 AND ?6 ${order}`;
+    for (let last: Place | undefined = { key: low, timestamp: from, row: 0 }; last; ) {
+      const page: Listed[] = this.entries(clauses, last.key, last.timestamp, last.row, high, from, to);
+      yield* page;
+      last = page[PAGE - 1];
+    }
+  }
+
+  /** The entries of one key, by time in either direction. */
+  *history(key: string, from: string, to: string, newestFirst: boolean): Generator<Listed> {
+    const direction = newestFirst ? "DESC" : "ASC";
+    const next = `SELECT timestamp FROM captures WHERE key = ?1 AND timestamp BETWEEN ?2 AND ?3 AND timestamp <> ?4
+      ORDER BY timestamp ${direction} LIMIT 1`;
+    for (let last: string | undefined = ""; last !== undefined; ) {
+      const [start, end]: string[] = newestFirst ? [from, last || to] : [last || from, to];
+      const second: Listed[] = this.entries(`key = ?1 AND timestamp = (${next})`, key, start ?? "", end ?? "", last);
+      yield* second;
+      last = second[0]?.timestamp;
+    }
+  }
+
+  transaction<Result>(work: () => Result): Result {
+    this.exec("BEGIN IMMEDIATE");
+    try {
+      const result = work();
+      this.exec("COMMIT");
+      return result;
+    } catch (error) {
+      if (this.#database.inTransaction) this.#database.exec("ROLLBACK");
+      throw error;
+    }
+  }
+
+  /** Enters a file with no records, in place of what was known of it, and returns its number. */
+  beginFile(name: string): number {
+    this.removeFile(name);
+    return this.select<{ file: number }>("INSERT INTO files (name) VALUES (?) RETURNING file", name)[0]?.file ?? 0;
+  }
+
+  /** `stamp` tells a later change of the file, and is null until all of it has been entered. */
+  describeFile(file: number, volumes: Volume[], stamp: string | null): void {
+    const placeless = JSON.stringify(volumes.map((volume) => ({ ...volume, path: undefined })));
+    this.run("UPDATE files SET volumes = ?, stamp = ? WHERE file = ?", placeless, stamp, file);
+  }
+
+  removeFile(name: string): void {
+    for (const table of ["captures", "addresses", "damage", "files"]) {
+      this.run(`DELETE FROM ${table} WHERE file = (SELECT file FROM files WHERE name = ?)`, name);
+    }
+  }
+
+  add(file: number, entry: Entry): void {
+    this.run(INSERT, file, ...COLUMNS.map((column) => entry[column]));
+  }
+
+  /** Notes that asking for the address led to the record with this id. */
+  addAddress(file: number, asked: string, id: string): void {
+    this.run("INSERT INTO addresses (file, asked, id) VALUES (?, ?, ?)", file, asked, id);
+  }
+
+  pathOf(name: string): string {
+    return join(this.base, name);
+  }
+
+  volumes(name: string): Volume[] {
+    const [file] = this.select<{ volumes: string }>("SELECT volumes FROM files WHERE name = ?", name);
+    return JSON.parse(file?.volumes ?? "[]").map((volume: Volume) => ({ ...volume, path: this.pathOf(name) }));
+  }
+
+  /** Throws a `DamagedFileError` if the file no longer holds that record there. */
+  async read({ name, volume, offset, skip, id, url }: Listed): Promise<ArchiveRecord> {
+    const holder = this.volumes(name)[volume];
+    const record = holder && (await readRecordAt(holder, { offset, skip }).catch(unlessGone));
+    if (record?.url === url && recordId(record.fields["warc-record-id"]) === id) return record;
+    throw new DamagedFileError(this.pathOf(name), offset, "has changed or gone since it was indexed");
+  }
+
+  /** Removes the file, so that the next use builds it again. */
+  discard(): StorageError {
+    for (const path of [this.path, `${this.path}-journal`]) rmSync(path, { force: true });
+    return new BrokenCatalogError(
+      `The catalog ${this.path} was damaged and has been removed. Run again to rebuild it.`,
+    );
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#database.close();
+  }
+
+  #statement(sql: string): Database.Statement {
+    const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #guarded<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? "") ? this.discard() : error;
+    }
+  }
+}
+
+export class BrokenCatalogError extends StorageError {}
+
+type Place = Pick<Listed, "key" | "timestamp" | "row">;
+
+const INSERT = `INSERT INTO captures (file, ${COLUMNS.join(", ")}) VALUES (?${", ?".repeat(COLUMNS.length)})`;
+
+function unlessGone(error: unknown): undefined {
+  if (codeOf(error) !== "ENOENT") throw error;
+}

@@ -1,0 +1,77 @@
+import { createHash, randomUUID } from "node:crypto";
+import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { formatCdxj } from "../formats/cdxj.js";
+import type { Catalog } from "./catalog-db.js";
+import type { Entry } from "./entry.js";
+import { indexFolder, stateFolder } from "./layout.js";
+
+const PAGE = 2000;
+
+export interface WrittenIndex {
+  index: string;
+  captures: number;
+  /** Captures that have no line, since no offset in the file leads to them. */
+  unreachable: number;
+}
+
+/** Where the index of a file lies. `filename` is the file's path from `archive/`. */
+export function indexPath(collection: string, filename: string): string {
+  const flat = filename.replaceAll("%", "%25").replaceAll("/", "%2F").replace(/^\./, "%2E");
+  const name = Buffer.byteLength(flat) > 240 ? createHash("sha256").update(flat).digest("hex") : flat;
+  return join(indexFolder(collection), `${name}.cdxj`);
+}
+
+/** Writes the sorted CDXJ index of one file of a collection's own catalog. It appears whole or not at all. */
+export async function writeCdxj(catalog: Catalog, name: string, filename: string): Promise<WrittenIndex> {
+  const written: WrittenIndex = { index: indexPath(catalog.base, filename), captures: 0, unreachable: 0 };
+  const volumes = catalog.volumes(name);
+  const draft = join(stateFolder(catalog.base), `index-${randomUUID()}`);
+  const file = openSync(draft, "w");
+  try {
+    // SQLite sorts on disk, into a table of this connection alone, which is then read without holding up writers.
+    catalog.exec("DROP TABLE IF EXISTS temp.sorted; CREATE TEMP TABLE sorted (capture INTEGER)");
+    const source = "captures WHERE file = (SELECT file FROM files WHERE name = ?) ORDER BY key, timestamp";
+    catalog.run(`INSERT INTO sorted SELECT rowid FROM ${source}`, name);
+    const page = `SELECT sorted.rowid AS row, captures.* FROM sorted CROSS JOIN captures ON captures.rowid = capture
+      WHERE sorted.rowid > ? ORDER BY sorted.rowid LIMIT ${PAGE}`;
+    let lines: string[] = [];
+    for (let after: number | undefined = 0; after !== undefined; await setImmediate()) {
+      const entries: (Entry & { row: number })[] = catalog.select(page, after);
+      for (const entry of entries) {
+        const volume = volumes[entry.volume];
+        if (!volume || volume.deflated || entry.length === null) written.unreachable++;
+        else lines.push(`${lineOf(entry, filename, volume.start)}\n`);
+      }
+      const last = entries[PAGE - 1];
+      after = last?.row;
+      // Lines of one key and second are ordered by their JSON, so they wait for any on the next page.
+      const waits = (line: string): boolean => !!last && line.startsWith(`${last.key} ${last.timestamp} `);
+      const ready = lines.filter((line) => !waits(line)).sort();
+      lines = lines.filter(waits);
+      writeFileSync(file, ready.join(""));
+      written.captures += ready.length;
+    }
+    fsyncSync(file);
+    mkdirSync(indexFolder(catalog.base), { recursive: true });
+    renameSync(draft, written.index);
+    return written;
+  } finally {
+    closeSync(file);
+    rmSync(draft, { force: true });
+  }
+}
+
+function lineOf(entry: Entry, filename: string, start: number): string {
+  const fields = {
+    url: entry.url,
+    mime: entry.mime || "unk",
+    status: entry.status?.toString(),
+    digest: entry.digest || undefined,
+    length: String(entry.length),
+    offset: String(start + entry.offset),
+    filename,
+  };
+  return formatCdxj({ key: entry.key, timestamp: entry.timestamp, fields });
+}

@@ -1,0 +1,144 @@
+import { basename, join } from "node:path";
+import { surtKey } from "../formats/cdxj.js";
+import type { Capture } from "../model/capture.js";
+import { codeOf, DamagedFileError } from "../model/errors.js";
+import { BrokenCatalogError, type Catalog, type Listed } from "./catalog-db.js";
+import { type CaptureHead, keptHead, type RecordOptions } from "./kept-record.js";
+import { archiveFolder, isCollection, isOwnWarc, makeCollection, ownWarcs, storageError } from "./layout.js";
+import { isWritableCollection, openCatalog } from "./open-catalog.js";
+import { type MeasuredBody, type Spool, spool } from "./spool.js";
+import { Writer } from "./writer.js";
+
+export interface FolderOptions {
+  rollAt: number;
+  /** Where large bodies wait. */
+  spoolFolder: string;
+  /** Told of each WARC that is begun or recalled from. */
+  onUse?(name: string): void;
+  /** Called when a WARC is begun and when the last is finished. */
+  onGrowth?(catalog: Catalog, closing: boolean): void;
+}
+
+interface Opened {
+  catalog: Catalog;
+  /** Undefined for a folder that is read-only. */
+  writer: Writer | undefined;
+}
+
+/** Opens the catalog for backtrawl's own WARCs, and leaves any other files in the folder unread. */
+export async function openOwnCatalog(folder: string): Promise<Catalog> {
+  const { catalog } = await openCatalog({
+    base: folder,
+    files: () => ownWarcs(folder).map((name) => join(archiveFolder(folder), name)),
+    covers: (name) => name === `archive/${basename(name)}` && isOwnWarc(basename(name)),
+  });
+  return catalog;
+}
+
+export function withBody(head: CaptureHead, body: Spool): Capture {
+  async function* read(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* body.read();
+    } finally {
+      body.release();
+    }
+  }
+  return { ...head, body: read, discard: body.release };
+}
+
+/** One process's use of a collection's folder, which it opens when first needed. */
+export class CollectionFolder {
+  #opened: Promise<Opened> | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly options: FolderOptions,
+  ) {}
+
+  recall(asked: string): Promise<Capture | undefined> {
+    return this.#firstSound("id IN (SELECT id FROM addresses WHERE asked = ?) ORDER BY name DESC", asked);
+  }
+
+  newest(url: string): Promise<Capture | undefined> {
+    const order = "ORDER BY timestamp DESC, name DESC, offset DESC LIMIT 10";
+    return this.#firstSound(`key = ? AND url = ? ${order}`, surtKey(url), url);
+  }
+
+  write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { asked?: string }): Promise<string> {
+    return this.#using(({ writer }) => {
+      if (!writer) throw Object.assign(new Error("read-only"), { code: "EACCES", syscall: "access" });
+      return writer.write(capture, body, options);
+    });
+  }
+
+  async close(): Promise<void> {
+    if (!(await this.#opened?.catch(() => undefined))) return;
+    await this.#using(async ({ catalog, writer }) => {
+      await writer?.finish();
+      if (writer) this.options.onGrowth?.(catalog, true);
+    });
+  }
+
+  async #firstSound(clauses: string, ...values: string[]): Promise<Capture | undefined> {
+    if (!this.#opened && !isCollection(this.folder) && ownWarcs(this.folder).length === 0) return undefined;
+    return this.#using(async ({ catalog }) => {
+      for (const entry of catalog.entries(clauses, ...values)) {
+        const capture = await this.#sound(catalog, entry);
+        if (capture) return capture;
+        // Or the fresh copy would be taken for a double of this one.
+        catalog.run("UPDATE captures SET source = NULL WHERE rowid = ? AND id = ?", entry.row, entry.id);
+      }
+      return undefined;
+    });
+  }
+
+  /** The body is read and checked now, so that damage is a miss and a later eviction does no harm. */
+  async #sound(catalog: Catalog, entry: Listed): Promise<Capture | undefined> {
+    try {
+      const record = await catalog.read(entry);
+      const head = keptHead(record);
+      const body = await spool(record.payload(), this.options.spoolFolder);
+      this.options.onUse?.(basename(entry.name));
+      if (head && entry.digest === `sha256:${body.sha256}`) return withBody(head, body);
+      body.release();
+    } catch (error) {
+      if (!(error instanceof DamagedFileError) && codeOf(error) !== "ENOENT") throw error;
+    }
+    return undefined;
+  }
+
+  /** If the catalog turns out to be damaged or removed, opens the folder again, which rebuilds it. */
+  async #using<Result>(work: (opened: Opened) => Promise<Result>, again = true): Promise<Result> {
+    this.#opened ??= this.#open();
+    const opening = this.#opened;
+    try {
+      return await work(await opening);
+    } catch (error) {
+      const opened = await opening.catch(() => undefined);
+      const lost = error instanceof BrokenCatalogError || /^(ENOENT|SQLITE_(READONLY|IOERR))/.test(codeOf(error) ?? "");
+      if (this.#opened === opening && (lost || !opened)) {
+        const abandoned = opened?.writer?.abandon();
+        this.#opened = abandoned?.then(() => this.#open());
+        this.#opened?.catch(() => {});
+      }
+      if (lost && again) return this.#using(work, false);
+      throw storageError(this.folder, error);
+    }
+  }
+
+  async #open(): Promise<Opened> {
+    const { folder, options } = this;
+    try {
+      makeCollection(folder);
+    } catch (error) {
+      if (ownWarcs(folder).length === 0) throw error;
+    }
+    const catalog = await openOwnCatalog(folder);
+    const onBegin = (name: string): void => {
+      options.onUse?.(name);
+      options.onGrowth?.(catalog, false);
+    };
+    const writable = isWritableCollection(folder);
+    return { catalog, writer: writable ? new Writer(catalog, { rollAt: options.rollAt, onBegin }) : undefined };
+  }
+}

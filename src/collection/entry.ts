@@ -1,0 +1,92 @@
+import { createHash } from "node:crypto";
+import { surtKey } from "../formats/cdxj.js";
+import { captureOf } from "../formats/warc/capture.js";
+import type { ArchiveRecord } from "../formats/warc/record.js";
+import { mediaType } from "../model/capture.js";
+import { toTimestamp } from "../model/dates.js";
+import { webUrl, withoutFragment } from "../model/urls.js";
+import { canonicalDigest } from "./digest.js";
+
+/** What a catalog knows of a response, resource or revisit record. */
+export interface Entry {
+  /** Which of the file's volumes, and where in it. */
+  volume: number;
+  offset: number;
+  skip: number;
+  length: number | null;
+  key: string;
+  timestamp: string;
+  url: string;
+  /** A revisit has its own status here, if any, and the type `warc/revisit`. */
+  status: number | null;
+  mime: string;
+  digest: string;
+  id: string | null;
+  /** A redirect's target, absolute. */
+  location: string | null;
+  etag: string | null;
+  /** For a revisit, its `Reference` as JSON. */
+  refers: string | null;
+  /** The memento that it is a copy of. */
+  source: string | null;
+}
+
+/** What a revisit says of its original, apart from the digest. */
+export interface Reference {
+  id?: string;
+  url?: string;
+  timestamp?: string;
+  /** The server answered "not modified", so no payload was there to compare. */
+  notModified: boolean;
+}
+
+export const isCaptureRecord = ({ type, url }: ArchiveRecord): boolean =>
+  url !== "" && (type === "response" || type === "resource" || type === "revisit");
+
+const unbracketed = (text: string): string => text.trim().replace(/^<|>$/g, "");
+
+export const recordId = (field: string | undefined): string | null => unbracketed(field ?? "").toLowerCase() || null;
+
+export function entryOf(record: ArchiveRecord, volume = 0): Entry {
+  const { type, fields, url, http, place } = record;
+  const redirects = http && http.status >= 300 && http.status < 400;
+  const target = redirects && http.headers.location ? webUrl(http.headers.location, url) : undefined;
+  const headers = http?.headers ?? captureOf(record, "")?.headers ?? {};
+  const revisit = type === "revisit";
+  return {
+    volume,
+    offset: place.offset,
+    skip: place.skip,
+    length: record.length ?? null,
+    key: surtKey(url),
+    timestamp: toTimestamp(record.date ?? 0),
+    url,
+    status: http?.status ?? (revisit ? null : 200),
+    mime: revisit ? "warc/revisit" : mediaType(headers["content-type"]),
+    digest: canonicalDigest(fields["warc-payload-digest"]),
+    id: recordId(fields["warc-record-id"]),
+    location: target ? withoutFragment(target.href) : null,
+    etag: http?.headers.etag ?? null,
+    refers: revisit ? JSON.stringify(referenceOf(record)) : null,
+    source: fields["warc-source-uri"] ?? null,
+  };
+}
+
+function referenceOf({ fields, http }: ArchiveRecord): Reference {
+  const url = unbracketed(fields["warc-refers-to-target-uri"] ?? "");
+  const date = fields["warc-refers-to-date"]?.trim() ?? "";
+  const instant = Date.parse(date.replace(/(T[\d:.]+)$/, "$1Z"));
+  return {
+    id: recordId(fields["warc-refers-to"]) ?? undefined,
+    url: URL.parse(url)?.href ?? (url || undefined),
+    timestamp: /^\d{14}$/.test(date) ? date : Number.isNaN(instant) ? undefined : toTimestamp(instant),
+    notModified: http?.status === 304 || /server-not-modified/.test(fields["warc-profile"] ?? ""),
+  };
+}
+
+/** For records that state none, as in ARC files. SHA-1 is what the revisits of later crawls name them by. */
+export async function payloadDigest(record: ArchiveRecord): Promise<string> {
+  const hash = createHash("sha1");
+  for await (const chunk of record.payload()) hash.update(chunk);
+  return canonicalDigest(`sha1:${hash.digest("hex")}`);
+}

@@ -1,0 +1,157 @@
+import { existsSync, statSync } from "node:fs";
+import { basename, relative, sep } from "node:path";
+import { readRecords } from "../formats/warc/read.js";
+import type { Volume } from "../formats/warc/record.js";
+import { BacktrawlError, DamagedFileError, type Failure, messageOf } from "../model/errors.js";
+import type { Catalog } from "./catalog-db.js";
+import { entryOf, isCaptureRecord, payloadDigest, recordId } from "./entry.js";
+import { namedLikeArchive } from "./files.js";
+import { ASKED_FIELD } from "./kept-record.js";
+import { isOwnWarc, StorageError } from "./layout.js";
+import { wholeSize, wholeVolumesOf } from "./unfinished.js";
+
+const BATCH = 10_000;
+
+/** The file's number, which is known only once the change that enters the file has been made. */
+type Into = { file: number };
+
+/** Changes whenever the file's records may have. */
+export function stampOf(path: string): string {
+  const whole = wholeSize(path);
+  return whole === undefined ? finishedStamp(path) : `open ${whole}`;
+}
+
+export function finishedStamp(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return `${stats?.size} ${stats?.mtimeMs}`;
+}
+
+const nameIn = (catalog: Catalog, path: string): string =>
+  catalog.base ? relative(catalog.base, path).replaceAll(sep, "/") : path;
+
+/** Reads files into a catalog. Changes go in by the batch, so that no transaction spans a wait for the disk. */
+export class Indexer {
+  readonly #changes: (() => void)[] = [];
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly signal?: AbortSignal,
+  ) {}
+
+  /** Throws if the file can't be opened. Damage inside it is entered in the catalog. */
+  async addFile(path: string): Promise<void> {
+    const { catalog } = this;
+    const stamp = stampOf(path);
+    const into = { file: 0 };
+    this.#queue(() => {
+      into.file = catalog.beginFile(nameIn(catalog, path));
+    });
+    const volumes = await archiveVolumes(path).catch((error) => this.#noteDamage(into, error, path) ?? []);
+    for (const [number, volume] of volumes.entries()) await this.#addRecords(into, volume, number, 0);
+    this.#queue(() => catalog.describeFile(into.file, volumes, stamp));
+  }
+
+  /** Adds the records that a file has gained past `offset`. */
+  async addRest(file: number, volume: Volume, offset: number): Promise<void> {
+    await this.#addRecords({ file }, volume, 0, offset);
+    this.#queue(() => this.catalog.describeFile(file, [volume], null));
+  }
+
+  async #addRecords(into: Into, volume: Volume, number: number, offset: number): Promise<void> {
+    for await (const item of readRecords(volume, { from: { offset, skip: 0 } })) {
+      this.signal?.throwIfAborted();
+      if (item.kind === "damage") this.#noteDamage(into, item.error, volume.path);
+      if (item.kind !== "record") continue;
+      const asked = item.fields[ASKED_FIELD.toLowerCase()];
+      const id = asked && recordId(item.fields[item.type === "metadata" ? "warc-refers-to" : "warc-record-id"]);
+      if (asked && id) this.#queue(() => this.catalog.addAddress(into.file, asked, id));
+      if (!isCaptureRecord(item)) continue;
+      const entry = entryOf(item, number);
+      if (!entry.digest && !entry.refers) entry.digest = await payloadDigest(item);
+      this.#queue(() => this.catalog.add(into.file, entry));
+    }
+  }
+
+  removeFile(name: string): void {
+    this.#queue(() => this.catalog.removeFile(name));
+  }
+
+  flush(): void {
+    const changes = this.#changes.splice(0);
+    if (changes.length === 0) return;
+    this.catalog.transaction(() => {
+      for (const change of changes) change();
+    });
+  }
+
+  #queue(change: () => void): void {
+    if (this.#changes.push(change) >= BATCH) this.flush();
+  }
+
+  #noteDamage(into: Into, error: unknown, path: string): undefined {
+    if (!(error instanceof BacktrawlError) || error.passing) throw error;
+    // Without the path, which is another once the folder has moved.
+    const message = error.message.replace(path, "");
+    const offset = error instanceof DamagedFileError ? error.offset : 0;
+    this.#queue(() => this.catalog.run("INSERT INTO damage VALUES (?, ?, ?)", into.file, offset, message));
+  }
+}
+
+async function archiveVolumes(path: string): Promise<Volume[]> {
+  const volumes = await wholeVolumesOf(path);
+  if (volumes || !namedLikeArchive(path) || statSync(path).size === 0) return volumes ?? [];
+  throw new DamagedFileError(path, 0, "is no WARC, ARC or WACZ data");
+}
+
+export interface Update {
+  /** Absolute paths. */
+  files: string[];
+  /** Whether a file of this name would be among `files` if it existed. Default: every name. */
+  covers?: (name: string) => boolean;
+  /** Whether the catalog is the collection's own, where writers enter their records themselves. */
+  shared: boolean;
+  /** Read unchanged files too. */
+  again?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Brings the catalog in line with the files, and returns those that could not be opened. */
+export async function updateCatalog(catalog: Catalog, update: Update): Promise<Failure[]> {
+  const { files, covers = () => true, shared, again, signal } = update;
+  const indexer = new Indexer(catalog, signal);
+  const unread: Failure[] = [];
+  const names = new Set(files.map((path) => nameIn(catalog, path)));
+  for (const { name } of catalog.select<{ name: string }>("SELECT name FROM files")) {
+    const begunSince = (): boolean => isOwnWarc(basename(name)) && existsSync(catalog.pathOf(name));
+    if (!names.has(name) && covers(name) && !(shared && begunSince())) indexer.removeFile(name);
+  }
+  for (const path of files) {
+    signal?.throwIfAborted();
+    const name = nameIn(catalog, path);
+    try {
+      if (shared && name === `archive/${basename(path)}` && wholeSize(path) !== undefined) continue;
+      const [known] = catalog.select<{ stamp: string | null }>("SELECT stamp FROM files WHERE name = ?", name);
+      if (again || known?.stamp !== stampOf(path)) await indexer.addFile(path);
+    } catch (error) {
+      if (!(error instanceof Error && "syscall" in error)) throw error;
+      indexer.removeFile(name);
+      unread.push({ input: path, error: new StorageError(`Can't read ${path}: ${messageOf(error)}.`) });
+    }
+  }
+  indexer.flush();
+  catalog.prepareLookups();
+  return unread;
+}
+
+/** The damage that indexing met, now or earlier. `shown` turns a file's name into the path that the user knows. */
+export function* damageIn(catalog: Catalog, shown: (name: string) => string): Generator<Failure> {
+  const damaged = "SELECT file, name FROM files WHERE file IN (SELECT file FROM damage) ORDER BY name";
+  for (const { file, name } of catalog.select<{ file: number; name: string }>(damaged)) {
+    const places = "SELECT offset, message FROM damage WHERE file = ? ORDER BY rowid";
+    for (const { offset, message } of catalog.select<{ offset: number; message: string }>(places, file)) {
+      const error = new DamagedFileError(shown(name), offset, "");
+      error.message = shown(name) + (/^\W/.test(message) ? message : `: ${message}`);
+      yield { input: shown(name), error };
+    }
+  }
+}

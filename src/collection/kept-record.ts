@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import { fieldLine } from "../formats/http/fields.js";
+import { httpHead } from "../formats/http/head.js";
+import type { ArchiveRecord } from "../formats/warc/record.js";
+import { warcRecord } from "../formats/warc/write.js";
+import type { Capture, HeaderFields } from "../model/capture.js";
+import { isoDate } from "../model/dates.js";
+import { VERSION } from "../model/settings.js";
+import { withoutCredentials } from "../model/urls.js";
+import { plainRequestHeaders, withoutSecrets } from "./secrets.js";
+import type { MeasuredBody } from "./spool.js";
+
+/** The address that was asked for, on the response that it led to or on a metadata record that refers to it. */
+export const ASKED_FIELD = "Backtrawl-Asked-URI";
+const ARCHIVE_FIELD = "Backtrawl-Archive";
+
+/** These describe the body as it travelled. The stored one is decoded, so they are kept under other names. */
+const TRANSPORT = /^(content-length|content-encoding|transfer-encoding|content-md5|content-digest)$/;
+const RENAMED = "x-backtrawl-orig-";
+
+export type CaptureHead = Omit<Capture, "body" | "discard">;
+
+export interface RecordOptions {
+  /** More fields for the WARC header. */
+  fields?: Record<string, string>;
+  /** The headers of the GET request, for a request record. Only those that can hold no secret are kept. */
+  request?: HeaderFields;
+}
+
+/** A response record before it is written. */
+export interface Draft {
+  id: string;
+  fields: Record<string, string>;
+  head: Buffer;
+  /** As a reader will see it, but for its place and length. */
+  record: ArchiveRecord;
+}
+
+const newId = (): string => `<urn:uuid:${randomUUID()}>`;
+const fieldBlock = (fields: Record<string, string>): Buffer =>
+  Buffer.from(Object.entries(fields).reduce((text, [name, value]) => text + fieldLine(name, value), ""));
+
+export function draftOf(capture: CaptureHead, body: MeasuredBody, more: Record<string, string> = {}): Draft {
+  const { status, archive } = capture;
+  const url = withoutCredentials(capture.url);
+  const id = newId();
+  const fields: Record<string, string> = {
+    "WARC-Type": "response",
+    "WARC-Record-ID": id,
+    "WARC-Date": isoDate(capture.date),
+    "WARC-Target-URI": url,
+    "WARC-Payload-Digest": `sha256:${body.sha256}`,
+    "Content-Type": "application/http; msgtype=response",
+    ...(archive && {
+      "WARC-Source-URI": withoutCredentials(capture.readFrom),
+      "WARC-Creation-Date": isoDate(Date.now()),
+      [ARCHIVE_FIELD]: withoutCredentials(archive),
+    }),
+    ...more,
+  };
+  const plain = withoutSecrets(capture.headers);
+  const headers = {
+    ...renamed(plain, (name) => (TRANSPORT.test(name) ? RENAMED + name : name)),
+    "content-length": String(body.length),
+  };
+  const record: ArchiveRecord = {
+    kind: "record",
+    place: { offset: 0, skip: 0 },
+    length: undefined,
+    type: "response",
+    url: URL.parse(url)?.href ?? url,
+    date: capture.date,
+    fields: renamed(fields, (name) => name.toLowerCase()),
+    http: { status, headers },
+    payload: body.read,
+  };
+  return { id, fields, head: httpHead(status, headers), record };
+}
+
+/** The capture that was kept as this record, with the headers that it came with. */
+export function keptHead({ url, date, http, fields }: ArchiveRecord): CaptureHead | undefined {
+  if (!date || !http) return undefined;
+  const { "content-length": _, ...stored } = http.headers;
+  const headers = renamed(stored, (name) => (name.startsWith(RENAMED) ? name.slice(RENAMED.length) : name));
+  const archive = fields[ARCHIVE_FIELD.toLowerCase()];
+  const readFrom = fields["warc-source-uri"] ?? "live";
+  return { url, date, status: http.status, headers, readFrom, ...(archive && { archive }) };
+}
+
+function renamed(fields: HeaderFields, rename: (name: string) => string): HeaderFields {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [rename(name), value]));
+}
+
+export function warcinfoRecord(filename: string): Buffer {
+  const fields = { "WARC-Type": "warcinfo", "WARC-Date": isoDate(Date.now()), "WARC-Filename": filename };
+  const info = { software: `backtrawl/${VERSION}`, format: "WARC File Format 1.1" };
+  return warcRecord({ ...fields, "Content-Type": "application/warc-fields" }, fieldBlock(info));
+}
+
+/** Says that one more address led to the record with this id. */
+export function addressRecord(asked: string, id: string, url: string): Buffer {
+  const fields = { "WARC-Type": "metadata", "WARC-Date": isoDate(Date.now()), "WARC-Target-URI": url };
+  const link = { "WARC-Refers-To": `<${id}>`, [ASKED_FIELD]: asked, "Content-Type": "application/warc-fields" };
+  return warcRecord({ ...fields, ...link }, fieldBlock({ via: asked }));
+}
+
+export function requestRecord(response: Draft, headers: HeaderFields): Buffer {
+  const { host, pathname, search, href } = new URL(response.record.url);
+  const lines = fieldBlock({ host, ...plainRequestHeaders(renamed(headers, (name) => name.toLowerCase())) });
+  const fields = { "WARC-Type": "request", "WARC-Date": isoDate(response.record.date ?? 0), "WARC-Target-URI": href };
+  const link = { "WARC-Concurrent-To": response.id, "Content-Type": "application/http; msgtype=request" };
+  return warcRecord({ ...fields, ...link }, Buffer.from(`GET ${pathname}${search} HTTP/1.1\r\n${lines}\r\n`));
+}

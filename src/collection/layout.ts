@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import {
+  accessSync,
+  constants,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { BacktrawlError, codeOf, messageOf, UsageError } from "../model/errors.js";
+import { STATE_FOLDER } from "./files.js";
+
+const FORMAT_VERSION = 1;
+
+export const archiveFolder = (collection: string): string => join(collection, "archive");
+export const indexFolder = (collection: string): string => join(collection, "indexes");
+export const stateFolder = (collection: string): string => join(collection, STATE_FOLDER);
+const formatFile = (collection: string): string => join(stateFolder(collection), "format.json");
+
+/** A folder can't be written to, or its catalog can't be used. Nothing that was kept is lost. */
+export class StorageError extends BacktrawlError {
+  override readonly passing: boolean = true;
+}
+
+export const isFull = (error: unknown): boolean => /^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL)/.test(codeOf(error) ?? "");
+
+/** Words an error of the file system or of SQLite for the user. Any other error stays as it is. */
+export function storageError(folder: string, error: unknown): unknown {
+  const code = codeOf(error) ?? "";
+  if (!(error instanceof Error) || !("syscall" in error || code.startsWith("SQLITE_"))) return error;
+  let problem = `${messageOf(error)}. Check the folder and its disk, and run again`;
+  if (isFull(error)) problem = "the disk is full. What was kept so far can be read. Free some space and run again";
+  if (/^(EACCES|EPERM|EROFS)$/.test(code)) problem = "it is read-only. Make it writable, or name another folder";
+  if (code.startsWith("SQLITE_BUSY")) problem = "a process that is stopped holds its catalog. Continue or end it";
+  return new StorageError(`Can't write to ${folder}: ${problem}.`, { cause: error });
+}
+
+/** Whether the folder holds our working state. Refuses one from a later release. */
+export function isCollection(folder: string): boolean {
+  let version: unknown;
+  try {
+    version = JSON.parse(readFileSync(formatFile(folder), "utf8")).version;
+  } catch {
+    return false;
+  }
+  if (Number(version) > FORMAT_VERSION) {
+    throw new UsageError(
+      `${folder} was written by a newer backtrawl (format ${version}; this one reads ${FORMAT_VERSION}). Upgrade backtrawl.`,
+    );
+  }
+  return true;
+}
+
+export function makeCollection(folder: string): void {
+  if (isCollection(folder)) return;
+  mkdirSync(stateFolder(folder), { recursive: true });
+  const draft = `${formatFile(folder)}.${randomBytes(4).toString("hex")}`;
+  try {
+    writeFileSync(draft, `${JSON.stringify({ version: FORMAT_VERSION })}\n`, { flush: true });
+    renameSync(draft, formatFile(folder));
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+export function isWritable(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The names in a folder, sorted; none if it isn't there. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+let lastNamed = 0;
+
+/** A name that no other writer takes, and that sorts by time. */
+export function newWarcName(): string {
+  lastNamed = Math.max(Date.now(), lastNamed + 1);
+  const time = new Date(lastNamed).toISOString().replace(/\D/g, "");
+  return `backtrawl-${time}-${randomBytes(4).toString("hex")}.warc.gz`;
+}
+
+export const isOwnWarc = (name: string): boolean => /^backtrawl-\d{17}-[0-9a-f]{8}\.warc\.gz$/.test(name);
+
+/** The names of the files in `archive/` that backtrawl wrote, the oldest first. */
+export const ownWarcs = (collection: string): string[] => namesIn(archiveFolder(collection)).filter(isOwnWarc);

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Failure } from "../model/errors.js";
+import { cacheFolder } from "../model/settings.js";
+import { cachedCatalogPath } from "./catalog-cache.js";
+import { BrokenCatalogError, CATALOG_VERSION, Catalog } from "./catalog-db.js";
+import { type Update, updateCatalog } from "./indexing.js";
+import { isCollection, isWritable, stateFolder, storageError } from "./layout.js";
+import { repairAbandoned } from "./repair.js";
+import { lock } from "./sqlite.js";
+
+export interface CatalogSource extends Omit<Update, "files" | "shared"> {
+  /** The absolute path of the folder that holds the files; empty for files from anywhere. */
+  base: string;
+  /** What names the catalog in the cache folder, if it is not the catalog of all of `base`. */
+  paths?: string[];
+  files(): string[] | Promise<string[]>;
+}
+
+export interface OpenCatalog {
+  catalog: Catalog;
+  /** The files that could not be opened. */
+  unread: Failure[];
+}
+
+const ownCatalogPath = (collection: string): string => join(stateFolder(collection), `catalog-${CATALOG_VERSION}.db`);
+
+export function isWritableCollection(folder: string): boolean {
+  if (!isCollection(folder) || !isWritable(stateFolder(folder))) return false;
+  return !existsSync(ownCatalogPath(folder)) || isWritable(ownCatalogPath(folder));
+}
+
+/** Opens a catalog that is in line with its files: a collection's own, after repairs, or else one in the cache. */
+export async function openCatalog(source: CatalogSource): Promise<OpenCatalog> {
+  const { base, paths, signal } = source;
+  const shared = !paths && isWritableCollection(base);
+  try {
+    const path = shared ? ownCatalogPath(base) : cachedCatalogPath(paths ?? [base]);
+    const release = await lock(`${path}.lock`, signal);
+    try {
+      return await updated(path, source, shared).catch((error) => {
+        if (error instanceof BrokenCatalogError) return updated(path, source, shared);
+        throw error;
+      });
+    } finally {
+      release();
+    }
+  } catch (error) {
+    throw storageError(shared ? base : cacheFolder(), error);
+  }
+}
+
+async function updated(path: string, source: CatalogSource, shared: boolean): Promise<OpenCatalog> {
+  const catalog = await Catalog.open(path, source.base);
+  try {
+    if (shared) await repairAbandoned(catalog);
+    return { catalog, unread: await updateCatalog(catalog, { ...source, shared, files: await source.files() }) };
+  } catch (error) {
+    catalog.close();
+    throw error;
+  }
+}

@@ -1,0 +1,88 @@
+import { closeSync, existsSync, fsyncSync, ftruncateSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { readRecords } from "../formats/warc/read.js";
+import type { Volume } from "../formats/warc/record.js";
+import type { Catalog } from "./catalog-db.js";
+import { writeCdxj } from "./cdxj-index.js";
+import { finishedStamp, Indexer } from "./indexing.js";
+import { archiveFolder, isFull } from "./layout.js";
+import { tryLock } from "./sqlite.js";
+import { markFinished, predatesBoot, sizeNote, unfinishedWarcs, wholeSize, writerLock } from "./unfinished.js";
+
+export const ownVolume = (path: string, size: number): Volume => ({
+  path,
+  start: 0,
+  size,
+  format: "warc",
+  gzipped: true,
+});
+
+/** Finishes the WARCs of writers that are gone. `catalog` is the collection's own. */
+export async function repairAbandoned(catalog: Catalog): Promise<void> {
+  const collection = catalog.base;
+  for (const name of unfinishedWarcs(collection)) {
+    const release = await tryLock(writerLock(collection, name));
+    if (!release) continue;
+    try {
+      if (existsSync(sizeNote(collection, name))) await repair(catalog, name);
+      markFinished(collection, name);
+    } catch (error) {
+      // The file stays unfinished until there is room, and readers stop at its last whole record.
+      if (!isFull(error)) throw error;
+    } finally {
+      release();
+    }
+  }
+}
+
+async function repair(catalog: Catalog, name: string): Promise<void> {
+  const path = join(archiveFolder(catalog.base), name);
+  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  const noted = wholeSize(path) ?? 0;
+  const powerCut = predatesBoot(catalog.base, name);
+  // Writers don't wait for the disk, so after a power cut nothing that they noted is sure.
+  if (powerCut && !isSound(catalog)) throw catalog.discard();
+  const trusted = !powerCut && noted <= size;
+  const end = trusted ? noted : await endOfLastRecord(ownVolume(path, size));
+  if (end === 0) {
+    rmSync(path, { force: true });
+    return catalog.transaction(() => catalog.removeFile(`archive/${name}`));
+  }
+  const warc = openSync(path, "r+");
+  try {
+    ftruncateSync(warc, end);
+    fsyncSync(warc);
+  } finally {
+    closeSync(warc);
+  }
+  const [known] = catalog.select<{ file: number }>("SELECT file FROM files WHERE name = ?", `archive/${name}`);
+  const entered = catalog.volumes(`archive/${name}`)[0]?.size ?? Infinity;
+  const indexer = new Indexer(catalog);
+  if (trusted && known && entered <= end) await indexer.addRest(known.file, ownVolume(path, end), entered);
+  else {
+    writeFileSync(sizeNote(catalog.base, name), String(end));
+    await indexer.addFile(path);
+  }
+  indexer.flush();
+  await indexFinished(catalog, name);
+}
+
+function isSound(catalog: Catalog): boolean {
+  const [verdict] = catalog.select<{ integrity_check: string }>("SELECT * FROM pragma_integrity_check(1)");
+  return verdict?.integrity_check === "ok";
+}
+
+async function endOfLastRecord(volume: Volume): Promise<number> {
+  let end = 0;
+  for await (const item of readRecords(volume)) {
+    if (item.kind === "record" && item.length !== undefined) end = item.place.offset + item.length;
+  }
+  return end;
+}
+
+/** The last step for a WARC that has all its records, before it is marked as finished. */
+export async function indexFinished(catalog: Catalog, name: string): Promise<void> {
+  await writeCdxj(catalog, `archive/${name}`, name);
+  const stamp = finishedStamp(join(archiveFolder(catalog.base), name));
+  catalog.run("UPDATE files SET stamp = ? WHERE name = ?", stamp, `archive/${name}`);
+}
