@@ -57,6 +57,9 @@ export class DamagedFileError extends BacktrawlError {
   }
 }
 
+/** A file or folder can't be written, as when the disk is full. It ends the run. Make room, and resume. */
+export class StorageError extends BacktrawlError {}
+
 /** The pages' layout changed under the selectors. Mend them and resume. */
 export class SelectorsStoppedError extends BacktrawlError {}
 
