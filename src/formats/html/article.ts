@@ -11,7 +11,7 @@ export interface Article {
   title: string | null;
   /** Several authors are joined by a comma. */
   author: string | null;
-  /** `2020-10-01T00:00:41Z`, or `2020-10-01` where the page gives only a day. */
+  /** `2020-10-01T00:00:41Z`, or `2020-10-01` where the page gives only a day, or a time without its zone. */
   published: string | null;
   text: string | null;
 }

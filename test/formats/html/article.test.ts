@@ -80,9 +80,9 @@ describe("published", () => {
   test.each([
     ["2020-10-01T00:00:41.123Z", "2020-10-01T00:00:41Z"],
     ["2020-09-30T20:00:41-0400", "2020-10-01T00:00:41Z"],
-    ["2020/10/01 08:30:00", "2020-10-01T08:30:00Z"],
+    ["2020/10/01 08:30:00", "2020-10-01"],
     ["20201001", "2020-10-01"],
-    ["20201001000041", "2020-10-01T00:00:41Z"],
+    ["20201001T000041Z", "2020-10-01T00:00:41Z"],
     ["Thu, 01 Oct 2020 02:00:41 +0200", "2020-10-01T00:00:41Z"],
     ["Sept. 30th, 2020 at 8:15 p.m. EDT", "2020-10-01T00:15:00Z"],
     ["October 1, 2020 8:15 pm", "2020-10-01"],
@@ -108,6 +108,11 @@ describe("published", () => {
   });
 });
 
+test("JSON-LD is read inside CDATA and with a line break in a string", async () => {
+  const json = '//<![CDATA[\n{"@type":"Article","headline":"Bridge\nvote"};\n//]]>';
+  expect((await read(`<script type="application/ld+json">${json}</script>`)).title).toBe("Bridge vote");
+});
+
 test("dropped parts are not in the text, and a broken selector is refused", async () => {
   const page = `<article><p>${FIRST}</p><p class="x">${SECOND}</p></article>`;
   expect((await read(page, ["//p[@class]"])).text).toBe(FIRST);
@@ -115,6 +120,7 @@ test("dropped parts are not in the text, and a broken selector is refused", asyn
   await expect(read(page, ["p["])).rejects.toThrow(UsageError);
 });
 
-test("a page past the nesting limit is refused", async () => {
+test("a page past the limit of nesting or size is refused", async () => {
+  await expect(read("<p>x".repeat(60_000))).rejects.toThrow("50,000 elements");
   await expect(read("<div>".repeat(100_000))).rejects.toThrow(LimitError);
 });

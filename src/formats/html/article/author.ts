@@ -20,7 +20,9 @@ function declaredNames(names: string[]): string {
 /** The name in a byline such as "By Ada Byron | 1 October 2020", or "" if it holds none. */
 function nameIn(byline: string): string {
   const name = (byline.replace(BY, "").split(AFTER_NAME)[0] ?? "").replace(/[\s,;:(|-]+$/, "");
-  const isLabel = /^(?:comments?|about|follow|share|e-?mail|more|authors?|contact)\b/i.test(name);
+  const isLabel = /^(?:comments?|about|follow|share|e-?mail|more|authors?|contact|google|twitter|facebook)\b/i.test(
+    name,
+  );
   return /^\p{L}/u.test(name) && name.length <= 100 && !isLabel ? name : "";
 }
 
@@ -30,27 +32,32 @@ function microdataName(element: Element): string {
   return collapse(attribute(named, "content")) || shortText(named);
 }
 
+const CAPITALIZED_NAMES = /^\p{Lu}[\p{L}.'’-]*(?:,? (?:\p{Lu}[\p{L}.'’-]*|and|&|van|de|von))+$/u;
+
+/** A line that is "By" and names, unlike "By Monday the bridge was gone". */
+function unmarkedByline(element: Element): string {
+  const text = /^(p|div|span|address|small|em|i|h[2-6])$/.test(element.tagName) ? shortText(element) : "";
+  return /^by\b/i.test(text) && CAPITALIZED_NAMES.test(nameIn(text)) ? text : "";
+}
+
 /** The marks of a byline, surest first. Each gives the element's text if it bears the mark. */
 const BYLINES: ((element: Element) => string)[] = [
   (element) => (/\bauthor\b/.test(attribute(element, "itemprop")) ? microdataName(element) : ""),
+  (element) => (/(?:byline|author)[-_]*name/i.test(labelOf(element)) ? shortText(element) : ""),
   (element) => (/\bauthor\b/.test(attribute(element, "rel")) ? shortText(element) : ""),
-  (element) =>
-    /byline|\bauthors?\b(?![-_](?:bio|desc))|author_?name/i.test(labelOf(element)) ? shortText(element) : "",
-  (element) => {
-    const text = /^(p|div|span|address|small|em|i|h[2-6])$/.test(element.tagName) ? shortText(element) : "";
-    return /^(?:By|BY|by):? \p{Lu}[\p{L}.'’-]*(?:,? (?:\p{Lu}[\p{L}.'’-]*|and|&|van|de|von))+$/u.test(
-      `By ${nameIn(text)}`,
-    ) && /^by\b/i.test(text)
-      ? text
-      : "";
-  },
+  (element) => (/byline|\bauthors?\b(?![-_](?:bio|desc))/i.test(labelOf(element)) ? shortText(element) : ""),
+  unmarkedByline,
 ];
 
 /** Who wrote the story: as the page declares it, else as its byline reads. */
 export function authorOf(declared: Declarations, story: StoryElement[]): string | undefined {
   const lists = [declared.linkedData("author"), ...METAS.split(" ").map((name) => declared.meta(name))];
   const stated = lists.map(declaredNames).find(Boolean);
-  if (stated) return stated;
+  // Many sites put their own name there on every page.
+  return stated && stated !== declared.meta("og:site_name")[0] ? stated : (bylineNames(story) ?? stated);
+}
+
+function bylineNames(story: StoryElement[]): string | undefined {
   for (const byline of BYLINES) {
     const first = story.find(({ element }) => nameIn(byline(element)))?.element;
     // Co-authors stand side by side, each with the same mark.

@@ -7,14 +7,13 @@ type Thing = Record<string, unknown>;
 const isThing = (value: unknown): value is Thing => typeof value === "object" && value !== null;
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
 
+/** Publishers wrap JSON in CDATA or comments, as well as breaking lines inside its strings. */
+const WRAPPING = /(?:\/[/*] ?)?(?:<!\[CDATA\[|\]\]>|<!--|-->)(?: ?\*\/)?/g;
+
 function thingsIn(script: Element): Thing[] {
   const source = script.childNodes.map((child) => (isText(child) ? child.value : "")).join("");
   try {
-    // Publishers wrap it in CDATA or comments, and break lines inside its strings.
-    const json = source.replace(/\s+/g, " ").replace(/^ ?(?:\/[/*] ?)?<!(?:\[CDATA\[|--)(?: ?\*\/)?/, "");
-    const tops = listOf(
-      JSON.parse(json.slice(0, Math.max(json.lastIndexOf("}"), json.search(/(?<=\} ?)\][^}]*$/)) + 1)),
-    );
+    const tops = listOf(JSON.parse(source.replace(WRAPPING, "").replace(/\s+/g, " ").replace(/; ?$/, "")));
     const inner = tops.filter(isThing).flatMap((top) => [top, ...listOf(top["@graph"]), ...listOf(top.mainEntity)]);
     return inner.filter(isThing);
   } catch {

@@ -40,15 +40,17 @@ function instantOf(date: string): string | undefined {
   }
 }
 
-/** The first date in a text, if it can be read only one way. A time in an unknown zone is left off. */
+/**
+ * The first date in a text, if it can be read only one way. A time without a known zone is left off:
+ * it is mostly the publisher's local time.
+ */
 function dateIn(text: string): string | undefined {
   const found = WHOLE_DAY.exec(text);
   if (!found) return undefined;
-  const spelled = /[a-z]/i.test(found[0]);
   const day = instantOf(found[0].replace(/(?<=\d)(st|nd|rd|th)|,/gi, ""))?.slice(0, 10);
   const [, hour, minute, second = "00", half, rest = ""] = TIME.exec(text.slice(found.index + found[0].length)) ?? [];
   const named = /^(?:(?:GMT|UTC)?([+-]\d\d(?::?\d\d)?)|(Z|GMT|UTC))(?![\w:+-])/i.exec(rest);
-  const zone = named?.[1] ?? named?.[2] ?? ZONES[/^\w+/.exec(rest)?.[0] ?? ""] ?? (rest || spelled ? undefined : "Z");
+  const zone = named?.[1] ?? named?.[2] ?? ZONES[/^\w+/.exec(rest)?.[0] ?? ""];
   if (!day || !hour || !zone) return day;
   const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : hour;
   return instantOf(`${day}T${hours}:${minute}:${second}${zone}`) ?? day;

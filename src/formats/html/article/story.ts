@@ -46,7 +46,7 @@ export function shortText(element: Element): string {
   let nodesLeft = 60;
   const read = (parent: Element): boolean =>
     parent.childNodes.every((child) => {
-      if (isText(child)) text += child.value.length > 2000 ? child.value.slice(0, 2000) : child.value;
+      if (isText(child)) text += child.value.slice(0, 2000);
       else if (isElement(child) && !isHidden(child)) {
         const gap = isBlock(child) ? " | " : "";
         text += gap;

@@ -12,6 +12,12 @@ function withoutSite(title: string, site: string | undefined): string {
   return title.split(" | ").reduce((longest, part) => (part.length > longest.length ? part : longest));
 }
 
+/** Whether `text` is the whole title, or is set off in it by dashes or bars. */
+function isPartOf(title: string, text: string): boolean {
+  const [before = "", after] = title.split(text);
+  return after !== undefined && /^$|[|–—·•»:-] ?$/.test(before) && /^$|^ ?[|–—·•»]|^ (?:-|::)/.test(after);
+}
+
 /** The headline. A tab's title mostly has the site's name in it, and an `h1` may be nothing else. */
 export function titleOf(declared: Declarations, story: StoryElement[]): string | undefined {
   const site = declared.meta("og:site_name")[0];
@@ -25,15 +31,12 @@ export function titleOf(declared: Declarations, story: StoryElement[]): string |
     .slice(0, 100)
     .map(({ element, inMain }) => ({ text: textOf(element), inMain, top: element.tagName === "h1" }))
     .filter(({ text }) => text && text !== site);
-  const echo = headings.find(({ text, inMain, top }) => {
-    const [before = "", after] = title.split(text);
-    const standsAlone = /^$|[|–—·•»:-] ?$/.test(before) && /^$|^ ?[|–—·•»-]|^ ::/.test(after ?? "none");
-    const longest = title.split(SEPARATOR).every((part) => part.length <= text.length);
-    return standsAlone && (longest || (top && (inMain || (before === "" && !headings.some(isOtherPart)))));
-    function isOtherPart(other: { text: string }): boolean {
-      return other.text !== text && title.includes(other.text);
-    }
-  });
+  const parts = headings.filter(({ text }) => isPartOf(title, text));
+  const longest = Math.max(...title.split(SEPARATOR, 20).map(({ length }) => length));
+  const echo =
+    parts.find(({ top, inMain }) => top && inMain) ??
+    parts.find(({ text }) => text.length >= longest) ??
+    parts.find(({ top, text }) => top && title.startsWith(text));
   if (echo) return echo.text;
   if (shared) return withoutSite(shared, site);
   const tab = withoutSite(title, site);

@@ -1,4 +1,4 @@
-import { type Element, isElement, isText, type Parent, parsePage } from "./tree.js";
+import { bodyOf, type Element, isElement, isText, type Parent, parsePage } from "./tree.js";
 
 const words = (list: string): Set<string> => new Set(list.split(/\s+/));
 
@@ -47,8 +47,7 @@ export function textOf(parent: Parent): string {
 
 /** The text that a reader sees of a whole page. Throws a `LimitError` for a page past the parser's limits. */
 export function pageText(page: string): string {
-  const root = parsePage(page).childNodes.find(isElement);
   // A body that is hidden until a script has run still holds the page's text.
-  const body = root?.childNodes.filter(isElement).find(({ tagName }) => tagName === "body");
+  const body = bodyOf(parsePage(page));
   return body ? textOf(body) : "";
 }

@@ -1,9 +1,9 @@
-import { type DefaultTreeAdapterTypes as Dom, defaultTreeAdapter, parse, type Token } from "parse5";
+import { type DefaultTreeAdapterTypes as Dom, defaultTreeAdapter, Parser, type Token } from "parse5";
 import { LimitError } from "../../../model/errors.js";
+import { LeapingTokenizer } from "./tokenizer.js";
 
 export type Document = Dom.Document;
 export type Element = Dom.Element;
-export type Text = Dom.TextNode;
 export type Node = Dom.Node;
 export type Parent = Dom.ParentNode;
 export type Child = Dom.ChildNode;
@@ -18,7 +18,7 @@ export function isElement(node: Node): node is Element {
   return "tagName" in node;
 }
 
-export function isText(node: Node): node is Text {
+export function isText(node: Node): node is Dom.TextNode {
   return node.nodeName === "#text";
 }
 
@@ -58,6 +58,11 @@ function pastLimit(problem: string, limit: number): LimitError {
 
 const tooDeep = (): LimitError => pastLimit("is nested more than # elements deep", MAX_DEPTH);
 
+export function bodyOf(page: Document): Element | undefined {
+  const children = page.childNodes.find(isElement)?.childNodes ?? [];
+  return children.filter(isElement).find(({ tagName }) => tagName === "body");
+}
+
 function checkAttributes({ length }: Token.Attribute[]): void {
   if (length > MAX_ATTRIBUTES) throw pastLimit("has a tag with more than # attributes", MAX_ATTRIBUTES);
 }
@@ -91,7 +96,10 @@ export function parsePage(page: string): Document {
       open--;
     },
   };
-  const document = parse(page, { scriptingEnabled: false, treeAdapter });
+  const parser = new Parser({ scriptingEnabled: false, treeAdapter });
+  parser.tokenizer = new LeapingTokenizer(parser.options, parser);
+  parser.tokenizer.write(page, true);
+  const { document } = parser;
   checkDepth(document, 0);
   return document;
 }

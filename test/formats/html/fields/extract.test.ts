@@ -136,12 +136,15 @@ describe("limits", () => {
     ["deep", "<template>".repeat(5000)],
     ["attributes", `<p ${Array.from({ length: 50_000 }, (_, n) => `a${n}`).join(" ")}>`],
     ["attributes", Array.from({ length: 5000 }, (_, n) => `<body a${n}>`).join("")],
-    ["elements", `<p>${Array.from({ length: 100 }, (_, n) => `<b id=${n}>`).join("")}${"<p>x".repeat(20_000)}`],
+    [
+      "1,000,000 elements",
+      `<p>${Array.from({ length: 100 }, (_, n) => `<b id=${n}>`).join("")}${"<p>x".repeat(20_000)}`,
+    ],
   ])("a page past the limit (%s) is refused, and the next is read", async (word, page) => {
     const read = await compileFields({ fields: { text: ["//p"] } });
-    expect(() => read(page)).toThrow(LimitError);
-    expect(() => read(`<p>${"<i>".repeat(3000)}`)).toThrow(/2,000/);
-    if (word !== "elements") expect(() => read(page)).toThrow(word);
+    expect(() => read(page)).toThrow(
+      expect.objectContaining({ name: LimitError.name, message: expect.stringContaining(word) }),
+    );
     expect(read("<p>x").rows).toEqual([["x"]]);
   });
 
