@@ -52,14 +52,14 @@ export async function* mementoPages<Line extends IndexLine, T extends Memento>(
     const ready = page.filter((memento) => !early(memento));
     if (ready.length === 0) continue;
     // Pages overlap, and one second's captures can fill several.
-    const second = `${ready.at(-1)?.timestamp} `;
+    const second = `${ready.at(-1)?.key} ${ready.at(-1)?.timestamp} `;
     given = new Set([...[...given].filter((id) => id.startsWith(second)), ...repeated, ...ready.map(identity)]);
     yield ready;
   }
   if (held.length > 0) yield held;
 }
 
-const identity = ({ timestamp, url, digest }: Memento): string => `${timestamp} ${url} ${digest}`;
+const identity = ({ key, timestamp, url, digest }: Memento): string => `${key} ${timestamp} ${url} ${digest}`;
 
 /** Keys stay in the index's own order. */
 function sortedInKeys<T extends Memento>(mementos: T[], newestFirst: boolean | undefined): T[] {

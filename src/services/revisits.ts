@@ -1,13 +1,15 @@
-import type { Memento, MementoQuery } from "../model/archive.js";
+import { type Memento, type MementoQuery, mementoAddress } from "../model/archive.js";
 import { type Capture, isSuccess, mediaType } from "../model/capture.js";
+import { toTimestamp } from "../model/dates.js";
 import { ArchiveDownError, BacktrawlError, RateLimitedError } from "../model/errors.js";
 import { REVISIT } from "./index-rows.js";
 
 /** The SHA-1 of no bytes. Nearly every redirect has it, so it ties a revisit to no page. */
-export const EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ";
+const EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ";
 /** Keeps a query's address under the 8 kB that servers commonly allow. */
 const DIGESTS_PER_QUERY = 150;
-const REMEMBERED = 60_000;
+const FAILURES_IN_A_ROW = 3;
+const REMEMBERED = 30_000;
 
 type Original = Pick<Memento, "status" | "mime">;
 
@@ -15,43 +17,58 @@ type Original = Pick<Memento, "status" | "mime">;
 export interface Lookups {
   /** Mementos of any date that have one of the digests. Others may come along. */
   withDigests(query: MementoQuery, digests: string[]): AsyncIterable<Memento[]>;
-  /** Replays a revisit. This finds originals that lie under other URLs. */
+  /** The last resort: replay also finds originals that lie under other URLs. */
   open?(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
 }
 
-/** Gives each revisit its original's status and type. An original is looked up only when its revisit is reached. */
+/**
+ * Gives each revisit its original's status and type, and so too a memento that its index lists without a status.
+ * Nothing is asked about a memento before it is reached.
+ */
 export async function* resolveRevisits(
   pages: AsyncIterable<Memento[]>,
   query: MementoQuery,
   lookups: Lookups,
 ): AsyncGenerator<Memento> {
   const originals = new Originals();
+  const replayed = replayer(lookups, query);
+  const orphaned = (memento: Memento): boolean =>
+    memento.mime === REVISIT && hasBody(memento) && !originals.of(memento);
   for await (const page of pages) {
-    for (const memento of page.toReversed()) originals.learn(memento);
+    // The first original of each body serves the revisits before it; after that, the latest one does.
+    if (page.some(({ mime }) => mime === REVISIT)) for (const memento of page.toReversed()) originals.learn(memento);
     const asked = new Set<string>();
-    const unknown = (memento: Memento): boolean =>
-      memento.mime === REVISIT && ![EMPTY_BODY, ""].includes(memento.digest) && !originals.of(memento);
     for (const [index, memento] of page.entries()) {
       originals.learn(memento);
-      if (unknown(memento) && !asked.has(memento.digest)) {
+      if (memento.mime !== REVISIT && memento.status !== undefined) {
+        yield memento;
+        continue;
+      }
+      if (orphaned(memento) && !asked.has(memento.digest)) {
         const batch = new Map<string, Memento>();
         for (const later of page.slice(index)) {
-          if (unknown(later) && !asked.has(later.digest) && !batch.has(later.digest)) batch.set(later.digest, later);
+          if (orphaned(later) && !asked.has(later.digest) && !batch.has(later.digest)) batch.set(later.digest, later);
           if (batch.size === DIGESTS_PER_QUERY) break;
         }
         for (const digest of batch.keys()) asked.add(digest);
         await lookUp([...batch.values()], query, lookups, originals);
       }
-      if (unknown(memento)) originals.remember(memento, await replayed(memento, lookups, query.signal));
-      yield memento.mime === REVISIT ? resolved(memento, originals.of(memento)) : memento;
+      let original = originals.of(memento);
+      if (!original && (memento.mime !== REVISIT || memento.digest !== EMPTY_BODY)) {
+        original = await replayed(memento);
+        if (original && hasBody(memento)) originals.remember(memento, original);
+      }
+      yield resolved(memento, original);
     }
   }
 }
 
+export const hasBody = ({ digest }: Memento): boolean => digest !== "" && digest !== EMPTY_BODY;
+
 /** A status that the index gives for the revisit itself stands, unless it is just "not modified". */
 function resolved(revisit: Memento, original: Original | undefined): Memento {
   const status = revisit.status === 304 ? (original?.status ?? 304) : (revisit.status ?? original?.status);
-  return { ...revisit, status, mime: original?.mime ?? "" };
+  return { ...revisit, status, mime: original?.mime || (revisit.mime === REVISIT ? "" : revisit.mime) };
 }
 
 async function lookUp(revisits: Memento[], query: MementoQuery, lookups: Lookups, originals: Originals): Promise<void> {
@@ -79,27 +96,38 @@ async function lookUp(revisits: Memento[], query: MementoQuery, lookups: Lookups
   }
 }
 
-async function replayed(revisit: Memento, lookups: Lookups, signal: AbortSignal | undefined): Promise<Original> {
-  try {
-    const capture = await lookups.open?.(revisit.url, revisit.timestamp, signal);
-    capture?.discard?.();
-    if (capture?.readFrom.startsWith(`${revisit.archive}/${revisit.timestamp}/`)) {
-      return { status: capture.status, mime: mediaType(capture.headers["content-type"]) };
+/** Asks replay for a memento's status and type. Gives undefined where that is worth asking again. */
+function replayer({ open }: Lookups, query: MementoQuery): (memento: Memento) => Promise<Original | undefined> {
+  let failures = 0;
+  return async ({ archive, timestamp, url }) => {
+    try {
+      const capture = await open?.(url, timestamp, query.signal);
+      capture?.discard?.();
+      failures = 0;
+      if (capture && toTimestamp(capture.date) === timestamp) {
+        return { status: capture.status, mime: mediaType(capture.headers["content-type"]) };
+      }
+    } catch (error) {
+      if (!(error instanceof BacktrawlError) || error instanceof RateLimitedError) throw error;
+      if (error.passing) {
+        // An archive that has lost one original fails on it for ever, which must not end every listing there.
+        if (++failures === FAILURES_IN_A_ROW) throw error;
+        query.onOddLine?.(`${mementoAddress(archive, timestamp, url)} has no status and can't be replayed`);
+        return undefined;
+      }
     }
-  } catch (error) {
-    if (!(error instanceof BacktrawlError) || error.passing) throw error;
-  }
-  return { status: undefined, mime: "" };
+    return { status: undefined, mime: "" };
+  };
 }
 
-/** What is known about digests, in two generations, so that memory stays bounded and what is in use stays. */
+/** What is known about digests, in two generations, so that memory stays bounded. */
 class Originals {
   private young = new Map<string, Original>();
   private old = new Map<string, Original>();
 
   learn(memento: Memento): void {
     const { status, mime, digest } = memento;
-    if (mime === REVISIT || !digest || (digest === EMPTY_BODY && isSuccess(status))) return;
+    if (mime === REVISIT || status === undefined || !digest || (digest === EMPTY_BODY && isSuccess(status))) return;
     this.remember(memento, { status, mime });
   }
 

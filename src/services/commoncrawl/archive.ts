@@ -6,7 +6,7 @@ import { DamagedFileError, NotArchivedError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { NetOptions } from "../../net/fetcher.js";
 import { REVISIT } from "../index-rows.js";
-import { EMPTY_BODY, resolveRevisits } from "../revisits.js";
+import { hasBody, resolveRevisits } from "../revisits.js";
 import { catalogue, type Placed } from "./catalogue.js";
 import { recordReader } from "./record.js";
 
@@ -61,7 +61,7 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
 
   async function originalOf(revisit: Placed, signal: AbortSignal | undefined): Promise<Placed | undefined> {
     const { url, digest, timestamp, mime } = revisit;
-    if (mime !== REVISIT || [EMPTY_BODY, ""].includes(digest)) return undefined;
+    if (mime !== REVISIT || !hasBody(revisit)) return undefined;
     for await (const [found] of withDigests({ url, signal }, [digest], instantOf(timestamp))) if (found) return found;
     return undefined;
   }

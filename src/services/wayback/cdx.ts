@@ -6,12 +6,12 @@ import type { NetOptions, Reply } from "../../net/fetcher.js";
 import { backwards, type IndexLine } from "../index-rows.js";
 import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "../replies.js";
 
-const LARGEST_PAGE = 10_000;
+const LARGEST_PAGE = 5000;
 const SMALLEST_PAGE = 50;
 /** After this many pages without a timeout, a page size that had shrunk doubles. */
 const CALM_PAGES = 4;
 /** A URL can hold spaces, so the fields after it are told by their shape. */
-const LINE = /^(\S+) (\d\S*) (.+?) (\S+) (-|\d+) (\S+) (-?\d*)(?: .*)?$/;
+const LINE = /^(\S+) (\d\S*) (.+?) (\S+) (-|\d+) (\S+) (?:-|-?\d+)(?: .*)?$/;
 
 interface Page {
   lines: IndexLine[];
@@ -98,6 +98,8 @@ function parsePage(text: string): Page | undefined {
     const [, key, timestamp, url, mime, status, digest] = LINE.exec(line) ?? [];
     return { text: line, key, timestamp, url, mime, status, digest };
   });
+  // A blank line announces a resume key.
+  if (lines.length > 0 && !resumeKey && text.endsWith("\n\n")) return undefined;
   const strange = lines.filter(({ key }) => !key);
   if (strange.length === 0) return { lines, resumeKey };
   const cut = strange.at(-1) === lines.at(-1) && !body.endsWith("\n");

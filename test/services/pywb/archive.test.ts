@@ -42,9 +42,17 @@ test("a listing that the server cuts at its own limit is continued, or else name
   await expect(all(archive.list({ url: HOME, scope: "host" }))).rejects.toThrow(LimitError);
 });
 
-test("a line may lack its status and type, and look-alikes are left out", async () => {
-  const { archive } = await answering(200, jsonLines([ROW, { ...ROW, url: `${HOME}?x`, is_fuzzy: "1" }]));
-  expect(await all(archive.list({ url: HOME }))).toMatchObject([{ url: HOME, mime: "", digest: "" }]);
+test("replay gives the status and type that a line lacks, and look-alikes are left out", async () => {
+  const lines = jsonLines([ROW, { ...ROW, timestamp: "20210101000000" }, { ...ROW, url: `${HOME}?x`, is_fuzzy: "1" }]);
+  const captures = [
+    { url: HOME, timestamp: NOON, type: "text/plain" },
+    { url: HOME, timestamp: "20210101000000", status: 404 },
+  ];
+  const { archive } = await setUp(captures, { intercept: faults("/cdx", (response) => response.end(lines)) });
+  expect(await all(archive.list({ url: HOME }))).toMatchObject([
+    { status: 200, mime: "text/plain", digest: "" },
+    { status: 404, mime: "text/html" },
+  ]);
 });
 
 test("only a 404 that says so is an empty listing", async () => {

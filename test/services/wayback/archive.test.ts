@@ -74,6 +74,7 @@ describe("listing", () => {
     ["an outage page", "<html>\n\n<h1>Temporarily Offline</h1>"],
     ["a notice in plain text", "Back soon\n"],
     ["a reply that ends in mid-line", `${line(minute(0))}example,a)/ 2020`],
+    ["a reply that ends before its resume key", `${line(minute(0))}\n`],
     ["a reply that ends in an error", `${line(minute(0))}java.io.IOException: shard failed\n`],
   ])("asks again after %s, and fails if it lasts", async (_, text) => {
     const once = await setUp(history(3), { intercept: faults("/cdx", (response) => response.end(text)) });
@@ -167,6 +168,17 @@ describe("revisits", () => {
     const { server, archive } = await setUp([revisit(URL_A, "x"), revisit(URL_A, "x", { timestamp: minute(0) })]);
     expect(await statuses(archive.list({ url: URL_A }))).toEqual([200, 200]);
     expect(server.replays()).toHaveLength(1);
+  });
+
+  test("one revisit that replay fails on is reported, and three in a row are an outage", async () => {
+    const intercept = (request, response) => request.url.includes("id_") && response.writeHead(503).end();
+    const orphans = times(3, (n) => revisit(URL_A, `${n}`, { timestamp: minute(n) }));
+    const { server, archive } = await setUp(orphans, { intercept });
+    const told = [];
+    const onOddLine = (text) => told.push(text);
+    expect(await statuses(archive.list({ url: URL_A, to: minute(0), onOddLine }))).toEqual([undefined]);
+    expect(told).toEqual([expect.stringContaining(server.memento(minute(0), URL_A))]);
+    await expect(all(archive.list({ url: URL_A }))).rejects.toThrow(ArchiveDownError);
   });
 
   test("a refused lookup leaves the status open, and an outage ends the listing", async () => {
