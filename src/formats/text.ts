@@ -65,7 +65,7 @@ function decoderFor(bytes: Buffer, last: boolean): InstanceType<typeof TextDecod
   // Only lines with other characters than ASCII say anything. A few bad ones among UTF-8 are damage, not a code page.
   const lines = bytes
     .toString("latin1")
-    .split(/[\r\n]/)
+    .split(/(?<=[\r\n])/)
     .filter((line) => /[\x80-\xff]/.test(line))
     .map((line) => Buffer.from(line, "latin1"));
   const valid = lines.filter((line, index) => {
@@ -74,8 +74,12 @@ function decoderFor(bytes: Buffer, last: boolean): InstanceType<typeof TextDecod
   });
   if (valid.length * 2 >= lines.length) return new TextDecoder("utf-8", { fatal: true });
   const { TextDecoder: LegacyDecoder, normalizeEncoding } = legacy();
+  // The detector goes by language, and a table's URLs would outweigh its few words.
+  const cells = Buffer.concat(lines)
+    .toString("latin1", 0, SAMPLE_BYTES)
+    .split(/[\t\r\n,;"]/);
   const guess = chardet()
-    .analyse(Buffer.concat(lines).subarray(0, SAMPLE_BYTES))
-    .find(({ name }) => !name.startsWith("UTF") && normalizeEncoding(name));
+    .analyse(Buffer.from(cells.filter((cell) => /[\x80-\xff]/.test(cell)).join(" "), "latin1"))
+    .find(({ name, confidence }) => confidence > 20 && !name.startsWith("UTF") && normalizeEncoding(name));
   return new LegacyDecoder(guess?.name ?? "windows-1252", { fatal: true });
 }

@@ -4,6 +4,8 @@ const NUMBER = /^[+-](\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 /** Puts `'` before text that a spreadsheet would run. */
 export function guard(text: string): string {
+  // Every character that starts a formula sorts before the letters.
+  if (text.charCodeAt(0) > 0x40) return text;
   return FORMULA.test(text) && !NUMBER.test(text) ? `'${text}` : text;
 }
 

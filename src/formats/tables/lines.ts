@@ -47,22 +47,3 @@ export function rowTooLong(name: string, line: number): LimitError {
       "Look for a quote that is never closed, or use JSONL or Parquet with smaller rows.",
   );
 }
-
-/** Reads on until `enough` says so, and gives what it read, and everything from the start. */
-export async function lookAhead<T>(
-  source: AsyncIterable<T>,
-  enough: (start: T[]) => boolean,
-): Promise<{ start: T[]; all: AsyncIterable<T> }> {
-  const iterator = source[Symbol.asyncIterator]();
-  const start: T[] = [];
-  while (!enough(start)) {
-    const next = await iterator.next();
-    if (next.done) break;
-    start.push(next.value);
-  }
-  async function* all(unread: T[]): AsyncGenerator<T> {
-    while (unread.length > 0) yield unread.shift() as T;
-    yield* { [Symbol.asyncIterator]: () => iterator };
-  }
-  return { start, all: all([...start]) };
-}

@@ -1,6 +1,8 @@
 import { unguard } from "./formula-guard.js";
-import { findLayout, isAddress, type Layout, showsLayout } from "./layout.js";
-import { lookAhead, rowTooLong } from "./lines.js";
+import { findLayout, type Layout, showsLayout } from "./layout.js";
+import { isAddress, isComment, isEmpty } from "./line-kinds.js";
+import { rowTooLong } from "./lines.js";
+import { chain, lookAhead } from "./look-ahead.js";
 import { RecordSplitter, StrayQuote } from "./records.js";
 import {
   type Content,
@@ -21,7 +23,7 @@ export async function readDelimited(
   options: TableOptions,
   delimiter?: string,
 ): Promise<Content> {
-  const { start, all } = await lookAhead(lines, (start) => showsLayout(start.flat()));
+  const { start, rest } = await lookAhead(lines, (start) => showsLayout(start.flat(), options));
   const first = start.flat();
   const layout = findLayout(first, options, delimiter);
   const written = layout.names.map(tidy);
@@ -31,7 +33,7 @@ export async function readDelimited(
   return {
     columns: names.filter(Boolean),
     headerless: layout.header === undefined && names.length > 0,
-    rows: rowsOf(all, layout, names, options),
+    rows: rowsOf(chain([first], rest), layout, names, options),
     plain: startsClean(first, layout, names)
       ? { format: layout.delimiter === "\t" ? "tsv" : "csv", delimiter: layout.delimiter }
       : undefined,
@@ -61,16 +63,24 @@ async function* rowsOf(
 ): AsyncGenerator<TableRow> {
   const splitter = new RecordSplitter(layout.delimiter);
   const toRow = rowMaker(layout, names, options);
-  const hasComments = layout.header === undefined || layout.delimiter === undefined;
+  const { delimiter, header = 0 } = layout;
+  // Files that were joined end to end have their titles again.
+  const titles = new Set<string>();
+  const isNoRow = (text: string): boolean => {
+    if (!delimiter) return isComment(text) || isEmpty(text);
+    // Under a header, "#" may start a row's first cell.
+    if (isComment(text)) return layout.header === undefined || !text.includes(delimiter);
+    return titles.size > 0 && titles.has(text.trim());
+  };
   let count = 0;
   let line = 0;
   let size = 0;
   for await (const batch of batches) {
     for (const text of batch) {
-      if (++count <= layout.skip) continue;
+      if (++count <= header && !text.includes("://") && !isAddress(text)) titles.add(text.trim());
+      if (count <= layout.skip) continue;
       if (!splitter.inQuotes) {
-        // In a table, "#" may start a row's first cell.
-        if (/^\s*#/.test(text) && (hasComments || !text.includes(layout.delimiter as string))) continue;
+        if (isNoRow(text)) continue;
         line = count;
         size = 0;
       }

@@ -1,5 +1,6 @@
 import { LimitError, messageOf, UsageError } from "../../model/errors.js";
-import { lookAhead } from "./lines.js";
+import { isComment } from "./line-kinds.js";
+import { chain, lookAhead } from "./look-ahead.js";
 import {
   type Content,
   cellText,
@@ -19,25 +20,31 @@ type Item = { line: number; value: unknown };
 
 /** One object a line. The columns are the keys of the first lines, and grow with later ones. */
 export async function readJsonLines(lines: AsyncIterable<string[]>, options: TableOptions): Promise<Content> {
+  let clean = true;
   async function* items(): AsyncGenerator<Item[]> {
     let line = 0;
     for await (const batch of lines) {
       const parsed: Item[] = [];
       for (const text of batch) {
         line++;
-        if (/^\s*(#|$)/.test(text)) continue;
+        if (!text.trim()) continue;
+        if (isComment(text)) {
+          clean = false;
+          continue;
+        }
         try {
           parsed.push({ line, value: parseJson(text.trim()) });
         } catch (error) {
           if (parsed.length > 0) yield parsed;
           const remedy = "Write one whole object a line, as jq -c does.";
-          throw lineError(options.name, line, `this is not valid JSON (${messageOf(error)}). ${remedy}`);
+          throw lineError(options.name, line, `this is not valid JSON (${complaintOf(error)}). ${remedy}`);
         }
       }
       if (parsed.length > 0) yield parsed;
     }
   }
-  return { ...(await objectTable(items(), options)), plain: { format: "jsonl" } };
+  const content = await objectTable(items(), options);
+  return { ...content, plain: clean ? { format: "jsonl" } : undefined };
 }
 
 /** One array of objects or addresses, read whole. A row's `line` is its place in the array. */
@@ -54,25 +61,29 @@ export async function readJsonArray(lines: AsyncIterable<string[]>, options: Tab
   try {
     values = parseJson(text) as unknown[];
   } catch (error) {
-    throw new UsageError(`${options.name} is not valid JSON (${messageOf(error)}). Mend it, or save it as CSV.`);
+    throw new UsageError(`${options.name} is not valid JSON (${complaintOf(error)}). Mend it, or save it as CSV.`);
   }
   const headerless = values.length > 0 && values.every((value) => typeof value === "string");
-  async function* items(): AsyncGenerator<Item[]> {
-    yield values.map((value, index) => ({ line: index + 1, value: headerless ? { url: value } : value }));
-  }
-  return { ...(await objectTable(items(), options)), headerless };
+  const items = values.map((value, index) => ({ line: index + 1, value: headerless ? { url: value } : value }));
+  return { ...(await objectTable(chain([items]), options)), headerless };
 }
 
-/** Whole numbers past 2^53, such as the IDs of posts, keep their digits as text. */
+/** Without the text that the parser quotes, which may hold a password. */
+function complaintOf(error: unknown): string {
+  return messageOf(error).replace(/, (\.{3})?".*/s, "");
+}
+
+/** Whole numbers past 2^53, such as the IDs of posts, keep their digits. Python's NaN is an empty cell. */
 function parseJson(text: string): unknown {
-  const value: unknown = JSON.parse(text);
-  if (!/"\s*:\s*-?\d{16,}\s*[,}]/.test(text)) return value;
+  if (!/":\s*(-?\d{16}|NaN|-?Infinity)/.test(text)) return JSON.parse(text);
   let inString = false;
-  const quoted = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+  const mended = text.replace(/\\.|"|NaN|-?Infinity|-?\d[\d.eE+-]*/g, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && /^-?\d{16,}$/.test(token) ? `"${token}"` : token;
+    if (inString) return token;
+    if (token === "NaN") return "null";
+    return /^-?(\d{16,}|Infinity)$/.test(token) ? `"${token}"` : token;
   });
-  return JSON.parse(quoted);
+  return JSON.parse(mended);
 }
 
 async function objectTable(items: AsyncIterable<Item[]>, { name, knownColumns }: TableOptions): Promise<Content> {
@@ -107,10 +118,10 @@ async function objectTable(items: AsyncIterable<Item[]>, { name, knownColumns }:
     }
     return value as Record<string, unknown>;
   };
-  const { start, all } = await lookAhead(items, (start) => start.length > 0);
+  const { start, rest } = await lookAhead(items, (start) => start.length > 0);
   for (const item of start.flat()) objectOf(item);
   async function* rows(): AsyncGenerator<TableRow> {
-    for await (const batch of all) {
+    for await (const batch of chain(start, rest)) {
       for (const item of batch) {
         const object = objectOf(item);
         if (stale) empty = emptyCells(columns);

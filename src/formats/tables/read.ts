@@ -1,6 +1,8 @@
 import { UsageError } from "../../model/errors.js";
 import { SavedText } from "../text.js";
-import { lookAhead, readLines } from "./lines.js";
+import { isComment } from "./line-kinds.js";
+import { readLines } from "./lines.js";
+import { chain, lookAhead } from "./look-ahead.js";
 import { readDelimited } from "./read-delimited.js";
 import { readJsonArray, readJsonLines } from "./read-json.js";
 import { openSource, type Source } from "./source.js";
@@ -60,9 +62,10 @@ async function contentOf(source: Source, options: TableOptions): Promise<Content
   const pieces = await lookAhead(source.pieces, (start) => start.length > 0);
   if (isBinary(pieces.start[0] ?? new Uint8Array())) throw refusal("binary data");
   const decoder = new SavedText();
-  const { start, all } = await lookAhead(readLines(pieces.all, decoder, options.name), (start) =>
-    /[^\s[]/.test(opening(start)),
-  );
+  const lines = readLines(chain(pieces.start, pieces.rest), decoder, options.name);
+  // A pipe may keep us waiting, but a file shows its unfinished last line at once.
+  const least = source.isFile ? 2 : 1;
+  const { start, rest } = await lookAhead(lines, (start) => start.length >= least && /[^\s[]/.test(opening(start)));
   const text = opening(start);
   const other = TEXT_FILES.find(([pattern]) => pattern.test(text));
   if (other) throw refusal(other[1]);
@@ -70,13 +73,13 @@ async function contentOf(source: Source, options: TableOptions): Promise<Content
   let read = readDelimited;
   if (/^\{\s*["}]/.test(text) || /^\{\s*$/.test(text)) read = readJsonLines;
   if (/^\[\s*[[{"\]]/.test(text)) read = readJsonArray;
-  const content = await read(all, options);
+  const content = await read(chain([start.flat()], rest), options);
   return decoder.isUtf8 ? content : { ...content, plain: undefined };
 }
 
 /** The first characters, after blank lines and comments. */
 function opening(batches: string[][]): string {
-  const lines = batches.flat().filter((line) => !/^\s*(#|$)/.test(line));
+  const lines = batches.flat().filter((line) => line.trim() && !isComment(line));
   return lines
     .slice(0, 2)
     .map((line) => line.trimStart().slice(0, 256))

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
-import { lookAhead } from "./lines.js";
+import { chain, lookAhead } from "./look-ahead.js";
 
 /** A table's bytes, with gzip undone. */
 export interface Source {
@@ -67,8 +67,11 @@ export async function openSource(source: string | AsyncIterable<Uint8Array>, nam
 }
 
 async function withMagic(source: AsyncIterable<Uint8Array>): Promise<Pick<Source, "pieces" | "magic">> {
-  const { start, all } = await lookAhead(source, (start) => start.reduce((sum, { length }) => sum + length, 0) >= 5);
-  return { pieces: all, magic: Buffer.concat(start.map((piece) => piece.subarray(0, 8))).toString("latin1") };
+  const { start, rest } = await lookAhead(source, (start) => start.reduce((sum, { length }) => sum + length, 0) >= 5);
+  return {
+    pieces: chain(start, rest),
+    magic: Buffer.concat(start.map((piece) => piece.subarray(0, 8))).toString("latin1"),
+  };
 }
 
 async function* explained(pieces: AsyncIterable<Uint8Array>, name: string): AsyncGenerator<Uint8Array> {

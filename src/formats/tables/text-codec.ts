@@ -74,13 +74,14 @@ function linesOf(batch: Batch, syntax: Syntax): string {
 
 function delimited({ format, columns, exact }: Encoding): Syntax {
   const delimiter = format === "tsv" ? "\t" : ",";
-  const special = new RegExp(`["\\r\\n${delimiter}]`);
   // A line with nothing on it is no row to most readers.
   const empty = columns.length === 1 ? '""' : "";
   const cell = (value: Cell): string => {
     if (value === null || value === "") return empty;
     const text = exact ? String(value) : guard(String(value));
-    return special.test(text) ? quote(text) : text;
+    // Four searches for one character are quicker than one pattern.
+    const special = text.includes(delimiter) || text.includes('"') || text.includes("\n") || text.includes("\r");
+    return special ? quote(text) : text;
   };
   return {
     head: `${columns.map(({ name }) => cell(name)).join(delimiter)}\n`,
