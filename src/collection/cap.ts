@@ -6,8 +6,8 @@ import { indexPath } from "./cdxj-index.js";
 import { archiveFolder, ownWarcs } from "./layout.js";
 import { unfinishedWarcs } from "./unfinished.js";
 
-/** A capture takes about twice as much room in the catalog as in its CDXJ index. */
-const INDEX_WEIGHT = 3;
+/** A capture takes about three times as much room in the catalog as in its CDXJ index. */
+const INDEX_WEIGHT = 4;
 
 /** `BACKTRAWL_CACHE_SIZE` in bytes. */
 export function cacheCap(): number {

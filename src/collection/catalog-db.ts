@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type Database from "libsql";
 import { readRecordAt } from "../formats/warc/read.js";
 import type { ArchiveRecord, Volume } from "../formats/warc/record.js";
@@ -27,7 +28,7 @@ const SCHEMA = `
 const LOOKUPS = `
   CREATE INDEX IF NOT EXISTS captures_by_key ON captures (key, timestamp);
   CREATE INDEX IF NOT EXISTS captures_by_id ON captures (id) WHERE id IS NOT NULL;
-  CREATE INDEX IF NOT EXISTS captures_by_digest ON captures (digest, key, timestamp);
+  CREATE INDEX IF NOT EXISTS captures_by_digest ON captures (digest, key, timestamp) WHERE refers IS NULL;
   CREATE INDEX IF NOT EXISTS addresses_by_asked ON addresses (asked);`;
 
 const COLUMNS = [
@@ -36,6 +37,7 @@ const COLUMNS = [
 ] as (keyof Entry)[];
 
 const PAGE = 500;
+const QUERIES_PER_TURN = 20;
 
 type Value = string | number | null;
 
@@ -52,6 +54,7 @@ export class Catalog {
   readonly #database: Database.Database;
   /** libsql frees a statement only when it is collected, so each is prepared once. */
   readonly #statements = new Map<string, Database.Statement>();
+  #queries = 0;
 
   private constructor(
     readonly path: string,
@@ -75,6 +78,13 @@ export class Catalog {
     this.exec(LOOKUPS);
   }
 
+  /** Call it in every long loop: libsql frees a query's rows only when the event loop has a turn. */
+  async giveWay(): Promise<void> {
+    if (this.#queries < QUERIES_PER_TURN) return;
+    this.#queries = 0;
+    await setImmediate();
+  }
+
   exec(sql: string): void {
     this.#guarded(() => this.#database.exec(sql));
   }
@@ -85,6 +95,7 @@ export class Catalog {
 
   /** For any query over the tables. It blocks writers while it runs. */
   select<Row>(sql: string, ...values: Value[]): Row[] {
+    this.#queries++;
     return this.#guarded(() => this.#statement(sql).all(values) as Row[]);
   }
 

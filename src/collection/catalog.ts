@@ -45,6 +45,7 @@ export async function openOriginals(paths: string[]): Promise<string> {
 /** The record that holds a revisit's payload. Any thread or process may ask, given the handle. */
 export async function findOriginal(handle: string, revisit: ArchiveRecord): Promise<ArchiveRecord | undefined> {
   const catalog = await reused(handle, () => Catalog.open(handle, ""));
+  await catalog.giveWay();
   const original = originalOf(catalog, entryOf(revisit));
   return original && catalog.read(original);
 }
@@ -57,6 +58,7 @@ export async function findCapture(path: string, url: string, date: Date): Promis
     if (unread[0]) throw unread[0].error;
     return catalog;
   });
+  await catalog.giveWay();
   const order = "coalesce(status, 200) NOT BETWEEN 200 AND 299, mime NOT LIKE '%html%', volume, offset, skip";
   const clauses = `key = ? AND timestamp = ? AND url = ? ORDER BY ${order} LIMIT 1`;
   const [entry] = catalog.entries(clauses, surtKey(url), toTimestamp(date), url);

@@ -1,13 +1,15 @@
 import { createHash, randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { formatCdxj } from "../formats/cdxj.js";
+import { DAY } from "../model/dates.js";
 import type { Catalog } from "./catalog-db.js";
 import type { Entry } from "./entry.js";
-import { indexFolder, stateFolder } from "./layout.js";
+import { indexFolder, namesIn, stateFolder } from "./layout.js";
 
 const PAGE = 2000;
+const DRAFT = "cdxj-draft-";
 
 export interface WrittenIndex {
   index: string;
@@ -27,7 +29,7 @@ export function indexPath(collection: string, filename: string): string {
 export async function writeCdxj(catalog: Catalog, name: string, filename: string): Promise<WrittenIndex> {
   const written: WrittenIndex = { index: indexPath(catalog.base, filename), captures: 0, unreachable: 0 };
   const volumes = catalog.volumes(name);
-  const draft = join(stateFolder(catalog.base), `index-${randomUUID()}`);
+  const draft = join(stateFolder(catalog.base), DRAFT + randomUUID());
   const file = openSync(draft, "w");
   try {
     // SQLite sorts on disk, into a table of this connection alone, which is then read without holding up writers.
@@ -60,6 +62,14 @@ export async function writeCdxj(catalog: Catalog, name: string, filename: string
   } finally {
     closeSync(file);
     rmSync(draft, { force: true });
+  }
+}
+
+/** Removes the half-written indexes of processes that were killed. */
+export function removeOldDrafts(collection: string): void {
+  for (const name of namesIn(stateFolder(collection)).filter((name) => name.startsWith(DRAFT))) {
+    const path = join(stateFolder(collection), name);
+    if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - DAY) rmSync(path, { force: true });
   }
 }
 

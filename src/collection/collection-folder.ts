@@ -112,7 +112,9 @@ export class CollectionFolder {
     this.#opened ??= this.#open();
     const opening = this.#opened;
     try {
-      return await work(await opening);
+      const opened = await opening;
+      await opened.catalog.giveWay();
+      return await work(opened);
     } catch (error) {
       const opened = await opening.catch(() => undefined);
       const lost = error instanceof BrokenCatalogError || /^(ENOENT|SQLITE_(READONLY|IOERR))/.test(codeOf(error) ?? "");

@@ -24,6 +24,7 @@ export interface Entry {
   id: string | null;
   /** A redirect's target, absolute. */
   location: string | null;
+  /** Without the marks that servers add and drop between replies. */
   etag: string | null;
   /** For a revisit, its `Reference` as JSON. */
   refers: string | null;
@@ -66,7 +67,7 @@ export function entryOf(record: ArchiveRecord, volume = 0): Entry {
     digest: canonicalDigest(fields["warc-payload-digest"]),
     id: recordId(fields["warc-record-id"]),
     location: target ? withoutFragment(target.href) : null,
-    etag: http?.headers.etag ?? null,
+    etag: http?.headers.etag?.replace(/^W\/|(-gzip)?"/g, "") || null,
     refers: revisit ? JSON.stringify(referenceOf(record)) : null,
     source: fields["warc-source-uri"] ?? null,
   };

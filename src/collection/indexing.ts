@@ -126,6 +126,7 @@ export async function updateCatalog(catalog: Catalog, update: Update): Promise<F
     if (!names.has(name) && covers(name) && !(shared && begunSince())) indexer.removeFile(name);
   }
   for (const path of files) {
+    await catalog.giveWay();
     signal?.throwIfAborted();
     const name = nameIn(catalog, path);
     try {

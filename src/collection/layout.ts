@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../model/errors.js";
+import { cacheFolder } from "../model/settings.js";
 import { STATE_FOLDER } from "./files.js";
 
 const FORMAT_VERSION = 1;
@@ -33,7 +34,8 @@ export function storageError(folder: string, error: unknown): unknown {
   if (!(error instanceof Error) || !("syscall" in error || code.startsWith("SQLITE_"))) return error;
   let problem = `${messageOf(error)}. Check the folder and its disk, and run again`;
   if (isFull(error)) problem = "the disk is full. What was kept so far can be read. Free some space and run again";
-  if (/^(EACCES|EPERM|EROFS)$/.test(code)) problem = "it is read-only. Make it writable, or name another folder";
+  const other = folder.startsWith(cacheFolder()) ? "set BACKTRAWL_CACHE to" : "name";
+  if (/^(EACCES|EPERM|EROFS)$/.test(code)) problem = `it is read-only. Make it writable, or ${other} another folder`;
   if (code.startsWith("SQLITE_BUSY")) problem = "a process that is stopped holds its catalog. Continue or end it";
   return new StorageError(`Can't write to ${folder}: ${problem}.`, { cause: error });
 }

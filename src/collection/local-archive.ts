@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
@@ -39,6 +38,7 @@ export async function localArchive(path: string, options: LocalArchiveOptions = 
     async open(url, timestamp, signal) {
       signal?.throwIfAborted();
       const catalog = await current();
+      await catalog.giveWay();
       const found = nearest(catalog, url, timestamp);
       if (found?.original) return captureAt(catalog, found.entry, found.original, address);
       if (!found) throw new NotArchivedError(`${path} holds no capture of ${url}. Try another archive.`);
@@ -53,15 +53,16 @@ async function* mementosIn(catalog: Catalog, archive: string, query: MementoQuer
     scope === "exact"
       ? [catalog.history(surtKey(url), from, to, newestFirst)]
       : keyRanges(url, scope).map(([low, high]) => catalog.range(low, high, from, to));
-  let count = 0;
   signal?.throwIfAborted();
   for (const run of runs) {
     for (const second of bySecond(catalog, run)) {
-      if (++count % 1000 === 0) await setImmediate();
+      await catalog.giveWay();
       signal?.throwIfAborted();
       const seen = new Set<string>();
       for (const { entry, original, status } of second) {
         const { key, url, timestamp } = entry;
+        // A crawler's `dns:` lookups and logs have no memento address.
+        if (!/^https?:/.test(url)) continue;
         const digest = (original ?? entry).digest;
         const identity = `${url} ${status} ${digest}`;
         if (!seen.has(identity)) yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { readRecords } from "../formats/warc/read.js";
 import type { Volume } from "../formats/warc/record.js";
 import type { Catalog } from "./catalog-db.js";
-import { writeCdxj } from "./cdxj-index.js";
+import { removeOldDrafts, writeCdxj } from "./cdxj-index.js";
 import { finishedStamp, Indexer } from "./indexing.js";
 import { archiveFolder, isFull } from "./layout.js";
 import { tryLock } from "./sqlite.js";
@@ -20,6 +20,7 @@ export const ownVolume = (path: string, size: number): Volume => ({
 /** Finishes the WARCs of writers that are gone. `catalog` is the collection's own. */
 export async function repairAbandoned(catalog: Catalog): Promise<void> {
   const collection = catalog.base;
+  removeOldDrafts(collection);
   for (const name of unfinishedWarcs(collection)) {
     const release = await tryLock(writerLock(collection, name));
     if (!release) continue;

@@ -1,27 +1,37 @@
 import { createHash } from "node:crypto";
 import { surtKey } from "../formats/cdxj.js";
-import { isSuccess } from "../model/capture.js";
 import type { Catalog, Listed } from "./catalog-db.js";
 import { canonicalDigest } from "./digest.js";
 import type { Entry, Reference } from "./entry.js";
 
-/** Ends chains of revisits that run in a circle, or for longer than any crawler has run. */
-const MAX_CHAIN = 10_000;
+const MAX_REMEMBERED = 10_000;
 const BY_PLACE = "name, volume, offset, skip LIMIT 1";
 const EMPTY = ["sha1", "sha256", "md5"].map((name) => canonicalDigest(`${name}:${createHash(name).digest("hex")}`));
 
+/** Where recent chains ended, by the row of a link. Without it, n revisits that each name the last cost n² steps. */
+const chainEnds = new WeakMap<Catalog, Map<number, Listed | undefined>>();
+
 /** The record that holds a revisit's payload. The choice depends on the files alone, not on the order of indexing. */
 export function originalOf(catalog: Catalog, revisit: Entry): Listed | undefined {
-  const seen = new Set<number>();
-  for (let entry = revisit; seen.size < MAX_CHAIN; ) {
-    const reference: Reference = JSON.parse(entry.refers ?? "{}");
-    const next = byDigest(catalog, entry, reference) ?? byReference(catalog, entry, reference);
-    if (!next?.refers) return next;
-    if (seen.has(next.row)) return undefined;
-    seen.add(next.row);
-    entry = next;
+  const ends = chainEnds.get(catalog) ?? new Map<number, Listed | undefined>();
+  chainEnds.set(catalog, ends);
+  const chain = new Set<number>();
+  let next = referredTo(catalog, revisit);
+  while (next?.refers) {
+    if (ends.has(next.row) || chain.has(next.row)) next = ends.get(next.row);
+    else {
+      chain.add(next.row);
+      next = referredTo(catalog, next);
+    }
   }
-  return undefined;
+  if (ends.size > MAX_REMEMBERED) ends.clear();
+  for (const row of chain) ends.set(row, next);
+  return next;
+}
+
+function referredTo(catalog: Catalog, revisit: Entry): Listed | undefined {
+  const reference: Reference = JSON.parse(revisit.refers ?? "{}");
+  return byDigest(catalog, revisit, reference) ?? byReference(catalog, revisit, reference);
 }
 
 /** Many records can share a payload and differ in their headers, so the one that is named or nearest is best. */
@@ -48,12 +58,8 @@ function byReference(catalog: Catalog, entry: Entry, reference: Reference): List
 }
 
 /** A "not modified" reply that names no record stands for the URL's last page before it, unless their tags differ. */
-function unmodifiedSince(catalog: Catalog, entry: Entry): Listed | undefined {
-  const tagOf = ({ etag }: Entry): string | undefined => etag?.replace(/^W\/|(-gzip)?"/g, "");
-  for (const earlier of catalog.history(entry.key, "", entry.timestamp, true)) {
-    if (earlier.url !== entry.url || !isSuccess(earlier.status ?? undefined)) continue;
-    if (earlier.refers && earlier.timestamp === entry.timestamp) continue;
-    if (!entry.etag || !earlier.etag || tagOf(entry) === tagOf(earlier)) return earlier;
-  }
-  return undefined;
+function unmodifiedSince(catalog: Catalog, { key, timestamp, url, etag }: Entry): Listed | undefined {
+  const clauses = `key = ?1 AND timestamp <= ?2 AND (timestamp < ?2 OR refers IS NULL) AND url = ?3
+    AND status BETWEEN 200 AND 299 AND coalesce(etag = ?4, TRUE) ORDER BY timestamp DESC, ${BY_PLACE}`;
+  return catalog.entries(clauses, key, timestamp, url, etag)[0];
 }

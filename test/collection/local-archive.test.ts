@@ -61,6 +61,11 @@ test.each([
   expect(await column(archive, "url", { url, scope })).toEqual(paths.map(full));
 });
 
+test("the empty prefix lists every web URL", async () => {
+  const archive = await archiveOf([HOME, "dns:example.org", "https://a.example/"].map((url) => ({ url })));
+  expect(await column(archive, "url", { url: "", scope: "prefix" })).toEqual(["https://a.example/", HOME]);
+});
+
 test("dates are inclusive, in either order and across the pages of a long listing", async () => {
   const archive = await archiveOf(times(1200, (n) => on(`1${n % 4}`, { url: HOME + (n < 4 ? "" : n >> 2) })));
   const range = { from: "20201011000000", to: "20201012000000" };
