@@ -24,3 +24,7 @@ export function gzipHeaderLength(bytes: Buffer): number | undefined {
 export function gzipTrailerHolds(trailer: Buffer, crc: number, size: number): boolean {
   return trailer.readUInt32LE(0) === crc && trailer.readUInt32LE(4) === size % 2 ** 32;
 }
+
+/** A stored deflate block's length is followed by its complement. */
+export const isStoredLength = (bytes: Buffer, at: number): boolean =>
+  at + 4 <= bytes.length && (bytes.readUInt16LE(at) ^ bytes.readUInt16LE(at + 2)) === 0xffff;

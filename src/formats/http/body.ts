@@ -1,12 +1,13 @@
 import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
 import type { Codec } from "../compression/decompressor.js";
 import { isGzip } from "../compression/gzip.js";
-import { isChunked, joinChunks } from "./chunked.js";
+import { isChunked, joinChunks, opensWithChunk } from "./chunked.js";
 import { decompress, isWholeStream } from "./compressed.js";
 import { EncodingError } from "./encoding-error.js";
 import { Lookahead } from "./lookahead.js";
 
 const MAX_ENCODINGS = 5;
+const MAX_SWALLOWED_BYTES = 4 * 1024 * 1024;
 const SAMPLE_BYTES = 256;
 const UNSUPPORTED = /^(?:zstd|(?:x-)?compress|dc[bz]|sdch|bzip2|xz|lzma|aes128gcm)$/;
 /** Byte order marks of UTF-16, and the openings of common binary formats. */
@@ -54,6 +55,16 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     layers.unshift(new Lookahead(chunks));
     return layers[0] as Lookahead;
   };
+  let given = 0;
+  /** The consumer limits what it is given, but can't see a bomb in an outer layer that the inner one swallows. */
+  async function* bounded(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    let size = 0;
+    for await (const chunk of chunks) {
+      size += chunk.length;
+      if (size > 2 * given + MAX_SWALLOWED_BYTES) throw new EncodingError("inner", "corrupt");
+      yield chunk;
+    }
+  }
   let input = layer(stored);
   try {
     const type = mediaType(headers["content-type"]);
@@ -63,10 +74,13 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     for (const name of encodings) {
       const codec = codecOf(await input.peek(SAMPLE_BYTES), name, type);
       if (codec && layers.length > MAX_ENCODINGS) throw new EncodingError(`${encodings.length}-fold`, "not supported");
-      if (codec) input = layer(decompress(input, codec));
+      if (codec) input = layer(bounded(decompress(input, codec)));
     }
     if (isHtml(type) && isGzip(await input.peek(3))) input = layer(decompress(input, "gzip"));
-    yield* input.rest();
+    for await (const chunk of input.rest()) {
+      given += chunk.length;
+      yield chunk;
+    }
   } finally {
     for (const each of layers) await each.close();
   }
@@ -79,4 +93,9 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
 export function decodeBody(stored: AsyncIterable<Uint8Array>, headers: HeaderFields): AsyncIterable<Uint8Array> {
   const suspect = headers["content-encoding"] || headers["transfer-encoding"] || isHtml(headers["content-type"]);
   return suspect ? decoded(stored, headers) : stored;
+}
+
+/** Whether a whole body plainly has nothing to undo, which spares a small one the cost of a stream. */
+export function isPlainBody(stored: Buffer, headers: HeaderFields): boolean {
+  return !headers["content-encoding"] && !isGzip(stored) && !opensWithChunk(stored) && !headers["transfer-encoding"];
 }

@@ -11,6 +11,8 @@ function sizeLineAt(bytes: Buffer, at: number): { size: number; length: number; 
   return line ? { size: Number.parseInt(digits, 16), length: line.length, closes: Boolean(closing) } : undefined;
 }
 
+export const opensWithChunk = (bytes: Buffer): boolean => bytes[0] !== 60 && sizeLineAt(bytes, 0) !== undefined;
+
 /** Many crawlers store the joined chunks under the old header, and a few do the reverse. So the bytes decide. */
 export async function isChunked(input: Lookahead, declared: boolean): Promise<boolean> {
   if (!/^[\da-f\r\n]/i.test((await input.peek()).toString("latin1", 0, 1))) return false;

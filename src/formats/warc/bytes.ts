@@ -58,7 +58,7 @@ export function fileBytes(path: string, start: number, size: number): Bytes {
 }
 
 /** How far a stream can step back without starting again. */
-const KEPT_BEHIND = 8 * WINDOW;
+const KEPT_BEHIND = 6 * WINDOW;
 
 /** Bytes that come from their start only. If the stream ends before `size`, zeros stand for the rest. */
 export function streamBytes(open: () => Iterator<Buffer>, size: number): Bytes {
@@ -79,7 +79,7 @@ export function streamBytes(open: () => Iterator<Buffer>, size: number): Bytes {
         const chunk: Buffer = stream.next().value ?? Buffer.alloc(WINDOW);
         chunks.push(chunk.subarray(0, size - to));
         to = Math.min(to + chunk.length, size);
-        while (from + (chunks[0] as Buffer).length <= at - KEPT_BEHIND) from += (chunks.shift() as Buffer).length;
+        while (chunks[0] && from + chunks[0].length <= at - KEPT_BEHIND) from += (chunks.shift() as Buffer).length;
       }
       const parts: Buffer[] = [];
       for (let index = chunks.length - 1, stop = to; stop > at; index--) {

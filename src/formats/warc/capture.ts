@@ -1,6 +1,6 @@
 import type { Capture, HeaderFields } from "../../model/capture.js";
 import { DamagedFileError } from "../../model/errors.js";
-import { decodeBody } from "../http/body.js";
+import { decodeBody, isPlainBody } from "../http/body.js";
 import { EncodingError } from "../http/encoding-error.js";
 import { promisesHttp } from "./header.js";
 import type { ArchiveRecord } from "./record.js";
@@ -15,8 +15,10 @@ function headersOf({ http, fields }: ArchiveRecord): HeaderFields {
 async function* bodyOf(record: ArchiveRecord, readFrom: string): AsyncGenerator<Uint8Array> {
   const damaged = (problem: string): DamagedFileError => new DamagedFileError(readFrom, record.place.offset, problem);
   if (record.fields["warc-segment-number"]) throw damaged("is split into segments, which backtrawl doesn't join");
+  const headers = headersOf(record);
   try {
-    yield* decodeBody(record.payload(), headersOf(record));
+    if (record.held?.length && isPlainBody(record.held, headers)) yield record.held;
+    else yield* decodeBody(record.payload(), headers);
   } catch (error) {
     if (!(error instanceof EncodingError)) throw error;
     // The crawler stopped on purpose, and what it kept is all there is.

@@ -1,6 +1,7 @@
 import type { ReplyHead } from "../http/reply.js";
-import { afterLineEnds, type Bytes, textAt } from "./bytes.js";
-import { type Format, type Header, headerAt, nextOpening, opensRecord, replyOf } from "./header.js";
+import { afterLineEnds, type Bytes, textAt, WINDOW } from "./bytes.js";
+import { type Format, type Header, headerAt, opensRecord, replyOf } from "./header.js";
+import { nextOpening, WARC_MAGIC } from "./openings.js";
 
 /** A record whose length holds. `next` is where the one after it starts. */
 export interface Frame {
@@ -15,8 +16,6 @@ export interface Broken {
   reply?: ReturnType<typeof replyOf>;
 }
 
-export const WRONG_LENGTH = "is not as long as its header says";
-
 /** Where the block ends by the HTTP head's own `Content-Length`: a second witness, though often a stale one. */
 export function replyEnd(header: Header, reply: ReplyHead | string | undefined): number | undefined {
   if (typeof reply !== "object" || !/^\d+$/.test(reply.headers["content-length"] ?? "")) return undefined;
@@ -30,19 +29,54 @@ export function closesAt(bytes: Bytes, at: number, format: Format): boolean {
   return next - at >= (format === "warc" ? 4 : 1) && (next === bytes.size || opensRecord(bytes, next, format));
 }
 
+function holdsArchive(bytes: Bytes, { header, reply }: Frame, format: Format): boolean {
+  return opensRecord(bytes, header.blockStart + (typeof reply === "object" ? reply.length : 0), format);
+}
+
 /** No record follows the block. Either its length is wrong, or it is sound and the next header is damaged. */
-function isSoundAlone(bytes: Bytes, { header, reply, next }: Frame, format: Format): boolean {
+function isSoundAlone(bytes: Bytes, frame: Frame, format: Format): boolean {
+  const { header, reply, next } = frame;
   const { blockStart, blockEnd } = header;
-  const stated = replyEnd(header, reply);
-  if (stated === blockEnd) return next > blockEnd && nextOpening(bytes, blockStart, blockEnd, format) < 0;
   if (!textAt(bytes, blockEnd, 4).startsWith(format === "warc" ? "\r\n\r\n" : "\n")) return false;
+  const stated = replyEnd(header, reply);
   if (stated !== undefined && stated > blockEnd && closesAt(bytes, stated, format)) return false;
-  if (nextOpening(bytes, blockStart, blockEnd, format) >= 0) return false;
+  if (holdsArchive(bytes, frame, format)) {
+    if (bytes.read(blockEnd - 1, 1)[0] !== 10) return false;
+  } else if (nextOpening(bytes, blockStart, blockEnd, format) >= 0) return false;
+  if (stated === blockEnd) return true;
   // Text has line ends of its own, so what follows must look like the remains of a header, or like no text at all.
   const after = textAt(bytes, next, 1024);
   if (/^[^\n]*\0/.test(after) || !/^[\t -~]*(?:\r?\n|$)|^[^\n]*</.test(after)) return true;
   if (format === "arc") return /^[^\n<]*(?: \d{14} |\nHTTP\/1)|^https?:[^\n<]*$/.test(after);
-  return /^WARC|^(?:[^\n<]*\n|[^\n]*<urn[^\n]*\n)*?(?:WARC-|Content-Length:)/.test(after) || "WARC/".startsWith(after);
+  return /^WARC|^(?:[^\n<]*(?:<urn[^\n]*)?\n)*?(?:WARC-|Content-Length:)/.test(after) || "WARC/".startsWith(after);
+}
+
+/** Whether the block's end is the end of a later record too. An archive inside the block would be closed twice. */
+function endsWithLaterRecord(bytes: Bytes, { header, next }: Frame, format: Format): boolean {
+  const length = header.blockEnd - header.blockStart;
+  if (length > WINDOW) return false;
+  const block = bytes.read(header.blockStart, length).subarray(0, length);
+  // An ARC line has no fixed text to search for, but the reply below it has.
+  const needle = format === "warc" ? WARC_MAGIC : "HTTP/1.";
+  if (!block.includes(needle, 1)) return false;
+  const index = block.lastIndexOf(needle);
+  const lineStart = header.blockStart + block.lastIndexOf(10, Math.max(index - 2, 0)) + 1;
+  const at = nextOpening(bytes, lineStart, header.blockStart + index + 1, format);
+  const last = at < 0 ? "" : headerAt(bytes, at, format);
+  return typeof last !== "string" && last.blockEnd <= next && next - last.blockEnd < (format === "warc" ? 8 : 4);
+}
+
+/** A wrong length can lead to a record by chance: to a later one, or to one of an archive inside the block. */
+function leadsAstray(bytes: Bytes, at: number, frame: Frame, format: Format): boolean {
+  const { header, reply, next } = frame;
+  const stated = replyEnd(header, reply) ?? header.blockEnd;
+  if (stated > next && next < bytes.size && holdsArchive(bytes, frame, format)) return closesAt(bytes, stated, format);
+  const excess = header.blockEnd - stated;
+  if (excess > 4 && excess < 4 * WINDOW && closesAt(bytes, stated, format)) {
+    return afterLineEnds(bytes, stated) < header.blockEnd;
+  }
+  const fillsMember = at === 0 && next === bytes.size;
+  return !fillsMember && endsWithLaterRecord(bytes, frame, format) && !holdsArchive(bytes, frame, format);
 }
 
 /** The record at a position, if its header can be read and its length leads to the next. */
@@ -50,22 +84,11 @@ export function frameAt(bytes: Bytes, at: number, format: Format): Frame | Broke
   const header = headerAt(bytes, at, format);
   if (typeof header === "string") return { problem: header };
   const reply = replyOf(bytes, header);
-  if (header.blockEnd > bytes.size) return { problem: `is cut short, or ${WRONG_LENGTH.slice(3)}`, header, reply };
-  const stated = replyEnd(header, reply) ?? header.blockEnd;
-  // A length that is too long by whole records leads to a record too, and would swallow those between.
-  const swallows =
-    stated < header.blockEnd - 4 && closesAt(bytes, stated, format) && afterLineEnds(bytes, stated) < header.blockEnd;
+  if (header.blockEnd > bytes.size) return { problem: "is cut short, or its length is wrong", header, reply };
+  // Taking a small block and what follows in one read keeps the window from moving back and forth.
+  if (header.blockEnd - at <= WINDOW) bytes.read(header.blockStart, header.blockEnd - header.blockStart + 32);
   const frame = { header, reply, next: afterLineEnds(bytes, header.blockEnd) };
-  if (swallows) return { problem: WRONG_LENGTH, header, reply };
-  if (frame.next === bytes.size) return frame;
-  if (opensRecord(bytes, frame.next, format)) {
-    // A length that is too short can lead to a record of an archive inside the block.
-    const early = stated > frame.next && holdsArchive(bytes, frame, format) && closesAt(bytes, stated, format);
-    if (!early) return frame;
-  } else if (isSoundAlone(bytes, frame, format)) return frame;
-  return { problem: WRONG_LENGTH, header, reply };
-}
-
-function holdsArchive(bytes: Bytes, { header, reply }: Frame, format: Format): boolean {
-  return opensRecord(bytes, header.blockStart + (typeof reply === "object" ? reply.length : 0), format);
+  const isFollowed = frame.next === bytes.size || opensRecord(bytes, frame.next, format);
+  const holds = isFollowed ? !leadsAstray(bytes, at, frame, format) : isSoundAlone(bytes, frame, format);
+  return holds ? frame : { problem: "is not as long as its header says", header, reply };
 }

@@ -1,7 +1,7 @@
 import { type HeaderFields, mediaType } from "../../model/capture.js";
 import { headerEnd, headerText, MAX_HEADER_BYTES, parseFields } from "../http/fields.js";
 import { parseReplyHead, type ReplyHead } from "../http/reply.js";
-import { type Bytes, find, textAt } from "./bytes.js";
+import { type Bytes, textAt } from "./bytes.js";
 import type { Volume } from "./record.js";
 
 export type Format = Volume["format"];
@@ -15,25 +15,34 @@ export interface Header {
 
 export const TOO_LARGE: string = `larger than the limit of ${MAX_HEADER_BYTES / 1024} KB`;
 const NO_HEADER = "has no readable header";
-const WARC_MAGIC = Buffer.from("WARC/");
 const WARC_OPENING = /^WARC\/\d\.\d\d?[ \t]*\r?\n/;
+const WARC_FIRST_LINES = new RegExp(`${WARC_OPENING.source}(?!WARC/)`);
 const ARC_SCHEME = /^[a-z][a-z\d+.-]{1,15}:/i;
 /** What follows the URL: address, date, type, in version 2 five more fields, and length. */
-const ARC_FIELDS = / ([\da-f.:]{2,45}|-|) (\d{8,17}) ([^\n]{0,1024}) (\d{1,15})\r?\n/i;
+export const ARC_FIELDS: RegExp = / ([\da-f.:]{2,45}|-|) (\d{8,17}) ([^\n]{0,1024}) (\d{1,15})\r?\n/i;
+
+/** A line that was torn in its scheme or after its URL, with the next record's line written on from there. */
+const TORN_ARC_LINE =
+  /^(?:h|ht|htt|https?:?\/?)https?:\/\/| \d{1,3}\.[\d. ]{0,40}(?: [\w/]{0,40} ?\d{0,15})?https?:\/\//;
 
 /** Tries a little first, as nearly every header is short and asking for much would move the window. */
-function headerBytes(bytes: Bytes, at: number, endOf: (window: Buffer) => number): [Buffer, number] {
-  for (let count = 2048; ; count *= 12) {
-    const window = bytes.read(at, count);
+function headerBytes(bytes: Bytes, at: number, endOf: (window: Buffer) => number): Buffer | string {
+  for (let count = 2048; ; count = Math.min(count * 8, MAX_HEADER_BYTES)) {
+    const window = bytes.read(at, count).subarray(0, count);
     const end = endOf(window);
-    if (end > 0 || count > MAX_HEADER_BYTES) return [window, end];
+    if (end > 0) return window.subarray(0, end);
+    // Giving up at the next record keeps a search through endless first lines linear.
+    if (window.includes(0) || /WARC\/\d\.\d\d?[ \t]*\r?\n/.test(window.toString("latin1", 1))) return NO_HEADER;
+    if (window.length < count) return "is cut short";
+    if (count === MAX_HEADER_BYTES) return `has a header ${TOO_LARGE}`;
   }
 }
 
 function warcHeader(bytes: Bytes, at: number): Header | string {
-  if (!opensRecord(bytes, at, "warc")) return NO_HEADER;
-  const [window, end] = headerBytes(bytes, at, headerEnd);
-  if (end < 0) return window.length > MAX_HEADER_BYTES ? `has a header ${TOO_LARGE}` : "is cut short";
+  if (!WARC_FIRST_LINES.test(textAt(bytes, at, 24))) return NO_HEADER;
+  const window = headerBytes(bytes, at, headerEnd);
+  if (typeof window === "string") return window;
+  const end = window.length;
   const text = headerText(window, 0, end);
   const fields = parseFields(text);
   const length = fields["content-length"] ?? "";
@@ -46,11 +55,12 @@ function warcHeader(bytes: Bytes, at: number): Header | string {
 
 function arcHeader(bytes: Bytes, at: number): Header | string {
   if (!ARC_SCHEME.test(textAt(bytes, at, 17))) return NO_HEADER;
-  const [window, end] = headerBytes(bytes, at, (some) => some.subarray(0, MAX_HEADER_BYTES).indexOf(10) + 1);
-  if (!end) return window.length > MAX_HEADER_BYTES ? `has a header ${TOO_LARGE}` : "is cut short";
+  const window = headerBytes(bytes, at, (some) => some.indexOf(10) + 1);
+  if (typeof window === "string") return window;
+  const end = window.length;
   const line = headerText(window, 0, end);
   const match = ARC_FIELDS.exec(line);
-  if (!match || line.includes("\0")) return NO_HEADER;
+  if (!match || line.includes("\0") || TORN_ARC_LINE.test(line)) return NO_HEADER;
   const [, address, date, middle = "", length] = match;
   const fields = {
     "warc-type": line.startsWith("filedesc:") ? "warcinfo" : "response",
@@ -71,31 +81,6 @@ export function headerAt(bytes: Bytes, at: number, format: Format): Header | str
 /** Whether a record's first line stands at a position. */
 export function opensRecord(bytes: Bytes, at: number, format: Format): boolean {
   return format === "warc" ? WARC_OPENING.test(textAt(bytes, at, 13)) : typeof arcHeader(bytes, at) !== "string";
-}
-
-function nextArcLine(bytes: Bytes, from: number, before: number): number {
-  const step = 16 * 1024;
-  const tails = new RegExp(ARC_FIELDS, "gi");
-  for (let at = from; at < Math.min(before + step, bytes.size); at += step) {
-    const start = Math.max(at - step, from);
-    const text = textAt(bytes, start, at - start + step + 2048);
-    tails.lastIndex = at - start;
-    for (let tail = tails.exec(text); tail && start + tail.index < at + step; tail = tails.exec(text)) {
-      const lineStart = Math.max(text.lastIndexOf("\n", tail.index), text.lastIndexOf("\0", tail.index)) + 1;
-      // After a torn record, the line has the rest of that record in front.
-      const url = text.slice(lineStart, tail.index).search(/(?:https?|ftp|filedesc):\/\/|dns:/);
-      if (url >= 0) return start + lineStart + url < before ? start + lineStart + url : -1;
-    }
-  }
-  return -1;
-}
-
-/** The first position in [from, before) where a record's first line stands, or -1. */
-export function nextOpening(bytes: Bytes, from: number, before: number, format: Format): number {
-  for (let at = from; ; at++) {
-    at = format === "warc" ? find(bytes, WARC_MAGIC, at, before) : nextArcLine(bytes, at, before);
-    if (at < 0 || opensRecord(bytes, at, format)) return at;
-  }
 }
 
 /** The HTTP head that a record's block opens with. A resource has none, whatever its bytes are. */

@@ -1,7 +1,7 @@
 import { fromTimestamp, parsePeriod } from "../../model/dates.js";
 import { DamagedFileError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { type Bytes, textAt, WINDOW } from "./bytes.js";
+import { type Bytes, memoryBytes, textAt, WINDOW } from "./bytes.js";
 import type { Frame } from "./framing.js";
 import { promisesHttp, TOO_LARGE } from "./header.js";
 import type { ArchiveRecord, Damage, Place, Volume } from "./record.js";
@@ -34,24 +34,13 @@ function urlOf(target: string): string {
   return withoutCredentials(URL.parse(text)?.href ?? text);
 }
 
-/** A payload up to this size is held by its record; a larger one is read when it is wanted. */
-const MAX_HELD_PAYLOAD = WINDOW;
-
-function payloadOf(bytes: Bytes, start: number, end: number): ArchiveRecord["payload"] {
-  if (end - start <= MAX_HELD_PAYLOAD) {
-    const held = bytes.read(start, end - start).subarray(0, end - start);
-    return async function* () {
-      if (held.length) yield held;
-    };
+async function* payloadOf(bytes: Bytes, start: number, end: number): AsyncGenerator<Uint8Array> {
+  const own = bytes.aside();
+  for (let at = start; at < end; ) {
+    const chunk = own.read(at, 1).subarray(0, end - at);
+    at += chunk.length;
+    yield chunk;
   }
-  return async function* () {
-    const own = bytes.aside();
-    for (let at = start; at < end; ) {
-      const chunk = own.read(at, 1).subarray(0, end - at);
-      at += chunk.length;
-      yield chunk;
-    }
-  };
 }
 
 /** Why a response, resource or revisit can't be a capture. */
@@ -78,6 +67,9 @@ export function itemOf(
   const { fields, blockStart, blockEnd } = frame.header;
   const reply = typeof frame.reply === "object" ? frame.reply : undefined;
   const type = fields["warc-type"]?.toLowerCase() ?? "";
+  const start = blockStart + (reply?.length ?? 0);
+  const held =
+    blockEnd - start <= WINDOW ? bytes.read(start, blockEnd - start).subarray(0, blockEnd - start) : undefined;
   const record: ArchiveRecord = {
     kind: "record",
     place,
@@ -87,7 +79,8 @@ export function itemOf(
     date: dateOf(fields["warc-date"] ?? ""),
     http: reply && { status: reply.status, headers: reply.headers },
     length,
-    payload: payloadOf(bytes, blockStart + (reply?.length ?? 0), blockEnd),
+    held,
+    payload: () => (held ? payloadOf(memoryBytes(held), 0, held.length) : payloadOf(bytes, start, blockEnd)),
   };
   const problem = (type === "response" || type === "resource" || type === "revisit") && problemOf(record, bytes, frame);
   return problem ? damage(volume, place, problem) : record;

@@ -1,7 +1,7 @@
-import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip } from "../compression/gzip.js";
+import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip, isStoredLength } from "../compression/gzip.js";
 import { afterLineEnds, type Bytes, find, memoryBytes } from "./bytes.js";
 import { type Format, opensRecord } from "./header.js";
-import { inflateMember, memberOpening, streamMember } from "./members.js";
+import { memberOpening, streamMember } from "./members.js";
 
 /** Three bytes of magic turn up by chance every 16 MB, so flags, level and system must be plausible too. */
 function isMemberHeader(file: Bytes, at: number): boolean {
@@ -28,10 +28,6 @@ export function findMember(file: Bytes, from: number, before: number, format: Fo
   return at;
 }
 
-/** A stored block's length is followed by its complement. */
-const isStoredLength = (bytes: Buffer, at: number): boolean =>
-  at + 4 <= bytes.length && (bytes.readUInt16LE(at) ^ bytes.readUInt16LE(at + 2)) === 0xffff;
-
 /** The end of the stored deflate block, begun at or after `from`, that claims to hold the byte at `at`. */
 function storedBlockEnd(file: Bytes, from: number, at: number): number | undefined {
   const start = Math.max(from, at - 0x10005);
@@ -52,28 +48,26 @@ function storedBlockEnd(file: Bytes, from: number, at: number): number | undefin
  * Deflate keeps what it can't shrink in stored blocks, so a `.warc.gz` inside a record shows its members as they are.
  * These break off where their block ends. The file's own members, after one that was torn in a block, run on.
  */
-export function memberAfterDamage(file: Bytes, damaged: number): number {
-  for (let from = damaged + 1; ; ) {
+export function memberAfterDamage(file: Bytes, damaged: number, format: Format): number {
+  for (let from = damaged + 1, blockEnd = 0; ; ) {
     const at = nextMember(file, from, file.size);
     if (at < 0) return file.size;
-    const blockEnd = storedBlockEnd(file, from, at);
-    if (blockEnd === undefined) return at;
-    let reached: number | undefined = at;
+    if (at >= blockEnd) blockEnd = storedBlockEnd(file, Math.max(Math.min(from, blockEnd), damaged + 1), at) ?? 0;
+    if (at >= blockEnd) return at;
     let last = at;
-    while (reached !== undefined && reached <= blockEnd && reached < file.size) {
-      last = reached;
-      reached = inflateMember(file, reached)?.end;
+    const first = memberOpensRecord(file, at, format) ? memberEnd(file, at) : undefined;
+    for (let end = first; end !== undefined; end = memberEnd(file, last)) {
+      if (end > blockEnd || end === file.size) return at;
+      last = end;
     }
-    // The member that crosses the block's end may be too large to check at once.
-    if (reached !== undefined || isSoundMember(file, last)) return at;
-    from = blockEnd;
+    from = last + 1;
   }
 }
 
-function isSoundMember(file: Bytes, at: number): boolean {
+function memberEnd(file: Bytes, at: number): number | undefined {
   const pieces = streamMember(file, at);
   for (;;) {
     const { done, value } = pieces.next();
-    if (done) return typeof value === "number";
+    if (done) return typeof value === "number" ? value : undefined;
   }
 }

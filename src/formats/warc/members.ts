@@ -69,7 +69,7 @@ export function memberOpening(file: Bytes, at: number): Buffer {
 }
 
 /** The most that is inflated into one buffer. */
-export const MAX_HELD_BYTES: number = 8 * WINDOW;
+export const MAX_HELD_BYTES: number = 4 * WINDOW;
 
 let sharedEngine: Decompressor | undefined;
 /** Members are inflated one behind the other into a slab, which spares an allocation and a copy for each. */

@@ -1,4 +1,4 @@
-import { afterLineEnds, type Bytes, memoryBytes } from "./bytes.js";
+import { afterLineEnds, type Bytes, firstBytes, memoryBytes } from "./bytes.js";
 import { type Frame, frameAt } from "./framing.js";
 import type { Format } from "./header.js";
 import { damage, itemOf } from "./items.js";
@@ -38,6 +38,12 @@ function believedEnd({ content, checked, fault }: Run, start: number, format: Fo
   return checked;
 }
 
+/** Numbers the items that can only be reached from one offset. */
+export function placesFrom(offset: number): () => Place {
+  let skip = 0;
+  return () => ({ offset, skip: skip++ });
+}
+
 /** Gives the run's records and damage. `resumed` says that it may open with the rest of a record already named. */
 export function* runItems(
   volume: Volume,
@@ -49,6 +55,7 @@ export function* runItems(
   const { content, checked, fault } = run;
   const { format } = volume;
   const first = afterLineEnds(content, 0);
+  const sound = firstBytes(content, checked);
   const believed = believedEnd(run, first, format);
   const isBelieved = ({ header, next }: Frame): boolean =>
     header.blockEnd <= checked || (next <= believed && next < content.size);
@@ -56,11 +63,13 @@ export function* runItems(
   let at = first;
   let unchecked = 0;
   while (at < content.size) {
-    const frame = frameAt(content, at, format);
+    // A record that is whole in the sound members doesn't depend on what the faulty one inflates to.
+    const early = fault && at < checked ? frameAt(sound, at, format) : undefined;
+    const frame = early && "next" in early ? early : frameAt(content, at, format);
     if ("next" in frame) {
       if (!isBelieved(frame)) break;
       if (frame.header.blockEnd > checked) unchecked++;
-      const alone = at === first && frame.next === content.size && !fault && !resumed;
+      const alone = at === first && frame.next === checked && !resumed;
       yield itemOf(volume, nextPlace(), content, frame, alone ? run.end - start : undefined);
       at = frame.next;
       continue;
@@ -82,13 +91,12 @@ export async function* itemsFrom(
   file: Bytes,
   start: number,
 ): AsyncGenerator<ArchiveRecord | Damage, number> {
-  let skip = 0;
-  const nextPlace = (): Place => ({ offset: start, skip: skip++ });
+  const nextPlace = placesFrom(start);
   for (let at = start; ; ) {
     const run = await readRun(file, at, volume.format);
     yield* runItems(volume, run, at, nextPlace, at > start);
     if (!run.fault) return run.end;
-    at = memberAfterDamage(file, run.end);
+    at = memberAfterDamage(file, run.end, volume.format);
     if (!memberOpening(file, at).length || memberOpensRecord(file, at, volume.format)) return at;
   }
 }

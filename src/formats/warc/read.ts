@@ -4,10 +4,10 @@ import { afterLineEnds, type Bytes, WINDOW } from "./bytes.js";
 import { frameAt } from "./framing.js";
 import { damage, itemOf, volumeName } from "./items.js";
 import { findMember } from "./member-search.js";
-import { itemsFrom, loneRecord } from "./read-gzipped.js";
+import { itemsFrom, loneRecord, placesFrom, runItems } from "./read-gzipped.js";
 import type { ArchiveRecord, Damage, End, Place, Stretch, Volume } from "./record.js";
 import { findRecord, recordAfterDamage } from "./record-search.js";
-import { volumeBytes } from "./volume-bytes.js";
+import { faultyPacking, volumeBytes } from "./volume-bytes.js";
 
 function plainRecord(volume: Volume, file: Bytes, at: number): [ArchiveRecord | Damage, number] {
   const place = { offset: at, skip: 0 };
@@ -33,6 +33,11 @@ export async function* readRecords(
     at = found < 0 ? end : found;
   }
   const isNew = ({ place }: { place: Place }): boolean => place.offset !== from.offset || place.skip >= from.skip;
+  const faulty = at === 0 ? await faultyPacking(volume) : undefined;
+  if (faulty) {
+    for (const item of runItems(volume, faulty, 0, placesFrom(0))) if (isNew(item)) yield item;
+    at = volume.size;
+  }
   for (let pause = at + WINDOW; at < end; ) {
     // Line ends may stand between gzip members too.
     at = afterLineEnds(file, at);

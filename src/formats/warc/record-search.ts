@@ -1,63 +1,45 @@
-import { MAX_HEADER_BYTES } from "../http/fields.js";
 import { afterLineEnds, type Bytes, textAt } from "./bytes.js";
 import { type Broken, closesAt, frameAt, replyEnd } from "./framing.js";
-import { type Format, headerAt, nextOpening, opensRecord, TOO_LARGE } from "./header.js";
+import { type Format, headerAt, opensRecord } from "./header.js";
+import { nextOpening, opensBody } from "./openings.js";
 
 /** The first record in [from, before) whose length holds, or -1. It may lie inside another. */
 export function findRecord(bytes: Bytes, from: number, before: number, format: Format): number {
   for (let at = nextOpening(bytes, from, before, format); at >= 0; ) {
     const frame = frameAt(bytes, at, format);
     if ("next" in frame) return at;
-    at = nextOpening(bytes, pastHeader(frame, at), before, format);
+    at = nextOpening(bytes, frame.header?.blockStart ?? at + 1, before, format);
   }
   return -1;
-}
-
-/** Searching on from inside an endless header would read it again for every line. */
-function pastHeader({ problem, header }: Broken, at: number): number {
-  return header?.blockStart ?? at + (problem.endsWith(TOO_LARGE) ? MAX_HEADER_BYTES / 2 : 1);
-}
-
-/** Whether a position is where a body begins: right after a header's one empty line, where records have two. */
-function opensBody(bytes: Bytes, damaged: number, at: number): boolean {
-  const from = Math.max(damaged, at - 2048);
-  const before = textAt(bytes, from, at - from);
-  const lines = before.split(/\r?\n/).reverse();
-  if (lines[0] !== "" || lines[1] !== "") return false;
-  const end = lines.indexOf("", 2);
-  const header = lines.slice(2, end < 0 ? undefined : end);
-  return /^[\w-]+:/.test(header[0] ?? "") && header.some((line) => /^content-(?:length|type):/i.test(line));
 }
 
 /** How many records are followed to learn whether they lie inside another. */
 const MAX_FOLLOWED = 100_000;
 
-/** If the records from `start` on are an archive inside the damaged record, the position where that archive ends. */
+/** If the records from `start` on are an archive inside the damaged record, the position to search on from. */
 function innerArchiveEnd(
   bytes: Bytes,
   damaged: number,
-  broken: Broken,
+  { header }: Broken,
   start: number,
   format: Format,
 ): number | undefined {
-  const { header } = broken;
-  const isBody = start === header?.blockStart || opensBody(bytes, damaged, start);
   const trailer = format === "warc" ? "\r\n\r\n" : "\n";
+  const isBody = start === header?.blockStart || opensBody(bytes, damaged, start);
   if (!isBody && (!header || textAt(bytes, start - trailer.length, trailer.length) === trailer)) return undefined;
+  const claimedEnd = header?.blockEnd ?? 0;
   for (let at = start, count = 0; count < (isBody ? MAX_FOLLOWED : 100); count++) {
     const inner = headerAt(bytes, at, format);
-    const next = typeof inner === "string" ? Infinity : afterLineEnds(bytes, inner.blockEnd);
-    // The file was cut inside the outer record.
-    const cut = isBody && header && header.blockEnd > bytes.size;
-    if (typeof inner === "string" || next > bytes.size) return cut && at > start ? at + 1 : undefined;
-    // Its last record is closed twice: for itself, and for the outer record.
-    const closedTwice = next - inner.blockEnd >= 2 * trailer.length && inner.fields["warc-type"] !== "warcinfo";
-    if (isBody && closedTwice) return next;
-    if (next === bytes.size) return cut ? next : undefined;
+    // They break off where the outer record was cut.
+    const brokenOff = isBody && at < claimedEnd ? at + 1 : undefined;
+    if (typeof inner === "string" || inner.blockEnd > bytes.size) return brokenOff;
+    const next = afterLineEnds(bytes, inner.blockEnd);
+    // Or the last is closed twice: for itself, and for the outer record.
+    if (isBody && next - inner.blockEnd >= 2 * trailer.length && inner.fields["warc-type"] !== "warcinfo") return next;
+    if (next === bytes.size) return claimedEnd > bytes.size ? brokenOff : undefined;
     // Or the outer block goes on, as where a page quotes a record.
-    if (!opensRecord(bytes, next, format)) {
-      return isBody || (next > inner.blockEnd && textAt(bytes, next, 1) === "<") ? next : undefined;
-    }
+    if (!opensRecord(bytes, next, format))
+      return next > inner.blockEnd && textAt(bytes, next, 1) === "<" ? next : brokenOff;
     at = next;
   }
   return undefined;
@@ -71,14 +53,14 @@ export function recordAfterDamage(bytes: Bytes, damaged: number, broken: Broken,
     const first = nextOpening(bytes, broken.header?.blockStart ?? stated, stated, format);
     if (first < 0 || opensBody(bytes, damaged, first)) return afterLineEnds(bytes, stated);
   }
-  for (let from = pastHeader(broken, damaged); ; ) {
+  for (let from = broken.header?.blockStart ?? damaged + 1; ; ) {
     const at = nextOpening(bytes, from, bytes.size, format);
     if (at < 0) return bytes.size;
     const frame = frameAt(bytes, at, format);
-    const end = innerArchiveEnd(bytes, damaged, broken, at, format);
+    const end = frame.header && innerArchiveEnd(bytes, damaged, broken, at, format);
     // A second damaged record is named too, where it starts as records do.
     const named = frame.header && textAt(bytes, at - 1, 1) === "\n" && !opensBody(bytes, damaged, at);
     if (end === undefined && ("next" in frame || named)) return at;
-    from = end ?? ("next" in frame ? frame.next : pastHeader(frame, at));
+    from = end ?? frame.header?.blockStart ?? at + 1;
   }
 }

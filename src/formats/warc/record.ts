@@ -40,6 +40,8 @@ export interface ArchiveRecord {
   length: number | undefined;
   /** What follows the HTTP head, as stored. Stays readable after the reader has moved on. */
   payload(): AsyncIterable<Uint8Array>;
+  /** All of the payload, where it is in memory already. */
+  held?: Buffer;
 }
 
 export interface Damage {

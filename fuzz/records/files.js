@@ -1,0 +1,103 @@
+// Made-up archive files, sound and damaged, with what a reader must find in them.
+import { createHash } from "node:crypto";
+import { brotliCompressSync, deflateRawSync, gzipSync } from "node:zlib";
+
+const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
+
+export function dice(seed) {
+  let count = 0;
+  const bytes = (outputLength) => createHash("shake128", { outputLength }).update(`${seed}/${count++}`).digest();
+  const below = (limit) => bytes(4).readUInt32LE() % limit;
+  return { bytes, below, pick: (...choices) => choices[below(choices.length)] };
+}
+
+function record(format, url, block, length = block.length) {
+  if (format === "arc") return join(`${url} 192.0.2.1 20160906092450 text/html ${length}\n`, block, "\n");
+  const fields = `WARC-Type: response\r\nWARC-Date: 2016-09-06T09:24:50Z\r\nWARC-Target-URI: ${url}\r\n`;
+  const more = `Content-Type: application/http; msgtype=response\r\nContent-Length: ${length}\r\n`;
+  return join(`WARC/1.0\r\n${fields}${more}\r\n`, block, "\r\n\r\n");
+}
+
+function page({ bytes, below, pick }, format, n, mayHoldArchive) {
+  const text = () =>
+    join(Array.from({ length: below(40) }, () => `<p>${below(1e6)}</p>${pick("", "\n")}`).join(""), ".");
+  const inner = () =>
+    [0, 1, 2].map((m) =>
+      record(format, `http://inner.example/${m}`, join("HTTP/1.1 200 OK\r\n\r\n", bytes(1 + below(600)), ".")),
+    );
+  const kind = pick(
+    "text",
+    "text",
+    "gzip",
+    "br",
+    "deflate",
+    "empty",
+    "noise",
+    mayHoldArchive ? pick("archive", "archive.gz") : "text",
+  );
+  const body =
+    {
+      empty: () => join(),
+      noise: () => join(".", bytes(pick(100, 3000, 70_000)), "."),
+      archive: () => join(...inner()),
+      "archive.gz": () => join(...inner().map((one) => gzipSync(one))),
+    }[kind]?.() ?? text();
+  const encode = { gzip: gzipSync, br: brotliCompressSync, deflate: deflateRawSync }[kind];
+  const stored = encode?.(body) ?? body;
+  const headers = `${encode ? `Content-Encoding: ${kind}\r\n` : ""}${pick("", `Content-Length: ${stored.length}\r\n`)}`;
+  const block = join(`HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\n${headers}\r\n`, stored);
+  return { url: `http://site.example/${n}`, kind, body, block };
+}
+
+function cutUp(bytes, size) {
+  return Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) => bytes.subarray(n * size, (n + 1) * size));
+}
+
+/** `hurt` is the page that the `harm` was done to, and `offset` where its record starts, if it has a place of its own. */
+export function archiveFile(random) {
+  const { bytes, below, pick } = random;
+  const format = pick("warc", "warc", "arc");
+  const layout = pick("plain", "plain", "members", "members", "spanning", "whole", "blocks");
+  const ownPlace = layout !== "whole" && layout !== "blocks";
+  const harm = pick("none", "length", "cut", "chaos", ...(ownPlace ? ["zeroed", "torn", "overwritten"] : []));
+  const pages = Array.from({ length: 2 + below(10) }, (_, n) =>
+    page(random, format, n, layout !== "spanning" && layout !== "blocks"),
+  );
+  const hurt = below(pages.length);
+  const level = pick(0, 1, 6, 6);
+  const gzip = (part) => gzipSync(part, { level });
+  const gap = pick("", "", "", "\r\n", "\n");
+  const parts = pages.map(({ url, block }, n) => {
+    const error =
+      harm === "length" && n === hurt ? pick(7 + below(50), 7 + below(2000), 1e9, -5 - below(block.length - 5)) : 0;
+    const plain = join(record(format, url, block, block.length + error), gap);
+    if (layout === "members") return gzip(plain);
+    return layout === "spanning"
+      ? join(...cutUp(plain, Math.max(200 + below(300), plain.length >> 3)).map(gzip))
+      : plain;
+  });
+  const offset = join(...parts.slice(0, hurt)).length;
+  const part = parts[hurt];
+  const inside = 1 + below(part.length - 8);
+  if (harm === "zeroed") part.fill(0);
+  // No reader can tell a tear in an ARC line from a longer URL, or one before a body from an archive as that body.
+  const bodyStart = part.indexOf("\r\n\r\n", part.indexOf("HTTP/1.1")) + 4;
+  const tear =
+    layout === "plain" && (format === "arc" || inside < bodyStart + 1) ? pick(format === "arc" ? 70 : 30, 75) : inside;
+  if (harm === "torn") parts[hurt] = part.subarray(0, tear);
+  // A plain file has no checksum, so only harm to a header shows.
+  if (harm === "overwritten" && layout === "plain") part.fill(pick(0, 0xaa), 0, 1 + below(20));
+  else if (harm === "overwritten")
+    for (let at = Math.max(inside, 15), n = 1 + below(40); n-- && at < part.length; ) part[at++] ^= 0x55;
+  if (harm === "cut" && ownPlace) parts.splice(hurt, Infinity, part.subarray(0, inside));
+  let file = join(...parts);
+  if (layout === "whole") file = gzip(file);
+  if (layout === "blocks") file = join(...cutUp(file, 300 + below(2000)).map(gzip));
+  if (harm === "cut" && !ownPlace) file = file.subarray(0, 1 + below(file.length - 1));
+  for (let n = harm === "chaos" ? 1 + below(5) : 0; n > 0; n--) {
+    const [at, from] = [below(file.length + 1), below(file.length + 1)];
+    const insert = pick(bytes(below(50)), Buffer.alloc(below(500)), file.subarray(from, from + below(500)));
+    file = join(file.subarray(0, at), insert, file.subarray(at + pick(0, insert.length, below(300))));
+  }
+  return { file, format, layout, level, harm, pages, hurt, offset: ownPlace ? offset : undefined };
+}

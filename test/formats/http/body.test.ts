@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { decodeBody } from "../../../src/formats/http/body.js";
+import { readBody } from "../../../src/model/capture.js";
+import { BacktrawlError, LimitError } from "../../../src/model/errors.js";
+import { all, times } from "../../support/lists.js";
+
+const page = Buffer.from(times(3000, (n) => `<a href="/${n}">é</a>`).join("\n"));
+const noise = createHash("shake128", { outputLength: 2000 }).digest();
+const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
+const slices = (bytes, size) => times(Math.ceil(bytes.length / size), (n) => bytes.subarray(n * size, (n + 1) * size));
+const chunked = (bytes, note = "") =>
+  join(...slices(bytes, 700).flatMap((part) => [`${part.length.toString(16)}${note}\r\n`, part, "\r\n"]), "0\r\n\r\n");
+const coded = (name) => ({ "content-encoding": name });
+const inChunks = { "transfer-encoding": "chunked" };
+
+async function* stream(parts) {
+  yield* parts;
+}
+
+const decode = async (bytes, headers, size = 1e9) =>
+  Buffer.concat(await all(decodeBody(stream(slices(bytes, size)), { "content-type": "text/html", ...headers })));
+
+test.each([
+  ["chunks", chunked(page), inChunks],
+  ["chunks with extensions and a trailer", join(chunked(page, ";a=b").subarray(0, -2), "A: b\r\n\r\n"), inChunks],
+  ["chunks without the closing one", chunked(page).subarray(0, -5), inChunks],
+  ["chunks with no header", chunked(page), {}],
+  ["gzip in chunks", chunked(gzipSync(page)), { ...inChunks, ...coded("X-GZIP") }],
+  ["gzip of several members", join(...slices(page, 9000).map((part) => gzipSync(part))), coded("gzip")],
+  ["gzip with a comment after it", join(gzipSync(page), "<!-- cached -->"), coded("gzip")],
+  ["gzip with no header", gzipSync(page), {}],
+  ["gzip twice, declared once", gzipSync(gzipSync(page)), coded("gzip")],
+  ["gzip called deflate", gzipSync(page), coded("deflate")],
+  ["zlib", deflateSync(page), coded("deflate")],
+  ["raw deflate", deflateRawSync(page), coded("deflate")],
+  ["brotli over gzip", brotliCompressSync(gzipSync(page)), coded("gzip, br")],
+  ...["gzip", "deflate", "br", "zstd", "UTF-8"].map((name) => [
+    `a stale ${name} header`,
+    page,
+    { ...inChunks, ...coded(name) },
+  ]),
+])("a page comes out of %s, however it is sliced", async (_, bytes, headers) => {
+  for (const size of [7, 1000, 1e9]) expect((await decode(bytes, headers, size)).equals(page)).toBe(true);
+});
+
+test("short bodies are told from their compressed forms", async () => {
+  for (const body of times(120, (n) => page.subarray(n, 2 * n))) {
+    for (const [name, encode] of [
+      ["br", brotliCompressSync],
+      ["deflate", deflateRawSync],
+    ]) {
+      expect(await decode(encode(body), coded(name))).toEqual(body);
+      if (body.length > 3) expect(await decode(body, coded(name))).toEqual(body);
+    }
+  }
+});
+
+test("a page that opens with a number is not chunked", async () => {
+  const body = join("12\r\n", page);
+  expect((await decode(body, inChunks)).equals(body)).toBe(true);
+});
+
+test("a gzip download stays as it is", async () => {
+  expect(await decode(gzipSync("a,b"), { "content-type": "application/gzip" })).toEqual(gzipSync("a,b"));
+});
+
+test.each([
+  [/gzip encoding is corrupt/, gzipSync(page).fill(0x55, 500, 510), coded("gzip")],
+  [/gzip encoding is corrupt/, noise, coded("gzip")],
+  [/gzip encoding is cut short/, gzipSync(page).subarray(0, 500), coded("gzip")],
+  [/br encoding is cut short/, brotliCompressSync(page).subarray(0, 500), coded("br")],
+  [/deflate encoding is corrupt/, join(deflateSync(page).subarray(0, -1), "?"), coded("deflate")],
+  [/chunked encoding is cut short/, chunked(page).subarray(0, 1000), inChunks],
+  [/chunked encoding is corrupt/, chunked(page).fill("?", 1410, 1420), inChunks],
+  [/zstd encoding is not supported/, noise, coded("zstd")],
+])("refuses with %s", async (message, bytes, headers) => {
+  const error = await decode(bytes, headers).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(BacktrawlError);
+  expect(error.message).toMatch(message);
+});
+
+test("a consumer that stops a bomb stops its source", async () => {
+  const member = gzipSync(Buffer.alloc(1 << 20, " "));
+  let [sent, closed] = [0, false];
+  async function* endless() {
+    try {
+      for (; ; sent++) yield member;
+    } finally {
+      closed = true;
+    }
+  }
+  await expect(readBody({ body: () => decodeBody(endless(), coded("gzip")) }, 4 << 20)).rejects.toThrow(LimitError);
+  expect([sent, closed]).toEqual([4, true]);
+});
+
+test("a bomb between two layers is refused", async () => {
+  const bomb = gzipSync(join(gzipSync("<p>"), Buffer.alloc(20 << 20)));
+  await expect(decode(bomb, coded("gzip, gzip"))).rejects.toThrow(BacktrawlError);
+});
+
+test("an error of the source passes through, also after the last compressed byte", async () => {
+  const error = new Error("reset");
+  async function* failing() {
+    yield gzipSync(page);
+    throw error;
+  }
+  await expect(all(decodeBody(failing(), coded("gzip")))).rejects.toBe(error);
+});
