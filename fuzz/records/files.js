@@ -67,9 +67,14 @@ export function archiveFile(random) {
   const level = pick(0, 1, 6, 6);
   const gzip = (part) => gzipSync(part, { level });
   const gap = pick("", "", "", "\r\n", "\n");
+  // Damage can happen to leave what looks just like a sound file. Then only what holds for any bytes is checked.
+  let byChance = false;
+  let claimed = 0;
   const parts = pages.map(({ url, block }, n) => {
     const error =
       harm === "length" && n === hurt ? pick(7 + below(50), 7 + below(2000), 1e9, -5 - below(block.length - 5)) : 0;
+    if (n === hurt) claimed = record(format, url, block).length + error - (format === "warc" ? 4 : 1);
+    if (error < 0 && pages[n].kind !== "text") byChance = /[\r\n]/.test(String.fromCharCode(block.at(error)));
     const plain = join(record(format, url, block, block.length + error), gap);
     if (layout === "members") return gzip(plain);
     return layout === "spanning"
@@ -99,5 +104,23 @@ export function archiveFile(random) {
     const insert = pick(bytes(below(50)), Buffer.alloc(below(500)), file.subarray(from, from + below(500)));
     file = join(file.subarray(0, at), insert, file.subarray(at + pick(0, insert.length, below(300))));
   }
-  return { file, format, layout, level, harm, pages, hurt, offset: ownPlace ? offset : undefined };
+  if (layout === "plain" && (harm === "torn" || harm === "length")) {
+    const there = file.toString("latin1", offset + claimed, offset + claimed + 20);
+    byChance ||=
+      pages[hurt].kind.startsWith("archive") && offset + claimed <= file.length && /^\s*(?:$|WARC|http)/.test(there);
+  }
+  const innerEnds = pages.flatMap(({ kind, body }) => (kind === "archive.gz" ? [body] : []));
+  byChance ||=
+    harm === "cut" &&
+    innerEnds.some((body) => body.includes(file.subarray(-8)) && file.readUInt16LE(file.length - 2) === 0);
+  return {
+    file,
+    format,
+    layout,
+    level,
+    harm: byChance ? "chaos" : harm,
+    pages,
+    hurt,
+    offset: ownPlace ? offset : undefined,
+  };
 }

@@ -1,7 +1,7 @@
 import type { ReplyHead } from "../http/reply.js";
 import { afterLineEnds, type Bytes, textAt, WINDOW } from "./bytes.js";
 import { type Format, type Header, headerAt, opensRecord, replyOf } from "./header.js";
-import { nextOpening, WARC_MAGIC } from "./openings.js";
+import { nextOpening, opensStoredBlock, WARC_MAGIC } from "./openings.js";
 
 /** A record whose length holds. `next` is where the one after it starts. */
 export interface Frame {
@@ -69,6 +69,7 @@ function endsWithLaterRecord(bytes: Bytes, { header, next }: Frame, format: Form
 /** A wrong length can lead to a record by chance: to a later one, or to one of an archive inside the block. */
 function leadsAstray(bytes: Bytes, at: number, frame: Frame, format: Format): boolean {
   const { header, reply, next } = frame;
+  if (next === header.blockEnd && next < bytes.size && opensStoredBlock(bytes, next)) return true;
   const stated = replyEnd(header, reply) ?? header.blockEnd;
   if (stated > next && next < bytes.size && holdsArchive(bytes, frame, format)) return closesAt(bytes, stated, format);
   const excess = header.blockEnd - stated;

@@ -1,7 +1,8 @@
 import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip, isStoredLength } from "../compression/gzip.js";
-import { afterLineEnds, type Bytes, find, memoryBytes } from "./bytes.js";
+import { afterLineEnds, type Bytes, find, memoryBytes, textAt } from "./bytes.js";
 import { type Format, opensRecord } from "./header.js";
 import { memberOpening, streamMember } from "./members.js";
+import { ARC_URL } from "./openings.js";
 
 /** Three bytes of magic turn up by chance every 16 MB, so flags, level and system must be plausible too. */
 function isMemberHeader(file: Bytes, at: number): boolean {
@@ -18,7 +19,11 @@ function nextMember(file: Bytes, from: number, before: number): number {
 
 export function memberOpensRecord(file: Bytes, at: number, format: Format): boolean {
   const opening = memoryBytes(memberOpening(file, at));
-  return opensRecord(opening, afterLineEnds(opening, 0), format);
+  const first = afterLineEnds(opening, 0);
+  // An ARC line that lost its first letters to the member before still reads as one.
+  return (
+    opensRecord(opening, first, format) && (format === "warc" || ARC_URL.exec(textAt(opening, first, 12))?.index === 0)
+  );
 }
 
 /** The first member in [from, before) that opens with a record, or -1. It may lie inside another. */

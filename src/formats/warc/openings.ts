@@ -2,6 +2,7 @@ import { isStoredLength } from "../compression/gzip.js";
 import { type Bytes, find, textAt } from "./bytes.js";
 import { ARC_FIELDS, type Format, opensRecord } from "./header.js";
 
+export const ARC_URL: RegExp = /(?:https?|ftp|filedesc):\/\/|dns:/;
 export const WARC_MAGIC: Buffer = Buffer.from("WARC/");
 
 function nextArcLine(bytes: Bytes, from: number, before: number): number {
@@ -14,7 +15,7 @@ function nextArcLine(bytes: Bytes, from: number, before: number): number {
     for (let tail = tails.exec(text); tail && start + tail.index < at + step; tail = tails.exec(text)) {
       const lineStart = Math.max(text.lastIndexOf("\n", tail.index), text.lastIndexOf("\0", tail.index)) + 1;
       // After a torn record, the line has the rest of that record in front.
-      const url = text.slice(lineStart, tail.index).search(/(?:https?|ftp|filedesc):\/\/|dns:/);
+      const url = text.slice(lineStart, tail.index).search(ARC_URL);
       if (url >= 0) return start + lineStart + url < before ? start + lineStart + url : -1;
     }
   }
@@ -22,7 +23,7 @@ function nextArcLine(bytes: Bytes, from: number, before: number): number {
 }
 
 /** A gzip member that holds its record as it is shows that record's header, after a length and its complement. */
-function opensStoredBlock(bytes: Bytes, at: number): boolean {
+export function opensStoredBlock(bytes: Bytes, at: number): boolean {
   return at >= 4 && isStoredLength(bytes.read(at - 4, 4), 0);
 }
 

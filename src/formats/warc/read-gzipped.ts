@@ -1,6 +1,7 @@
 import { afterLineEnds, type Bytes, firstBytes, memoryBytes } from "./bytes.js";
+import { failsDigest } from "./digest.js";
 import { type Frame, frameAt } from "./framing.js";
-import type { Format } from "./header.js";
+import { type Format, opensRecord } from "./header.js";
 import { damage, itemOf } from "./items.js";
 import { memberAfterDamage, memberOpensRecord } from "./member-search.js";
 import { type Fault, inflateMember, memberOpening } from "./members.js";
@@ -25,17 +26,21 @@ export function loneRecord(volume: Volume, file: Bytes, at: number): [ArchiveRec
 }
 
 /**
- * Where the records of a run stop being believed. In a faulty member, that is at the first record that doesn't lead to
- * another, since wrong data nearly always inflates to a wrong length. If all do, the fault may be anywhere in it.
+ * Where the records of a run stop being believed. In a corrupt member, that is at the first record that fails its
+ * digest or leads to no other, since wrong data nearly always inflates to a wrong length. If there is none, the fault
+ * may be anywhere in the member.
  */
 function believedEnd({ content, checked, fault }: Run, start: number, format: Format): number {
-  if (fault !== "checksum") return content.size;
-  for (let at = start; at < content.size; ) {
+  if (!fault || fault === "cut") return content.size;
+  for (let at = start, unchecked = 0; at < content.size; ) {
     const frame = frameAt(content, at, format);
-    if (!("next" in frame)) return at >= checked ? at : checked;
+    // One record and then garbage is most likely a member of one record, with the fault in it.
+    if (!("next" in frame) || (frame.next > checked && failsDigest(content, frame)))
+      return unchecked > 1 ? at : checked;
+    if (frame.next > checked) unchecked++;
     at = frame.next;
   }
-  return checked;
+  return fault === "checksum" ? checked : content.size;
 }
 
 /** Numbers the items that can only be reached from one offset. */
@@ -57,11 +62,12 @@ export function* runItems(
   const first = afterLineEnds(content, 0);
   const sound = firstBytes(content, checked);
   const believed = believedEnd(run, first, format);
-  const isBelieved = ({ header, next }: Frame): boolean =>
-    header.blockEnd <= checked || (next <= believed && next < content.size);
   const where = (at: number): string => (at > first ? ` (${at} bytes in, once inflated)` : "");
   let at = first;
   let unchecked = 0;
+  const isBelieved = ({ header, next }: Frame): boolean =>
+    header.blockEnd <= checked ||
+    (next <= believed && next < content.size && (unchecked > 0 || opensRecord(content, next, format)));
   while (at < content.size) {
     // A record that is whole in the sound members doesn't depend on what the faulty one inflates to.
     const early = fault && at < checked ? frameAt(sound, at, format) : undefined;

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import fuzzCase from "../../../fuzz/records.js";
@@ -145,6 +145,16 @@ describe("checksums", () => {
 
   test("a file gzipped whole gives nothing if its fault can't be placed", async () => {
     expect(outline(await read(changed(stored(pages))))).toBe("!0");
+  });
+
+  test("digests place the fault in a file gzipped whole", async () => {
+    const digest = (body) => `sha256:${createHash("sha256").update(body).digest("hex")}`;
+    const empty = page("empty", {
+      body: "",
+      fields: { "WARC-Payload-Digest": "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ" },
+    });
+    const signed = pages.map((one) => ({ ...one, fields: { "WARC-Payload-Digest": digest(one.body) } }));
+    expect(outline(await read(changed(stored([empty, ...signed]))))).toBe("empty 0 !0");
   });
 
   test("a file gzipped whole gives the records before a cut", async () => {
