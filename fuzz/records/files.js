@@ -77,9 +77,11 @@ export function archiveFile(random) {
     if (error < 0 && pages[n].kind !== "text") byChance = /[\r\n]/.test(String.fromCharCode(block.at(error)));
     const plain = join(record(format, url, block, block.length + error), gap);
     if (layout === "members") return gzip(plain);
-    return layout === "spanning"
-      ? join(...cutUp(plain, Math.max(200 + below(300), plain.length >> 3)).map(gzip))
-      : plain;
+    if (layout !== "spanning") return plain;
+    const pieces = cutUp(plain, Math.max(200 + below(300), plain.length >> 3));
+    // Harm to a member of nothing but line ends leaves the record whole.
+    byChance ||= n === hurt && harm !== "none" && pieces.at(-1).length <= 6;
+    return join(...pieces.map(gzip));
   });
   const offset = join(...parts.slice(0, hurt)).length;
   const part = parts[hurt];
@@ -107,12 +109,12 @@ export function archiveFile(random) {
   if (layout === "plain" && (harm === "torn" || harm === "length")) {
     const there = file.toString("latin1", offset + claimed, offset + claimed + 20);
     byChance ||=
-      pages[hurt].kind.startsWith("archive") && offset + claimed <= file.length && /^\s*(?:$|WARC|http)/.test(there);
+      pages.some(({ kind }) => kind.startsWith("archive")) &&
+      offset + claimed <= file.length &&
+      /^\s*(?:$|WARC|http)/.test(there);
   }
   const innerEnds = pages.flatMap(({ kind, body }) => (kind === "archive.gz" ? [body] : []));
-  byChance ||=
-    harm === "cut" &&
-    innerEnds.some((body) => body.includes(file.subarray(-8)) && file.readUInt16LE(file.length - 2) === 0);
+  byChance ||= harm === "cut" && innerEnds.some((body) => body.includes(file.subarray(-8)) && file.at(-1) === 0);
   return {
     file,
     format,

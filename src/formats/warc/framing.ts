@@ -47,7 +47,8 @@ function isSoundAlone(bytes: Bytes, frame: Frame, format: Format): boolean {
   // Text has line ends of its own, so what follows must look like the remains of a header, or like no text at all.
   const after = textAt(bytes, next, 1024);
   if (/^[^\n]*\0/.test(after) || !/^[\t -~]*(?:\r?\n|$)|^[^\n]*</.test(after)) return true;
-  if (format === "arc") return /^[^\n<]*(?: \d{14} |\nHTTP\/1)|^https?:[^\n<]*$/.test(after);
+  if (format === "arc")
+    return /^[^\n<]*(?: \d{14} |\nHTTP\/1)|^https?:[^\n<]*$/.test(after) || "https".startsWith(after);
   return /^WARC|^(?:[^\n<]*(?:<urn[^\n]*)?\n)*?(?:WARC-|Content-Length:)/.test(after) || "WARC/".startsWith(after);
 }
 

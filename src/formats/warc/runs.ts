@@ -1,9 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { isGzip } from "../compression/gzip.js";
 import { afterLineEnds, type Bytes, memoryBytes, streamBytes, WINDOW } from "./bytes.js";
+import { frameAt } from "./framing.js";
 import { type Format, headerAt, replyOf } from "./header.js";
 import { memberOpensRecord } from "./member-search.js";
-import { type Fault, inflateMember, MAX_HELD_BYTES, type Outcome, streamMember } from "./members.js";
+import { type Fault, inflateMember, MAX_HELD_BYTES, memberOpening, type Outcome, streamMember } from "./members.js";
 
 /**
  * Gzip members that must be read together: a file gzipped whole, a record that spans members, a huge record.
@@ -72,6 +73,16 @@ function awaitsBody(content: Bytes, format: Format): boolean {
   return content.size === header.blockStart + (typeof reply === "object" ? reply.length : 0);
 }
 
+/** Whether a run of `count` members ends before one that opens with a record. */
+function endsBefore(opening: Buffer, content: () => Bytes, count: number, format: Format): boolean {
+  if (opening[0] !== 13 && opening[0] !== 10) return count > 2 || !awaitsBody(content(), format);
+  // Line ends in front of that record may be the last bytes of the block before it.
+  if (count > 1) return false;
+  const bytes = content();
+  const frame = frameAt(bytes, afterLineEnds(bytes, 0), format);
+  return "next" in frame && frame.next === bytes.size;
+}
+
 /** The members from `start` up to the next that opens a record, or up to and with a faulty one. */
 export async function readRun(file: Bytes, start: number, format: Format): Promise<Run> {
   const passing = new Passing();
@@ -89,7 +100,9 @@ export async function readRun(file: Bytes, start: number, format: Format): Promi
     if (typeof step.value !== "number") return { content: passing.bytes(open), checked, end: at, fault: step.value };
     at = step.value;
     const opens = (passing.endsLine || count === 1) && memberOpensRecord(file, at, format);
-    const ends = opens ? count > 2 || !awaitsBody(passing.bytes(open), format) : !isGzip(file.read(at, 3));
+    const ends = opens
+      ? endsBefore(memberOpening(file, at), () => passing.bytes(open), count, format)
+      : !isGzip(file.read(at, 3));
     if (ends) return { content: passing.bytes(open), checked: passing.size, end: at, fault: undefined };
   }
 }

@@ -63,6 +63,13 @@ describe("sound files", () => {
     expect(outline(await read(warcGz([page(0), outer.subarray(0, at), outer.subarray(at), page(2)])))).toBe("0 1 2");
   });
 
+  test("a file split into two members reads the same wherever the split falls", async () => {
+    const bytes = warc([page(0), page(1, { body: "" }), page(2)]);
+    for (let at = 1; at < bytes.length; at++) {
+      expect(outline(await read(warcGz([bytes.subarray(0, at), bytes.subarray(at)]))), `at ${at}`).toBe("0 1 2");
+    }
+  });
+
   test("a record's place and length find it again", async () => {
     const bytes = warcGz(pages);
     const volume = await open(bytes);
