@@ -4,9 +4,8 @@ import { setImmediate } from "node:timers/promises";
 import type Database from "libsql";
 import { readRecordAt } from "../formats/warc/read.js";
 import type { ArchiveRecord, Volume } from "../formats/warc/record.js";
-import { codeOf, DamagedFileError } from "../model/errors.js";
+import { codeOf, DamagedFileError, StorageError } from "../model/errors.js";
 import { type Entry, recordId } from "./entry.js";
-import { StorageError } from "./layout.js";
 import { openDatabase } from "./sqlite.js";
 
 /** Part of every catalog's file name. A catalog can be rebuilt, so a release with another schema makes its own. */

@@ -2,12 +2,12 @@ import { existsSync, statSync } from "node:fs";
 import { basename, relative, sep } from "node:path";
 import { readRecords } from "../formats/warc/read.js";
 import type { Volume } from "../formats/warc/record.js";
-import { BacktrawlError, DamagedFileError, type Failure, messageOf } from "../model/errors.js";
+import { BacktrawlError, DamagedFileError, type Failure, messageOf, StorageError } from "../model/errors.js";
 import type { Catalog } from "./catalog-db.js";
 import { entryOf, isCaptureRecord, payloadDigest, recordId } from "./entry.js";
 import { namedLikeArchive } from "./files.js";
 import { ASKED_FIELD } from "./kept-record.js";
-import { isOwnWarc, StorageError } from "./layout.js";
+import { isOwnWarc } from "./layout.js";
 import { wholeSize, wholeVolumesOf } from "./unfinished.js";
 
 const BATCH = 10_000;
@@ -89,7 +89,7 @@ export class Indexer {
   }
 
   #noteDamage(into: Into, error: unknown, path: string): undefined {
-    if (!(error instanceof BacktrawlError) || error.passing) throw error;
+    if (!(error instanceof BacktrawlError) || error instanceof StorageError) throw error;
     // Without the path, which is another once the folder has moved.
     const message = error.message.replace(path, "");
     const offset = error instanceof DamagedFileError ? error.offset : 0;

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { BacktrawlError, codeOf, messageOf, UsageError } from "../model/errors.js";
+import { codeOf, messageOf, StorageError, UsageError } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
 import { STATE_FOLDER } from "./files.js";
 
@@ -20,11 +20,6 @@ export const archiveFolder = (collection: string): string => join(collection, "a
 export const indexFolder = (collection: string): string => join(collection, "indexes");
 export const stateFolder = (collection: string): string => join(collection, STATE_FOLDER);
 const formatFile = (collection: string): string => join(stateFolder(collection), "format.json");
-
-/** A folder can't be written to, or its catalog can't be used. Nothing that was kept is lost. */
-export class StorageError extends BacktrawlError {
-  override readonly passing: boolean = true;
-}
 
 export const isFull = (error: unknown): boolean => /^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL)/.test(codeOf(error) ?? "");
 

@@ -19,7 +19,7 @@ export interface FallbackOptions {
   /** Throws when there is no good capture, and itself keeps private URLs from public archives. */
   fromArchive: (url: string, signal?: AbortSignal) => Promise<Capture>;
   /** Told why the archive gave nothing, whenever the caller gets the live outcome instead. */
-  onArchiveError?: (error: BacktrawlError) => void;
+  onArchiveError?: (error: BacktrawlError, ask: Ask) => void;
 }
 
 /** `liveFailure` is what the site gave, when the archive stood in for it. */
@@ -50,7 +50,7 @@ export function withArchive(live: Fetcher<Capture>, options: FallbackOptions): F
 
   async function tryArchive(ask: Ask, liveFailure?: Capture | Error): Promise<Answer | undefined> {
     if (outage && outage.count >= OUTAGES && performance.now() - outage.at < REST) {
-      onArchiveError?.(outage.error);
+      onArchiveError?.(outage.error, ask);
       return undefined;
     }
     try {
@@ -62,7 +62,7 @@ export function withArchive(live: Fetcher<Capture>, options: FallbackOptions): F
       if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
       const count = (outage?.count ?? 0) + 1;
       outage = error instanceof ArchiveDownError ? { error, count, at: performance.now() } : undefined;
-      onArchiveError?.(error);
+      onArchiveError?.(error, ask);
       return undefined;
     }
   }

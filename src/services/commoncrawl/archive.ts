@@ -5,6 +5,7 @@ import { parsePeriod } from "../../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { NetOptions } from "../../net/fetcher.js";
+import { commonCrawlAddress } from "../addresses.js";
 import { REVISIT } from "../index-rows.js";
 import { hasBody, resolveRevisits } from "../revisits.js";
 import { catalogue, type Placed } from "./catalogue.js";
@@ -14,15 +15,11 @@ import { recordReader } from "./record.js";
 const REMEMBERED = 20_000;
 
 const named = (address: string): string => address.replace(/\/+$/, "");
-const indexEndpoint = (): string => named(process.env.BACKTRAWL_COMMONCRAWL_INDEX || "https://index.commoncrawl.org");
 const instantOf = (timestamp: string): number => parsePeriod(timestamp).start;
-
-/** What stands before the timestamp in the addresses of Common Crawl's mementos. */
-export const commonCrawlAddress = (): string => withoutCredentials(indexEndpoint());
 
 /** Common Crawl has no replay: a capture is looked up in its crawl's index, and cut out of a WARC or ARC file. */
 export function commonCrawlArchive(options: NetOptions, indexAddress?: string): Archive {
-  const endpoint = indexAddress && named(indexAddress) !== commonCrawlAddress() ? named(indexAddress) : indexEndpoint();
+  const endpoint = named(indexAddress ?? commonCrawlAddress());
   const data = named(process.env.BACKTRAWL_COMMONCRAWL_DATA || "https://data.commoncrawl.org");
   const address = withoutCredentials(endpoint);
   const crawls = catalogue(endpoint, options);

@@ -1,7 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { ArchiveDownError, DamagedFileError } from "../../../src/model/errors.js";
-import { commonCrawlAddress, commonCrawlArchive } from "../../../src/services/commoncrawl/archive.js";
+import { commonCrawlAddress } from "../../../src/services/addresses.js";
+import { commonCrawlArchive } from "../../../src/services/commoncrawl/archive.js";
 import { faults, IMPATIENT, textOf } from "../../support/archives.js";
 import { commonCrawl } from "../../support/commoncrawl.js";
 import { all, times } from "../../support/lists.js";

@@ -1,0 +1,58 @@
+import type { Progress } from "../run/progress.js";
+
+const BAR = 20;
+
+const figure = (count: number): string => Math.round(count).toLocaleString("en");
+const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function size(bytes: number): string {
+  const power = Math.min(Math.max(Math.floor(Math.log10(bytes || 1) / 3), 1), 4);
+  return `${(bytes / 1000 ** power).toFixed(1)} ${["kB", "MB", "GB", "TB"][power - 1]}`;
+}
+
+function duration(seconds: number): string {
+  if (seconds < 90) return `${seconds < 10 ? seconds.toFixed(1) : Math.round(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  if (minutes < 90) return `${minutes} min`;
+  return minutes < 48 * 60
+    ? `${Math.floor(minutes / 60)} h ${minutes % 60} min`
+    : `${(minutes / 1440).toFixed(1)} days`;
+}
+
+/** How far the run is, how fast it goes and how long it has left: by bytes where it reads files, else by inputs. */
+export function progressLine(progress: Progress, seconds: number): string {
+  const byBytes = progress.bytes > 0 || Boolean(progress.totalBytes);
+  const [done, total] = byBytes ? [progress.bytes, progress.totalBytes] : [progress.inputs, progress.totalInputs];
+  const show = byBytes ? size : figure;
+  const share = total ? Math.min(done / total, 1) : undefined;
+  const bar = share === undefined ? "" : `${"█".repeat(Math.floor(share * BAR)).padEnd(BAR, "░")} `;
+  return [
+    (done > 0 || total) && `${bar}${show(done)}${total ? ` of ${show(total)}` : ""}`,
+    done > 0 && (byBytes ? `${size(done / seconds)}/s` : `${figure((done / seconds) * 60)}/min`),
+    share ? `${duration(seconds / share - seconds)} left` : duration(seconds),
+    counted(progress.rows, "row"),
+    progress.failed > 0 && `${figure(progress.failed)} failed`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** What the run came to. `row` is what a row is called, such as `link`. */
+export function summaryLines(progress: Progress, seconds: number, row: string): string[] {
+  const { files, bytes, records, pages, fromArchive, rows, failed } = progress;
+  const counts = [
+    files > 0 && `${counted(files, "file")} (${size(bytes)}), ${counted(records, "record")}`,
+    (pages > 0 || files > 0) &&
+      counted(pages, "page") + (fromArchive > 0 ? ` (${figure(fromArchive)} from the archive)` : ""),
+    counted(rows, row),
+    failed > 0 && `${figure(failed)} failed`,
+  ];
+  const skipped = Object.entries(progress.skipped)
+    .filter(([, count]) => count > 0)
+    .sort(([, a], [, b]) => b - a)
+    .map(([reason, count]) => `${reason}: ${figure(count)}`);
+  return [
+    `${counts.filter(Boolean).join(", ")}, in ${duration(seconds)}.`,
+    ...(skipped[0] ? [`Skipped — ${skipped.join("; ")}.`] : []),
+  ];
+}

@@ -1,0 +1,65 @@
+import type { LinkTag } from "../../formats/html/links/find.js";
+import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
+import { pageKey } from "../../model/urls.js";
+import { pageEngine } from "../../run/engines/pages.js";
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { ReadOptions } from "../../run/options.js";
+import type { LastStep } from "../../run/part.js";
+import { type Rows, runJob } from "../../run/rows.js";
+import { oneOf, patternOf } from "../../run/settings.js";
+import { spillingMap } from "../../run/spilling-map.js";
+import type { LinksPlan } from "./work.js";
+
+export interface LinksOptions extends ReadOptions {
+  /** `anchor` is the `href` of `a`, `link` and `area`; `embed` is the `src` of images, scripts and frames. Default: both. */
+  kind?: "anchor" | "embed";
+  /** Keeps the links that stay on their page's registrable domain. */
+  sameSite?: boolean;
+  /** Keeps the links whose target matches. */
+  match?: RegExp | string;
+  /** Gives each target once in the run, without its fragment, and whatever its scheme or `www.`. */
+  unique?: boolean;
+  /** Adds each link's text. */
+  text?: boolean;
+}
+
+export type LinkRow = {
+  read_from: string;
+  date: string;
+  source: string;
+  target: string;
+  kind: "anchor" | "embed";
+  tag: LinkTag;
+  /** The target in the same archive at the page's date. Null for files and live pages. */
+  memento: string | null;
+  text?: string;
+};
+
+const COLUMNS = ["read_from", "date", "source", "target", "kind", "tag", "memento"];
+const TARGET = COLUMNS.indexOf("target");
+
+function eachTargetOnce(): LastStep {
+  const seen = spillingMap();
+  const unseen = (batch: Batch): Batch =>
+    filterBatch(batch, (index) => seen.update(pageKey(String(cellAt(batch, TARGET, index)))));
+  return { take: (part) => [{ ...part, batches: part.batches.map(unseen) }], close: seen.close };
+}
+
+/** Gives a row for each link in each page. */
+export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow> {
+  return runJob(inputs, options, () => {
+    const { sameSite = false, unique = false, text = false } = options;
+    const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, ["anchor", "embed"] as const);
+    const pattern = options.match === undefined ? undefined : patternOf("--match", options.match);
+    const match = pattern && { source: pattern.source, flags: pattern.flags };
+    const plan: LinksPlan = { kind, sameSite, match, unique, text };
+    return {
+      name: "links",
+      want: "pages",
+      columns: [...COLUMNS, ...(text ? ["text"] : [])].map((name) => ({ name })),
+      fixed: { ...plan },
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan),
+      lastSteps: () => (unique ? [eachTargetOnce()] : []),
+    };
+  });
+}

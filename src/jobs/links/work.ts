@@ -1,0 +1,46 @@
+import { findLinks, kindOf, type LinkTag } from "../../formats/html/links/find.js";
+import { mementoAddress } from "../../model/archive.js";
+import { isoDate, toTimestamp } from "../../model/dates.js";
+import { type Batch, filterBatch } from "../../model/rows.js";
+import { withoutFragment } from "../../model/urls.js";
+import type { PageWork } from "../../run/engines/page-work.js";
+
+export interface LinksPlan {
+  kind: "anchor" | "embed" | undefined;
+  sameSite: boolean;
+  match: { source: string; flags: string } | undefined;
+  unique: boolean;
+  text: boolean;
+}
+
+export async function pageWork({ kind, sameSite, match, unique, text }: LinksPlan): Promise<PageWork> {
+  const pattern = match && new RegExp(match.source, match.flags);
+  const siteOf = sameSite ? (await import("../../model/sites.js")).siteOf : undefined;
+  return {
+    rows({ url, date, headers, readFrom, archive }, body) {
+      const found = findLinks(body, { url, contentType: headers["content-type"] }, { text });
+      const { tags, texts } = found;
+      const targets = unique ? found.targets.map(withoutFragment) : found.targets;
+      const timestamp = archive && toTimestamp(date);
+      const mementos =
+        archive && timestamp ? targets.map((target) => mementoAddress(archive, timestamp, target)) : null;
+      const cells = [
+        readFrom,
+        isoDate(date),
+        url,
+        targets,
+        tags.map(kindOf),
+        tags,
+        mementos,
+        ...(texts ? [texts] : []),
+      ];
+      const batch: Batch = { length: targets.length, cells };
+      if (!kind && !pattern && !siteOf) return { batch };
+
+      const site = siteOf?.(url);
+      const wanted = (target: string, tag: LinkTag): boolean =>
+        (!kind || kindOf(tag) === kind) && (pattern?.test(target) ?? true) && siteOf?.(target) === site;
+      return { batch: filterBatch(batch, (index) => wanted(targets[index] as string, tags[index] as LinkTag)) };
+    },
+  };
+}

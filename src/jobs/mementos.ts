@@ -1,0 +1,79 @@
+import { type Memento, mementoAddress } from "../model/archive.js";
+import { isSuccess } from "../model/capture.js";
+import { isoDate, parsePeriod } from "../model/dates.js";
+import { UsageError } from "../model/errors.js";
+import { batchOf, type Column } from "../model/rows.js";
+import { listedEngine } from "../run/engines/listed.js";
+import type { Inputs } from "../run/inputs/inputs.js";
+import type { ArchiveOptions, JobOptions, ListOptions, TableOptions } from "../run/options.js";
+import { type Rows, runJob } from "../run/rows.js";
+import { namesIn } from "../run/settings.js";
+
+export interface MementosOptions extends JobOptions, TableOptions, ListOptions, ArchiveOptions {
+  /** Statuses such as `404` or `3xx`, or `any`. A revisit has its original's. Default: `2xx`. */
+  status?: number | string | readonly (number | string)[];
+  /** Media types such as `text/html` or `image/*`. Default: any. */
+  mime?: string | readonly string[];
+  /** Leaves out a capture whose content is that of the one listed before it. */
+  changed?: boolean;
+}
+
+export type MementoRow = {
+  url: string;
+  date: string;
+  /** Null for a revisit whose original the archive doesn't list. */
+  status: number | null;
+  mime: string | null;
+  digest: string | null;
+  memento: string;
+};
+
+const COLUMNS: Column[] = [
+  { name: "url" },
+  { name: "date" },
+  { name: "status", type: "integer" },
+  { name: "mime" },
+  { name: "digest" },
+  { name: "memento" },
+];
+
+function statusTest(statuses: string[]): (status: number | undefined) => boolean {
+  if (statuses.length === 0) return isSuccess;
+  const wrong = statuses.find((status) => !/^([1-9](\d\d|xx)|any)$/.test(status));
+  if (wrong) throw new UsageError(`--status "${wrong}" is no status. Give one such as 404 or 3xx, or any.`);
+  const prefixes = statuses.map((status) => status.replace("xx", ""));
+  return (status) => statuses.includes("any") || prefixes.some((prefix) => String(status).startsWith(prefix));
+}
+
+function mimeTest(types: string[]): (mime: string) => boolean {
+  const wrong = types.find((type) => !/^([\w.+-]+\/([\w.+-]+|\*)|unk)$/.test(type));
+  if (wrong) throw new UsageError(`--mime "${wrong}" is no media type. Give one such as text/html or image/*.`);
+  return (mime) =>
+    types.length === 0 ||
+    types.some((type) => [mime, mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));
+}
+
+function rowOf({ url, timestamp, status, mime, digest, archive }: Memento): MementoRow {
+  const date = isoDate(parsePeriod(timestamp).start);
+  const memento = mementoAddress(archive, timestamp, url);
+  return { url, date, status: status ?? null, mime: mime || null, digest: digest || null, memento };
+}
+
+/** Lists what an archive holds of each URL: by default, its first good capture of each day. */
+export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<MementoRow> {
+  return runJob(urls, options, () => {
+    const [status = [], mime = []] = [options.status, options.mime].map((list) =>
+      namesIn(list).map((name) => name.toLowerCase()),
+    );
+    const [hasStatus, hasMime] = [statusTest(status), mimeTest(mime)];
+    const changed = options.changed ?? false;
+    return {
+      name: "mementos",
+      want: "listings",
+      columns: COLUMNS,
+      fixed: { status, mime, changed },
+      choice: { changed, wanted: (memento) => hasStatus(memento.status) && hasMime(memento.mime) },
+      engine: () => listedEngine((memento) => ({ batches: [batchOf([rowOf(memento)], COLUMNS)] })),
+    };
+  });
+}

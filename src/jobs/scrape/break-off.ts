@@ -1,0 +1,74 @@
+import { SelectorsStoppedError } from "../../model/errors.js";
+import { type Batch, cellAt } from "../../model/rows.js";
+import type { LastStep, PlacedPart } from "../../run/part.js";
+import { LEADING, type ScrapePlan } from "./plan.js";
+import type { Verdict } from "./work.js";
+
+/** Failed pages wait behind an empty one that may yet be dropped, but not without end. */
+const MOST_HELD = 10_000;
+
+/** The page of a row, as a user would look it up. */
+function pageAt(batch: Batch, index: number): string {
+  const [url, date, readFrom] = [0, 1, 2].map((column) => String(cellAt(batch, column, index)));
+  if (readFrom === "live") return `${url}`;
+  return readFrom?.includes("://") ? readFrom : `${url} (${date}, in ${readFrom})`;
+}
+
+const quoted = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
+
+/** Stops the run where the pages no longer fit the selectors, before any such page is written. */
+export function breakOff({ names, required }: ScrapePlan, maxEmpty: number): LastStep<Verdict> {
+  const lastMatch = new Map<string, string>();
+  let held: PlacedPart<Verdict>[] = [];
+  let empty: string[] = [];
+
+  function remember(batch: Batch): void {
+    for (const name of required) {
+      const column = LEADING.length + names.indexOf(name);
+      let index = batch.length - 1;
+      while (index >= 0 && !cellAt(batch, column, index)) index--;
+      if (index >= 0) lastMatch.set(name, pageAt(batch, index));
+    }
+  }
+
+  function stopped(problem: string, fields: string[], remedy: string): SelectorsStoppedError {
+    const history = fields.map((name) => {
+      const page = lastMatch.get(name);
+      return `\n  "${name}" ${page ? `last matched in ${page}` : "has matched in no page so far."}`;
+    });
+    return new SelectorsStoppedError(`Stopped: ${problem}${history.join("")}\n  ${remedy}`);
+  }
+
+  function end(): PlacedPart<Verdict>[] {
+    const ready = held;
+    [held, empty] = [[], []];
+    return ready;
+  }
+
+  return {
+    *take(part) {
+      const [batch] = part.batches;
+      const { missing = [], uneven } = part.note ?? {};
+      const page = batch ? pageAt(batch, 0) : "";
+      held.push(part);
+      if (missing.length > 0 && missing.length === required.length) {
+        if (empty.push(page) < maxEmpty) return;
+        const pages = maxEmpty === 1 ? page : `${maxEmpty} pages in a row, from ${empty[0]} on`;
+        const remedy = "Mend the selectors and run again with --resume, or pass --keep-going or a higher --max-empty.";
+        throw stopped(`${quoted(missing)} matched nothing in ${pages}`, missing, remedy);
+      }
+      if (missing.length > 0 || uneven) {
+        held.pop();
+        const other = uneven ? "use --each" : `pass --optional ${missing.join(",")}`;
+        const problem = `${uneven ?? `${quoted(missing)} matched nothing`} in ${page}`;
+        // The empty pages before it were fewer than a break-off takes, so they are written first.
+        yield* end();
+        throw stopped(problem, missing, `Mend the selector and run again with --resume, or ${other}.`);
+      }
+      for (const each of part.batches) remember(each);
+      const isFreshWithoutPage = part.unit !== undefined && part.note === undefined;
+      if (!isFreshWithoutPage || empty.length === 0 || held.length >= MOST_HELD) yield* end();
+    },
+    end,
+  };
+}

@@ -1,0 +1,98 @@
+import type { FieldPlan } from "../../formats/html/fields/extract.js";
+import { UsageError } from "../../model/errors.js";
+import type { Column } from "../../model/rows.js";
+import { listOf, namesIn } from "../../run/settings.js";
+
+/** A selector for each field's name, or several that are tried in order. */
+export type Fields = Record<string, string | readonly string[]>;
+
+/** What to take from each page. */
+export interface FieldOptions<F extends Fields = Fields, Article extends boolean = boolean> {
+  /** XPath 1.0, or CSS with `::text` and `::attr(NAME)`. `xpath:` or `css:` in front settles doubt. */
+  fields?: F;
+  /** Gives a row per match of this selector, with every field looked up inside it. */
+  each?: string;
+  /** Gives a row per match of the fields, whose counts must agree. */
+  split?: boolean;
+  /** Elements to take out of the page first. */
+  drop?: string | readonly string[];
+  /** Gives the matches' HTML instead of their text. */
+  html?: boolean;
+  /** Adds `title`, `author`, `published` and `text`, found without a selector. A field of the same name goes first. */
+  article?: Article;
+  /** Fields that a page may lack. */
+  optional?: string | readonly string[];
+  /** Reads every page in this encoding, whatever it declares. */
+  encoding?: string;
+}
+
+export const ARTICLE_FIELDS = ["title", "author", "published", "text"] as const;
+
+export interface ScrapePlan extends FieldPlan {
+  article: boolean;
+  encoding: string | undefined;
+  /** The columns between `status` and `error`. */
+  names: string[];
+  /** The fields without which a page is not as expected. */
+  required: string[];
+}
+
+/** The columns before the fields. */
+export const LEADING: Column[] = [
+  { name: "url" },
+  { name: "date" },
+  { name: "read_from" },
+  { name: "status", type: "integer" },
+];
+
+export const columnsOf = ({ names }: ScrapePlan): Column[] => [
+  ...LEADING,
+  ...[...names, "error"].map((name) => ({ name })),
+];
+
+// `memento` and `warc` too, or a page could choose the file that a later job reads.
+const RESERVED = [...LEADING.map(({ name }) => name), "error", "memento", "warc"];
+
+/** Fields from lines such as `title=h1`. The same name again is an alternative. */
+export function parseFields(lines: readonly string[]): Record<string, string[]> {
+  const fields = new Map<string, string[]>();
+  for (const line of lines) {
+    const [, name, selector] = /^\s*([^=[\]()/]*[^=[\]()/\s])\s*=\s*(\S.*)$/s.exec(line) ?? [];
+    if (!name || !selector) throw new UsageError(`The field "${line}" must read NAME=SELECTOR, as in title=h1.`);
+    fields.set(name, [...(fields.get(name) ?? []), selector]);
+  }
+  return Object.fromEntries(fields);
+}
+
+function checkNames(names: string[]): void {
+  for (const [index, name] of names.entries()) {
+    const lower = name.trim().toLowerCase();
+    if (RESERVED.includes(lower)) {
+      throw new UsageError(`"${name}" is a built-in column. Give the field another name, such as "page_${lower}".`);
+    }
+    const twin = names.slice(0, index).find((other) => other.trim().toLowerCase() === lower);
+    if (twin) throw new UsageError(`The fields "${twin}" and "${name}" differ only in letter case. Rename one.`);
+  }
+}
+
+/** Checks the options, the selectors too. */
+export async function planOf(options: FieldOptions): Promise<ScrapePlan> {
+  const { each, split = false, html = false, article = false } = options;
+  const fields = Object.fromEntries(Object.entries(options.fields ?? {}).map(([name, list]) => [name, listOf(list)]));
+  const own = Object.keys(fields);
+  const found: readonly string[] = article ? ARTICLE_FIELDS : [];
+  const names = [...new Set([...found, ...own])];
+  if (names.length === 0) throw new UsageError("Say what to scrape: a field such as -f title=h1, or --article.");
+  if (own.length === 0 && (each !== undefined || split))
+    throw new UsageError("--each and --split need a field: add -f.");
+  checkNames(names);
+  const optional = namesIn(options.optional);
+  const unknown = optional.find((name) => !names.includes(name));
+  if (unknown) throw new UsageError(`--optional ${unknown} names no field. The fields are: ${names.join(", ")}.`);
+
+  const encoding = options.encoding && (await import("../../formats/html/encoding.js")).encodingNamed(options.encoding);
+  const required = own.filter((name) => !optional.includes(name) && !found.includes(name));
+  const plan = { fields, each, split, html, drop: listOf(options.drop), article, encoding, names, required };
+  await (await import("../../formats/html/fields/extract.js")).compileFields(plan);
+  return plan;
+}

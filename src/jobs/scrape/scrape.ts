@@ -1,0 +1,57 @@
+import { pageEngine } from "../../run/engines/pages.js";
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { ReadOptions } from "../../run/options.js";
+import { type Rows, runJob } from "../../run/rows.js";
+import { wholeNumber } from "../../run/settings.js";
+import { breakOff } from "./break-off.js";
+import { changesOnly } from "./changes.js";
+import { type ARTICLE_FIELDS, columnsOf, type FieldOptions, type Fields, planOf } from "./plan.js";
+import { withRecipe } from "./recipe.js";
+
+export interface ScrapeOptions<F extends Fields = Fields, Article extends boolean = boolean>
+  extends ReadOptions,
+    FieldOptions<F, Article> {
+  /** Gives a page's rows only when its fields differ from those of its URL's previous capture. */
+  changes?: boolean;
+  /** Breaks off after this many pages in a row where no field matches. Default: 10. */
+  maxEmpty?: number;
+  /** Never breaks off: a field that doesn't match is an empty cell. */
+  keepGoing?: boolean;
+  /** A JSON file with more of these options. */
+  recipe?: string;
+}
+
+export type ScrapeRow<Name extends PropertyKey = string> = {
+  url: string;
+  /** When the page was captured. Null if none was read. */
+  date: string | null;
+  read_from: string;
+  status: number | null;
+  /** Why the page gave no fields. */
+  error: string | null;
+} & Record<Name, string | null>;
+
+/**
+ * Gives the fields of each page. A page that can't be read is a row with `error`.
+ * Throws a `SelectorsStoppedError` where the pages stop matching.
+ */
+export function scrape<F extends Fields = Fields, Article extends boolean = false>(
+  inputs: Inputs,
+  given: ScrapeOptions<F, Article>,
+): Rows<ScrapeRow<keyof F | (Article extends true ? (typeof ARTICLE_FIELDS)[number] : never)>> {
+  const options = withRecipe(given);
+  return runJob(inputs, options, async () => {
+    const { changes = false, keepGoing } = options;
+    const maxEmpty = wholeNumber("--max-empty", options.maxEmpty ?? 10);
+    const plan = await planOf(options);
+    return {
+      name: "scrape",
+      want: "pages",
+      columns: columnsOf(plan),
+      fixed: { changes },
+      failuresAreRows: true,
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan),
+      lastSteps: () => [...(keepGoing ? [] : [breakOff(plan, maxEmpty)]), ...(changes ? [changesOnly(plan)] : [])],
+    };
+  });
+}

@@ -1,0 +1,66 @@
+import type { Place } from "../../formats/warc/record.js";
+import type { Engine, Part } from "../part.js";
+import type { RangeUnit, Unit } from "../unit.js";
+
+export interface Engines {
+  /** Does whatever `ahead` doesn't take, and does again what `ahead` guessed wrong. */
+  local: Engine;
+  ahead?: Engine & { takes(unit: Unit): boolean };
+  /** Indexes the originals of revisits, and gives the index's handle. */
+  originals(): Promise<string>;
+}
+
+const same = (a: Place, b: Place): boolean => a.offset === b.offset && a.skip === b.skip;
+
+/**
+ * Makes work done ahead equal to work done in order. A range read ahead has to guess where its first record starts,
+ * and an archive stored inside a record can fool it. So it counts only if it began where the range before it ended.
+ */
+export function joined({ local, ahead, originals }: Engines): Engine {
+  let handle: string | undefined;
+  let reached: Place = { offset: 0, skip: 0 };
+  const isAhead = (unit: Unit): boolean => ahead?.takes(unit) ?? false;
+
+  async function* ofRange(unit: RangeUnit, guessed?: AsyncIterableIterator<Part>): AsyncGenerator<Part> {
+    const { volume, end = Infinity } = unit;
+    const bytesTo = ({ offset }: Place): number => Math.min(offset, volume.size);
+    if (!unit.seek) reached = unit.from;
+    let files = unit.seek ? 0 : 1;
+    let counted = unit.seek ? bytesTo(reached) : 0;
+    if (reached.offset >= end) return void (await guessed?.return?.());
+    for (let parts = guessed, done = false; !done; parts = undefined) {
+      for await (const part of parts ?? local.start({ ...unit, from: reached, seek: false, originals: handle })) {
+        if (!part.span || !same(part.span.from, reached)) break;
+        if (part.needsOriginals) {
+          handle ??= await originals();
+          break;
+        }
+        ({ next: reached, last: done } = part.span);
+        const bytes = (done && end === Infinity ? volume.size : bytesTo(reached)) - counted;
+        yield { ...part, tally: { ...part.tally, files, bytes } };
+        counted += bytes;
+        files = 0;
+      }
+    }
+  }
+
+  async function* ofPage(unit: Unit, parts: AsyncIterableIterator<Part>): AsyncGenerator<Part> {
+    for await (const part of parts) {
+      if (!part.needsOriginals) yield part;
+      else {
+        handle ??= await originals();
+        yield* local.start({ ...unit, originals: handle } as Unit);
+      }
+    }
+  }
+
+  return {
+    start(unit) {
+      const early = isAhead(unit) ? ahead?.start({ ...unit, originals: handle } as Unit) : undefined;
+      if (unit.kind === "range") return ofRange(unit, early);
+      return unit.kind === "record" ? ofPage(unit, early ?? local.start(unit)) : (early ?? local.start(unit));
+    },
+    weight: (unit) => ((isAhead(unit) && ahead) || local).weight(unit),
+    close: async () => void (await Promise.all([ahead?.close(), local.close()])),
+  };
+}

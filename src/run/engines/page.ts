@@ -1,0 +1,91 @@
+import { captureOf } from "../../formats/warc/capture.js";
+import { type Capture, isHtml, isSuccess, mediaType, readBody } from "../../model/capture.js";
+import { isoDate } from "../../model/dates.js";
+import { BacktrawlError, NotArchivedError, StatusError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { costsOneInput, type Fault, plainError } from "../fault.js";
+import { revisitedCapture } from "../originals.js";
+import type { Part } from "../part.js";
+import { type PageUnit, readFromOf, type SettledUnit } from "../unit.js";
+import type { Web } from "../web.js";
+import { type PageWork, rowsOfPage, withCarried } from "./page-work.js";
+
+/** The part for inputs that failed, with their rows if the job has such. */
+export function failedPart(faults: Fault[], { failedRow }: Pick<PageWork, "failedRow">): Part {
+  const batches = faults.flatMap((fault) => {
+    const row = fault.page && failedRow?.(fault.page, fault);
+    return row ? [withCarried(row, fault.carried)] : [];
+  });
+  return { batches, faults, tally: {} };
+}
+
+export function settledPart(
+  { faults, skipped, carried, closes }: SettledUnit,
+  work: Pick<PageWork, "failedRow">,
+): Part {
+  const carrying = faults.map((fault) => ({ ...fault, carried }));
+  return { ...failedPart(carrying, work), tally: { inputs: closes ? 0 : 1, skipped } };
+}
+
+/** Undefined for a revisit while the originals aren't indexed. */
+async function storedCapture(unit: PageUnit & { kind: "record" }): Promise<Capture | undefined> {
+  const { path, url, date, originals } = unit;
+  const record = await (await import("../../collection/catalog.js")).findCapture(path, url, new Date(date));
+  if (record?.type === "revisit" && !originals) return undefined;
+  const capture =
+    record && (captureOf(record, path) ?? (originals && (await revisitedCapture(record, path, originals))));
+  if (capture) return capture;
+  throw new NotArchivedError(
+    record
+      ? `It is a revisit, and ${path} doesn't hold its original. Name the original's folder with --originals.`
+      : `${path} holds no capture of it from ${date}.`,
+  );
+}
+
+/** The body, if it is a page's. Where a server names no type, a browser goes by the first bytes. */
+async function htmlOf(capture: Capture): Promise<Buffer | undefined> {
+  const type = capture.headers["content-type"];
+  if (type && !isHtml(type)) return undefined;
+  const body = await readBody(capture);
+  return type || /^(\xef\xbb\xbf)?\s*</.test(body.toString("latin1", 0, 512)) ? body : undefined;
+}
+
+export async function pagePart(unit: PageUnit, work: PageWork, web: Web, signal?: AbortSignal): Promise<Part> {
+  const notHtml: Part = { batches: [], faults: [], tally: { inputs: 1, skipped: { "not HTML": 1 } } };
+  const listedType = unit.kind === "memento" ? (unit.listed?.mime ?? "") : "";
+  if (/^(image|audio|video|font)\/|^application\/pdf|css|javascript/.test(listedType) && !work.failedRow)
+    return notHtml;
+
+  let capture: Capture | undefined;
+  try {
+    capture = unit.kind === "record" ? await storedCapture(unit) : await web.open(unit, signal);
+    if (!capture) return { batches: [], faults: [], tally: {}, needsOriginals: true };
+    if (!isSuccess(capture.status))
+      throw new StatusError(`It was captured with status ${capture.status}.`, capture.status);
+    const body = await htmlOf(capture);
+    if (!body && !work.failedRow) return notHtml;
+    if (!body)
+      throw new BacktrawlError(`It is ${mediaType(capture.headers["content-type"]) || "a file"}, not an HTML page.`);
+    const { batch, note } = await rowsOfPage(work, capture, body);
+    const tally = { inputs: 1, pages: 1, fromArchive: capture.archive ? 1 : 0 };
+    return { batches: [withCarried(batch, unit.carried)], note, faults: [], tally };
+  } catch (error) {
+    if (!costsOneInput(error)) throw error;
+    const url = withoutCredentials(unit.url);
+    const readFrom = capture?.readFrom ?? readFromOf(unit);
+    const fault: Fault = {
+      input: unit.kind === "memento" || unit.kind === "near" ? readFromOf(unit) : url,
+      error: { status: capture?.status, ...plainError(error) },
+      page: {
+        url,
+        readFrom,
+        date: capture ? isoDate(capture.date) : unit.kind === "record" ? unit.date : undefined,
+        linkedFrom: unit.kind === "live" && unit.linkedFrom ? withoutCredentials(unit.linkedFrom) : undefined,
+      },
+      carried: unit.carried,
+    };
+    return { ...failedPart([fault], work), tally: { inputs: 1 } };
+  } finally {
+    capture?.discard?.();
+  }
+}

@@ -1,0 +1,36 @@
+import type { Job, Run } from "../job.js";
+import { indexOriginals } from "../originals.js";
+import type { Engine } from "../part.js";
+import { RANGE_BYTES } from "../units.js";
+import { type Engines, joined } from "./joined.js";
+import { localEngine } from "./local.js";
+import type { Task } from "./page-work.js";
+import { poolEngine } from "./pool.js";
+
+/** Threads take a while to start, so they are left out of a run until its files add up to more than one range. */
+function threadsFor(task: Task): Engines["ahead"] {
+  if (task.settings.threads === 1) return undefined;
+  const seen = new WeakSet<object>();
+  let bytes = 0;
+  return {
+    ...poolEngine(task),
+    takes(unit) {
+      if (unit.kind !== "range") return false;
+      if (!seen.has(unit.volume)) bytes += unit.volume.size;
+      seen.add(unit.volume);
+      return bytes > RANGE_BYTES;
+    },
+  };
+}
+
+/** The engine of a job that turns pages into rows with the `pageWork` that `module` exports. */
+export function pageEngine(module: URL, plan: unknown): Job["engine"] {
+  return async ({ settings, encoding, web, signal, inputFiles }: Run): Promise<Engine> => {
+    const task: Task = { module: module.href, plan, settings, encoding };
+    return joined({
+      local: await localEngine(task, web, signal),
+      ahead: threadsFor(task),
+      originals: async () => indexOriginals([...(await inputFiles()), ...settings.originals]),
+    });
+  };
+}

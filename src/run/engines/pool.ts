@@ -1,0 +1,85 @@
+import { on } from "node:events";
+import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
+import { type PlainError, reviveError } from "../fault.js";
+import type { Engine, Part } from "../part.js";
+import type { Unit } from "../unit.js";
+import type { Task } from "./page-work.js";
+
+export interface Order {
+  unit: Unit;
+  /** Parts go out through it, and a word comes back for each that was taken. Closing it ends the work. */
+  port: MessagePort;
+}
+
+export type Answer = { part: Part } | { error: PlainError } | { done: true };
+
+/** Ranges that may be started ahead of the one being written, per thread. */
+const RANGES_AHEAD = 3;
+
+/** Reads ranges in worker threads, which start as they are needed and take the ranges in order. */
+export function poolEngine(task: Task): Engine {
+  const { threads } = task.settings;
+  const workers: Worker[] = [];
+  const idle: Worker[] = [];
+  const waiting: Order[] = [];
+  const ports = new Set<MessagePort>();
+  const crash = new AbortController();
+
+  function spawn(): Worker {
+    // The flags of a program run with `node -e` would keep a worker from loading its file.
+    const worker = new Worker(new URL("./thread.js", import.meta.url), { workerData: task, execArgv: [] });
+    worker.on("error", (error) => crash.abort(error));
+    worker.on("message", () => {
+      idle.push(worker);
+      dispatch();
+    });
+    workers.push(worker);
+    return worker;
+  }
+
+  function dispatch(): void {
+    while (waiting[0] && (idle.length > 0 || workers.length < threads)) {
+      const order = waiting.shift() as Order;
+      (idle.pop() ?? spawn()).postMessage(order, [order.port]);
+    }
+  }
+
+  function start(unit: Unit): AsyncIterableIterator<Part> {
+    const { port1: port, port2 } = new MessageChannel();
+    ports.add(port);
+    waiting.push({ unit, port: port2 });
+    dispatch();
+    let answers: AsyncIterator<Answer[]> | undefined;
+    const end = async (): Promise<IteratorResult<Part>> => {
+      ports.delete(port);
+      port.close();
+      await answers?.return?.();
+      return { done: true, value: undefined };
+    };
+    return {
+      [Symbol.asyncIterator]() {
+        return this;
+      },
+      return: end,
+      async next() {
+        crash.signal.throwIfAborted();
+        answers ??= on(port, "message", { signal: crash.signal });
+        const { value } = await answers.next().catch((error: unknown) => Promise.reject(crash.signal.reason ?? error));
+        const [answer] = value as [Answer];
+        if ("error" in answer) throw reviveError(answer.error);
+        if ("done" in answer) return end();
+        port.postMessage("taken");
+        return { value: answer.part };
+      },
+    };
+  }
+
+  return {
+    start,
+    weight: () => 1 / (threads * RANGES_AHEAD),
+    async close() {
+      for (const port of ports) port.close();
+      await Promise.all(workers.map((worker) => worker.terminate()));
+    },
+  };
+}

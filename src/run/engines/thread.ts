@@ -1,0 +1,50 @@
+// The entry of a worker thread in the pool.
+import { parentPort, workerData } from "node:worker_threads";
+import { bell } from "../bell.js";
+import { plainError } from "../fault.js";
+import type { Part } from "../part.js";
+import { openWeb } from "../web.js";
+import { localEngine } from "./local.js";
+import type { Task } from "./page-work.js";
+import type { Answer, Order } from "./pool.js";
+
+/** What a thread may have sent of one range that the writer hasn't taken yet. */
+const UNTAKEN_BYTES = 32 * 1024 * 1024;
+
+const task: Task = workerData;
+const engine = await localEngine(task, openWeb(task.settings));
+
+function sizeOf({ block, batches }: Part): number {
+  const cells = batches.flatMap((batch) => batch.cells).flat();
+  return cells.reduce<number>((sum, cell) => sum + 16 + String(cell).length, 1024 + (block?.bytes.length ?? 0));
+}
+
+async function answer({ unit, port }: Order): Promise<void> {
+  const send = (message: Answer, transfer?: ArrayBuffer[]): void => port.postMessage(message, transfer);
+  const untaken: number[] = [];
+  let [held, closed] = [0, false];
+  const room = bell();
+  port.on("message", () => {
+    held -= untaken.shift() ?? 0;
+    room.ring();
+  });
+  port.on("close", () => {
+    closed = true;
+    room.ring();
+  });
+  try {
+    for await (const part of engine.start(unit)) {
+      const size = sizeOf(part);
+      untaken.push(size);
+      held += size;
+      send({ part }, part.block && [part.block.bytes.buffer as ArrayBuffer]);
+      while (held > UNTAKEN_BYTES && !closed) await room.wait();
+      if (closed) return;
+    }
+    send({ done: true });
+  } catch (error) {
+    send({ error: plainError(error as Error) });
+  }
+}
+
+parentPort?.on("message", (order: Order) => answer(order).then(() => parentPort?.postMessage("idle")));

@@ -1,0 +1,55 @@
+import type { OpenInputs } from "./inputs/inputs.js";
+import type { Report } from "./report.js";
+import type { Placed, Source } from "./unit.js";
+import { numbered } from "./units.js";
+
+/** A run's sources in order, with a view of those still to come. */
+export interface Feed {
+  next(): Promise<Placed<Source> | undefined>;
+  /** The archive files among all sources. What can be read only once is read to its end for this, and held. */
+  files(): Promise<string[]>;
+}
+
+const fileOf = (source: Source): string | undefined =>
+  source.kind === "file" ? source.volume.path : source.kind === "record" ? source.path : undefined;
+
+export function feedOf(inputs: OpenInputs): Feed {
+  const sources = numbered(inputs.sources());
+  const files = new Set<string>();
+  const note = (source: Source): void => {
+    const file = fileOf(source);
+    if (file !== undefined) files.add(file);
+  };
+  const read = async (): Promise<Placed<Source> | undefined> => {
+    const { done, value } = await sources.next();
+    if (!done) note(value.unit);
+    return done ? undefined : value;
+  };
+  const early: ReturnType<typeof read>[] = [];
+  let taken = 0;
+  return {
+    next: () => (taken < early.length ? (early[taken++] as ReturnType<typeof read>) : read()),
+    async files() {
+      if (inputs.again) for await (const source of inputs.again()) note(source);
+      else {
+        do early.push(read());
+        while (await early.at(-1));
+      }
+      return [...files];
+    },
+  };
+}
+
+/** Counts the inputs from number `first` on, in a reading of its own, so that progress can say how much is left. */
+export async function survey(inputs: OpenInputs, first: number, report: Report, signal: AbortSignal): Promise<void> {
+  if (!inputs.again) return;
+  let [seen, totalInputs, totalBytes, listings] = [0, 0, 0, false];
+  for await (const source of inputs.again()) {
+    if (signal.aborted) return;
+    if (seen++ < first) continue;
+    if (source.kind === "file") totalBytes += source.volume.size;
+    else totalInputs++;
+    listings ||= source.kind === "listing";
+  }
+  report.expect(listings ? { totalBytes } : { totalInputs, totalBytes });
+}

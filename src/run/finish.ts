@@ -1,0 +1,22 @@
+import { reviveError } from "./fault.js";
+import { type LastStep, type PlacedPart, rowCount } from "./part.js";
+import type { Session } from "./session.js";
+
+async function* through(parts: AsyncIterable<PlacedPart>, step: LastStep): AsyncGenerator<PlacedPart> {
+  for await (const part of parts) yield* step.take(part);
+  yield* step.end?.() ?? [];
+}
+
+/** The parts as they are to be written: through the job's last steps, counted, and with their failures told. */
+export async function* finished(
+  parts: AsyncIterable<PlacedPart>,
+  { steps, report, failuresAreRows }: Session,
+): AsyncGenerator<PlacedPart> {
+  for await (const part of steps.reduce(through, parts)) {
+    for (const { input, error, page } of part.faults) {
+      report.fail({ input, error: reviveError(error) }, failuresAreRows && page !== undefined);
+    }
+    if (part.unit) report.count({ ...part.tally, rows: rowCount(part) });
+    yield part;
+  }
+}

@@ -1,0 +1,36 @@
+import { isIP } from "node:net";
+import { parse } from "tldts";
+import { type MementoAddress, parseMementoAddress } from "../../model/archive.js";
+import { webUrl } from "../../model/urls.js";
+import { commonCrawlAddress, WAYBACK } from "../../services/addresses.js";
+
+const FILE_ENDING = /\.(gz|xz|bz2|zip|db|js)$/i;
+// Two letters cover countries that are gone, such as .yu, whose sites archives still hold.
+const UNLISTED_SUFFIX = /\.([a-z]{2}|example|test|invalid|local|localhost|internal)$/i;
+
+/** The URL that the text names, with or without a scheme. Undefined for what looks like a file's name. */
+export function urlIn(text: string): URL | undefined {
+  if (/^https?:/i.test(text)) return webUrl(text);
+  const [, authority] = /^(?:\/\/(?=\w))?((?:\*\.)?[^\s/\\?#@.][^\s/\\?#@]*)(?:[/?#]|$)/.exec(text) ?? [];
+  const url = authority && webUrl(`http://${text.replace(/^\/\//, "")}`);
+  if (!url) return undefined;
+  const host = authority.replace(/:\d+$/, "").replace(/^\[|[\].]$/g, "");
+  if (host === "localhost" || isIP(host)) return url;
+  if (!host.includes(".") || (FILE_ENDING.test(text) && text === host && !/^www\./i.test(host))) return undefined;
+  return UNLISTED_SUFFIX.test(host) || parse(url.hostname.replace(/^\*\./, "")).isIcann ? url : undefined;
+}
+
+/**
+ * The memento at this address, if it lies in the Wayback Machine or one of `archives`; in any archive, without them.
+ * A timestamp that ends in `*`, as on Wayback's calendar pages, stands for all captures.
+ */
+export function mementoAt(address: string, archives?: readonly string[]): MementoAddress | undefined {
+  const usual = address.replace(/^(?:https?:\/\/)?(?:web|wayback)\.archive\.org\/web\//i, `${WAYBACK}/`);
+  const starred = /^([^?#*]*\/)(\d*\*)(\/.+)$/.exec(usual);
+  const memento = parseMementoAddress(starred ? `${starred[1]}0000${starred[3]}` : usual);
+  const url = memento && webUrl(memento.url);
+  if (!memento || !url) return undefined;
+  const known = !archives || [...archives, WAYBACK, commonCrawlAddress()].includes(memento.archive);
+  if (!known && !memento.archive.startsWith("file:")) return undefined;
+  return { archive: memento.archive, timestamp: starred?.[2] ?? memento.timestamp, url: url.href };
+}

@@ -1,0 +1,39 @@
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { isArchiveHead } from "../../formats/warc/volumes.js";
+import { scratchFile } from "../scratch.js";
+
+/** A stream that was looked into: an archive, now in a file, or a table that is still to be read. */
+export type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
+
+const ENOUGH = 64 * 1024;
+
+/** Puts items that were taken from an iterator back in front of it. */
+export async function* rejoined<T>(taken: readonly T[], rest: AsyncIterator<T>): AsyncGenerator<T> {
+  try {
+    yield* taken;
+    for (let next = await rest.next(); !next.done; next = await rest.next()) yield next.value;
+  } finally {
+    await rest.return?.();
+  }
+}
+
+/** Threads, revisits and recovery from damage all read a file more than once, so a piped archive is stored first. */
+export async function lookInto(stream: AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<Piped> {
+  const chunks = stream[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  // Two lines of text tell a table from an archive, and waiting for more would hold up a pipeline.
+  while (head.length < ENOUGH && !/^[ -~\t\r\x80-\xff]*\n[^\0]*\n/.test(head.toString("latin1", 0, 4096))) {
+    const next = await chunks.next();
+    if (next.done) break;
+    head = Buffer.concat([head, next.value]);
+  }
+  const bytes = rejoined([head], chunks);
+  if (!isArchiveHead(head)) return { bytes };
+  const file = scratchFile();
+  await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((error: unknown) => {
+    file.remove();
+    throw error;
+  });
+  return file;
+}

@@ -1,0 +1,68 @@
+import type { MementoAddress, Scope } from "../../model/archive.js";
+import { distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
+import { BacktrawlError } from "../../model/errors.js";
+import { withoutCredentials, withoutFragment } from "../../model/urls.js";
+import { plainError } from "../fault.js";
+import type { Settings } from "../settings.js";
+import type { Listing, PageUnit, SettledUnit, Source } from "../unit.js";
+
+/** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
+export type Want = "pages" | "listings" | "urls";
+
+export interface Understanding {
+  settings: Settings;
+  want: Want;
+}
+
+export function unusable(text: string, problem: string | BacktrawlError): SettledUnit {
+  const error = plainError(typeof problem === "string" ? new BacktrawlError(problem) : problem);
+  return { kind: "settled", faults: [{ input: withoutCredentials(text), error }] };
+}
+
+function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope" | "range" | "archives">): Listing {
+  // The Wayback Machine's users know these wildcards, and its index would act on them anyway.
+  const wild: Scope | undefined = url.includes("://*.") ? "domain" : url.endsWith("*") ? "prefix" : undefined;
+  return {
+    kind: "listing",
+    url: url.replace("://*.", "://").replace(/\*$/, ""),
+    scope: wild ?? scope,
+    range,
+    archives,
+  };
+}
+
+export function urlSource(address: string, { settings, want }: Understanding, linkedFrom?: string): Source {
+  const url = withoutFragment(address);
+  if (want === "listings" || (want === "pages" && settings.range)) return listingOf(url, settings);
+  if (want === "pages" && settings.at) return { kind: "near", url, at: settings.at, archive: settings.archives[0] };
+  return { kind: "live", url, linkedFrom };
+}
+
+/** An input that names its own date keeps it, so other dates asked for can only rule it out. */
+export function datedSource(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): Source {
+  if (range && (date.end < range.start || date.start > range.end)) {
+    return { kind: "settled", faults: [], skipped: { "outside the dates": 1 } };
+  }
+  if (at && date.start > at.start === date.end > at.end && distance(date.start, at) > within) {
+    return unusable(
+      text,
+      `It is from ${isoDate(date.start)}, far from --at. Give the URL itself, as with --column url.`,
+    );
+  }
+  return unit;
+}
+
+export function mementoSource(memento: MementoAddress, text: string, understanding: Understanding): Source {
+  const { settings, want } = understanding;
+  const { archive, timestamp } = memento;
+  const url = withoutFragment(memento.url);
+  const digits = timestamp.replace("*", "");
+  if (want === "urls") return urlSource(url, understanding);
+  if (digits && !fromTimestamp(digits)) return unusable(text, `${digits} is no date. Mend the address.`);
+  if (timestamp.endsWith("*")) {
+    const range = settings.range ?? (digits ? parsePeriod(digits) : undefined);
+    return listingOf(url, { scope: settings.scope, range, archives: [archive] });
+  }
+  if (want === "listings") return urlSource(url, understanding);
+  return datedSource({ kind: "memento", url, timestamp, archive }, parsePeriod(timestamp), text, settings);
+}

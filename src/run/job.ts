@@ -1,0 +1,34 @@
+import type { Encoding } from "../formats/tables/codec.js";
+import type { Column } from "../model/rows.js";
+import type { InputOptions } from "./inputs/inputs.js";
+import type { Choice } from "./listing.js";
+import type { Engine, LastStep } from "./part.js";
+import type { Settings } from "./settings.js";
+import type { Web } from "./web.js";
+
+/** What a job's engine has to work with. */
+export interface Run {
+  settings: Settings;
+  web: Web;
+  /** Aborts when the run ends, for whatever reason. */
+  signal: AbortSignal;
+  /** Set when rows go straight to an output. */
+  encoding: Encoding | undefined;
+  /** The archive files among all inputs, those still to come too. */
+  inputFiles(): Promise<string[]>;
+}
+
+/** A job that works through its inputs in order, and so can be resumed. */
+export interface Job extends Pick<InputOptions, "want" | "where"> {
+  name: string;
+  /** Carried columns follow these. */
+  columns: Column[];
+  /** The options that decide which rows there are, which a resumed run must share. */
+  fixed: Record<string, unknown>;
+  /** Whether a page that fails has a row that says so. */
+  failuresAreRows?: boolean;
+  /** Which captures a listing takes, beyond `per`. */
+  choice?: Omit<Choice, "per">;
+  engine(run: Run): Engine | Promise<Engine>;
+  lastSteps?(): LastStep[];
+}

@@ -1,0 +1,76 @@
+import type { Archive, Memento, MementoQuery } from "../model/archive.js";
+import { isSuccess } from "../model/capture.js";
+import { toTimestamp } from "../model/dates.js";
+import { BacktrawlError } from "../model/errors.js";
+import type { Per } from "./options.js";
+import type { Listing } from "./unit.js";
+
+/** Which of an archive's captures a listing takes. */
+export interface Choice {
+  per: Per;
+  /** Default: the good ones. */
+  wanted?: (memento: Memento) => boolean;
+  /** Leaves out a capture with the same content as the one taken before it. */
+  changed?: boolean;
+}
+
+export interface Chosen {
+  memento: Memento;
+  /** Names its URL and period, and grows along the listing whatever the archive gains meanwhile. */
+  cursor: string;
+}
+
+const DIGITS: Record<Per, number> = { year: 4, month: 6, day: 8, all: 14 };
+
+const edge = (instant: number | undefined): string | undefined =>
+  instant !== undefined && Number.isFinite(instant) ? toTimestamp(instant) : undefined;
+
+export function queryOf({ url, scope, range }: Listing): MementoQuery {
+  return { url, scope, from: edge(range?.start), to: edge(range?.end) };
+}
+
+/** Captures of one second come in no fixed order, and a cursor needs one. */
+async function* withTiesSorted(mementos: AsyncIterable<Memento>): AsyncGenerator<Memento> {
+  let ties: Memento[] = [];
+  const sorted = (): Memento[] => ties.sort((a, b) => (tieBreak(a) < tieBreak(b) ? -1 : 1));
+  try {
+    for await (const memento of mementos) {
+      if (ties[0] && (ties[0].key !== memento.key || ties[0].timestamp !== memento.timestamp)) {
+        yield* sorted();
+        ties = [];
+      }
+      ties.push(memento);
+    }
+  } catch (error) {
+    // A listing that is taken up again later lists this second again, whole.
+    if (error instanceof BacktrawlError && !error.passing) yield* sorted();
+    throw error;
+  }
+  yield* sorted();
+}
+
+const tieBreak = ({ url, digest, status }: Memento): string => `${url} ${digest} ${status}`;
+
+/** The first wanted capture of each URL in each period, from after the cursor `after`. */
+export async function* chosenMementos(
+  archive: Archive,
+  query: MementoQuery,
+  { per, wanted = ({ status }) => isSuccess(status), changed }: Choice,
+  after?: string,
+): AsyncGenerator<Chosen> {
+  let previous: Chosen | undefined;
+  let taken: Memento | undefined;
+  let passing = after;
+  for await (const memento of withTiesSorted(archive.list(query))) {
+    if (!wanted(memento)) continue;
+    const period = `${memento.key} ${memento.timestamp.slice(0, DIGITS[per])}`;
+    const cursor = per === "all" ? `${period} ${tieBreak(memento)}` : period;
+    if (cursor === previous?.cursor) continue;
+    if (changed && memento.digest && taken?.key === memento.key && taken.digest === memento.digest) continue;
+    previous = { memento, cursor };
+    taken = memento;
+    if (passing !== undefined && Buffer.compare(Buffer.from(cursor), Buffer.from(passing)) <= 0) continue;
+    passing = undefined;
+    yield previous;
+  }
+}

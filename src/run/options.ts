@@ -1,0 +1,88 @@
+import type { TableFormat } from "../formats/tables/codec.js";
+import type { Scope } from "../model/archive.js";
+import type { DateInput } from "../model/dates.js";
+import type { Failure } from "../model/errors.js";
+import type { Mode } from "../net/fallback.js";
+import type { Progress } from "./progress.js";
+
+/** What every job takes. */
+export interface JobOptions {
+  /** Stops the job, which then throws the signal's reason. */
+  signal?: AbortSignal;
+  /** Told of each input that fails. Without it, failures that are not rows are thrown after the last row. */
+  onFailure?: (failure: Failure) => void;
+  /** Told the running totals, often. */
+  onProgress?: (progress: Progress) => void;
+  /** Told of what is worth knowing but no failure, such as a pause that a server asked for. */
+  onNotice?: (text: string) => void;
+}
+
+export interface TableOptions {
+  /** The column that holds the inputs. Default: per row, the first filled of `memento`, `warc`, `target`, `url`. */
+  column?: string;
+  /** Columns to copy from input tables to the output. */
+  carry?: string | readonly string[];
+}
+
+export interface ArchiveOptions {
+  /**
+   * `wayback`, `commoncrawl`, a local folder or file, or what stands before the timestamp in a memento's address.
+   * Several are asked in order. Default: `BACKTRAWL_ARCHIVE`, else `wayback`.
+   */
+  archive?: string | readonly string[];
+  /** Mementos a minute; index queries get a twentieth. Default: 480 for a public archive, no limit for a private one. */
+  rate?: number;
+  /** Default: `backtrawl/<version>` and a word on what it is. */
+  userAgent?: string;
+  /** Seconds that one request may take. */
+  timeout?: number;
+}
+
+export interface RangeOptions {
+  /** The first date, in UTC. It may be cut short, as `2020-10`. */
+  from?: DateInput;
+  /** The last date, included whole: `2020-10` ends with 31 October. */
+  to?: DateInput;
+}
+
+export type Per = "day" | "month" | "year" | "all";
+
+export interface ListOptions extends RangeOptions {
+  /** Takes each URL's first capture in every such period. Default: `day`. */
+  per?: Per;
+  /** Which URLs an input stands for: itself, all that start with it, its host, or its subdomains too. Default: `exact`. */
+  scope?: Scope;
+}
+
+/** How a page is got, given its URL. */
+export interface FetchOptions extends ArchiveOptions {
+  /** Reads the good memento nearest this date instead of the live page. */
+  at?: DateInput;
+  /** How far from the date asked for a capture may lie: `12h`, `30d`, `1y` or `any`. Default: `30d`. */
+  within?: string;
+  /** When a URL with no date is read live, and when from the archive. Default: `fallback`. */
+  mode?: Mode;
+  /** A folder that keeps what is fetched, live pages too. Default: mementos only, in the size-capped cache. */
+  collection?: string;
+}
+
+/** What jobs that read pages take. */
+export interface ReadOptions extends JobOptions, TableOptions, ListOptions, FetchOptions {
+  /** Requests under way at once. Default: 16. */
+  connections?: number;
+  /** Threads that read files. The output is the same for any number. Default: one per core, up to 8. */
+  threads?: number;
+  /** More files and folders in which to look for the originals of revisit records. */
+  originals?: string | readonly string[];
+}
+
+export interface OutputOptions {
+  /** Default: by the file's extension, else `csv`. */
+  format?: TableFormat;
+  /** Replaces an existing file. */
+  force?: boolean;
+  /** Continues an existing file, or starts one. */
+  resume?: boolean;
+  /** Leaves out the `'` that keeps a spreadsheet from running text as a formula. */
+  exact?: boolean;
+}

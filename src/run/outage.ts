@@ -1,0 +1,31 @@
+import { ArchiveDownError } from "../model/errors.js";
+import { reviveError } from "./fault.js";
+import type { PlacedPart } from "./part.js";
+
+/** So many inputs in a row, each after all its retries, mean that the archive is down. */
+const IN_A_ROW = 10;
+
+const outageIn = ({ faults }: PlacedPart): string | undefined =>
+  faults.find(({ error }) => reviveError(error) instanceof ArchiveDownError)?.error.message;
+
+/**
+ * Stops the run when the archive stays down, without writing the rows that failed for it.
+ * `isUp` lets a resumed run get past inputs on which a working archive always fails.
+ */
+export async function* untilOutage(
+  parts: AsyncIterable<PlacedPart>,
+  isUp: (failed: PlacedPart) => Promise<boolean>,
+): AsyncGenerator<PlacedPart> {
+  const held: PlacedPart[] = [];
+  for await (const part of parts) {
+    const outage = outageIn(part);
+    if (outage) held.push(part);
+    if (outage && held.length < IN_A_ROW) continue;
+    if (outage && !(await isUp(part))) {
+      throw new ArchiveDownError(`Stopped: the archive failed on ${IN_A_ROW} inputs in a row. ${outage}`);
+    }
+    yield* held.splice(0);
+    if (!outage) yield part;
+  }
+  yield* held;
+}

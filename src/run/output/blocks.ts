@@ -1,0 +1,89 @@
+import type { Block, Codec } from "../../formats/tables/codec.js";
+import type { Batch } from "../../model/rows.js";
+import type { Fault } from "../fault.js";
+import type { PlacedPart } from "../part.js";
+import type { Position, Retry } from "../unit.js";
+
+/** A block of the output, and what the run had done once it was written. */
+export interface Piece {
+  block: Block;
+  position: Position;
+  faults: Fault[];
+  /** Set when the piece is one unit's, and a resumed run should do that again. */
+  retry?: Retry;
+}
+
+const GATHERED = { rows: 50_000, characters: 8 * 1024 * 1024, parts: 5000 };
+const NOTHING: Block = { bytes: new Uint8Array(0), rows: 0 };
+
+function charactersIn({ cells }: Batch): number {
+  return cells.flat().reduce<number>((sum, cell) => sum + (typeof cell === "string" ? cell.length : 8), 0);
+}
+
+/** Turns parts into pieces. Where blocks end depends on the rows alone, so the same run gives the same bytes. */
+export function gatherer(codec: Codec): { add(part: PlacedPart): Piece[]; flush(): Piece[] } {
+  let held: PlacedPart[] = [];
+  let [rows, characters] = [0, 0];
+
+  function flush(): Piece[] {
+    const last = held.at(-1);
+    if (!last) return [];
+    const batches = held.flatMap((part) => part.batches).filter(({ length }) => length > 0);
+    const block = last.block ?? (batches.length > 0 ? codec.encode(batches) : NOTHING);
+    const faults = held.flatMap((part) => part.faults);
+    [held, rows, characters] = [[], 0, 0];
+    return [{ block, faults, position: last.position, retry: last.provisional ? last.again : undefined }];
+  }
+
+  function add(part: PlacedPart): Piece[] {
+    const alone = !codec.gathers || part.block || part.provisional;
+    const before = alone ? flush() : [];
+    held.push(part);
+    for (const batch of alone ? [] : part.batches) {
+      rows += batch.length;
+      characters += charactersIn(batch);
+    }
+    const full = rows >= GATHERED.rows || characters >= GATHERED.characters || held.length >= GATHERED.parts;
+    return alone || full ? [...before, ...flush()] : before;
+  }
+
+  return { add, flush };
+}
+
+/** Where the blocks of a table lie, as its foot needs to know. */
+export function layout(
+  codec: Codec,
+  start: number,
+): { add(block: Omit<Block, "bytes">, size: number): void; size(): number; foot(): Uint8Array } {
+  const described: { offset: number; rows: number; meta: unknown }[] = [];
+  let offset = start;
+  return {
+    add({ rows, meta }, size) {
+      if (meta !== undefined) described.push({ offset, rows, meta });
+      offset += size;
+    },
+    size: () => offset,
+    foot: () => codec.foot(described),
+  };
+}
+
+/** Somewhere that takes a table piece by piece. */
+export interface Sink {
+  write(piece: Piece): void | Promise<void>;
+}
+
+/** Writes the parts, and also those that it still held if they end in an error. */
+export async function pour(parts: AsyncIterable<PlacedPart>, codec: Codec, sink: Sink): Promise<void> {
+  const { add, flush } = gatherer(codec);
+  let writing = false;
+  try {
+    for await (const part of parts) {
+      writing = true;
+      for (const piece of add(part)) await sink.write(piece);
+      writing = false;
+    }
+  } finally {
+    // After a piece that failed, another would leave a gap.
+    if (!writing) for (const piece of flush()) await sink.write(piece);
+  }
+}

@@ -1,0 +1,92 @@
+import {
+  closeSync,
+  createWriteStream,
+  mkdirSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Writable } from "node:stream";
+import { codeOf, messageOf, StorageError, UsageError } from "../../model/errors.js";
+import type { OutputOptions } from "../options.js";
+
+/** Runs something that writes to the file, and says in plain words why it couldn't. */
+export function storing<T>(path: string, write: () => T): T {
+  try {
+    return write();
+  } catch (cause) {
+    if (!(cause instanceof Error && "syscall" in cause)) throw cause;
+    const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(cause) ?? "");
+    const remedy = full ? "There is no room for it. Make some" : "Choose a folder that you may write to";
+    throw new StorageError(`${path} can't be written (${messageOf(cause)}). ${remedy}, and run again.`, { cause });
+  }
+}
+
+/**
+ * A stream, or the real path of a file that may be written. Refuses what would lose data, before any work.
+ * `whole` says that the output is made in one go, and can't be resumed.
+ */
+export function destinationOf(
+  output: string | Writable,
+  { force, resume, whole }: OutputOptions & { whole?: boolean },
+): string | Writable {
+  if (force && resume) throw new UsageError("Give --force to replace the output, or --resume to continue it.");
+  const stats = typeof output === "string" ? statSync(output, { throwIfNoEntry: false }) : undefined;
+  if (stats?.isDirectory()) throw new UsageError(`${output} is a folder. Name a file in it.`);
+  if (typeof output !== "string" || (stats && !stats.isFile())) {
+    if (resume) throw new UsageError("--resume continues a file. Name one with -o.");
+    return typeof output === "string" ? createWriteStream(output) : output;
+  }
+  if (stats && !force && !resume) {
+    throw new UsageError(`${output} exists. Pass --force to replace it${whole ? "" : ", or --resume to continue it"}.`);
+  }
+  return stats ? realpathSync(output) : output;
+}
+
+export function refuseInputAsOutput(path: string, inputs: string[]): void {
+  const own = statSync(path, { throwIfNoEntry: false, bigint: true });
+  const same =
+    own &&
+    inputs.find((input) => {
+      const { dev, ino } = statSync(input, { bigint: true });
+      return dev === own.dev && ino === own.ino;
+    });
+  if (same) throw new UsageError(`${same} is an input, and this run would replace it. Choose another output.`);
+}
+
+/** Writes the bytes, and waits until the stream has taken them. */
+export function send(stream: Writable, bytes: Uint8Array | string): Promise<void> {
+  // The callback gets the error too, and with no listener the event would end the process.
+  if (stream.listenerCount("error") === 0) stream.on("error", () => {});
+  return new Promise((resolve, reject) => stream.write(bytes, (error) => (error ? reject(error) : resolve())));
+}
+
+/** Gives the destination all of the chunks. A file never holds just some of them under its own name. */
+export async function writeWhole(
+  destination: string | Writable,
+  chunks: AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>,
+): Promise<void> {
+  if (typeof destination !== "string") {
+    for await (const chunk of chunks) await send(destination, chunk);
+    return;
+  }
+  const partial = join(dirname(destination), `.${basename(destination)}.${process.pid}.partial`);
+  const file = storing(destination, () => {
+    mkdirSync(dirname(destination), { recursive: true });
+    return openSync(partial, "w");
+  });
+  try {
+    try {
+      for await (const chunk of chunks) storing(destination, () => writeFileSync(file, chunk));
+    } finally {
+      closeSync(file);
+    }
+    storing(destination, () => renameSync(partial, destination));
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}

@@ -1,0 +1,61 @@
+import { rmSync } from "node:fs";
+import { type Batch, batchOf, type Column } from "../../model/rows.js";
+import type { Fault } from "../fault.js";
+import { journalLines } from "./journal.js";
+import type { Paths } from "./table-file.js";
+import { writeTable } from "./write-table.js";
+
+const COLUMNS: Column[] = ["url", "read_from", "date", "source", "target", "error"].map((name) => ({ name }));
+const DAMAGE_SPELLED_OUT = 20;
+
+export const failedListOf = (output: string): string => `${output}.failed.csv`;
+
+function rowOf({ input, page, carried = [] }: Fault, error: string, carriedColumns: Column[]): Batch {
+  // A page that failed live is to be asked for live again, even if the archive stood in for it.
+  const readFrom =
+    page?.readFrom === "live" || (input === page?.url && page.readFrom.includes("://")) ? null : page?.readFrom;
+  const source = page?.linkedFrom;
+  const row = {
+    url: page?.url ?? input,
+    read_from: readFrom,
+    date: page?.date,
+    source,
+    target: source && page.url,
+    error,
+  };
+  return {
+    length: 1,
+    cells: [...batchOf([row], COLUMNS).cells, ...carriedColumns.map((_, at) => carried[at] ?? null)],
+  };
+}
+
+/** A damaged file is one row, however many of its records failed, so that the list doesn't have it read many times. */
+async function* failedRows(journal: string, carried: Column[]): AsyncGenerator<Batch> {
+  let group: { fault: Fault; messages: string[]; count: number } | undefined;
+  function* close(): Generator<Batch> {
+    if (!group) return;
+    const more = group.count - group.messages.length;
+    yield rowOf(group.fault, group.messages.join(" ") + (more > 0 ? ` And ${more} more.` : ""), carried);
+  }
+  for await (const { line } of journalLines(journal)) {
+    for (const fault of ("faults" in line && line.faults) || []) {
+      if (!group || fault.page || group.fault.input !== fault.input) {
+        yield* close();
+        group = { fault, messages: [], count: 0 };
+      }
+      if (++group.count <= DAMAGE_SPELLED_OUT) group.messages.push(fault.error.message);
+    }
+  }
+  yield* close();
+}
+
+/** Lists the inputs that have failed so far beside the output, as a table that is valid input. */
+export async function writeFailedList({ output, journal }: Paths, carried: Column[]): Promise<void> {
+  const probe = failedRows(journal, carried);
+  const { done: none } = await probe.next();
+  await probe.return(undefined);
+  if (none) return rmSync(failedListOf(output), { force: true });
+  const own = (name: string): boolean => COLUMNS.some((column) => column.name === name.toLowerCase());
+  const columns = [...COLUMNS, ...carried.map(({ name }) => ({ name: own(name) ? `input_${name}` : name }))];
+  await writeTable(columns, failedRows(journal, carried), failedListOf(output), { force: true });
+}

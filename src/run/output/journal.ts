@@ -1,0 +1,90 @@
+import { createReadStream } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Encoding } from "../../formats/tables/codec.js";
+import { UsageError } from "../../model/errors.js";
+import type { Fault } from "../fault.js";
+import type { Position, Retry } from "../unit.js";
+
+export const JOURNAL_FORMAT = 1;
+
+/** A journal's first line: what the output is. */
+export interface Header {
+  format: number;
+  encoding: Encoding;
+  fixed: Record<string, unknown>;
+}
+
+/** A line for each block of the output, written after the block. */
+export interface Entry {
+  position: Position;
+  size: number;
+  crc: number;
+  rows: number;
+  meta?: unknown;
+  faults?: Fault[];
+  retry?: Retry;
+}
+
+/** The last line, once the output has its foot: the size of the whole file. */
+export interface Closing {
+  closed: number;
+}
+
+/** The files that belong to an output. */
+export function filesOf(
+  output: string,
+): Record<"folder" | "journal" | "lock" | "next" | "nextJournal" | "readyJournal", string> {
+  const folder = join(dirname(output), ".backtrawl");
+  const stem = join(folder, basename(output));
+  return {
+    folder,
+    journal: `${stem}.journal`,
+    lock: `${stem}.lock`,
+    next: `${stem}.next`,
+    nextJournal: `${stem}.next-journal`,
+    readyJournal: `${stem}.ready-journal`,
+  };
+}
+
+/** The journal's lines up to the first that is torn, each with the offset at which it ends. */
+export async function* journalLines(path: string): AsyncGenerator<{ line: Header | Entry | Closing; end: number }> {
+  let rest: Buffer = Buffer.alloc(0);
+  let end = 0;
+  for await (const chunk of createReadStream(path)) {
+    rest = Buffer.concat([rest, chunk]);
+    for (let at = rest.indexOf(10); at >= 0; at = rest.indexOf(10)) {
+      let line: Header | Entry | Closing;
+      try {
+        line = JSON.parse(rest.toString("utf8", 0, at));
+      } catch {
+        return;
+      }
+      end += at + 1;
+      rest = rest.subarray(at + 1);
+      yield { line, end };
+    }
+  }
+}
+
+/** Refuses to continue an output that another kind of run began. */
+export function checkHeader(output: string, found: Header, wanted: Header): void {
+  if (found.format > JOURNAL_FORMAT) {
+    throw new UsageError(`${output} was begun by a newer backtrawl (format ${found.format}). Upgrade to resume it.`);
+  }
+  const traits = ({ encoding: { columns, format, gzip, exact }, fixed }: Header): Record<string, unknown> => ({
+    job: fixed.job,
+    columns: columns.map(({ name }) => name).join(", "),
+    format: gzip ? `${format}.gz` : format,
+    exact,
+    ...fixed,
+  });
+  const [before, now] = [traits(found), traits(JSON.parse(JSON.stringify(wanted)))];
+  const shown = (value: unknown): string => JSON.stringify(value) ?? "nothing";
+  const differing = Object.keys({ ...before, ...now }).find((name) => shown(before[name]) !== shown(now[name]));
+  if (differing) {
+    throw new UsageError(
+      `${output} can't be resumed: for ${differing} it has ${shown(before[differing])}, and this run ` +
+        `${shown(now[differing])}. Run it as before, choose another output, or start over with --force.`,
+    );
+  }
+}

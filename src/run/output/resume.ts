@@ -1,0 +1,117 @@
+import { existsSync, renameSync, rmSync } from "node:fs";
+import type { Codec } from "../../formats/tables/codec.js";
+import { UsageError } from "../../model/errors.js";
+import { finished } from "../finish.js";
+import type { PlacedPart } from "../part.js";
+import type { Session } from "../session.js";
+import type { Placed, Position, Retry, Source } from "../unit.js";
+import { type Piece, pour } from "./blocks.js";
+import { storing } from "./destination.js";
+import { earlierPieces, nothingIntact } from "./earlier.js";
+import { filesOf, type Header } from "./journal.js";
+import { continueFile, type Paths, startFile, type TableFile } from "./table-file.js";
+
+export interface Output {
+  paths: Paths;
+  header: Header;
+  codec: Codec;
+}
+
+interface Redo {
+  source: Placed<Source>;
+  position: Position;
+  retry: Retry;
+}
+
+/** Finishes putting a mended copy in the output's place, or clears away one that wasn't ready. */
+export function settleMending({ output, journal }: Paths): void {
+  const { next, nextJournal, readyJournal } = filesOf(output);
+  storing(output, () => {
+    if (existsSync(readyJournal)) {
+      if (existsSync(next)) renameSync(next, output);
+      renameSync(readyJournal, journal);
+    }
+    for (const path of [next, nextJournal]) rmSync(path, { force: true });
+  });
+}
+
+async function keptPart({ block, position, faults }: Piece, { steps }: Session, codec: Codec): Promise<PlacedPart> {
+  const part = { position, faults, tally: {} };
+  if (steps.length === 0) return { ...part, batches: [], block };
+  return { ...part, batches: block.rows > 0 ? [await codec.decode(block)] : [] };
+}
+
+/** The earlier output's parts, with fresh ones in place of those that are to be done again. */
+async function* mendedParts(
+  session: Session,
+  { paths, header, codec }: Output,
+  redos: Redo[],
+): AsyncGenerator<PlacedPart> {
+  async function* units(): AsyncGenerator<Placed> {
+    for (const { source, position, retry } of redos) {
+      if (retry.unit) yield { unit: retry.unit, position, again: retry };
+      else yield* session.unitsOf(source, retry.after);
+    }
+  }
+  const fresh = session.parts(units(), { encoding: header.encoding, resumed: true })[Symbol.asyncIterator]();
+  for await (const piece of earlierPieces(paths, header, codec)) {
+    if (!piece.retry) yield await keptPart(piece, session, codec);
+    else {
+      for (let next = await fresh.next(); !next.done; next = await fresh.next()) {
+        yield next.value;
+        if (next.value.position.cursor === piece.position.cursor) break;
+      }
+    }
+  }
+}
+
+/** Rows in the middle of a file can't be replaced in place, so a copy is made, and swapped in once it is whole. */
+async function mend(session: Session, output: Output, redos: Redo[]): Promise<void> {
+  const { next, nextJournal, readyJournal } = filesOf(output.paths.output);
+  try {
+    const copy = startFile({ output: next, journal: nextJournal }, output.header, output.codec);
+    await pour(finished(mendedParts(session, output, redos), session), output.codec, copy).finally(copy.close);
+    renameSync(nextJournal, readyJournal);
+  } finally {
+    settleMending(output.paths);
+  }
+}
+
+/**
+ * Brings an earlier output up to date: checks it and its inputs, and does again what failed for a passing cause.
+ * Gives the file, open for more, and the units that remain.
+ */
+export async function resume(
+  session: Session,
+  output: Output,
+): Promise<{ file: TableFile; units: AsyncIterable<Placed> }> {
+  const { paths, header, codec } = output;
+  let intact = nothingIntact(codec);
+  let source: Placed<Source> | undefined;
+  let after: string | undefined;
+  const redos: Redo[] = [];
+  for await (const { position, retry } of earlierPieces(paths, header, codec, intact)) {
+    const matched = source?.position.source ?? -1;
+    for (let at = matched; at < position.source; at++) source = await session.feed.next();
+    if (!source || source.position.digest !== position.digest) {
+      throw new UsageError(
+        `${paths.output} can't be resumed: it was made from other inputs (they differ ` +
+          `${position.source > matched + 1 ? "at or before" : "at"} number ${position.source + 1}). ` +
+          "Give the same inputs first, with any new ones after them, or choose another output.",
+      );
+    }
+    after = position.cursor;
+    if (retry) redos.push({ source, position, retry });
+  }
+  if (intact.journalSize === 0) return { file: startFile(paths, header, codec), units: session.remaining() };
+
+  if (redos.length > 0) {
+    await mend(session, output, redos);
+    intact = nothingIntact(codec);
+    for await (const _ of earlierPieces(paths, header, codec, intact));
+  } else {
+    // With nothing to do again, these only remind the last step of earlier rows, and the caller of earlier failures.
+    for await (const _ of finished(mendedParts(session, output, []), session));
+  }
+  return { file: continueFile(paths, intact), units: session.remaining(source && { source, after }) };
+}

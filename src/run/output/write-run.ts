@@ -1,0 +1,86 @@
+import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
+import type { Writable } from "node:stream";
+import { tryLock } from "../../collection/sqlite.js";
+import type { Codec, Encoding } from "../../formats/tables/codec.js";
+import { openCodec } from "../../formats/tables/encoding.js";
+import { UsageError } from "../../model/errors.js";
+import { finished } from "../finish.js";
+import type { OutputOptions } from "../options.js";
+import type { Session } from "../session.js";
+import { layout, pour } from "./blocks.js";
+import { destinationOf, refuseInputAsOutput, send, storing } from "./destination.js";
+import { failedListOf, writeFailedList } from "./failed-list.js";
+import { filesOf, JOURNAL_FORMAT } from "./journal.js";
+import { resume, settleMending } from "./resume.js";
+import { startFile } from "./table-file.js";
+import { formatOf } from "./write-table.js";
+
+async function toStream(session: Session, stream: Writable, encoding: Encoding, codec: Codec): Promise<void> {
+  const head = codec.head();
+  const blocks = layout(codec, head.length);
+  await send(stream, head);
+  try {
+    await pour(finished(session.parts(session.remaining(), { encoding }), session), codec, {
+      async write({ block }) {
+        blocks.add(block, block.bytes.length);
+        if (block.bytes.length > 0) await send(stream, block.bytes);
+      },
+    });
+  } finally {
+    if (!stream.errored) await send(stream, blocks.foot());
+  }
+}
+
+async function toFile(
+  session: Session,
+  path: string,
+  encoding: Encoding,
+  codec: Codec,
+  resuming: boolean,
+): Promise<void> {
+  for (const own of [path, failedListOf(path)]) refuseInputAsOutput(own, session.inputPaths);
+  const { folder, journal, lock } = filesOf(path);
+  const paths = { output: path, journal };
+  const header = { format: JOURNAL_FORMAT, encoding, fixed: session.fixed };
+  storing(path, () => {
+    mkdirSync(folder, { recursive: true });
+    accessSync(folder, constants.W_OK);
+  });
+  const release = await tryLock(lock);
+  if (!release) throw new UsageError(`Another run is writing ${path}. Wait for it, or choose another output.`);
+  try {
+    settleMending(paths);
+    const resumed = resuming && existsSync(path);
+    const { file, units } = resumed
+      ? await resume(session, { paths, header, codec })
+      : { file: startFile(paths, header, codec), units: session.remaining() };
+    try {
+      await pour(finished(session.parts(units, { encoding, resumed }), session), codec, file);
+    } finally {
+      file.close();
+      await writeFailedList(paths, session.carried);
+    }
+  } finally {
+    release();
+  }
+}
+
+/** Runs a job into a stream, or into a file that can be read and resumed however the run ends. */
+export async function writeRun(
+  open: () => Promise<Session>,
+  output: string | Writable,
+  options: OutputOptions,
+): Promise<void> {
+  const format = formatOf(output, options);
+  const destination = destinationOf(output, options);
+  const session = await open();
+  try {
+    const encoding = { ...format, columns: session.columns };
+    const codec = await openCodec(encoding);
+    if (typeof destination === "string") await toFile(session, destination, encoding, codec, options.resume ?? false);
+    else await toStream(session, destination, encoding, codec);
+  } finally {
+    await session.close();
+  }
+  session.report.finish();
+}

@@ -1,0 +1,45 @@
+import type { Writable } from "node:stream";
+import type { Codec, Encoding } from "../../formats/tables/codec.js";
+import { openCodec, tableFormatOf } from "../../formats/tables/encoding.js";
+import type { Batch, Column } from "../../model/rows.js";
+import type { OutputOptions } from "../options.js";
+import { gatherer, layout, type Piece } from "./blocks.js";
+import { destinationOf, writeWhole } from "./destination.js";
+
+export function formatOf(
+  output: string | Writable,
+  { format, exact = false }: OutputOptions,
+): Omit<Encoding, "columns"> {
+  return {
+    ...tableFormatOf(typeof output === "string" && !output.startsWith("/dev/") ? output : undefined, format),
+    exact,
+  };
+}
+
+async function* tableBytes(codec: Codec, batches: AsyncIterable<Batch> | Iterable<Batch>): AsyncGenerator<Uint8Array> {
+  const head = codec.head();
+  const blocks = layout(codec, head.length);
+  const { add, flush } = gatherer(codec);
+  const bytesOf = ({ block }: Piece): Uint8Array => {
+    blocks.add(block, block.bytes.length);
+    return block.bytes;
+  };
+  // The head waits for the first rows, so that a job that is refused prints nothing.
+  const unsent = [head];
+  for await (const batch of batches) {
+    const pieces = add({ batches: [batch], faults: [], tally: {}, position: { source: 0, digest: "" } });
+    yield* [...unsent.splice(0), ...pieces.map(bytesOf)];
+  }
+  yield* [...unsent, ...flush().map(bytesOf), blocks.foot()];
+}
+
+/** Writes a table that is made in one go. */
+export async function writeTable(
+  columns: Column[],
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
+  output: string | Writable,
+  options: OutputOptions = {},
+): Promise<void> {
+  const codec = await openCodec({ ...formatOf(output, options), columns });
+  await writeWhole(destinationOf(output, { force: options.force, whole: true }), tableBytes(codec, batches));
+}

@@ -1,0 +1,51 @@
+import type { Block } from "../formats/tables/codec.js";
+import type { Place } from "../formats/warc/record.js";
+import type { Batch } from "../model/rows.js";
+import type { Fault } from "./fault.js";
+import type { Tally } from "./progress.js";
+import type { Position, Retry, Unit } from "./unit.js";
+
+/** What a unit gives, as plain data: all of it for a page, a stretch at a time for a range. */
+export interface Part<Note = unknown> {
+  batches: Batch[];
+  /** The rows as the output's bytes, in place of `batches`. */
+  block?: Block;
+  faults: Fault[];
+  tally: Tally;
+  /** What the job's last step needs to know of the page. */
+  note?: Note;
+  /** For a range: where this part began, and where reading goes on. */
+  span?: { from: Place; next: Place; last: boolean };
+  /** The work stopped at a revisit, and can go on once the originals are indexed. */
+  needsOriginals?: boolean;
+}
+
+/** A part in its place in the run. */
+export interface PlacedPart<Note = unknown> extends Part<Note> {
+  position: Position;
+  /** Undefined for rows that an earlier run wrote. */
+  unit?: Unit;
+  again?: Retry;
+  /** Whether a resumed run should do it again. */
+  provisional?: boolean;
+}
+
+/** Sees all parts in order, those that an earlier run wrote too, and says which to write. It may hold some back. */
+export interface LastStep<Note = unknown> {
+  take(part: PlacedPart<Note>): Iterable<PlacedPart<Note>>;
+  /** Gives up what it holds. More parts may follow. */
+  end?(): PlacedPart<Note>[];
+  close?(): void;
+}
+
+/** Turns units into parts: in this thread, in a pool or on a queue. */
+export interface Engine {
+  /** May begin at once. The caller reads the parts, or ends them with `return`, in the order of these calls. */
+  start(unit: Unit): AsyncIterableIterator<Part>;
+  /** The share, from 0 to 1, that the unit takes of all work that may be started ahead. */
+  weight(unit: Unit): number;
+  close(): Promise<void>;
+}
+
+export const rowCount = (part: Part): number =>
+  part.block?.rows ?? part.batches.reduce((sum, batch) => sum + batch.length, 0);

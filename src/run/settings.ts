@@ -1,0 +1,109 @@
+import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { Scope } from "../model/archive.js";
+import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
+import { UsageError } from "../model/errors.js";
+import { webUrl, withoutCredentials } from "../model/urls.js";
+import { type Mode, parseMode } from "../net/fallback.js";
+import { commonCrawlAddress, WAYBACK } from "../services/addresses.js";
+import type { Per, ReadOptions } from "./options.js";
+
+/** A run's options, checked and with their defaults, as plain data. */
+export interface Settings {
+  archives: [string, ...string[]];
+  /** Undefined when neither edge was given. */
+  range: Period | undefined;
+  at: Period | undefined;
+  within: number;
+  per: Per;
+  scope: Scope;
+  mode: Mode;
+  rate: number | undefined;
+  userAgent: string | undefined;
+  timeout: number | undefined;
+  collection: string | undefined;
+  connections: number;
+  threads: number;
+  originals: string[];
+}
+
+export const listOf = <T>(value: T | readonly T[] | undefined): T[] =>
+  value === undefined ? [] : ([value].flat() as T[]);
+
+/** Names given one by one, or with commas between them. */
+export function namesIn(given: number | string | readonly (number | string)[] | undefined): string[] {
+  const names = listOf(given).flatMap((text) => String(text).split(","));
+  return names.map((name) => name.trim()).filter(Boolean);
+}
+
+export function oneOf<T extends string>(flag: string, value: string, choices: readonly T[]): T {
+  const choice = choices.find((name) => name === String(value).toLowerCase());
+  if (!choice) throw new UsageError(`${flag} "${value}" is unknown. Choose from ${choices.join(", ")}.`);
+  return choice;
+}
+
+export function wholeNumber(flag: string, value: number, least = 1, most = Number.MAX_SAFE_INTEGER): number {
+  if (Number.isInteger(value) && value >= least && value <= most) return value;
+  const bounds = most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${most}`;
+  throw new UsageError(`${flag} must be a whole number ${bounds}, not ${value}.`);
+}
+
+export function positive(flag: string, value: number | undefined): number | undefined {
+  if (value === undefined || (Number.isFinite(value) && value > 0)) return value;
+  throw new UsageError(`${flag} must be a number above 0, not ${value}.`);
+}
+
+export function patternOf(flag: string, pattern: string | RegExp): RegExp {
+  try {
+    // A global or sticky expression remembers where it stopped, and would miss every other match.
+    return typeof pattern === "string" ? new RegExp(pattern) : new RegExp(pattern, pattern.flags.replace(/[gy]/g, ""));
+  } catch (error) {
+    throw new UsageError(`${flag} is no regular expression. ${(error as Error).message}.`);
+  }
+}
+
+/** What stands before the timestamp in the addresses of the named archive's mementos. */
+export function archiveAddress(name: string): string {
+  if (name.toLowerCase() === "wayback" || /^(https?:\/\/)?(web|wayback)\.archive\.org(\/web)?\/?$/i.test(name)) {
+    return WAYBACK;
+  }
+  if (name.toLowerCase() === "commoncrawl") return commonCrawlAddress();
+  const url = webUrl(name);
+  if (url && withoutCredentials(url.href) !== url.href) {
+    throw new UsageError("--archive can't hold a password, since its address is written into every row.");
+  }
+  if (url) return url.href.replace(/\/+$/, "");
+  const path = name.startsWith("file:") ? fileURLToPath(name) : name;
+  if (existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
+  throw new UsageError(
+    `--archive "${name}" is no file or folder. Give one, an http(s) address, wayback or commoncrawl.`,
+  );
+}
+
+export function settingsOf(options: ReadOptions): Settings {
+  const { from, to, at } = options;
+  const ranged = from !== undefined || to !== undefined;
+  if (ranged && at !== undefined) throw new UsageError("Give --at for one date, or --from and --to for a range.");
+  const mode = parseMode(options.mode ?? "fallback");
+  const [first = process.env.BACKTRAWL_ARCHIVE || "wayback", ...others] = listOf(options.archive);
+  const originals = listOf(options.originals);
+  const missing = originals.find((path) => !existsSync(path));
+  if (missing !== undefined) throw new UsageError(`--originals ${missing}: there is no such file or folder.`);
+  return {
+    archives: [archiveAddress(first), ...others.map(archiveAddress)],
+    range: ranged ? parseRange(from, to) : undefined,
+    at: at === undefined ? undefined : parsePeriod(at, "--at"),
+    within: parseWithin(options.within),
+    per: oneOf("--per", options.per ?? "day", ["day", "month", "year", "all"]),
+    scope: oneOf("--scope", options.scope ?? "exact", ["exact", "prefix", "host", "domain"]),
+    mode,
+    rate: positive("--rate", options.rate),
+    userAgent: options.userAgent,
+    timeout: positive("--timeout", options.timeout),
+    collection: options.collection,
+    connections: wholeNumber("--connections", options.connections ?? 16, 1, 256),
+    threads: wholeNumber("--threads", options.threads ?? Math.min(availableParallelism(), 8), 1, 256),
+    originals,
+  };
+}

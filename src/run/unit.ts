@@ -1,0 +1,112 @@
+import type { Place, Volume } from "../formats/warc/record.js";
+import { type Memento, mementoAddress, type Scope } from "../model/archive.js";
+import { type Period, toTimestamp } from "../model/dates.js";
+import type { Cell } from "../model/rows.js";
+import { withoutCredentials } from "../model/urls.js";
+import type { Fault } from "./fault.js";
+
+interface Carrying {
+  /** The cells that its rows take over from the input table. */
+  carried?: Cell[];
+}
+
+/** One page, and the way to it. */
+export type PageUnit = Carrying &
+  (
+    | { kind: "live"; url: string; linkedFrom?: string }
+    | { kind: "near"; url: string; at: Period; archive: string }
+    | { kind: "memento"; url: string; timestamp: string; archive: string; listed?: Memento }
+    | { kind: "record"; url: string; date: string; path: string; originals?: string }
+  );
+
+/** The records of a file that start between two offsets. */
+export interface RangeUnit extends Carrying {
+  kind: "range";
+  volume: Volume;
+  /** What `read_from` says. */
+  name: string;
+  from: Place;
+  /** Whether `from` is a guess, since only the range before knows where its last record ends. */
+  seek: boolean;
+  /** Undefined for a file's last range. */
+  end: number | undefined;
+  /** The index in which revisits find their originals, once one has been needed. */
+  originals?: string;
+}
+
+/** An input that needs no work: it failed before it became a page, or there is nothing more to it. */
+export interface SettledUnit extends Carrying {
+  kind: "settled";
+  faults: Fault[];
+  skipped?: Record<string, number>;
+  /** What was listed, when this closes a listing. */
+  closes?: string;
+}
+
+/** A piece of work, as plain data that can go to another thread or machine. */
+export type Unit = PageUnit | RangeUnit | SettledUnit;
+
+export interface Listing extends Carrying {
+  kind: "listing";
+  url: string;
+  scope: Scope;
+  range: Period | undefined;
+  archives: string[];
+}
+
+export interface FileSource extends Carrying {
+  kind: "file";
+  volume: Volume;
+  name: string;
+}
+
+/** One input, understood. A listing or a file becomes many units. */
+export type Source = PageUnit | SettledUnit | Listing | FileSource;
+
+/** How far a run has come. */
+export interface Position {
+  /** The number of the source, from 0, and a digest of all sources up to it. */
+  source: number;
+  digest: string;
+  /** How far into a listing or file; absent once the source is done. */
+  cursor?: string;
+}
+
+/** How to do a unit again. Credentials must not reach a file, so all else is taken from the inputs anew. */
+export interface Retry {
+  /** The memento that a listing gave. */
+  unit?: PageUnit;
+  /** The cursor at which a listing broke off. */
+  after?: string;
+}
+
+export interface Placed<T = Unit> {
+  unit: T;
+  position: Position;
+  /** Undefined for work that can't be done again alone. */
+  again?: Retry;
+}
+
+/** The shortest timestamp that stands for the period, or for its start if none does. */
+function timestampOf(period: Period): string {
+  const [start, end] = [toTimestamp(period.start), toTimestamp(period.end)];
+  const length = [14, 12, 10, 8, 6, 4].find((digits) => start.slice(0, digits) === end.slice(0, digits));
+  return start.slice(0, length);
+}
+
+/** Where the unit's page is asked for, as `read_from` would say it. */
+export function readFromOf(unit: PageUnit | Listing): string {
+  const url = withoutCredentials(unit.url);
+  switch (unit.kind) {
+    case "live":
+      return "live";
+    case "record":
+      return unit.path;
+    case "near":
+      return mementoAddress(unit.archive, timestampOf(unit.at), url);
+    case "memento":
+      return mementoAddress(unit.archive, unit.timestamp, url);
+    case "listing":
+      return mementoAddress(unit.archives[0] ?? "", "*", url);
+  }
+}

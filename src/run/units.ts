@@ -1,0 +1,91 @@
+import { createHash } from "node:crypto";
+import type { Place } from "../formats/warc/record.js";
+import { withoutCredentials } from "../model/urls.js";
+import { costsOneInput, type Fault, plainError } from "./fault.js";
+import { type Choice, chosenMementos, queryOf } from "./listing.js";
+import { type FileSource, type Listing, type PageUnit, type Placed, readFromOf, type Source } from "./unit.js";
+import type { Web } from "./web.js";
+
+/** Files are cut at multiples of this, whatever the threads, so that the output is too. */
+export const RANGE_BYTES = 4 * 1024 * 1024;
+
+const ODD_LINES_SHOWN = 20;
+
+export interface Expansion {
+  web: Web;
+  choice: Choice;
+  signal: AbortSignal;
+  onNotice: ((text: string) => void) | undefined;
+}
+
+/** Gives each source its number, and a digest by which a resumed run knows it and all before it. */
+export async function* numbered(sources: AsyncIterable<Source>): AsyncGenerator<Placed<Source>> {
+  let digest = "";
+  let source = 0;
+  for await (const unit of sources) {
+    // A piped file lies somewhere else each time, and messages may be reworded.
+    const identity =
+      unit.kind === "file"
+        ? { ...unit, volume: { ...unit.volume, path: unit.name } }
+        : unit.kind === "settled"
+          ? unit.faults.map(({ input }) => input)
+          : unit;
+    const text = digest + withoutCredentials(JSON.stringify(identity));
+    digest = createHash("sha256").update(text).digest("base64url").slice(0, 16);
+    yield { unit, position: { source: source++, digest } };
+  }
+}
+
+export const cursorOf = ({ offset, skip }: Place): string => `${offset}+${skip}`;
+
+function* ranges({ unit, position }: Placed<FileSource>, after = "0+0"): Generator<Placed> {
+  const { volume } = unit;
+  const [offset = 0, skip = 0] = after.split("+").map(Number);
+  for (let from = { offset, skip }, seek = false; ; seek = true) {
+    const next = (Math.floor(from.offset / RANGE_BYTES) + 1) * RANGE_BYTES;
+    const end = next >= volume.size || volume.deflated ? undefined : next;
+    yield { unit: { ...unit, kind: "range", from, seek, end }, position };
+    if (end === undefined) return;
+    from = { offset: end, skip: 0 };
+  }
+}
+
+async function* listed(
+  { unit: listing, position }: Placed<Listing>,
+  { web, choice, signal, onNotice }: Expansion,
+  after?: string,
+): AsyncGenerator<Placed> {
+  const { carried } = listing;
+  const input = withoutCredentials(listing.url) || (listing.archives[0] ?? "");
+  const faults: Fault[] = [];
+  let last = after;
+  let oddLines = 0;
+  const onOddLine = (line: string): void => {
+    if (++oddLines <= ODD_LINES_SHOWN) onNotice?.(`${input}: left out this line of the index: ${line}`);
+  };
+  try {
+    const query = { ...queryOf(listing), signal, onOddLine };
+    for await (const { memento, cursor } of chosenMementos(await web.index(listing.archives), query, choice, after)) {
+      const { url, timestamp, archive } = memento;
+      const unit: PageUnit = { kind: "memento", url, timestamp, archive, listed: memento, carried };
+      last = cursor;
+      yield { unit, position: { ...position, cursor }, again: { unit } };
+    }
+  } catch (error) {
+    if (!costsOneInput(error)) throw error;
+    faults.push({ input, error: plainError(error), page: { url: input, readFrom: readFromOf(listing) }, carried });
+  }
+  const skipped = {
+    "unusable index lines": oddLines,
+    "URLs with no capture": Number(!last && !faults[0]),
+  };
+  yield { unit: { kind: "settled", faults, skipped, carried, closes: input }, position, again: { after: last } };
+}
+
+/** The units of a source, from after the cursor `after`. The last has no cursor, or is a file's last range. */
+export async function* unitsOf(source: Placed<Source>, expansion: Expansion, after?: string): AsyncGenerator<Placed> {
+  const { unit, position } = source;
+  if (unit.kind === "file") yield* ranges({ unit, position }, after);
+  else if (unit.kind === "listing") yield* listed({ unit, position }, expansion, after);
+  else yield { unit, position, again: {} };
+}

@@ -1,0 +1,102 @@
+import { fileURLToPath } from "node:url";
+import type { Collection } from "../collection/store.js";
+import type { Archive } from "../model/archive.js";
+import { type Capture, MAX_PAGE_BYTES } from "../model/capture.js";
+import type { Failure } from "../model/errors.js";
+import { readMemento, readNearest, readNewest } from "../model/nearest.js";
+import { firstFrom, severalArchives } from "../model/several-archives.js";
+import type { Fetcher, NetOptions } from "../net/fetcher.js";
+import { commonCrawlAddress } from "../services/addresses.js";
+import { pagesOnly } from "./live-page.js";
+import type { Settings } from "./settings.js";
+import type { PageUnit } from "./unit.js";
+
+/** The archives and live sites that a run reads. Nothing is loaded or opened before it is asked for. */
+export interface Web {
+  /** The archive as it is, with nothing kept. */
+  archive(address: string): Promise<Archive>;
+  /** Lists from all of these archives as from one. */
+  index(addresses: string[]): Promise<Archive>;
+  /** The named collection, or else the cache. */
+  store(): Promise<Collection>;
+  /** The URL's newest good capture in the first archive that has one. */
+  newest(url: string, signal?: AbortSignal): Promise<Capture>;
+  /** The unit's capture, which has a 2xx status. */
+  open(unit: Exclude<PageUnit, { kind: "record" }>, signal?: AbortSignal): Promise<Capture>;
+  close(): Promise<void>;
+}
+
+export interface WebHooks extends Pick<NetOptions, "onNotice" | "pacer"> {
+  /** Told of damage in a local archive. */
+  onFailure?: (failure: Failure) => void;
+  /** The most that a live body may hold. Default: the limit for a page. */
+  maxBytes?: number;
+}
+
+async function openArchive(address: string, net: NetOptions, { onFailure }: WebHooks): Promise<Archive> {
+  if (address.startsWith("file:")) {
+    return (await import("../collection/local-archive.js")).localArchive(fileURLToPath(address), { onFailure });
+  }
+  if (address === commonCrawlAddress()) {
+    return (await import("../services/commoncrawl/archive.js")).commonCrawlArchive(net);
+  }
+  return address.endsWith("/web")
+    ? (await import("../services/wayback/archive.js")).waybackArchive(address, net)
+    : (await import("../services/pywb/archive.js")).pywbArchive(address, net);
+}
+
+export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
+  const { rate, userAgent, timeout, within, collection, mode } = settings;
+  const net: NetOptions = { rate, userAgent, timeout, onNotice: hooks.onNotice, pacer: hooks.pacer };
+  const { maxBytes = MAX_PAGE_BYTES } = hooks;
+  const archives = new Map<string, Promise<Archive>>();
+  const keptArchives = new Map<string, Promise<Archive>>();
+  let opened: Promise<Collection> | undefined;
+  let live: Promise<Fetcher<Capture>> | undefined;
+
+  function store(): Promise<Collection> {
+    opened ??= import("../collection/store.js").then(({ openCache, openCollection }) =>
+      collection === undefined ? openCache(hooks.onNotice) : openCollection(collection),
+    );
+    return opened;
+  }
+  const archive = (address: string): Promise<Archive> =>
+    once(archives, address, () => openArchive(address, net, hooks));
+  const kept = (address: string): Promise<Archive> =>
+    once(keptArchives, address, async () => {
+      if (address.startsWith("file:") && collection === undefined) return archive(address);
+      return (await import("../collection/keeping.js")).keeping(await archive(address), await store());
+    });
+  const fromFirst = async (read: (archive: Archive) => Promise<Capture>): Promise<Capture> =>
+    firstFrom(await Promise.all(settings.archives.map(kept)), read);
+
+  const newest: Web["newest"] = (url, signal) => fromFirst((one) => readNewest(one, url, { signal }));
+
+  async function openLive(): Promise<Fetcher<Capture>> {
+    const { liveFetcher } = await import("../net/live.js");
+    const site = liveFetcher({ ...net, maxBytes, store: collection === undefined ? undefined : await store() });
+    return pagesOnly(site, mode, newest);
+  }
+
+  return {
+    archive,
+    newest,
+    store,
+    index: async (addresses) => severalArchives(await Promise.all(addresses.map(archive))),
+    async open(unit, signal) {
+      const { url } = unit;
+      if (unit.kind === "memento")
+        return readMemento(await kept(unit.archive), url, unit.timestamp, { within, signal });
+      if (unit.kind === "near") return fromFirst((one) => readNearest(one, url, unit.at, { within, signal }));
+      live ??= openLive();
+      return (await live)({ url, linkedFrom: unit.linkedFrom, signal });
+    },
+    close: async () => (await opened?.catch(() => undefined))?.close(),
+  };
+}
+
+function once<T>(known: Map<string, T>, key: string, make: () => T): T {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
+}
