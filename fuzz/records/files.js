@@ -1,6 +1,6 @@
 // Made-up archive files, sound and damaged, with what a reader must find in them.
 import { createHash } from "node:crypto";
-import { brotliCompressSync, deflateRawSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateRawSync, gunzipSync, gzipSync } from "node:zlib";
 
 const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
 
@@ -47,6 +47,14 @@ function page({ bytes, below, pick }, format, n, mayHoldArchive) {
   const headers = `${encode ? `Content-Encoding: ${kind}\r\n` : ""}${pick("", `Content-Length: ${stored.length}\r\n`)}`;
   const block = join(`HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\n${headers}\r\n`, stored);
   return { url: `http://site.example/${n}`, kind, body, block };
+}
+
+function inflates(members) {
+  try {
+    return gunzipSync(members).length > 0;
+  } catch {
+    return false;
+  }
 }
 
 function cutUp(bytes, size) {
@@ -98,6 +106,8 @@ export function archiveFile(random) {
     for (let at = Math.max(inside, 15), n = 1 + below(40); n-- && at < part.length; ) part[at++] ^= 0x55;
   if (harm === "cut" && ownPlace) parts.splice(hurt, Infinity, part.subarray(0, inside));
   let file = join(...parts);
+  byChance ||= harm === "torn" && layout === "plain" && (pages[hurt].kind === "archive" || file.length - claimed < 8);
+  byChance ||= harm === "overwritten" && layout === "spanning" && inflates(part);
   if (layout === "whole") file = gzip(file);
   if (layout === "blocks") file = join(...cutUp(file, 300 + below(2000)).map(gzip));
   if (harm === "cut" && !ownPlace) file = file.subarray(0, 1 + below(file.length - 1));

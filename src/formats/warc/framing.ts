@@ -38,6 +38,9 @@ function isSoundAlone(bytes: Bytes, frame: Frame, format: Format): boolean {
   const { header, reply, next } = frame;
   const { blockStart, blockEnd } = header;
   if (!textAt(bytes, blockEnd, 4).startsWith(format === "warc" ? "\r\n\r\n" : "\n")) return false;
+  // Those line ends may be the ones that close the HTTP head.
+  const endsInHead = typeof reply === "object" && blockStart + reply.length === blockEnd;
+  if (endsInHead && bytes.read(blockEnd - 1, 1)[0] !== 10) return false;
   const stated = replyEnd(header, reply);
   if (stated !== undefined && stated > blockEnd && closesAt(bytes, stated, format)) return false;
   if (holdsArchive(bytes, frame, format)) {

@@ -99,7 +99,7 @@ describe.each([
     return { ...one, fields: { "Content-Length": String(length) } };
   };
 
-  test.each([-9, 9, 200, response(page(2)).length, 1e12])("a length off by %d costs one record", async (error) => {
+  test.each([-9, -17, 9, 200, response(page(2)).length, 1e12])("a length off by %d costs one record", async (error) => {
     const items = await read(make([page(0), withLength(page(1), error), page(2), page(3)]));
     expect(outline(items)).toBe(`0 !${second} 2 3`);
     expect(items[1].error.message).toContain(`a.warc: the record at byte ${second} `);
