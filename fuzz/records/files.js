@@ -118,6 +118,8 @@ export function archiveFile(random) {
   }
   if (layout === "plain" && (harm === "torn" || harm === "length")) {
     const there = file.toString("latin1", offset + claimed, offset + claimed + 20);
+    // One line feed is all that closes an ARC record.
+    byChance ||= format === "arc" && there.startsWith("\n") && (harm === "torn" || pages[hurt].kind !== "text");
     byChance ||=
       pages.some(({ kind }) => kind.startsWith("archive")) &&
       offset + claimed <= file.length &&

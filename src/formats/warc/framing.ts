@@ -1,7 +1,7 @@
 import type { ReplyHead } from "../http/reply.js";
 import { afterLineEnds, type Bytes, textAt, WINDOW } from "./bytes.js";
 import { type Format, type Header, headerAt, opensRecord, replyOf } from "./header.js";
-import { nextOpening, opensStoredBlock, WARC_MAGIC } from "./openings.js";
+import { ARC_URL, nextOpening, opensStoredBlock, WARC_MAGIC } from "./openings.js";
 
 /** A record whose length holds. `next` is where the one after it starts. */
 export interface Frame {
@@ -73,7 +73,11 @@ function endsWithLaterRecord(bytes: Bytes, { header, next }: Frame, format: Form
 /** A wrong length can lead to a record by chance: to a later one, or to one of an archive inside the block. */
 function leadsAstray(bytes: Bytes, at: number, frame: Frame, format: Format): boolean {
   const { header, reply, next } = frame;
-  if (next === header.blockEnd && next < bytes.size && opensStoredBlock(bytes, next)) return true;
+  if (next === header.blockEnd && next < bytes.size) {
+    // With no line end before it, an ARC line may be the tail of one.
+    if (opensStoredBlock(bytes, next) || (format === "arc" && textAt(bytes, next, 12).search(ARC_URL) !== 0))
+      return true;
+  }
   const stated = replyEnd(header, reply) ?? header.blockEnd;
   if (stated > next && next < bytes.size && holdsArchive(bytes, frame, format)) return closesAt(bytes, stated, format);
   const excess = header.blockEnd - stated;
