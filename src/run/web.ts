@@ -5,8 +5,9 @@ import { type Capture, MAX_PAGE_BYTES } from "../model/capture.js";
 import type { Failure } from "../model/errors.js";
 import { readMemento, readNearest, readNewest } from "../model/nearest.js";
 import { firstFrom, severalArchives } from "../model/several-archives.js";
-import type { Fetcher, NetOptions } from "../net/fetcher.js";
+import type { Fetcher } from "../net/fetcher.js";
 import { commonCrawlAddress } from "../services/addresses.js";
+import type { ReplayOptions } from "../services/replay.js";
 import { pagesOnly } from "./live-page.js";
 import type { Settings } from "./settings.js";
 import type { PageUnit } from "./unit.js";
@@ -15,6 +16,8 @@ import type { PageUnit } from "./unit.js";
 export interface Web {
   /** The archive as it is, with nothing kept. */
   archive(address: string): Promise<Archive>;
+  /** The archive, with what it opens kept in the store. */
+  kept(address: string): Promise<Archive>;
   /** Lists from all of these archives as from one. */
   index(addresses: string[]): Promise<Archive>;
   /** The named collection, or else the cache. */
@@ -26,14 +29,14 @@ export interface Web {
   close(): Promise<void>;
 }
 
-export interface WebHooks extends Pick<NetOptions, "onNotice" | "pacer"> {
+export interface WebHooks extends Pick<ReplayOptions, "onNotice" | "pacer" | "downloads"> {
   /** Told of damage in a local archive. */
   onFailure?: (failure: Failure) => void;
   /** The most that a live body may hold. Default: the limit for a page. */
   maxBytes?: number;
 }
 
-async function openArchive(address: string, net: NetOptions, { onFailure }: WebHooks): Promise<Archive> {
+async function openArchive(address: string, net: ReplayOptions, { onFailure }: WebHooks): Promise<Archive> {
   if (address.startsWith("file:")) {
     return (await import("../collection/local-archive.js")).localArchive(fileURLToPath(address), { onFailure });
   }
@@ -47,8 +50,8 @@ async function openArchive(address: string, net: NetOptions, { onFailure }: WebH
 
 export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
   const { rate, userAgent, timeout, within, collection, mode } = settings;
-  const net: NetOptions = { rate, userAgent, timeout, onNotice: hooks.onNotice, pacer: hooks.pacer };
-  const { maxBytes = MAX_PAGE_BYTES } = hooks;
+  const { maxBytes = MAX_PAGE_BYTES, onNotice, pacer, downloads } = hooks;
+  const net: ReplayOptions = { rate, userAgent, timeout, onNotice, pacer, downloads };
   const archives = new Map<string, Promise<Archive>>();
   const keptArchives = new Map<string, Promise<Archive>>();
   let opened: Promise<Collection> | undefined;
@@ -80,6 +83,7 @@ export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
 
   return {
     archive,
+    kept,
     newest,
     store,
     index: async (addresses) => severalArchives(await Promise.all(addresses.map(archive))),

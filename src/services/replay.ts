@@ -4,19 +4,38 @@ import { toTimestamp } from "../model/dates.js";
 import { NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
 import { archiveFetcher } from "../net/archive-fetcher.js";
-import type { NetOptions, Reply } from "../net/fetcher.js";
+import type { Fetcher, NetOptions, Reply } from "../net/fetcher.js";
 import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "./replies.js";
+import { stall } from "./stall.js";
 
 const MAX_HOPS = 10;
 const ORIGINAL_HEADER = "x-archive-orig-";
+
+export interface ReplayOptions extends NetOptions {
+  /** Lets a memento take any time for as long as it keeps arriving. `timeout` then counts silence. */
+  downloads?: boolean;
+}
+
+function mementoFetcher(endpoint: string, options: ReplayOptions): Fetcher {
+  const archive = withoutCredentials(endpoint);
+  const { downloads, timeout = 120 } = options;
+  const net = downloads ? { ...options, timeout: Infinity } : options;
+  const fetch = archiveFetcher(endpoint, "memento", net, (reply) => judge(archive, reply));
+  // The opening includes the retries, and the first megabytes, which are held back for their sake.
+  return downloads ? stall(timeout, 3 * timeout)(fetch) : fetch;
+}
 
 /**
  * Opens mementos at `<endpoint>/<timestamp>id_/<url>`, as the Wayback Machine and pywb serve them.
  * `isSites` says which headers without the `x-archive-orig-` prefix are the site's own.
  */
-export function replay(endpoint: string, options: NetOptions, isSites: (header: string) => boolean): Archive["open"] {
+export function replay(
+  endpoint: string,
+  options: ReplayOptions,
+  isSites: (header: string) => boolean,
+): Archive["open"] {
   const archive = withoutCredentials(endpoint);
-  const fetch = archiveFetcher(endpoint, "memento", options, (reply) => judge(archive, reply));
+  const fetch = mementoFetcher(endpoint, options);
   return async (given, timestamp, signal) => {
     const url = await askable(archive, given);
     const seen = new Set<string>();
@@ -80,6 +99,8 @@ function toCapture(
       name.startsWith(ORIGINAL_HEADER) ? [[name.slice(ORIGINAL_HEADER.length), value]] : [],
     ),
   ]);
+  // On its own, the length of a compressed body would pass for that of the inflated one.
+  if (reply.headers["content-encoding"] && !headers["content-encoding"]) delete headers["content-length"];
   const location = pointedAt(archive, reply)?.url ?? headers.location ?? reply.headers.location;
   if (location) headers.location = webUrl(location, url)?.href ?? location;
   return {

@@ -1,8 +1,7 @@
 import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
 import { withoutCredentials } from "../../model/urls.js";
-import type { NetOptions } from "../../net/fetcher.js";
 import { type IndexLine, mementoPages, REVISIT, toMemento } from "../index-rows.js";
-import { replay } from "../replay.js";
+import { type ReplayOptions, replay } from "../replay.js";
 import { resolveRevisits } from "../revisits.js";
 import { waybackIndex } from "./cdx.js";
 
@@ -10,7 +9,7 @@ import { waybackIndex } from "./cdx.js";
 const PASSED_THROUGH = /^content-(type|disposition|language|range)$/;
 
 /** An archive that speaks the Wayback Machine's dialect, such as `https://web.archive.org/web`. */
-export function waybackArchive(given: string, options: NetOptions): Archive {
+export function waybackArchive(given: string, options: ReplayOptions): Archive {
   const endpoint = given.replace(/\/+$/, "");
   const address = withoutCredentials(endpoint);
   const read = (line: IndexLine): Memento | undefined => toMemento(line, address);
