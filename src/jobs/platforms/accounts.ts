@@ -1,0 +1,89 @@
+import { type ByHost, entryFor } from "./list.js";
+import builtIn from "./platforms.json" with { type: "json" };
+
+/** What a link to a platform leads to. `other` is the rest, such as a home page or a short link. */
+export type LinkType = "profile" | "post" | "share" | "widget" | "other";
+
+/** An entry of platforms.json. Patterns see a path with its query, and their first group that matches is the account. */
+interface Entry extends Partial<Record<Exclude<LinkType, "other">, string>> {
+  hosts: string[];
+  /** Hosts of short links, whose paths are codes. */
+  short?: string[];
+  /** Whether accounts have hosts of their own, as in jan.hyves.nl. */
+  subdomains?: boolean;
+  /** Words that stand where an account's name would. */
+  reserved?: string[];
+}
+
+interface Rules {
+  patterns: [LinkType, RegExp][];
+  subdomains: boolean;
+  reserved: Set<string>;
+}
+
+const ANY_PLATFORM = {
+  share: String.raw`^/(?:shar(?:e|er|ing)|submit|intent/(?!user|follow)\w+)(?:[/?]|\.php|$)`,
+  widget: "^/(?:embed|widgets?|plugins)(?:[/?]|$)",
+  profile: "^/@(@NAME)@END",
+  post: "^/@(@NAME)/.",
+};
+const RESERVED =
+  "about account contact developers download explore help home intent jobs legal login logout policies policy privacy register search settings signin signup support tags terms tos";
+/** Hosts of the platform's own: its languages and ways in, then its services. */
+const FRONT = /^(?:www\d?\.?)?(?:|m|mobile|web|touch|old|new|secure|profiles?|[a-z]{2}(?:-[a-z]{2})?)$/;
+const SERVICE =
+  /(?:^|\.)(?:about|api|apps|assets|badges?|blog|business|cache\d*|cdn|connect|dev|developers?|docs|help|images?|img\d*|l|media|pics|platform|player|search|static|status|support|widgets?)$/;
+const FILE = /\.(?:php|aspx?|html?|cfm|jsp|js|css|swf|gif|png|jpe?g|ico|xml|txt)$/;
+
+function rulesOf(entry: Omit<Entry, "hosts">): Rules {
+  const compiled = (pattern: string): RegExp =>
+    new RegExp(pattern.replaceAll("@NAME", String.raw`[\w.%-]+`).replaceAll("@END", "/?(?:[?]|$)"), "i");
+  return {
+    patterns: (["share", "widget", "profile", "post"] as const).flatMap((type) =>
+      [entry[type], ANY_PLATFORM[type]].flatMap((pattern): Rules["patterns"] =>
+        pattern ? [[type, compiled(pattern)]] : [],
+      ),
+    ),
+    subdomains: entry.subdomains ?? false,
+    reserved: new Set([...RESERVED.split(" "), ...(entry.reserved ?? [])]),
+  };
+}
+
+const UNKNOWN = rulesOf({});
+const RULES: ByHost<Rules> = new Map(
+  (builtIn as Entry[]).flatMap((entry) => {
+    const rules = rulesOf(entry);
+    const opaque = { ...UNKNOWN, patterns: [] };
+    return [
+      ...entry.hosts.map((host) => [host, rules] as const),
+      ...(entry.short ?? []).map((host): [string, Rules] => [host, opaque]),
+    ];
+  }),
+);
+
+/** One spelling for each account. Only YouTube's channel IDs depend on their letter case. */
+function accountName(text: string): string {
+  const name = new URLSearchParams(`=${text.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? text;
+  return /^UC[\w-]{22}$/.test(name) ? name : name.toLowerCase();
+}
+
+/** What the link leads to, and whose it is where the address says so. */
+export function accountOf(url: URL, kind: string | null): { type: LinkType; account: string | null } {
+  if (kind === "embed") return { type: "widget", account: null };
+  const { entry: rules = UNKNOWN, subdomain = "" } = entryFor(RULES, url.hostname.replace(/\.$/, "")) ?? {};
+  // Around 2011, Twitter and Facebook kept the path in the fragment.
+  const path = url.hash.startsWith("#!/") ? url.hash.slice(2) : url.pathname + url.search;
+  const onFront = FRONT.test(subdomain);
+  for (const [type, pattern] of rules.patterns) {
+    const [whole, ...groups] = pattern.exec(path) ?? [];
+    if (whole === undefined) continue;
+    if (type === "share" || type === "widget") return { type, account: null };
+    const name = groups.find(Boolean);
+    const account = name === undefined ? null : accountName(name);
+    if (onFront && !(account && (rules.reserved.has(account) || FILE.test(account)))) return { type, account };
+  }
+  if (rules.subdomains && !onFront && !SERVICE.test(subdomain)) {
+    return { type: url.pathname === "/" ? "profile" : "post", account: subdomain.replace(/^www\./, "") };
+  }
+  return { type: "other", account: null };
+}

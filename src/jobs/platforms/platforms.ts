@@ -1,0 +1,114 @@
+import type { Writable } from "node:stream";
+import type { Cell, Column } from "../../model/rows.js";
+import { siteOfHost } from "../../model/sites.js";
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { OutputOptions } from "../../run/options.js";
+import type { Report } from "../../run/report.js";
+import { type Rows, summaryRows } from "../../run/rows.js";
+import { isNodeSql, keySql, nodeOf } from "../tally/nodes.js";
+import { checkOutput } from "../tally/outputs.js";
+import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
+import { accountOf, type LinkType } from "./accounts.js";
+import { type ByHost, builtInList, entryFor, readList } from "./list.js";
+
+export interface PlatformsOptions extends TallyOptions {
+  /** Gives a row for each account, apart from share buttons and widgets. */
+  accounts?: boolean;
+  /** A table with the columns `platform` and `host`, instead of the built-in list. */
+  list?: string;
+}
+
+export type PlatformRow = {
+  period: string;
+  platform: string;
+  /** With `accounts`: null where the address names none. */
+  account?: string | null;
+  /** With `accounts`: what the links lead to. */
+  type?: LinkType;
+  links: number;
+  /** The pages that hold those links, and their registrable domains. */
+  pages: number;
+  sites: number;
+  /** `sites` as a part of the period's sites that have any link, from 0 to 1. */
+  share: number;
+};
+
+const COUNTS: Column[] = [
+  ...["links", "pages", "sites"].map((name): Column => ({ name, type: "integer" })),
+  { name: "share", type: "number" },
+];
+
+/** Makes `totals`, each period's number of sites, and `hits`, the links to platforms by page. */
+async function findHits({ db, counts, links, wanted }: Tally, list: ByHost<string>, accounts: boolean): Promise<void> {
+  await db.run(
+    `CREATE TABLE hosts (key TEXT, host TEXT, site TEXT, platform TEXT); CREATE TABLE pages (key TEXT, page TEXT)`,
+  );
+  await db.derive<[string, string]>("hosts", "FROM nodes WHERE node IS NOT NULL", ([key, host]) => [
+    key,
+    host,
+    siteOfHost(host),
+    entryFor(list, host)?.entry ?? null,
+  ]);
+  await db.run(`CREATE TABLE totals AS SELECT period, count(DISTINCT site) AS total
+      FROM (SELECT DISTINCT period, source AS host FROM (${counts})) JOIN hosts USING (host) GROUP BY period;
+    CREATE TABLE hits AS SELECT period, platform, ${keySql("source", "page")} AS page, ${keySql("source", "host")} AS key,
+      ${accounts ? "target, kind," : ""} count(*) AS links
+      FROM (${links}) JOIN (FROM hosts WHERE platform IS NOT NULL) p ON p.key = ${keySql("target", "host")}
+      WHERE ${wanted} GROUP BY ALL`);
+  const unsure = `SELECT DISTINCT page FROM hits WHERE NOT ${isNodeSql("page", "page")}`;
+  await db.derive<[string]>("pages", unsure, ([key]) => [key, nodeOf(key.trim(), "page")]);
+}
+
+function countsSql(hits: string, groups: string): string {
+  return `SELECT ${groups}, sum(links) AS links, count(DISTINCT coalesce(pages.page, h.page)) AS pages, count(DISTINCT site) AS sites
+    FROM (${hits}) h JOIN (SELECT key, site FROM hosts) USING (key) LEFT JOIN pages ON pages.key = h.page GROUP BY ALL`;
+}
+
+const FIGURES = `coalesce(links, 0)::DOUBLE AS links, coalesce(pages, 0)::DOUBLE AS pages,
+  coalesce(sites, 0)::DOUBLE AS sites, coalesce(sites, 0) / total AS share`;
+
+/** A platform that is linked to in any period has a row in each, so that its rise and fall show. */
+const BY_PLATFORM = `SELECT period, platform, ${FIGURES} FROM totals CROSS JOIN (SELECT DISTINCT platform FROM hits)
+  LEFT JOIN (${countsSql("FROM hits", "period, platform")}) USING (period, platform)`;
+
+async function byAccount({ db }: Tally): Promise<string> {
+  await db.run("CREATE TABLE targets (target TEXT, kind TEXT, account TEXT, type TEXT)");
+  await db.derive<[string, string | null]>("targets", "SELECT DISTINCT target, kind FROM hits", ([target, kind]) => {
+    const { account, type } = accountOf(new URL(target.trim()), kind);
+    return [target, kind, account, type];
+  });
+  const hits = `SELECT hits.*, account, type FROM hits
+    JOIN targets t ON t.target = hits.target AND t.kind IS NOT DISTINCT FROM hits.kind`;
+  return `SELECT period, platform, account, type, ${FIGURES}
+    FROM (${countsSql(hits, "period, platform, account, type")}) JOIN totals USING (period)`;
+}
+
+/** Counts the links to social media. Takes links tables, and any input that `links` takes. */
+export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Rows<PlatformRow> {
+  const { accounts = false } = options;
+  const names = ["period", "platform", ...(accounts ? ["account", "type"] : [])];
+  const columns = [...names.map((name) => ({ name })), ...COUNTS];
+
+  async function* make(report: Report): AsyncGenerator<PlatformRow> {
+    const list = options.list === undefined ? builtInList() : await readList(options.list);
+    const tally = await openTally(inputs, options, "host", report);
+    try {
+      await findHits(tally, list, accounts);
+      const order = `period, ${accounts ? "platform, account IS NULL, " : ""}sites DESC, links DESC, ${names.slice(1)}`;
+      for await (const rows of tally.db.chunks<Cell[]>(accounts ? await byAccount(tally) : BY_PLATFORM, order)) {
+        for (const row of rows) yield Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])) as PlatformRow;
+      }
+    } finally {
+      await tally.close();
+    }
+  }
+
+  const rows = summaryRows(columns, options, make);
+  const { writeTo } = rows;
+  return Object.assign(rows, {
+    async writeTo(output: string | Writable, how: OutputOptions = {}) {
+      checkOutput(output, [inputs, options.list ?? []].flat(), how.force);
+      await writeTo(output, how);
+    },
+  });
+}

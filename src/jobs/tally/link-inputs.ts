@@ -1,0 +1,133 @@
+import { createReadStream, statSync } from "node:fs";
+import { findColumn, openTable, type Table } from "../../formats/tables/read.js";
+import { volumesOf } from "../../formats/warc/volumes.js";
+import { UsageError } from "../../model/errors.js";
+import { isNamedAsArchive } from "../../run/inputs/file-source.js";
+import type { Input, Inputs } from "../../run/inputs/inputs.js";
+import { lookInto, rejoined } from "../../run/inputs/piped.js";
+import { INPUT_COLUMNS } from "../../run/inputs/row-source.js";
+import type { ReadOptions } from "../../run/options.js";
+import { cellOf, type GivenRow, hasLinks, LINK_COLUMNS } from "./link-rows.js";
+import { type By, harvestPeriod } from "./periods.js";
+
+/** Links that were found earlier: a table, or another job's rows. */
+export interface LinkTable {
+  /** Set for a file that another reader may take as it is. */
+  file?: { path: string; columns: string[] } & NonNullable<Table["plain"]>;
+  rows(): AsyncIterable<GivenRow> | Iterable<GivenRow>;
+}
+
+export interface LinkInputs {
+  tables: LinkTable[];
+  /** Inputs whose links are yet to be found. */
+  pages: Input[];
+  /** What the user called the files in `pages` that hold a pipe's bytes. */
+  piped: Map<string, string>;
+}
+
+interface Sorting extends Pick<ReadOptions, "column" | "signal"> {
+  by: By | undefined;
+  /** Takes what must be done when the run ends. */
+  atEnd(close: () => unknown): void;
+}
+
+async function* placed(opening: Table | Promise<Table>, name: string): AsyncGenerator<GivenRow> {
+  for await (const { line, cells } of (await opening).rows) yield { cells, where: `${name}, line ${line}` };
+}
+
+async function* numbered(items: AsyncIterable<Input> | Iterable<Input>): AsyncGenerator<GivenRow> {
+  let count = 0;
+  for await (const item of items) yield { cells: Object(item), where: `Row ${++count}` };
+}
+
+function checkStart({ cells, where }: GivenRow, by: By | undefined): void {
+  const start = cellOf(cells, "harvest_start");
+  if (by && start) harvestPeriod(start, by, `${where}: harvest_start`);
+}
+
+async function* checked(rows: AsyncIterable<GivenRow>, by: By | undefined): AsyncGenerator<Input> {
+  for await (const row of rows) {
+    checkStart(row, by);
+    yield row.cells instanceof String ? String(row.cells) : row.cells;
+  }
+}
+
+/** Tells links tables from all other inputs. */
+export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: Sorting): Promise<LinkInputs> {
+  const sorted: LinkInputs = { tables: [], pages: [], piped: new Map() };
+  const knownColumns = column ? [column] : [...new Set([...INPUT_COLUMNS, "source", "harvest_start"])];
+
+  function holdsLinks(columns: string[], name: string): boolean {
+    if (column || !hasLinks(columns)) return false;
+    if (!findColumn(columns, "weight")) return true;
+    throw new UsageError(`${name} has weights, so it holds a graph's edges. Give the links that it was made from.`);
+  }
+
+  async function sortFile(path: string): Promise<unknown> {
+    // An archive that is too damaged to open is named as such when its turn comes.
+    if (isNamedAsArchive(path) || (await volumesOf(path).catch(() => true))) return sorted.pages.push(path);
+    const table = await openTable(path, { name: path, knownColumns });
+    try {
+      const { columns, plain } = table;
+      if (holdsLinks(columns, path)) {
+        const open = (): Promise<Table> => openTable(path, { name: path, knownColumns: LINK_COLUMNS });
+        await (await open()).close();
+        return sorted.tables.push({ file: plain && { ...plain, path, columns }, rows: () => placed(open(), path) });
+      }
+      // Better now than after days of reading.
+      if (by && findColumn(columns, "harvest_start")) for await (const row of placed(table, path)) checkStart(row, by);
+      return sorted.pages.push(path);
+    } finally {
+      await table.close();
+    }
+  }
+
+  async function sortStream(stream: AsyncIterable<Uint8Array>, given: string): Promise<unknown> {
+    const piped = await lookInto(stream, signal);
+    if ("path" in piped) {
+      atEnd(piped.remove);
+      sorted.piped.set(piped.path, given);
+      return sorted.pages.push(piped.path);
+    }
+    const name = given === "-" ? "stdin" : given;
+    const table = await openTable(piped.bytes, { name, knownColumns });
+    atEnd(table.close);
+    if (holdsLinks(table.columns, name)) return sorted.tables.push({ rows: () => placed(table, name) });
+    return sorted.pages.push(checked(placed(table, name), by));
+  }
+
+  async function sortRows(items: AsyncIterable<Input> | Iterable<Input>): Promise<unknown> {
+    const rest = numbered(items);
+    const first = await rest.next();
+    // The job upstream may be waiting for a server, so its end isn't waited for.
+    atEnd(() => void rest.return(undefined).catch(() => {}));
+    if (first.done) return;
+    const rows = rejoined([first.value], rest);
+    if (holdsLinks(Object.keys(first.value.cells), "Row 1")) return sorted.tables.push({ rows: () => rows });
+    return sorted.pages.push(checked(rows, by));
+  }
+
+  function sortText(text: string): unknown {
+    if (text === "-") return sortStream(process.stdin, text);
+    const stats = text.includes("://") || text.length > 4096 ? undefined : statSync(text, { throwIfNoEntry: false });
+    if (!stats || stats.isDirectory()) return sorted.pages.push(text);
+    return stats.isFile() ? sortFile(text) : sortStream(createReadStream(text), text);
+  }
+
+  const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];
+  if (list.indexOf("-") !== list.lastIndexOf("-")) throw new UsageError("stdin can be read once. Give - only once.");
+  const loose: GivenRow[] = [];
+  for (const [index, input] of list.entries()) {
+    signal?.throwIfAborted();
+    const row = { cells: Object(input), where: `Input ${index + 1}` };
+    if (typeof input === "string") await sortText(input);
+    else if (Symbol.asyncIterator in row.cells || Symbol.iterator in row.cells) await sortRows(row.cells);
+    else if (holdsLinks(Object.keys(row.cells), row.where)) loose.push(row);
+    else {
+      checkStart(row, by);
+      sorted.pages.push(input);
+    }
+  }
+  if (loose.length > 0) sorted.tables.push({ rows: () => loose });
+  return sorted;
+}

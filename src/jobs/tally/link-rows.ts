@@ -1,0 +1,96 @@
+import { findColumn } from "../../formats/tables/table.js";
+import { UsageError } from "../../model/errors.js";
+import type { Batch, Cell } from "../../model/rows.js";
+import { webUrl, withoutCredentials } from "../../model/urls.js";
+import type { Report } from "../../run/report.js";
+import { plainUrl } from "./nodes.js";
+import { type By, harvestPeriod, recordDate } from "./periods.js";
+
+/** What is read of a links table. */
+export const LINK_COLUMNS = ["source", "target", "kind", "date", "harvest_start"];
+export const KINDS = ["anchor", "embed"] as const;
+
+/** A row of a table or of another job, with its place for messages. */
+export interface GivenRow {
+  cells: object;
+  where: string;
+}
+
+/** What the run asks of each link, beyond its two ends. */
+export interface Needs {
+  by: By | undefined;
+  /** Whether links are chosen by their own date. */
+  date: boolean;
+  kind: boolean;
+}
+
+export const hasLinks = (columns: string[]): boolean =>
+  Boolean(findColumn(columns, "source") && findColumn(columns, "target"));
+
+/** Empty where the row has no such column. */
+export function cellOf(cells: object, name: string): string {
+  const key = name in cells ? name : findColumn(Object.keys(cells), name);
+  const cell = key === undefined ? "" : (cells as Record<string, unknown>)[key];
+  return cell instanceof Date ? (cell.toJSON() ?? "Invalid Date") : String(cell ?? "").trim();
+}
+
+/** Neighbouring links share their page and its dates. */
+function remembering<T>(read: (text: string, where: string) => T): (text: string, where: string) => T {
+  let last: { text: string; value: T } | undefined;
+  return (text, where) => {
+    if (last?.text !== text) last = { text, value: read(text, where) };
+    return last.value;
+  };
+}
+
+function addressOf(text: string, name: string): string {
+  const url = webUrl(text);
+  if (url) return plainUrl(url);
+  const problem = text ? `"${withoutCredentials(text).slice(0, 200)}" is no http(s) URL` : "is empty";
+  throw new UsageError(`${name} ${problem}. Write the whole address, with https://, or take the row out.`);
+}
+
+/** Gives a row's cells as `links` would have written them, or nothing for a link that `links` leaves out. */
+function tidier({ by, ...needs }: Needs): (row: GivenRow) => Cell[] | undefined {
+  const sourceOf = remembering((text, where) => addressOf(text, `${where}: source`));
+  const checkStart = remembering((text, where) => by && harvestPeriod(text, by, `${where}: harvest_start`));
+  const dateOf = remembering((text, where) => recordDate(text, by, `${where}: date`));
+  return ({ cells, where }) => {
+    const [source = "", target = "", given = "", date = "", start = ""] = LINK_COLUMNS.map((name) =>
+      cellOf(cells, name),
+    );
+    if (/^(?!https?:)[a-z][a-z\d+-]*:(?!\d+(\/|$))/i.test(target)) return undefined;
+    const ends = [sourceOf(source, where), addressOf(target, `${where}: target`)];
+    const kind = KINDS.find((name) => name === given.toLowerCase()) ?? null;
+    if (!kind && (given || needs.kind)) throw new UsageError(`${where}: kind must be anchor or embed, not "${given}".`);
+    if (start) checkStart(start, where);
+    const dated = needs.date || (by && !start);
+    if (dated && !date) {
+      const missing = needs.date ? "no date, which --from and --to need" : "no date or harvest_start, which --by needs";
+      throw new UsageError(`${where}: the link has ${missing}. Fill it in.`);
+    }
+    return [...ends, kind, dated ? dateOf(date, where) : null, start || null];
+  };
+}
+
+/** The rows in `LINK_COLUMNS`, each checked. A row that can't be placed stops the run, since counts would be off. */
+export async function* tidyLinks(
+  rows: AsyncIterable<GivenRow> | Iterable<GivenRow>,
+  needs: Needs,
+  report: Report,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Batch> {
+  const tidy = tidier(needs);
+  const held: Cell[][] = [];
+  const batch = (): Batch => {
+    signal?.throwIfAborted();
+    const taken = held.splice(0);
+    return { length: taken.length, cells: LINK_COLUMNS.map((_, at) => taken.map((cells) => cells[at] ?? null)) };
+  };
+  for await (const row of rows) {
+    const cells = tidy(row);
+    if (!cells) report.count({ skipped: { "links that are not http(s)": 1 } });
+    else if (held.push(cells) === 5000) yield batch();
+  }
+  yield batch();
+}

@@ -1,0 +1,17 @@
+import { accessSync, constants, existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import type { Writable } from "node:stream";
+import type { Inputs } from "../../run/inputs/inputs.js";
+import { destinationOf, refuseInputAsOutput, storing } from "../../run/output/destination.js";
+
+/** A summary is written after all the reading, which may take days, so what would stop it is looked for first. */
+export function checkOutput(output: string | Writable, inputs: Inputs, force: boolean | undefined): void {
+  if (typeof output !== "string" || output.startsWith("/dev/")) return;
+  const list: unknown[] = Array.isArray(inputs) ? inputs : [inputs];
+  const paths = list.filter((input): input is string => typeof input === "string" && existsSync(input));
+  refuseInputAsOutput(output, paths);
+  destinationOf(output, { force, whole: true });
+  let folder = dirname(resolve(output));
+  while (!existsSync(folder)) folder = dirname(folder);
+  storing(output, () => accessSync(folder, constants.W_OK));
+}

@@ -1,0 +1,117 @@
+// A scan is SQL that gives LINK_COLUMNS, as text.
+import { createReadStream, createWriteStream } from "node:fs";
+import { resolve } from "node:path";
+import { Writable } from "node:stream";
+import { finished, pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { findColumn } from "../../formats/tables/table.js";
+import type { Batch } from "../../model/rows.js";
+import type { ReadOptions } from "../../run/options.js";
+import { storing } from "../../run/output/destination.js";
+import { writeTable } from "../../run/output/write-table.js";
+import { noProgress, type Progress } from "../../run/progress.js";
+import type { Report } from "../../run/report.js";
+import { links } from "../links/links.js";
+import { type Database, literal } from "./database.js";
+import type { LinkInputs, LinkTable } from "./link-inputs.js";
+import { LINK_COLUMNS } from "./link-rows.js";
+
+const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** DuckDB would take a name as a pattern, and a folder such as `date=2020` as a column. */
+const fileSql = (path: string): string =>
+  `${literal(resolve(path).replace(/[[*?]/g, "[$&]"))}, hive_partitioning = false`;
+
+function scanOf(reader: string, columns: string[], nameOf = identifier): string {
+  const cells = LINK_COLUMNS.map((name) => {
+    const own = findColumn(columns, name);
+    return `${own === undefined ? "NULL::VARCHAR" : nameOf(own)} AS ${name}`;
+  });
+  return `SELECT ${cells.join(", ")} FROM ${reader}`;
+}
+
+/** Undefined unless the cells are text, since DuckDB spells other types in its own way. */
+async function parquetScan(db: Database, path: string): Promise<string | undefined> {
+  const reader = `read_parquet(${fileSql(path)})`;
+  const described = await db.all<{ column_name: string; column_type: string }>(`DESCRIBE FROM ${reader}`);
+  const used = described.filter(({ column_name }) => findColumn(LINK_COLUMNS, column_name));
+  if (used.some(({ column_type }) => column_type !== "VARCHAR")) return undefined;
+  return scanOf(
+    reader,
+    used.map(({ column_name }) => column_name),
+  );
+}
+
+/** Lets DuckDB read the file itself, forgiving nothing. Undefined where its reading can't be relied on. */
+export async function directScan(db: Database, { file }: LinkTable, signal?: AbortSignal): Promise<string | undefined> {
+  if (file?.format === "parquet") return parquetScan(db, file.path);
+  if (!file?.delimiter) return undefined;
+  const { path, columns, delimiter, gzip } = file;
+  // DuckDB takes the end of a gzip file that is cut short for the end of the table.
+  if (gzip) {
+    const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
+    await pipeline(createReadStream(path), createGunzip({ chunkSize: 2 ** 20 }), nowhere, { signal });
+  }
+  const types = columns.map((_, at) => `c${at}: 'VARCHAR'`).join(", ");
+  const reader = `read_csv(${fileSql(path)}, auto_detect = false, strict_mode = true, header = true, columns = {${types}},
+    delim = ${literal(delimiter)}, quote = '"', escape = '"', compression = '${gzip ? "gzip" : "none"}')`;
+  return scanOf(reader, columns, (name) => `c${columns.indexOf(name)}`);
+}
+
+/** Puts links in a temporary Parquet file, which holds them in a fraction of the room and can be read again. */
+async function spooled(db: Database, write: (stream: Writable) => Promise<void>): Promise<string> {
+  const path = db.scratchPath();
+  const stream = createWriteStream(path);
+  try {
+    await write(stream);
+    await finished(stream.end());
+  } catch (error) {
+    stream.destroy();
+    if (error !== stream.errored) throw error;
+    storing(path, () => {
+      throw error;
+    });
+  }
+  return (await parquetScan(db, path)) as string;
+}
+
+export function rowsScan(db: Database, batches: AsyncIterable<Batch>): Promise<string> {
+  const columns = LINK_COLUMNS.map((name) => ({ name }));
+  return spooled(db, (stream) => writeTable(columns, batches, stream, { format: "parquet" }));
+}
+
+/** Passes on what the reading has done since the last time. Its rows are links, and not the job's own. */
+function forwarder(report: Report): (progress: Progress) => void {
+  let before = noProgress();
+  return (now) => {
+    const counts = (["inputs", "files", "bytes", "records", "pages", "fromArchive"] as const).map((name) => [
+      name,
+      now[name] - before[name],
+    ]);
+    const skipped = Object.entries(now.skipped).map(([why, count]) => [why, count - (before.skipped[why] ?? 0)]);
+    report.count({ ...Object.fromEntries(counts), skipped: Object.fromEntries(skipped) });
+    if (now.totalInputs !== before.totalInputs || now.totalBytes !== before.totalBytes) {
+      report.expect({ totalInputs: now.totalInputs, totalBytes: now.totalBytes });
+    }
+    before = now;
+  };
+}
+
+/** Finds the links in pages, as `links` does. */
+export function pagesScan(
+  db: Database,
+  { pages, piped }: LinkInputs,
+  options: ReadOptions,
+  report: Report,
+): Promise<string> {
+  const found = links(pages, {
+    ...options,
+    kind: undefined,
+    onProgress: options.onProgress && forwarder(report),
+    onFailure({ input, error }) {
+      for (const [path, name] of piped) error.message = error.message.replaceAll(path, name);
+      report.fail({ input: piped.get(input) ?? input, error });
+    },
+  });
+  return spooled(db, (stream) => found.writeTo(stream, { format: "parquet" }));
+}
