@@ -20,6 +20,9 @@ export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;
 /** A harvest's rows take these along unasked. */
 const HARVEST_COLUMNS = ["wct_target_id", "wct_instance_id", "harvest_start"];
 
+/** These endings are countries' too, but an argument that may be a file's name is never taken for a host. */
+const FILE_OR_HOST = /^[^./]+\.(md|sh|py)$/i;
+
 export interface InputOptions extends Understanding, TableOptions, FileHooks {
   /** Leaves out the rows of tables that fail this test. */
   where?: (row: InputRow) => boolean;
@@ -112,7 +115,7 @@ async function openText(text: string, options: InputOptions): Promise<Opened> {
   if (text === "-") return openStream(process.stdin, text, options);
   const stats = text.includes("://") || text.length > 4096 ? undefined : statSync(text, { throwIfNoEntry: false });
   if (!stats) {
-    const source = addressSource(text.trim(), options);
+    const source = FILE_OR_HOST.test(text) ? undefined : addressSource(text.trim(), options);
     if (source) return { items: () => [source] };
     const remedy = text.includes("://")
       ? "Only http(s) URLs can be read."

@@ -1,0 +1,38 @@
+import { DOMParser } from "linkedom";
+import { expect, test } from "vitest";
+import { heatMaps } from "../../../src/formats/charts/calendar.js";
+import { calendarSvg } from "../../../src/formats/charts/calendar-svg.js";
+import { calendarText } from "../../../src/formats/charts/calendar-text.js";
+
+const days = (counts, url = "https://a.example/", first = "2020-09-28") =>
+  counts.map((captures, n) => ({ url, day: new Date(Date.parse(first) + n * 864e5).toJSON().slice(0, 10), captures }));
+
+test("weeks are columns that start on Monday", () => {
+  expect(
+    calendarText(days([0, 1, 2, 3, 4, 0, 0, 4]))
+      .split("\n")
+      .slice(4, 9),
+  ).toEqual(["Mon  · ██", "     ░░", "Wed  ▒▒", "     ▓▓", "Fri  ██"]);
+});
+
+test.each([1, 2, 5, 6, 7, 50, 100_000])("with at most %i a day, only an empty day has the empty shade", (most) => {
+  const [{ years, legend }] = heatMaps(days([0, 1, most]));
+  expect(years[0].squares.map(({ shade }) => shade)).toEqual([0, legend[1].shade, 4]);
+  expect([legend[1].shade > 0, legend.at(-1).label]).toEqual([true, expect.stringMatching(new RegExp(`\\b${most}$`))]);
+});
+
+test("a year fits a terminal of 80 columns", () => {
+  const lines = calendarText(days(Array(800).fill(1)), 80).split("\n");
+  expect(Math.max(...lines.map(({ length }) => length))).toBeLessThanOrEqual(80);
+});
+
+test("the picture has a square for each day, and a URL stays text", () => {
+  const url = 'https://a.example/?"><script>&';
+  const picture = new DOMParser().parseFromString(calendarSvg(days([3, 0], url)), "image/svg+xml");
+  const texts = (selector) => [...picture.querySelectorAll(selector)].map(({ textContent }) => textContent);
+  expect([texts("text")[0], texts("script"), texts("rect title").slice(0, 2)]).toEqual([
+    url,
+    [],
+    ["2020-09-28: 3", "2020-09-29: 0"],
+  ]);
+});

@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { links, mementos, scrape } from "backtrawl";
+import { expect, test } from "vitest";
+import { pick } from "../support/command.js";
+import { all, times } from "../support/lists.js";
+import { NOON, stories, storyUrl } from "../support/stories.js";
+import { scratchFile, warc } from "../support/warc.js";
+
+const TARGETS = [
+  "https://www.a.co.uk/1#top",
+  "http://a.co.uk/1",
+  "http://blog.a.co.uk/2020/",
+  "http://b.co.uk/2020/",
+  "http://a.co.uk/logo.png",
+];
+const body = `${TARGETS.slice(0, 4).map((href, n) => `<a href="${href}">L${n}</a>`)}<img src=/logo.png alt=Logo>`;
+
+test.each([
+  [{ kind: "embed" }, [4]],
+  [{ sameSite: true }, [0, 1, 2, 4]],
+  [{ match: /\/2020\//g }, [2, 3]],
+  [{ match: "\\.png$", kind: "anchor" }, []],
+])("%j keeps the links %j", async (options, indexes) => {
+  const file = scratchFile("a.warc", warc([{ url: "http://a.co.uk/", body }]));
+  expect(pick(await all(links(file, options)), "target")).toEqual(indexes.map((index) => TARGETS[index]));
+});
+
+test("unique gives a target once in the run, whatever its fragment, scheme or www.", async () => {
+  const file = scratchFile("a.warc", warc(times(2, () => ({ url: "http://a.co.uk/", body }))));
+  expect(pick(await all(links(file, { unique: true, text: true })), "target", "text")).toEqual([
+    ["https://www.a.co.uk/1", "L0"],
+    [TARGETS[2], "L2"],
+    [TARGETS[3], "L3"],
+    [TARGETS[4], "Logo"],
+  ]);
+});
+
+test("jobs chain, and a link leads to its target at the page's date", async () => {
+  const { archive } = await stories(["<a href=1>next</a>", { timestamp: "20201003000000", body: "<h1>Then</h1>" }]);
+  const options = { archive: archive.address };
+  const [link] = await all(links(mementos(storyUrl(0), options), options));
+  expect(link.memento).toBe(archive.memento(NOON, storyUrl(1)));
+  const rows = await all(scrape(links(mementos(storyUrl(0), options), options), { fields: { title: "h1" } }));
+  expect(pick(rows, "title", "date", "status")).toEqual([["Then", "2020-10-03T00:00:00Z", 200]]);
+});
+
+test("requests overlap and answer out of order, while rows keep the inputs' order", async () => {
+  let [open, most] = [0, 0];
+  const intercept = async (request) => {
+    most = Math.max(most, ++open);
+    await sleep(request.url.endsWith("/0") ? 300 : 30);
+    open--;
+  };
+  const { archive, addresses } = await stories(
+    times(20, () => "<a href=x></a>"),
+    { intercept },
+  );
+  const rows = await all(links(addresses, { archive: archive.address, connections: 5 }));
+  expect([pick(rows, "source"), most]).toEqual([times(20, storyUrl), 5]);
+});
+
+test("a job does nothing until it is read, and little more than is read", async () => {
+  const { archive, addresses } = await stories(times(300, () => "<a href=x></a>"));
+  const rows = links(addresses, { archive: archive.address, connections: 2 });
+  await sleep(50);
+  expect(archive.requests).toEqual([]);
+  await rows.next();
+  await sleep(300);
+  await rows.return();
+  expect(archive.requests.length).toBeLessThanOrEqual(8);
+});
+
+test("an abort ends a job that is waiting for a server", async () => {
+  const stop = new AbortController();
+  const intercept = () => !stop.abort(new Error("enough"));
+  const { archive, addresses } = await stories(["<p>"], { intercept });
+  await expect(all(links(addresses, { archive: archive.address, signal: stop.signal }))).rejects.toThrow("enough");
+});

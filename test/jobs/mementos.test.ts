@@ -1,0 +1,67 @@
+import { BlockedError, calendar, mementos } from "backtrawl";
+import { expect, test } from "vitest";
+import { pick } from "../support/command.js";
+import { all } from "../support/lists.js";
+import { scratchFile, warc } from "../support/warc.js";
+import { wayback } from "../support/wayback.js";
+
+const HOME = "https://news.example/";
+const CAPTURES = [
+  { timestamp: "20200930235959", body: "a" },
+  { timestamp: "20201001000000", status: 302, location: `${HOME}x` },
+  { timestamp: "20201001060000", body: "a", revisit: true },
+  { timestamp: "20201001070000", body: "b" },
+  { timestamp: "20201003000000", status: 404, body: "gone" },
+  { timestamp: "20201004000000", body: "b" },
+  { timestamp: "20210101000000", body: "c", type: "application/pdf" },
+].map((capture) => ({ url: HOME, ...capture }));
+
+test.each([
+  [{}, [0, 2, 5, 6]],
+  [{ per: "month" }, [0, 2, 6]],
+  [{ per: "year" }, [0, 6]],
+  [{ per: "all" }, [0, 2, 3, 5, 6]],
+  [{ per: "all", changed: true }, [0, 3, 6]],
+  [{ per: "all", status: "any" }, [0, 1, 2, 3, 4, 5, 6]],
+  [{ status: ["3xx", 404] }, [1, 4]],
+  [{ mime: "Application/*" }, [6]],
+  [{ from: "2020-10", to: "2020-10" }, [2, 5]],
+])("%j lists the captures %j", async (options, indexes) => {
+  const archive = await wayback(CAPTURES);
+  const rows = await all(mementos("news.example", { archive: archive.address, ...options }));
+  expect(pick(rows, "memento")).toEqual(indexes.map((index) => archive.memento(CAPTURES[index].timestamp, HOME)));
+});
+
+test("with no onFailure, a blocked site is thrown after the other sites' rows", async () => {
+  const archive = await wayback(CAPTURES, { blocked: ["hidden.example"] });
+  const rows = [];
+  await expect(async () => {
+    for await (const row of mementos(["hidden.example", HOME], { archive: archive.address })) rows.push(row);
+  }).rejects.toThrow(BlockedError);
+  expect(rows).toHaveLength(4);
+});
+
+test("a file lists its own captures", async () => {
+  const file = scratchFile("a.warc", warc([{ url: "http://b.example/" }, { url: "http://a.example/x" }]));
+  expect(pick(await all(mementos(file)), "url")).toEqual(["http://a.example/x", "http://b.example/"]);
+});
+
+test("calendar counts good captures on every day; an open edge lies at the last capture", async () => {
+  const { address } = await wayback(CAPTURES.slice(0, 6));
+  const days = await all(calendar(HOME, { archive: address, from: "2020-09-29" }));
+  expect(pick(days, "captures")).toEqual([0, 1, 2, 0, 0, 1]);
+  expect(days[0]).toEqual({ url: HOME, day: "2020-09-29", captures: 0 });
+});
+
+test("calendar shows no days for a site that it couldn't list, rather than empty ones", async () => {
+  const { address } = await wayback(CAPTURES, { blocked: ["hidden.example"] });
+  const failed = [];
+  const options = {
+    archive: address,
+    from: "2020-10-01",
+    to: "2020-10-01",
+    onFailure: ({ input }) => failed.push(input),
+  };
+  const days = await all(calendar(["hidden.example", "never.example"], options));
+  expect([pick(days, "url", "captures"), failed]).toEqual([[["http://never.example/", 0]], ["http://hidden.example/"]]);
+});

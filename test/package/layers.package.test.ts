@@ -1,0 +1,30 @@
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../support/folder.js";
+
+function lint(file, code) {
+  const folder = scratchFolder();
+  for (const name of ["biome.json", "package.json", ".gitignore"]) cpSync(name, join(folder, name));
+  mkdirSync(join(folder, file, ".."), { recursive: true });
+  writeFileSync(join(folder, file), code);
+  const { stdout, stderr } = spawnSync(resolve("node_modules/.bin/biome"), ["lint", file], {
+    cwd: folder,
+    encoding: "utf8",
+  });
+  return stdout + stderr;
+}
+
+test.each([
+  ["src/model/a.ts", 'export { b } from "../formats/b.js";'],
+  ["src/net/deep/a.ts", 'export type { B } from "../../collection/b.js";'],
+  ["src/run/a.ts", 'export const b = await import("../jobs/deep/b.js");'],
+  ["src/jobs/a.ts", 'export { b } from "../cli/b.js";'],
+])("the linter refuses an import up the layers in %s", (file, code) => {
+  expect(lint(file, code)).toContain("Imports point down the layers only");
+});
+
+test("the linter lets an import point down", () => {
+  expect(lint("src/jobs/a.ts", 'export { b } from "../run/b.js";')).not.toContain("noRestrictedImports");
+});

@@ -1,0 +1,79 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { BIN, GUARD, shell } from "../support/command.js";
+import { scratchFolder } from "../support/folder.js";
+
+const pages = [
+  "README.md",
+  "CHANGELOG.md",
+  ...readdirSync("docs", { recursive: true }).map((name) => join("docs", name)),
+]
+  .filter((path) => path.endsWith(".md"))
+  .map((path) => ({ path, text: readFileSync(path, "utf8") }));
+
+/** Blocks marked `run` work offline, one after another, beside the sample collection. */
+const runnable = pages
+  .map(({ path, text }) => ({ path, blocks: [...text.matchAll(/^```(sh|js) run\n(.*?)^```/gms)] }))
+  .filter(({ blocks }) => blocks.length > 0);
+
+test.each(runnable)("the examples in $path run", ({ blocks }) => {
+  const folder = scratchFolder();
+  const modules = join(folder, "node_modules");
+  mkdirSync(join(modules, ".bin"), { recursive: true });
+  writeFileSync(join(modules, ".bin/backtrawl"), `#!/bin/sh\nexec node "${BIN}" "$@"\n`, { mode: 0o755 });
+  const steps = blocks.map(([, language, code]) =>
+    language === "sh" ? code : `node --input-type=module <<'END'\n${code}END\n`,
+  );
+  const script = `ln -s "$BACKTRAWL_SOURCE" node_modules/backtrawl\nnode "$BACKTRAWL_SOURCE/examples/sample.js" sample\n${steps.join("")}`;
+  const env = {
+    ...process.env,
+    PATH: `${modules}/.bin:${process.env.PATH}`,
+    BACKTRAWL_SOURCE: resolve("."),
+    NODE_OPTIONS: `--require "${GUARD}"`,
+  };
+  const { status, stderr } = spawnSync("bash", ["-e", "-o", "pipefail", "-c", script], {
+    cwd: folder,
+    env,
+    encoding: "utf8",
+    maxBuffer: 1e8,
+  });
+  expect(status, stderr).toBe(0);
+});
+
+test("the demo runs", () => {
+  const { status, stdout, stderr } = spawnSync("node", ["--require", GUARD, "examples/demo.js"], { encoding: "utf8" });
+  expect([status, stdout], stderr).toEqual([0, expect.stringMatching(/made up.*Captures a day.*City desk/s)]);
+});
+
+test("every link in the manual leads to a file", () => {
+  const targets = pages.flatMap(({ path, text }) =>
+    [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(path), target)),
+  );
+  expect(targets.length).toBeGreaterThan(10);
+  expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+});
+
+test("the reference names every command and flag, and the examples use no others", async () => {
+  const { run } = shell();
+  const reference = readFileSync("docs/commands.md", "utf8");
+  const commands = [...(await run(["--help"])).stdout.matchAll(/^ {2}([a-z]+) {2,}\S/gm)].map(([, name]) => name);
+  const problems = [];
+  for (const command of commands) {
+    const help = (await run([command, "--help"])).stdout;
+    const flags = [...help.matchAll(/^ {2}(?:-\w, )?(--[a-z0-9-]+)/gm)].map(([, flag]) => flag);
+    const names = [`## ${command}`, ...flags];
+    problems.push(
+      ...names
+        .filter((name) => !new RegExp(`${name}\\b`).test(reference))
+        .map((name) => `${command}: ${name} is missing`),
+    );
+    for (const { path, text } of [...pages, { path: "--help", text: help }]) {
+      const uses = text.replaceAll("\\\n", " ").match(new RegExp(`backtrawl ${command} [^|\`#\n]*`, "g")) ?? [];
+      const unknown = (uses.join(" ").match(/(?<= )--[a-z0-9-]+/g) ?? []).filter((flag) => !flags.includes(flag));
+      problems.push(...unknown.map((flag) => `${path}: ${command} has no ${flag}`));
+    }
+  }
+  expect(problems).toEqual([]);
+});
