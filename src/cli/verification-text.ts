@@ -1,0 +1,28 @@
+import type { Stamp } from "../jobs/evidence/audit.js";
+import type { Verification } from "../jobs/verify/verify.js";
+import { size } from "./progress-text.js";
+
+function stampLine({ file, authority, time, trusted, root }: Stamp): string {
+  return trusted
+    ? `${file}: stamped at ${time} by ${authority}, trusted through ${root}.`
+    : `${file}: claims ${time} and ${authority}, which is NOT trusted.`;
+}
+
+/** File names and certificates choose some of the words, and must neither steer the terminal nor forge a line. */
+const textOf = (lines: string[]): string => lines.map((line) => `${line.replace(/\p{Cc}/gu, "\uFFFD")}\n`).join("");
+
+export const filesText = (files: number, bytes: number): string =>
+  `${files} file${files === 1 ? "" : "s"} (${size(bytes)})`;
+
+export const stampsText = (heading: string, stamps: Stamp[]): string => textOf([heading, ...stamps.map(stampLine)]);
+
+export function verificationText(folder: string, found: Verification, digestsOnly = false): string {
+  const { ok, files, bytes, problems, notes, stamps } = found;
+  const holds = `${filesText(files, bytes)}, each as it was sealed`;
+  const verdict = !ok
+    ? `${folder} does NOT verify: ${problems.length} problem${problems.length === 1 ? "" : "s"}.`
+    : digestsOnly
+      ? `${folder} matches its manifest: ${holds}. The digests alone prove no date.`
+      : `${folder} verifies: ${holds}.`;
+  return textOf([verdict, ...[...problems, ...stamps.map(stampLine), ...notes].map((line) => `  ${line}`)]);
+}

@@ -1,0 +1,99 @@
+import { BacktrawlError } from "../../model/errors.js";
+
+const FORMAT_VERSION = 1;
+export const MANIFEST = "manifest.json";
+export const MAX_MANIFEST_BYTES = 256 * 1024 * 1024;
+
+/** One sealed file. The first five keys are arccap's. */
+export interface Entry {
+  /** Null, like `fetched_utc`, for a file that is no download. */
+  url: string | null;
+  /** Relative to the folder, with `/` between the parts. */
+  file: string;
+  sha256: string;
+  bytes: number;
+  fetched_utc: string | null;
+  mime?: string;
+  /** Where redirects led. */
+  final_url?: string;
+  warc?: string;
+  reason?: string;
+  /** `capture` found it in the folder. Nobody chose to seal it, so it isn't published. */
+  incidental?: true;
+}
+
+export type Download = Entry & { url: string; fetched_utc: string };
+
+export const isDownload = (entry: Entry): entry is Download => Boolean(entry.url && entry.fetched_utc);
+
+export interface Manifest {
+  /** Absent in arccap's. */
+  format_version?: number;
+  software?: string;
+  created_utc: string;
+  item: string | null;
+  files: Entry[];
+}
+
+/** `manifest.tsr` for the first stamp, then `manifest.2.tsr` and so on. */
+export const stampName = (index: number): string => (index === 0 ? "manifest.tsr" : `manifest.${index + 1}.tsr`);
+
+export const isStampName = (file: string): boolean => /^manifest(\.\d+)?\.tsr$/.test(file);
+
+/** The newest manifest and its stamps, which it can't list. */
+export const isOwnProof = (file: string): boolean => file === MANIFEST || isStampName(file);
+
+export const isEarlierManifest = (file: string): boolean => /^proofs\/\d{8}T\d{6}Z(-\d+)?\/manifest\.json$/.test(file);
+
+/** Whether the path stays inside its folder on any system, links aside. */
+export function isInnerPath(file: string): boolean {
+  return !/^[a-z]:|[\\\0]/i.test(file) && file.split("/").every((part) => !["", ".", ".."].includes(part));
+}
+
+export function manifestBytes(manifest: Omit<Manifest, "format_version">): Buffer {
+  return Buffer.from(`${JSON.stringify({ format_version: FORMAT_VERSION, ...manifest }, null, 2)}\n`);
+}
+
+const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
+
+/** Reads ours and arccap's. `name` is for messages. */
+export function parseManifest(bytes: Buffer, name: string): Manifest {
+  const unreadable = (why: string): Error => new BacktrawlError(`${name} is no manifest of sealed files: ${why}.`);
+  let json: Partial<Record<keyof Manifest, unknown>>;
+  try {
+    json = Object(JSON.parse(new TextDecoder().decode(bytes)));
+  } catch {
+    throw unreadable("it is not valid JSON");
+  }
+  const version = json.format_version === undefined ? undefined : Number(json.format_version);
+  if (version !== undefined && !(version <= FORMAT_VERSION)) {
+    throw new BacktrawlError(
+      `${name} was written by a newer backtrawl (format ${version}; this one reads ${FORMAT_VERSION}). Upgrade backtrawl.`,
+    );
+  }
+  if (!Array.isArray(json.files)) throw unreadable("it has no list of files");
+  const files = json.files.map((given, index): Entry => {
+    const { url, file, sha256, bytes, fetched_utc, mime, final_url, warc, reason, incidental } = Object(given);
+    if (!textOf(file) || !/^[0-9a-f]{64}$/i.test(textOf(sha256) ?? "") || !Number.isSafeInteger(bytes)) {
+      throw unreadable(`entry ${index + 1} lacks its file, sha256 or bytes`);
+    }
+    return {
+      url: textOf(url) ?? null,
+      file,
+      sha256: sha256.toLowerCase(),
+      bytes,
+      fetched_utc: textOf(fetched_utc) ?? null,
+      mime: textOf(mime),
+      final_url: textOf(final_url),
+      warc: textOf(warc),
+      reason: textOf(reason),
+      incidental: incidental === true || undefined,
+    };
+  });
+  return {
+    format_version: version,
+    created_utc: textOf(json.created_utc) ?? "",
+    item: textOf(json.item) ?? null,
+    files,
+  };
+}

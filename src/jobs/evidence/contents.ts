@@ -1,0 +1,104 @@
+import { createHash, type Hash } from "node:crypto";
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { isAbsolute, join, relative, sep } from "node:path";
+import { STATE_FOLDER } from "../../collection/files.js";
+import { isInnerPath } from "../../formats/manifest/manifest.js";
+import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
+import type { Report } from "../../run/report.js";
+
+const CHUNK = 1024 * 1024;
+/** Programs change these when a folder is only looked at. */
+const NEVER_SEALED = new Set([STATE_FOLDER, ".git", ".DS_Store", "Thumbs.db"]);
+
+/** What long work on files needs in order to be watched and stopped. */
+export interface Watch {
+  report: Report;
+  signal: AbortSignal | undefined;
+  onNotice: ((text: string) => void) | undefined;
+}
+
+export function requireFolder(folder: string): void {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UsageError(`${folder} is no folder. Name the folder that holds the files.`);
+  }
+}
+
+/** All that a manifest of the folder has to list, sorted. Links are listed, not followed. */
+export function contentsOf(folder: string, prefix = ""): string[] {
+  const entries = readdirSync(join(folder, prefix), { withFileTypes: true });
+  const isCollection = prefix === "" || entries.some((entry) => entry.name === "archive" && entry.isDirectory());
+  const files = entries.flatMap((entry) => {
+    if (NEVER_SEALED.has(entry.name)) return [];
+    if (!entry.isDirectory()) return [prefix + entry.name];
+    return isCollection && entry.name === "indexes" ? [] : contentsOf(folder, `${prefix}${entry.name}/`);
+  });
+  return files.sort();
+}
+
+export function liesIn(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
+
+function unreadable(file: string, error: unknown): unknown {
+  if (!(error instanceof Error && "syscall" in error)) return error;
+  const missing = codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
+  return new BacktrawlError(missing ? `${file} is missing.` : `${file} can't be read (${messageOf(error)}).`);
+}
+
+/** Where a listed file lies. Whoever wrote the manifest chose the name, so it must prove to be a plain file inside. */
+export function locate(folder: string, file: string): { path: string; bytes: number } {
+  if (!isInnerPath(file)) throw new BacktrawlError(`${file} is no path inside the folder.`);
+  try {
+    const path = realpathSync.native(join(folder, file));
+    if (!liesIn(realpathSync.native(folder), path)) throw new BacktrawlError(`${file} is a link out of the folder.`);
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new BacktrawlError(`${file} is no plain file.`);
+    return { path, bytes: stats.size };
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+}
+
+export function readSmall(folder: string, file: string, limit: number): Buffer {
+  const { path, bytes } = locate(folder, file);
+  if (bytes > limit) throw new BacktrawlError(`${file} is larger than the limit of ${limit / 1024 / 1024} MB.`);
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+}
+
+export interface Digest {
+  sha256: string;
+  bytes: number;
+}
+
+/** Reads the file once, into `also` too. */
+export async function digestOf(folder: string, file: string, watch: Watch, also?: Hash): Promise<Digest> {
+  const { path, bytes: expected } = locate(folder, file);
+  const hash = createHash("sha256");
+  const buffer = Buffer.allocUnsafe(Math.min(expected + 1, CHUNK));
+  let bytes = 0;
+  try {
+    const handle = await open(path);
+    try {
+      for (;;) {
+        watch.signal?.throwIfAborted();
+        const { bytesRead } = await handle.read(buffer, 0, buffer.length);
+        if (bytesRead === 0) break;
+        for (const each of [hash, also]) each?.update(buffer.subarray(0, bytesRead));
+        bytes += bytesRead;
+        watch.report.count({ bytes: bytesRead });
+      }
+    } finally {
+      await handle.close();
+    }
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+  if (bytes !== expected) throw new BacktrawlError(`${file} is still being written.`);
+  return { sha256: hash.digest("hex"), bytes };
+}

@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest/manifest.js";
+import type { JobOptions } from "../../run/options.js";
+import { openReport } from "../../run/report.js";
+import { audit, type Stamp } from "../evidence/audit.js";
+import { requireFolder } from "../evidence/contents.js";
+import { namedRoots, type Proof, type TrustOptions } from "../evidence/proofs.js";
+
+export interface VerifyOptions extends Pick<JobOptions, "signal" | "onProgress">, TrustOptions {
+  /** Asks for no trusted stamp, as suits a folder that was captured with `tsa: "none"`. */
+  digestsOnly?: boolean;
+}
+
+export interface Verification {
+  /** Every digest holds, no file is unlisted, and a trusted authority stamped the newest manifest. */
+  ok: boolean;
+  /** Whether the folder has a manifest at all. */
+  sealed: boolean;
+  /** How many files the manifest lists, and their size. */
+  files: number;
+  bytes: number;
+  /** A sentence for each thing that doesn't hold. */
+  problems: string[];
+  /** What the proof doesn't cover, though nothing is wrong. */
+  notes: string[];
+  /** The stamps that fit their manifests, the newest manifest's first. A broken one is among the problems. */
+  stamps: Stamp[];
+}
+
+/** arccap writes these after its manifest. */
+const ARCCAP_EXTRA = /^(archive\/\d{14}-[0-9a-f]{8}\.warc(\.gz)?|push\.json|manifest\.tsr\.rejected)$/;
+
+/** A folder under `proofs/` stands for that earlier manifest, whose paths start at the sealed folder. */
+function placeOf(given: string): { folder: string; only?: string } {
+  const path = resolve(given);
+  const only = `${basename(dirname(path))}/${basename(path)}/${MANIFEST}`;
+  const folder = dirname(dirname(path));
+  return isEarlierManifest(only) && existsSync(join(folder, MANIFEST)) ? { folder, only } : { folder: given };
+}
+
+function unlistedIn(contents: string[], { manifest }: Proof): Pick<Verification, "problems" | "notes"> {
+  const listed = new Set(manifest.files.map(({ file }) => file));
+  const unlisted = contents.filter((file) => !listed.has(file) && !isOwnProof(file));
+  const expected = (file: string): boolean => manifest.format_version === undefined && ARCCAP_EXTRA.test(file);
+  return {
+    problems: unlisted.filter((file) => !expected(file)).map((file) => `${file} is unlisted: no stamp covers it.`),
+    notes: unlisted.filter(expected).map((file) => `${file} is not covered, since arccap's manifests don't list it.`),
+  };
+}
+
+function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
+  const own = stamps.filter(({ manifest }) => manifest === proof.file);
+  if (proof.stamps.length === 0) {
+    return `${proof.file} has no timestamp. Stamp it with backtrawl seal, or check the files alone with --digests-only.`;
+  }
+  if (own.length === 0 || own.some(({ trusted }) => trusted)) return undefined;
+  return `No trusted authority stamped ${proof.file}: the root is unknown. If you trust it, name its certificate with --ca.`;
+}
+
+/** Checks a sealed folder against its manifests and their stamps. It needs no network, and writes nothing. */
+export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
+  requireFolder(folder);
+  const { folder: top, only } = placeOf(folder);
+  const watch = { report: openReport(options), signal: options.signal, onNotice: undefined };
+  const { contents, newest, stamps, problems } = await audit(top, { ...watch, roots: namedRoots(options), only });
+  const unlisted = newest && !only ? unlistedIn(contents, newest) : { problems: [], notes: [] };
+  const untrusted = newest && !options.digestsOnly && trustProblem(newest, stamps);
+  const all = [...problems, ...unlisted.problems, ...(untrusted ? [untrusted] : [])];
+  if (!newest && all.length === 0) all.push(`The folder has no ${MANIFEST}. Make one with backtrawl seal.`);
+  const files = newest?.manifest.files ?? [];
+  return {
+    ok: all.length === 0,
+    sealed: contents.some(isOwnProof),
+    files: files.length,
+    bytes: files.reduce((sum, { bytes }) => sum + bytes, 0),
+    problems: all,
+    notes: unlisted.notes,
+    stamps,
+  };
+}
