@@ -1,6 +1,7 @@
 // Flags that several commands share, each described once. Defaults belong to the jobs, and are only named here.
+import { dirname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { OutputOptions } from "../run/options.js";
+import type { OutputOptions, ReadOptions } from "../run/options.js";
 
 export interface OutputFlags extends OutputOptions {
   output?: string;
@@ -65,6 +66,14 @@ const FLAGS = {
   timeout: ["Network", "--timeout <seconds>", "how long one request may take", number],
   userAgent: ["Network", "--user-agent <text>", "what to tell servers about this client"],
 
+  queue: ["Several machines", "--queue <address>", "hand the work to `backtrawl worker`s, through redis://host:port"],
+  queueFolder: [
+    "Several machines",
+    "--queue-folder <folder>",
+    "shared storage for jobs and results (default: the output's folder)",
+  ],
+  shard: ["Several machines", "--shard <k/n>", "do share K of N, from 1/N to N/N, at 1/N of the rate"],
+
   output: ["Output", "-o, --output <file>", "write here, in the format of its extension (default: stdout)"],
   format: ["Output", "--format <format>", "csv (default), tsv, jsonl or parquet"],
   force: ["Output", "--force", "replace an existing file"],
@@ -100,6 +109,7 @@ export const READING: FlagName[] = [
   "collection",
   "connections",
 ];
+export const CLUSTER: FlagName[] = ["queue", "queueFolder", "shard"];
 export const OUTPUT: FlagName[] = ["output", "format", "force", "exact", "quiet"];
 
 /** Adds the shared flags, in one order for all commands. */
@@ -110,6 +120,14 @@ export function withFlags(command: Command, ...names: FlagName[]): Command {
     command.addOption(parse ? option.argParser(parse as (value: string) => unknown) : option);
   }
   return command;
+}
+
+/** The options that `--queue` stands for. */
+export async function queueOptions({ queue, queueFolder, output }: ReadOptions & OutputFlags): Promise<ReadOptions> {
+  if (typeof queue !== "string") return {};
+  const { redisQueue } = await import("../cluster/queue.js");
+  const beside = output === undefined || output.startsWith("/dev/") ? undefined : dirname(output);
+  return { queue: redisQueue(queue), queueFolder: queueFolder ?? beside };
 }
 
 export const INPUTS = "URLs, mementos, WARC, ARC or WACZ files, folders, tables of these, or - for stdin";

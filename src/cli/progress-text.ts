@@ -32,6 +32,7 @@ export function progressLine(progress: Progress, seconds: number): string {
     share ? `${duration(seconds / share - seconds)} left` : duration(seconds),
     counted(progress.rows, "row"),
     progress.failed > 0 && `${figure(progress.failed)} failed`,
+    progress.workers !== undefined && (progress.workers > 0 ? counted(progress.workers, "worker") : "no workers"),
   ]
     .filter(Boolean)
     .join(" · ");
@@ -39,7 +40,7 @@ export function progressLine(progress: Progress, seconds: number): string {
 
 /** What the run came to. `row` is what a row is called, such as `link`. */
 export function summaryLines(progress: Progress, seconds: number, row: string): string[] {
-  const { files, bytes, records, pages, fromArchive, rows, failed } = progress;
+  const { files, bytes, records, pages, fromArchive, rows, failed, workers } = progress;
   const counts = [
     files > 0 && `${counted(files, "file")} (${size(bytes)}), ${counted(records, "record")}`,
     (pages > 0 || files > 0) &&
@@ -52,7 +53,7 @@ export function summaryLines(progress: Progress, seconds: number, row: string): 
     .sort(([, a], [, b]) => b - a)
     .map(([reason, count]) => `${reason}: ${figure(count)}`);
   return [
-    `${counts.filter(Boolean).join(", ")}, in ${duration(seconds)}.`,
+    `${counts.filter(Boolean).join(", ")}, in ${duration(seconds)}${workers ? `, on ${counted(workers, "worker")}` : ""}.`,
     ...(skipped[0] ? [`Skipped — ${skipped.join("; ")}.`] : []),
   ];
 }

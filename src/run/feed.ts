@@ -1,6 +1,6 @@
 import type { OpenInputs } from "./inputs/inputs.js";
 import type { Report } from "./report.js";
-import type { Placed, Source } from "./unit.js";
+import type { FileSource, Placed, Source } from "./unit.js";
 import { numbered } from "./units.js";
 
 /** A run's sources in order, with a view of those still to come. */
@@ -8,6 +8,8 @@ export interface Feed {
   next(): Promise<Placed<Source> | undefined>;
   /** The archive files among all sources. What can be read only once is read to its end for this, and held. */
   files(): Promise<string[]>;
+  /** The sources that are whole files, in order. To be asked before the first `next`. */
+  volumes(): Promise<FileSource[]>;
 }
 
 const fileOf = (source: Source): string | undefined =>
@@ -27,27 +29,45 @@ export function feedOf(inputs: OpenInputs): Feed {
   };
   const early: ReturnType<typeof read>[] = [];
   let taken = 0;
+  async function readAhead(see: (source: Source) => void): Promise<void> {
+    if (inputs.again) for await (const source of inputs.again()) see(source);
+    else {
+      for (early.push(read()); ; early.push(read())) {
+        const source = await early.at(-1);
+        if (!source) return;
+        see(source.unit);
+      }
+    }
+  }
   return {
     next: () => (taken < early.length ? (early[taken++] as ReturnType<typeof read>) : read()),
     async files() {
-      if (inputs.again) for await (const source of inputs.again()) note(source);
-      else {
-        do early.push(read());
-        while (await early.at(-1));
-      }
+      await readAhead(note);
       return [...files];
+    },
+    async volumes() {
+      const volumes: FileSource[] = [];
+      await readAhead((source) => source.kind === "file" && volumes.push(source));
+      return volumes;
     },
   };
 }
 
 /** Counts the inputs from number `first` on, in a reading of its own, so that progress can say how much is left. */
-export async function survey(inputs: OpenInputs, first: number, report: Report, signal: AbortSignal): Promise<void> {
+export async function survey(
+  inputs: OpenInputs,
+  first: number,
+  report: Report,
+  signal: AbortSignal,
+  measure = (source: Source): number | undefined => (source.kind === "file" ? source.volume.size : 0),
+): Promise<void> {
   if (!inputs.again) return;
   let [seen, totalInputs, totalBytes, listings] = [0, 0, 0, false];
   for await (const source of inputs.again()) {
     if (signal.aborted) return;
-    if (seen++ < first) continue;
-    if (source.kind === "file") totalBytes += source.volume.size;
+    const bytes = measure(source);
+    if (seen++ < first || bytes === undefined) continue;
+    if (source.kind === "file") totalBytes += bytes;
     else totalInputs++;
     listings ||= source.kind === "listing";
   }

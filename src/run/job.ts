@@ -3,6 +3,7 @@ import type { Column } from "../model/rows.js";
 import type { InputOptions } from "./inputs/inputs.js";
 import type { Choice } from "./listing.js";
 import type { Engine, LastStep } from "./part.js";
+import type { Coordinating, OpenQueue } from "./queue.js";
 import type { Settings } from "./settings.js";
 import type { Web } from "./web.js";
 
@@ -16,6 +17,8 @@ export interface Run {
   encoding: Encoding | undefined;
   /** The archive files among all inputs, those still to come too. */
   inputFiles(): Promise<string[]>;
+  /** Set when workers elsewhere are to do the work. */
+  queue?: Pick<OpenQueue, "engine"> & Pick<Coordinating, "onNotice" | "onFailure">;
 }
 
 /** A job that works through its inputs in order, and so can be resumed. */

@@ -4,6 +4,7 @@ import type { DateInput } from "../model/dates.js";
 import type { Failure } from "../model/errors.js";
 import type { Mode } from "../net/fallback.js";
 import type { Progress } from "./progress.js";
+import type { Queue } from "./queue.js";
 
 /** What every job takes. */
 export interface JobOptions {
@@ -74,6 +75,12 @@ export interface ReadOptions extends JobOptions, TableOptions, ListOptions, Fetc
   threads?: number;
   /** More files and folders in which to look for the originals of revisit records. */
   originals?: string | readonly string[];
+  /** Hands the work to `worker`s, through the Redis or Valkey at this address: `redis://host:6379`. */
+  queue?: string | Queue;
+  /** A folder that all workers reach, for jobs and results on their way. Default: the working folder. */
+  queueFolder?: string;
+  /** Does one share of the inputs, as `"2/8"`, at that share of the rate. */
+  shard?: string;
 }
 
 export interface OutputOptions {

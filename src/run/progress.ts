@@ -20,6 +20,8 @@ export interface Progress extends Required<Tally> {
   /** What `inputs` and `bytes` will come to, once that is known. */
   totalInputs?: number;
   totalBytes?: number;
+  /** On a queue: the workers that are there now. */
+  workers?: number;
 }
 
 const COUNTS = ["inputs", "files", "bytes", "records", "pages", "fromArchive", "rows", "failed"] as const;

@@ -2,8 +2,10 @@ import { setMaxListeners } from "node:events";
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Encoding } from "../formats/tables/codec.js";
 import { toTimestamp } from "../model/dates.js";
-import { ArchiveDownError } from "../model/errors.js";
+import { ArchiveDownError, type Failure } from "../model/errors.js";
 import type { Column } from "../model/rows.js";
+import { sharedPacer } from "../net/pacer.js";
+import { abortable } from "../net/waiting.js";
 import { costsOneInput } from "./fault.js";
 import { type Feed, feedOf, survey } from "./feed.js";
 import { type Inputs, openInputs } from "./inputs/inputs.js";
@@ -12,8 +14,12 @@ import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
 import { untilOutage } from "./outage.js";
 import type { Engine, LastStep, Part, PlacedPart } from "./part.js";
+import type { Progress } from "./progress.js";
+import { type OpenQueue, queueOf } from "./queue.js";
 import { openReport, type Report } from "./report.js";
 import { settingsOf } from "./settings.js";
+import { type Division, divide, refuseWholeRunSteps } from "./shard.js";
+import { pacerOfShare } from "./shared-pace.js";
 import type { Placed, Source } from "./unit.js";
 import { cursorOf, unitsOf } from "./units.js";
 import { openWeb } from "./web.js";
@@ -72,8 +78,20 @@ async function* inOrder(units: AsyncIterable<Placed>, engine: Engine, signal: Ab
   }
 }
 
+/** Every worker that opens a local archive meets the same damage. */
+function toldOnce(report: Report): (failure: Failure) => void {
+  const told = new Set<string>();
+  return (failure) => {
+    const text = `${failure.input} ${failure.error.message}`;
+    if (!told.has(text)) report.fail(failure);
+    told.add(text);
+  };
+}
+
 export async function openSession(job: Job, given: Inputs, options: ReadOptions): Promise<Session> {
   const settings = settingsOf(options);
+  const { shard } = settings;
+  if (shard) refuseWholeRunSteps(job);
   const report = openReport(options);
   const ending = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, ending.signal]) : ending.signal;
@@ -90,10 +108,27 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
     signal,
     onStray,
   });
-  const web = openWeb(settings, { onNotice: options.onNotice, onFailure: report.fail });
-  const feed = feedOf(inputs);
+  const { onNotice } = options;
+  const whole = feedOf(inputs);
+  let division: Division | undefined;
+  let queue: OpenQueue | undefined;
+  try {
+    if (shard) division = await abortable(divide(shard, whole, !inputs.again), signal);
+    if (options.queue !== undefined) {
+      const onWorkers = (workers: number): void => report.expect({ workers } as Partial<Progress>);
+      queue = await queueOf(options.queue)({ folder: options.queueFolder, signal, onNotice, onWorkers });
+    }
+  } catch (error) {
+    await inputs.close();
+    throw error;
+  }
+  const pacer = queue || shard ? pacerOfShare(queue?.pacer ?? sharedPacer(), shard) : undefined;
+  const onFailure = queue ? toldOnce(report) : report.fail;
+  const web = openWeb(settings, { onNotice, onFailure, pacer });
+  const feed = division?.feed ?? whole;
+  const expand = division?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
-  const expansion = { web, signal, onNotice: options.onNotice, choice: { ...job.choice, per: settings.per } };
+  const expansion = { web, signal, onNotice, choice: { ...job.choice, per: settings.per } };
   const taken = new Set(job.columns.map(({ name }) => name.toLowerCase()));
   let engine: Engine | undefined;
 
@@ -101,9 +136,10 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
     let totalInputs = 0;
     let source = begun?.after === undefined ? await feed.next() : begun.source;
     // The reading proper meets the same errors, and reports them in their place.
-    if (source && options.onProgress) survey(inputs, source.position.source, report, signal).catch(() => {});
+    if (source && options.onProgress)
+      survey(inputs, source.position.source, report, signal, division?.measure()).catch(() => {});
     for (let after = begun?.after; source; source = await feed.next(), after = undefined) {
-      for await (const placed of unitsOf(source, expansion, after)) {
+      for await (const placed of expand(source, expansion, after)) {
         if (placed.unit.kind !== "range" && !("closes" in placed.unit)) totalInputs++;
         yield placed;
       }
@@ -129,13 +165,13 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       ...inputs.carried.map(({ name }) => ({ name: taken.has(name.toLowerCase()) ? `input_${name}` : name })),
     ],
     carried: inputs.carried,
-    fixed: { job: job.name, ...job.fixed, per: settings.per, "from and to": settings.range },
+    fixed: { job: job.name, ...job.fixed, per: settings.per, "from and to": settings.range, ...division?.fixed },
     inputPaths: inputs.paths,
     feed,
     report,
     steps,
     failuresAreRows: job.failuresAreRows ?? false,
-    unitsOf: (source, after) => unitsOf(source, expansion, after),
+    unitsOf: (source, after) => expand(source, expansion, after),
     remaining: (begun) =>
       options.onProgress ? lookAhead(remaining(begun), () => 1 / UNITS_AHEAD, signal) : remaining(begun),
     async *parts(units, { encoding, resumed = false } = {}) {
@@ -145,6 +181,7 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
         signal,
         encoding: steps.length > 0 ? undefined : encoding,
         inputFiles: feed.files,
+        queue: queue && { engine: queue.engine, onFailure, onNotice: (text) => onNotice?.(text) },
       });
       yield* untilOutage(inOrder(units, engine, signal), async (failed) => resumed && archiveAnswers(failed));
     },
@@ -152,7 +189,7 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       ending.abort();
       await engine?.close();
       for (const step of steps) step.close?.();
-      await Promise.all([web.close(), inputs.close()]);
+      await Promise.all([web.close(), inputs.close(), queue?.close()]);
     },
   };
 }

@@ -9,6 +9,12 @@ import { type Mode, parseMode } from "../net/fallback.js";
 import { commonCrawlAddress, WAYBACK } from "../services/addresses.js";
 import type { Per, ReadOptions } from "./options.js";
 
+/** Share `number` of `count`, from 1. */
+export interface Shard {
+  number: number;
+  count: number;
+}
+
 /** A run's options, checked and with their defaults, as plain data. */
 export interface Settings {
   archives: [string, ...string[]];
@@ -26,6 +32,7 @@ export interface Settings {
   connections: number;
   threads: number;
   originals: string[];
+  shard: Shard | undefined;
 }
 
 export const listOf = <T>(value: T | readonly T[] | undefined): T[] =>
@@ -61,6 +68,12 @@ export function patternOf(flag: string, pattern: string | RegExp): RegExp {
   } catch (error) {
     throw new UsageError(`${flag} is no regular expression. ${(error as Error).message}.`);
   }
+}
+
+export function shardOf(text: string): Shard {
+  const [number = 0, count = 0] = /^\s*(\d{1,9})\s*\/\s*(\d{1,9})\s*$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (number >= 1 && number <= count) return { number, count };
+  throw new UsageError(`--shard must read K/N, with K from 1 to N, as in 1/8. "${text}" doesn't.`);
 }
 
 /** What stands before the timestamp in the addresses of the named archive's mementos. */
@@ -105,5 +118,6 @@ export function settingsOf(options: ReadOptions): Settings {
     connections: wholeNumber("--connections", options.connections ?? 16, 1, 256),
     threads: wholeNumber("--threads", options.threads ?? Math.min(availableParallelism(), 8), 1, 256),
     originals,
+    shard: options.shard === undefined ? undefined : shardOf(options.shard),
   };
 }

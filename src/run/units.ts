@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Place } from "../formats/warc/record.js";
 import { withoutCredentials } from "../model/urls.js";
+import { isAfterLoss } from "./engines/joined.js";
 import { costsOneInput, type Fault, plainError } from "./fault.js";
 import { type Choice, chosenMementos, queryOf } from "./listing.js";
 import { type FileSource, type Listing, type PageUnit, type Placed, readFromOf, type Source } from "./unit.js";
@@ -38,14 +39,15 @@ export async function* numbered(sources: AsyncIterable<Source>): AsyncGenerator<
 
 export const cursorOf = ({ offset, skip }: Place): string => `${offset}+${skip}`;
 
-function* ranges({ unit, position }: Placed<FileSource>, after = "0+0"): Generator<Placed> {
+/** The ranges of a file from a cursor on, up to the offset `to`. */
+export function* ranges({ unit, position }: Placed<FileSource>, after = "0+0", to = Infinity): Generator<Placed> {
   const { volume } = unit;
   const [offset = 0, skip = 0] = after.split("+").map(Number);
-  for (let from = { offset, skip }, seek = false; ; seek = true) {
-    const next = (Math.floor(from.offset / RANGE_BYTES) + 1) * RANGE_BYTES;
+  for (let from = { offset, skip }, seek = isAfterLoss({ offset, skip }); ; seek = true) {
+    const next = Math.min((Math.floor(from.offset / RANGE_BYTES) + 1) * RANGE_BYTES, to);
     const end = next >= volume.size || volume.deflated ? undefined : next;
     yield { unit: { ...unit, kind: "range", from, seek, end }, position };
-    if (end === undefined) return;
+    if (end === undefined || end === to) return;
     from = { offset: end, skip: 0 };
   }
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { LinksOptions } from "../../jobs/links/links.js";
-import { examples, INPUTS, OUTPUT, type OutputFlags, READING, withFlags } from "../flags.js";
+import { CLUSTER, examples, INPUTS, OUTPUT, type OutputFlags, queueOptions, READING, withFlags } from "../flags.js";
 import { perform } from "../perform.js";
 
 export function links(program: Command): void {
@@ -14,12 +14,13 @@ export function links(program: Command): void {
     .option("--match <regex>", "only links whose target matches")
     .option("--unique", "each target once, whatever its fragment, scheme or www.")
     .option("--text", "add each link's text");
-  withFlags(command, ...READING, ...OUTPUT, "resume")
+  withFlags(command, ...READING, ...CLUSTER, ...OUTPUT, "resume")
     .addHelpText(
       "after",
       examples(
         "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique --match /2020/",
         "links harvests/ -o links.parquet --resume",
+        "links harvests/ --queue redis://head -o links.parquet --resume",
       ),
     )
     .action((inputs: string[], flags: LinksOptions & OutputFlags) =>
@@ -27,7 +28,7 @@ export function links(program: Command): void {
         flags,
         async ({ hooks, output }) => {
           const job = await import("../../jobs/links/links.js");
-          await job.links(inputs, { ...flags, ...hooks }).writeTo(output, flags);
+          await job.links(inputs, { ...flags, ...hooks, ...(await queueOptions(flags)) }).writeTo(output, flags);
         },
         { row: "link" },
       ),

@@ -1,6 +1,17 @@
 import type { Command } from "commander";
 import type { ScrapeOptions } from "../../jobs/scrape/scrape.js";
-import { examples, FIELDS, INPUTS, number, OUTPUT, type OutputFlags, READING, withFlags } from "../flags.js";
+import {
+  CLUSTER,
+  examples,
+  FIELDS,
+  INPUTS,
+  number,
+  OUTPUT,
+  type OutputFlags,
+  queueOptions,
+  READING,
+  withFlags,
+} from "../flags.js";
 import { perform } from "../perform.js";
 
 export function scrape(program: Command): void {
@@ -15,7 +26,7 @@ export function scrape(program: Command): void {
     .option("--changes", "only rows that differ from their URL's previous capture")
     .option("--max-empty <n>", "break off after so many pages in a row with no match (default: 10)", number)
     .option("--keep-going", "never break off; write empty cells instead");
-  withFlags(command, ...FIELDS, ...READING, ...OUTPUT, "resume")
+  withFlags(command, ...FIELDS, ...READING, ...CLUSTER, ...OUTPUT, "resume")
     .addHelpText(
       "after",
       examples(
@@ -29,7 +40,8 @@ export function scrape(program: Command): void {
       perform(flags, async ({ hooks, output }) => {
         const job = await import("../../jobs/scrape/scrape.js");
         const { parseFields } = await import("../../jobs/scrape/plan.js");
-        await job.scrape(inputs, { ...flags, ...hooks, fields: parseFields(field) }).writeTo(output, flags);
+        const options = { ...flags, ...hooks, ...(await queueOptions(flags)), fields: parseFields(field) };
+        await job.scrape(inputs, options).writeTo(output, flags);
       }),
     );
 }

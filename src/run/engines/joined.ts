@@ -1,13 +1,29 @@
 import type { Place } from "../../formats/warc/record.js";
+import type { Fault } from "../fault.js";
 import type { Engine, Part } from "../part.js";
 import type { RangeUnit, Unit } from "../unit.js";
+
+export interface Ahead extends Engine {
+  takes(unit: Unit): boolean;
+  /** Does again a range that it guessed wrong, where that must not happen in this process. */
+  again?(unit: RangeUnit): AsyncIterableIterator<Part>;
+}
 
 export interface Engines {
   /** Does whatever `ahead` doesn't take, and does again what `ahead` guessed wrong. */
   local: Engine;
-  ahead?: Engine & { takes(unit: Unit): boolean };
+  ahead?: Ahead;
   /** Indexes the originals of revisits, and gives the index's handle. */
   originals(): Promise<string>;
+}
+
+/** Whether the place follows a range that couldn't be read, so that a guess is all there is. */
+export const isAfterLoss = ({ skip }: Place): boolean => skip < 0;
+
+/** The part that stands for a range that can't be read at all. */
+export function lostRange({ from, end, volume }: RangeUnit, fault: Fault): Part {
+  const next = { offset: end ?? volume.size, skip: -1 };
+  return { batches: [], faults: [fault], tally: {}, span: { from, next, last: true } };
 }
 
 const same = (a: Place, b: Place): boolean => a.offset === b.offset && a.skip === b.skip;
@@ -24,13 +40,15 @@ export function joined({ local, ahead, originals }: Engines): Engine {
   async function* ofRange(unit: RangeUnit, guessed?: AsyncIterableIterator<Part>): AsyncGenerator<Part> {
     const { volume, end = Infinity } = unit;
     const bytesTo = ({ offset }: Place): number => Math.min(offset, volume.size);
-    if (!unit.seek) reached = unit.from;
-    let files = unit.seek ? 0 : 1;
-    let counted = unit.seek ? bytesTo(reached) : 0;
+    const isFirst = !unit.seek || isAfterLoss(unit.from);
+    if (isFirst) reached = unit.from;
+    let files = isFirst ? 1 : 0;
+    let counted = isFirst ? 0 : bytesTo(reached);
     if (reached.offset >= end) return void (await guessed?.return?.());
     for (let parts = guessed, done = false; !done; parts = undefined) {
-      for await (const part of parts ?? local.start({ ...unit, from: reached, seek: false, originals: handle })) {
-        if (!part.span || !same(part.span.from, reached)) break;
+      const rest = { ...unit, from: reached, seek: isAfterLoss(reached), originals: handle };
+      for await (const part of parts ?? ahead?.again?.(rest) ?? local.start(rest)) {
+        if (!part.span || !(same(part.span.from, reached) || isAfterLoss(reached))) break;
         if (part.needsOriginals) {
           handle ??= await originals();
           break;

@@ -50,6 +50,22 @@ async function htmlOf(capture: Capture): Promise<Buffer | undefined> {
   return type || /^(\xef\xbb\xbf)?\s*</.test(body.toString("latin1", 0, 512)) ? body : undefined;
 }
 
+export function pageFault(unit: PageUnit, error: BacktrawlError, capture?: Capture): Fault {
+  const url = withoutCredentials(unit.url);
+  const readFrom = capture?.readFrom ?? readFromOf(unit);
+  return {
+    input: unit.kind === "memento" || unit.kind === "near" ? readFromOf(unit) : url,
+    error: { status: capture?.status, ...plainError(error) },
+    page: {
+      url,
+      readFrom,
+      date: capture ? isoDate(capture.date) : unit.kind === "record" ? unit.date : undefined,
+      linkedFrom: unit.kind === "live" && unit.linkedFrom ? withoutCredentials(unit.linkedFrom) : undefined,
+    },
+    carried: unit.carried,
+  };
+}
+
 export async function pagePart(unit: PageUnit, work: PageWork, web: Web, signal?: AbortSignal): Promise<Part> {
   const notHtml: Part = { batches: [], faults: [], tally: { inputs: 1, skipped: { "not HTML": 1 } } };
   const listedType = unit.kind === "memento" ? (unit.listed?.mime ?? "") : "";
@@ -71,20 +87,7 @@ export async function pagePart(unit: PageUnit, work: PageWork, web: Web, signal?
     return { batches: [withCarried(batch, unit.carried)], note, faults: [], tally };
   } catch (error) {
     if (!costsOneInput(error)) throw error;
-    const url = withoutCredentials(unit.url);
-    const readFrom = capture?.readFrom ?? readFromOf(unit);
-    const fault: Fault = {
-      input: unit.kind === "memento" || unit.kind === "near" ? readFromOf(unit) : url,
-      error: { status: capture?.status, ...plainError(error) },
-      page: {
-        url,
-        readFrom,
-        date: capture ? isoDate(capture.date) : unit.kind === "record" ? unit.date : undefined,
-        linkedFrom: unit.kind === "live" && unit.linkedFrom ? withoutCredentials(unit.linkedFrom) : undefined,
-      },
-      carried: unit.carried,
-    };
-    return { ...failedPart([fault], work), tally: { inputs: 1 } };
+    return { ...failedPart([pageFault(unit, error, capture)], work), tally: { inputs: 1 } };
   } finally {
     capture?.discard?.();
   }

@@ -1,0 +1,81 @@
+// A job's data and its result lie on shared storage. Redis carries their names, and a word on how it went.
+import { randomBytes } from "node:crypto";
+import { closeSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { StorageError } from "../model/errors.js";
+import type { PlainError } from "../run/fault.js";
+import { storing } from "../run/output/destination.js";
+
+/** What Redis holds of a job. */
+export interface Ticket {
+  folder: string;
+  id: string;
+}
+
+/** What a job's file holds. */
+export interface Order {
+  kind: string;
+  data: unknown;
+  /** The coordinator's working folder. */
+  cwd: string;
+  /** Tells one coordinator's life from another's. */
+  run: string;
+}
+
+/** `dropped`: the worker is stopping. `unseen`: it finds no such job in the folder. */
+export type Outcome = { state: "done" | "dropped" } | { state: "unseen"; host: string } | Refusal;
+type Refusal = { state: "threw"; error: PlainError };
+
+export const orderPath = ({ folder, id }: Ticket): string => join(folder, `${id}.job`);
+export const resultPath = ({ folder, id }: Ticket): string => join(folder, `${id}.result`);
+
+/** A name beside `path` under which to write it, that no other worker uses. */
+export const draftOf = (path: string): string => `${path}.${randomBytes(6).toString("hex")}`;
+
+function framed(bytes: Buffer): Buffer {
+  const length = Buffer.alloc(4);
+  length.writeUInt32BE(bytes.length);
+  return Buffer.concat([length, bytes]);
+}
+
+/** The file gets its name only when it is whole, so work that is done twice counts once. */
+export async function writeItems(path: string, items: AsyncIterable<unknown>, signal: AbortSignal): Promise<void> {
+  const draft = draftOf(path);
+  const file = storing(path, () => openSync(draft, "wx"));
+  try {
+    try {
+      for await (const item of items) {
+        signal.throwIfAborted();
+        storing(path, () => writeFileSync(file, framed(serialize(item))));
+      }
+      signal.throwIfAborted();
+      storing(path, () => writeFileSync(file, framed(Buffer.alloc(0))));
+    } finally {
+      storing(path, () => closeSync(file));
+    }
+    storing(path, () => renameSync(draft, path));
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+export function* readItems<Item>(path: string): Generator<Item> {
+  const file = openSync(path, "r");
+  function read(length: number): Buffer {
+    const bytes = Buffer.allocUnsafe(length);
+    for (let filled = 0; filled < length; ) {
+      const count = readSync(file, bytes, filled, length - filled, null);
+      if (count === 0) throw new StorageError(`${path} is cut short. Check the shared storage, and resume.`);
+      filled += count;
+    }
+    return bytes;
+  }
+  try {
+    for (let length = read(4).readUInt32BE(); length > 0; length = read(4).readUInt32BE()) {
+      yield deserialize(read(length));
+    }
+  } finally {
+    closeSync(file);
+  }
+}

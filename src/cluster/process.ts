@@ -1,0 +1,89 @@
+// The entry of a worker's child process, which does one job at a time. A crash here costs the worker nothing, and
+// no long parse keeps it from renewing its locks.
+import { access, readFile } from "node:fs/promises";
+import { hostname } from "node:os";
+import { isAbsolute } from "node:path";
+import { deserialize } from "node:v8";
+import type { SandboxedJob } from "bullmq";
+import { BacktrawlError, codeOf, messageOf, UsageError } from "../model/errors.js";
+import { withoutCredentials } from "../model/urls.js";
+import type { Pacer } from "../net/pacer.js";
+import { abortable } from "../net/waiting.js";
+import { plainError } from "../run/fault.js";
+import { type Order, type Outcome, orderPath, resultPath, type Ticket, writeItems } from "./job-files.js";
+import type { Kind } from "./kind.js";
+import { KINDS } from "./kinds.js";
+import { confined, rootGuard } from "./root.js";
+
+/** How often a job looks whether its coordinator still wants it. */
+const WANTED_EVERY = 1000;
+
+const { address, roots }: { address: string; roots: string[] } = JSON.parse(process.env.BACKTRAWL_WORKER ?? "{}");
+const stopping = new AbortController();
+for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stopping.abort());
+// The worker was killed, and another is about to take this job.
+process.on("disconnect", () => process.exit(1));
+
+let connected: Promise<Pacer> | undefined;
+let guard: { run: string; allow: (paths: string[]) => Promise<void> } | undefined;
+
+/** Jobs that read files never need Redis here. */
+function connectedPacer(): Promise<Pacer> {
+  connected ??= Promise.all([import("./pacer.js"), import("./redis.js")])
+    .then(async ([{ redisPacer }, { connect }]) => redisPacer(await connect(address)))
+    .catch((error: unknown) => {
+      connected = undefined;
+      // Not the fault of the page that asked, so the job is tried again.
+      throw new Error(messageOf(error));
+    });
+  return connected;
+}
+
+const pacer: Pacer = {
+  turn: async (key, perMinute, signal, onPause) =>
+    (await abortable(connectedPacer(), signal)).turn(key, perMinute, signal, onPause),
+  pause: async (key, ms) => (await connectedPacer()).pause(key, ms),
+};
+
+async function perform(job: SandboxedJob<Ticket>, order: Order, signal: AbortSignal): Promise<void> {
+  const { kind: name, data, cwd, run } = order;
+  if (!Object.hasOwn(KINDS, name)) throw new UsageError(`The worker on ${hostname()} knows no job "${name}".`);
+  const kind = (await KINDS[name as keyof typeof KINDS]()) as Kind<unknown, unknown>;
+  if (guard?.run !== run) guard = { run, allow: rootGuard(roots, cwd) };
+  const { allow } = guard;
+  const paths = kind.paths(data);
+  await allow(paths);
+  // Paths stay as the user gave them, since rows and messages repeat them.
+  if (paths.some((path) => !isAbsolute(path))) process.chdir(cwd);
+  const tell = (message: unknown): void => void job.updateProgress({ message }).catch(() => {});
+  const items = kind.work(data, { signal, pacer, tell, allow, run, folder: job.data.folder });
+  await writeItems(resultPath(job.data), items, signal);
+}
+
+const isGone = (path: string): Promise<boolean> =>
+  access(path).then(
+    () => false,
+    (error: unknown) => codeOf(error) === "ENOENT",
+  );
+
+export default async function processJob(job: SandboxedJob<Ticket>, _: string, stop: AbortSignal): Promise<Outcome> {
+  const path = orderPath(job.data);
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  const watch = setInterval(async () => (await isGone(path)) && end(), WANTED_EVERY);
+  for (const signal of [stop, stopping.signal]) signal.addEventListener("abort", end);
+  try {
+    for (const own of [path, resultPath(job.data)]) await confined(roots, own);
+    await perform(job, deserialize(await readFile(path)), ending.signal);
+    return { state: "done" };
+  } catch (error) {
+    if (ending.signal.aborted) return { state: "dropped" };
+    if (!(error instanceof UsageError) && (await isGone(path))) return { state: "unseen", host: hostname() };
+    if (error instanceof BacktrawlError) return { state: "threw", error: plainError(error) };
+    throw new Error(withoutCredentials(messageOf(error)));
+  } finally {
+    clearInterval(watch);
+    stopping.signal.removeEventListener("abort", end);
+    end();
+  }
+}

@@ -1,0 +1,106 @@
+// The job that turns units into parts, with the engine of a local run.
+import { fileURLToPath } from "node:url";
+import { BacktrawlError, UsageError } from "../model/errors.js";
+import { localEngine } from "../run/engines/local.js";
+import type { Task } from "../run/engines/page-work.js";
+import { type Fault, plainError } from "../run/fault.js";
+import type { Part } from "../run/part.js";
+import { pacerOfShare } from "../run/shared-pace.js";
+import type { PageUnit, RangeUnit } from "../run/unit.js";
+import { openWeb, type Web } from "../run/web.js";
+import type { Bench } from "./kind.js";
+
+/** The modules that a task may run, by the names that stand for them in a job. */
+export const PAGE_WORK = new Map([
+  ["links", new URL("../jobs/links/work.js", import.meta.url).href],
+  ["scrape", new URL("../jobs/scrape/work.js", import.meta.url).href],
+]);
+
+export interface UnitsJob {
+  /** Its `module` is a name in `PAGE_WORK`. */
+  task: Task;
+  /** One range, or some pages, which give a part each. */
+  units: (RangeUnit | PageUnit)[];
+}
+
+/** The parts in order, and then any damage that was met in a local archive. */
+export type UnitsItem = Part | { damage: Fault };
+
+/** The job can be done once the originals of revisits are indexed. */
+export class OriginalsNeeded extends BacktrawlError {}
+
+/** A run's web stays open this long after a job, so that its collection doesn't get a file for each. */
+const LINGER = 1000;
+
+interface Opened {
+  web: Web;
+  damage: Fault[];
+  tell: Bench["tell"];
+  /** The index of originals whose files were checked. */
+  allowed?: string;
+  closing?: NodeJS.Timeout;
+}
+const runs = new Map<string, Opened>();
+
+export function paths({ task: { settings }, units }: UnitsJob): string[] {
+  const archives = units.flatMap((unit) =>
+    unit.kind === "memento" ? [unit.archive] : unit.kind === "live" || unit.kind === "near" ? settings.archives : [],
+  );
+  return [
+    ...units.flatMap((unit) =>
+      unit.kind === "range" ? [unit.volume.path] : unit.kind === "record" ? [unit.path] : [],
+    ),
+    ...units.flatMap((unit) => ("originals" in unit && unit.originals) || []),
+    ...archives.filter((address) => address.startsWith("file:")).map((address) => fileURLToPath(address)),
+    ...(settings.collection === undefined ? [] : [settings.collection]),
+    ...settings.originals,
+  ];
+}
+
+function open({ settings }: Task, { pacer, tell }: Bench): Opened {
+  const web = openWeb(settings, {
+    pacer: pacerOfShare(pacer, settings.shard),
+    onNotice: (text) => opened.tell(text),
+    onFailure: ({ input, error }) => opened.damage.push({ input, error: plainError(error) }),
+  });
+  const opened: Opened = { web, damage: [], tell };
+  return opened;
+}
+
+/** The worker that built the index may have had other roots. */
+async function filesIn(originals: string): Promise<string[]> {
+  const catalog = await (await import("../collection/catalog-db.js")).Catalog.open(originals, "");
+  try {
+    return catalog.select<{ name: string }>("SELECT name FROM files").map(({ name }) => name);
+  } finally {
+    catalog.close();
+  }
+}
+
+export async function* work({ task, units }: UnitsJob, bench: Bench): AsyncGenerator<UnitsItem> {
+  const module = PAGE_WORK.get(task.module);
+  if (!module) throw new UsageError(`Workers know no job "${task.module}".`);
+  const opened = runs.get(bench.run) ?? open(task, bench);
+  runs.set(bench.run, Object.assign(opened, { tell: bench.tell }));
+  clearTimeout(opened.closing);
+  try {
+    for (const unit of units) {
+      if (!("originals" in unit) || !unit.originals || unit.originals === opened.allowed) continue;
+      await bench.allow(await filesIn(unit.originals));
+      opened.allowed = unit.originals;
+    }
+    const engine = await localEngine({ ...task, module }, opened.web, bench.signal);
+    for (const parts of units.map((unit) => engine.start(unit))) {
+      for await (const part of parts) {
+        if (part.needsOriginals) throw new OriginalsNeeded("The job stopped at a revisit.");
+        yield part;
+      }
+    }
+    yield* opened.damage.map((damage) => ({ damage }));
+  } finally {
+    opened.closing = setTimeout(() => {
+      runs.delete(bench.run);
+      opened.web.close().catch(() => {});
+    }, LINGER);
+  }
+}

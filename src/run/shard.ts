@@ -1,0 +1,144 @@
+import { createHash } from "node:crypto";
+import { readRecords } from "../formats/warc/read.js";
+import { UsageError } from "../model/errors.js";
+import type { Feed } from "./feed.js";
+import type { Job } from "./job.js";
+import type { Shard } from "./settings.js";
+import type { FileSource, Placed, Source } from "./unit.js";
+import { cursorOf, type Expansion, ranges, unitsOf } from "./units.js";
+
+/** A cut moves to the edge of a file that is no further away than this part of a share. */
+const NEAR_ENOUGH = 0.05;
+/** So many listings are divided memento by memento, which has every shard list them. Later ones go to one shard. */
+const LISTINGS_DIVIDED = 8;
+/** What every shard hears alike from an archive, so that one alone need tell of it. */
+const LASTING = ["BlockedError", "RefusedError", "NotArchivedError"];
+
+/** What a shard has of a source: all or nothing, the records that start in a stretch, or some mementos. */
+type Share = boolean | { from: number; to: number } | { closes: boolean };
+
+/** The part of a run that is one shard's. Sources keep their numbers, so that it resumes like any run. */
+export interface Division {
+  /** What a resumed run must have in common with this one. */
+  fixed: Record<string, unknown>;
+  feed: Feed;
+  unitsOf(source: Placed<Source>, expansion: Expansion, after?: string): AsyncIterable<Placed>;
+  /** For a reading of all sources in order: how many of each one's bytes the shard goes through, if it has a share. */
+  measure(): (source: Source) => number | undefined;
+}
+
+export function refuseWholeRunSteps({ fixed }: Job): void {
+  const flag = ["unique", "changes"].find((name) => fixed[name]);
+  if (flag) throw new UsageError(`--${flag} needs the whole run, and a shard sees a part. Use --queue, not --shard.`);
+}
+
+/** An empty file needs an owner too. */
+const lengthOf = ({ volume }: FileSource): number => Math.max(volume.size, 1);
+
+/** Where shard `number` ends, with all files laid end to end. */
+function cutAfter(number: number, count: number, files: FileSource[]): number {
+  const share = files.reduce((sum, file) => sum + lengthOf(file), 0) / count;
+  const ideal = Math.round(share * number);
+  let start = 0;
+  for (const file of files) {
+    const end = start + lengthOf(file);
+    if (ideal <= end) {
+      const edge = ideal - start <= end - ideal ? start : end;
+      return file.volume.deflated || Math.abs(edge - ideal) <= share * NEAR_ENOUGH ? edge : ideal;
+    }
+    start = end;
+  }
+  return start;
+}
+
+/** Goes by the text alone, for what may differ a little from one shard's start to the next. */
+function owns({ number, count }: Shard, text: string): boolean {
+  return createHash("sha256").update(text).digest().readUIntBE(0, 6) % count === number - 1;
+}
+
+/** Gives the share of each source, when called for all in order. */
+function dealer(shard: Shard, first: number, last: number, piped: boolean): (source: Source) => Share {
+  let [offset, pages, listings] = [0, 0, 0];
+  const inTurn = (turn: number): boolean => turn % shard.count === shard.number - 1;
+  return (source) => {
+    if (source.kind === "file") {
+      const [from, to] = [Math.max(first - offset, 0), Math.min(last - offset, lengthOf(source))];
+      offset += lengthOf(source);
+      return from < to && { from, to };
+    }
+    // Each shard has a pipe of its own, and the command before it may find one row more for some.
+    if (piped) {
+      const own = owns(shard, source.kind === "settled" ? "" : `${source.url} ${dateOf(source)}`);
+      return source.kind === "listing" ? { closes: own } : own;
+    }
+    if (source.kind !== "listing") return inTurn(pages++);
+    return listings < LISTINGS_DIVIDED ? { closes: inTurn(listings++) } : inTurn(listings++);
+  };
+}
+
+const dateOf = (source: Source): string =>
+  source.kind === "memento" ? source.timestamp : source.kind === "record" ? source.date : "";
+
+async function* stretchOf(
+  source: Placed<FileSource>,
+  { from, to }: { from: number; to: number },
+  signal: AbortSignal,
+  after?: string,
+): AsyncGenerator<Placed> {
+  let cursor = after;
+  // A guess at the first record could be fooled, and no shard can ask its neighbour. So it reads its way there.
+  for await (const item of cursor === undefined && from > 0 ? readRecords(source.unit.volume, { end: from }) : []) {
+    signal.throwIfAborted();
+    if (item.kind === "end") cursor = cursorOf(item.place);
+  }
+  if (Number.parseInt(cursor ?? "0", 10) < to) yield* ranges(source, cursor, to);
+}
+
+async function* someOf(units: AsyncIterable<Placed>, shard: Shard, closes: boolean): AsyncGenerator<Placed> {
+  for await (const placed of units) {
+    const { unit, position } = placed;
+    if (unit.kind !== "settled") {
+      if (owns(shard, position.cursor ?? "")) yield placed;
+    } else if (closes) yield placed;
+    else {
+      const faults = unit.faults.filter(({ error }) => !LASTING.includes(error.name));
+      yield { ...placed, unit: { ...unit, faults, skipped: undefined } };
+    }
+  }
+}
+
+/** Files are divided by bytes, in order, and all else is dealt out in turn. */
+export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise<Division> {
+  const files = await whole.volumes();
+  const [first = 0, last = 0] = [shard.number - 1, shard.number].map((number) => cutAfter(number, shard.count, files));
+  const deal = dealer(shard, first, last, piped);
+  const shares = new WeakMap<Source, Share>();
+  return {
+    fixed: {
+      shard: `${shard.number}/${shard.count}`,
+      "its share of the files' bytes": files[0] && `${first} to ${last}`,
+    },
+    feed: {
+      ...whole,
+      async next() {
+        const source = await whole.next();
+        if (source) shares.set(source.unit, deal(source.unit));
+        return source;
+      },
+    },
+    async *unitsOf(source, expansion, after) {
+      const share = shares.get(source.unit);
+      if (!share) return;
+      if (share === true) yield* unitsOf(source, expansion, after);
+      else if ("closes" in share) yield* someOf(unitsOf(source, expansion, after), shard, share.closes);
+      else yield* stretchOf(source as Placed<FileSource>, share, expansion.signal, after);
+    },
+    measure() {
+      const dealAgain = dealer(shard, first, last, piped);
+      return (source) => {
+        const share = dealAgain(source);
+        return share ? (share !== true && "to" in share ? share.to : 0) : undefined;
+      };
+    },
+  };
+}
