@@ -1,1 +1,3 @@
-export {};
+export { crawl } from "../jobs/crawl/crawl.js";
+export type { CrawlOptions } from "../jobs/crawl/options.js";
+export type { CrawlRow } from "../jobs/crawl/site-rows.js";

@@ -6,11 +6,10 @@ import { sleep } from "./waiting.js";
 const PASSING_STATUSES = new Set([429, 502, 503, 504]);
 const LONGEST_WAIT = 60_000;
 
-const mayPassSoon = (reply: Reply): boolean =>
-  PASSING_STATUSES.has(reply.status) && (retryAfter(reply.headers) ?? 0) <= LONGEST_WAIT;
-
 /** Repeats a GET or HEAD after each of `waits` (ms), where that can help. A dead host fails at once. */
-export function briefRetry(waits: readonly number[]): Policy {
+export function briefRetry(waits: readonly number[], longestWait: number = LONGEST_WAIT): Policy {
+  const mayPassSoon = (reply: Reply): boolean =>
+    PASSING_STATUSES.has(reply.status) && (retryAfter(reply.headers) ?? 0) <= longestWait;
   return (next) => async (ask) => {
     for (const wait of onlyReads(ask) ? waits : []) {
       try {

@@ -16,6 +16,8 @@ export interface Ask {
   linkedFrom?: string;
   /** Set by the address guard: the connection may go to a public address only. */
   publicOnly?: boolean;
+  /** Set from robots.txt: the least seconds between this request and the next to its host. */
+  crawlDelay?: number;
 }
 
 /** A server's answer, with its body still to come. */

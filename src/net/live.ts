@@ -3,7 +3,7 @@ import type { Store } from "../model/store.js";
 import { addressGuard } from "./address-guard.js";
 import { briefRetry } from "./brief-retry.js";
 import { credentials } from "./credentials.js";
-import { checkOptions, compose, type Fetcher } from "./fetcher.js";
+import { checkOptions, compose, type Fetcher, type Policy } from "./fetcher.js";
 import { keeping } from "./keeping.js";
 import { sharedPacer } from "./pacer.js";
 import { type PolitenessOptions, politeness } from "./politeness.js";
@@ -23,6 +23,12 @@ export interface LiveOptions extends PolitenessOptions {
   store?: Store;
   /** Milliseconds before each retry. Default: 500, then 1,000. */
   waits?: readonly number[];
+  /** The longest `Retry-After` after which a request is repeated, in milliseconds. Default: a minute. */
+  longestWait?: number;
+  /** Whether a redirect that isn't followed is returned without waiting for its body. Default: false. */
+  bareRedirects?: boolean;
+  /** Decides on each request, after the address guard. Default: robots.txt is not read. */
+  robots?: Policy;
 }
 
 /** Reads the live web. A status of 400 or more is returned, not thrown. */
@@ -36,10 +42,11 @@ export function liveFetcher(options: LiveOptions = {}): Fetcher {
     credentials,
     followRedirects && redirects,
     addressGuard,
+    options.robots,
     store && keeping(store),
     sizeCap(maxBytes),
-    briefRetry(waits),
-    readAhead(maxBytes, followRedirects),
+    briefRetry(waits, options.longestWait),
+    readAhead(maxBytes, followRedirects || Boolean(options.bareRedirects)),
     politeness(pacer, options),
     pauseWhenAsked(pacer, waits[0] ?? 0),
     timeout(options.timeout ?? 30),

@@ -40,7 +40,7 @@ export function politeness(pacer: Pacer, options: PolitenessOptions): Policy {
     const usual = (await abortable(isPublicHost(hostname), ask.signal)) ? PUBLIC : PRIVATE;
     const release = await takeConnection(host, options.connections ?? usual.connections, ask.signal);
     try {
-      await awaitStart(ask, host, (options.delay ?? usual.delay) * 1000);
+      await awaitStart(ask, host, Math.max(options.delay ?? usual.delay, ask.crawlDelay ?? 0) * 1000);
       const reply = await next(ask);
       reply.ended.then(release);
       return reply;

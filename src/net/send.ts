@@ -8,7 +8,7 @@ import { explain } from "./faults.js";
 import { type Ask, type Fetcher, type Reply, urlOf } from "./fetcher.js";
 import { abortable } from "./waiting.js";
 
-const USER_AGENT = `backtrawl/${VERSION} (research tool for web archives and live sites)`;
+export const USER_AGENT: string = `backtrawl/${VERSION} (research tool for web archives and live sites)`;
 
 function requestHeaders(ask: Ask, userAgent: string): Record<string, string> {
   const headers: Record<string, string> = { "user-agent": userAgent, accept: "*/*" };

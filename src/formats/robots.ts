@@ -1,0 +1,37 @@
+import { createRequire } from "node:module";
+import type robotsParser from "robots-parser";
+
+// The package is CommonJS, though its types promise a default export.
+const parse: typeof robotsParser.default = createRequire(import.meta.url)("robots-parser");
+
+/** RFC 9309 asks that at least 500 KiB be read. */
+export const MAX_ROBOTS_BYTES = 512 * 1024;
+
+/** What one origin's robots.txt says to one client. */
+export interface Robots {
+  allows(url: string): boolean;
+  /** Seconds between two requests. */
+  crawlDelay: number;
+  sitemaps: string[];
+}
+
+/** `/%7Eann` and `/~ann` are one path, and so are `%c3` and `%C3`. */
+export function withPlainEscapes(text: string): string {
+  if (!text.includes("%")) return text;
+  return text.replace(/%[0-9a-f]{2}/gi, (escaped) => {
+    const character = String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
+    return /[\w.~-]/.test(character) ? character : escaped.toUpperCase();
+  });
+}
+
+/** `userAgent` goes by its first word, as `backtrawl` for `backtrawl/1.0 (…)`. */
+export function readRobots(bytes: Uint8Array, origin: string, userAgent: string): Robots {
+  const name = /[^\s/]+/.exec(userAgent)?.[0];
+  const robots = parse(`${origin}/robots.txt`, withPlainEscapes(new TextDecoder().decode(bytes)));
+  const delay = robots.getCrawlDelay(name) ?? 0;
+  return {
+    allows: (url) => robots.isAllowed(withPlainEscapes(url), name) === true,
+    crawlDelay: Number.isFinite(delay) ? Math.max(delay, 0) : 0,
+    sitemaps: robots.getSitemaps(),
+  };
+}

@@ -1,0 +1,102 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { isCollection, makeCollection, namesIn, storageError } from "../../collection/layout.js";
+import { tryLock } from "../../collection/sqlite.js";
+import { codeOf, StorageError, UsageError } from "../../model/errors.js";
+import { writeWhole } from "../../run/output/destination.js";
+import type { CrawlPlan } from "./plan.js";
+import type { Start } from "./site-job.js";
+import { crawlStateFolder } from "./site-state.js";
+import { TABLE_FILES, type Totals } from "./tables.js";
+
+/** Covers this file and the sites' databases beside it. */
+const CRAWL_VERSION = 1;
+
+/** What a folder remembers of its crawl as a whole. */
+export interface CrawlRecord {
+  version: number;
+  /** Sorted. */
+  given: string[];
+  plan: CrawlPlan;
+  began: number;
+  round: number;
+  /** Empty until the starts' redirects have been followed. */
+  starts: Start[];
+  /** Set once the crawl is finished. */
+  totals?: Totals;
+}
+
+export type Wanted = Pick<CrawlRecord, "given" | "plan">;
+
+const recordPath = (folder: string): string => join(crawlStateFolder(folder), "crawl.json");
+
+function storedRecord(folder: string): CrawlRecord | undefined {
+  try {
+    return JSON.parse(readFileSync(recordPath(folder), "utf8"));
+  } catch (cause) {
+    if (codeOf(cause) === "ENOENT") return undefined;
+    throw new StorageError(`${recordPath(folder)} can't be read, so the crawl can't go on. Name another folder.`, {
+      cause,
+    });
+  }
+}
+
+function differences(stored: Wanted, wanted: Wanted): string[] {
+  const plan = JSON.parse(JSON.stringify(wanted.plan));
+  const names = Object.keys(plan).filter(
+    (name) => !isDeepStrictEqual(plan[name], stored.plan[name as keyof CrawlPlan]),
+  );
+  const flags = names.map((name) => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`);
+  return [...(isDeepStrictEqual(stored.given, wanted.given) ? [] : ["the start URLs"]), ...flags];
+}
+
+/** The folder's crawl, if it has one. Refuses a folder in which the crawl that is wanted would harm something. */
+export function readRecord(folder: string, wanted: Wanted): CrawlRecord | undefined {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new UsageError(`${folder} is a file, and a crawl needs a folder. Name a folder.`);
+  }
+  // Refuses a collection of a newer format.
+  isCollection(folder);
+  const record = storedRecord(folder);
+  if (!record) {
+    const taken = TABLE_FILES.find((name) => existsSync(join(folder, name)));
+    if (taken)
+      throw new UsageError(`${join(folder, taken)} exists, and a crawl would replace it. Name another folder.`);
+    return undefined;
+  }
+  if (record.version > CRAWL_VERSION) {
+    throw new UsageError(
+      `${folder} holds a crawl by a newer backtrawl (format ${record.version}; this one reads ${CRAWL_VERSION}). Upgrade backtrawl.`,
+    );
+  }
+  const changed = differences(record, wanted);
+  if (changed.length === 0) return record;
+  throw new UsageError(
+    `${folder} holds a crawl with other settings: ${changed.join(", ")}. Give the same ones to resume it (they are in ${recordPath(folder)}), or name another folder.`,
+  );
+}
+
+export function newRecord(wanted: Wanted): CrawlRecord {
+  // A WARC's dates are whole seconds.
+  return { version: CRAWL_VERSION, ...wanted, began: Math.floor(Date.now() / 1000) * 1000, round: 0, starts: [] };
+}
+
+export function writeRecord(folder: string, record: CrawlRecord): Promise<void> {
+  return writeWhole(recordPath(folder), [`${JSON.stringify(record, null, 1)}\n`]);
+}
+
+/** Makes the folder this process's own, and returns what releases it. */
+export async function claimFolder(folder: string): Promise<() => void> {
+  try {
+    makeCollection(folder);
+    mkdirSync(crawlStateFolder(folder), { recursive: true });
+    const release = await tryLock(join(crawlStateFolder(folder), "crawl.lock"));
+    if (!release) throw new UsageError(`Another crawl is running in ${folder}. Wait for it, or name another folder.`);
+    const halfWritten = (name: string): boolean => TABLE_FILES.includes(/^\.(.+)\.\d+\.partial$/.exec(name)?.[1] ?? "");
+    for (const name of namesIn(folder).filter(halfWritten)) rmSync(join(folder, name));
+    return release;
+  } catch (error) {
+    throw storageError(folder, error);
+  }
+}

@@ -1,0 +1,26 @@
+import type { Inputs } from "../../run/inputs/inputs.js";
+import { type Rows, summaryRows } from "../../run/rows.js";
+import type { CrawlOptions } from "./options.js";
+import { type CrawlRow, pageRows } from "./site-rows.js";
+import { fromSites, pageColumns } from "./tables.js";
+
+/**
+ * Crawls whole sites into `dir`, which becomes a collection with `pages.csv`, `skipped.csv` and, given fields,
+ * `extracted.csv`. The crawl begins when the first row is asked for. The rows are those of `pages.csv`, and come once
+ * it has ended, since only then is it known what links to a page.
+ */
+export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
+  const columns = pageColumns({ htmlFiles: options?.htmlFiles ?? false });
+  return summaryRows(columns, options ?? {}, async function* (report) {
+    const { crawlSites } = await import("./sites.js");
+    // Rows are counted as they are given.
+    const crawled = await crawlSites(urls, options, {
+      ...report,
+      count: (tally) => report.count({ ...tally, rows: 0 }),
+    });
+    for await (const rows of fromSites(crawled, pageRows)) {
+      for (const row of rows)
+        yield Object.fromEntries(columns.map(({ name }) => [name, row[name as keyof CrawlRow]])) as CrawlRow;
+    }
+  });
+}

@@ -1,0 +1,24 @@
+import { createHash } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { storing } from "../../run/output/destination.js";
+
+/**
+ * The page's file, from the crawl's folder. The name has lower-case letters, digits and dashes only, so it is no path
+ * and no device. The digest keeps apart pages whose URLs differ in case, in punctuation or past the cut.
+ */
+function htmlFileOf(key: string): string {
+  const words = key.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+  const digest = createHash("sha256").update(key).digest("hex").slice(0, 16);
+  return `html/${["page", ...words].join("-").slice(0, 80)}-${digest}.html`;
+}
+
+export function saveHtml(folder: string, key: string, body: Uint8Array): string {
+  const file = htmlFileOf(key);
+  const path = join(folder, file);
+  storing(path, () => {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, body);
+  });
+  return file;
+}

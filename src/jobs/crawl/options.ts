@@ -1,0 +1,67 @@
+import type { DateInput } from "../../model/dates.js";
+import type { Mode } from "../../net/fallback.js";
+import type { ArchiveOptions, JobOptions } from "../../run/options.js";
+import type { FieldOptions } from "../scrape/plan.js";
+
+export type CrawlScope = "prefix" | "host" | "domain";
+
+/** A regular expression, or several of which one must match. It is looked for anywhere in the whole URL. */
+export type Patterns = string | RegExp | readonly (string | RegExp)[];
+
+export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions {
+  /** The folder that becomes a collection, with the tables. The same options on it again resume the crawl. */
+  dir: string;
+  /**
+   * What lies under the start URL's folder (`prefix`), on its host, or on its registrable domain with all subdomains.
+   * It counts from where the start's redirects lead, whatever the scheme or `www.`. Default: `prefix`.
+   */
+  scope?: CrawlScope;
+  /** How many links from a start a page may lie. Default: 10. */
+  depth?: number;
+  /** The most pages to fetch from one site, dead links included. Default: no limit. */
+  maxPages?: number;
+  /** Only these pages get rows and files. The others are still followed. */
+  match?: Patterns;
+  /** Only these URLs are fetched, and the starts. */
+  follow?: Patterns;
+  /** These URLs are not fetched. */
+  exclude?: Patterns;
+  /** Follows only the links inside the elements that this selector matches. */
+  followIn?: string | readonly string[];
+  /** Default: 255. */
+  maxUrlLength?: number;
+  /** Extensions not to fetch, or `none`. Default: `default`, which stands for images, media, documents and code. */
+  skipExt?: string | readonly string[];
+  /** Query parameters to take out of links. `*` stands for any characters, as in `utm_*`. */
+  ignoreParam?: string | readonly string[];
+  /** Reads no robots.txt, and so no `Crawl-delay`. */
+  ignoreRobots?: boolean;
+  /** Adds the pages in the site's sitemaps as starts. */
+  sitemap?: boolean;
+  /** Marks a page whose text differs from an earlier one's by small edits only, and doesn't extract it. */
+  nearDuplicates?: boolean;
+  /** Also saves each page under `html/`. */
+  htmlFiles?: boolean;
+  /** Crawls the archive: each page's good capture nearest this date. */
+  at?: DateInput;
+  /** How far from `at` a capture may lie: `12h`, `30d`, `1y` or `any`. Default: `30d`. */
+  within?: string;
+  /** Without `at`, when the live site is read and when the archive. Default: `live-only`. */
+  mode?: Mode;
+  /** Requests to one host at a time. Default: 2 to a public host, 16 to a private one or an archive. */
+  connections?: number;
+  /** Seconds between requests to one host; a longer `Crawl-delay` wins. Default: 0.25, and 0 on a private address. */
+  delay?: number;
+  /** Threads that parse pages. Default: one less than the cores, from 1 to 3. */
+  threads?: number;
+  /** Asks again for the pages that failed for a reason that may pass, such as a timeout. */
+  retry?: boolean;
+  /** `K/N`: crawls the K-th of N shares of the start sites, at 1/N of the archive's rate. */
+  shard?: string;
+  /** The column of an input table that holds the start URLs. */
+  column?: string;
+  /** Leaves out the `'` that keeps a spreadsheet from running a cell as a formula. */
+  exact?: boolean;
+  /** A JSON file with more options, as for `scrape`. */
+  recipe?: string;
+}

@@ -1,0 +1,111 @@
+import { availableParallelism } from "node:os";
+import type { Period } from "../../model/dates.js";
+import { UsageError } from "../../model/errors.js";
+import { type Mode, parseMode } from "../../net/fallback.js";
+import { checkOptions } from "../../net/fetcher.js";
+import { listOf, namesIn, oneOf, patternOf, settingsOf, wholeNumber } from "../../run/settings.js";
+import { planOf, type ScrapePlan } from "../scrape/plan.js";
+import type { CrawlOptions, CrawlScope, Patterns } from "./options.js";
+
+const NO_PAGES = `7z aac apk au avi avif bin bmp bz2 css csv deb dmg doc docx eot eps epub exe flac flv gif gz gzip ico ics
+  iso jar jpeg jpg js json m4a m4v mid mjs mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg ogv otf pdf png pps ppt pptx ps psd
+  ra ram rar rm rpm rss rtf svg swf tar tgz tif tiff ttf txt wav webm webp wma wmv woff woff2 xls xlsx xml xz zip`;
+
+export type Pattern = [source: string, flags: string];
+
+/** All that decides a crawl's result, as JSON. A folder takes one plan only. Each key is its flag's name. */
+export interface CrawlPlan {
+  scope: CrawlScope;
+  depth: number;
+  maxPages: number | null;
+  match: Pattern[];
+  follow: Pattern[];
+  exclude: Pattern[];
+  followIn: string[];
+  maxUrlLength: number;
+  skipExt: string[];
+  ignoreParam: string[];
+  ignoreRobots: boolean;
+  sitemap: boolean;
+  nearDuplicates: boolean;
+  htmlFiles: boolean;
+  encoding: string | null;
+  field: ScrapePlan | null;
+  at: Period | null;
+  /** In milliseconds; null for any. */
+  within: number | null;
+  mode: Mode;
+  /** Empty when only the live site is read. */
+  archive: string[];
+}
+
+/** How a crawl goes about it, which may change from one run to the next. */
+export type Pace = Pick<CrawlOptions, "connections" | "delay" | "threads" | "timeout" | "userAgent" | "rate">;
+
+function patternsOf(flag: string, patterns: Patterns | undefined): Pattern[] {
+  return listOf<string | RegExp>(patterns).map((given) => {
+    const { source, flags } = patternOf(flag, given);
+    return [source, flags];
+  });
+}
+
+function extensionsOf(given: CrawlOptions["skipExt"] = "default"): string[] {
+  const names = namesIn(given).map((name) => name.toLowerCase().replace(/^\*?\./, ""));
+  const listed = names.flatMap((name) => (name === "default" ? NO_PAGES.split(/\s+/) : name === "none" ? [] : name));
+  return [...new Set(listed)].sort();
+}
+
+async function fieldsOf(options: CrawlOptions): Promise<ScrapePlan | null> {
+  if (options.article || Object.keys(options.fields ?? {}).length > 0) return planOf(options);
+  const idle = (["each", "split", "drop", "html", "optional"] as const).find((name) => listOf(options[name])[0]);
+  if (!idle) return null;
+  const other = idle === "html" ? " To save whole pages, pass --html-files." : "";
+  throw new UsageError(`--${idle} needs a field: add one such as -f title=h1.${other}`);
+}
+
+/** Checks the options, the selectors too. */
+export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
+  const { archive, maxPages, encoding } = options;
+  const { at, within, archives } = settingsOf({ archive, at: options.at, within: options.within });
+  const mode = parseMode(options.mode ?? "live-only");
+  const followIn = listOf(options.followIn);
+  const { compileZones } = await import("./page-reading.js");
+  await compileZones(followIn);
+  return {
+    scope: oneOf("--scope", options.scope ?? "prefix", ["prefix", "host", "domain"]),
+    depth: wholeNumber("--depth", options.depth ?? 10, 0),
+    maxPages: maxPages === undefined ? null : wholeNumber("--max-pages", maxPages),
+    match: patternsOf("--match", options.match),
+    follow: patternsOf("--follow", options.follow),
+    exclude: patternsOf("--exclude", options.exclude),
+    followIn,
+    maxUrlLength: wholeNumber("--max-url-length", options.maxUrlLength ?? 255),
+    skipExt: extensionsOf(options.skipExt),
+    ignoreParam: namesIn(options.ignoreParam).sort(),
+    ignoreRobots: options.ignoreRobots ?? false,
+    sitemap: options.sitemap ?? false,
+    nearDuplicates: options.nearDuplicates ?? false,
+    htmlFiles: options.htmlFiles ?? false,
+    encoding: encoding ? (await import("../../formats/html/encoding.js")).encodingNamed(encoding) : null,
+    field: await fieldsOf(options),
+    at: at ?? null,
+    within: at && within < Infinity ? within : null,
+    mode: at ? "archive-only" : mode,
+    archive: at || mode !== "live-only" ? archives : [],
+  };
+}
+
+export function paceOf({ connections, delay, threads, timeout, userAgent, rate }: CrawlOptions): Pace {
+  const pace = { connections, delay, threads, timeout, userAgent, rate };
+  settingsOf(pace);
+  checkOptions(pace);
+  if (delay !== undefined && !(delay >= 0 && delay < Infinity)) {
+    throw new UsageError("--delay must be a number of seconds, 0 or more.");
+  }
+  return pace;
+}
+
+/** One core is busy fetching and keeping, and it can feed about three that parse. */
+export const threadsOf = ({ threads }: Pace): number => threads ?? Math.min(Math.max(availableParallelism() - 1, 1), 3);
+
+export const connectionsOf = ({ connections }: Pace): number => connections ?? 16;

@@ -1,0 +1,97 @@
+import { surtKey } from "../../formats/cdxj.js";
+import { type Failure, UsageError } from "../../model/errors.js";
+import { pageKey, withoutCredentials } from "../../model/urls.js";
+import { reviveError } from "../../run/fault.js";
+import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
+import { settingsOf } from "../../run/settings.js";
+import type { CrawlOptions } from "./options.js";
+import { answered, endlessRedirects, failed, MAX_REDIRECTS } from "./outcome.js";
+import { type ReaderContext, urlReader } from "./reader.js";
+import { folderOf, rulesOf } from "./rules.js";
+import type { Start } from "./site-job.js";
+import type { Tools } from "./tools.js";
+
+export type Given = Pick<Start, "given" | "linkedFrom">;
+
+export interface GivenStarts {
+  starts: Given[];
+  /** The start URLs that hold a password. */
+  logins: string[];
+  /** The rows of a table that name no URL. */
+  unusable: Failure[];
+  /** The date and archive to crawl, when the starts are mementos. */
+  past: Pick<CrawlOptions, "at" | "archive">;
+}
+
+export async function givenStarts(inputs: Inputs, { archive, at, column, signal }: CrawlOptions): Promise<GivenStarts> {
+  const opened = await openInputs(inputs, {
+    settings: settingsOf({ archive }),
+    want: "pages",
+    column,
+    signal,
+    onStray() {},
+  });
+  const starts = new Map<string, Given>();
+  const found: Omit<GivenStarts, "starts"> = { logins: [], unusable: [], past: {} };
+  const dates = new Set<string | undefined>();
+  try {
+    for await (const source of opened.sources()) {
+      if (source.kind === "settled") {
+        found.unusable.push(...source.faults.map(({ input, error }) => ({ input, error: reviveError(error) })));
+        continue;
+      }
+      if (source.kind === "file") {
+        throw new UsageError(`A crawl starts from a URL. To crawl what ${source.name} holds, add --archive and --at.`);
+      }
+      if (source.kind === "listing")
+        throw new UsageError("A crawl takes no *. Give the site's URL, and --scope or --at.");
+      const given = withoutCredentials(source.url);
+      if (given !== source.url) found.logins.push(source.url);
+      const linkedFrom =
+        source.kind === "live" && source.linkedFrom ? withoutCredentials(source.linkedFrom) : undefined;
+      if (!starts.has(pageKey(given))) starts.set(pageKey(given), { given, linkedFrom });
+      dates.add(source.kind === "memento" ? source.timestamp : source.kind === "record" ? source.date : undefined);
+      if (source.kind === "memento") found.past = { at: at ?? source.timestamp, archive: archive ?? source.archive };
+      if (source.kind === "record") found.past = { at: at ?? source.date, archive: archive ?? source.path };
+    }
+  } finally {
+    await opened.close();
+  }
+  if (dates.size > 1 && at === undefined) {
+    throw new UsageError("The starts are from several dates, and a crawl has one. Name it with --at.");
+  }
+  if (starts.size === 0)
+    throw new UsageError(`There is no URL to start from. ${found.unusable[0]?.error.message ?? ""}`);
+  return { ...found, starts: [...starts.values()] };
+}
+
+/** Follows a start's redirects, wherever they lead. The page is kept, so the site's crawl won't fetch it again. */
+export async function land(start: Given, context: ReaderContext & Tools): Promise<Start> {
+  const { given } = start;
+  const { plan, signal, sources } = context;
+  const read = urlReader(
+    context,
+    sources.pages(() => true),
+    rulesOf(plan, []),
+  );
+  const unmoved = { given, url: given, folder: folderOf(given), linkedFrom: start.linkedFrom };
+  const asked = new Set<string>();
+  for (let url = given, { linkedFrom } = start; !asked.has(url) && asked.size <= MAX_REDIRECTS; ) {
+    asked.add(url);
+    // Of two starts that lead to one page, the second waits, and then finds it in the collection.
+    const leave = await context.enter(`start ${url}`, 1, signal);
+    const answer = await read({ url, linkedFrom, signal }).finally(leave);
+    if (answer.kind === "failure") {
+      return { ...unmoved, failure: { ...failed(plan, given, answer.error, answer.head), url: given } };
+    }
+    if (answer.kind === "page") {
+      const outcome = answered(answer.head);
+      // An archive may hold `/blog/` as `/blog`, which must not widen the scope to the whole site.
+      const respelled = answer.head.archive && surtKey(url) === surtKey(given) && given.endsWith("/");
+      const folder = folderOf(respelled ? given : url);
+      return { given, url, folder, linkedFrom, failure: outcome.error ? outcome : undefined };
+    }
+    [url, linkedFrom] = [answer.to, url];
+  }
+  return { ...unmoved, failure: failed(plan, given, endlessRedirects()) };
+}

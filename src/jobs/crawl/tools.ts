@@ -1,0 +1,40 @@
+import { setMaxListeners } from "node:events";
+import { type Collection, openCollection } from "../../collection/store.js";
+import { type Enter, lines } from "../../net/waiting.js";
+import type { Tally } from "../../run/progress.js";
+import type { WebHooks } from "../../run/web.js";
+import { openParsers, type Parsers } from "./parsers.js";
+import { threadsOf } from "./plan.js";
+import type { SiteJob } from "./site-job.js";
+import { openSources, type Sources } from "./sources.js";
+
+export interface SiteHooks extends Pick<WebHooks, "onNotice" | "onFailure" | "pacer"> {
+  signal: AbortSignal;
+  /** Told what was done since the last call, and by how many the URLs to fetch have grown. */
+  onTally?(tally: Tally, found: number): void;
+}
+
+/** What the sites that one process crawls have in common. */
+export interface Tools extends SiteHooks {
+  collection: Collection;
+  sources: Sources;
+  parsers: Parsers;
+  enter: Enter;
+  close(): Promise<void>;
+}
+
+export async function openTools(
+  { folder, plan, pace }: Pick<SiteJob, "folder" | "plan" | "pace">,
+  hooks: SiteHooks,
+  logins: string[] = [],
+): Promise<Tools> {
+  setMaxListeners(0, hooks.signal);
+  const sources = openSources(plan, pace, hooks, logins);
+  const collection = await openCollection(folder);
+  const parsers = openParsers(plan, threadsOf(pace));
+  async function close(): Promise<void> {
+    await parsers.close();
+    await sources.close().finally(collection.close);
+  }
+  return { ...hooks, collection, sources, parsers, enter: lines(), close };
+}

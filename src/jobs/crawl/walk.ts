@@ -1,0 +1,143 @@
+import { ArchiveDownError, UnavailableError } from "../../model/errors.js";
+import { bell } from "../../run/bell.js";
+import { countWaiting, isSettled, lastId, nextWaiting, seenAs, type Waiting } from "./frontier.js";
+import type { Outcome } from "./outcome.js";
+import { connectionsOf, threadsOf } from "./plan.js";
+import type { Rules } from "./rules.js";
+import { settler } from "./settle.js";
+import type { SiteJob } from "./site-job.js";
+import type { SiteState } from "./site-state.js";
+import type { Tools } from "./tools.js";
+import { openTrails, type Trail } from "./trails.js";
+
+/** How far fetching may run ahead of a slow page. */
+const AHEAD = { pages: 2000, bytes: 16 * 1024 * 1024 };
+const WAITING_PER_THREAD = 8;
+/** The collection has every page at once, so a kill costs only the parsing since the last save. */
+const SAVE_EVERY = 1000;
+/** After so many failures in a row, the start is asked for to see whether the server is still there. */
+const FAILURES_IN_A_ROW = 10;
+
+interface Turn {
+  from: Waiting;
+  trail?: Trail;
+  bytes: number;
+}
+
+function outcomeOf({ trail }: Turn): Outcome | undefined {
+  const visit = trail?.at(-1)?.visit;
+  return visit?.kind === "page" ? visit.outcome : undefined;
+}
+
+function bytesOf(trail: Trail): number {
+  const visit = trail.at(-1)?.visit;
+  const { links = "", extracted = "", fingerprint } = (visit?.kind === "page" && visit.reading) || {};
+  return links.length + extracted.length + (fingerprint?.shingles.byteLength ?? 0);
+}
+
+/** Stops the crawl if the failures mean that the server or the network is down. They stay unwritten then. */
+async function checkForOutage({ starts, plan, site }: SiteJob, tools: Tools, failures: Turn[]): Promise<void> {
+  const outcomes = failures.filter(({ from }) => from.linkedFrom !== null).map(outcomeOf);
+  const start = starts.find(({ failure }) => !failure);
+  if (!start || !(outcomes.length >= FAILURES_IN_A_ROW || outcomes.some((outcome) => outcome?.gone))) return;
+  if (await tools.sources.isUp({ url: start.url, linkedFrom: start.linkedFrom, signal: tools.signal })) return;
+  const cause = outcomes.at(-1)?.error;
+  if (plan.mode === "live-only") throw new UnavailableError(`Stopped: ${site} no longer answers. ${cause}`);
+  throw new ArchiveDownError(`Stopped: the archive no longer answers. ${cause}`);
+}
+
+/**
+ * Crawls breadth first until the frontier is empty. Many pages are under way at once, but they are settled in the
+ * frontier's order, so that depths are the shortest and timing changes no table. `stop` aborts `tools.signal`.
+ */
+export async function walk(
+  job: SiteJob,
+  tools: Tools,
+  stop: () => void,
+  state: SiteState,
+  rules: Rules,
+): Promise<void> {
+  const trails = openTrails(job, tools, rules, (key) => isSettled(seenAs(state, key)));
+  const settle = settler(job, state, rules);
+  const width = connectionsOf(job.pace) + threadsOf(job.pace) * WAITING_PER_THREAD;
+  const startSources = new Map(job.starts.map(({ url, linkedFrom }) => [url, linkedFrom]));
+  const turns: Turn[] = [];
+  const running = new Set<Promise<void>>();
+  const changed = bell();
+  let fault: { error: unknown } | undefined;
+  let [after, heldBytes, savedAt] = [0, 0, performance.now()];
+  const done = state.one<{ count: number }>("SELECT count(*) AS count FROM pages")?.count ?? 0;
+  let room = (job.plan.maxPages ?? Infinity) - done;
+  let expected = 0;
+
+  function tell(tally: Parameters<NonNullable<Tools["onTally"]>>[0], found: number): void {
+    const left = Math.min(expected + found - 1, room);
+    tools.onTally?.(tally, left + (tally.inputs ?? 0) - expected);
+    expected = left;
+  }
+
+  /** A turn gives at most one page, so none is fetched past `--max-pages`. */
+  function beginTurns(): void {
+    while (running.size < width && turns.length < Math.min(room, AHEAD.pages) && heldBytes < AHEAD.bytes) {
+      const from = nextWaiting(state, after);
+      if (!from) return;
+      after = from.id;
+      const turn: Turn = { from, bytes: 0 };
+      const work: Promise<void> = trails
+        .from({ key: from.key, url: from.url }, from.linkedFrom ?? startSources.get(from.url))
+        .then((trail) => {
+          Object.assign(turn, { trail, bytes: bytesOf(trail) });
+          heldBytes += turn.bytes;
+        })
+        .catch((error: unknown) => {
+          fault ??= { error };
+        })
+        .finally(() => {
+          running.delete(work);
+          changed.ring();
+        });
+      running.add(work);
+      turns.push(turn);
+    }
+  }
+
+  function settleFirst(count: number): void {
+    for (const { from, trail = [], bytes } of turns.splice(0, count)) {
+      const before = lastId(state);
+      const tally = settle(from, trail);
+      trails.forget(trail);
+      heldBytes -= bytes;
+      room -= tally.pages ?? 0;
+      tell(tally, countWaiting(state, before));
+    }
+    if (performance.now() - savedAt < SAVE_EVERY) return;
+    state.save();
+    savedAt = performance.now();
+  }
+
+  try {
+    tell({}, countWaiting(state) + 1);
+    for (beginTurns(); turns.length > 0 && !fault && !tools.signal.aborted; beginTurns()) {
+      // Failures that may pass are held back until it is known that they are single ones.
+      let failures = 0;
+      while (failures < FAILURES_IN_A_ROW && turns[failures] && outcomeOf(turns[failures] as Turn)?.passing) failures++;
+      if (failures < FAILURES_IN_A_ROW && turns[failures] && !turns[failures]?.trail) {
+        await changed.wait();
+        continue;
+      }
+      await checkForOutage(job, tools, turns.slice(0, failures)).catch((error: unknown) => {
+        fault ??= { error };
+      });
+      if (!fault) settleFirst(Math.max(failures, 1));
+    }
+    if (turns.length === 0) state.run("UPDATE urls SET fate = 'pages' WHERE fate IS NULL");
+    state.save();
+  } catch (error) {
+    fault ??= { error };
+  }
+  const { aborted, reason } = tools.signal;
+  const ending = aborted ? { error: reason } : fault;
+  stop();
+  await Promise.all(running);
+  if (ending) throw ending.error;
+}

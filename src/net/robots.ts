@@ -1,0 +1,88 @@
+import { MAX_ROBOTS_BYTES, type Robots, readRobots } from "../formats/robots.js";
+import { isSuccess } from "../model/capture.js";
+import { LimitError, RefusedError, UnavailableError } from "../model/errors.js";
+import { type Ask, type Fetcher, type NetOptions, type Policy, type Reply, urlOf } from "./fetcher.js";
+import { announce } from "./pacing.js";
+import { USER_AGENT } from "./send.js";
+import { sleep } from "./waiting.js";
+
+/** RFC 9309 lets rules stand for a day. A failure is remembered just long enough to spare the server a burst. */
+const RULES_FRESH = 24 * 3_600_000;
+const FAILURE_FRESH = 5000;
+const REMEMBERED_ORIGINS = 1000;
+
+/** The site's robots.txt forbids the request. */
+export class DisallowedError extends RefusedError {}
+
+/** The rules of the request's origin. Throws when they can't be had, since nothing is allowed then. */
+export type RobotsOf = (ask: Ask) => Promise<Robots>;
+
+async function firstBytes(reply: Reply): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of reply.body()) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size <= MAX_ROBOTS_BYTES) continue;
+    // Half a line would be another rule.
+    const bytes = Buffer.concat(chunks, MAX_ROBOTS_BYTES);
+    return bytes.subarray(0, Math.max(bytes.lastIndexOf("\n"), bytes.lastIndexOf("\r"), 0));
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Empty when the site has no rules. */
+async function robotsFile(fetch: Fetcher, ask: Ask): Promise<Buffer> {
+  const reply = await fetch(ask).catch((error: unknown) => {
+    if (error instanceof LimitError) return undefined;
+    throw error;
+  });
+  try {
+    if (reply && (reply.status >= 500 || reply.status === 429)) {
+      throw new UnavailableError(
+        `${ask.url} answered with status ${reply.status}, which allows nothing. Try again later, or pass --ignore-robots.`,
+      );
+    }
+    return reply && isSuccess(reply.status) ? await firstBytes(reply) : Buffer.alloc(0);
+  } finally {
+    reply?.discard();
+  }
+}
+
+/** Reads each origin's robots.txt once, through a fetcher that follows redirects. */
+export function robotsReader(fetch: Fetcher, { userAgent = USER_AGENT, onNotice }: NetOptions): RobotsOf {
+  const known = new Map<string, { robots: Promise<Robots>; until: number }>();
+
+  async function load(origin: string, ask: Ask): Promise<Robots> {
+    const robots = readRobots(await robotsFile(fetch, { ...ask, url: `${origin}/robots.txt` }), origin, userAgent);
+    const ms = robots.crawlDelay * 1000;
+    announce(onNotice, `${origin}/robots.txt asks for a delay before each request.`, ms);
+    if (ms > 0) await sleep(ms, ask.signal);
+    return robots;
+  }
+
+  return (ask) => {
+    const { origin } = urlOf(ask);
+    let entry = known.get(origin);
+    if (!entry || entry.until < performance.now()) {
+      const fresh = { robots: load(origin, ask), until: performance.now() + RULES_FRESH };
+      fresh.robots.catch(() => {
+        fresh.until = ask.signal?.aborted ? 0 : performance.now() + FAILURE_FRESH;
+      });
+      entry = fresh;
+    }
+    known.delete(origin);
+    known.set(origin, entry);
+    if (known.size > REMEMBERED_ORIGINS) known.delete(known.keys().next().value ?? "");
+    return entry.robots;
+  };
+}
+
+/** Refuses what robots.txt forbids, and passes its `Crawl-delay` on. */
+export function obeyRobots(robotsOf: RobotsOf): Policy {
+  return (next) => async (ask) => {
+    const { allows, crawlDelay } = await robotsOf(ask);
+    if (allows(ask.url)) return next({ ...ask, crawlDelay });
+    throw new DisallowedError("The site's robots.txt forbids it. Pass --ignore-robots if you may crawl it anyway.");
+  };
+}
