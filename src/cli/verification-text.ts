@@ -1,4 +1,5 @@
 import type { Stamp } from "../jobs/evidence/audit.js";
+import type { Seal } from "../jobs/seal.js";
 import type { Verification } from "../jobs/verify/verify.js";
 import { size } from "./progress-text.js";
 
@@ -11,10 +12,12 @@ function stampLine({ file, authority, time, trusted, root }: Stamp): string {
 /** File names and certificates choose some of the words, and must neither steer the terminal nor forge a line. */
 const textOf = (lines: string[]): string => lines.map((line) => `${line.replace(/\p{Cc}/gu, "\uFFFD")}\n`).join("");
 
-export const filesText = (files: number, bytes: number): string =>
-  `${files} file${files === 1 ? "" : "s"} (${size(bytes)})`;
+const filesText = (files: number, bytes: number): string => `${files} file${files === 1 ? "" : "s"} (${size(bytes)})`;
 
-export const stampsText = (heading: string, stamps: Stamp[]): string => textOf([heading, ...stamps.map(stampLine)]);
+export function sealText(folder: string, { files, bytes, stamps }: Seal): string {
+  const heading = `${folder} is sealed${stamps.length > 0 ? "" : ", with no timestamp"}: ${filesText(files, bytes)}.`;
+  return textOf([heading, ...stamps.map((stamp) => `  ${stampLine(stamp)}`)]);
+}
 
 export function verificationText(folder: string, found: Verification, digestsOnly = false): string {
   const { ok, files, bytes, problems, notes, stamps } = found;

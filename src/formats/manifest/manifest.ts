@@ -18,6 +18,8 @@ export interface Entry {
   final_url?: string;
   warc?: string;
   reason?: string;
+  /** Set if it was captured as private, so that no later upload makes it public unasked. */
+  visibility?: "private";
   /** `capture` found it in the folder. Nobody chose to seal it, so it isn't published. */
   incidental?: true;
 }
@@ -43,7 +45,11 @@ export const isStampName = (file: string): boolean => /^manifest(\.\d+)?\.tsr$/.
 /** The newest manifest and its stamps, which it can't list. */
 export const isOwnProof = (file: string): boolean => file === MANIFEST || isStampName(file);
 
-export const isEarlierManifest = (file: string): boolean => /^proofs\/\d{8}T\d{6}Z(-\d+)?\/manifest\.json$/.test(file);
+/** A manifest or stamp that a newer one has replaced. */
+export const isEarlierProof = (file: string): boolean =>
+  isOwnProof(/^proofs\/\d{8}T\d{6}Z(?:-\d+)?\/(.*)$/.exec(file)?.[1] ?? "");
+
+export const isEarlierManifest = (file: string): boolean => isEarlierProof(file) && file.endsWith(MANIFEST);
 
 /** Whether the path stays inside its folder on any system, links aside. */
 export function isInnerPath(file: string): boolean {
@@ -73,7 +79,8 @@ export function parseManifest(bytes: Buffer, name: string): Manifest {
   }
   if (!Array.isArray(json.files)) throw unreadable("it has no list of files");
   const files = json.files.map((given, index): Entry => {
-    const { url, file, sha256, bytes, fetched_utc, mime, final_url, warc, reason, incidental } = Object(given);
+    const { url, file, sha256, bytes, fetched_utc, mime, final_url, warc, reason, visibility, incidental } =
+      Object(given);
     if (!textOf(file) || !/^[0-9a-f]{64}$/i.test(textOf(sha256) ?? "") || !Number.isSafeInteger(bytes)) {
       throw unreadable(`entry ${index + 1} lacks its file, sha256 or bytes`);
     }
@@ -87,6 +94,7 @@ export function parseManifest(bytes: Buffer, name: string): Manifest {
       final_url: textOf(final_url),
       warc: textOf(warc),
       reason: textOf(reason),
+      visibility: visibility === "private" ? visibility : undefined,
       incidental: incidental === true || undefined,
     };
   });

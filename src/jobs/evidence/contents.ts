@@ -1,7 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { STATE_FOLDER } from "../../collection/files.js";
 import { isInnerPath } from "../../formats/manifest/manifest.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
@@ -36,9 +36,16 @@ export function contentsOf(folder: string, prefix = ""): string[] {
   return files.sort();
 }
 
-export function liesIn(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+/** As `realpath`, for a file that may not exist yet. */
+const realPlace = (path: string): string =>
+  existsSync(path) || dirname(path) === path
+    ? realpathSync.native(path)
+    : join(realPlace(dirname(path)), basename(path));
+
+/** What a manifest of the folder would call the path, once links are followed. Undefined if it lies outside. */
+export function placeIn(folder: string, path: string): string | undefined {
+  const way = relative(realPlace(resolve(folder)), realPlace(resolve(path)));
+  return way.split(sep)[0] === ".." || isAbsolute(way) ? undefined : way.replaceAll(sep, "/");
 }
 
 function unreadable(file: string, error: unknown): unknown {
@@ -51,8 +58,8 @@ function unreadable(file: string, error: unknown): unknown {
 export function locate(folder: string, file: string): { path: string; bytes: number } {
   if (!isInnerPath(file)) throw new BacktrawlError(`${file} is no path inside the folder.`);
   try {
-    const path = realpathSync.native(join(folder, file));
-    if (!liesIn(realpathSync.native(folder), path)) throw new BacktrawlError(`${file} is a link out of the folder.`);
+    const path = join(folder, file);
+    if (placeIn(folder, path) === undefined) throw new BacktrawlError(`${file} is a link out of the folder.`);
     const stats = statSync(path);
     if (!stats.isFile()) throw new BacktrawlError(`${file} is no plain file.`);
     return { path, bytes: stats.size };
@@ -76,8 +83,10 @@ export interface Digest {
   bytes: number;
 }
 
+export const sha256Of = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
+
 /** Reads the file once, into `also` too. */
-export async function digestOf(folder: string, file: string, watch: Watch, also?: Hash): Promise<Digest> {
+export async function digestOf(folder: string, file: string, watch: Partial<Watch>, also?: Hash): Promise<Digest> {
   const { path, bytes: expected } = locate(folder, file);
   const hash = createHash("sha256");
   const buffer = Buffer.allocUnsafe(Math.min(expected + 1, CHUNK));
@@ -91,7 +100,7 @@ export async function digestOf(folder: string, file: string, watch: Watch, also?
         if (bytesRead === 0) break;
         for (const each of [hash, also]) each?.update(buffer.subarray(0, bytesRead));
         bytes += bytesRead;
-        watch.report.count({ bytes: bytesRead });
+        watch.report?.count({ bytes: bytesRead });
       }
     } finally {
       await handle.close();

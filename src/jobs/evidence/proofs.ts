@@ -1,6 +1,7 @@
 import type { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import {
+  type Entry,
   isStampName,
   MANIFEST,
   MAX_MANIFEST_BYTES,
@@ -11,7 +12,7 @@ import { MAX_STAMP_BYTES } from "../../formats/rfc3161/token.js";
 import { certificatesIn } from "../../formats/rfc3161/trust.js";
 import { codeOf, UsageError } from "../../model/errors.js";
 import { listOf } from "../../run/settings.js";
-import { readSmall } from "./contents.js";
+import { type Digest, readSmall, sha256Of } from "./contents.js";
 
 export interface TrustOptions {
   /** PEM or DER files of certificates to trust, beside FreeTSA's root and Node's roots. */
@@ -49,3 +50,15 @@ export function readProof(folder: string, file: string, contents: string[]): Pro
     .map((name) => ({ file: name, der: readSmall(folder, name, MAX_STAMP_BYTES) }));
   return { file, bytes, manifest: parseManifest(bytes, file), stamps };
 }
+
+export const plainEntry = (file: string, digest: Digest): Entry => ({ url: null, file, ...digest, fetched_utc: null });
+
+/** The proof's own files, the manifest first. */
+export const filesOf = ({ file, bytes, stamps }: Proof): [name: string, bytes: Buffer][] => [
+  [file, bytes],
+  ...stamps.map(({ file, der }): [string, Buffer] => [file, der]),
+];
+
+/** The same as a manifest would list them, if they lay under `prefix`. */
+export const entriesOf = (proof: Proof, prefix = ""): Entry[] =>
+  filesOf(proof).map(([name, bytes]) => plainEntry(prefix + name, { sha256: sha256Of(bytes), bytes: bytes.length }));

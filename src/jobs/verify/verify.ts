@@ -3,9 +3,9 @@ import { basename, dirname, join, resolve } from "node:path";
 import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest/manifest.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/report.js";
-import { audit, type Stamp } from "../evidence/audit.js";
+import type { Stamp } from "../evidence/audit.js";
 import { requireFolder } from "../evidence/contents.js";
-import { namedRoots, type Proof, type TrustOptions } from "../evidence/proofs.js";
+import type { Proof, TrustOptions } from "../evidence/proofs.js";
 
 export interface VerifyOptions extends Pick<JobOptions, "signal" | "onProgress">, TrustOptions {
   /** Asks for no trusted stamp, as suits a folder that was captured with `tsa: "none"`. */
@@ -60,6 +60,9 @@ function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
 
 /** Checks a sealed folder against its manifests and their stamps. It needs no network, and writes nothing. */
 export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
+  // Loaded here, so that importing the library does not load the ASN.1 parser.
+  const { audit } = await import("../evidence/audit.js");
+  const { namedRoots } = await import("../evidence/proofs.js");
   requireFolder(folder);
   const { folder: top, only } = placeOf(folder);
   const watch = { report: openReport(options), signal: options.signal, onNotice: undefined };

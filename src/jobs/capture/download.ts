@@ -1,0 +1,57 @@
+import { createHash } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import type { CaptureHead } from "../../collection/kept-record.js";
+import { storageError } from "../../collection/layout.js";
+import { withoutCredentials } from "../../model/urls.js";
+import type { Fetcher } from "../../net/fetcher.js";
+import type { Digest, Watch } from "../evidence/contents.js";
+import { finalUrlOf, liveBody, refuseStandIn } from "./live-file.js";
+
+const WRITE_BUFFER = 1024 * 1024;
+
+/** A download that is whole and on the disk, but has no name yet. */
+export interface Fetched extends Digest {
+  path: string;
+  /** Under the URL that was asked for, since that is the one that is cited and looked up. */
+  head: CaptureHead;
+  finalUrl: string | undefined;
+}
+
+export interface DownloadOptions extends Watch {
+  fetcher: Fetcher;
+  folder: string;
+  archives: readonly string[];
+  allowHtml: boolean | undefined;
+}
+
+/** Streams the live file to `path`. */
+export async function download(
+  { url, linkedFrom }: { url: string; linkedFrom?: string },
+  path: string,
+  { fetcher, folder, archives, allowHtml, report, signal }: DownloadOptions,
+): Promise<Fetched> {
+  const reply = await fetcher({ url, linkedFrom, signal, headers: { "accept-encoding": "identity" } });
+  const hash = createHash("sha256");
+  let bytes = 0;
+  async function* measured(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of liveBody(reply, url, allowHtml)) {
+      hash.update(chunk);
+      bytes += chunk.length;
+      report.count({ bytes: chunk.length });
+      yield chunk;
+    }
+  }
+  try {
+    refuseStandIn(reply, archives);
+    await pipeline(measured, createWriteStream(path, { flags: "wx", flush: true, highWaterMark: WRITE_BUFFER }));
+  } catch (error) {
+    throw storageError(folder, error);
+  } finally {
+    reply.discard();
+  }
+  const { date, status, headers, readFrom } = reply;
+  const head = { url: withoutCredentials(url), date, status, headers, readFrom };
+  const finalUrl = reply.url === head.url ? undefined : await finalUrlOf(reply);
+  return { path, head, finalUrl, bytes, sha256: hash.digest("hex") };
+}

@@ -1,0 +1,124 @@
+import { createReadStream, mkdirSync, renameSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { stateFolder } from "../../collection/layout.js";
+import { type Collection, openCollection } from "../../collection/store.js";
+import type { Download } from "../../formats/manifest/manifest.js";
+import { mediaType } from "../../model/capture.js";
+import { isoDate } from "../../model/dates.js";
+import type { BacktrawlError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { costsOneInput } from "../../run/fault.js";
+import { lookAhead } from "../../run/look-ahead.js";
+import { storing } from "../../run/output/destination.js";
+import { contentsOf } from "../evidence/contents.js";
+import type { Sealable } from "../evidence/sealable.js";
+import { type DownloadOptions, download, type Fetched } from "./download.js";
+import { FILES_FOLDER, fileNamer } from "./file-name.js";
+import type { Wanted } from "./wanted.js";
+
+const AT_ONCE = 4;
+
+export interface FetchAllOptions extends DownloadOptions, Pick<Download, "reason" | "visibility"> {
+  warc: boolean;
+}
+
+async function record(collection: Collection, fetched: Fetched, { reason, signal }: FetchAllOptions): Promise<string> {
+  const { path, head, bytes: length, sha256, finalUrl } = fetched;
+  const fields = {
+    ...(reason && { "Backtrawl-Reason": reason.replace(/\s+/g, " ") }),
+    ...(finalUrl && { "Backtrawl-Final-URI": finalUrl }),
+  };
+  const read = (): AsyncIterable<Uint8Array> => createReadStream(path, { signal });
+  return `archive/${basename(await collection.add(head, { length, sha256, read }, { fields }))}`;
+}
+
+/** What an interrupted capture fetched, by URL, if it is what this one would make. */
+function resumable({ unfinished, known }: Sealable, { warc, visibility }: FetchAllOptions): Map<string, Download> {
+  const usable = unfinished.earlier.filter(
+    (note) => known.get(note.file)?.sha256 === note.sha256 && (note.warc || !warc) && note.visibility === visibility,
+  );
+  return new Map(usable.map((note) => [note.url, note]));
+}
+
+/**
+ * Downloads each URL once, a few at a time, and adds it to what the folder is known to hold. Files get their names in
+ * the order of the inputs. Each failure is reported.
+ */
+export async function fetchAll(
+  wanted: Wanted[],
+  sealable: Sealable,
+  options: FetchAllOptions,
+): Promise<Map<string, Download | BacktrawlError>> {
+  const { folder, report, reason, visibility } = options;
+  const results = new Map<string, Download | BacktrawlError>();
+  const earlier = resumable(sealable, options);
+  const incoming = join(stateFolder(folder), "incoming");
+  const nameFor = fileNamer(contentsOf(folder));
+  const collection = options.warc ? await openCollection(folder) : undefined;
+  const ending = new AbortController();
+  const signal = AbortSignal.any([ending.signal, ...(options.signal ? [options.signal] : [])]);
+  const underWay = new Set<Promise<unknown>>();
+
+  const first = new Map<string, Wanted>();
+  for (const one of wanted) if (!one.error && !first.has(one.url)) first.set(one.url, one);
+  for (const url of first.keys()) {
+    const kept = earlier.get(withoutCredentials(url));
+    if (kept) results.set(url, kept);
+  }
+  if (results.size > 0)
+    options.onNotice?.(`Going on with the files that an interrupted run fetched (${results.size}).`);
+  const missing = [...first.values()].filter(({ url }) => !results.has(url));
+
+  async function* started(): AsyncGenerator<{ url: string; fetching: Promise<Fetched> }> {
+    for (const [index, one] of missing.entries()) {
+      const path = join(incoming, String(index));
+      const fetching = download(one, path, { ...options, signal });
+      const settled: Promise<unknown> = fetching
+        .catch(() => rm(path, { force: true }))
+        .then(() => underWay.delete(settled));
+      underWay.add(settled);
+      yield { url: one.url, fetching };
+    }
+  }
+
+  async function keep(fetched: Fetched): Promise<Download> {
+    const { path, head, sha256, bytes, finalUrl: final_url } = fetched;
+    const warc = collection && (await record(collection, fetched, options));
+    const type = head.headers["content-type"];
+    const file = nameFor(head.url, type);
+    const about = { mime: mediaType(type) || undefined, final_url, warc, reason, visibility };
+    const entry = { url: head.url, file, sha256, bytes, fetched_utc: isoDate(head.date), ...about };
+    sealable.unfinished.add(entry);
+    storing(join(folder, file), () => {
+      mkdirSync(join(folder, FILES_FOLDER), { recursive: true });
+      renameSync(path, join(folder, file));
+    });
+    sealable.known.set(file, entry);
+    return entry;
+  }
+
+  storing(folder, () => {
+    rmSync(incoming, { recursive: true, force: true });
+    mkdirSync(incoming);
+  });
+  try {
+    for await (const { url, fetching } of lookAhead(started(), () => 1 / AT_ONCE, signal)) {
+      try {
+        results.set(url, await keep(await fetching));
+      } catch (error) {
+        signal.throwIfAborted();
+        if (!costsOneInput(error)) throw error;
+        results.set(url, error);
+        report.fail({ input: withoutCredentials(url), error }, true);
+      }
+      report.count({ inputs: 1 });
+    }
+  } finally {
+    ending.abort();
+    await Promise.all(underWay);
+    rmSync(incoming, { recursive: true, force: true });
+    await collection?.close();
+  }
+  return results;
+}

@@ -1,0 +1,58 @@
+import { createHash } from "node:crypto";
+import { unescape as percentDecode } from "node:querystring";
+import { mediaType } from "../../model/capture.js";
+
+export const FILES_FOLDER = "files";
+
+const LONGEST_STEM = 100;
+const EXTENSION = /(\.(tar|warc|arc|csv|tsv|jsonl?))?\.[a-z0-9]{1,8}$/i;
+const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
+const EXTENSIONS: Record<string, string | undefined> = {
+  "text/html": ".html",
+  "text/csv": ".csv",
+  "text/plain": ".txt",
+  "application/json": ".json",
+  "application/pdf": ".pdf",
+  "application/zip": ".zip",
+};
+
+/**
+ * A name from the URL's last part that means the same file on every system and in an item: plain ASCII, not hidden,
+ * no option and no device. A query may hold a secret, so it counts by its digest.
+ */
+function nameOf(url: URL, contentType: string | undefined): [stem: string, extension: string] {
+  const last = url.pathname.split("/").findLast(Boolean)?.split(";")[0] ?? url.hostname.replaceAll(".", "-");
+  const plain = percentDecode(last)
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^\w.-]+/g, "_");
+  const own = EXTENSION.exec(plain)?.[0] ?? "";
+  const stem =
+    plain
+      .slice(0, Math.min(plain.length - own.length, LONGEST_STEM))
+      .replace(/\.{2,}/g, ".")
+      .replace(/^[._-]+|[._]+$/g, "") || "file";
+  const query = url.search && `_${createHash("sha256").update(url.href).digest("hex").slice(0, 10)}`;
+  const extension = own || (EXTENSIONS[mediaType(contentType)] ?? "");
+  // Never sealed, as the file that Windows makes.
+  const reserved = WINDOWS_DEVICE.test(stem) || /^thumbs\.db$/i.test(stem + extension);
+  return [`${reserved ? "_" : ""}${stem}${query}`, extension];
+}
+
+/** Gives paths under `files/` that differ from each other and from `taken`, on a disk that ignores case too. */
+export function fileNamer(taken: string[]): (url: string, contentType: string | undefined) => string {
+  // A folder's name is taken as well.
+  const used = new Set(taken.map((file) => file.toLowerCase().split("/", 2).join("/")));
+  const counts = new Map<string, number>();
+  return (url, contentType) => {
+    const [stem, extension] = nameOf(new URL(url), contentType);
+    const family = (stem + extension).toLowerCase();
+    for (let count = counts.get(family) ?? 1; ; count++) {
+      const file = `${FILES_FOLDER}/${stem}${count > 1 ? `-${count}` : ""}${extension}`;
+      if (used.has(file.toLowerCase())) continue;
+      used.add(file.toLowerCase());
+      counts.set(family, count + 1);
+      return file;
+    }
+  };
+}

@@ -1,0 +1,70 @@
+// Tells the live file from what servers send in its place.
+import { decodeBody } from "../../formats/http/body.js";
+import { isHtml } from "../../model/capture.js";
+import { BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
+import type { Reply } from "../../net/fetcher.js";
+import { whyPrivate } from "../../net/privacy.js";
+import { mementoAt } from "../../run/inputs/address.js";
+
+const FILE_ENDING =
+  /\.(zip|gz|tgz|bz2|xz|7z|tar|pdf|csv|tsv|jsonl?|parquet|xlsx|docx|pptx|od[st]|dta|sav|rds|png|jpe?g|gif|mp[34])$/i;
+const HTML_START = /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--(?:(?!-->).)*-->\s*)*<(!doctype html|html|head|body)\b/is;
+const SNIFFED_BYTES = 1024;
+/** Past this size, a body may inflate only as far as real data does. */
+const INFLATION = { free: 256 * 1024 * 1024, most: 200 };
+
+export function refuseStandIn({ status, headers, url }: Reply, archives: readonly string[]): void {
+  if (headers["memento-datetime"] || mementoAt(url, archives)) {
+    throw new BacktrawlError("The answer is an archived copy, not the live file. Cite that memento instead.");
+  }
+  // 202 and 204 bring no file, and 206 only a part.
+  if (status !== 200 && status !== 203) throw new StatusError(`The site answered with status ${status}.`, status);
+}
+
+/** The body with its Content-Encoding undone, and nothing else. */
+async function* decoded(reply: Reply): AsyncGenerator<Uint8Array> {
+  let [received, inflated] = [0, 0];
+  async function* counted(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of reply.raw()) {
+      received += chunk.length;
+      yield chunk;
+    }
+  }
+  const { "content-encoding": encoding, "content-type": type } = reply.headers;
+  // What is called HTML would be repaired as a browser does it, and a .gz file that is called so would be unpacked.
+  const headers = { "content-encoding": encoding, "content-type": isHtml(type) ? "text/plain" : type };
+  for await (const chunk of decodeBody(counted(), headers)) {
+    inflated += chunk.length;
+    if (inflated > Math.max(INFLATION.free, received * INFLATION.most)) {
+      throw new LimitError(
+        `The body inflates to over 256 MB and over ${INFLATION.most} times its size, which is the limit.`,
+      );
+    }
+    yield chunk;
+  }
+}
+
+/** The file's bytes. Many sites answer a missing or guarded file with a web page and status 200, which ends in an error. */
+export async function* liveBody(reply: Reply, asked: string, allowHtml = false): AsyncGenerator<Uint8Array> {
+  const ending = allowHtml ? undefined : FILE_ENDING.exec(new URL(asked).pathname)?.[0];
+  let start = "";
+  for await (const chunk of decoded(reply)) {
+    if (ending && start.length < SNIFFED_BYTES) {
+      start += Buffer.from(chunk.subarray(0, SNIFFED_BYTES)).toString("latin1");
+      if (HTML_START.test(start)) {
+        throw new BacktrawlError(
+          `The site sent a web page in place of a ${ending} file, probably an error or login page. If you mean that page, pass --allow-html.`,
+        );
+      }
+    }
+    yield chunk;
+  }
+}
+
+/** Where redirects led, less any part that holds a secret: downloads often end at a signed address. */
+export async function finalUrlOf({ url }: Reply): Promise<string> {
+  const { origin, pathname } = new URL(url);
+  const usual = await whyPrivate(origin);
+  for (const candidate of [url, origin + pathname]) if ((await whyPrivate(candidate)) === usual) return candidate;
+  return `${origin}/`;
+}

@@ -1,0 +1,18 @@
+import { readRecords } from "../../formats/warc/read.js";
+import type { Damage, End, Place, Stretch, Volume } from "../../formats/warc/record.js";
+import { webUrl, withoutFragment } from "../../model/urls.js";
+
+const CAPTURE_TYPES = new Set(["response", "resource", "revisit"]);
+
+/** As `readRecords`, but with only the URL of each capture of a web page. */
+export async function* recordedUrls(
+  volume: Volume,
+  stretch?: Stretch,
+): AsyncGenerator<{ kind: "url"; url: string; place: Place } | Damage | End> {
+  for await (const item of readRecords(volume, stretch)) {
+    if (item.kind !== "record") yield item;
+    else if (CAPTURE_TYPES.has(item.type) && webUrl(item.url)) {
+      yield { kind: "url", url: withoutFragment(item.url), place: item.place };
+    }
+  }
+}

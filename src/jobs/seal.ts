@@ -1,0 +1,42 @@
+import { UsageError } from "../model/errors.js";
+import type { JobOptions } from "../run/options.js";
+import { openReport } from "../run/report.js";
+import type { Stamp } from "./evidence/audit.js";
+import { contentsOf, requireFolder } from "./evidence/contents.js";
+import type { StampOptions } from "./evidence/sealing.js";
+
+export interface SealOptions extends JobOptions, StampOptions {}
+
+export interface Seal {
+  /** How many files the new manifest lists, and their size. */
+  files: number;
+  bytes: number;
+  stamps: Stamp[];
+}
+
+/**
+ * Lists every file of a folder with its digest in `manifest.json`, and has that stamped. An earlier manifest moves to
+ * `proofs/`. An authority that fails is a failure, and the manifest stays.
+ */
+export async function seal(folder: string, options: SealOptions = {}): Promise<Seal> {
+  const { sealCommand, unfinished } = await import("./evidence/finish-command.js");
+  const { openSealable, takeFolder } = await import("./evidence/sealable.js");
+  const { sealFolder, stampingOf } = await import("./evidence/sealing.js");
+  requireFolder(folder);
+  const report = openReport(options);
+  const work = { report, signal: options.signal, onNotice: options.onNotice, ...stampingOf(options) };
+  if (contentsOf(folder).length === 0) throw new UsageError(`${folder} holds no file to seal.`);
+  const release = await takeFolder(folder, work);
+  try {
+    const sealable = await openSealable(folder, work);
+    const { proof, stamps, complete } = await sealFolder(sealable, { ...work, chosen: () => true });
+    const entries = proof.manifest.files;
+    sealable.unfinished.clear();
+    report.count({ rows: entries.length });
+    if (!complete) report.fail(unfinished(folder, sealCommand(folder, options)));
+    report.finish();
+    return { files: entries.length, bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0), stamps };
+  } finally {
+    release();
+  }
+}

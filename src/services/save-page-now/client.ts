@@ -1,0 +1,166 @@
+import pLimit from "p-limit";
+import { type Archive, mementoAddress } from "../../model/archive.js";
+import { isSuccess } from "../../model/capture.js";
+import { DAY, fromTimestamp, toTimestamp } from "../../model/dates.js";
+import { type BacktrawlError, RateLimitedError, UnavailableError, UsageError } from "../../model/errors.js";
+import { webUrl } from "../../model/urls.js";
+import { backOff, type Judge } from "../../net/back-off.js";
+import { type Ask, checkOptions, compose, type Fetcher, type NetOptions } from "../../net/fetcher.js";
+import { sharedPacer } from "../../net/pacer.js";
+import { pacing } from "../../net/pacing.js";
+import { isPublicAddress } from "../../net/privacy.js";
+import { LONGEST_PAUSE, retryAfter } from "../../net/retry-after.js";
+import { send } from "../../net/send.js";
+import { timeout } from "../../net/timeout.js";
+import { sleep } from "../../net/waiting.js";
+import { jsonIn, TurnedAwayError } from "../archive-org/account.js";
+import { archiveOrgKeys } from "../archive-org/keys.js";
+import { askable, textOf, verdictOn } from "../replies.js";
+import { waybackArchive } from "../wayback/archive.js";
+import { type Answer, failureIn, meaningOf } from "./answers.js";
+
+const RATE = 6;
+const ACCOUNT_RATE = 7;
+const IN_FLIGHT = 4;
+const MOST_TRIES = 5;
+
+export interface SaveSettings extends Omit<NetOptions, "rate" | "timeout"> {
+  /** Captures to start a minute. */
+  rate?: number;
+  /** Seconds that one capture may stay pending. */
+  timeout?: number;
+  /** Milliseconds for which an earlier capture will do. */
+  within?: number;
+  signal?: AbortSignal;
+}
+
+export interface Saved {
+  status: "saved" | "existing";
+  memento: string;
+}
+
+export interface SavePageNow {
+  address: string;
+  save(url: string): Promise<Saved>;
+  /** Whether the error means that no other URL can be saved now either. */
+  endsRun(error: unknown): boolean;
+}
+
+/** An outage is tried again here. Being told to slow down can come at any step, so `save` deals with that. */
+const judge: Judge = async (reply) => {
+  const json = jsonIn(await textOf(reply));
+  const isAnswer = json && (reply.status < 300 || json.status_ext);
+  return isAnswer || verdictOn(reply) !== "retry" ? "final" : "retry";
+};
+
+/** Save Page Now beside the archive at `address`. Checks the options and keys at once, and asks nothing yet. */
+export async function savePageNow(address: string, settings: SaveSettings): Promise<SavePageNow> {
+  const { rate = RATE, within = 30 * DAY, timeout: patience = 600, pacer = sharedPacer(), onNotice } = settings;
+  checkOptions(settings);
+  if (!/^https?:.*\/web$/.test(address)) {
+    throw new UsageError(`${address} has no Save Page Now. Pass --archive wayback, or an address that ends in /web.`);
+  }
+  if (within === Infinity) throw new UsageError("--within must be a span, such as 30d, or 0 to save in any case.");
+  const keys = archiveOrgKeys();
+  const isPublic = await isPublicAddress(address);
+  if (rate > ACCOUNT_RATE && isPublic) {
+    throw new UsageError(
+      `--rate ${rate} is above Save Page Now's limit of ${ACCOUNT_RATE} captures a minute. Lower it.`,
+    );
+  }
+  const endpoint = address.replace(/web$/, "save");
+  const { host } = new URL(address);
+  const pollEvery = Math.min(60_000 / rate, 10_000);
+  const slowDown = 6 * pollEvery;
+  const waits = async (): Promise<number[]> => (isPublic ? [1, 2, 3, 6] : [0.1, 0.2]).map((polls) => polls * pollEvery);
+  const laneOf = (lane: string, perMinute: number): Fetcher =>
+    compose(
+      [
+        backOff({ judge, pacer, waits, slowDown, allText: true, onNotice }),
+        pacing(pacer, lane, async () => perMinute, settings),
+        timeout(120),
+      ],
+      send(settings.userAgent),
+    );
+  const [starts, polls] = [laneOf("save", rate), laneOf("save status", Infinity)];
+  const index: Archive = waybackArchive(address, { ...settings, rate: undefined, timeout: undefined });
+  const inFlight = pLimit(IN_FLIGHT);
+  /** Ends the captures that wait for their turn. Those under way are seen through. */
+  const halt = new AbortController();
+  const startSignal = AbortSignal.any([halt.signal, ...(settings.signal ? [settings.signal] : [])]);
+
+  function stop(error: BacktrawlError): never {
+    halt.abort(error);
+    throw halt.signal.reason;
+  }
+
+  async function call(fetcher: Fetcher, ask: Ask): Promise<Answer> {
+    const headers = { accept: "application/json", authorization: keys.authorization(), ...ask.headers };
+    const reply = await fetcher({ ...ask, headers });
+    const answer: Answer = { ...jsonIn(await textOf(reply)), http: reply.status };
+    const said = keys.quote(answer.message ?? `status ${reply.status}`);
+    const meaning = meaningOf(answer);
+    if (meaning === "bad keys") stop(new TurnedAwayError(`Save Page Now refused your keys (${said}). Check them.`));
+    if (meaning === "day is over") stop(new RateLimitedError(`Save Page Now takes no more from you today (${said}).`));
+    if (meaning === "slow down") {
+      const pause = retryAfter(reply.headers) ?? slowDown;
+      if (pause > LONGEST_PAUSE)
+        stop(new RateLimitedError(`Save Page Now asks for a long pause (${said}). Try later.`));
+      await pacer.pause(host, pause);
+    }
+    return answer;
+  }
+
+  async function attempt(url: string): Promise<Answer> {
+    const if_not_archived_within = within % DAY === 0 ? `${within / DAY}d` : String(Math.round(within / 1000));
+    const body = String(new URLSearchParams({ url, if_not_archived_within }));
+    const headers = { "content-type": "application/x-www-form-urlencoded" };
+    const started = await call(starts, { url: endpoint, method: "POST", headers, body, signal: startSignal });
+    if (meaningOf(started) !== "started") return started;
+    const { signal } = settings;
+    for (const end = Date.now() + patience * 1000; Date.now() < end; ) {
+      await sleep(pollEvery, signal);
+      const answer = await call(polls, {
+        url: `${endpoint}/status/${encodeURIComponent(`${started.job_id}`)}`,
+        signal,
+      });
+      if (answer.status === "success" || answer.status === "error") return answer;
+      if (answer.http >= 300 && answer.http !== 429) return answer;
+    }
+    throw new UnavailableError(`Save Page Now had not finished after ${patience} s. Try again later.`);
+  }
+
+  async function existing(url: string): Promise<Saved> {
+    for await (const found of index.list({ url, newestFirst: true, signal: settings.signal })) {
+      if (!isSuccess(found.status)) continue;
+      if (found.timestamp < toTimestamp(Date.now() - within - DAY)) {
+        onNotice?.(`${url}: Save Page Now has a recent capture, but the index lists only an older one so far.`);
+      }
+      return { status: "existing", memento: mementoAddress(address, found.timestamp, found.url) };
+    }
+    throw new UnavailableError("Save Page Now has a recent capture, but the index lists no good one yet. Try later.");
+  }
+
+  async function save(given: string): Promise<Saved> {
+    const url = await askable(address, given);
+    for (let tries = 1; tries <= MOST_TRIES; tries++) {
+      const answer = await attempt(url);
+      const meaning = meaningOf(answer);
+      if (meaning === "slow down") continue;
+      if (meaning === "exists") return existing(url);
+      const timestamp = String(answer.timestamp);
+      if (meaning !== "saved" || timestamp.length !== 14 || !fromTimestamp(timestamp)) throw failureIn(answer, keys);
+      return {
+        status: "saved",
+        memento: mementoAddress(address, timestamp, webUrl(`${answer.original_url}`)?.href ?? url),
+      };
+    }
+    return stop(new RateLimitedError(`Save Page Now is still busy after ${MOST_TRIES} tries. Try again later.`));
+  }
+
+  return {
+    address,
+    save: (url) => inFlight(() => save(url)),
+    endsRun: (error) => halt.signal.aborted && error === halt.signal.reason,
+  };
+}

@@ -1,0 +1,33 @@
+import type { X509Certificate } from "node:crypto";
+import { stampQuery } from "../../formats/rfc3161/query.js";
+import { checkStamp, type SoundStamp } from "../../formats/rfc3161/stamp.js";
+import { MAX_STAMP_BYTES } from "../../formats/rfc3161/token.js";
+import { readBody } from "../../model/capture.js";
+import { BacktrawlError, StatusError } from "../../model/errors.js";
+import type { NetOptions } from "../../net/fetcher.js";
+import { liveFetcher } from "../../net/live.js";
+
+export const FREETSA = "https://freetsa.org/tsr";
+
+/** Has the authority stamp the data, of which it sees the digest only. Throws unless the reply is a stamp for it. */
+export async function requestStamp(
+  url: string,
+  data: Uint8Array,
+  roots: X509Certificate[],
+  { signal, ...net }: NetOptions & { signal?: AbortSignal },
+): Promise<SoundStamp & { der: Buffer }> {
+  const { der: body, nonce } = stampQuery(data);
+  const headers = { "content-type": "application/timestamp-query", accept: "application/timestamp-reply" };
+  const reply = await liveFetcher({ ...net, maxBytes: MAX_STAMP_BYTES })({
+    url,
+    method: "POST",
+    headers,
+    body,
+    signal,
+  });
+  const der = await readBody(reply);
+  if (reply.status !== 200) throw new StatusError(`It answered with status ${reply.status}.`, reply.status);
+  const checked = checkStamp(der, data, roots, nonce);
+  if ("fault" in checked) throw new BacktrawlError(`Its reply was not kept: ${checked.fault}.`);
+  return { ...checked, der };
+}
