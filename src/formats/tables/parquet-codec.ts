@@ -1,5 +1,6 @@
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
+import { type PackedBatch, unpacked } from "../../model/packed.js";
 import type { Cell, Column } from "../../model/rows.js";
 import type { Codec } from "./codec.js";
 import { type ChunkSizes, PLAIN, RLE, RLE_DICTIONARY, writeChunk } from "./parquet-pages.js";
@@ -31,7 +32,8 @@ export function parquetCodec(columns: readonly Column[]): Codec {
     gathers: true,
     head,
     foot,
-    encode(batches) {
+    encode(packed: readonly PackedBatch[]) {
+      const batches = packed.map(unpacked);
       const rows = batches.reduce((sum, { length }) => sum + length, 0);
       if (rows === 0) return { bytes: new Uint8Array(), rows };
       const writer = new ByteWriter();

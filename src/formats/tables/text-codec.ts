@@ -1,16 +1,14 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import type { PackedBatch } from "../../model/packed.js";
 import { type Batch, batchOf, type Cell } from "../../model/rows.js";
 import type { Codec, Encoding } from "./codec.js";
 import { guard, unguard } from "./formula-guard.js";
+import { type LineSyntax, LineWriter } from "./line-writer.js";
 import { splitLines } from "./lines.js";
 import { quote, RecordSplitter } from "./records.js";
 
-/** A line is `before[0]`, the first cell, `before[1]`, the second cell and so on, then `end`. */
-interface Syntax {
+interface Syntax extends LineSyntax {
   head: string;
-  before: string[];
-  end: string;
-  cell(cell: Cell): string;
   parse(lines: string[]): Batch;
 }
 
@@ -18,58 +16,19 @@ interface Syntax {
 export function textCodec(encoding: Encoding): Codec {
   const syntax = encoding.format === "jsonl" ? jsonl(encoding) : delimited(encoding);
   const pack = (bytes: Uint8Array): Uint8Array => new Uint8Array(encoding.gzip ? gzipMember(bytes) : bytes);
-  let scratch = Buffer.allocUnsafeSlow(0);
+  const writer = new LineWriter(syntax);
   return {
     gathers: encoding.gzip,
     head: () => pack(Buffer.from(syntax.head)),
-    encode(batches) {
-      let size = 0;
-      let rows = 0;
-      for (const batch of batches) {
-        const text = linesOf(batch, syntax);
-        const most = size + 3 * text.length;
-        if (most > scratch.length) {
-          const larger = Buffer.allocUnsafeSlow(Math.max(most, 2 * scratch.length));
-          scratch.copy(larger, 0, 0, size);
-          scratch = larger;
-        }
-        size += scratch.write(text, size);
-        rows += batch.length;
-      }
-      return { bytes: pack(scratch.subarray(0, size)), rows };
-    },
+    encode: (batches: readonly PackedBatch[]) => ({
+      bytes: pack(writer.lines(batches)),
+      rows: batches.reduce((sum, { length }) => sum + length, 0),
+    }),
     async decode({ bytes }) {
       return syntax.parse(splitLines((encoding.gzip ? gunzipSync(bytes) : Buffer.from(bytes)).toString()));
     },
     foot: () => new Uint8Array(),
   };
-}
-
-function linesOf(batch: Batch, syntax: Syntax): string {
-  // Constant columns are encoded once, into the text that stands before the next varying one.
-  const varying: { before: string; cells: Cell[]; last: Cell | undefined; text: string }[] = [];
-  let constant = "";
-  syntax.before.forEach((before, column) => {
-    const cells = batch.cells[column] ?? null;
-    if (Array.isArray(cells)) {
-      varying.push({ before: constant + before, cells, last: undefined, text: "" });
-      constant = "";
-    } else constant += before + syntax.cell(cells);
-  });
-  const end = constant + syntax.end;
-  let lines = "";
-  for (let row = 0; row < batch.length; row++) {
-    for (const column of varying) {
-      const cell = column.cells[row] ?? null;
-      if (cell !== column.last) {
-        column.last = cell;
-        column.text = column.before + syntax.cell(cell);
-      }
-      lines += column.text;
-    }
-    lines += end;
-  }
-  return lines;
 }
 
 function delimited({ format, columns, exact }: Encoding): Syntax {
@@ -87,6 +46,8 @@ function delimited({ format, columns, exact }: Encoding): Syntax {
     head: `${columns.map(({ name }) => cell(name)).join(delimiter)}\n`,
     before: columns.map((_, index) => (index === 0 ? "" : delimiter)),
     end: "\n",
+    quote: "",
+    special: `${delimiter}"`,
     cell,
     parse(lines) {
       const splitter = new RecordSplitter(delimiter);
@@ -102,6 +63,8 @@ function jsonl({ columns }: Encoding): Syntax {
     head: "",
     before: columns.map(({ name }, index) => `${index === 0 ? "{" : ","}${JSON.stringify(name)}:`),
     end: "}\n",
+    quote: '"',
+    special: '"\\',
     cell: (cell) => JSON.stringify(cell),
     parse: (lines) =>
       batchOf(

@@ -1,8 +1,9 @@
-import { findLinks, kindOf, type LinkTag } from "../../formats/html/links/find.js";
+import { findPackedLinks, kindOf, type LinkTag } from "../../formats/html/links/find.js";
 import { mementoAddress } from "../../model/archive.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
-import { type Batch, filterBatch } from "../../model/rows.js";
+import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
+import { PackedRows } from "../../run/engines/packed-rows.js";
 import type { PageWork } from "../../run/engines/page-work.js";
 
 export interface LinksPlan {
@@ -16,26 +17,24 @@ export interface LinksPlan {
 export async function pageWork({ kind, sameSite, match, unique, text }: LinksPlan): Promise<PageWork> {
   const pattern = match && new RegExp(match.source, match.flags);
   const siteOf = sameSite ? (await import("../../model/sites.js")).siteOf : undefined;
+  const filters = Boolean(kind || pattern || siteOf);
   return {
     rows({ url, date, headers, readFrom, archive }, body) {
-      const found = findLinks(body, { url, contentType: headers["content-type"] }, { text });
+      const found = findPackedLinks(body, { url, contentType: headers["content-type"] }, { text });
       const { tags, texts } = found;
-      const targets = unique ? found.targets.map(withoutFragment) : found.targets;
+      const cellsWith = <Targets>(targets: Targets, mementos: string[] | null): (Cell | Cell[] | Targets)[] => {
+        const cells = [readFrom, isoDate(date), url, targets, tags.map(kindOf), tags, mementos];
+        return texts ? [...cells, texts] : cells;
+      };
+      if (!filters && !unique && !archive)
+        return new PackedRows({ length: tags.length, cells: cellsWith(found.targets, null) });
+
+      const targets = unique ? found.targets.strings().map(withoutFragment) : found.targets.strings();
       const timestamp = archive && toTimestamp(date);
       const mementos =
         archive && timestamp ? targets.map((target) => mementoAddress(archive, timestamp, target)) : null;
-      const cells = [
-        readFrom,
-        isoDate(date),
-        url,
-        targets,
-        tags.map(kindOf),
-        tags,
-        mementos,
-        ...(texts ? [texts] : []),
-      ];
-      const batch: Batch = { length: targets.length, cells };
-      if (!kind && !pattern && !siteOf) return { batch };
+      const batch: Batch = { length: tags.length, cells: cellsWith(targets, mementos) };
+      if (!filters) return { batch };
 
       const site = siteOf?.(url);
       const wanted = (target: string, tag: LinkTag): boolean =>

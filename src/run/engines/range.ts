@@ -1,4 +1,4 @@
-import type { Codec } from "../../formats/tables/codec.js";
+import type { Block, Codec } from "../../formats/tables/codec.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
 import type { ArchiveRecord, Place } from "../../formats/warc/record.js";
@@ -6,13 +6,15 @@ import { volumeName } from "../../formats/warc/volumes.js";
 import { type Capture, isHtml, isSuccess, readBody } from "../../model/capture.js";
 import { distance, isoDate, type Period } from "../../model/dates.js";
 import { DamagedFileError } from "../../model/errors.js";
+import { type PackedBatch, unpacked } from "../../model/packed.js";
 import { costsOneInput, type Fault, plainError } from "../fault.js";
 import { revisitedCapture } from "../originals.js";
-import { type Part, rowCount } from "../part.js";
+import type { Part } from "../part.js";
 import { skip } from "../progress.js";
 import type { RangeUnit } from "../unit.js";
+import { PackedRows } from "./packed-rows.js";
 import { failedPart } from "./page.js";
-import { type PageWork, rowsOfPage, withCarried } from "./page-work.js";
+import { type PageWork, rowsOfPage } from "./page-work.js";
 
 /** Rows may be slices of their pages, so a part ends before it holds on to too much. */
 const PART = { rows: 2000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000 };
@@ -22,7 +24,7 @@ const WORTH_A_BLOCK = 10_000;
 export interface RangeWork {
   work: PageWork;
   range: Period | undefined;
-  codec: Codec | undefined;
+  codec: (Pick<Codec, "gathers"> & { encode(batches: readonly PackedBatch[]): Block }) | undefined;
 }
 
 /** Why the record is no page, as far as its own head tells. */
@@ -55,6 +57,7 @@ export async function* rangeParts(unit: RangeUnit, { work, range, codec }: Range
   const { volume, seek, end, name, carried } = unit;
   const fullAt = codec?.gathers ? PART.gatheredRows : PART.rows;
   let part: Part = { batches: [], faults: [], tally: {} };
+  let batches: PackedBatch[] = [];
   let from: Place | undefined = seek ? undefined : unit.from;
   let [rows, pages, pageBytes, records] = [0, 0, 0, 0];
 
@@ -66,9 +69,9 @@ export async function* rangeParts(unit: RangeUnit, { work, range, codec }: Range
     if (last || (item.kind === "record" && (full || (work.failedRow && (pages > 0 || rows > 0))))) {
       Object.assign(part.tally, { pages, records });
       part.span = { from, next: item.place, last };
-      const encoded = codec && rowCount(part) >= (codec.gathers ? WORTH_A_BLOCK : 1);
-      yield encoded ? { ...part, batches: [], block: codec.encode(part.batches) } : part;
-      [part, from] = [{ batches: [], faults: [], tally: {} }, item.place];
+      const encoded = codec && rows >= (codec.gathers ? WORTH_A_BLOCK : 1);
+      yield encoded ? { ...part, block: codec.encode(batches) } : { ...part, batches: batches.map(unpacked) };
+      [part, batches, from] = [{ batches: [], faults: [], tally: {} }, [], item.place];
       rows = pages = pageBytes = records = 0;
     }
     if (item.kind === "damage") {
@@ -90,18 +93,19 @@ export async function* rangeParts(unit: RangeUnit, { work, range, codec }: Range
         continue;
       }
       const body = await readBody(page);
-      const { batch, note } = await rowsOfPage(work, page, body);
-      if (batch.length > 0) part.batches.push(withCarried(batch, carried));
-      part.note = note;
+      const made = await rowsOfPage(work, page, body);
+      const batch = made instanceof PackedRows ? made.packed : made.batch;
+      if (batch.length > 0) batches.push(carried ? { ...batch, cells: [...batch.cells, ...carried] } : batch);
+      part.note = made.note;
       rows += batch.length;
       pageBytes += body.length;
       pages++;
     } catch (error) {
       if (!costsOneInput(error)) throw error;
-      const { batches, faults } = failedPart([recordFault(item, error, unit)], work);
-      part.batches.push(...batches);
-      part.faults.push(...faults);
-      rows += batches.length;
+      const failed = failedPart([recordFault(item, error, unit)], work);
+      batches.push(...failed.batches);
+      part.faults.push(...failed.faults);
+      rows += failed.batches.length;
     }
   }
 }

@@ -1,3 +1,4 @@
+import { PackedText } from "../../../model/packed.js";
 import { resolverFor } from "./resolve.js";
 import { type Page, type Source, sourceOf } from "./source.js";
 import { allBut, TagReader } from "./tags.js";
@@ -16,6 +17,19 @@ export interface PageLinks {
   texts?: string[];
 }
 
+export type PackedLinks = Omit<PageLinks, "targets"> & { targets: PackedText };
+
+/** The links as written. Each has its start and its end in `places`. */
+interface Written {
+  places: number[];
+  tags: LinkTag[];
+  texts: string[];
+  base: string | undefined;
+}
+
+/** Enough for the targets of most pages, and little for those with few. */
+const ROOM_PER_LINK = 96;
+
 const ADDRESS_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ...[...ANCHORS, "base"].map((tag) => [tag, "href"] as const),
   ...EMBEDS.map((tag) => [tag, "src"] as const),
@@ -31,47 +45,45 @@ export function kindOf(tag: LinkTag): "anchor" | "embed" {
  * Throws a `LimitError` when the number of links times the length of the base is past 128 MB.
  */
 export function findLinks(bytes: Buffer, page: Page, options: { text?: boolean } = {}): PageLinks {
-  const source = sourceOf(bytes, page);
-  const written = scan(source, options.text ?? false);
-  const resolve = resolverFor(page.url, written.base, source);
-  const links: PageLinks = options.text ? { targets: [], tags: [], texts: [] } : { targets: [], tags: [] };
-  for (let index = 0; index < written.tags.length; index++) {
-    const target = resolve(written.targets[index] ?? "");
-    if (!target) continue;
-    links.targets.push(detached(target));
-    links.tags.push(written.tags[index] as LinkTag);
-    links.texts?.push(detached(written.texts[index] ?? ""));
-  }
-  return links;
+  const links = findPackedLinks(bytes, page, options);
+  return { ...links, targets: links.targets.strings() };
 }
 
-/** The links as written. None can be resolved before the end, since a late `base` also counts for those before it. */
-function scan(source: Source, withText: boolean): Required<PageLinks> & { base: string | undefined } {
-  const reader = new TagReader(source.bytes, ADDRESS_ATTRIBUTES);
-  const targets: string[] = [];
+/** What `findLinks` finds, before the targets are made strings. */
+export function findPackedLinks(bytes: Buffer, page: Page, { text = false }: { text?: boolean } = {}): PackedLinks {
+  const source = sourceOf(bytes, page);
+  const written = scan(source, text);
+  const resolve = resolverFor(page.url, written.base, source);
+  const targets = new PackedText(written.tags.length * ROOM_PER_LINK);
   const tags: LinkTag[] = [];
   const texts: string[] = [];
-  let base: string | undefined;
+  for (let index = 0; index < written.tags.length; index++) {
+    if (!resolve(written.places[2 * index] as number, written.places[2 * index + 1] as number, targets)) continue;
+    tags.push(written.tags[index] as LinkTag);
+    if (text) texts.push(written.texts[index] as string);
+  }
+  return text ? { targets, tags, texts } : { targets, tags };
+}
+
+/** No link can be resolved before the page's end, since a late `base` also counts for those before it. */
+function scan(source: Source, withText: boolean): Written {
+  const reader = new TagReader(source.page, ADDRESS_ATTRIBUTES);
+  const written: Written = { places: [], tags: [], texts: [], base: undefined };
   for (reader.skip(LINKLESS); reader.next(); reader.skip(LINKLESS)) {
-    const { name, value } = reader;
-    if (value === undefined) continue;
+    const { name, valueStart, valueEnd } = reader;
+    if (valueStart < 0) continue;
     if (name === "base") {
-      base ??= value;
+      written.base ??= source.page.slice(valueStart, valueEnd);
       continue;
     }
-    targets.push(value);
-    tags.push(name as LinkTag);
-    if (withText) texts.push(textAt(reader, source));
+    written.places.push(valueStart, valueEnd);
+    written.tags.push(name as LinkTag);
+    if (withText) written.texts.push(textAt(reader, source));
   }
-  return { targets, tags, texts, base };
+  return written;
 }
 
 function textAt(reader: TagReader, source: Source): string {
   if (reader.name === "a") return anchorText(reader, source);
   return reader.name === "img" || reader.name === "area" ? altText(reader, source) : "";
-}
-
-/** V8 keeps a whole page alive for the sake of one slice of it. Slicing a joined string makes it copy the text. */
-function detached(text: string): string {
-  return ` ${text}`.slice(1);
 }

@@ -1,11 +1,15 @@
 // Where the stretches end in which the HTML standard's tokenizer sees no tags. An unclosed one runs to the page's end.
+import type { Markup } from "./markup.js";
 
-const COMMENT_END = /--!?>/g;
-const SCRIPT_END = /<\/script[\t\n\f\r />]/iy;
-const ESCAPED_SCRIPT_MARK = /-->|<\/?script[\t\n\f\r />]/gi;
+const BANG = 0x21;
+const DASH = 0x2d;
+const SLASH = 0x2f;
+const LESS = 0x3c;
+const GREATER = 0x3e;
+const AFTER_NAME = new Set(Buffer.from("\t\n\f\r />"));
 
 /** Finds the end of an element's content, given its start. */
-export type ContentEnd = (html: string, from: number) => number;
+export type ContentEnd = (page: Markup, from: number) => number;
 
 /** The elements whose content holds no tags. `noscript`, `noframes`, `noembed` and `iframe` hold real links. */
 export const HIDING_ELEMENTS: ReadonlyMap<string, ContentEnd> = new Map([
@@ -14,55 +18,59 @@ export const HIDING_ELEMENTS: ReadonlyMap<string, ContentEnd> = new Map([
   ["title", untilEndTag("title")],
   ["textarea", untilEndTag("textarea")],
   ["xmp", untilEndTag("xmp")],
-  ["plaintext", (html) => html.length],
+  ["plaintext", (page) => page.length],
 ]);
 
 /** The end of the comment, doctype or CDATA section that opens with `<!`, `<?` or `</` at `start`. */
-export function declarationEnd(html: string, start: number, inSvg: boolean): number {
-  if (inSvg && html.startsWith("<![CDATA[", start)) return after(html, "]]>", start);
-  const isComment = html.startsWith("<!--", start);
-  if (!isComment || html.startsWith(">", start + 4) || html.startsWith("->", start + 4)) return after(html, ">", start);
-  COMMENT_END.lastIndex = start + 4;
-  return COMMENT_END.test(html) ? COMMENT_END.lastIndex : html.length;
+export function declarationEnd(page: Markup, start: number, inSvg: boolean): number {
+  const isComment = page.holds(start, "<!--");
+  const isData = inSvg && page.holds(start, "<![CDATA[");
+  for (let at = page.find(GREATER, start); at < page.length; at = page.find(GREATER, at + 1)) {
+    if (isComment ? closesComment(page, start, at) : !isData || page.holds(at - 2, "]]")) return at + 1;
+  }
+  return page.length;
 }
 
-function after(html: string, mark: string, from: number): number {
-  const at = html.indexOf(mark, from);
-  return at < 0 ? html.length : at + mark.length;
+/** The opening dashes may close it too, as in `<!-->`, but not with `!>`. */
+function closesComment(page: Markup, start: number, at: number): boolean {
+  return page.holds(at - 2, "--") || (at - 3 >= start + 4 && page.holds(at - 3, "--!"));
+}
+
+function opensTag(page: Markup, at: number, opening: string): boolean {
+  return page.spells(at, opening) && AFTER_NAME.has(page.bytes[at + opening.length] ?? 0);
 }
 
 function untilEndTag(name: string): ContentEnd {
-  const endTag = new RegExp(`</${name}[\\t\\n\\f\\r />]`, "iy");
-  return (html, from) => {
-    for (let at = html.indexOf("<", from); at >= 0; at = html.indexOf("<", at + 1)) {
-      endTag.lastIndex = at;
-      if (endTag.test(html)) return at;
-    }
-    return html.length;
+  const opening = `</${name}`;
+  return (page, from) => {
+    let at = page.find(LESS, from);
+    while (at < page.length && !opensTag(page, at, opening)) at = page.find(LESS, at + 1);
+    return at;
   };
 }
 
-function scriptEnd(html: string, from: number): number {
-  for (let at = html.indexOf("<", from); at >= 0; at = html.indexOf("<", at)) {
-    const next = html[at + 1];
-    if (next === "/") {
-      SCRIPT_END.lastIndex = at;
-      if (SCRIPT_END.test(html)) return at;
-    }
-    // The opening dashes may close it too, as in `<!-->`.
-    at = next === "!" && html.startsWith("<!--", at) ? escapeEnd(html, at + 2) : at + 1;
+function scriptEnd(page: Markup, from: number): number {
+  for (let at = page.find(LESS, from); at < page.length; at = page.find(LESS, at)) {
+    const next = page.bytes[at + 1];
+    if (next === SLASH && opensTag(page, at, "</script")) return at;
+    at = next === BANG && page.holds(at, "<!--") ? escapeEnd(page, at + 2) : at + 1;
   }
-  return html.length;
+  return page.length;
 }
 
 /** After `<!--`, a script may write `<script>…</script>` without ending itself. Stops at `-->` or the real end tag. */
-function escapeEnd(html: string, from: number): number {
+function escapeEnd(page: Markup, from: number): number {
+  const { bytes, length } = page;
   let nested = false;
-  ESCAPED_SCRIPT_MARK.lastIndex = from;
-  for (let mark = ESCAPED_SCRIPT_MARK.exec(html); mark; mark = ESCAPED_SCRIPT_MARK.exec(html)) {
-    const closing = mark[0].startsWith("</");
-    if (mark[0] === "-->" || (closing && !nested)) return mark.index;
-    nested = !closing;
+  for (let at = from; at < length; at++) {
+    const code = bytes[at];
+    if (code === DASH && page.holds(at, "-->")) return at;
+    if (code !== LESS) continue;
+    if (opensTag(page, at, "<script")) nested = true;
+    else if (opensTag(page, at, "</script")) {
+      if (!nested) return at;
+      nested = false;
+    }
   }
-  return html.length;
+  return length;
 }

@@ -1,7 +1,8 @@
 import { LimitError } from "../../../model/errors.js";
+import type { PackedText } from "../../../model/packed.js";
 import { webUrl, withoutFragment } from "../../../model/urls.js";
 import { percentEncodeQuery } from "../encoding.js";
-import { shortcutFrom } from "./shortcut.js";
+import { Shortcut } from "./shortcut.js";
 import type { Source } from "./source.js";
 
 /**
@@ -16,10 +17,13 @@ const AUTHORITY = /^(?:[a-z][a-z0-9+.-]*:|[/\\]{2})[/\\]*([^/\\?#]*)/i;
 const OTHER_SCHEME = /^(?!https?:)[a-z][a-z0-9+.-]*:/i;
 const NOT_ASCII = /[\u0080-\uffff]/;
 
-/** Gives a link's target as the URL standard serializes it, or undefined if it is empty, invalid or not http(s). */
-export type Resolver = (link: string) => string | undefined;
+/**
+ * Adds the target of the attribute value from `start` to `end`, as the URL standard serializes it. False if it is
+ * empty, invalid or not http(s).
+ */
+export type Resolver = (start: number, end: number, targets: PackedText) => boolean;
 
-/** Both `baseHref` and the links are attribute values as they are written in `source`. */
+/** `baseHref` is an attribute value as it is written in `source`. */
 export function resolverFor(pageUrl: string, baseHref: string | undefined, source: Source): Resolver {
   let spent = 0;
   function spend(cost: number): void {
@@ -43,16 +47,19 @@ export function resolverFor(pageUrl: string, baseHref: string | undefined, sourc
   const base = declared && !/^(?:data|javascript):$/.test(declared.protocol) ? declared : URL.parse(pageUrl);
   const baseUrl = base?.href;
   const baseCost = baseUrl ? baseUrl.length + authorityCost(baseUrl) : 0;
-  const shortcut = base && !OTHER_SCHEME.test(base.protocol) ? shortcutFrom(base) : undefined;
+  const shortcut = base && !OTHER_SCHEME.test(base.protocol) ? new Shortcut(base) : undefined;
 
-  return (written) => {
-    if (!written) return undefined;
+  function parse(start: number, end: number, targets: PackedText): boolean {
+    const link = trimmed(source.attribute(source.page.slice(start, end)));
+    const target = link && !OTHER_SCHEME.test(link) && webUrl(parsable(link, baseUrl), baseUrl);
+    if (target) targets.add(target.href);
+    return Boolean(target);
+  }
+
+  return (start, end, targets) => {
+    if (start === end) return false;
     spend(baseCost);
-    // The shortcut takes only ASCII, so without an entity there is nothing to decode for it.
-    const plain = shortcut?.(written.includes("&") ? source.attribute(written) : written);
-    if (plain) return plain;
-    const link = trimmed(source.attribute(written));
-    return link && !OTHER_SCHEME.test(link) ? webUrl(parsable(link, baseUrl), baseUrl)?.href : undefined;
+    return shortcut?.resolve(source.page, start, end, targets) || parse(start, end, targets);
   };
 }
 

@@ -1,5 +1,6 @@
 import { decodeHTML, decodeHTMLAttribute } from "entities/decode";
 import { decodePage, decodePart, mayHideAscii, pageEncoding } from "../encoding.js";
+import { Markup } from "./markup.js";
 
 export interface Page {
   url: string;
@@ -10,7 +11,7 @@ export interface Page {
 
 /** A page as bytes in which markup is ASCII, and the way from pieces of them to text. */
 export interface Source {
-  bytes: Buffer;
+  page: Markup;
   /** Found when first asked for: most pages' links never need it. */
   encoding(): string;
   attribute(written: string): string;
@@ -28,7 +29,7 @@ export function sourceOf(bytes: Buffer, page: Page): Source {
     NOT_ASCII.test(written) ? decodePart(Buffer.from(written, "latin1"), recoded ? "UTF-8" : encoding()) : written;
 
   return {
-    bytes: recoded ? Buffer.from(decodePage(bytes, page.contentType, encoding())) : bytes,
+    page: new Markup(recoded ? Buffer.from(decodePage(bytes, page.contentType, encoding())) : bytes),
     encoding,
     attribute: (written) =>
       NEEDS_DECODING.test(written) ? decodeHTMLAttribute(characters(written).replaceAll("\0", "\uFFFD")) : written,

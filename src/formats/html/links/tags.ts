@@ -1,5 +1,8 @@
 import { declarationEnd, HIDING_ELEMENTS } from "./hidden.js";
+import { Markup } from "./markup.js";
+import { keyOf, nameAt, nameFilter } from "./names.js";
 
+// These stay in this file: V8 doesn't fold what is imported into the loops, which makes them half as fast.
 const BANG = 0x21;
 const DOUBLE_QUOTE = 0x22;
 const SINGLE_QUOTE = 0x27;
@@ -9,20 +12,31 @@ const EQUALS = 0x3d;
 const GREATER = 0x3e;
 const QUESTION = 0x3f;
 
-const isSpace = (code: number): boolean => code === 0x20 || (code >= 0x09 && code <= 0x0d && code !== 0x0b);
-const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
-const endsName = (code: number): boolean => code <= GREATER && (code === GREATER || code === SLASH || isSpace(code));
+const SPACE = 1;
+const BEFORE_NAME = 2;
+const ENDS_TAG_NAME = 4;
+const ENDS_NAME = 8;
+const ENDS_VALUE = 16;
+const SPACES = "\t\n\f\r ";
+/** What each byte means inside a tag. */
+const ROLES = Uint8Array.from({ length: 256 }, (_, code) => {
+  const among = (others: string, role: number): number =>
+    (SPACES + others).includes(String.fromCharCode(code)) ? role : 0;
+  return (
+    among("", SPACE) |
+    among("/", BEFORE_NAME) |
+    among("/>", ENDS_TAG_NAME) |
+    among("/>=", ENDS_NAME) |
+    among(">", ENDS_VALUE)
+  );
+});
 
-/**
- * A pattern for `TagReader.skip` that passes over text and tidily written markup, up to a start tag with one of these
- * names. It also stops at anything that takes thought, which it leaves to the reader. Its loops are bounded, so that
- * the engine's stack is too.
- */
-export function allBut(names: Iterable<string>): RegExp {
-  const stops = [...names, ...HIDING_ELEMENTS.keys(), "svg"].join("|");
-  const name = `(?:/(?!svg)|(?!(?:${stops})[ />]))[a-z][a-z0-9]*`;
-  const attributes = `(?: +[a-z0-9_:-]+(?:="[^"]*"|='[^']*'|)){0,50} */?`;
-  return new RegExp(`[^<]*(?:<(?:${name}(?:>|${attributes}>)|!--[^->]*-->)[^<]*){0,500}`, "iy");
+const plays = (code: number | undefined, role: number): boolean => ((ROLES[code as number] as number) & role) !== 0;
+const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
+
+/** Has `TagReader.skip` stop at start tags with these names, and at those that change how the rest is read. */
+export function allBut(names: Iterable<string>): Uint8Array {
+  return nameFilter([...names, ...HIDING_ELEMENTS.keys(), "svg"]);
 }
 
 /**
@@ -34,43 +48,65 @@ export class TagReader {
   name = "";
   closing = false;
   selfClosing = false;
-  /** The value of the attribute that was sought in this start tag, as written. */
-  value: string | undefined;
+  /** Where the value of the attribute that was sought lies in this start tag. -1 if it has none. */
+  valueStart = -1;
+  valueEnd = -1;
   start = 0;
   /** Past the tag, and past the content of an element that hides tags. */
   end = 0;
+  readonly page: Markup;
   private nameEnd = 0;
   private svgDepth = 0;
+  private whole: string | undefined;
 
   /** @param sought For a tag's name, the attribute to pick up on the way through it. */
   constructor(
-    private readonly bytes: Buffer,
+    page: Buffer | Markup,
     private readonly sought: ReadonlyMap<string, string> = new Map(),
-    readonly html: string = bytes.toString("latin1"),
-  ) {}
+  ) {
+    this.page = page instanceof Markup ? page : new Markup(page);
+  }
+
+  get html(): string {
+    this.whole ??= this.page.slice(0, this.page.length);
+    return this.whole;
+  }
 
   /** A second reader that goes on from here, to look ahead. */
   fork(): TagReader {
-    const ahead = new TagReader(this.bytes, this.sought, this.html);
+    const ahead = new TagReader(this.page, this.sought);
     ahead.end = this.end;
     ahead.svgDepth = this.svgDepth;
     return ahead;
   }
 
-  /** Passes over what a pattern from `allBut` matches, several times faster than `next` would. */
-  skip(pattern: RegExp): void {
-    pattern.lastIndex = this.end;
-    if (pattern.test(this.html)) this.end = pattern.lastIndex;
+  /** Passes over text and tags without naming them, up to one that may matter or anything that is no tag. */
+  skip(stops: Uint8Array): void {
+    const { page } = this;
+    const { bytes, length, lastClose } = page;
+    let at = this.end;
+    while (at < length) {
+      if (bytes[at] !== LESS) at = page.find(LESS, at);
+      if (at + 2 > lastClose) break;
+      const closing = bytes[at + 1] === SLASH;
+      const nameStart = closing ? at + 2 : at + 1;
+      if (!isLetter(bytes[nameStart] as number)) break;
+      const nameEnd = endOfName(bytes, nameStart);
+      if ((!closing || this.svgDepth > 0) && stops[keyOf(bytes, nameStart, nameEnd)] === 1) break;
+      at = bytes[nameEnd] === GREATER ? nameEnd + 1 : this.readAttributes(nameEnd, "");
+    }
+    this.end = Math.min(at, length);
   }
 
   /** Moves to the next tag or comment. At the page's end it returns false, and `start` is the page's length. */
   next(): boolean {
-    const { bytes, html } = this;
-    this.value = undefined;
-    for (let at = this.end; at + 1 < bytes.length; at++) {
-      if (bytes[at] !== LESS) at = html.indexOf("<", at);
-      if (at < 0) break;
-      const second = bytes[at + 1] ?? 0;
+    const { page } = this;
+    const { bytes, length } = page;
+    this.valueStart = -1;
+    for (let at = this.end; at + 1 < length; at++) {
+      if (bytes[at] !== LESS) at = page.find(LESS, at);
+      if (at + 1 >= length) break;
+      const second = bytes[at + 1];
       this.start = at;
       this.closing = second === SLASH;
       const nameStart = at + (this.closing ? 2 : 1);
@@ -80,86 +116,88 @@ export class TagReader {
       }
       if (this.closing || second === BANG || second === QUESTION) {
         this.name = "";
-        this.end = declarationEnd(html, at, this.svgDepth > 0);
+        this.end = declarationEnd(page, at, this.svgDepth > 0);
         return true;
       }
     }
-    this.start = this.end = bytes.length;
+    this.start = this.end = length;
     return false;
   }
 
   /** Any attribute of this tag, as written, at the cost of reading the tag again. */
   attribute(name: string): string | undefined {
-    const { value } = this;
-    this.readAttributes(name);
-    const found = this.value;
-    this.value = value;
+    const { valueStart, valueEnd } = this;
+    this.valueStart = -1;
+    this.readAttributes(this.nameEnd, name);
+    const found = this.valueStart < 0 ? undefined : this.page.slice(this.valueStart, this.valueEnd);
+    this.valueStart = valueStart;
+    this.valueEnd = valueEnd;
     return found;
   }
 
   private readTag(nameStart: number): void {
-    const { bytes, html } = this;
-    let at = nameStart;
-    while (!endsName(bytes[at] ?? GREATER)) at++;
-    const name = html.slice(nameStart, at).toLowerCase();
+    const { page } = this;
+    let name = "";
+    this.end = page.length + 1;
+    if (nameStart < page.lastClose) {
+      this.nameEnd = endOfName(page.bytes, nameStart);
+      name = nameAt(page, nameStart, this.nameEnd);
+      this.end = this.readAttributes(this.nameEnd, (!this.closing && this.sought.get(name)) || "");
+    }
     this.name = name;
-    this.nameEnd = at;
-    this.end = this.readAttributes((!this.closing && this.sought.get(name)) || "");
 
-    if (this.end > bytes.length) {
+    if (this.end > page.length) {
       this.name = "";
-      this.value = undefined;
-      this.end = bytes.length;
+      this.valueStart = -1;
+      this.end = page.length;
     } else if (name === "svg") {
       this.svgDepth = this.closing ? Math.max(this.svgDepth - 1, 0) : this.svgDepth + (this.selfClosing ? 0 : 1);
     } else if (!this.closing && !(this.selfClosing && this.svgDepth > 0)) {
-      this.end = HIDING_ELEMENTS.get(name)?.(html, this.end) ?? this.end;
+      this.end = HIDING_ELEMENTS.get(name)?.(page, this.end) ?? this.end;
     }
   }
 
-  /** Sets `value` to the first attribute of that name. Returns the tag's end, which lies past the page's if it has none. */
-  private readAttributes(wanted: string): number {
-    const { bytes, html } = this;
-    this.value = undefined;
-    for (let at = this.nameEnd; ; ) {
+  /** Places the first attribute of that name. Returns the tag's end, which lies past the page's if it has none. */
+  private readAttributes(from: number, wanted: string): number {
+    const { page } = this;
+    const { bytes } = page;
+    for (let at = from; ; ) {
       const gap = at;
-      let code = bytes[at] ?? GREATER;
-      while (code === SLASH || isSpace(code)) code = bytes[++at] ?? GREATER;
+      let code = bytes[at] as number;
+      while (plays(code, BEFORE_NAME)) code = bytes[++at] as number;
       if (code === GREATER) {
         this.selfClosing = at > gap && bytes[at - 1] === SLASH;
         return at + 1;
       }
 
       const nameStart = at;
-      do code = bytes[++at] ?? GREATER;
-      while (code !== EQUALS && !endsName(code));
-      const isWanted = at - nameStart === wanted.length && this.value === undefined && spells(bytes, nameStart, wanted);
-      while (isSpace(code)) code = bytes[++at] ?? GREATER;
+      do code = bytes[++at] as number;
+      while (!plays(code, ENDS_NAME));
+      const isWanted = at - nameStart === wanted.length && this.valueStart < 0 && page.spells(nameStart, wanted);
+      if (code !== EQUALS) while (plays(code, SPACE)) code = bytes[++at] as number;
       if (code !== EQUALS) {
-        if (isWanted) this.value = "";
+        if (isWanted) this.valueStart = this.valueEnd = at;
         continue;
       }
 
-      do code = bytes[++at] ?? GREATER;
-      while (isSpace(code));
-      if (code === DOUBLE_QUOTE || code === SINGLE_QUOTE) {
-        const close = html.indexOf(code === DOUBLE_QUOTE ? '"' : "'", at + 1);
-        if (close < 0) return bytes.length + 1;
-        if (isWanted) this.value = html.slice(at + 1, close);
-        at = close + 1;
-      } else {
-        const valueStart = at;
-        while (code !== GREATER && !isSpace(code)) code = bytes[++at] ?? GREATER;
-        if (isWanted) this.value = html.slice(valueStart, at);
+      do code = bytes[++at] as number;
+      while (plays(code, SPACE));
+      const isQuoted = code === DOUBLE_QUOTE || code === SINGLE_QUOTE;
+      const valueStart = isQuoted ? at + 1 : at;
+      if (isQuoted) at = page.find(code, valueStart);
+      else while (!plays(code, ENDS_VALUE)) code = bytes[++at] as number;
+      if (at > page.lastClose) return page.length + 1;
+      if (isWanted) {
+        this.valueStart = valueStart;
+        this.valueEnd = at;
       }
+      if (isQuoted) at++;
     }
   }
 }
 
-/** Whether the bytes at `start` spell a word of lower-case letters, in any case. */
-function spells(bytes: Buffer, start: number, word: string): boolean {
-  for (let index = 0; index < word.length; index++) {
-    if (((bytes[start + index] ?? 0) | 0x20) !== word.charCodeAt(index)) return false;
-  }
-  return true;
+function endOfName(bytes: Buffer, start: number): number {
+  let at = start + 1;
+  while (!plays(bytes[at], ENDS_TAG_NAME)) at++;
+  return at;
 }

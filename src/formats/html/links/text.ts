@@ -37,7 +37,7 @@ export function anchorText(start: TagReader, source: Source): string {
   for (let from = tags.end; ; from = tags.end) {
     const more = tags.next();
     const { name, closing } = tags;
-    text += source.text(tags.html.slice(from, tags.start));
+    if (tags.start > from) text += source.text(tags.page.slice(from, tags.start));
     if (!more || name === "a" || (closing && NEVER_SHOWN.has(name))) break;
 
     if (isHidden(tags)) {

@@ -1,18 +1,28 @@
+import { decodeHTMLAttribute } from "entities/decode";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shortcutFrom } from "../../../../src/formats/html/links/shortcut.js";
+import { Markup } from "../../../../src/formats/html/links/markup.js";
+import { Shortcut } from "../../../../src/formats/html/links/shortcut.js";
+import { PackedText } from "../../../../src/model/packed.js";
 import { link, pageUrl } from "./arbitraries.js";
 
 const bases = pageUrl.filter((url) => !url.endsWith("?"));
+
+function shortcut(text, base) {
+  const page = new Markup(Buffer.from(`'${text}'`));
+  const targets = new PackedText(0);
+  new Shortcut(new URL(base)).resolve(page, 1, page.length - 1, targets);
+  return targets.strings()[0];
+}
 
 test("whatever the shortcut resolves, it resolves as URL does", () => {
   let taken = 0;
   fc.assert(
     fc.property(link.filter(Boolean), bases, (text, base) => {
-      const target = shortcutFrom(new URL(base))(text);
+      const target = shortcut(text, base);
       if (target === undefined) return;
       taken++;
-      expect(target).toBe(new URL(text, base).href);
+      expect(target).toBe(new URL(decodeHTMLAttribute(text), base).href);
     }),
     { seed: 1, numRuns: 10_000 },
   );
@@ -21,7 +31,6 @@ test("whatever the shortcut resolves, it resolves as URL does", () => {
 
 test("no character in any part of a link gets past the shortcut unencoded", () => {
   const base = "https://site.example/a/b?q#f";
-  const shortcut = shortcutFrom(new URL(base));
   for (let code = 0; code < 256; code++) {
     for (const shape of [
       "http://a*b.example/",
@@ -34,9 +43,33 @@ test("no character in any part of a link gets past the shortcut unencoded", () =
       "?*",
       "#*",
       "x/*/",
+      "/abcd*efghi",
+      "?abcdef*ghi",
+      "#abcd*efghi",
+      "http://a.b*c",
+      "http*//a.b/",
+      "./*",
+      "../*",
     ]) {
       const text = shape.split("*").join(String.fromCharCode(code));
-      expect([undefined, URL.parse(text, base)?.href], text).toContain(shortcut(text));
+      expect([undefined, URL.parse(text, base)?.href], text).toContain(shortcut(text, base));
     }
   }
+});
+
+test("links joined from the pieces that the shortcut looks twice at resolve as URL does", () => {
+  const pieces =
+    "http: https: // / . .. ./ ../ %2e %2E % ? # & &amp; &amp &copy &#38; &lt = ; : @ ' a abcde xn-- 1 0x a.b";
+  const joined = fc
+    .array(fc.constantFrom(...pieces.split(" ")), { minLength: 1, maxLength: 7 })
+    .map((all) => all.join(""));
+  let taken = 0;
+  const property = fc.property(joined, bases, (text, base) => {
+    const target = shortcut(text, base);
+    if (target === undefined) return;
+    taken++;
+    expect(target).toBe(new URL(decodeHTMLAttribute(text), base).href);
+  });
+  fc.assert(property, { seed: 2, numRuns: 30_000 });
+  expect(taken).toBeGreaterThan(5000);
 });

@@ -1,0 +1,148 @@
+import { copyText, type PackedBatch, PackedText } from "../../model/packed.js";
+import type { Cell } from "../../model/rows.js";
+
+/** A line is `before[0]`, the first cell, `before[1]`, the second cell and so on, then `end`. */
+export interface LineSyntax {
+  before: string[];
+  end: string;
+  cell(cell: Cell): string;
+  /** `cell` puts `quote`, if any, around ASCII that opens with a letter and has none of `special`, and no more. */
+  quote: string;
+  special: string;
+}
+
+/** How many different cells of a column are remembered, to be copied from where they were first written. */
+const REMEMBERED = 8;
+
+/** A stretch of a line: constant text around a column's cell, or with no column, constant text alone. */
+class Stretch {
+  readonly seen: Cell[] = [];
+  /** For each of `seen`, where its text starts and ends in the output. */
+  readonly places: number[] = [];
+  written = 0;
+  after = "";
+
+  constructor(
+    readonly before: string,
+    readonly cells?: Cell[],
+  ) {}
+}
+
+class PackedColumn {
+  /** 1 for each row whose cell can't be copied as it is. */
+  readonly awkward: number[];
+
+  constructor(
+    readonly text: PackedText,
+    special: string,
+  ) {
+    const { bytes, ends } = text;
+    this.awkward = ends.map((end, row) => {
+      const start = row === 0 ? 0 : (ends[row - 1] as number);
+      return start === end || (bytes[start] as number) <= 0x40 ? 1 : 0;
+    });
+    const used = bytes.subarray(0, text.size);
+    for (const character of special) {
+      const code = character.charCodeAt(0);
+      for (let at = used.indexOf(code), row = 0; at >= 0; at = used.indexOf(code, ends[row])) {
+        while ((ends[row] as number) <= at) row++;
+        this.awkward[row] = 1;
+      }
+    }
+  }
+}
+
+/** Writes lines as bytes. Text that repeats, as most of a table of links does, is encoded once and then copied. */
+export class LineWriter {
+  private bytes = Buffer.allocUnsafeSlow(0);
+  private view = new DataView(this.bytes.buffer);
+  private size = 0;
+
+  constructor(private readonly syntax: LineSyntax) {}
+
+  /** The bytes hold until the next call. */
+  lines(batches: readonly PackedBatch[]): Buffer {
+    this.size = 0;
+    for (const batch of batches) this.add(batch);
+    return this.bytes.subarray(0, this.size);
+  }
+
+  private add(batch: PackedBatch): void {
+    const line = this.lineOf(batch);
+    for (let row = 0; row < batch.length; row++) {
+      for (let index = 0; index < line.length; index++) {
+        const part = line[index] as Stretch | PackedColumn;
+        if (part instanceof Stretch) this.addStretch(part, part.cells?.[row] ?? null);
+        else this.addPacked(part, row);
+      }
+    }
+  }
+
+  private lineOf(batch: PackedBatch): (Stretch | PackedColumn)[] {
+    const { syntax } = this;
+    const line: (Stretch | PackedColumn)[] = [];
+    let constant = "";
+    syntax.before.forEach((before, column) => {
+      const cells = batch.cells[column] ?? null;
+      constant += before;
+      if (cells instanceof PackedText) line.push(new Stretch(constant), new PackedColumn(cells, syntax.special));
+      else if (Array.isArray(cells)) line.push(new Stretch(constant, cells));
+      constant = typeof cells === "object" && cells !== null ? "" : constant + syntax.cell(cells);
+    });
+    const last = line.at(-1);
+    if (last instanceof Stretch) last.after = constant + syntax.end;
+    else line.push(new Stretch(constant + syntax.end));
+    return line;
+  }
+
+  private addStretch(stretch: Stretch, cell: Cell): void {
+    const { seen, places } = stretch;
+    for (let index = 0; index < seen.length; index++) {
+      if (seen[index] !== cell) continue;
+      this.copy(this.view, places[2 * index] as number, places[2 * index + 1] as number);
+      return;
+    }
+    const index = stretch.written++ % REMEMBERED;
+    seen[index] = cell;
+    places[2 * index] = this.size;
+    this.write(
+      stretch.cells ? stretch.before + this.syntax.cell(cell) + stretch.after : stretch.before + stretch.after,
+    );
+    places[2 * index + 1] = this.size;
+  }
+
+  private addPacked({ text, awkward }: PackedColumn, row: number): void {
+    const start = row === 0 ? 0 : (text.ends[row - 1] as number);
+    const end = text.ends[row] as number;
+    if (awkward[row] === 1) {
+      this.write(this.syntax.cell(text.bytes.toString("latin1", start, end)));
+      return;
+    }
+    const { quote } = this.syntax;
+    this.reserve(end - start + 2);
+    if (quote) this.bytes[this.size++] = quote.charCodeAt(0);
+    this.copy(text.view, start, end);
+    if (quote) this.bytes[this.size++] = quote.charCodeAt(0);
+  }
+
+  private copy(from: DataView, start: number, end: number): void {
+    this.reserve(end - start);
+    this.size = copyText(from, start, end, this.view, this.size);
+  }
+
+  private write(text: string): void {
+    this.reserve(3 * text.length);
+    this.size += this.bytes.write(text, this.size);
+  }
+
+  private reserve(count: number): void {
+    if (this.size + count > this.bytes.length) this.grow(count);
+  }
+
+  private grow(count: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.size + count, 2 * this.bytes.length));
+    this.bytes.copy(larger, 0, 0, this.size);
+    this.bytes = larger;
+    this.view = new DataView(larger.buffer);
+  }
+}
