@@ -14,7 +14,7 @@ import type { Rows } from "../../run/rows.js";
 import { oneOf, wholeNumber } from "../../run/settings.js";
 import type { Database } from "../tally/database.js";
 import type { Level } from "../tally/nodes.js";
-import { checkOutput } from "../tally/outputs.js";
+import { checkOutput, keepFailedList } from "../tally/outputs.js";
 import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
 import { measureNodes } from "./measures.js";
 
@@ -138,6 +138,7 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
       if (write)
         await writeWhole(destinationOf(output, { force: how.force, whole: true }), write(wholeGraph(tally, report)));
       else await writeTable(EDGE_COLUMNS, edges(tally), output, how as OutputOptions);
+      keepFailedList(tally.failed, output);
     } finally {
       await tally.close();
     }

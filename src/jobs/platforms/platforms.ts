@@ -6,7 +6,7 @@ import type { OutputOptions } from "../../run/options.js";
 import type { Report } from "../../run/report.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { isNodeSql, keySql, nodeOf } from "../tally/nodes.js";
-import { checkOutput } from "../tally/outputs.js";
+import { checkOutput, keepFailedList } from "../tally/outputs.js";
 import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
 import { accountOf, type LinkType } from "./accounts.js";
 import { type ByHost, builtInList, entryFor, readList } from "./list.js";
@@ -88,6 +88,7 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Rows<
   const { accounts = false } = options;
   const names = ["period", "platform", ...(accounts ? ["account", "type"] : [])];
   const columns = [...names.map((name) => ({ name })), ...COUNTS];
+  let written: string | Writable | undefined;
 
   async function* make(report: Report): AsyncGenerator<PlatformRow> {
     const list = options.list === undefined ? builtInList() : await readList(options.list);
@@ -98,6 +99,7 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Rows<
       for await (const rows of tally.db.chunks<Cell[]>(accounts ? await byAccount(tally) : BY_PLATFORM, order)) {
         for (const row of rows) yield Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])) as PlatformRow;
       }
+      keepFailedList(tally.failed, written);
     } finally {
       await tally.close();
     }
@@ -108,6 +110,7 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Rows<
   return Object.assign(rows, {
     async writeTo(output: string | Writable, how: OutputOptions = {}) {
       checkOutput(output, [inputs, options.list ?? []].flat(), how.force);
+      written = output;
       await writeTo(output, how);
     },
   });

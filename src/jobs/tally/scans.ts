@@ -1,13 +1,13 @@
 // A scan is SQL that gives LINK_COLUMNS, as text.
-import { createReadStream, createWriteStream } from "node:fs";
+import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { Writable } from "node:stream";
-import { finished, pipeline } from "node:stream/promises";
+import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { findColumn } from "../../formats/tables/table.js";
 import type { Batch } from "../../model/rows.js";
 import type { ReadOptions } from "../../run/options.js";
-import { storing } from "../../run/output/destination.js";
+import { failedListOf } from "../../run/output/failed-list.js";
 import { writeTable } from "../../run/output/write-table.js";
 import { noProgress, type Progress } from "../../run/progress.js";
 import type { Report } from "../../run/report.js";
@@ -58,26 +58,12 @@ export async function directScan(db: Database, { file }: LinkTable, signal?: Abo
   return scanOf(reader, columns, (name) => `c${columns.indexOf(name)}`);
 }
 
-/** Puts links in a temporary Parquet file, which holds them in a fraction of the room and can be read again. */
-async function spooled(db: Database, write: (stream: Writable) => Promise<void>): Promise<string> {
+/** Puts rows in a temporary Parquet file, which holds them in little room and can be read again. */
+export async function rowsScan(db: Database, batches: AsyncIterable<Batch>): Promise<string> {
   const path = db.scratchPath();
-  const stream = createWriteStream(path);
-  try {
-    await write(stream);
-    await finished(stream.end());
-  } catch (error) {
-    stream.destroy();
-    if (error !== stream.errored) throw error;
-    storing(path, () => {
-      throw error;
-    });
-  }
-  return (await parquetScan(db, path)) as string;
-}
-
-export function rowsScan(db: Database, batches: AsyncIterable<Batch>): Promise<string> {
   const columns = LINK_COLUMNS.map((name) => ({ name }));
-  return spooled(db, (stream) => writeTable(columns, batches, stream, { format: "parquet" }));
+  await writeTable(columns, batches, path, { format: "parquet" });
+  return (await parquetScan(db, path)) as string;
 }
 
 /** Passes on what the reading has done since the last time. Its rows are links, and not the job's own. */
@@ -97,13 +83,13 @@ function forwarder(report: Report): (progress: Progress) => void {
   };
 }
 
-/** Finds the links in pages, as `links` does. */
-export function pagesScan(
+/** Finds the links in pages, as `links` does. `failed` is where it lists the inputs that failed, if any did. */
+export async function pagesScan(
   db: Database,
   { pages, piped }: LinkInputs,
   options: ReadOptions,
   report: Report,
-): Promise<string> {
+): Promise<{ scan: string; failed: string }> {
   const found = links(pages, {
     ...options,
     kind: undefined,
@@ -113,5 +99,7 @@ export function pagesScan(
       report.fail({ input: piped.get(input) ?? input, error });
     },
   });
-  return spooled(db, (stream) => found.writeTo(stream, { format: "parquet" }));
+  const path = db.scratchPath();
+  await found.writeTo(path, { format: "parquet" });
+  return { scan: (await parquetScan(db, path)) as string, failed: failedListOf(path) };
 }

@@ -28,6 +28,8 @@ export interface Tally {
   counts: string;
   /** SQL for `period, source, target, kind` of every link. */
   links: string;
+  /** Where the inputs that failed are listed, if any did. */
+  failed: string | undefined;
   close(): Promise<void>;
 }
 
@@ -56,7 +58,7 @@ function periodOrNull(start: string, by: By): string | null {
   }
 }
 
-/** Groups a scan into `keyed`, and gives the new keys their nodes and periods. Null stands for none. */
+/** Groups each part into `keyed`. Gives the parts that DuckDB would not take. */
 async function addCounts(db: Database, parts: Map<number, string>, level: Level): Promise<number[]> {
   const refused: number[] = [];
   for (const [part, timed] of parts) {
@@ -129,7 +131,8 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
     for (const [part, table] of tables.entries()) {
       if (!parts.has(part)) spooled.set(part, timedSql(await tidied(table), by, range));
     }
-    if (pages.length > 0) spooled.set(-1, timedSql(await pagesScan(db, sorted, options, report), by, undefined));
+    const found = pages.length > 0 ? await pagesScan(db, sorted, options, report) : undefined;
+    if (found) spooled.set(-1, timedSql(found.scan, by, undefined));
     if (spooled.size > 0) {
       const unread = [...(await addCounts(db, spooled, level)), ...(await oddParts(db, level, by, needs.kind))];
       if (unread.length > 0) throw new BacktrawlError("Some links have an impossible date. Run links to see them.");
@@ -147,6 +150,7 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
       counts: `SELECT period, coalesce(s.node, k.source) AS source, coalesce(t.node, k.target) AS target, kind, weight
         FROM (${withPeriod("FROM keyed", by)}) k LEFT JOIN nodes s ON s.key = k.source LEFT JOIN nodes t ON t.key = k.target`,
       links: withPeriod(all.join(" UNION ALL "), by),
+      failed: found?.failed,
       close,
     };
   } catch (error) {
