@@ -112,12 +112,14 @@ export interface Update {
   shared: boolean;
   /** Read unchanged files too. */
   again?: boolean;
+  /** Told before each file that has to be read. */
+  onRead?: (path: string) => void;
   signal?: AbortSignal;
 }
 
 /** Brings the catalog in line with the files, and returns those that could not be opened. */
 export async function updateCatalog(catalog: Catalog, update: Update): Promise<Failure[]> {
-  const { files, covers = () => true, shared, again, signal } = update;
+  const { files, covers = () => true, shared, again, onRead, signal } = update;
   const indexer = new Indexer(catalog, signal);
   const unread: Failure[] = [];
   const names = new Set(files.map((path) => nameIn(catalog, path)));
@@ -132,7 +134,9 @@ export async function updateCatalog(catalog: Catalog, update: Update): Promise<F
     try {
       if (shared && name === `archive/${basename(path)}` && wholeSize(path) !== undefined) continue;
       const [known] = catalog.select<{ stamp: string | null }>("SELECT stamp FROM files WHERE name = ?", name);
-      if (again || known?.stamp !== stampOf(path)) await indexer.addFile(path);
+      if (!again && known?.stamp === stampOf(path)) continue;
+      onRead?.(path);
+      await indexer.addFile(path);
     } catch (error) {
       if (!(error instanceof Error && "syscall" in error)) throw error;
       indexer.removeFile(name);

@@ -8,6 +8,7 @@ import { type Update, updateCatalog } from "./indexing.js";
 import { isCollection, isWritable, stateFolder, storageError } from "./layout.js";
 import { repairAbandoned } from "./repair.js";
 import { lock } from "./sqlite.js";
+import { openUrlIndex } from "./url-index.js";
 
 export interface CatalogSource extends Omit<Update, "files" | "shared"> {
   /** The absolute path of the folder that holds the files; empty for files from anywhere. */
@@ -54,7 +55,10 @@ async function updated(path: string, source: CatalogSource, shared: boolean): Pr
   const catalog = await Catalog.open(path, source.base);
   try {
     if (shared) await repairAbandoned(catalog);
-    return { catalog, unread: await updateCatalog(catalog, { ...source, shared, files: await source.files() }) };
+    const unread = await updateCatalog(catalog, { ...source, shared, files: await source.files() });
+    // Whoever has a folder indexed afresh expects it to open at once afterwards, in `view` too.
+    if (source.again) (await openUrlIndex(catalog, source.signal)).close();
+    return { catalog, unread };
   } catch (error) {
     catalog.close();
     throw error;

@@ -23,12 +23,7 @@ export async function watchCatalog(
   onFailure: (failure: Failure) => void,
 ): Promise<() => Promise<Catalog>> {
   const absolute = resolve(path);
-  const isFolder = await stat(absolute).then(
-    (stats) => stats.isDirectory(),
-    (error) => {
-      throw new UsageError(`The archive ${path} ${codeOf(error) === "ENOENT" ? "does not exist" : "can't be read"}.`);
-    },
-  );
+  const isFolder = await namesFolder(path);
   const base = isFolder ? absolute : dirname(absolute);
   const files = async (): Promise<string[]> => (isFolder ? filesUnder(absolute) : [absolute]);
   const shown = (name: string): string => (isFolder ? join(path, name) : path);
@@ -67,7 +62,16 @@ export async function watchCatalog(
   };
 }
 
-function requireArchiveFiles(catalog: Catalog, path: string, failures: Failure[]): void {
+/** Whether the path names a folder, and not a file. Refuses one that names neither. */
+export async function namesFolder(path: string): Promise<boolean> {
+  try {
+    return (await stat(resolve(path))).isDirectory();
+  } catch (error) {
+    throw new UsageError(`The archive ${path} ${codeOf(error) === "ENOENT" ? "does not exist" : "can't be read"}.`);
+  }
+}
+
+export function requireArchiveFiles(catalog: Catalog, path: string, failures: Failure[]): void {
   if (catalog.select("SELECT 1 FROM files WHERE volumes <> '[]' LIMIT 1").length > 0) return;
   const why = failures[0] ? ` ${failures[0].error.message}` : "";
   throw new UsageError(`${path} holds no WARC, ARC or WACZ data.${why} Name a folder or file that does.`);

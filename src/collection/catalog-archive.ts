@@ -1,0 +1,117 @@
+import { surtKey } from "../formats/cdxj.js";
+import { captureOf, revisitCapture } from "../formats/warc/capture.js";
+import { type Memento, type MementoQuery, mementoAddress } from "../model/archive.js";
+import { type Capture, isSuccess } from "../model/capture.js";
+import { fromTimestamp, parsePeriod, toTimestamp } from "../model/dates.js";
+import { DamagedFileError, NotArchivedError } from "../model/errors.js";
+import { webUrl, withoutFragment } from "../model/urls.js";
+import type { Catalog, Listed } from "./catalog-db.js";
+import { keyRanges } from "./key-ranges.js";
+import { originalOf } from "./revisits.js";
+
+/** An entry, with the record that holds its body and the status that it stands for. */
+interface Resolved {
+  entry: Listed;
+  original: Listed | undefined;
+  status: number | undefined;
+}
+
+/** What `Archive.open` gives, from a catalog. `name` says in errors what was searched. */
+export async function captureIn(
+  catalog: Catalog,
+  archive: string,
+  name: string,
+  url: string,
+  timestamp: string,
+): Promise<Capture> {
+  await catalog.giveWay();
+  const found = nearest(catalog, url, timestamp);
+  if (found?.original) return captureAt(catalog, found.entry, found.original, archive);
+  if (!found) throw new NotArchivedError(`${name} holds no capture of ${url}. Try another archive.`);
+  throw new NotArchivedError(`${name} holds only revisits of ${url}. Add the files that hold their originals.`);
+}
+
+/** What `Archive.list` gives, from a catalog. */
+export async function* mementosIn(catalog: Catalog, archive: string, query: MementoQuery): AsyncGenerator<Memento> {
+  const { url, scope = "exact", from = "", to = "~", newestFirst = false, signal } = query;
+  const runs =
+    scope === "exact"
+      ? [catalog.history(surtKey(url), from, to, newestFirst)]
+      : keyRanges(url, scope).map(([low, high]) => catalog.range(low, high, from, to));
+  signal?.throwIfAborted();
+  for (const run of runs) {
+    for (const second of bySecond(catalog, run)) {
+      await catalog.giveWay();
+      signal?.throwIfAborted();
+      const seen = new Set<string>();
+      for (const { entry, original, status } of second) {
+        const { key, url, timestamp } = entry;
+        // A crawler's `dns:` lookups and logs have no memento address.
+        if (!/^https?:/.test(url)) continue;
+        const digest = (original ?? entry).digest;
+        const identity = `${url} ${status} ${digest}`;
+        if (!seen.has(identity)) yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive };
+        seen.add(identity);
+      }
+    }
+  }
+}
+
+/** The entries of each key and second, pages first, and otherwise as they lie in the files. */
+function* bySecond(catalog: Catalog, entries: Iterable<Listed>): Generator<Resolved[]> {
+  let second: Resolved[] = [];
+  for (const entry of entries) {
+    const first = second[0]?.entry;
+    if (first && (first.key !== entry.key || first.timestamp !== entry.timestamp)) {
+      yield second.sort(pagesFirst);
+      second = [];
+    }
+    const original = entry.refers ? originalOf(catalog, entry) : entry;
+    const own = entry.refers && entry.status === 304 ? null : entry.status;
+    second.push({ entry, original, status: original && (own ?? original.status ?? undefined) });
+  }
+  if (second.length > 0) yield second.sort(pagesFirst);
+}
+
+function pagesFirst({ entry: a, status: first }: Resolved, { entry: b, status: second }: Resolved): number {
+  const byName = Number(a.name > b.name) - Number(a.name < b.name);
+  const byPlace = byName || a.volume - b.volume || a.offset - b.offset || a.skip - b.skip;
+  return Number(isSuccess(second)) - Number(isSuccess(first)) || byPlace;
+}
+
+function nearest(catalog: Catalog, url: string, timestamp: string): Resolved | undefined {
+  const instant = parsePeriod(timestamp, "The memento's timestamp").start;
+  const at = toTimestamp(instant);
+  const exact = withoutFragment(webUrl(url)?.href ?? url);
+  const usable = ({ entry, original }: Resolved): boolean => !!original && entry.location !== exact;
+  const apart = ({ entry }: Resolved): number => Math.abs(Number(fromTimestamp(entry.timestamp)) - instant);
+  const exactFirst = (a: Resolved, b: Resolved): number =>
+    Number(b.entry.url === exact) - Number(a.entry.url === exact);
+  const key = surtKey(url);
+  const found: Resolved[] = [];
+  // A redirect to the very URL asked for, or a revisit without its original, is the answer only if nothing else is.
+  let lastResort: Resolved | undefined;
+  for (const side of [catalog.history(key, "", at, true), catalog.history(key, at, "~", false)]) {
+    for (const second of bySecond(catalog, side)) {
+      const best = second.sort(exactFirst).find(usable);
+      if (best) {
+        found.push(best);
+        break;
+      }
+      if (!lastResort?.original) lastResort = second.find(({ original }) => original) ?? second[0];
+    }
+    if (found[0]?.entry.timestamp === at) break;
+  }
+  return found.sort((a, b) => apart(a) - apart(b) || exactFirst(a, b))[0] ?? lastResort;
+}
+
+async function captureAt(catalog: Catalog, entry: Listed, original: Listed, archive: string): Promise<Capture> {
+  const readFrom = mementoAddress(archive, entry.timestamp, entry.url);
+  // Damage in a body names the file that holds it.
+  const file = catalog.pathOf(original.name);
+  const record = await catalog.read(entry);
+  const capture = entry.refers ? revisitCapture(record, await catalog.read(original), file) : captureOf(record, file);
+  if (!capture) throw new DamagedFileError(file, entry.offset, "has changed since it was indexed");
+  const location = capture.headers.location && URL.parse(capture.headers.location, capture.url)?.href;
+  return { ...capture, headers: location ? { ...capture.headers, location } : capture.headers, readFrom, archive };
+}

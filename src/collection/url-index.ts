@@ -1,0 +1,142 @@
+import { createHash } from "node:crypto";
+import { closeSync, fstatSync, fsyncSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { mementosIn } from "./catalog-archive.js";
+import type { Catalog } from "./catalog-db.js";
+import { lock } from "./sqlite.js";
+import { type Totals, totaller } from "./totals.js";
+
+// A catalog can't count its captures or find a word in their URLs without reading every row, which takes seconds for
+// a million. This file beside it holds the totals, and the URLs in blocks that a search can run through at the speed
+// of memory. It is the blocks, then `Contents` as JSON, then that JSON's length in 4 bytes.
+
+/** Part of the file's name. The file can be rebuilt, so a release with another layout makes its own. */
+const URL_INDEX_VERSION = 1;
+const URLS_PER_BLOCK = 4096;
+
+/** The numbers kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and place in `types`. */
+export const FACTS = 5;
+
+type Span = [start: number, length: number];
+
+export interface Block {
+  firstKey: string;
+  lastKey: string;
+  urls: number;
+  /** A line for each URL, as `searchable` gives it. */
+  text: Span;
+  facts: Span;
+  /** `[key, url]` for each line, as JSON. */
+  names: Span;
+}
+
+interface Contents {
+  /** Changes with the catalog's records. */
+  state: string;
+  totals: Totals;
+  types: string[];
+  blocks: Block[];
+}
+
+export interface UrlIndex extends Contents {
+  read(span: Span): Buffer;
+  close(): void;
+}
+
+/** A URL, or a piece of one, as it is compared: without scheme, `www.`, letter case or percent-encoding. */
+export function searchable(url: string): string {
+  const decoded = (run: string): string => Buffer.from(run.replaceAll("%", ""), "hex").toString();
+  const text = url.replace(/^(https?:\/\/)?(www\.)?/i, "").replace(/(%[0-9a-f]{2})+/gi, decoded);
+  return text.replaceAll("\n", " ").toLowerCase();
+}
+
+/** The index of the catalog as it is now, which is built first if it is missing, damaged or out of date. */
+export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBuild?: () => void): Promise<UrlIndex> {
+  const path = join(dirname(catalog.path), `urls-${URL_INDEX_VERSION}.bin`);
+  const files = catalog.select("SELECT * FROM files WHERE volumes <> '[]' ORDER BY file");
+  const state = createHash("sha256").update(JSON.stringify(files)).digest("hex");
+  const release = await lock(`${path}.lock`, signal);
+  try {
+    const known = opened(path, state);
+    if (known) return known;
+    onBuild?.();
+    const file = openSync(`${path}.draft`, "w+");
+    try {
+      const contents = await write(file, catalog, state, signal);
+      renameSync(`${path}.draft`, path);
+      return over(file, contents);
+    } catch (error) {
+      closeSync(file);
+      rmSync(`${path}.draft`, { force: true });
+      throw error;
+    }
+  } finally {
+    release();
+  }
+}
+
+function bytesAt(file: number, [start, length]: Span): Buffer {
+  const bytes = Buffer.allocUnsafeSlow(length);
+  return bytes.subarray(0, readSync(file, bytes, 0, length, start));
+}
+
+const over = (file: number, contents: Contents): UrlIndex => ({
+  ...contents,
+  read: (span) => bytesAt(file, span),
+  close: () => closeSync(file),
+});
+
+function opened(path: string, state: string): UrlIndex | undefined {
+  const file = openSync(path, "a+");
+  const end = fstatSync(file).size - 4;
+  const length = end < 0 ? Infinity : bytesAt(file, [end, 4]).readUInt32LE();
+  const json = length > end ? "" : bytesAt(file, [end - length, length]).toString();
+  if (json.startsWith(`{"state":"${state}"`)) return over(file, JSON.parse(json));
+  closeSync(file);
+  return undefined;
+}
+
+async function write(file: number, catalog: Catalog, state: string, signal?: AbortSignal): Promise<Contents> {
+  const blocks: Block[] = [];
+  const types = new Map<string, number>();
+  const totals = totaller();
+  const [names, facts]: [[key: string, url: string][], number[]] = [[], []];
+  let size = 0;
+
+  function append(bytes: Buffer | Int32Array): Span {
+    writeFileSync(file, bytes);
+    size += bytes.byteLength;
+    return [size - bytes.byteLength, bytes.byteLength];
+  }
+
+  function endBlock(): void {
+    const own = names.splice(0);
+    blocks.push({
+      firstKey: own[0]?.[0] ?? "",
+      lastKey: own.at(-1)?.[0] ?? "",
+      urls: own.length,
+      text: append(Buffer.from(own.map(([, url]) => `${searchable(url)}\n`).join(""))),
+      facts: append(new Int32Array(facts.splice(0))),
+      names: append(Buffer.from(JSON.stringify(own))),
+    });
+  }
+
+  for await (const memento of mementosIn(catalog, "", { url: "", scope: "prefix", signal })) {
+    const { key, url, timestamp, status = 0, mime } = memento;
+    if (key !== names.at(-1)?.[0]) {
+      if (names.length === URLS_PER_BLOCK) endBlock();
+      names.push([key, url]);
+    }
+    const type = types.get(mime) ?? types.size;
+    types.set(mime, type);
+    facts.push(names.length - 1, Number(timestamp.slice(0, 8)), Number(timestamp.slice(8)), status, type);
+    totals.add(memento);
+  }
+  if (names.length > 0) endBlock();
+  const contents = { state, totals: totals.end(), types: [...types.keys()], blocks };
+  const length = Buffer.alloc(4);
+  length.writeUInt32LE(append(Buffer.from(JSON.stringify(contents)))[1]);
+  append(length);
+  fsyncSync(file);
+  return contents;
+}

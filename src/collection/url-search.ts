@@ -1,0 +1,96 @@
+import { setImmediate } from "node:timers/promises";
+import { type Block, FACTS, searchable, type UrlIndex } from "./url-index.js";
+
+const BLOCKS_PER_TURN = 32;
+
+export interface CaptureFilter {
+  /** All of these are in the URL. */
+  words?: string[];
+  /** The key lies in one of these ranges, which exclude their end. */
+  keys?: [low: string, high: string][];
+  /** Days as `YYYYMMDD`, inclusive. */
+  from?: number;
+  to?: number;
+  type?: (type: string) => boolean;
+  /** An unknown status is 0. */
+  status?: (status: number) => boolean;
+}
+
+/** A URL's place in the index, which `urlReader` turns into the URL. */
+export interface Place {
+  block: Block;
+  line: number;
+}
+
+/** `timestamp` has the 14 digits as a number. A URL's captures come together, the oldest first. */
+export type Visit = (block: Block, line: number, timestamp: number, status: number, type: number) => void;
+
+const namesOf = (index: UrlIndex, block: Block): [key: string, url: string][] =>
+  JSON.parse(index.read(block.names).toString());
+
+/** Gives the URLs at places, and is quickest if those of one block come together. */
+export function urlReader(index: UrlIndex): (place: Place) => string {
+  let last: { block: Block; names: [string, string][] } | undefined;
+  return ({ block, line }) => {
+    if (last?.block !== block) last = { block, names: namesOf(index, block) };
+    return last.names[line]?.[1] ?? "";
+  };
+}
+
+/** Marks the lines that hold the word and were marked before, and says whether there are any. */
+function narrow(marks: Uint8Array, text: string, word: string): boolean {
+  let any = false;
+  for (let line = 0, start = 0, hit = text.indexOf(word); line < marks.length; line++) {
+    if (hit < 0) {
+      marks.fill(0, line);
+      break;
+    }
+    start = text.indexOf("\n", start) + 1;
+    if (hit >= start) marks[line] = 0;
+    else {
+      any ||= marks[line] === 1;
+      hit = text.indexOf(word, start);
+    }
+  }
+  return any;
+}
+
+/** A mark for each of the block's URLs that passes, or undefined if none does. */
+function wantedLines(
+  index: UrlIndex,
+  block: Block,
+  words: string[],
+  keys: CaptureFilter["keys"],
+): Uint8Array | undefined {
+  const { firstKey, lastKey } = block;
+  const marks = new Uint8Array(block.urls).fill(1);
+  if (keys && !keys.some(([low, high]) => low <= firstKey && lastKey < high)) {
+    if (!keys.some(([low, high]) => low <= lastKey && firstKey < high)) return undefined;
+    marks.set(namesOf(index, block).map(([key]) => Number(keys.some(([low, high]) => low <= key && key < high))));
+  }
+  const text = words.length > 0 ? index.read(block.text).toString("latin1") : "";
+  return words.every((word) => narrow(marks, text, word)) ? marks : undefined;
+}
+
+/** Visits the captures that pass, in the order of their keys. It pauses after each block, for the caller to catch up. */
+export async function* visitCaptures(index: UrlIndex, filter: CaptureFilter, visit: Visit): AsyncGenerator<void> {
+  const { keys, from = 0, to = Infinity, type = () => true, status: wantedStatus = () => true } = filter;
+  // UTF-8 is compared byte for byte, which spares decoding every block.
+  const words = (filter.words ?? []).map((word) => Buffer.from(searchable(word)).toString("latin1")).filter(Boolean);
+  const types = index.types.map((name) => type(name));
+  for (const [number, block] of index.blocks.entries()) {
+    if (number % BLOCKS_PER_TURN === 0) await setImmediate();
+    const marks = wantedLines(index, block, words, keys);
+    if (!marks) continue;
+    const facts = new Int32Array(index.read(block.facts).buffer);
+    for (let at = 0; at < facts.length; at += FACTS) {
+      const line = facts[at] as number;
+      const day = facts[at + 1] as number;
+      const status = facts[at + 3] as number;
+      const kind = facts[at + 4] as number;
+      if (!marks[line] || day < from || day > to || !types[kind] || !wantedStatus(status)) continue;
+      visit(block, line, day * 1e6 + (facts[at + 2] as number), status, kind);
+    }
+    yield;
+  }
+}
