@@ -1,0 +1,140 @@
+import { setImmediate } from "node:timers/promises";
+import { keyRanges } from "../../collection/key-ranges.js";
+import { type CaptureFilter, type Place, urlReader, type Visit, visitCaptures } from "../../collection/url-search.js";
+import { isHtml, isSuccess, readBody } from "../../model/capture.js";
+import { isoDate, parsePeriod } from "../../model/dates.js";
+import { type Column, rowsOf } from "../../model/rows.js";
+import { rowsOfPage } from "../../run/engines/page-work.js";
+import { costsOneInput } from "../../run/fault.js";
+import { type Rows, summaryRows } from "../../run/rows.js";
+import { columnsOf, planOf, type ScrapePlan } from "../scrape/plan.js";
+import { pageWork, type Verdict } from "../scrape/work.js";
+import { type CaptureRef, openCapture } from "./captures.js";
+import type { Draft } from "./draft.js";
+import { recipeOf } from "./draft.js";
+import type { Holdings } from "./holdings.js";
+
+const SAMPLE = 200;
+/** How much of a page's rows and values the screen gets. The download has them whole. */
+const [ROWS_SHOWN, CHARACTERS_SHOWN] = [5, 300];
+
+/** What `scrape` makes of one capture. */
+export interface Tried {
+  url: string;
+  date: string;
+  /** A value per field; null where nothing matched. */
+  rows: (string | null)[][];
+  rowCount: number;
+  /** For each field, whether it matched in any row. */
+  matched: boolean[];
+  error?: string;
+}
+
+export interface Trial {
+  names: string[];
+  /** The pages in scope, of which `pages` are all or a sample. */
+  total: number;
+  pages: Tried[];
+}
+
+/** Up to `SAMPLE` of the pages in scope, at even steps through time from the first to the last. */
+async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<{ total: number; refs: CaptureRef[] }> {
+  const filter: CaptureFilter = {
+    keys: scope === "all" ? undefined : keyRanges(url, scope),
+    type: isHtml,
+    status: isSuccess,
+  };
+  const run = async (visit: Visit): Promise<void> => {
+    for await (const _ of visitCaptures(urls, filter, visit));
+  };
+  const dayOf = (timestamp: number): number => Math.floor(timestamp / 1e6);
+  const counts = new Map<number, number>();
+  await run((_block, _line, timestamp) => counts.set(dayOf(timestamp), (counts.get(dayOf(timestamp)) ?? 0) + 1));
+  const ranks = new Map<number, number>();
+  let total = 0;
+  for (const [day, count] of [...counts].sort((a, b) => a[0] - b[0])) {
+    ranks.set(day, total);
+    total += count;
+  }
+  const wanted = new Set(Array.from({ length: SAMPLE }, (_, step) => Math.round((step * (total - 1)) / (SAMPLE - 1))));
+  const picked: (Place & { timestamp: number })[] = [];
+  await run((block, line, timestamp) => {
+    const rank = ranks.get(dayOf(timestamp)) ?? 0;
+    ranks.set(dayOf(timestamp), rank + 1);
+    if (wanted.has(rank)) picked.push({ block, line, timestamp });
+  });
+  const urlAt = urlReader(urls);
+  const refs = picked.map((place) => ({ url: urlAt(place), at: String(place.timestamp) }));
+  return { total, refs: refs.sort((a, b) => Number(a.at) - Number(b.at)) };
+}
+
+async function* tryOn(
+  holdings: Holdings,
+  refs: CaptureRef[],
+  plan: ScrapePlan,
+  signal?: AbortSignal,
+): AsyncGenerator<Tried> {
+  const work = await pageWork(plan);
+  for (const ref of refs) {
+    await setImmediate(undefined, { signal });
+    const page = { url: ref.url, date: isoDate(parsePeriod(ref.at).start) };
+    try {
+      const capture = await openCapture(holdings, ref);
+      const { batch, note } = await rowsOfPage(work, capture, await readBody(capture));
+      const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
+        plan.names.map((name) => row[name] as string | null),
+      );
+      const matched = plan.names.map((name) => !(note as Verdict).missing.includes(name));
+      yield { ...page, url: capture.url, rows, rowCount: rows.length, matched };
+    } catch (error) {
+      if (!costsOneInput(error)) throw error;
+      yield { ...page, rows: [plan.names.map(() => null)], rowCount: 1, matched: [], error: error.message };
+    }
+  }
+}
+
+/** With every field required, the verdict on a page names each one that didn't match. */
+const strictPlan = (draft: Draft): Promise<ScrapePlan> => planOf({ ...recipeOf(draft), optional: [] });
+
+function shortened(page: Tried): Tried {
+  const cut = (value: string | null): string | null =>
+    value && value.length > CHARACTERS_SHOWN ? `${value.slice(0, CHARACTERS_SHOWN)}…` : value;
+  return { ...page, rows: page.rows.slice(0, ROWS_SHOWN).map((row) => row.map(cut)) };
+}
+
+/** Each field's first value in one capture. */
+export async function valuesIn(
+  holdings: Holdings,
+  ref: CaptureRef,
+  draft: Draft,
+): Promise<[name: string, value: string | null][]> {
+  const plan = await strictPlan(draft);
+  const { value: page } = await tryOn(holdings, [ref], plan).next();
+  return plan.names.map((name, at) => [name, shortened(page).rows.find((row) => row[at])?.[at] ?? null]);
+}
+
+/** Runs `scrape`'s own work on a sample of the captures, in order of time. */
+export async function trial(holdings: Holdings, draft: Draft, signal?: AbortSignal): Promise<Trial> {
+  const plan = await strictPlan(draft);
+  const { total, refs } = await sampleOf(holdings, draft);
+  const pages: Tried[] = [];
+  for await (const page of tryOn(holdings, refs, plan, signal)) pages.push(shortened(page));
+  return { names: plan.names, total, pages };
+}
+
+/** The same sample as a table. */
+export async function trialRows(holdings: Holdings, draft: Draft, signal?: AbortSignal): Promise<Rows<object>> {
+  const plan = await strictPlan(draft);
+  const columns: Column[] = ["url", "date", ...plan.names, "error"].map((name) => ({ name }));
+  return summaryRows(columns, { signal }, async function* () {
+    for await (const { url, date, rows, error } of tryOn(
+      holdings,
+      (await sampleOf(holdings, draft)).refs,
+      plan,
+      signal,
+    )) {
+      for (const row of rows)
+        yield { url, date, ...Object.fromEntries(plan.names.map((name, at) => [name, row[at]])), error };
+    }
+  });
+}

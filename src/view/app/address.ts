@@ -1,0 +1,44 @@
+import { useEffect, useState } from "preact/hooks";
+
+export type Params = Record<string, string | number | readonly string[] | undefined>;
+
+/** An address on this server. Empty values are left out. */
+export function address(path: string, params: Params = {}): string {
+  const pairs = Object.entries(params).flatMap(([name, value]) =>
+    [value ?? []].flat().map((one) => [name, String(one)]),
+  );
+  const query = new URLSearchParams(pairs.filter(([, value]) => value !== "")).toString();
+  return query ? `${path}?${query}` : path;
+}
+
+export const currentParams = (): Record<string, string | undefined> =>
+  Object.fromEntries(new URLSearchParams(location.search));
+
+/** The present address with some values changed. */
+export const changed = (params: Params): string => address(location.pathname, { ...currentParams(), ...params });
+
+export function go(to: string, how: "pushState" | "replaceState" = "pushState"): void {
+  history[how](null, "", to);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** For changes too small to be a step for the Back button. */
+export const amend = (params: Params): void => go(changed(params), "replaceState");
+
+function followLink(event: MouseEvent): void {
+  const link = event.target instanceof Element ? event.target.closest("a[href]") : null;
+  const to = link?.getAttribute("href") ?? "";
+  if (!/^\/\w*(\?|$)/.test(to) || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  go(to);
+}
+
+/** Draws again whenever the address changes, and makes the app's own links change it without a reload. */
+export function useAddress(): string {
+  const [, setHref] = useState(location.href);
+  useEffect(() => {
+    addEventListener("popstate", () => setHref(location.href));
+    addEventListener("click", followLink);
+  }, []);
+  return location.pathname;
+}

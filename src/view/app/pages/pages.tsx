@@ -1,0 +1,119 @@
+import type { JSX } from "preact";
+import { address, amend, changed, currentParams } from "../address.js";
+import { useAnswer } from "../answers.js";
+import { Card } from "../parts/card.js";
+import { Choice } from "../parts/choice.js";
+import { Loaded } from "../parts/loaded.js";
+import { Typed } from "../parts/typed.js";
+import type { Answers } from "../server-types.js";
+import { counted, dayOf, figure, shortUrl, stampOf } from "../words.js";
+
+const FACETS = { host: "Host", type: "Type", status: "Status" } as const;
+
+/** The last day that a date stands for, since a date box takes no month or year. */
+function lastDay(date: string): string {
+  const [year = 0, month = 12] = date.split("-").map(Number);
+  return /^\d{4}(-\d\d)?$/.test(date) ? dayOf(new Date(Date.UTC(year, month, 0)).toISOString()) : date;
+}
+
+function Filters(): JSX.Element {
+  const params = currentParams();
+  const { q = "", from = "", to = "" } = params;
+  const totals = useAnswer("overview").value;
+  const set = (name: string) => (value: string) => amend({ [name]: value, skip: undefined });
+  return (
+    <search class="controls">
+      <div class="labelled wide">
+        <span>Search URLs</span>
+        <Typed label="Search URLs" type="search" placeholder="Words in the address" value={q} onType={set("q")} />
+      </div>
+      {Object.entries(FACETS).map(([name, label]) => {
+        const values = totals?.by[name as keyof typeof FACETS].map(([value]) => value || "unknown") ?? [];
+        const options = [["", "Any"] as const, ...values.map((value) => [value, value] as const)];
+        return <Choice key={name} label={label} value={params[name] ?? ""} options={options} onPick={set(name)} />;
+      })}
+      <div class="labelled">
+        <span>From</span>
+        <Typed label="From" type="date" value={from && `${from}-01-01`.slice(0, 10)} onType={set("from")} />
+      </div>
+      <div class="labelled">
+        <span>To</span>
+        <Typed label="To" type="date" value={lastDay(to)} onType={set("to")} />
+      </div>
+    </search>
+  );
+}
+
+function Results({ found }: { found: Answers["search"] }): JSX.Element {
+  const { rows, previous, next } = found;
+  const skip = Number(currentParams().skip ?? 0);
+  if (rows.length === 0) {
+    return (
+      <p class="empty">
+        No URL matches. <a href="/pages">Clear the search and filters</a>
+      </p>
+    );
+  }
+  return (
+    <>
+      <table>
+        <thead>
+          <tr>
+            <th class="fill">URL</th>
+            <th class="number">Captures</th>
+            <th>First</th>
+            <th>Last</th>
+            <th>Type</th>
+            <th>Status</th>
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map(({ url, captures, first, last, type, status }) => (
+            <tr key={url}>
+              <td class="fill" title={url}>
+                <a href={address("/page", { url, at: stampOf(first) })}>{shortUrl(url)}</a>
+              </td>
+              <td class="number">{figure(captures)}</td>
+              <td>{dayOf(first)}</td>
+              <td>{dayOf(last)}</td>
+              <td>{type || "unknown"}</td>
+              <td class={(status ?? 0) >= 400 ? "bad" : ""}>{status ?? "unknown"}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      <nav class="pager" aria-label="More results">
+        <span class="quiet">
+          {figure(skip + 1)} to {figure(skip + rows.length)} of {figure(found.urls)}
+        </span>
+        {previous !== undefined && (
+          <a class="button" href={changed({ skip: previous })} onClick={() => scrollTo(0, 0)}>
+            Previous
+          </a>
+        )}
+        {next !== undefined && (
+          <a class="button" href={changed({ skip: next })} onClick={() => scrollTo(0, 0)}>
+            Next
+          </a>
+        )}
+      </nav>
+    </>
+  );
+}
+
+export function Pages(): JSX.Element {
+  const params = currentParams();
+  const found = useAnswer("search", params);
+  const count = found.value && `${counted(found.value.urls, "URL")}, ${counted(found.value.captures, "capture")}`;
+  return (
+    <>
+      <h1 class="unseen">Pages</h1>
+      <Filters />
+      <Card title="URLs" table={["urls", params]} beside={<output class="quiet">{count}</output>}>
+        <Loaded from={found} doing="Searching">
+          {(value) => <Results found={value} />}
+        </Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,30 @@
+import type { ComponentChildren, JSX } from "preact";
+import type { Loading } from "../answers.js";
+
+interface Props<T> {
+  from: Loading<T>;
+  /** What is being done meanwhile. */
+  doing: string;
+  children(value: T): ComponentChildren;
+}
+
+/** An answer, or that it is on its way, or why there is none. */
+export function Loaded<T>({ from, doing, children }: Props<T>): JSX.Element {
+  const { value, error, busy, share, retry } = from;
+  if (error !== undefined) {
+    return (
+      <p class="problem" role="alert">
+        {error}{" "}
+        <button type="button" onClick={retry}>
+          Try again
+        </button>
+      </p>
+    );
+  }
+  if (value !== undefined) return <div aria-busy={busy}>{children(value)}</div>;
+  return (
+    <p class="loading" role="status">
+      {doing}… {share !== undefined && `${Math.floor(share * 100)}%`}
+    </p>
+  );
+}

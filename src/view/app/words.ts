@@ -1,0 +1,12 @@
+export const figure = (count: number): string => count.toLocaleString("en");
+
+export const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const dayOf = (date: string): string => date.slice(0, 10);
+
+export const momentOf = (date: string): string => date.slice(0, 19).replace("T", " ");
+
+export const shortUrl = (url: string): string => url.replace(/^https?:\/\//, "");
+
+/** An ISO date as it stands in an address. */
+export const stampOf = (date: string): string => date.replace(/\D/g, "");
