@@ -20,7 +20,16 @@ export interface FallbackOptions {
   fromArchive: (url: string, signal?: AbortSignal) => Promise<Capture>;
   /** Told why the archive gave nothing, whenever the caller gets the live outcome instead. */
   onArchiveError?: (error: BacktrawlError, ask: Ask) => void;
+  /** Gives the record of the archive's outages, where several fetchers share one. */
+  outages?: () => Outages;
 }
+
+export interface Outages {
+  /** The last of those that came in a row. */
+  latest?: { error: ArchiveDownError; count: number; at: number };
+}
+
+export const mayAskArchive = (ask: Ask): boolean => onlyReads(ask) && !hasCredentials(ask);
 
 /** `liveFailure` is what the site gave, when the archive stood in for it. */
 export type Answer = Capture & { liveFailure?: Capture | Error };
@@ -46,22 +55,24 @@ function standIn(ask: Ask, memento: Capture, liveFailure?: Capture | Error): Ans
 export function withArchive(live: Fetcher<Capture>, options: FallbackOptions): Fetcher<Answer> {
   const { fromArchive, onArchiveError } = options;
   const mode = parseMode(options.mode);
-  let outage: { error: ArchiveDownError; count: number; at: number } | undefined;
+  const own: Outages = {};
 
   async function tryArchive(ask: Ask, liveFailure?: Capture | Error): Promise<Answer | undefined> {
+    const outages = options.outages?.() ?? own;
+    const outage = outages.latest;
     if (outage && outage.count >= OUTAGES && performance.now() - outage.at < REST) {
       onArchiveError?.(outage.error, ask);
       return undefined;
     }
     try {
       const memento = await fromArchive(ask.url, ask.signal);
-      outage = undefined;
+      outages.latest = undefined;
       return standIn(ask, memento, liveFailure);
     } catch (error) {
       ask.signal?.throwIfAborted();
       if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
-      const count = (outage?.count ?? 0) + 1;
-      outage = error instanceof ArchiveDownError ? { error, count, at: performance.now() } : undefined;
+      const count = (outages.latest?.count ?? 0) + 1;
+      outages.latest = error instanceof ArchiveDownError ? { error, count, at: performance.now() } : undefined;
       onArchiveError?.(error, ask);
       return undefined;
     }
@@ -80,7 +91,7 @@ export function withArchive(live: Fetcher<Capture>, options: FallbackOptions): F
 
   return async (ask) => {
     if (mode === "live-only") return live(ask);
-    if (!onlyReads(ask) || hasCredentials(ask)) {
+    if (!mayAskArchive(ask)) {
       if (mode !== "archive-only") return live(ask);
       throw new RefusedError(
         "An archive is asked only with GET or HEAD, and never with credentials. Use another mode.",

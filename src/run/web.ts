@@ -2,8 +2,9 @@ import { fileURLToPath } from "node:url";
 import type { Collection } from "../collection/store.js";
 import type { Archive } from "../model/archive.js";
 import { type Capture, MAX_PAGE_BYTES } from "../model/capture.js";
-import type { Failure } from "../model/errors.js";
-import { readMemento, readNearest, readNewest } from "../model/nearest.js";
+import type { Period } from "../model/dates.js";
+import { BlockedError, type Failure, NotArchivedError } from "../model/errors.js";
+import { type NearOptions, readMemento, readNearest, readNewest } from "../model/nearest.js";
 import { firstFrom, severalArchives } from "../model/several-archives.js";
 import type { Fetcher } from "../net/fetcher.js";
 import { commonCrawlAddress } from "../services/addresses.js";
@@ -24,6 +25,8 @@ export interface Web {
   store(): Promise<Collection>;
   /** The URL's newest good capture in the first archive that has one. */
   newest(url: string, signal?: AbortSignal): Promise<Capture>;
+  /** The good capture nearest a period, in the first archive that has one. */
+  nearest(url: string, at: Period, options: NearOptions): Promise<Capture>;
   /** The unit's capture, which has a 2xx status. */
   open(unit: Exclude<PageUnit, { kind: "record" }>, signal?: AbortSignal): Promise<Capture>;
   close(): Promise<void>;
@@ -74,6 +77,20 @@ export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
     firstFrom(await Promise.all(settings.archives.map(kept)), read);
 
   const newest: Web["newest"] = (url, signal) => fromFirst((one) => readNewest(one, url, { signal }));
+  const nearest: Web["nearest"] = (url, at, options) => fromFirst((one) => readNearest(one, url, at, options));
+
+  /** A link's memento address is only a guess at its page's archive, so the others that were named may answer it. */
+  async function memento(unit: PageUnit & { kind: "memento" }, signal?: AbortSignal): Promise<Capture> {
+    const read = (one: Archive): Promise<Capture> => readMemento(one, unit.url, unit.timestamp, { within, signal });
+    const others = settings.archives.filter((address) => address !== unit.archive);
+    const mayGoOn = !unit.listed && others.length > 0 && settings.archives.includes(unit.archive);
+    return read(await kept(unit.archive)).catch(async (error: unknown) => {
+      if (!mayGoOn || !(error instanceof NotArchivedError || error instanceof BlockedError)) throw error;
+      return firstFrom(await Promise.all(others.map(kept)), read).catch((later: unknown) => {
+        throw later instanceof NotArchivedError ? error : later;
+      });
+    });
+  }
 
   async function openLive(): Promise<Fetcher<Capture>> {
     const { liveFetcher } = await import("../net/live.js");
@@ -85,13 +102,13 @@ export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
     archive,
     kept,
     newest,
+    nearest,
     store,
     index: async (addresses) => severalArchives(await Promise.all(addresses.map(archive))),
     async open(unit, signal) {
       const { url } = unit;
-      if (unit.kind === "memento")
-        return readMemento(await kept(unit.archive), url, unit.timestamp, { within, signal });
-      if (unit.kind === "near") return fromFirst((one) => readNearest(one, url, unit.at, { within, signal }));
+      if (unit.kind === "memento") return memento(unit, signal);
+      if (unit.kind === "near") return nearest(url, unit.at, { within, signal });
       live ??= openLive();
       return (await live)({ url, linkedFrom: unit.linkedFrom, signal });
     },

@@ -7,7 +7,7 @@ import type { Fetcher, NetOptions, Reply } from "../../net/fetcher.js";
 import { abortable } from "../../net/waiting.js";
 import { type CdxjRow, judgeCdxj, searchCdxj } from "../cdxj-index.js";
 import { mementoPages, toMemento } from "../index-rows.js";
-import type { Verdict } from "../replies.js";
+import { askable, type Verdict } from "../replies.js";
 import { type Crawl, judgeCrawls, overlapping, readCrawls } from "./crawls.js";
 import type { RecordPlace } from "./record.js";
 
@@ -46,6 +46,12 @@ export function catalogue(endpoint: string, options: NetOptions): Catalogue {
     });
   }
 
+  /** A URL that may not be asked about is refused before any request, so the refusal never looks like an outage. */
+  async function crawlsFor({ url, signal }: MementoQuery): Promise<Crawl[]> {
+    await askable(archive, url);
+    return crawls(signal);
+  }
+
   function read(row: CdxjRow): Placed | undefined {
     const memento = toMemento(row, archive);
     const place = { filename: row.filename ?? "", offset: Number(row.offset), length: Number(row.length) };
@@ -61,7 +67,7 @@ export function catalogue(endpoint: string, options: NetOptions): Catalogue {
     async *list(query) {
       const start = Number(fromTimestamp(query.from ?? "") ?? -Infinity);
       const end = Number(fromTimestamp(query.to ?? "") ?? Infinity);
-      const chosen = (await crawls(query.signal)).filter(({ period }) => period.start <= end && period.end >= start);
+      const chosen = (await crawlsFor(query)).filter(({ period }) => period.start <= end && period.end >= start);
       // One URL's captures follow the order of the crawls, so a crawl is asked only when it is reached.
       const groups = (query.scope ?? "exact") === "exact" ? overlapping(chosen) : [chosen];
       for (const group of query.newestFirst ? groups.reverse() : groups) {
@@ -76,7 +82,7 @@ export function catalogue(endpoint: string, options: NetOptions): Catalogue {
     },
     async *around(query, instant) {
       const away = (crawl: Crawl | undefined): number => (crawl ? distance(instant, crawl.period) : Infinity);
-      const sorted = (await crawls(query.signal)).toSorted((a, b) => away(a) - away(b));
+      const sorted = (await crawlsFor(query)).toSorted((a, b) => away(a) - away(b));
       for (const [index, crawl] of sorted.entries()) {
         const found: Placed[] = [];
         for await (const placed of listCrawl(crawl, query)) found.push(placed);

@@ -1,0 +1,161 @@
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import {
+  type BaseHttpClient,
+  GotScrapingHttpClient,
+  type HttpRequest,
+  type HttpResponse,
+  type RedirectHandler,
+  type Request,
+  type ResponseTypes,
+  type StreamingHttpResponse,
+} from "@crawlee/core";
+import { type Answer, answer, type Client } from "../jobs/wayback-fetch/answer.js";
+import { choose, type WaybackOptions } from "../jobs/wayback-fetch/choices.js";
+import { earlierOf } from "../jobs/wayback-fetch/history.js";
+import { mementoHeaders, type Provenance } from "../jobs/wayback-fetch/response.js";
+import { type Capture, isHtml } from "../model/capture.js";
+import { withoutFragment } from "../model/urls.js";
+import { settingsOf } from "../run/settings.js";
+import { askOf, noteCookies } from "./crawlee/cookies.js";
+import { faultIn, guarded } from "./crawlee/got.js";
+
+/** The capture that stood in for a page. */
+export interface CrawledMemento extends Pick<Provenance, "readFrom" | "earlier"> {
+  timestamp: Date;
+  /** The status of the site's failed answer, if it gave one. */
+  originalStatus: number | undefined;
+}
+
+/** What a request's `userData.wayback` may hold. */
+export type WaybackUserData = Pick<WaybackOptions, "mode" | "at" | "within">;
+
+/** What the hook tells the client, which Crawlee gives no sight of the `Request`. */
+interface Visit {
+  own: WaybackUserData | undefined;
+  memento?: CrawledMemento;
+}
+
+type Head = Pick<HttpResponse, "statusCode" | "headers">;
+
+const visits = new WeakMap<object, Visit>();
+
+/** Seconds added to Crawlee's navigation timeout, which would otherwise end just as the archive's turn begins. */
+const ARCHIVE_ALLOWANCE = 600;
+
+function headOf(
+  memento: Capture,
+  request: HttpRequest<keyof ResponseTypes>,
+): Omit<StreamingHttpResponse, "stream" | "downloadProgress" | "uploadProgress"> {
+  const url = withoutFragment(String(request.url));
+  const headers = mementoHeaders(memento);
+  return { request, url, statusCode: memento.status, headers, trailers: {}, redirectUrls: [], complete: true };
+}
+
+/** Crawlee reads a page whole in any case. Done here, a page that is cut or stalls can still fall back. */
+async function wholePage(response: StreamingHttpResponse): Promise<StreamingHttpResponse> {
+  const { statusCode, headers, ip, redirectUrls } = response;
+  if (statusCode >= 400 || !isHtml(headers["content-type"]?.toString())) return response;
+  const stream = Readable.from(await buffer(response.stream), { objectMode: false });
+  return { ...response, headers, trailers: response.trailers, stream: Object.assign(stream, { ip, redirectUrls }) };
+}
+
+/** Crawlee's own HTTP client, or the one given, with an archive behind it. */
+export class WaybackHttpClient implements BaseHttpClient {
+  constructor(
+    private readonly options: WaybackOptions = {},
+    private readonly site: BaseHttpClient = new GotScrapingHttpClient(),
+  ) {
+    choose({}, options);
+    settingsOf(options);
+  }
+
+  async stream(request: HttpRequest, onRedirect?: RedirectHandler): Promise<StreamingHttpResponse> {
+    const redirected: RedirectHandler = (redirect, next) => {
+      noteCookies(request, redirect.headers);
+      onRedirect?.(redirect, next);
+    };
+    const found = await this.#answer<StreamingHttpResponse, "text">(request, {
+      send: (live) => this.site.stream(live, redirected).then(wholePage),
+      discard: ({ stream }) => void stream.destroy(),
+    });
+    if (!found.memento) return found.live;
+    const stream = Readable.from(found.memento.body(), { objectMode: false }).once("close", () =>
+      found.memento.discard?.(),
+    );
+    const progress = { percent: 0, transferred: 0 };
+    return { ...headOf(found.memento, request), stream, downloadProgress: progress, uploadProgress: progress };
+  }
+
+  async sendRequest<Type extends keyof ResponseTypes = "text">(
+    request: HttpRequest<Type>,
+  ): Promise<HttpResponse<Type>> {
+    const found = await this.#answer<HttpResponse<Type>, Type>(request, {
+      send: (live) => this.site.sendRequest(live),
+      discard() {},
+    });
+    if (!found.memento) return found.live;
+    const rawBody = await buffer(found.memento.body());
+    const text = request.responseType === "buffer" ? undefined : rawBody.toString(request.encoding);
+    const body = text && request.responseType === "json" ? JSON.parse(text) : (text ?? rawBody);
+    return { ...headOf(found.memento, request), request, ok: true, rawBody, body };
+  }
+
+  async #answer<T extends Head, Type extends keyof ResponseTypes>(
+    { wayback, ...request }: HttpRequest<Type>,
+    site: Pick<Client<T>, "discard"> & { send(request: HttpRequest<Type>): Promise<T> },
+  ): Promise<Answer<T>> {
+    const visit = wayback as Visit | undefined;
+    const choices = choose(this.options, visit?.own);
+    const ask = askOf(request as HttpRequest<Type>);
+    const found = await answer<T>(ask, choices, {
+      async send() {
+        const response = await site.send(guarded(request as HttpRequest<Type>));
+        noteCookies(request as HttpRequest<Type>, response.headers);
+        return response;
+      },
+      describe: ({ statusCode, headers }) => ({
+        status: statusCode,
+        headers: { "retry-after": headers["retry-after"]?.toString(), date: headers.date?.toString() },
+      }),
+      discard: site.discard,
+      faultIn,
+    });
+    if (!found.memento) return found;
+    if (found.failed) site.discard(found.failed);
+    const { date: timestamp, readFrom } = found.memento;
+    const earlier = earlierOf(ask, choices.options, found.memento);
+    if (visit) visit.memento = { timestamp, readFrom, earlier, originalStatus: found.failed?.statusCode };
+    return found;
+  }
+}
+
+interface CrawlerOptions {
+  httpClient?: BaseHttpClient;
+  navigationTimeoutSecs?: number;
+  preNavigationHooks?: unknown[];
+}
+
+/**
+ * A `CheerioCrawler`'s or `HttpCrawler`'s options, with an archive behind its requests.
+ * A request's `userData.wayback` goes before `options`.
+ */
+export function withWayback<T>(crawler: T, options: WaybackOptions = {}): T {
+  const { httpClient, navigationTimeoutSecs = 30, preNavigationHooks = [] } = crawler as CrawlerOptions;
+  function tellClient({ request }: { request: Request }, sent: Record<string, unknown>): void {
+    const visit = { own: request.userData.wayback };
+    visits.set(request, visit);
+    sent.wayback = visit;
+    sent.timeout ??= { request: (options.timeout ?? navigationTimeoutSecs) * 1000 };
+  }
+  return {
+    ...crawler,
+    httpClient: new WaybackHttpClient(options, httpClient),
+    navigationTimeoutSecs: navigationTimeoutSecs + ARCHIVE_ALLOWANCE,
+    preNavigationHooks: [...preNavigationHooks, tellClient],
+  };
+}
+
+/** In a request handler, the memento that answered the request. Undefined when the site did. */
+export const mementoOf = (request: Pick<Request, "uniqueKey">): CrawledMemento | undefined =>
+  visits.get(request)?.memento;

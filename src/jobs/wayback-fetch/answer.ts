@@ -1,0 +1,67 @@
+import type { Capture, HeaderFields } from "../../model/capture.js";
+import { UnavailableError } from "../../model/errors.js";
+import { withoutFragment } from "../../model/urls.js";
+import { briefRetry } from "../../net/brief-retry.js";
+import { mayAskArchive, withArchive } from "../../net/fallback.js";
+import { explain } from "../../net/faults.js";
+import { type Ask, compose, type Fetcher, urlOf } from "../../net/fetcher.js";
+import { sharedPacer } from "../../net/pacer.js";
+import { pacing } from "../../net/pacing.js";
+import { pauseWhenAsked } from "../../net/retry-after.js";
+import { readArchived, sharedBy } from "./archives.js";
+import type { Choices } from "./choices.js";
+
+/** Another library's way to ask a site. Its responses and errors reach the caller as they are. */
+export interface Client<T> {
+  send(): Promise<T>;
+  /** The headers are looked at only after an error status. */
+  describe(response: T): { status: number; headers: HeaderFields };
+  discard(response: T): void;
+  /** The fault behind an error of `send`, if it was the network's. */
+  faultIn(error: unknown): Error | undefined;
+}
+
+export type Answer<T> = { live: T; memento?: undefined } | { memento: Capture; failed?: T; error?: unknown };
+
+const WAITS = [500, 1000];
+const ended = Promise.resolve();
+async function* unread(): AsyncGenerator<Uint8Array> {}
+
+/** Answers a request from the site or the archive, as its mode says. */
+export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): Promise<Answer<T>> {
+  const { mode, options } = choices;
+  if (mode === "live-only" || (mode !== "archive-only" && !mayAskArchive(ask))) return { live: await client.send() };
+
+  let last: { failed?: T; error?: unknown } = {};
+  const send: Fetcher = async () => {
+    try {
+      const response = await client.send();
+      last = { failed: response };
+      const discard = (): void => client.discard(response);
+      const head = { url: ask.url, date: new Date(), readFrom: "live", ...client.describe(response) };
+      return { ...head, discard, ended, raw: unread, body: unread };
+    } catch (error) {
+      last = { error };
+      const fault = ask.signal?.aborted ? undefined : client.faultIn(error);
+      const explained = fault && explain(fault, urlOf(ask).host);
+      throw explained instanceof UnavailableError ? explained : error;
+    }
+  };
+  const pacer = sharedPacer();
+  const site = compose(
+    [briefRetry(WAITS), pacing(pacer, "live", async () => Infinity, options), pauseWhenAsked(pacer, 0)],
+    send,
+  );
+  try {
+    const capture = await withArchive(site, {
+      mode,
+      outages: () => sharedBy(options).outages,
+      fromArchive: (url, signal) => readArchived(withoutFragment(url), choices, signal),
+      onArchiveError: (error) => options.onNotice?.(`The archive gave no copy: ${error.message}`),
+    })(ask);
+    return capture.archive ? { ...last, memento: capture } : { live: last.failed as T };
+  } catch (error) {
+    if (last.failed) client.discard(last.failed);
+    throw error instanceof UnavailableError && last.error ? last.error : error;
+  }
+}

@@ -1,0 +1,57 @@
+import type { Capture } from "../../model/capture.js";
+import { messageOf } from "../../model/errors.js";
+import { cacheFolder } from "../../model/settings.js";
+import type { Outages } from "../../net/fallback.js";
+import { type Settings, settingsOf } from "../../run/settings.js";
+import { openWeb, type Web } from "../../run/web.js";
+import type { Choices, WaybackOptions } from "./choices.js";
+
+/** The archives behind all requests that have the same settings. */
+interface Shared {
+  outages: Outages;
+  opened?: { settings: Settings; web: Web };
+  /** The latest request's. A pause holds up all of them alike. */
+  onNotice?: WaybackOptions["onNotice"];
+}
+
+const known = new Map<string, Shared>();
+const unfinished = new Set<Shared>();
+
+export function sharedBy({ archive, rate, userAgent, timeout, collection }: WaybackOptions): Shared {
+  const key = JSON.stringify([
+    archive ?? process.env.BACKTRAWL_ARCHIVE,
+    rate,
+    userAgent,
+    timeout,
+    collection ?? cacheFolder(),
+  ]);
+  const shared = known.get(key) ?? { outages: {} };
+  known.set(key, shared);
+  return shared;
+}
+
+/** Nobody closes a `fetch`. A process that ends more abruptly leaves a WARC that the next one finishes. */
+function finishAll(): void {
+  for (const { opened, onNotice } of unfinished) opened?.web.close().catch((error) => onNotice?.(messageOf(error)));
+  unfinished.clear();
+}
+
+export function archivesFor(options: WaybackOptions): { settings: Settings; web: Web } {
+  const shared = sharedBy(options);
+  shared.onNotice = options.onNotice;
+  if (!shared.opened) {
+    const settings = settingsOf(options);
+    const onNotice = (text: string): void => shared.onNotice?.(text);
+    const web = openWeb(settings, { downloads: true, onNotice, onFailure: ({ error }) => onNotice(error.message) });
+    shared.opened = { settings, web };
+  }
+  if (unfinished.size === 0) process.once("beforeExit", finishAll);
+  unfinished.add(shared);
+  return shared.opened;
+}
+
+/** The good capture nearest the date, or else the newest, from the first archive that has one. */
+export function readArchived(url: string, { options, at, within }: Choices, signal?: AbortSignal): Promise<Capture> {
+  const { web } = archivesFor(options);
+  return at ? web.nearest(url, at, { within, signal }) : web.newest(url, signal);
+}

@@ -1,0 +1,64 @@
+import { settingsOf } from "../../run/settings.js";
+import { answer } from "./answer.js";
+import { choose, type WaybackOptions } from "./choices.js";
+import { earlierOf, type HistoryOptions, history } from "./history.js";
+import { part, type WaybackInit } from "./request.js";
+import { detached, marked, mementoResponse, type Provenance, type WaybackResponse } from "./response.js";
+import { fetchClient, platformFetch } from "./site.js";
+
+export interface WaybackFetch {
+  (input: string | URL | Request, init?: WaybackInit): Promise<WaybackResponse>;
+  /** Every good capture of the URL, newest first. Each is fetched only when the loop comes to it. */
+  history(url: string | URL, options?: HistoryOptions): AsyncGenerator<WaybackResponse>;
+}
+
+export interface WaybackFetchOptions extends WaybackOptions, Pick<RequestInit, "dispatcher"> {}
+
+function liveResponse(response: Response, earlier: Provenance["earlier"]): WaybackResponse {
+  const marks = {
+    timestamp: undefined,
+    readFrom: "live",
+    originalResponse: undefined,
+    originalError: undefined,
+    earlier,
+  };
+  return marked(response, marks) as WaybackResponse;
+}
+
+/** Holds a memento to the request's `integrity`, by the platform's own reading of it. */
+async function vouchedFor(response: Response, integrity: string): Promise<void> {
+  const address = URL.createObjectURL(await response.clone().blob());
+  await platformFetch(address, { integrity }).finally(() => URL.revokeObjectURL(address));
+}
+
+/** A `waybackFetch` with other defaults. It needs no closing. */
+export function createWaybackFetch(defaults: WaybackFetchOptions = {}): WaybackFetch {
+  choose({}, defaults);
+  if (defaults.archive !== undefined) settingsOf(defaults);
+
+  async function fetch(given: string | URL | Request, options?: WaybackInit): Promise<WaybackResponse> {
+    const { input, init, own, ask } = part(given, options, defaults.userAgent);
+    const choices = choose(defaults, own);
+    if (!ask) return liveResponse(await platformFetch(input, init), async () => undefined);
+    init.dispatcher ??= defaults.dispatcher;
+    ask.signal?.throwIfAborted();
+    const found = await answer(ask, choices, fetchClient(input, init, choices.options.timeout));
+    if (!found.memento) return liveResponse(found.live, earlierOf(ask, choices.options));
+
+    const response = mementoResponse(found.memento, ask, {
+      originalResponse: found.failed && (await detached(found.failed)),
+      originalError: found.error,
+      earlier: earlierOf(ask, choices.options, found.memento),
+    });
+    const integrity = init.integrity ?? (input instanceof Request ? input.integrity : "");
+    if (integrity) await vouchedFor(response, integrity);
+    return response;
+  }
+
+  return Object.assign(fetch, {
+    history: (url: string | URL, options?: HistoryOptions) => history(url, { ...defaults, ...options }),
+  });
+}
+
+/** `fetch`, with an archive behind it: a GET or HEAD that fails is answered by the URL's newest good capture. */
+export const waybackFetch: WaybackFetch = createWaybackFetch();

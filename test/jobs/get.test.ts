@@ -1,0 +1,190 @@
+import { createHash, randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
+import { get, NotArchivedError, StatusError } from "backtrawl";
+import { describe, expect, test } from "vitest";
+import { shell } from "../support/command.js";
+import { cut, fadingWeb } from "../support/fallback.js";
+
+const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
+const LARGE = randomBytes(5 * 1024 * 1024);
+
+async function setUp(pages = {}, options = {}) {
+  const web = await fadingWeb(pages, options);
+  const user = shell(web.archive.env);
+  return { ...web, ...user, get: (...args) => user.run(["get", ...args]) };
+}
+
+describe("where the body comes from", () => {
+  test("a live file arrives inflated and otherwise unchanged, and the archive is not asked", async () => {
+    const { get, at, archive } = await setUp({
+      "/a": { body: gzipSync(LARGE), headers: { "content-encoding": "gzip" } },
+    });
+    const { bytes, code, stderr } = await get(at("/a"));
+    expect([code, sha256(bytes), archive.requests]).toEqual([0, sha256(LARGE), []]);
+    expect(stderr).toContain("Read live");
+  });
+
+  test("a page that is gone comes from the archive, and stderr names the memento", async () => {
+    const { get, at, archive } = await setUp();
+    const { stdout, stderr } = await get(at("/gone"));
+    expect(stdout).toBe("<h1>2015</h1>");
+    expect(stderr).toContain(`${archive.memento("20150101000000", at("/gone"))}, captured 2015-01-01T00:00:00Z`);
+    expect(stderr).toContain("1 from the archive");
+  });
+
+  test("a date or a memento's address never gives the live page or a distant capture", async () => {
+    const { get, at, archive, live } = await setUp();
+    expect((await get(at("/both"), "--at", "2010")).stdout).toBe("<h1>2010</h1>");
+    expect((await get(archive.memento("20100101000000", at("/both")))).stdout).toBe("<h1>2010</h1>");
+    const far = await get(at("/both"), "--at", "2012");
+    expect([far.code, far.stdout, live.requests]).toEqual([1, "", []]);
+    expect(far.stderr).toContain("2010-01-01");
+  });
+
+  test("an archive that is down is exit 1, like any other failure", async () => {
+    const { get, at } = await setUp();
+    const { code, stderr } = await get("https://gone.example/", "--archive", "wayback", "--mode", "archive-only");
+    expect([code, /unavailable/.test(stderr)]).toEqual([1, true]);
+    expect((await get(at("/never"))).code).toBe(1);
+  });
+
+  test("a URL with a password stays away from the archive and out of the messages", async () => {
+    const { get, at, archive } = await setUp();
+    const { code, stderr } = await get(at("/gone?token=hush").replace("//", "//me:hush@"));
+    expect([code, stderr.includes("hush"), archive.requests]).toEqual([1, false, []]);
+  });
+
+  test.each([
+    [["--sha256", "abc"], "64 hex digits"],
+    [["--at", "2010", "--mode", "live-only"], "forbids"],
+    [["--at", "2010", "--mirror", "https://a.example/"], "--sha256"],
+    [["--mirror", "ftp://a.example/"], "not a web address"],
+  ])("%j is wrong usage", async (flags, remedy) => {
+    const { code, stderr } = await shell().run(["get", "https://gone.example/", ...flags]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(remedy)]);
+  });
+});
+
+describe("with a digest", () => {
+  test("the source is tried first, then the mirrors, then every version in the archive", async () => {
+    const { get, at, live, archive } = await setUp({ "/m1": "wrong", "/m2": "right" });
+    const flags = (body) => ["--sha256", sha256(body).toUpperCase(), "--mirror", at("/m1"), "--mirror", at("/m2")];
+    expect((await get(at("/both"), ...flags("right"))).stdout).toBe("right");
+    expect([live.requests.map(({ path }) => path), archive.requests]).toEqual([["/both", "/m1", "/m2"], []]);
+    expect((await get(at("/both"), ...flags("<h1>2010</h1>"))).stdout).toBe("<h1>2010</h1>");
+  });
+
+  test("no wrong byte reaches stdout or the file, and the message names what each place had", async () => {
+    const { get, at, folder } = await setUp({ "/a": { body: LARGE } });
+    const { code, bytes, stderr } = await get(at("/a"), "--sha256", sha256("other"));
+    expect([code, bytes.length]).toEqual([1, 0]);
+    for (const body of [LARGE, "<h1>2015</h1>", "<h1>2010</h1>"]) expect(stderr).toContain(sha256(body));
+    expect((await get(at("/a"), "--sha256", sha256("other"), "-o", "a")).code).toBe(1);
+    expect(readdirSync(folder)).toEqual([]);
+  });
+
+  test("the collection is searched last, whatever URL the file was kept under", async () => {
+    const { get, at, dead } = await setUp({ "/a": { body: LARGE } });
+    await get(at("/a"), "--collection", "kept");
+    const { bytes, stderr } = await get(dead, "--sha256", sha256(LARGE), "--collection", "kept");
+    expect([sha256(bytes), stderr]).toEqual([sha256(LARGE), expect.stringMatching(/Read from file:.*kept/)]);
+  });
+
+  test("a sealed folder gives its listed file, and gets no new one", async () => {
+    const { get, at, path, write } = await setUp();
+    mkdirSync(path("proof"));
+    write("proof/a.txt", "right");
+    write(
+      "proof/manifest.json",
+      JSON.stringify({ files: [{ url: at("/both"), file: "a.txt", sha256: sha256("right") }] }),
+    );
+    expect((await get(at("/both"), "--sha256", sha256("right"), "--collection", "proof")).stdout).toBe("right");
+    expect(readdirSync(path("proof"))).toEqual(["a.txt", "manifest.json"]);
+  });
+});
+
+describe("partial bodies", () => {
+  test("a download that breaks off late gives way to the archive in a file, and fails on stdout", async () => {
+    const { get, at, read } = await setUp({ "/a": cut(LARGE, "application/zip") });
+    expect([(await get(at("/a"), "-o", "a")).code, `${read("a")}`]).toEqual([0, "<h1>2015</h1>"]);
+    const { code, stdout } = await get(at("/a"));
+    expect([code, stdout.includes("<h1>2015</h1>")]).toEqual([1, false]);
+  });
+
+  test.each([
+    [{ headers: { "x-archive-orig-content-length": "1000" } }, "4 of 1000 bytes"],
+    [{ status: 206, headers: { "content-range": "bytes 0-3/1000" } }, "only a part"],
+  ])("an archive's partial capture is refused: %j", async (capture, reason) => {
+    const { get, at, held } = await setUp();
+    held.push({ url: at("/big"), timestamp: "20100101000000", body: "part", ...capture });
+    expect(await get(at("/big"))).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(reason) });
+  });
+
+  test("an existing file is replaced only with --force, and only by a whole one", async () => {
+    const { get, at, write, read } = await setUp({ "/a": cut(LARGE) });
+    write("a", "mine");
+    expect((await get(at("/both"), "-o", "a")).code).toBe(2);
+    expect((await get(at("/a"), "-o", "a", "--force", "--mode", "live-only")).code).toBe(1);
+    expect(`${read("a")}`).toBe("mine");
+    await get(at("/both"), "-o", "a", "--force");
+    expect(`${read("a")}`).toBe("<h1>live</h1>");
+  });
+
+  test("Ctrl-C leaves nothing behind", async () => {
+    const { get, at, folder } = await setUp({ "/a": (_, response) => response.write(LARGE) });
+    const { code } = await get(at("/a"), "-o", "a").stopWhen(() => readdirSync(folder).length > 0, "SIGINT");
+    expect([code, readdirSync(folder)]).toEqual([130, []]);
+  });
+
+  test("the timeout counts silence, not the time that a download takes", async () => {
+    const drip = async (response, headers = {}) => {
+      response.writeHead(200, { "content-type": "application/zip", ...headers });
+      response.write(Buffer.concat([LARGE, LARGE]));
+      for (let count = 0; count < 35; count++) await sleep(100).then(() => response.write("."));
+      return response.end();
+    };
+    const dated = { "memento-datetime": "Fri, 01 Jan 2010 00:00:00 GMT" };
+    const { get, at, path } = await setUp(
+      { "/slow": (_, response) => drip(response) },
+      { intercept: ({ url }, response) => url.endsWith("/slow") && drip(response, dated) },
+    );
+    const slow = (mode) => get(at("/slow"), "--timeout", "1", "--mode", mode, "-o", mode);
+    const [, , silent] = await Promise.all([
+      slow("live-only"),
+      slow("archive-only"),
+      get(at("/hangs"), "--timeout", "0.3"),
+    ]);
+    expect([existsSync(path("live-only")), existsSync(path("archive-only"))]).toEqual([true, true]);
+    expect(silent.stdout).toBe("<h1>2015</h1>");
+  });
+});
+
+describe("in a program", () => {
+  test("it is lazy, streams, and drops the connection when the loop is left", async () => {
+    let closed: Promise<unknown>;
+    const { at, live, archive } = await fadingWeb({
+      "/a"(_, response) {
+        closed = new Promise((resolve) => response.on("close", resolve));
+        response.write(LARGE);
+      },
+    });
+    const download = get(at("/a"), { archive: archive.address });
+    await sleep(20);
+    expect(live.requests).toEqual([]);
+    for await (const chunk of download) {
+      expect(chunk.length).toBeGreaterThan(0);
+      break;
+    }
+    await closed;
+  });
+
+  test("the error is that of the first place asked", async () => {
+    const { at, archive } = await fadingWeb();
+    const failure = (mode) => buffer(get(at("/never"), { archive: archive.address, mode })).catch((error) => error);
+    expect(await failure("fallback")).toBeInstanceOf(StatusError);
+    expect(await failure("archive-only")).toBeInstanceOf(NotArchivedError);
+  });
+});
