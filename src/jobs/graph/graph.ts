@@ -3,7 +3,7 @@ import type { Writable } from "node:stream";
 import { gexf } from "../../formats/graphs/gexf.js";
 import { type EdgeRow, type Graph, MEASURES, type NodeRow, type Spells } from "../../formats/graphs/graph.js";
 import { graphml } from "../../formats/graphs/graphml.js";
-import { UsageError } from "../../model/errors.js";
+import { messageOf, UsageError } from "../../model/errors.js";
 import { type Batch, type Cell, type Column, rowsOf } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
@@ -50,6 +50,14 @@ const NODE_COLUMNS: Column[] = [
   ...MEASURES.map((name): Column => ({ name, type: name === "pagerank" ? "number" : "integer" })),
 ];
 const WRITERS = { gexf, graphml };
+
+function checkTableFormat(output: string | Writable, how: GraphOutputOptions): void {
+  try {
+    formatOf(output, how as OutputOptions);
+  } catch (cause) {
+    throw new UsageError(`${messageOf(cause)} A graph can also be written as .gexf or .graphml.`, { cause });
+  }
+}
 
 async function* batches(db: Database, table: string, order: string, report?: Report): AsyncGenerator<Batch> {
   for await (const rows of db.chunks(table, order)) {
@@ -128,7 +136,7 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
     const path = typeof output === "string" ? output : undefined;
     const name = /(?:^|\.)(gexf|graphml)$/.exec((how.format ?? path ?? "").toLowerCase())?.[1];
     const write = name ? WRITERS[name as keyof typeof WRITERS] : undefined;
-    if (!write) formatOf(output, how as OutputOptions);
+    if (!write) checkTableFormat(output, how);
     if (path && options.nodes && resolve(path) === resolve(options.nodes)) {
       throw new UsageError("--nodes and -o name the same file. Give each its own.");
     }

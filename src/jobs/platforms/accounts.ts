@@ -32,7 +32,7 @@ const RESERVED =
 /** Hosts of the platform's own: its languages and ways in, then its services. */
 const FRONT = /^(?:www\d?\.?)?(?:|m|mobile|web|touch|old|new|secure|profiles?|[a-z]{2}(?:-[a-z]{2})?)$/;
 const SERVICE =
-  /(?:^|\.)(?:about|api|apps|assets|badges?|blog|business|cache\d*|cdn|connect|dev|developers?|docs|help|images?|img\d*|l|media|pics|platform|player|search|static|status|support|widgets?)$/;
+  /(?:^|\.)(?:|www|m|secure|about|api|apps|assets|badges?|blog|business|cache\d*|cdn|connect|dev|developers?|docs|help|images?|img\d*|l|media|pics|platform|player|search|static|status|support|widgets?)$/;
 const FILE = /\.(?:php|aspx?|html?|cfm|jsp|js|css|swf|gif|png|jpe?g|ico|xml|txt)$/;
 
 function rulesOf(entry: Omit<Entry, "hosts">): Rules {
@@ -82,7 +82,7 @@ export function accountOf(url: URL, kind: string | null): { type: LinkType; acco
     const account = name === undefined ? null : accountName(name);
     if (onFront && !(account && (rules.reserved.has(account) || FILE.test(account)))) return { type, account };
   }
-  if (rules.subdomains && !onFront && !SERVICE.test(subdomain)) {
+  if (rules.subdomains && !SERVICE.test(subdomain)) {
     return { type: url.pathname === "/" ? "profile" : "post", account: subdomain.replace(/^www\./, "") };
   }
   return { type: "other", account: null };
