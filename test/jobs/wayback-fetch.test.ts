@@ -8,7 +8,7 @@ import { Agent, MockAgent } from "undici";
 import { describe, expect, test } from "vitest";
 import { fadingWeb, program } from "../support/fallback.js";
 import { scratchFolder } from "../support/folder.js";
-import { site } from "../support/server.js";
+import { serve, site } from "../support/server.js";
 import { wayback } from "../support/wayback.js";
 
 const redirect = (location, status = 302) => ({ status, headers: { location } });
@@ -96,6 +96,17 @@ describe("on a site that answers", () => {
       console.log(await (await fetch("${at("/both")}")).text(), await (await fetch("${at("/gone")}")).text());`;
     expect(await program(source, archive.env)).toBe("<h1>live</h1> <h1>2015</h1>");
   });
+});
+
+test("the site is reached through HTTP_PROXY, or the program's global proxy", async () => {
+  const proxy = await serve(({ url }, response) => response.end(url));
+  const ask = `console.log(await (await (await import("backtrawl")).waybackFetch("http://a.example/")).text());`;
+  const setGlobal = `const { ProxyAgent, setGlobalDispatcher } = await import("undici");
+    setGlobalDispatcher(new ProxyAgent({ uri: "${proxy.url}", proxyTunnel: false }));`;
+  expect(await Promise.all([program(ask, { HTTP_PROXY: proxy.url }), program(setGlobal + ask)])).toEqual([
+    "http://a.example/",
+    "http://a.example/",
+  ]);
 });
 
 describe("on a site that fails", () => {

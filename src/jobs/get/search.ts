@@ -22,13 +22,19 @@ interface Miss {
   error: BacktrawlError;
 }
 
-const MISSES_NAMED = 12;
+const MISSES_NAMED = 8;
+
+/** A long history is cut short. The last line stays, since it is about the last place. */
+function linesOf(misses: Miss[]): string[] {
+  const lines = misses.map(({ place, error }) => `${place}: ${error.message}`);
+  const unnamed = lines.length - MISSES_NAMED;
+  if (unnamed > 1) lines.splice(MISSES_NAMED - 1, unnamed, `${unnamed} more copies.`);
+  return lines;
+}
 
 /** The first failure, which is the site's own where it was asked first, with what each place answered. */
 function noCopy(misses: Miss[]): BacktrawlError {
-  const lines = misses.map(({ place, error }) => `${place}: ${error.message}`);
-  const unnamed = lines.length - MISSES_NAMED;
-  if (unnamed > 1) lines.splice(MISSES_NAMED - 1, unnamed, `… and ${unnamed} more.`);
+  const lines = linesOf(misses);
   const message = lines.length === 1 ? lines[0] : ["No good copy was found.", ...lines].join("\n  ");
   return Object.assign((misses[0] as Miss).error, { message });
 }
@@ -88,7 +94,7 @@ export async function search(plan: Plan, destination: string | Writable, options
         for await (const capture of place.copies()) {
           try {
             await deliver(capture);
-            for (const { place, error } of misses) onNotice?.(`Passed over ${place}: ${error.message}`);
+            for (const line of linesOf(misses)) onNotice?.(`Passed over ${line}`);
             return capture;
           } catch (error) {
             noteMiss(capture.readFrom === "live" ? place.name : `${place.name}, ${isoDate(capture.date)}`, error);

@@ -6,7 +6,7 @@ import { mayAskArchive, withArchive } from "../../net/fallback.js";
 import { explain } from "../../net/faults.js";
 import { type Ask, compose, type Fetcher, urlOf } from "../../net/fetcher.js";
 import { sharedPacer } from "../../net/pacer.js";
-import { pacing } from "../../net/pacing.js";
+import { pacing, takeTurn } from "../../net/pacing.js";
 import { pauseWhenAsked } from "../../net/retry-after.js";
 import { readArchived, sharedBy } from "./archives.js";
 import type { Choices } from "./choices.js";
@@ -32,10 +32,22 @@ export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): 
   const { mode, options } = choices;
   if (mode === "live-only" || (mode !== "archive-only" && !mayAskArchive(ask))) return { live: await client.send() };
 
+  const pacer = sharedPacer();
+  let first: Promise<T> | undefined;
+  // Most requests succeed at once, and shouldn't pay for the policies that only a failure needs.
+  if (mode === "fallback") {
+    await takeTurn(ask, pacer, "live", Infinity, options);
+    first = client.send();
+    const live = await first.catch(() => undefined);
+    if (live && client.describe(live).status < 400) return { live };
+  }
+
   let last: { failed?: T; error?: unknown } = {};
   const send: Fetcher = async () => {
+    const sent = first ?? client.send();
+    first = undefined;
     try {
-      const response = await client.send();
+      const response = await sent;
       last = { failed: response };
       const discard = (): void => client.discard(response);
       const head = { url: ask.url, date: new Date(), readFrom: "live", ...client.describe(response) };
@@ -47,7 +59,6 @@ export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): 
       throw explained instanceof UnavailableError ? explained : error;
     }
   };
-  const pacer = sharedPacer();
   const site = compose(
     [briefRetry(WAITS), pacing(pacer, "live", async () => Infinity, options), pauseWhenAsked(pacer, 0)],
     send,

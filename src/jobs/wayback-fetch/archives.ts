@@ -17,12 +17,15 @@ interface Shared {
 const known = new Map<string, Shared>();
 const unfinished = new Set<Shared>();
 
+/** Or a timeout that is worked out for each request would open the archives anew each time. */
+const wholeSeconds = (timeout: number | undefined): number | undefined => timeout && Math.ceil(timeout);
+
 export function sharedBy({ archive, rate, userAgent, timeout, collection }: WaybackOptions): Shared {
   const key = JSON.stringify([
     archive ?? process.env.BACKTRAWL_ARCHIVE,
     rate,
     userAgent,
-    timeout,
+    wholeSeconds(timeout),
     collection ?? cacheFolder(),
   ]);
   const shared = known.get(key) ?? { outages: {} };
@@ -40,7 +43,7 @@ export function archivesFor(options: WaybackOptions): { settings: Settings; web:
   const shared = sharedBy(options);
   shared.onNotice = options.onNotice;
   if (!shared.opened) {
-    const settings = settingsOf(options);
+    const settings = settingsOf({ ...options, timeout: wholeSeconds(options.timeout) });
     const onNotice = (text: string): void => shared.onNotice?.(text);
     const web = openWeb(settings, { downloads: true, onNotice, onFailure: ({ error }) => onNotice(error.message) });
     shared.opened = { settings, web };
