@@ -1,0 +1,104 @@
+import { randomBytes } from "node:crypto";
+import { save, UsageError } from "backtrawl";
+import { beforeEach, expect, test } from "vitest";
+import { pick, shell } from "../../support/command.js";
+import { KEYS, SAVED_AT, savePageNow } from "../../support/depositories.js";
+import { all } from "../../support/lists.js";
+import { warcGz } from "../../support/warc.js";
+
+const url = (name) => `https://a.example/${name}`;
+const error = (code, message = "It failed.") => ({ status: "error", status_ext: `error:${code}`, message });
+const FAST = ["--rate", "3000"];
+
+beforeEach(() => void Object.assign(process.env, KEYS));
+
+test("saved, existing, refused and failed URLs are told apart", async () => {
+  const scripts = {
+    [url("slow")]: { poll: [{ status: "pending" }, { status: "pending" }] },
+    [url("recent")]: { start: [{ message: "The same snapshot had been made 2 hours ago." }] },
+    [url("often")]: { poll: [error("too-many-daily-captures")] },
+    [url("blocked")]: { poll: [error("no-access", "The target server blocks access to it.")] },
+    [url("hidden")]: { start: [error("not-found", "The server cannot find it (HTTP status=404).")] },
+    [url("broken")]: {
+      poll: [error("internal-server-error", `Broken (HTTP status=500) for ${KEYS.IA_S3_SECRET_KEY}.`)],
+    },
+    [url("unindexed")]: { start: [{}] },
+  };
+  const held = ["recent", "often"].flatMap((name) => [
+    { url: url(name), timestamp: "20200101000000" },
+    { url: url(name), timestamp: "20250101000000" },
+    { url: url(name), timestamp: "20250102000000", status: 500 },
+  ]);
+  const spn = await savePageNow(scripts, held);
+  const inputs = [...Object.keys(scripts), spn.memento("2020", url("slow")), { url: "no address" }];
+  const rows = await all(save(inputs, { archive: spn.address, rate: 3000, onFailure() {} }));
+  expect(pick(rows, "status", "memento", "refused")).toEqual([
+    ["saved", spn.memento(SAVED_AT, url("slow")), false],
+    ["existing", spn.memento("20250101000000", url("recent")), false],
+    ["existing", spn.memento("20250101000000", url("often")), false],
+    ["failed", null, true],
+    ["failed", null, true],
+    ["failed", null, false],
+    ["failed", null, false],
+    ["saved", spn.memento(SAVED_AT, url("slow")), false],
+    ["failed", null, false],
+  ]);
+  expect(spn.starts.map(({ form }) => form.get("if_not_archived_within"))).toEqual(Array(7).fill("30d"));
+  expect(JSON.stringify([rows, spn.queries()])).not.toContain("hush");
+});
+
+test("captures start at the rate, four at a time, and again after a request to slow down", async () => {
+  const urls = Array.from({ length: 8 }, (_, index) => url(index));
+  const scripts = Object.fromEntries(urls.map((one) => [one, { poll: Array(8).fill({ status: "pending" }) }]));
+  scripts[urls[0]].start = [{ http: 429, headers: { "retry-after": "1" } }];
+  scripts[urls[7]].poll = [error("no-browsers-available")];
+  const spn = await savePageNow(scripts);
+  const rows = await all(save(urls, { archive: spn.address, rate: 600 }));
+  expect(pick(rows, "url", "status")).toEqual(urls.map((one) => [one, "saved"]));
+  const times = pick(spn.starts, "at");
+  expect([spn.flight.most, times.length]).toEqual([4, 10]);
+  expect(times.findLast((_, index) => spn.starts[index].url === urls[0]) - times[0]).toBeGreaterThanOrEqual(1000);
+  expect(times.at(-1) - times[0]).toBeGreaterThanOrEqual(1800);
+});
+
+test("the day's limit breaks the run off, and a resumed one asks only for the rest and for passing failures", async () => {
+  const spn = await savePageNow({
+    [url("a")]: { poll: [error("gateway-timeout")] },
+    [url("b")]: { poll: [error("no-access", "HTTP status=403")] },
+    [url("d")]: { start: [error("max-daily-bandwidth")] },
+  });
+  const { run, table } = shell({ ...KEYS, ...spn.env });
+  const command = ["save", ...[..."abcde"].map(url), "--rate", "60", "-o", "saved.csv", "--resume"];
+  expect((await run(command)).code).toBe(4);
+  expect(pick(spn.starts.splice(0), "url")).toEqual([..."abcd"].map(url));
+  expect((await run(command)).code).toBe(3);
+  expect(pick(spn.starts, "url")).toEqual([..."ade"].map(url));
+  expect(pick(table("saved.csv"), "status")).toEqual(["saved", "failed", "saved", "saved", "saved"]);
+});
+
+test("refused keys stop the run at the first request", async () => {
+  const spn = await savePageNow({ [url("a")]: { start: [{ http: 401, message: "Log in" }] } });
+  const { code, stderr } = await shell({ ...KEYS, ...spn.env }).run(["save", url("a"), url("b")]);
+  expect([code, spn.requests.length, stderr]).toEqual([1, 1, expect.stringContaining("refused your keys")]);
+});
+
+test("each capture in a WARC is a row, across its ranges and a break-off", async () => {
+  const spn = await savePageNow({ [url("b")]: { start: [error("max-daily-bandwidth")] } });
+  const { run, write, table } = shell({ ...KEYS, ...spn.env });
+  write(
+    "old.warc.gz",
+    warcGz([..."abcd"].map((name) => ({ url: url(name), body: randomBytes(name === "b" ? 9e6 : 9) }))),
+  );
+  const command = ["save", "old.warc.gz", url("e"), ...FAST, "-o", "saved.csv", "--resume"];
+  expect([(await run(command)).code, (await run(command)).code]).toEqual([4, 0]);
+  expect(pick(table("saved.csv"), "url")).toEqual([..."abcde"].map(url));
+});
+
+test("a capture that stays pending fails, and settings that can't be meant are refused", async () => {
+  const spn = await savePageNow({ [url("a")]: { poll: Array(1000).fill({ status: "pending" }) } });
+  const rows = (options) => all(save(url("a"), { archive: spn.address, ...options }));
+  for (const options of [{ archive: "http://wayback.example/web", rate: 8 }, { archive: spn.url }, { within: "any" }]) {
+    await expect(rows(options)).rejects.toThrow(UsageError);
+  }
+  expect((await rows({ rate: 3000, timeout: 0.1 }))[0].error).toMatch(/not finished after 0.1 s/);
+});
