@@ -1,24 +1,47 @@
-import { isAscii } from "node:buffer";
+import { isAscii, isUtf8 } from "node:buffer";
 import { createRequire } from "node:module";
 import { UsageError } from "../model/errors.js";
 
-// Both libraries hold large tables that UTF-8 and ASCII files never need.
+// Both hold large tables that ASCII never needs.
 const require = createRequire(import.meta.url);
-const chardet = (): typeof import("chardet") => require("chardet");
-const legacy = (): typeof import("@exodus/bytes/encoding.js") => require("@exodus/bytes/encoding.js");
+const detector = (): typeof import("jschardet") => require("jschardet");
+let loaded: typeof import("@exodus/bytes/encoding.js") | undefined;
+export const codecs = (): NonNullable<typeof loaded> => (loaded ??= require("@exodus/bytes/encoding.js"));
 
-const SAMPLE_BYTES = 64 * 1024;
+/** The encodings that text on the web and from spreadsheets comes in, from the detector's names to the standard's. */
+const LIKELY: Record<string, string> = {
+  ...Object.fromEntries(
+    ["UTF-8", "KOI8-R", "EUC-JP", "ISO-2022-JP", "gb18030", "Big5", "ISO-8859-2"]
+      .concat([0, 1, 2, 3, 4, 5, 6].map((page) => `windows-125${page}`))
+      .map((name) => [name.toLowerCase(), name]),
+  ),
+  "utf-16-le": "UTF-16LE",
+  "utf-16-be": "UTF-16BE",
+  cp932: "Shift_JIS",
+  cp949: "EUC-KR",
+};
+/** Below this the detector's answer is chance, and Western text is the better bet. */
+const SURE_ENOUGH = 0.15;
 
-/** The text of a small file as an editor saved it: UTF-8, UTF-16 or a legacy encoding. */
+/** The encoding of text that declares none. The detector goes by language, so it sees the words, not markup or URLs. */
+export function detectedEncoding(bytes: Buffer): string {
+  if (!bytes.includes(0) && !isAscii(bytes) && isUtf8(bytes)) return "UTF-8";
+  const pieces = bytes.toString("latin1", 0, 1024 * 1024).split(/[<>",;\t\n]/);
+  const words = pieces.filter((piece) => /[^ -~\r]/.test(piece)).join(" ");
+  const sample = bytes.includes(0) ? bytes : Buffer.from(words.slice(0, 16_384), "latin1");
+  const found = words ? detector().detect(sample, { detectEncodings: Object.keys(LIKELY) }) : undefined;
+  return (found && found.confidence >= SURE_ENOUGH && LIKELY[String(found.encoding).toLowerCase()]) || "windows-1252";
+}
+
+/** The text of a small file as an editor saved it. */
 export function decodeText(bytes: Uint8Array): string {
   return new SavedText().decode(bytes, true);
 }
 
-/** Decodes a file piece by piece. ASCII says nothing of the encoding, so the choice waits for the first other byte. */
+/** Decodes a file piece by piece. ASCII says nothing of the encoding, so the choice waits for a line that does. */
 export class SavedText {
   #decoder: InstanceType<typeof TextDecoder> | undefined;
   #held: Uint8Array = new Uint8Array();
-  #started = false;
 
   /** Whether the bytes so far are UTF-8. */
   get isUtf8(): boolean {
@@ -26,60 +49,24 @@ export class SavedText {
   }
 
   decode(piece: Uint8Array, last: boolean): string {
-    if (this.#decoder) return this.#strictly(this.#decoder, piece, last);
     const bytes = Buffer.concat([this.#held, piece]);
-    const wide = this.#started ? undefined : utf16Of(bytes);
-    const ascii = !wide && isAscii(bytes);
-    const endsLine = bytes.at(-1) === 0x0a || bytes.at(-1) === 0x0d;
-    const tooShort = !this.#started && bytes.length < 4;
-    const wait = !last && !wide && (tooShort || (!ascii && !endsLine && bytes.length < SAMPLE_BYTES));
-    this.#held = wait ? bytes : new Uint8Array();
-    if (wait) return "";
-    this.#started = true;
-    if (ascii) return bytes.toString("latin1");
-    this.#decoder = wide ? new TextDecoder(wide, { fatal: true }) : decoderFor(bytes, last);
-    return this.#strictly(this.#decoder, bytes, last);
-  }
-
-  #strictly(decoder: InstanceType<typeof TextDecoder>, bytes: Uint8Array, last: boolean): string {
+    this.#held = new Uint8Array();
+    if (!this.#decoder) {
+      // A piece may end inside a character, so only whole lines are judged.
+      const lines = last ? bytes : bytes.subarray(0, Math.max(bytes.lastIndexOf("\n"), bytes.lastIndexOf("\r")) + 1);
+      if (isAscii(lines) && !lines.includes(0)) {
+        const ascii = isAscii(bytes) && !bytes.includes(0) && bytes.length > 1 ? bytes : lines;
+        this.#held = bytes.subarray(ascii.length);
+        return ascii.toString("latin1");
+      }
+      const { TextDecoder, getBOMEncoding } = codecs();
+      this.#decoder = new TextDecoder(getBOMEncoding(bytes) ?? detectedEncoding(lines), { fatal: true });
+    }
     try {
-      return decoder.decode(bytes, { stream: !last });
+      return this.#decoder.decode(bytes, { stream: !last });
     } catch (cause) {
-      const encoding = decoder.encoding.toUpperCase();
+      const encoding = this.#decoder.encoding.toUpperCase();
       throw new UsageError(`The text is partly ${encoding} and partly something else. Save it as UTF-8.`, { cause });
     }
   }
-}
-
-/** Without a byte-order mark, UTF-16 shows in the zero half of each ASCII character. */
-function utf16Of(bytes: Buffer): string | undefined {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
-  const start = bytes.subarray(0, 1024);
-  const zeros = (half: number): number => start.filter((byte, index) => byte === 0 && index % 2 === half).length;
-  if (Math.abs(zeros(1) - zeros(0)) <= start.length / 8) return undefined;
-  return zeros(1) > zeros(0) ? "utf-16le" : "utf-16be";
-}
-
-function decoderFor(bytes: Buffer, last: boolean): InstanceType<typeof TextDecoder> {
-  // Only lines with other characters than ASCII say anything. A few bad ones among UTF-8 are damage, not a code page.
-  const lines = bytes
-    .toString("latin1")
-    .split(/(?<=[\r\n])/)
-    .filter((line) => /[\x80-\xff]/.test(line))
-    .map((line) => Buffer.from(line, "latin1"));
-  const valid = lines.filter((line, index) => {
-    const cut = !last && index === lines.length - 1 && bytes.subarray(-line.length).equals(line);
-    return !new TextDecoder().decode(line, { stream: cut }).includes("\ufffd") || line.includes("\ufffd");
-  });
-  if (valid.length * 2 >= lines.length) return new TextDecoder("utf-8", { fatal: true });
-  const { TextDecoder: LegacyDecoder, normalizeEncoding } = legacy();
-  // The detector goes by language, and a table's URLs would outweigh its few words.
-  const cells = Buffer.concat(lines)
-    .toString("latin1", 0, SAMPLE_BYTES)
-    .split(/[\t\r\n,;"]/);
-  const guess = chardet()
-    .analyse(Buffer.from(cells.filter((cell) => /[\x80-\xff]/.test(cell)).join(" "), "latin1"))
-    .find(({ name, confidence }) => confidence > 20 && !name.startsWith("UTF") && normalizeEncoding(name));
-  return new LegacyDecoder(guess?.name ?? "windows-1252", { fatal: true });
 }
