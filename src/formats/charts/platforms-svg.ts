@@ -14,6 +14,8 @@ const [PANEL_WIDTH, PANEL_HEIGHT, WIDTH, HEIGHT, HEADING] = [236, 178, 180, 104,
 const [INK, BAR, RULE] = ["#1f2328", "#2f7cbb", "#d8dee4"];
 /** Up to this many periods, each bar has room for its figure. */
 const FIGURED = 6;
+/** The outline keeps a rule from running through a figure. */
+const FIGURE = ` text-anchor="middle" fill="${INK}" stroke="#fff" stroke-width="3" paint-order="stroke"`;
 
 const round = (value: number): number => Math.round(value * 10) / 10;
 
@@ -42,9 +44,7 @@ function panel(shares: PlatformShare[], periods: string[], most: number, x: numb
     const place = `x="${(middle(index) - width / 2).toFixed(2)}" y="${round(base - height)}"`;
     return [
       `<rect ${place} width="${width.toFixed(2)}" height="${round(height)}" fill="${BAR}"><title>${escaped(title)}</title></rect>`,
-      ...(periods.length > FIGURED
-        ? []
-        : [text(middle(index), base - height - 4, percent(share), ` text-anchor="middle" fill="${INK}"`)]),
+      ...(periods.length > FIGURED ? [] : [text(middle(index), base - height - 4, percent(share), FIGURE)]),
     ];
   });
   const labelWidth = (periods[0]?.length ?? 0) * 5.8 + 3;

@@ -51,10 +51,13 @@ async function findHits({ db, counts, links, wanted }: Tally, list: ByHost<strin
   ]);
   await db.run(`CREATE TABLE totals AS SELECT period, count(DISTINCT site) AS total
       FROM (SELECT DISTINCT period, source AS host FROM (${counts})) JOIN hosts USING (host) GROUP BY period;
-    CREATE TABLE hits AS SELECT period, platform, ${keySql("source", "page")} AS page, ${keySql("source", "host")} AS key,
-      ${accounts ? "target, kind," : ""} count(*) AS links
-      FROM (${links}) JOIN (FROM hosts WHERE platform IS NOT NULL) p ON p.key = ${keySql("target", "host")}
-      WHERE ${wanted} GROUP BY ALL`);
+    CREATE TABLE listed AS FROM hosts WHERE platform IS NOT NULL;
+    CREATE TABLE hits (period TEXT, platform TEXT, page TEXT, key TEXT, target TEXT, kind TEXT, links BIGINT)`);
+  for (const part of links) {
+    await db.run(`INSERT INTO hits SELECT period, platform, ${keySql("source", "page")}, ${keySql("source", "host")},
+      ${accounts ? "target, kind" : "NULL, NULL"}, count(*)
+      FROM (${part}) JOIN listed ON listed.key = ${keySql("target", "host")} WHERE ${wanted} GROUP BY ALL`);
+  }
   const unsure = `SELECT DISTINCT page FROM hits WHERE NOT ${isNodeSql("page", "page")}`;
   await db.derive<[string]>("pages", unsure, ([key]) => [key, nodeOf(key.trim(), "page")]);
 }

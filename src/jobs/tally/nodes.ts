@@ -32,5 +32,5 @@ export function nodeOf(key: string, level: Level): string | null {
   const url = key === key.trim() ? webUrl(level === "page" ? key : `http://${key}/`) : undefined;
   if (!url) return null;
   if (level === "page") return withoutFragment(plainUrl(url));
-  return level === "host" ? url.hostname.replace(/\.$/, "") : siteOfHost(url.hostname);
+  return (level === "host" ? url.hostname.replace(/\.$/, "") : siteOfHost(url.hostname)) || url.hostname;
 }

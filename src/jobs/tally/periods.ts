@@ -7,8 +7,8 @@ export type By = "year" | "month" | "day";
 export const PERIOD_LENGTH: Record<By, number> = { year: 4, month: 7, day: 10 };
 /** The period of all rows when time is not divided. */
 export const ONE_PERIOD = "all";
-/** A year outside these is a misreading, as of a count of seconds. */
-export const YEARS = { first: 1980, last: 2199 };
+/** Digits that give a year outside these are something else, such as a count of seconds. */
+const YEARS = { first: 1980, last: 2199 };
 
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+/i;
 const TIME = /(?:T|,?\s+(?:at\s+)?)(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?/i;
@@ -43,7 +43,7 @@ function clockAndZone(text: string, name: string): { clock: string; zone: string
 function startOf(spelling: string, text: string, by: By | undefined, name: string): string {
   const { start, end } = parsePeriod(spelling, name);
   const [first, year] = [isoDate(start), new Date(start).getUTCFullYear()];
-  if (year < YEARS.first || year > YEARS.last) {
+  if (/^\d+$/.test(text) && (year < YEARS.first || year > YEARS.last)) {
     throw new UsageError(`${name} "${text}" would lie in the year ${year}. Write it in ISO 8601.`);
   }
   if (by && !isoDate(end).startsWith(first.slice(0, PERIOD_LENGTH[by]))) {

@@ -5,10 +5,10 @@ import type { ReadOptions } from "../../run/options.js";
 import type { Report } from "../../run/report.js";
 import { oneOf, settingsOf } from "../../run/settings.js";
 import { type Database, openDatabase } from "./database.js";
-import { type LinkTable, sortInputs } from "./link-inputs.js";
+import { sortInputs } from "./link-inputs.js";
 import { KINDS, tidyLinks } from "./link-rows.js";
 import { isNodeSql, keySql, type Level, nodeOf } from "./nodes.js";
-import { type By, harvestPeriod, ONE_PERIOD, PERIOD_LENGTH, YEARS } from "./periods.js";
+import { type By, harvestPeriod, ONE_PERIOD, PERIOD_LENGTH } from "./periods.js";
 import { directScan, pagesScan, rowsScan } from "./scans.js";
 
 export interface TallyOptions extends Omit<ReadOptions, "carry"> {
@@ -26,14 +26,16 @@ export interface Tally {
   wanted: string;
   /** SQL for `period, source, target, kind, weight` between nodes. The same edge may come in several rows. */
   counts: string;
-  /** SQL for `period, source, target, kind` of every link. */
-  links: string;
+  /** SQL for `period, source, target, kind` of every link, in parts. */
+  links: string[];
   /** Where the inputs that failed are listed, if any did. */
   failed: string | undefined;
   close(): Promise<void>;
 }
 
-const DATE = "coalesce(try_strptime(date, '%Y-%m-%dT%H:%M:%SZ'), error('no date'))";
+// strptime takes more than its pattern says, such as a year of two digits or the word "epoch".
+const DATE = `coalesce(CASE WHEN strlen(date) = 20 AND date >= '1' THEN try_strptime(date, '%Y-%m-%dT%H:%M:%SZ') END,
+  error('a date is not in ISO 8601'))`;
 
 /** Adds what decides a link's period. Only dates as `links` writes them are read here: others fail the query. */
 function timedSql(scan: string, by: By | undefined, range: Period | undefined): string {
@@ -58,20 +60,8 @@ function periodOrNull(start: string, by: By): string | null {
   }
 }
 
-/** Groups each part into `keyed`. Gives the parts that DuckDB would not take. */
-async function addCounts(db: Database, parts: Map<number, string>, level: Level): Promise<number[]> {
-  const refused: number[] = [];
-  for (const [part, timed] of parts) {
-    try {
-      await db.run(`INSERT INTO keyed SELECT ${part}, start, day, ${keySql("source", level)}, ${keySql("target", level)},
-        kind, count(*) FROM (${timed}) GROUP BY ALL`);
-    } catch (error) {
-      if (!isRefusal(error)) throw error;
-      refused.push(part);
-    }
-  }
-  return refused;
-}
+const countSql = (part: number, timed: string, level: Level): string => `INSERT INTO keyed
+  SELECT ${part}, start, day, ${keySql("source", level)}, ${keySql("target", level)}, kind, count(*) FROM (${timed}) GROUP BY ALL`;
 
 /** Whether it is the file that DuckDB or zlib could not take, as against a full disk or an interrupt. */
 const isRefusal = (error: unknown): boolean =>
@@ -89,7 +79,7 @@ async function oddParts(db: Database, level: Level, by: By | undefined, needsKin
   const none = "(SELECT key FROM nodes WHERE node IS NULL)";
   const odd = await db.all<{ part: number }>(`SELECT DISTINCT part FROM keyed
     WHERE source IN ${none} OR target IN ${none} OR start IN (SELECT start FROM starts WHERE period IS NULL)
-    OR year(day) NOT BETWEEN ${YEARS.first} AND ${YEARS.last} OR coalesce(kind NOT IN ('anchor', 'embed'), ${needsKind})`);
+    OR coalesce(kind NOT IN ('anchor', 'embed'), ${needsKind})`);
   return odd.map(({ part }) => part);
 }
 
@@ -115,41 +105,40 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
       CREATE TABLE nodes (key TEXT, node TEXT); CREATE TABLE starts (start TEXT, period TEXT)`);
 
     const parts = new Map<number, string>();
-    for (const [part, table] of tables.entries()) {
-      const scan = await directScan(db, table, signal).catch((error) =>
-        isRefusal(error) ? "" : Promise.reject(error),
-      );
-      if (scan) parts.set(part, timedSql(scan, by, range));
+    async function count(part: number, timed: string): Promise<void> {
+      await db.run(countSql(part, timed, level));
+      parts.set(part, timed);
     }
-    const refused = await addCounts(db, parts, level);
+    for (const [part, table] of tables.entries()) {
+      try {
+        const scan = await directScan(db, table, signal);
+        if (scan) await count(part, timedSql(scan, by, range));
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+      }
+    }
     const odd = await oddParts(db, level, by, needs.kind);
     if (odd.length > 0) await db.run(`DELETE FROM keyed WHERE part IN (${odd})`);
-    for (const part of [...refused, ...odd]) parts.delete(part);
+    for (const part of odd) parts.delete(part);
 
-    const spooled = new Map<number, string>();
-    const tidied = (table: LinkTable): Promise<string> => rowsScan(db, tidyLinks(table.rows(), needs, report, signal));
+    const direct = parts.size;
     for (const [part, table] of tables.entries()) {
-      if (!parts.has(part)) spooled.set(part, timedSql(await tidied(table), by, range));
+      if (parts.has(part)) continue;
+      await count(part, timedSql(await rowsScan(db, tidyLinks(table.rows(), needs, report, signal)), by, range));
     }
     const found = pages.length > 0 ? await pagesScan(db, sorted, options, report) : undefined;
-    if (found) spooled.set(-1, timedSql(found.scan, by, undefined));
-    if (spooled.size > 0) {
-      const unread = [...(await addCounts(db, spooled, level)), ...(await oddParts(db, level, by, needs.kind))];
-      if (unread.length > 0) throw new BacktrawlError("Some links have an impossible date. Run links to see them.");
+    if (found) await count(tables.length, timedSql(found.scan, by, undefined));
+    if (parts.size > direct && (await oddParts(db, level, by, needs.kind)).length > 0) {
+      throw new BacktrawlError("Some links can't be counted. Write them to a table with links, to have them named.");
     }
 
-    const all = [
-      "SELECT source, target, kind, start, day FROM keyed WHERE false",
-      ...parts.values(),
-      ...spooled.values(),
-    ];
     return {
       db,
       by,
       wanted: kind ? `kind = '${kind}'` : "true",
       counts: `SELECT period, coalesce(s.node, k.source) AS source, coalesce(t.node, k.target) AS target, kind, weight
         FROM (${withPeriod("FROM keyed", by)}) k LEFT JOIN nodes s ON s.key = k.source LEFT JOIN nodes t ON t.key = k.target`,
-      links: withPeriod(all.join(" UNION ALL "), by),
+      links: [...parts.values()].map((timed) => withPeriod(timed, by)),
       failed: found?.failed,
       close,
     };
