@@ -97,7 +97,7 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
     await look();
   }
   const halt = (error: unknown): void => ending.abort(error instanceof BacktrawlError ? error : redisFailed(error));
-  await abortable(begin(), ending.signal).catch(halt);
+  await abortable(begin(), ended).catch(halt);
   for (const other of abandoned) other.release();
   (async () => {
     for (;;) await sleep(LOOK_EVERY, ended).then(look);
@@ -136,7 +136,11 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
   async function submit(kind: KindName, data: unknown, how: SubmitOptions = {}): Promise<Iterable<never>> {
     ended.throwIfAborted();
     const ticket = ticketFor(kind, data);
+    let removed = false;
     const remove = (): void => {
+      // Once freed, the id may be another job's.
+      if (removed) return;
+      removed = true;
       for (const path of [orderPath(ticket), resultPath(ticket)]) rmSync(path, { force: true });
       inUse.delete(ticket.id);
     };

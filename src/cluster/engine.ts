@@ -1,6 +1,8 @@
+import { unfinishedWarcs } from "../collection/unfinished.js";
 import { volumeName } from "../formats/warc/volumes.js";
 import { BacktrawlError, UnavailableError, UsageError } from "../model/errors.js";
 import { withoutCredentials } from "../model/urls.js";
+import { sleep } from "../net/waiting.js";
 import { type Ahead, lostRange } from "../run/engines/joined.js";
 import { begun } from "../run/engines/local.js";
 import { pageFault } from "../run/engines/page.js";
@@ -10,7 +12,7 @@ import type { Part } from "../run/part.js";
 import type { Coordinating } from "../run/queue.js";
 import type { PageUnit, RangeUnit, Unit } from "../run/unit.js";
 import { type Coordinator, CrashedError, type SubmitOptions } from "./coordinator.js";
-import { OriginalsNeeded, PAGE_WORK, type UnitsItem, type UnitsJob } from "./units.js";
+import { LINGER, OriginalsNeeded, PAGE_WORK, type UnitsItem, type UnitsJob } from "./units.js";
 
 /** Jobs that may be handed out ahead of the one being written, per thread of the workers. */
 const JOBS_AHEAD = 8;
@@ -137,6 +139,12 @@ export function queueEngine(coordinator: Coordinator, given: Task, run: Coordina
       return withoutCredentials(text) === text;
     },
     weight: ({ kind }) => 1 / (Math.max(coordinator.threads(), 2) * JOBS_AHEAD * (kind === "range" ? 1 : pagesPerJob)),
-    close: async () => clearTimeout(gathering),
+    async close() {
+      clearTimeout(gathering);
+      // The next command may seal the collection, so the workers get the time to close their files in it.
+      const { collection } = task.settings;
+      const deadline = performance.now() + 3 * LINGER;
+      while (collection && unfinishedWarcs(collection).length > 0 && performance.now() < deadline) await sleep(50);
+    },
   };
 }

@@ -21,8 +21,8 @@ export interface Kind<Data, Item> {
   /** Every file and folder that the job reads or writes. A worker refuses it unless all lie under its roots. */
   paths(data: Data): string[];
   /**
-   * May take hours, and may be run again from the start. A `BacktrawlError` goes to the submitter. After any other
-   * error, or a crash, the job is tried again.
+   * May take hours. It may be run again from the start, and for some seconds twice at once. A `BacktrawlError` or a
+   * system error goes to the submitter. After any other error, or a crash, the job is tried again.
    */
   work(data: Data, bench: Bench): AsyncIterable<Item>;
 }

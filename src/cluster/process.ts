@@ -5,7 +5,7 @@ import { hostname } from "node:os";
 import { isAbsolute } from "node:path";
 import { deserialize } from "node:v8";
 import type { SandboxedJob } from "bullmq";
-import { BacktrawlError, codeOf, messageOf, UsageError } from "../model/errors.js";
+import { BacktrawlError, codeOf, messageOf, StorageError, UsageError } from "../model/errors.js";
 import { withoutCredentials } from "../model/urls.js";
 import type { Pacer } from "../net/pacer.js";
 import { abortable } from "../net/waiting.js";
@@ -80,7 +80,10 @@ export default async function processJob(job: SandboxedJob<Ticket>, _: string, s
     if (ending.signal.aborted) return { state: "dropped" };
     if (!(error instanceof UsageError) && (await isGone(path))) return { state: "unseen", host: hostname() };
     if (error instanceof BacktrawlError) return { state: "threw", error: plainError(error) };
-    throw new Error(withoutCredentials(messageOf(error)));
+    if (!(error instanceof Error && "syscall" in error)) throw new Error(withoutCredentials(messageOf(error)));
+    // A machine that has lost a disk would otherwise pass every job that it takes off as a crash.
+    const problem = `The worker on ${hostname()} can't use a file (${error.message}). Mend that, and resume.`;
+    return { state: "threw", error: plainError(new StorageError(problem)) };
   } finally {
     clearInterval(watch);
     stopping.signal.removeEventListener("abort", end);

@@ -7,6 +7,11 @@ export const QUEUE = { name: VERSION, prefix: "backtrawl" };
 
 const FIRST_CONTACT = 10_000;
 
+const IN_USE = ["wait", "active", "delayed", "paused"];
+const BOOKKEEPING = ["events", "id", "meta", "marker", "stalled"];
+const DELETE_IF_IDLE = `
+  if redis.call('EXISTS', unpack(KEYS, 1, ${IN_USE.length})) == 0 then redis.call('DEL', unpack(KEYS)) end`;
+
 function urlOf(address: string): URL {
   const url = URL.parse(address);
   if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname + url.search + url.hash)) {
@@ -56,6 +61,12 @@ export async function connect(address: string, onNotice?: (text: string) => void
     lost = false;
   });
   return redis;
+}
+
+/** Removes the queue's keys, unless a run has jobs in it. BullMQ makes them again as it needs them. */
+export async function deleteIdleQueue(redis: Redis): Promise<void> {
+  const keys = [...IN_USE, ...BOOKKEEPING].map((name) => `${QUEUE.prefix}:${QUEUE.name}:${name}`);
+  await redis.eval(DELETE_IF_IDLE, keys.length, ...keys);
 }
 
 /** Whether the work succeeded within `ms`. For what must not wait for a Redis that is away. */

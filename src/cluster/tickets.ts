@@ -3,7 +3,7 @@ import { Queue, QueueEvents } from "bullmq";
 import type { Redis } from "ioredis";
 import { sleep } from "../net/waiting.js";
 import { type Outcome, resultPath, type Ticket } from "./job-files.js";
-import { inTime, QUEUE } from "./redis.js";
+import { deleteIdleQueue, inTime, QUEUE } from "./redis.js";
 
 /** How a job ended. `crashed`: BullMQ has given up on it. `lost`: Redis has forgotten it. */
 export type Ending = Outcome | { state: "crashed"; reason: string } | { state: "lost" };
@@ -23,11 +23,6 @@ export interface Tickets {
 /** A job leaves no key behind, so neither does a coordinator that is never resumed. */
 const JOB = { attempts: 3, removeOnComplete: true, removeOnFail: true, stackTraceLimit: 0 };
 const CLOSING = 3000;
-
-const IN_USE = ["wait", "active", "delayed", "paused"];
-const BOOKKEEPING = ["events", "id", "meta", "marker", "stalled"];
-const DELETE_IF_IDLE = `
-  if redis.call('EXISTS', unpack(KEYS, 1, ${IN_USE.length})) == 0 then redis.call('DEL', unpack(KEYS)) end`;
 
 export async function openTickets(redis: Redis): Promise<Tickets> {
   const shared = { connection: redis, prefix: QUEUE.prefix };
@@ -81,8 +76,7 @@ export async function openTickets(redis: Redis): Promise<Tickets> {
         await withdraw(ids);
         const keys = ids.map((id) => queue.toKey(id));
         while (keys.length > 0 && performance.now() < deadline && (await redis.exists(keys))) await sleep(50);
-        const own = [...IN_USE, ...BOOKKEEPING].map((name) => queue.toKey(name));
-        await redis.eval(DELETE_IF_IDLE, own.length, ...own);
+        await deleteIdleQueue(redis);
       }
       if (redis.status === "ready") await inTime(tidy(), CLOSING);
       await inTime(Promise.all([events.close(), queue.close()]), 500);

@@ -30,7 +30,7 @@ export type UnitsItem = Part | { damage: Fault };
 export class OriginalsNeeded extends BacktrawlError {}
 
 /** A run's web stays open this long after a job, so that its collection doesn't get a file for each. */
-const LINGER = 1000;
+export const LINGER = 1000;
 
 interface Opened {
   web: Web;

@@ -32,7 +32,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const { queue: address, signal = new AbortController().signal, onNotice } = options;
   const roots = listOf(options.root ?? ".").map(realFolder);
   const threads = wholeNumber("--threads", options.threads ?? availableParallelism(), 1, 256);
-  const [{ Worker }, { connect, inTime, QUEUE, shown }, { showPresence }] = await Promise.all([
+  const [{ Worker }, { connect, deleteIdleQueue, inTime, QUEUE, shown }, { showPresence }] = await Promise.all([
     import("bullmq"),
     import("./redis.js"),
     import("./presence.js"),
@@ -57,6 +57,10 @@ export async function worker(options: WorkerOptions): Promise<void> {
     lastSaid = text;
   };
   jobs.on("error", (error) => redis.status === "ready" && say(`Redis: ${error.message}`));
+  // By now another worker may have these.
+  jobs.on("lockRenewalFailed", (ids) => {
+    for (const id of ids) jobs.cancelJob(id);
+  });
   jobs.on("failed", (_, error) => say(`A job failed: ${error.message}`));
   jobs.on("completed", (_, outcome) => {
     if (outcome.state === "threw" && /^(Usage|Storage)Error$/.test(outcome.error.name)) say(outcome.error.message);
@@ -70,7 +74,8 @@ export async function worker(options: WorkerOptions): Promise<void> {
     const closing = jobs.close(redis.status !== "ready");
     jobs.cancelAllJobs();
     jobs.on("active", () => setImmediate(() => jobs.cancelAllJobs()));
-    await inTime(closing, HANDING_BACK);
+    await inTime(closing, redis.status === "ready" ? HANDING_BACK : 1000);
+    if (redis.status === "ready") await inTime(deleteIdleQueue(redis), 1000);
     redis.disconnect();
   }
 }

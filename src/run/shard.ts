@@ -13,6 +13,7 @@ const NEAR_ENOUGH = 0.05;
 const LISTINGS_DIVIDED = 8;
 /** What every shard hears alike from an archive, so that one alone need tell of it. */
 const LASTING = ["BlockedError", "RefusedError", "NotArchivedError"];
+const SYSTEM_ERROR = /\(E[A-Z]+: /;
 
 /** What a shard has of a source: all or nothing, the records that start in a stretch, or some mementos. */
 type Share = boolean | { from: number; to: number } | { closes: boolean };
@@ -66,6 +67,8 @@ function dealer(shard: Shard, first: number, last: number, piped: boolean): (sou
       offset += lengthOf(source);
       return from < to && { from, to };
     }
+    // Other shards may have read it, and cut the files elsewhere, so whichever couldn't must say so.
+    if (source.kind === "settled" && source.faults.some(({ error }) => SYSTEM_ERROR.test(error.message))) return true;
     // Each shard has a pipe of its own, and the command before it may find one row more for some.
     if (piped) {
       const own = owns(shard, source.kind === "settled" ? "" : `${source.url} ${dateOf(source)}`);
@@ -113,6 +116,7 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
   const [first = 0, last = 0] = [shard.number - 1, shard.number].map((number) => cutAfter(number, shard.count, files));
   const deal = dealer(shard, first, last, piped);
   const shares = new WeakMap<Source, Share>();
+  let filesSeen = 0;
   return {
     fixed: {
       shard: `${shard.number}/${shard.count}`,
@@ -122,6 +126,12 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
       ...whole,
       async next() {
         const source = await whole.next();
+        const file = source?.unit.kind === "file" ? source.unit : undefined;
+        const expected = file || !source ? files[filesSeen++] : undefined;
+        if (file?.volume.size !== expected?.volume.size) {
+          const name = (expected ?? file)?.name;
+          throw new UsageError(`The files changed, at ${name}, after they were divided. Start all shards again.`);
+        }
         if (source) shares.set(source.unit, deal(source.unit));
         return source;
       },

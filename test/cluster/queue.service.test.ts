@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { links, worker } from "backtrawl";
@@ -185,4 +185,29 @@ test("the library takes a queue by its address, and two runs share the workers a
   stop.abort();
   await working;
   expect(both).toEqual([await targets({}), await targets({})]);
+  expect((await redis.client.keys("*")).filter((key) => !key.endsWith(":stalled-check"))).toEqual([]);
+});
+
+test("a collection that workers fill is whole when the run ends", async () => {
+  const archive = await wayback(daily(20));
+  const [sh, redis] = [shell(archive.env), await redisServer()];
+  await Promise.all([startWorker(sh, redis.url), startWorker(sh, redis.url)]);
+  const more = ["--collection", "kept", "--connections", "2", "--queue", redis.url];
+  await sh.rows(["links", "example.org", "--from", "2020", ...more]);
+  expect(readdirSync(sh.path("kept/archive")).join(" ")).toMatch(/^(\S+\.warc\.gz ?)+$/);
+  expect(await sh.rows(["mementos", "example.org", "--archive", "kept"])).toHaveLength(20);
+});
+
+test("a file that a worker can't open stops the run, which then resumes", async () => {
+  const [sh, redis] = [shell(), await redisServer()];
+  sh.write("a.warc", warc([page("a")]));
+  const run = () => sh.run(["links", "a.warc", "--queue", redis.url, "-o", "out.csv", "--resume"]);
+  const running = run();
+  await until(() => redis.client.keys("*:wait").then((keys) => keys[0]));
+  renameSync(sh.path("a.warc"), sh.path("away"));
+  await startWorker(sh, redis.url);
+  const { code, stderr } = await running;
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/can't use a file.*a.warc/)]);
+  renameSync(sh.path("away"), sh.path("a.warc"));
+  expect([(await run()).code, sh.table("out.csv").length]).toEqual([0, 2]);
 });

@@ -40,11 +40,11 @@ export async function redisServer({ password = undefined as string | undefined, 
       server.kill("SIGKILL");
       await once(server, "exit");
     },
-    /** The keys that would stay for good. */
+    /** The keys that would stay for good, but for one that a running worker keeps making. */
     async lastingKeys() {
       const keys = await client.keys("*");
       const lives = await Promise.all(keys.map((key) => client.pttl(key)));
-      return keys.filter((_, at) => lives[at] === -1);
+      return keys.filter((key, at) => lives[at] === -1 && !key.endsWith(":meta"));
     },
   };
 }
