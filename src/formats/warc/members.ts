@@ -72,31 +72,44 @@ export function memberOpening(file: Bytes, at: number): Buffer {
 export const MAX_HELD_BYTES: number = 4 * WINDOW;
 
 let sharedEngine: Decompressor | undefined;
-/** Members are inflated one behind the other into a slab, which spares an allocation and a copy for each. */
-let slab = Buffer.alloc(0);
+
+/** Where members are inflated, which spares an allocation and a copy for each. */
+export interface Slab {
+  room: Buffer;
+  /** Each member overwrites the one before, so the memory stays in the cache. Otherwise it goes behind it. */
+  reused: boolean;
+}
+
+const sharedSlab: Slab = { room: Buffer.alloc(0), reused: false };
 
 /** A sound member's content and end, the quick way. Undefined if it is damaged or too large. */
-export function inflateMember(file: Bytes, at: number): { content: Buffer; end: number } | undefined {
+export function inflateMember(
+  file: Bytes,
+  at: number,
+  slab: Slab = sharedSlab,
+): { content: Buffer; end: number } | undefined {
   let position = dataStart(file, at);
   if (position === undefined) return undefined;
   sharedEngine ??= new Decompressor("raw");
   sharedEngine.reset();
   let size = 0;
   for (let state = "hungry"; state !== "ended"; ) {
-    if (size === slab.length) {
+    if (size === slab.room.length) {
       if (size >= MAX_HELD_BYTES) return undefined;
-      const larger = Buffer.allocUnsafeSlow(Math.min(Math.max(size * 4, WINDOW), MAX_HELD_BYTES));
-      slab.copy(larger);
-      slab = larger;
+      const larger = Buffer.allocUnsafeSlow(
+        Math.min(Math.max(size * 4, slab.reused ? WINDOW / 16 : WINDOW), MAX_HELD_BYTES),
+      );
+      slab.room.copy(larger);
+      slab.room = larger;
     }
-    state = sharedEngine.step(file.read(position, 1), slab, size);
+    state = sharedEngine.step(file.read(position, 1), slab.room, size);
     position += sharedEngine.taken;
     size += sharedEngine.given;
     if (state === "corrupt" || position >= file.size) return undefined;
   }
-  const content = slab.subarray(0, size);
+  const content = slab.room.subarray(0, size);
   const end = outcomeAt(file, position, size && crc32(content), size);
   if (typeof end !== "number") return undefined;
-  slab = slab.subarray(size);
+  if (!slab.reused) slab.room = slab.room.subarray(size);
   return { content, end };
 }

@@ -4,7 +4,7 @@ import { type Frame, frameAt } from "./framing.js";
 import { type Format, opensRecord } from "./header.js";
 import { damage, itemOf } from "./items.js";
 import { memberAfterDamage, memberOpensRecord } from "./member-search.js";
-import { type Fault, inflateMember, memberOpening } from "./members.js";
+import { type Fault, inflateMember, memberOpening, type Slab } from "./members.js";
 import type { ArchiveRecord, Damage, Place, Volume } from "./record.js";
 import { recordAfterDamage } from "./record-search.js";
 import { type Run, readRun } from "./runs.js";
@@ -16,8 +16,13 @@ const PROBLEMS: Record<Fault, string> = {
 };
 
 /** The usual case, a member that holds one whole record: that record, and where the member ends. */
-export function loneRecord(volume: Volume, file: Bytes, at: number): [ArchiveRecord | Damage, number] | undefined {
-  const member = inflateMember(file, at);
+export function loneRecord(
+  volume: Volume,
+  file: Bytes,
+  at: number,
+  slab?: Slab,
+): [ArchiveRecord | Damage, number] | undefined {
+  const member = inflateMember(file, at, slab);
   if (!member) return undefined;
   const content = memoryBytes(member.content);
   const frame = frameAt(content, afterLineEnds(content, 0), volume.format);

@@ -27,6 +27,7 @@ export async function* readRecords(
   const { from = { offset: 0, skip: 0 }, seek = false } = stretch;
   const end = Math.min(stretch.end ?? Infinity, volume.size);
   const file = volumeBytes(volume);
+  const slab = stretch.fleeting ? { room: Buffer.alloc(0), reused: true } : undefined;
   let at = from.offset;
   if (seek && at > 0 && at < end) {
     const found = (volume.gzipped ? findMember : findRecord)(file, at, end, volume.format);
@@ -42,7 +43,7 @@ export async function* readRecords(
     // Line ends may stand between gzip members too.
     at = afterLineEnds(file, at);
     if (at >= end) break;
-    const lone = volume.gzipped ? loneRecord(volume, file, at) : plainRecord(volume, file, at);
+    const lone = volume.gzipped ? loneRecord(volume, file, at, slab) : plainRecord(volume, file, at);
     if (lone) {
       if (isNew(lone[0])) yield lone[0];
       at = lone[1];

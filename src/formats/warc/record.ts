@@ -38,7 +38,7 @@ export interface ArchiveRecord {
   http: { status: number; headers: HeaderFields } | undefined;
   /** The bytes that it takes in the volume, where it has them to itself. */
   length: number | undefined;
-  /** What follows the HTTP head, as stored. Stays readable after the reader has moved on. */
+  /** What follows the HTTP head, as stored. Stays readable after the reader has moved on, unless it is `fleeting`. */
   payload(): AsyncIterable<Uint8Array>;
   /** All of the payload, where it is in memory already. */
   held?: Buffer;
@@ -63,4 +63,6 @@ export interface Stretch {
   seek?: boolean;
   /** Records whose `place.offset` is at or past this are left unread. Default: the volume's size. */
   end?: number;
+  /** The caller is done with each record's payload before it asks for the next, which may then overwrite it. */
+  fleeting?: boolean;
 }

@@ -61,7 +61,7 @@ export async function* rangeParts(unit: RangeUnit, { work, range, codec }: Range
   let from: Place | undefined = seek ? undefined : unit.from;
   let [rows, pages, pageBytes, records] = [0, 0, 0, 0];
 
-  for await (const item of readRecords(volume, { from: unit.from, seek, end })) {
+  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true })) {
     from ??= item.place;
     const full = rows >= fullAt || pageBytes >= PART.pageBytes || records >= PART.records || part.faults.length >= 100;
     const last = item.kind === "end";
