@@ -2,11 +2,11 @@ import { on } from "node:events";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { type PlainError, reviveError } from "../fault.js";
 import type { Engine, Part } from "../part.js";
-import type { Unit } from "../unit.js";
+import type { RangeUnit, Unit } from "../unit.js";
 import type { Task } from "./page-work.js";
 
 export interface Order {
-  unit: Unit;
+  unit: RangeUnit;
   /** Parts go out through it, and a word comes back for each that was taken. Closing it ends the work. */
   port: MessagePort;
 }
@@ -45,6 +45,7 @@ export function poolEngine(task: Task): Engine {
   }
 
   function start(unit: Unit): AsyncIterableIterator<Part> {
+    if (unit.kind !== "range") throw new TypeError(`A thread was given a unit of kind ${unit.kind}.`);
     const { port1: port, port2 } = new MessageChannel();
     ports.add(port);
     waiting.push({ unit, port: port2 });

@@ -1,18 +1,18 @@
 // The entry of a worker thread in the pool.
 import { parentPort, workerData } from "node:worker_threads";
+import { openCodec } from "../../formats/tables/encoding.js";
 import { bell } from "../bell.js";
 import { plainError } from "../fault.js";
 import type { Part } from "../part.js";
-import { openWeb } from "../web.js";
-import { localEngine } from "./local.js";
-import type { Task } from "./page-work.js";
+import { loadWork, type Task } from "./page-work.js";
 import type { Answer, Order } from "./pool.js";
+import { rangeParts } from "./range.js";
 
 /** What a thread may have sent of one range that the writer hasn't taken yet. */
 const UNTAKEN_BYTES = 32 * 1024 * 1024;
 
 const task: Task = workerData;
-const engine = await localEngine(task, openWeb(task.settings));
+const [work, codec] = await Promise.all([loadWork(task), task.encoding && openCodec(task.encoding)]);
 
 function sizeOf({ block, batches }: Part): number {
   const cells = batches.flatMap((batch) => batch.cells).flat();
@@ -20,7 +20,7 @@ function sizeOf({ block, batches }: Part): number {
 }
 
 async function answer({ unit, port }: Order): Promise<void> {
-  const send = (message: Answer, transfer?: ArrayBuffer[]): void => port.postMessage(message, transfer);
+  const send = (message: Answer): void => port.postMessage(message);
   const untaken: number[] = [];
   let [held, closed] = [0, false];
   const room = bell();
@@ -33,11 +33,12 @@ async function answer({ unit, port }: Order): Promise<void> {
     room.ring();
   });
   try {
-    for await (const part of engine.start(unit)) {
+    for await (const part of rangeParts(unit, { work, range: task.settings.range, codec })) {
       const size = sizeOf(part);
       untaken.push(size);
       held += size;
-      send({ part }, part.block && [part.block.bytes.buffer as ArrayBuffer]);
+      // A block is copied: once a thread has transferred any buffer, V8 checks each read of bytes, which costs more.
+      send({ part });
       while (held > UNTAKEN_BYTES && !closed) await room.wait();
       if (closed) return;
     }
