@@ -21,7 +21,7 @@ export function poolEngine(task: Task): Engine {
   const { threads } = task.settings;
   const workers: Worker[] = [];
   const idle: Worker[] = [];
-  const waiting: Order[] = [];
+  const waiting = new Set<Order>();
   const ports = new Set<MessagePort>();
   const crash = new AbortController();
 
@@ -38,8 +38,9 @@ export function poolEngine(task: Task): Engine {
   }
 
   function dispatch(): void {
-    while (waiting[0] && (idle.length > 0 || workers.length < threads)) {
-      const order = waiting.shift() as Order;
+    for (const order of waiting) {
+      if (idle.length === 0 && workers.length >= threads) return;
+      waiting.delete(order);
       (idle.pop() ?? spawn()).postMessage(order, [order.port]);
     }
   }
@@ -48,10 +49,13 @@ export function poolEngine(task: Task): Engine {
     if (unit.kind !== "range") throw new TypeError(`A thread was given a unit of kind ${unit.kind}.`);
     const { port1: port, port2 } = new MessageChannel();
     ports.add(port);
-    waiting.push({ unit, port: port2 });
+    const order = { unit, port: port2 };
+    waiting.add(order);
     dispatch();
     let answers: AsyncIterator<Answer[]> | undefined;
     const end = async (): Promise<IteratorResult<Part>> => {
+      // A range inside a large record is given up unread, and a closed port can't be sent to a thread.
+      waiting.delete(order);
       ports.delete(port);
       port.close();
       await answers?.return?.();
@@ -79,6 +83,7 @@ export function poolEngine(task: Task): Engine {
     start,
     weight: () => 1 / (threads * RANGES_AHEAD),
     async close() {
+      waiting.clear();
       for (const port of ports) port.close();
       await Promise.all(workers.map((worker) => worker.terminate()));
     },
