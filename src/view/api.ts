@@ -1,5 +1,4 @@
 import { captureText, history } from "../jobs/browse/captures.js";
-import { commandOf, recipeOf } from "../jobs/browse/draft.js";
 import { captureCounts, overview } from "../jobs/browse/overview.js";
 import { search, searchRows } from "../jobs/browse/search.js";
 import { matchedElements, suggest } from "../jobs/browse/suggest.js";
@@ -31,14 +30,11 @@ export const ANSWERS = {
     }),
   matches: ({ holdings, query }) =>
     matchedElements(holdings, refOf(query), query.getAll("selector"), query.get("each") ?? undefined),
+  trial: ({ holdings, query, signal }) => trial(holdings, draftOf(query), signal),
   values: ({ holdings, query }) => valuesIn(holdings, refOf(query), draftOf(query)),
   seal,
   graph,
   platforms,
-  async trial({ holdings, query, signal }) {
-    const draft = draftOf(query);
-    return { command: commandOf(holdings, draft), recipe: recipeOf(draft), ...(await trial(holdings, draft, signal)) };
-  },
 } satisfies Record<string, (asked: Asked) => unknown>;
 
 export type Answers = {

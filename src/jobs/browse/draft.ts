@@ -33,8 +33,14 @@ export function recipeOf({ fields, each, optional }: Draft): FieldOptions & { ve
 const quoted = (word: string): string =>
   /^[\w/.-][\w/.:=,+@%-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-function inputsOf({ sources, urls }: Holdings, { scope, url }: Draft): string[] {
-  if (scope === "all") return sources.map(({ path }) => path);
+function commandLine(words: string[]): string {
+  // A terminal acts on these while the command is pasted, whatever the quotes.
+  if (words.some((word) => /\p{Cc}/u.test(word)))
+    throw new UsageError("A field or path holds a control character. Take it out.");
+  return ["backtrawl", ...words].map(quoted).join(" ");
+}
+
+function listingOf({ sources, urls }: Holdings, { scope, url }: Draft): string[] {
   const address = webUrl(url)?.href;
   if (!address) throw new UsageError(`"${url}" is no URL. Write it with https:// in front.`);
   // A date is what makes `scrape` list a URL's captures, and not fetch today's page.
@@ -43,17 +49,19 @@ function inputsOf({ sources, urls }: Holdings, { scope, url }: Draft): string[] 
   return [address, ...(scope === "prefix" ? ["--scope", scope] : []), "--from", from, "--per", "all", ...archives];
 }
 
-/** The command that scrapes all pages in scope. */
-export function commandOf(holdings: Holdings, draft: Draft): string {
-  const words = [
-    ...["backtrawl", "scrape", ...inputsOf(holdings, draft)],
-    ...(draft.each ? ["--each", draft.each] : []),
-    ...draft.fields.flatMap((field) => ["-f", field]),
-    ...draft.optional.flatMap((name) => ["--optional", name]),
-    ...["-o", "scraped.csv"],
-  ];
-  // A terminal acts on these while the command is pasted, whatever the quotes.
-  if (words.some((word) => /\p{Cc}/u.test(word)))
-    throw new UsageError("A field or path holds a control character. Take it out.");
-  return words.map(quoted).join(" ");
+/** The command that scrapes all pages in scope. `mixed` says that images and the like are in scope too. */
+export function commandOf(holdings: Holdings, draft: Draft, mixed: boolean): string {
+  const scrape = (inputs: string[]): string =>
+    commandLine([
+      ...["scrape", ...inputs],
+      ...(draft.each ? ["--each", draft.each] : []),
+      ...draft.fields.flatMap((field) => ["-f", field]),
+      ...draft.optional.flatMap((name) => ["--optional", name]),
+      ...["-o", "scraped.csv"],
+    ]);
+  if (draft.scope === "all") return scrape(holdings.sources.map(({ path }) => path));
+  if (!mixed) return scrape(listingOf(holdings, draft));
+  // From a listing, `scrape` would count each of them as a page that failed.
+  const pages = commandLine(["mementos", ...listingOf(holdings, draft), "--mime", "text/html,application/xhtml+xml"]);
+  return `${pages} | ${scrape(["-"])}`;
 }

@@ -59,6 +59,8 @@ export function inertPage(page: Document, url: string, locate: Locate): string {
 
   function inertValue(tag: string, name: string, value: string): string | undefined {
     if (name.startsWith("on") || DROPPED.has(name) || !PLAIN_NAME.test(name)) return undefined;
+    // Such a name would hide the document's own property from the app: `<img name="body">`.
+    if (name === "name" && /^(img|image|form|iframe)$/.test(tag)) return undefined;
     if (name === "style") return inertStyles(value, base, locate);
     // It holds `preconnect` and its like, which no content policy stops.
     if (name === "rel" && tag === "link") return /\balternate\b/i.test(value) ? undefined : "stylesheet";

@@ -78,7 +78,7 @@ function candidatesFor(element: Element, scope: Parent): Candidate[] {
     for (const [outer, cost] of namesOf(parent)) {
       for (const [inner, more] of [...own, ...between])
         candidates.push([`${outer} ${inner}`, cost + more + depth / 10]);
-      candidates.push([outer + path, 20 + cost + 3 * depth]);
+      candidates.push([outer + path, 20 + 2 * cost + depth]);
     }
     const [[step, stepCost] = ["", 0]] = namesOf(parent);
     for (const [inner, more] of own.slice(0, 2)) between.push([`${step} ${inner}`, stepCost + more]);

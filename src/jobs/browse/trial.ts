@@ -7,11 +7,11 @@ import { type Column, rowsOf } from "../../model/rows.js";
 import { rowsOfPage } from "../../run/engines/page-work.js";
 import { costsOneInput } from "../../run/fault.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import { columnsOf, planOf, type ScrapePlan } from "../scrape/plan.js";
+import { columnsOf, type FieldOptions, planOf, type ScrapePlan } from "../scrape/plan.js";
 import { pageWork, type Verdict } from "../scrape/work.js";
 import { type CaptureRef, openCapture } from "./captures.js";
 import type { Draft } from "./draft.js";
-import { recipeOf } from "./draft.js";
+import { commandOf, recipeOf } from "./draft.js";
 import type { Holdings } from "./holdings.js";
 
 const SAMPLE = 200;
@@ -35,18 +35,28 @@ export interface Trial {
   /** The pages in scope, of which `pages` are all or a sample. */
   total: number;
   pages: Tried[];
+  command: string;
+  recipe: FieldOptions;
+}
+
+interface Sample {
+  /** The good captures in scope that are pages, and that are not. */
+  total: number;
+  others: number;
+  refs: CaptureRef[];
 }
 
 /** Up to `SAMPLE` of the pages in scope, at even steps through time from the first to the last. */
-async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<{ total: number; refs: CaptureRef[] }> {
-  const filter: CaptureFilter = {
-    keys: scope === "all" ? undefined : keyRanges(url, scope),
-    type: isHtml,
-    status: isSuccess,
+async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<Sample> {
+  const keys = scope === "all" ? undefined : keyRanges(url, scope);
+  const run = async (visit: Visit, type: CaptureFilter["type"] = isHtml): Promise<void> => {
+    for await (const _ of visitCaptures(urls, { keys, type, status: isSuccess }, visit));
   };
-  const run = async (visit: Visit): Promise<void> => {
-    for await (const _ of visitCaptures(urls, filter, visit));
-  };
+  let others = 0;
+  await run(
+    () => others++,
+    (type) => !isHtml(type),
+  );
   const dayOf = (timestamp: number): number => Math.floor(timestamp / 1e6);
   const counts = new Map<number, number>();
   await run((_block, _line, timestamp) => counts.set(dayOf(timestamp), (counts.get(dayOf(timestamp)) ?? 0) + 1));
@@ -65,7 +75,7 @@ async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<{ to
   });
   const urlAt = urlReader(urls);
   const refs = picked.map((place) => ({ url: urlAt(place), at: String(place.timestamp) }));
-  return { total, refs: refs.sort((a, b) => Number(a.at) - Number(b.at)) };
+  return { total, others, refs: refs.sort((a, b) => Number(a.at) - Number(b.at)) };
 }
 
 async function* tryOn(
@@ -116,10 +126,11 @@ export async function valuesIn(
 /** Runs `scrape`'s own work on a sample of the captures, in order of time. */
 export async function trial(holdings: Holdings, draft: Draft, signal?: AbortSignal): Promise<Trial> {
   const plan = await strictPlan(draft);
-  const { total, refs } = await sampleOf(holdings, draft);
+  const { total, others, refs } = await sampleOf(holdings, draft);
+  const command = commandOf(holdings, draft, others > 0);
   const pages: Tried[] = [];
   for await (const page of tryOn(holdings, refs, plan, signal)) pages.push(shortened(page));
-  return { names: plan.names, total, pages };
+  return { names: plan.names, total, pages, command, recipe: recipeOf(draft) };
 }
 
 /** The same sample as a table. */

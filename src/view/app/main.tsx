@@ -20,10 +20,22 @@ const VIEWS: Record<string, [title: string, View: () => JSX.Element]> = {
 /** Each tab leads back to where the user left it, so that a look at another view loses no recipe. */
 const TABS = new Map(["/", "/pages", "/selectors", "/links"].map((path) => [path, path]));
 
+function Caught({ View }: { View: () => JSX.Element }): JSX.Element {
+  const [error] = useErrorBoundary();
+  if (!error) return <View />;
+  return (
+    <p class="problem" role="alert">
+      This view can't be drawn from its address ({String(error)}).{" "}
+      <button type="button" onClick={() => location.assign(location.pathname)}>
+        Start again
+      </button>
+    </p>
+  );
+}
+
 function App(): JSX.Element {
   const path = useAddress();
   const [title, View] = VIEWS[path] ?? ["Overview", Overview];
-  const [error] = useErrorBoundary();
   const main = useRef<HTMLElement>(null);
   const first = useRef(path);
   if (TABS.has(path)) TABS.set(path, path + location.search);
@@ -47,13 +59,7 @@ function App(): JSX.Element {
         <span class="quiet">Dates are UTC</span>
       </header>
       <main ref={main} tabIndex={-1}>
-        {error ? (
-          <p class="problem" role="alert">
-            This view can't be drawn ({String(error)}). Check its address, and reload.
-          </p>
-        ) : (
-          <View />
-        )}
+        <Caught key={path} View={View} />
       </main>
     </>
   );

@@ -59,7 +59,8 @@ function Domains({ graph }: { graph: Answers["graph"] }): JSX.Element {
   const { period = "", kind = "", domain = "" } = currentParams();
   const { periods, nodes, leftOut, failed } = graph;
   const step = periods.indexOf(period) + 1;
-  const slice = useMemo(() => sliceOf(graph, step > 0 ? step - 1 : undefined, kind), [graph, step, kind]);
+  const whole = useMemo(() => sliceOf(graph, undefined, kind), [graph, kind]);
+  const slice = useMemo(() => (step > 0 ? sliceOf(graph, step - 1, kind) : whole), [whole, step]);
   const sought = domain.trim().toLowerCase();
   const selected = nodes.indexOf(sought);
   const wanted = (node: number): boolean => (selected < 0 ? Boolean(nodes[node]?.includes(sought)) : node === selected);

@@ -1,0 +1,200 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { csv, pick, shell } from "../support/command.js";
+import { startChromium } from "./chromium.js";
+import { fileOf, sample, served } from "./served.js";
+
+const browser = await startChromium();
+afterAll(() => browser.close());
+
+const soon = (read) => expect.poll(read, { timeout: 30_000 });
+
+/** The app in a new tab. The test fails if the app throws. */
+async function opened(inputs, path = "") {
+  const server = await served(inputs);
+  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error));
+  onTestFinished(async () => {
+    await page.close();
+    expect(errors).toEqual([]);
+  });
+  await page.goto(server.url + path);
+  const role = (kind) => (name) => page.getByRole(kind, { name, exact: typeof name === "string" });
+  const download = async (element) => (await Promise.all([page.waitForEvent("download"), element.click()]))[0].path();
+  const shows = (text) => soon(() => page.locator("main").innerText()).toContain(text);
+  return {
+    ...server,
+    page,
+    frame: page.frameLocator("iframe"),
+    link: role("link"),
+    button: role("button"),
+    download,
+    shows,
+  };
+}
+
+test("from the first click to a recipe that scrape runs across the change of layout", async () => {
+  const folder = sample();
+  const { page, frame, link, button, download, shows } = await opened(folder);
+  await shows("Not sealed");
+  await link("text/html").click();
+  await page.getByLabel("Search URLs").fill("council night");
+  await shows("2 URLs");
+  await link(/council-approves-a-night-bus/).click();
+  await link("Build selectors").click();
+  await shows("No fields yet");
+  await page.locator(".frame[aria-busy=false]").waitFor();
+  await frame.locator("h1").click();
+  await shows("Matches in all 41");
+  await frame.getByText("City desk").click();
+  await shows("Stops matching on 2020-11-18");
+
+  await page.reload();
+  await button(/Add an alternative there/).click();
+  await shows("Nothing in this page");
+  await page.locator(".frame[aria-busy=false]").waitFor();
+  await frame.locator("address").click();
+  await soon(() => page.getByText("Matches in all 41").count()).toBe(2);
+  await page.getByLabel("Name of field 2").fill("desk");
+  await shows("-f desk=.byline -f desk=address");
+  await button("Copy command").click();
+  await shows("Copied");
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(await page.locator(".command").innerText());
+
+  const recipe = await download(button("Save recipe"));
+  expect(JSON.parse(readFileSync(recipe, "utf8"))).toEqual({
+    version: 1,
+    fields: { title: ["h1"], desk: [".byline", "address"] },
+  });
+  const rows = await shell().rows([
+    "scrape",
+    "https://gazette.example/2020/*",
+    "--from",
+    "2020",
+    "--archive",
+    folder,
+    "--recipe",
+    recipe,
+  ]);
+  const preview = csv(readFileSync(await download(link("Download CSV: Values"))));
+  expect(rows).toHaveLength(41);
+  expect(pick(rows, "url", "title", "desk")).toEqual(pick(preview, "url", "title", "desk"));
+  expect(pick(rows, "desk")).not.toContain("");
+});
+
+test("a page has its images and styles, a calendar, working links and a comparison, which a reload keeps", async () => {
+  const { page, frame, link, shows } = await opened(sample(), "page?url=https://gazette.example/");
+  await soon(() => frame.locator("img").evaluate((image) => image.naturalWidth)).toBe(330);
+  expect(await frame.locator("body").evaluate((body) => getComputedStyle(body).fontFamily)).toContain("Georgia");
+  await link(/^2020-11-21/).focus();
+  await page.keyboard.press("Enter");
+  await frame.getByText("YouTube").waitFor();
+  await page.getByLabel("Compare text with").selectOption("20201108080000");
+  await page.reload();
+  await soon(() => page.locator(".changes ins").allInnerTexts()).toContainEqual(expect.stringContaining("YouTube"));
+  await page.goBack();
+  await page.locator(".frame[aria-busy=false]").waitFor();
+  await frame.getByText("Twitter").click();
+  await shows("holds no capture of that URL");
+  await page.goto(page.url().replace(/\?.*/, "?url=https://gazette.example/&at=2015"));
+  await shows("This is the nearest, from 2020-09-02");
+});
+
+test("the keyboard alone picks a field", async () => {
+  const { page, shows } = await opened(
+    sample(),
+    "selectors?url=https://gazette.example/2020/09/01/the-council-approves-a-night-bus",
+  );
+  await page.locator(".frame[aria-busy=false]").waitFor();
+  await page.getByLabel("Captured").focus();
+  for (const key of ["Tab", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp", "Enter"])
+    await page.keyboard.press(key, { delay: 50 });
+  await shows("-f title=h1");
+  await page.keyboard.press("Tab");
+  expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe("Name of field 1");
+});
+
+test("the slider steps through the graph's periods, and both tables download", async () => {
+  const { page, link, download, shows } = await opened(sample(), "links");
+  await shows("6 domains, 5 edges");
+  await page.getByRole("slider").press("ArrowRight");
+  await page.reload();
+  await shows("5 domains, 4 edges");
+  expect(await page.getByRole("table").innerText()).not.toContain("youtube.com");
+  const inked = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+  await soon(() => page.locator("canvas").evaluate(inked)).toBe(true);
+  await soon(() => page.getByAltText(/Twitter, YouTube/).evaluate((image) => image.naturalWidth)).toBeGreaterThan(0);
+  expect(pick(csv(readFileSync(await download(link(/CSV: Links/)))), "target")).toContain("youtube.com");
+  expect(pick(csv(readFileSync(await download(link(/CSV: Platforms/)))), "platform")).toContain("YouTube");
+});
+
+test("views say when there is nothing, when a selector is broken, and when the server has gone", async () => {
+  const { page, url, link, button, close, shows } = await opened(
+    fileOf([{ url: "https://a.example/", body: "Alone" }]),
+    "pages?q=nowhere",
+  );
+  await shows("No URL matches");
+  await page.goto(`${url}links`);
+  await shows("No page links to another domain");
+  await link("Selectors").click();
+  await link("a.example/").click();
+  await button("Type a field").click();
+  await page.getByLabel("Selector 1 of field", { exact: true }).fill("h1[");
+  await shows("not valid");
+  await page.goto(`${url}selectors?url=https://a.example/&fields=oops`);
+  await shows("can't be drawn");
+  await link("Pages").click();
+  await shows("1 URL, 1 capture");
+  await close();
+  await link("Overview").click();
+  await shows("The server doesn't answer");
+});
+
+test("an archived page runs no script, and connects to nothing but its own embeds", async () => {
+  // A server of the test's own stands for the live web, and counts connections, since a preconnect sends no request.
+  let connections = 0;
+  const web = createServer((socket) => socket.destroy(void connections++)).listen(0, "127.0.0.1");
+  await once(web, "listening");
+  onTestFinished(() => void web.close());
+  const live = `http://127.0.0.1:${web.address().port}/`;
+  const run = "document.title = top.document.title = 'ran'";
+  const body = `<base href="${live}"><meta http-equiv="refresh" content="0;url=${live}">
+    ${["preconnect", "prefetch", "stylesheet preconnect", "icon"].map((rel) => `<link rel="${rel}" href="${live}">`).join("")}
+    <style>@import "${live}a"; body { background: u\\72l(${live}b), image-set("${live}c" 1x), u\\72l(/api/overview) }</style>
+    <script>${run}</script><script src="${live}"></script><body onload="${run}">
+    <h1>&lt;img src=${live} onerror="${run}"&gt;</h1><img src="${live}d" srcset="${live}e 2x" onerror="${run}">
+    <iframe src="${live}f"></iframe><iframe srcdoc="<link rel=preconnect href=${live}>"></iframe>
+    <iframe src="https://a.example/drawing"></iframe><img src="https://a.example/drawing">
+    <object data="${live}"></object><embed src="${live}"><video src="${live}" poster="${live}" autoplay></video>
+    <svg><image href="${live}"/><style>&lt;/style>&lt;link rel=preconnect href=${live}></style></svg>
+    <form action="${live}"><button formaction="${live}">Send</button></form>
+    <a href="javascript:${run}">Script</a> <a href="${live}g" target="_top" ping="${live}">Away</a><img name="addEventListener">
+    <form><math><mtext></form><form><mglyph><style></math><link rel=preconnect href=${live}></style></form>`;
+  const drawing = `<svg xmlns="http://www.w3.org/2000/svg" onload="${run}"><image href="${live}"/></svg>`;
+  const file = fileOf([
+    { url: "https://a.example/", body },
+    { url: "https://a.example/drawing", body: drawing, headers: { "Content-Type": "image/svg+xml" } },
+  ]);
+  const { page, url, frame, shows } = await opened(file, "pages");
+  const answered = [];
+  page.on("response", (response) => answered.push(new URL(response.url()).pathname));
+  await page.goto(`${url}archived/page?at=2016&url=https://a.example/`, { waitUntil: "networkidle" });
+  for (const text of ["Send", "Script"]) await page.getByText(text, { exact: true }).click();
+  expect(await page.title()).toBe("");
+  await page.getByText("Away").click();
+  await page.getByText("holds no capture").waitFor();
+  expect([...new Set(answered)].sort()).toEqual(["/archived/embed", "/archived/page"]);
+
+  await page.goto(`${url}selectors?url=https://a.example/`, { waitUntil: "networkidle" });
+  await frame.locator("h1").click();
+  await shows(`<img src=${live} onerror=`);
+  expect(await page.locator("main img").count()).toBe(0);
+  expect(await page.title()).toBe("Selectors · backtrawl");
+  expect(connections).toBe(0);
+  // The count would have shown one.
+  await page.goto(live).catch(() => {});
+  expect(connections).toBeGreaterThan(0);
+});

@@ -1,0 +1,45 @@
+import { execFileSync } from "node:child_process";
+import { request } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { view } from "backtrawl";
+import { onTestFinished } from "vitest";
+import { scratchFolder } from "../support/folder.js";
+import { scratchFile, warcGz } from "../support/warc.js";
+
+/** The made-up newspaper, in a folder with this name. */
+export function sample(name = "sample") {
+  const folder = join(scratchFolder(), name);
+  execFileSync(process.execPath, [fileURLToPath(new URL("../../examples/sample.js", import.meta.url)), folder]);
+  return folder;
+}
+
+export const fileOf = (pages) => scratchFile("pages.warc.gz", warcGz(pages));
+
+/** The app over some inputs, until the test ends. */
+export async function served(inputs, options = {}) {
+  const { url, close } = await view(inputs, options);
+  onTestFinished(close);
+
+  /** Sends the path and headers exactly as given, which `fetch` would not. */
+  const send = (path, { headers = {}, method = "GET" } = {}) =>
+    new Promise((resolve, reject) => {
+      request(url, { path, headers, method }, async (response) => {
+        resolve({ status: response.statusCode, headers: response.headers, body: await text(response).catch(reject) });
+      })
+        .on("error", reject)
+        .end();
+    });
+  const get = (path, params = {}) => {
+    const pairs = Object.entries(params).flatMap(([name, value]) => [value].flat().map((one) => [name, String(one)]));
+    return send(`${path}?${new URLSearchParams(pairs)}`);
+  };
+
+  async function api(name, params = {}) {
+    const { status, body } = await get(`/api/${name}`, params);
+    if (status >= 400) throw new Error(JSON.parse(body).error);
+    return status === 202 ? api(name, params) : JSON.parse(body);
+  }
+  return { url, close, send, get, api };
+}

@@ -1,0 +1,186 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { seal, UsageError, verify, view } from "backtrawl";
+import { describe, expect, test } from "vitest";
+import { csv, shell } from "../support/command.js";
+import { scratchFolder } from "../support/folder.js";
+import { scratchFile, warcGz } from "../support/warc.js";
+import { fileOf, sample, served } from "./served.js";
+
+const PAGE = { url: "https://a.example/", body: "<h1>Secret</h1>" };
+const AT = { url: PAGE.url, at: "2016" };
+const DATA = [
+  "/api/overview",
+  "/tables/urls.csv",
+  ...["page", "embed", "body"].map((as) => `/archived/${as}?${new URLSearchParams(AT)}`),
+];
+
+function contents(folder) {
+  const files = readdirSync(folder, { recursive: true }).filter((name) => statSync(join(folder, name)).isFile());
+  return files.sort().map((name) => [
+    name,
+    createHash("sha1")
+      .update(readFileSync(join(folder, name)))
+      .digest("hex"),
+  ]);
+}
+
+describe("the server", () => {
+  test("listens on 127.0.0.1 alone", async () => {
+    const { hostname, port } = new URL((await served(fileOf([PAGE]))).url);
+    expect(hostname).toBe("127.0.0.1");
+    await expect(once(connect(Number(port), "127.0.0.2"), "connect")).rejects.toThrow();
+  });
+
+  test("answers only under loopback's names, on any port that a tunnel gives it", async () => {
+    const { send } = await served(fileOf([PAGE]));
+    for (const path of ["/", ...DATA]) {
+      for (const host of ["other.example", "127.0.0.1.other.example", "localhost.other.example:80", "localhost;x"]) {
+        expect((await send(path, { headers: { host } })).status, `${host} ${path}`).toBe(403);
+      }
+      expect((await send(path, { headers: { host: "localhost:9000" } })).status).toBe(200);
+    }
+  });
+
+  test("gives another site no data, though a link from there may open the app", async () => {
+    const { send } = await served(fileOf([PAGE]));
+    const foreign = [{ origin: "https://other.example" }, { origin: "null" }, { origin: "http://127.0.0.1:1" }];
+    for (const headers of [...foreign, { "sec-fetch-site": "cross-site" }, { "sec-fetch-site": "same-site" }]) {
+      for (const path of DATA) expect((await send(path, { headers })).status).toBe(403);
+      expect((await send("/", { headers, method: "POST" })).status).toBe(403);
+      const screen = await send("/pages", { headers });
+      expect(screen.status).toBe(200);
+      expect(screen.headers["content-security-policy"]).toContain("frame-ancestors 'none'");
+    }
+  });
+
+  test("takes no writes", async () => {
+    const { send } = await served(fileOf([PAGE]));
+    for (const method of ["POST", "PUT", "DELETE", "OPTIONS"])
+      expect((await send("/api/overview", { method })).status).toBe(405);
+  });
+
+  test("serves no file by its name, inside the folder or outside", async () => {
+    const folder = sample();
+    const outside = scratchFile("private.warc.gz", warcGz([PAGE]));
+    const { send, get } = await served(folder);
+    const paths = [
+      "/app/../server.js",
+      "/app/%2e%2e/server.js",
+      "/app/..%2fserver.js",
+      "/archive/gazette.warc.gz",
+      outside,
+      "/api/constructor",
+    ];
+    for (const path of paths) expect((await send(path)).status, path).toBe(404);
+    for (const url of [outside, `file://${outside}`, `file://${outside}/2016/${PAGE.url}`, PAGE.url]) {
+      expect((await get("/archived/body", { url, at: "2016" })).status, url).toBe(404);
+    }
+    expect((await get("/api/seal", { source: scratchFolder() })).status).toBe(400);
+  });
+
+  test("never lets a captured body be opened as a document of the app's", async () => {
+    const types = ["text/html", "image/svg+xml", "application/xml", "text/javascript"];
+    const pages = types.map((type) => ({
+      url: `https://a.example/${type}`,
+      headers: { "Content-Type": type, "Set-Cookie": "a=b", Refresh: "0" },
+      body: "<script>1</script>",
+    }));
+    const { get } = await served(fileOf(pages));
+    for (const { url } of pages) {
+      for (const as of ["embed", "body"]) {
+        const { headers } = await get(`/archived/${as}`, { url, at: "2016" });
+        expect(headers["content-disposition"]).toMatch(/^attachment/);
+        expect(headers["content-type"]).toMatch(/^(image\/|application\/octet-stream)/);
+        expect(headers["content-security-policy"]).toMatch(/^sandbox;/);
+      }
+      const { headers, body } = await get("/archived/page", { url, at: "2016" });
+      expect(headers["content-security-policy"]).toMatch(/^sandbox allow-same-origin; default-src 'none'/);
+      expect([headers["set-cookie"], headers.refresh]).toEqual([undefined, undefined]);
+      expect(body).not.toContain("<script");
+    }
+  });
+
+  test("ships the licences of the libraries in the app", async () => {
+    const { body } = await (await served(fileOf([PAGE]))).send("/app/licences.txt");
+    for (const name of ["preact", "diff", "graphology"]) expect(body).toMatch(new RegExp(`^${name} \\d`, "m"));
+  });
+
+  test("says that a port is taken", async () => {
+    const { url } = await served(fileOf([PAGE]));
+    await expect(view(fileOf([PAGE]), { port: Number(new URL(url).port) })).rejects.toThrow(/is in use.*--port/);
+  });
+});
+
+describe("the inputs", () => {
+  test("a folder that is no collection stays as it was, whatever is looked at", async () => {
+    const folder = sample();
+    const before = contents(folder);
+    const { api, get, close } = await served(folder);
+    expect((await api("graph")).nodes).toContain("twitter.com");
+    expect((await api("platforms")).svg).toContain("YouTube");
+    expect(csv((await get("/tables/graph.csv", { by: "year" })).body)).toContainEqual({
+      ...{ period: "2020", source: "gazette.example", target: "harbour.example", kind: "anchor", weight: "13" },
+    });
+    await close();
+    expect(contents(folder)).toEqual(before);
+  });
+
+  test("a seal outlasts a look, even over a file that its writer left unfinished", async () => {
+    const folder = scratchFolder();
+    const name = "backtrawl-20200101000000000-0123abcd.warc.gz";
+    for (const part of ["archive", ".backtrawl/open"]) mkdirSync(join(folder, part), { recursive: true });
+    writeFileSync(join(folder, ".backtrawl/format.json"), '{"version":1}');
+    writeFileSync(join(folder, "archive", name), Buffer.concat([warcGz([PAGE]), Buffer.from("torn")]));
+    await seal(folder, { tsa: "none" });
+    writeFileSync(join(folder, ".backtrawl/open", `${name}.size`), String(warcGz([PAGE]).length));
+    const { api } = await served(folder);
+    expect((await api("overview")).captures).toBe(1);
+    await api("graph");
+    expect((await verify(folder, { digestsOnly: true })).problems).toEqual([]);
+  });
+
+  test("a sealed file that changed is named", async () => {
+    const folder = sample();
+    writeFileSync(join(folder, "table.csv"), "a\n");
+    await seal(folder, { tsa: "none" });
+    appendFileSync(join(folder, "table.csv"), "b\n");
+    const { ok, problems } = await (await served(folder)).api("seal", { source: 0 });
+    expect(ok).toBe(false);
+    expect(problems[0]).toContain("table.csv");
+  });
+
+  test("damage is reported, and the rest is shown", async () => {
+    const file = scratchFile("cut.warc.gz", warcGz([PAGE, { url: "https://b.example/" }]).subarray(0, -40));
+    const failures = [];
+    const { api } = await served(file, { onFailure: (failure) => failures.push(failure) });
+    expect(await api("overview")).toMatchObject({
+      captures: 1,
+      damaged: 1,
+      damage: [expect.stringContaining("cut.warc.gz")],
+    });
+    expect(failures).toHaveLength(1);
+  });
+
+  test("one that is missing, a URL or no archive is refused, also among good ones", async () => {
+    for (const input of ["missing.warc.gz", "https://a.example/", scratchFolder(), scratchFile("a.csv", "url\n")]) {
+      for (const inputs of [[input], [fileOf([PAGE]), input]]) {
+        const error = await view(inputs).catch((error) => error);
+        expect(error).toBeInstanceOf(UsageError);
+        expect(error.message).toContain(input);
+      }
+    }
+  });
+});
+
+test("the command prints its address, and ends quietly at Ctrl-C", async () => {
+  const running = shell().run(["view", fileOf([PAGE]), "--no-open"]);
+  const url = String((await once(running.child.stdout, "data"))[0]).trim();
+  expect(await (await fetch(`${url}api/overview`)).json()).toMatchObject({ captures: 1 });
+  const { code, stderr } = await running.stopWhen(() => true, "SIGINT");
+  expect(code).toBe(130);
+  expect(stderr).not.toMatch(/error/i);
+});
