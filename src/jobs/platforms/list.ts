@@ -61,7 +61,7 @@ export async function readList(path: string): Promise<ByHost<string>> {
         throw new UsageError(`${where}: the row has no ${name === "" ? "platform" : "host"}. Fill it in.`);
       }
       for (const host of hosts.map((text) => hostIn(text, where))) {
-        const spelled = name ?? host;
+        const spelled = name?.normalize() ?? host;
         const platform = spellings.get(spelled.toLowerCase()) ?? spelled;
         spellings.set(spelled.toLowerCase(), platform);
         const rival = list.get(host) ?? platform;

@@ -7,7 +7,7 @@ import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import { lookInto, rejoined } from "../../run/inputs/piped.js";
 import { INPUT_COLUMNS } from "../../run/inputs/row-source.js";
 import type { ReadOptions } from "../../run/options.js";
-import { cellOf, type GivenRow, hasLinks, LINK_COLUMNS } from "./link-rows.js";
+import { columnsFor, type GivenRow, hasLinks, LINK_COLUMNS, linkCells } from "./link-rows.js";
 import { type By, harvestPeriod } from "./periods.js";
 
 /** Links that were found earlier: a table, or another job's rows. */
@@ -21,6 +21,8 @@ export interface LinkInputs {
   tables: LinkTable[];
   /** Inputs whose links are yet to be found. */
   pages: Input[];
+  /** How those inputs spell `harvest_start`. */
+  starts: Set<string>;
   /** What the user called the files in `pages` that hold a pipe's bytes. */
   piped: Map<string, string>;
 }
@@ -41,7 +43,7 @@ async function* numbered(items: AsyncIterable<Input> | Iterable<Input>): AsyncGe
 }
 
 function checkStart({ cells, where }: GivenRow, by: By | undefined): void {
-  const start = cellOf(cells, "harvest_start");
+  const start = linkCells(cells).at(-1);
   if (by && start) harvestPeriod(start, by, `${where}: harvest_start`);
 }
 
@@ -54,11 +56,15 @@ async function* checked(rows: AsyncIterable<GivenRow>, by: By | undefined): Asyn
 
 /** Tells links tables from all other inputs. */
 export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: Sorting): Promise<LinkInputs> {
-  const sorted: LinkInputs = { tables: [], pages: [], piped: new Map() };
+  const sorted: LinkInputs = { tables: [], pages: [], starts: new Set(), piped: new Map() };
   const knownColumns = column ? [column] : [...new Set([...INPUT_COLUMNS, "source", "harvest_start"])];
 
+  /** Notes the columns of a table that does not. */
   function holdsLinks(columns: string[], name: string): boolean {
-    if (column || !hasLinks(columns)) return false;
+    if (column || !hasLinks(columns)) {
+      for (const start of columnsFor("harvest_start", columns)) sorted.starts.add(start);
+      return false;
+    }
     if (!findColumn(columns, "weight")) return true;
     throw new UsageError(`${name} has weights, so it holds a graph's edges. Give the links that it was made from.`);
   }
@@ -71,11 +77,13 @@ export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: 
       const { columns, plain } = table;
       if (holdsLinks(columns, path)) {
         const open = (): Promise<Table> => openTable(path, { name: path, knownColumns: LINK_COLUMNS });
+        // Refuses a doubled column, which DuckDB would pass over.
         await (await open()).close();
         return sorted.tables.push({ file: plain && { ...plain, path, columns }, rows: () => placed(open(), path) });
       }
       // Better now than after days of reading.
-      if (by && findColumn(columns, "harvest_start")) for await (const row of placed(table, path)) checkStart(row, by);
+      if (by && columnsFor("harvest_start", columns)[0])
+        for await (const row of placed(table, path)) checkStart(row, by);
       return sorted.pages.push(path);
     } finally {
       await table.close();

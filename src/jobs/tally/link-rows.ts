@@ -1,4 +1,3 @@
-import { findColumn } from "../../formats/tables/table.js";
 import { UsageError } from "../../model/errors.js";
 import type { Batch, Cell } from "../../model/rows.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
@@ -24,14 +23,25 @@ export interface Needs {
   kind: boolean;
 }
 
-export const hasLinks = (columns: string[]): boolean =>
-  Boolean(findColumn(columns, "source") && findColumn(columns, "target"));
+const SPELLINGS = /^\s*(?:(source)|(target)|(kind)|(date)|(harvest[\s._-]*start))\s*$/i;
 
-/** Empty where the row has no such column. */
-export function cellOf(cells: object, name: string): string {
-  const key = name in cells ? name : findColumn(Object.keys(cells), name);
-  const cell = key === undefined ? "" : (cells as Record<string, unknown>)[key];
-  return cell instanceof Date ? (cell.toJSON() ?? "Invalid Date") : String(cell ?? "").trim();
+/** Which of `LINK_COLUMNS` this is, or -1. To miss a `Harvest Start` would be to take periods from `date` unnoticed. */
+export const placeOf = (column: string): number => SPELLINGS.exec(column)?.slice(1).findIndex(Boolean) ?? -1;
+
+export const columnsFor = (name: string, columns: string[]): string[] =>
+  columns.filter((column) => LINK_COLUMNS[placeOf(column)] === name);
+
+export const hasLinks = (columns: string[]): boolean =>
+  ["source", "target"].every((name) => columnsFor(name, columns).length > 0);
+
+/** A row's cells in `LINK_COLUMNS`, empty where it has none. */
+export function linkCells(cells: object): string[] {
+  const found = LINK_COLUMNS.map(() => "");
+  for (const [column, cell] of Object.entries(cells)) {
+    const at = placeOf(column);
+    if (at >= 0) found[at] ||= cell instanceof Date ? (cell.toJSON() ?? "Invalid Date") : String(cell ?? "").trim();
+  }
+  return found;
 }
 
 /** Neighbouring links share their page and its dates. */
@@ -56,9 +66,7 @@ function tidier({ by, ...needs }: Needs): (row: GivenRow) => Cell[] | undefined 
   const checkStart = remembering((text, where) => by && harvestPeriod(text, by, `${where}: harvest_start`));
   const dateOf = remembering((text, where) => recordDate(text, by, `${where}: date`));
   return ({ cells, where }) => {
-    const [source = "", target = "", given = "", date = "", start = ""] = LINK_COLUMNS.map((name) =>
-      cellOf(cells, name),
-    );
+    const [source = "", target = "", given = "", date = "", start = ""] = linkCells(cells);
     if (/^(?!https?:)[a-z][a-z\d+-]*:(?!\d+(\/|$))/i.test(target)) return undefined;
     const ends = [sourceOf(source, where), addressOf(target, `${where}: target`)];
     const kind = KINDS.find((name) => name === given.toLowerCase()) ?? null;

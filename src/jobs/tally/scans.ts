@@ -4,7 +4,6 @@ import { resolve } from "node:path";
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { findColumn } from "../../formats/tables/table.js";
 import type { Batch } from "../../model/rows.js";
 import type { ReadOptions } from "../../run/options.js";
 import { failedListOf } from "../../run/output/failed-list.js";
@@ -14,7 +13,7 @@ import type { Report } from "../../run/report.js";
 import { links } from "../links/links.js";
 import { type Database, literal } from "./database.js";
 import type { LinkInputs, LinkTable } from "./link-inputs.js";
-import { LINK_COLUMNS } from "./link-rows.js";
+import { columnsFor, LINK_COLUMNS, placeOf } from "./link-rows.js";
 
 const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
@@ -24,8 +23,8 @@ const fileSql = (path: string): string =>
 
 function scanOf(reader: string, columns: string[], nameOf = identifier): string {
   const cells = LINK_COLUMNS.map((name) => {
-    const own = findColumn(columns, name);
-    return `${own === undefined ? "NULL::VARCHAR" : nameOf(own)} AS ${name}`;
+    const own = columnsFor(name, columns).map(nameOf);
+    return `${own.length > 1 ? `coalesce(${own})` : (own[0] ?? "NULL::VARCHAR")} AS ${name}`;
   });
   return `SELECT ${cells.join(", ")} FROM ${reader}`;
 }
@@ -34,7 +33,7 @@ function scanOf(reader: string, columns: string[], nameOf = identifier): string 
 async function parquetScan(db: Database, path: string): Promise<string | undefined> {
   const reader = `read_parquet(${fileSql(path)})`;
   const described = await db.all<{ column_name: string; column_type: string }>(`DESCRIBE FROM ${reader}`);
-  const used = described.filter(({ column_name }) => findColumn(LINK_COLUMNS, column_name));
+  const used = described.filter(({ column_name }) => placeOf(column_name) >= 0);
   if (used.some(({ column_type }) => column_type !== "VARCHAR")) return undefined;
   return scanOf(
     reader,
@@ -86,13 +85,14 @@ function forwarder(report: Report): (progress: Progress) => void {
 /** Finds the links in pages, as `links` does. `failed` is where it lists the inputs that failed, if any did. */
 export async function pagesScan(
   db: Database,
-  { pages, piped }: LinkInputs,
+  { pages, starts, piped }: LinkInputs,
   options: ReadOptions,
   report: Report,
 ): Promise<{ scan: string; failed: string }> {
   const found = links(pages, {
     ...options,
     kind: undefined,
+    carry: [...starts],
     onProgress: options.onProgress && forwarder(report),
     onFailure({ input, error }) {
       for (const [path, name] of piped) error.message = error.message.replaceAll(path, name);

@@ -11,7 +11,7 @@ import { isNodeSql, keySql, type Level, nodeOf } from "./nodes.js";
 import { type By, harvestPeriod, ONE_PERIOD, PERIOD_LENGTH } from "./periods.js";
 import { directScan, pagesScan, rowsScan } from "./scans.js";
 
-export interface TallyOptions extends Omit<ReadOptions, "carry"> {
+export interface TallyOptions extends Omit<ReadOptions, "carry" | "shard"> {
   /** Divides time, by `harvest_start` where a link has one, else by `date`. Default: one period, `all`. */
   by?: By;
   /** Counts only anchors, or only embeds. Default: both. */

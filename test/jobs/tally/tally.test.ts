@@ -26,6 +26,17 @@ test("shards in any format, files, harvests and rows are one input", async () =>
   expect(await edges(inputs, { by: "month" })).toEqual(["2010-09 a.nl b.nl anchor 7", "2010-10 a.nl b.nl anchor 2"]);
 });
 
+test("harvest_start is known under the names that a spreadsheet gives it", async () => {
+  const file = saved(warcGz([PAGE]), "a.warc.gz");
+  const inputs = [
+    saved(`warc,Harvest Start\n${file},2010-08-01\n`),
+    saved(`warc,harvest_start\n${file},2010-08-01\n`),
+    saved(csvOf([{ ...ONE, "harvest-start": "2010-08-01" }])),
+    { ...ONE, harvestStart: "2010-08-01" },
+  ];
+  expect(await edges(inputs, { by: "month" })).toEqual(["2010-08 a.nl b.nl anchor 4"]);
+});
+
 test("links, harvests and archives can come through a pipe", async () => {
   const { rows, write } = shell();
   write("a.warc.gz", warcGz([PAGE]));
