@@ -92,7 +92,7 @@ test("a page has its images and styles, a calendar, working links and a comparis
   await link(/^2020-11-21/).focus();
   await page.keyboard.press("Enter");
   await frame.getByText("YouTube").waitFor();
-  await page.getByLabel("Compare text with").selectOption("20201108080000");
+  await page.getByLabel("Compare with").selectOption("20201108080000");
   await page.reload();
   await soon(() => page.locator(".changes ins").allInnerTexts()).toContainEqual(expect.stringContaining("YouTube"));
   await page.goBack();

@@ -25,7 +25,7 @@ export async function served(inputs, options = {}) {
   /** Sends the path and headers exactly as given, which `fetch` would not. */
   const send = (path, { headers = {}, method = "GET" } = {}) =>
     new Promise((resolve, reject) => {
-      request(url, { path, headers, method }, async (response) => {
+      request(url, { path, headers, method, agent: false }, async (response) => {
         resolve({ status: response.statusCode, headers: response.headers, body: await text(response).catch(reject) });
       })
         .on("error", reject)

@@ -46,7 +46,7 @@ function Capture({ history, shown }: { history: History; shown: Captured }): JSX
         {step("Later", later)}
         {(earlier ?? later) && (
           <Choice
-            label="Compare text with"
+            label="Compare with"
             value={other ? stampOf(other.date) : ""}
             options={[["", "Nothing"], ...choicesOf(history, other ?? shown)]}
             onPick={(at) => go(changed({ since: at }))}
@@ -56,7 +56,7 @@ function Capture({ history, shown }: { history: History; shown: Captured }): JSX
           Status {shown.status ?? "unknown"}, {shown.mime || "no type"}
         </span>
         <a class="button" href={address("/archived/body", ref)} download>
-          Download original
+          Download
         </a>
         {/html/.test(shown.mime) && (
           <a class="button primary" href={address("/selectors", ref)}>
