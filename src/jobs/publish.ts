@@ -7,13 +7,16 @@ import { placeIn, requireFolder } from "./evidence/contents.js";
 import { type CaptureRow, COLUMNS, fileRow } from "./evidence/file-rows.js";
 import type { UploadOptions } from "./evidence/targets.js";
 
-export interface PublishOptions extends UploadOptions {}
+export interface PublishOptions extends UploadOptions {
+  /** Also gives the item the files that merely lay in the folder when `capture` sealed it. */
+  all?: boolean;
+}
 
 async function published(folder: string, options: PublishOptions, report: Report): Promise<CaptureRow[]> {
   const { audit, someOf } = await import("./evidence/audit.js");
   const { refusePrivateFiles, refusePrivateUrls, urlsNamedIn } = await import("./evidence/disclosure.js");
-  const { publishCommand, unfinished } = await import("./evidence/finish-command.js");
-  const { takeFolder } = await import("./evidence/sealable.js");
+  const { publishCommand, reportUnfinished } = await import("./evidence/finish-command.js");
+  const { takeFolder, unfinishedIn } = await import("./evidence/sealable.js");
   const { targetsOf } = await import("./evidence/targets.js");
   const { upload } = await import("./evidence/uploading.js");
   const targets = await targetsOf(options);
@@ -30,6 +33,7 @@ async function published(folder: string, options: PublishOptions, report: Report
     }
     if (!proof) throw new UsageError(`${folder} has no ${MANIFEST}. Make one with backtrawl seal.`);
     const { files } = proof.manifest;
+    if (options.all) for (const entry of files) entry.incidental = undefined;
     const downloads = files.filter(isDownload);
     if (downloads.length === 0 && (targets.rmorie || targets.wayback)) {
       throw new UsageError(`--upload sends what capture fetched, and ${folder} holds none. Publish it with --item.`);
@@ -41,7 +45,10 @@ async function published(folder: string, options: PublishOptions, report: Report
     if (proof.stamps.length === 0) watch.onNotice?.("The manifest has no timestamp, so the copy will prove no date.");
 
     const { outcomes, incomplete } = await upload(folder, proof, downloads, targets, watch);
-    if (incomplete) report.fail(unfinished(folder, publishCommand(folder, options)));
+    const again = publishCommand(folder, options) + (options.all ? " --all" : "");
+    if (incomplete) reportUnfinished(report, folder, [again]);
+    // A capture that was interrupted while it uploaded has come to its end now, so the next one fetches afresh.
+    if (release && unlisted === 0) unfinishedIn(folder).clear();
     const warcs = new Set(files.map(({ warc }) => warc));
     return files
       .filter(({ file }) => outcomes.has(file) && !warcs.has(file) && !isEarlierProof(file))

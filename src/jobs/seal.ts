@@ -19,7 +19,7 @@ export interface Seal {
  * `proofs/`. An authority that fails is a failure, and the manifest stays.
  */
 export async function seal(folder: string, options: SealOptions = {}): Promise<Seal> {
-  const { sealCommand, unfinished } = await import("./evidence/finish-command.js");
+  const { reportUnfinished, sealCommand } = await import("./evidence/finish-command.js");
   const { openSealable, takeFolder } = await import("./evidence/sealable.js");
   const { sealFolder, stampingOf } = await import("./evidence/sealing.js");
   requireFolder(folder);
@@ -33,7 +33,7 @@ export async function seal(folder: string, options: SealOptions = {}): Promise<S
     const entries = proof.manifest.files;
     sealable.unfinished.clear();
     report.count({ rows: entries.length });
-    if (!complete) report.fail(unfinished(folder, sealCommand(folder, options)));
+    if (!complete) reportUnfinished(report, folder, [sealCommand(folder, options)]);
     report.finish();
     return { files: entries.length, bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0), stamps };
   } finally {

@@ -124,6 +124,11 @@ test("neither a file that merely lay in the folder nor a private capture becomes
   expect([item.requests.length, pick(morie.records, "visibility")]).toEqual([0, ["private"]]);
   expect(await capture("--item", "tables", "--visibility", "public")).toBe(0);
   expect([item.stored.has("files/a.csv"), item.stored.has("diary.txt")]).toEqual([true, false]);
+  await seal(path("out"), { tsa: "none" });
+  for (const all of [[], ["--all"]]) {
+    expect((await run(["publish", "out", "--item", "tables", "--visibility", "public", ...all])).code).toBe(0);
+    expect(item.stored.has("diary.txt")).toBe(all.length > 0);
+  }
 });
 
 test("a private URL is named to no public service", async () => {

@@ -9,7 +9,8 @@ export function publish(program: Command): void {
     .command("publish")
     .summary("upload a sealed folder")
     .description("Checks the folder's digests, sends what has not been sent yet, and gives capture's columns.")
-    .argument("<folder>", "a folder from capture, seal or arccap");
+    .argument("<folder>", "a folder from capture, seal or arccap")
+    .option("--all", "also send files that merely lay in the folder when capture sealed it");
   withFlags(withUploads(command), "userAgent", ...OUTPUT)
     .addHelpText(
       "after",

@@ -20,7 +20,7 @@ export interface Entry {
   reason?: string;
   /** Set if it was captured as private, so that no later upload makes it public unasked. */
   visibility?: "private";
-  /** `capture` found it in the folder. Nobody chose to seal it, so it isn't published. */
+  /** `capture` found it in the folder. Nobody chose to seal it, so it isn't published unasked. */
   incidental?: true;
 }
 

@@ -4,20 +4,20 @@ import type { Writable } from "node:stream";
 import { isOwnProof } from "../../formats/manifest/manifest.js";
 import { isSealed } from "../../formats/manifest/sealed.js";
 import { UsageError } from "../../model/errors.js";
-import { batchOf, type Column } from "../../model/rows.js";
+import { batchOf } from "../../model/rows.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, refuseInputAsOutput } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
 import { contentsOf, placeIn } from "../evidence/contents.js";
-import type { CaptureRow } from "../evidence/file-rows.js";
+import type { Captured } from "./rows.js";
 
 /** Where the rows go. They are written last, so all that can be wrong with it is refused first. */
 export interface Table {
   /** Its files' paths in the folder, if it lies there. It has to be sealed then. */
   inside: string[];
   refuseInputs(paths: string[]): void;
-  write(columns: Column[], rows: CaptureRow[], failed: object[]): Promise<void>;
+  write(result: Captured): Promise<void>;
 }
 
 const FAILED_COLUMNS = ["url", "source", "target", "error"].map((name) => ({ name }));
@@ -50,7 +50,7 @@ export function tableAt(output: string | Writable, how: OutputOptions, folder: s
     refuseInputs(inputs) {
       for (const path of paths) refuseInputAsOutput(path, inputs);
     },
-    async write(columns, rows, failed) {
+    async write({ columns, rows, failed }) {
       await writeTable(columns, [batchOf(rows, columns)], output, how);
       const [, list] = paths;
       if (list && failed.length === 0) rmSync(list, { force: true });

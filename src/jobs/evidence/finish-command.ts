@@ -1,5 +1,6 @@
-import { BacktrawlError, type Failure } from "../../model/errors.js";
+import { BacktrawlError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
+import type { Report } from "../../run/report.js";
 import { listOf } from "../../run/settings.js";
 import type { StampOptions } from "./sealing.js";
 import { metadataOf, type UploadOptions } from "./targets.js";
@@ -25,8 +26,11 @@ export function publishCommand(folder: string, options: UploadOptions): string {
   return commandLine("publish", folder, { item, meta, upload, reason, visibility, archive, rate, timeout });
 }
 
-/** The failure that says how to finish what a stamp or an upload left undone. */
-export const unfinished = (folder: string, ...commands: string[]): Failure => ({
-  input: folder,
-  error: new BacktrawlError(`${folder} keeps all its files. Finish with:\n  ${commands.join(" && ")}`),
-});
+/** Says how to finish what a stamp or an upload left undone. It goes as a failure, so that no caller misses it. */
+export function reportUnfinished(report: Report, folder: string, commands: string[]): void {
+  if (commands.length === 0) return;
+  const error = new BacktrawlError(`${folder} keeps all its files. Finish with:\n  ${commands.join(" && ")}`);
+  report.fail({ input: folder, error });
+  // Its causes have been counted.
+  report.count({ failed: -1 });
+}

@@ -5,7 +5,7 @@ import { isCollection, stateFolder } from "../../collection/layout.js";
 import { lock, tryLock } from "../../collection/sqlite.js";
 import { repairCollection } from "../../collection/store.js";
 import { unfinishedWarcs } from "../../collection/unfinished.js";
-import { type Download, type Entry, isOwnProof } from "../../formats/manifest/manifest.js";
+import type { Download, Entry } from "../../formats/manifest/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import { storing } from "../../run/output/destination.js";
 import { audit, someOf } from "./audit.js";
@@ -36,6 +36,8 @@ export async function takeFolder(folder: string, { signal, onNotice }: Watch): P
   if (!release) onNotice?.(`Waiting for another backtrawl that captures, seals or publishes ${folder}.`);
   return release ?? lock(path, signal);
 }
+
+export const unfinishedIn = (folder: string): Notes<Download> => openNotes(join(stateFolder(folder), "captured.jsonl"));
 
 /** A WARC that a killed writer left would be cut later, and one that is open would grow. */
 export async function finishWarcs(folder: string): Promise<void> {
@@ -78,7 +80,7 @@ export async function openSealable(
   }
   refuseOddFiles(folder, contents);
   const known = new Map(newest?.manifest.files.map((entry) => [entry.file, entry]));
-  const unfinished = openNotes<Download>(join(stateFolder(folder), "captured.jsonl"));
+  const unfinished = unfinishedIn(folder);
   const present = new Set(contents);
   // A name is noted before the file gets it, so after a kill in between the last note is the true one.
   for (const download of new Map(unfinished.earlier.map((note) => [note.file, note])).values()) {
@@ -87,6 +89,5 @@ export async function openSealable(
     if ((await digestOf(folder, file, options)).sha256 === sha256) known.set(file, download);
     else options.onNotice?.(`${file} has changed since it was fetched, so it no longer counts as ${url}.`);
   }
-  for (const file of known.keys()) if (isOwnProof(file)) known.delete(file);
   return { folder, proof: newest, known, unfinished };
 }

@@ -80,7 +80,7 @@ async function stampsFor(
   return stamps.sort((a, b) => Number(b.trusted) - Number(a.trusted));
 }
 
-/** Lists all that the folder holds in a new manifest, and has that stamped. Files that aren't `chosen` are incidental. */
+/** Lists all that the folder holds in a new manifest, and has that stamped. New files not `chosen` are incidental. */
 export async function sealFolder(
   sealable: Sealable,
   options: Watch & Stamping & { item?: string; chosen(file: string): boolean },
@@ -89,15 +89,15 @@ export async function sealFolder(
   await finishWarcs(folder);
   const earlier = sealable.proof && { proof: sealable.proof, home: homeOf(folder, sealable.proof) };
   for (const entry of earlier ? entriesOf(earlier.proof, `${earlier.home}/`) : []) known.set(entry.file, entry);
-  for (const file of contentsOf(folder).filter((file) => !isOwnProof(file))) {
-    const entry = known.get(file) ?? { ...plainEntry(file, await digestOf(folder, file, options)), incidental: true };
-    known.set(file, isEarlierProof(file) || options.chosen(file) ? { ...entry, incidental: undefined } : entry);
+  const found: string[] = [];
+  for (const file of contentsOf(folder).filter((file) => !isOwnProof(file) && !known.has(file))) {
+    const incidental = !isEarlierProof(file) && !options.chosen(file);
+    known.set(file, { ...plainEntry(file, await digestOf(folder, file, options)), ...(incidental && { incidental }) });
+    if (incidental) found.push(file);
   }
-  const listed = new Set(sealable.proof?.manifest.files.map(({ file }) => file));
-  const found = [...known.values()].filter(({ file, incidental }) => incidental && !listed.has(file));
   if (found[0]) {
     options.onNotice?.(
-      `Other files in ${folder} (${found.length}), such as ${found[0].file}, are sealed too. Leave them unchanged.`,
+      `Other files in ${folder} (${found.length}), such as ${found[0]}, are sealed too. Leave them unchanged.`,
     );
   }
   const item = options.item ?? sealable.proof?.manifest.item ?? null;

@@ -57,7 +57,9 @@ export async function upload(
   const stray = files.filter(({ incidental }) => incidental).length;
   for (const notice of publicNotices(targets, mirrored, downloads)) watch.onNotice?.(notice);
   if (item && stray > 0) {
-    watch.onNotice?.(`Files that merely lay in ${folder} (${stray}) stay here. Seal the folder to publish them too.`);
+    watch.onNotice?.(
+      `Files that merely lay in ${folder} (${stray}) stay here. To send them too, run publish with --all.`,
+    );
   }
 
   /** Nothing is sent under a digest that isn't its own. */

@@ -155,7 +155,7 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
         memento: mementoAddress(address, timestamp, webUrl(`${answer.original_url}`)?.href ?? url),
       };
     }
-    return stop(new RateLimitedError(`Save Page Now is still busy after ${MOST_TRIES} tries. Try again later.`));
+    throw new RateLimitedError(`Save Page Now is still busy after ${MOST_TRIES} tries. Try again later.`);
   }
 
   return {

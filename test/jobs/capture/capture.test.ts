@@ -129,6 +129,17 @@ test.each([
   await digestsHold(path("out"));
 });
 
+test("a closed pipe leaves a finished capture, so the next one fetches afresh", async () => {
+  const pages = { "/a.csv": "first" };
+  const { run, rows } = shell();
+  const command = ["capture", `${(await site(pages)).url}/a.csv`, "-d", "out", ...NONE];
+  const unread = run(command);
+  unread.child.stdout.destroy();
+  expect((await unread).code).toBe(0);
+  pages["/a.csv"] = "second";
+  expect(pick(await rows(command), "file", "sha256")).toEqual([["files/a-2.csv", sha256("second")]]);
+});
+
 test("a full disk ends the run plainly, and seal keeps the URLs of what was fetched before", async () => {
   const live = await site({ "/a.csv": "a", "/b.zip": { body: ZIP } });
   const { run, folder, path } = shell();
