@@ -1,7 +1,10 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
+import { seal } from "backtrawl";
 import { afterAll, expect, onTestFinished, test } from "vitest";
+import { authority } from "../support/authority.js";
 import { csv, pick, shell } from "../support/command.js";
 import { startChromium } from "./chromium.js";
 import { fileOf, sample, served } from "./served.js";
@@ -12,8 +15,8 @@ afterAll(() => browser.close());
 const soon = (read) => expect.poll(read, { timeout: 30_000 });
 
 /** The app in a new tab. The test fails if the app throws. */
-async function opened(inputs, path = "") {
-  const server = await served(inputs);
+async function opened(inputs, path = "", options = {}) {
+  const server = await served(inputs, options);
   const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
@@ -101,6 +104,33 @@ test("a page has its images and styles, a calendar, working links and a comparis
   await shows("holds no capture of that URL");
   await page.goto(page.url().replace(/\?.*/, "?url=https://gazette.example/&at=2015"));
   await shows("This is the nearest, from 2020-09-02");
+});
+
+test("the overview says which of the folders' seals verify", async () => {
+  const { options, ca } = await authority();
+  const [sound, changed] = [sample("sound"), sample("changed")];
+  for (const folder of [sound, changed]) await seal(folder, options);
+  writeFileSync(join(changed, "added.csv"), "a\n");
+  const { shows } = await opened([sound, changed], "", { ca });
+  await shows("sound: Verifies");
+  await shows("changed: Does not verify");
+  await shows("added.csv is unlisted");
+});
+
+test("a picked card makes the rows, and fields are then looked up inside it", async () => {
+  const { page, frame, button, shows } = await opened(
+    sample(),
+    "selectors?url=https://gazette.example/&at=20200908080000",
+  );
+  await page.locator(".frame[aria-busy=false]").waitFor();
+  await button("Pick what makes a row").click();
+  await frame.locator("article p").first().hover();
+  for (const key of ["ArrowLeft", "Enter"]) await page.keyboard.press(key);
+  await soon(() => page.getByLabel("A row for each").inputValue()).toBe("article");
+  await frame.locator("h2 a").first().click();
+  await button("a::attr(href)").click();
+  await shows("--each article -f 'field=a::attr(href)'");
+  await shows("/2020/09/04/the-harbour-board");
 });
 
 test("the keyboard alone picks a field", async () => {

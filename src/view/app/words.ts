@@ -10,3 +10,5 @@ export const shortUrl = (url: string): string => url.replace(/^https?:\/\//, "")
 
 /** An ISO date as it stands in an address. */
 export const stampOf = (date: string): string => date.replace(/\D/g, "");
+
+export const fileName = (path: string): string => path.split(/[/\\]/).at(-1) ?? "";

@@ -4,7 +4,7 @@ import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Loaded } from "../parts/loaded.js";
 import type { Answers } from "../server-types.js";
-import { counted, figure } from "../words.js";
+import { counted, figure, fileName } from "../words.js";
 import { OverTime } from "./over-time.js";
 import { Seal } from "./seal.js";
 
@@ -42,7 +42,7 @@ function Summary({ totals }: { totals: Totals }): JSX.Element {
   const { sources, damage, damaged, by } = totals;
   const span = [...new Set([by.day[0]?.[0], by.day.at(-1)?.[0]])].join(" to ");
   const figures = { Captures: totals.captures, URLs: totals.urls, Hosts: totals.hosts, Files: totals.files };
-  const names = sources.map(({ path }) => path.split(/[/\\]/).at(-1));
+  const names = sources.map(({ path }) => fileName(path));
   return (
     <>
       <h1 title={sources.map(({ path }) => path).join("\n")}>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import type { Answers } from "../server-types.js";
-import { counted, momentOf } from "../words.js";
+import { counted, fileName, momentOf } from "../words.js";
 
 const PROBLEMS_SHOWN = 5;
 
@@ -37,8 +37,8 @@ export function Seal({ sources }: { sources: Answers["overview"]["sources"] }): 
     <section class="card seal" aria-label="Seal">
       <span>Seal</span>
       {sources.map(
-        ({ path, name, sealed }, index) =>
-          sealed && <Verdict key={path} source={index} name={sources[1] ? `${name}: ` : ""} />,
+        ({ path, sealed }, index) =>
+          sealed && <Verdict key={path} source={index} name={sources[1] ? `${fileName(path)}: ` : ""} />,
       )}
       {unsealed === sources.length ? (
         <strong>Not sealed</strong>
