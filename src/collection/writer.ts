@@ -1,4 +1,4 @@
-import { warcRecord, warcRecordStream } from "../formats/warc/write.js";
+import { warcRecord, warcRecordAsync, warcRecordStream } from "../formats/warc/write.js";
 import type { Catalog, Listed } from "./catalog-db.js";
 import { type Entry, entryOf } from "./entry.js";
 import {
@@ -128,10 +128,11 @@ export class Writer {
 }
 
 async function smallMember(draft: Draft, body: MeasuredBody): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  const tiny = body.length <= TINY_BODY;
-  for await (const chunk of tiny ? body.read() : memberStream(draft, body)) chunks.push(chunk);
-  return tiny ? warcRecord(draft.fields, Buffer.concat([draft.head, ...chunks])) : Buffer.concat(chunks);
+  const block: Uint8Array[] = [draft.head];
+  for await (const chunk of body.read()) block.push(chunk);
+  return body.length <= TINY_BODY
+    ? warcRecord(draft.fields, Buffer.concat(block))
+    : warcRecordAsync(draft.fields, block);
 }
 
 function memberStream({ fields, head }: Draft, body: MeasuredBody): AsyncIterable<Uint8Array> {

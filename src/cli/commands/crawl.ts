@@ -38,6 +38,7 @@ const OWN_FLAGS: Record<string, Flag[]> = {
 };
 
 async function run(urls: string[], { field = [], ...flags }: Flags, { hooks }: Shell): Promise<void> {
+  await import("../../cluster/crawl-queue.js");
   const { crawlSites } = await import("../../jobs/crawl/sites.js");
   const { parseFields } = await import("../../jobs/scrape/plan.js");
   const { openReport } = await import("../../run/report.js");
@@ -61,15 +62,14 @@ export function crawl(program: Command): void {
         "The same command again resumes.",
     )
     .argument("<urls...>", "start URLs, tables of them, or - for stdin")
-    .requiredOption("-d, --dir <folder>", "where the crawl goes")
-    .option("--shard <k/n>", "crawl share K of N of the start sites, at 1/N of the archive's rate");
+    .requiredOption("-d, --dir <folder>", "where the crawl goes");
   for (const [group, flags] of Object.entries(OWN_FLAGS)) {
     for (const [term, help, parse] of flags) {
       const option = new Option(term, help).helpGroup(`${group}:`);
       command.addOption(parse ? option.argParser(parse as (value: string) => unknown) : option);
     }
   }
-  withFlags(command, ...FIELDS, ...ARCHIVE, "at", "within", "column", "exact", "quiet")
+  withFlags(command, ...FIELDS, ...ARCHIVE, "at", "within", "column", "queue", "shard", "exact", "quiet")
     .addHelpText(
       "after",
       examples(

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { pipeline } from "node:stream/promises";
-import { createGzip, gzipSync } from "node:zlib";
+import { promisify } from "node:util";
+import { createGzip, gzip, gzipSync } from "node:zlib";
 import { BacktrawlError } from "../../model/errors.js";
 import { fieldLine } from "../http/fields.js";
 
@@ -20,6 +21,13 @@ export function warcRecord(fields: Record<string, string>, block: Uint8Array): B
   return gzipSync(Buffer.concat([header(fields, block.length), block, TRAILER]));
 }
 
+/** `warcRecord`, compressed in another thread, in one trip for most pages. */
+export function warcRecordAsync(fields: Record<string, string>, block: Uint8Array[]): Promise<Buffer> {
+  const length = block.reduce((sum, chunk) => sum + chunk.length, 0);
+  const record = Buffer.concat([header(fields, length), ...block, TRAILER]);
+  return promisify(gzip)(record, { chunkSize: (record.length >> 1) + 1024 });
+}
+
 /** `warcRecord` in constant memory. Throws before the member is closed if the block isn't `length` bytes long. */
 export async function* warcRecordStream(
   fields: Record<string, string>,
@@ -36,8 +44,8 @@ export async function* warcRecordStream(
     if (size !== length) throw new BacktrawlError(`A record of ${length} bytes was given ${size}. Write it again.`);
     yield TRAILER;
   }
-  const gzip = createGzip({ chunkSize: 256 * 1024 });
-  // A failure destroys `gzip` with the same error, which the line below throws.
-  pipeline(record, gzip).catch(() => {});
-  yield* gzip;
+  const member = createGzip({ chunkSize: 256 * 1024 });
+  // A failure destroys `member` with the same error, which the line below throws.
+  pipeline(record, member).catch(() => {});
+  yield* member;
 }

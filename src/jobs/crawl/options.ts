@@ -58,6 +58,8 @@ export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions {
   retry?: boolean;
   /** `K/N`: crawls the K-th of N shares of the start sites, at 1/N of the archive's rate. */
   shard?: string;
+  /** `redis://…`: has `backtrawl worker`s crawl the sites. They must all reach `dir` under the same path. */
+  queue?: string;
   /** The column of an input table that holds the start URLs. */
   column?: string;
   /** Leaves out the `'` that keeps a spreadsheet from running a cell as a formula. */

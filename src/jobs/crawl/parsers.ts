@@ -4,6 +4,12 @@ import { type PageOrder, type Reading, unparsable } from "./page-reading.js";
 import type { CrawlPlan } from "./plan.js";
 
 const LONGEST_PARSE = 60_000;
+const THREAD = {
+  // The flags of a program run with `node -e` would keep a worker from loading its file.
+  execArgv: [],
+  // Room for many pages' trees, so that few are alive, and copied, when the young ones are collected.
+  resourceLimits: { maxYoungGenerationSizeMb: 96 },
+};
 
 export interface Parsers {
   read(order: PageOrder): Promise<Reading>;
@@ -46,8 +52,7 @@ function parserLine(plan: CrawlPlan, longestParse: number): Parsers & { tasks: T
   }
 
   function started(): Worker {
-    // The flags of a program run with `node -e` would keep a worker from loading its file.
-    worker ??= new Worker(new URL("./parser-thread.js", import.meta.url), { workerData: plan, execArgv: [] })
+    worker ??= new Worker(new URL("./parser-thread.js", import.meta.url), { ...THREAD, workerData: plan })
       .on("error", lose)
       .on("message", (answer: Reading | "ready") => {
         if (answer === "ready") ready = true;

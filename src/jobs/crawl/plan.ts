@@ -40,7 +40,7 @@ export interface CrawlPlan {
 }
 
 /** How a crawl goes about it, which may change from one run to the next. */
-export type Pace = Pick<CrawlOptions, "connections" | "delay" | "threads" | "timeout" | "userAgent" | "rate">;
+export type Pace = Pick<CrawlOptions, "connections" | "delay" | "threads" | "timeout" | "userAgent" | "rate" | "shard">;
 
 function patternsOf(flag: string, patterns: Patterns | undefined): Pattern[] {
   return listOf<string | RegExp>(patterns).map((given) => {
@@ -95,8 +95,8 @@ export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
   };
 }
 
-export function paceOf({ connections, delay, threads, timeout, userAgent, rate }: CrawlOptions): Pace {
-  const pace = { connections, delay, threads, timeout, userAgent, rate };
+export function paceOf({ connections, delay, threads, timeout, userAgent, rate, shard }: CrawlOptions): Pace {
+  const pace = { connections, delay, threads, timeout, userAgent, rate, shard };
   settingsOf(pace);
   checkOptions(pace);
   if (delay !== undefined && !(delay >= 0 && delay < Infinity)) {

@@ -9,9 +9,11 @@ import { webUrl, withoutCredentials } from "../../model/urls.js";
 import { withArchive } from "../../net/fallback.js";
 import type { Ask, Fetcher } from "../../net/fetcher.js";
 import { liveFetcher } from "../../net/live.js";
+import { sharedPacer } from "../../net/pacer.js";
 import { LONGEST_PAUSE } from "../../net/retry-after.js";
 import { obeyRobots, type RobotsOf, robotsReader } from "../../net/robots.js";
 import { settingsOf } from "../../run/settings.js";
+import { pacerOfShare } from "../../run/shared-pace.js";
 import { openWeb, type WebHooks } from "../../run/web.js";
 import type { CrawlPlan, Pace } from "./plan.js";
 
@@ -58,7 +60,9 @@ export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins
   const robotsOf = robotsReader(liveFetcher(net), net);
   const robots = plan.ignoreRobots ? undefined : obeyRobots(robotsOf);
   const site = liveFetcher({ ...net, robots, maxBytes: MAX_PAGE_BYTES, followRedirects: false, bareRedirects: true });
-  const web = openWeb(settingsOf({ ...pace, archive: plan.archive[0] ? plan.archive : "wayback" }), hooks);
+  const settings = settingsOf({ ...pace, archive: plan.archive[0] ? plan.archive : "wayback" });
+  // Shards divide an archive's rate. A live site is one shard's alone.
+  const web = openWeb(settings, { ...hooks, pacer: pacerOfShare(hooks.pacer ?? sharedPacer(), settings.shard) });
 
   // Finding a good capture opens others on the way, from other years too. The cache takes those, not the crawl's folder.
   async function cached(address: string): Promise<Archive> {

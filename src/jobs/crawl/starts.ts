@@ -1,9 +1,10 @@
 import { surtKey } from "../../formats/cdxj.js";
 import { type Failure, UsageError } from "../../model/errors.js";
+import { siteOf } from "../../model/sites.js";
 import { pageKey, withoutCredentials } from "../../model/urls.js";
 import { reviveError } from "../../run/fault.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
-import { settingsOf } from "../../run/settings.js";
+import { settingsOf, shardOf } from "../../run/settings.js";
 import type { CrawlOptions } from "./options.js";
 import { answered, endlessRedirects, failed, MAX_REDIRECTS } from "./outcome.js";
 import { type ReaderContext, urlReader } from "./reader.js";
@@ -63,6 +64,16 @@ export async function givenStarts(inputs: Inputs, { archive, at, column, signal 
   if (starts.size === 0)
     throw new UsageError(`There is no URL to start from. ${found.unusable[0]?.error.message ?? ""}`);
   return { ...found, starts: [...starts.values()] };
+}
+
+/** One shard's starts. The sites are sorted and dealt out in turn, so the order of the inputs doesn't matter. */
+export function shareOf(all: GivenStarts, shard: string | undefined): GivenStarts {
+  if (shard === undefined) return all;
+  const { number, count } = shardOf(shard);
+  const sites = [...new Set(all.starts.map(({ given }) => siteOf(given)))].sort();
+  const own = new Set(sites.filter((_, index) => index % count === number - 1));
+  const starts = all.starts.filter(({ given }) => own.has(siteOf(given)));
+  return { ...all, starts, unusable: number === 1 ? all.unusable : [] };
 }
 
 /** Follows a start's redirects, wherever they lead. The page is kept, so the site's crawl won't fetch it again. */

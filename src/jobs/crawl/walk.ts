@@ -1,6 +1,7 @@
-import { ArchiveDownError, UnavailableError } from "../../model/errors.js";
 import { bell } from "../../run/bell.js";
+import type { Tally } from "../../run/progress.js";
 import { countWaiting, isSettled, lastId, nextWaiting, seenAs, type Waiting } from "./frontier.js";
+import { checkServer, looksLikeOutage, SUSPECT_FAILURES } from "./outage.js";
 import type { Outcome } from "./outcome.js";
 import { connectionsOf, threadsOf } from "./plan.js";
 import type { Rules } from "./rules.js";
@@ -15,13 +16,13 @@ const AHEAD = { pages: 2000, bytes: 16 * 1024 * 1024 };
 const WAITING_PER_THREAD = 8;
 /** The collection has every page at once, so a kill costs only the parsing since the last save. */
 const SAVE_EVERY = 1000;
-/** After so many failures in a row, the start is asked for to see whether the server is still there. */
-const FAILURES_IN_A_ROW = 10;
 
 interface Turn {
   from: Waiting;
   trail?: Trail;
   bytes: number;
+  /** The server was seen to work after this turn had ended. */
+  cleared?: boolean;
 }
 
 function outcomeOf({ trail }: Turn): Outcome | undefined {
@@ -33,17 +34,6 @@ function bytesOf(trail: Trail): number {
   const visit = trail.at(-1)?.visit;
   const { links = "", extracted = "", fingerprint } = (visit?.kind === "page" && visit.reading) || {};
   return links.length + extracted.length + (fingerprint?.shingles.byteLength ?? 0);
-}
-
-/** Stops the crawl if the failures mean that the server or the network is down. They stay unwritten then. */
-async function checkForOutage({ starts, plan, site }: SiteJob, tools: Tools, failures: Turn[]): Promise<void> {
-  const outcomes = failures.filter(({ from }) => from.linkedFrom !== null).map(outcomeOf);
-  const start = starts.find(({ failure }) => !failure);
-  if (!start || !(outcomes.length >= FAILURES_IN_A_ROW || outcomes.some((outcome) => outcome?.gone))) return;
-  if (await tools.sources.isUp({ url: start.url, linkedFrom: start.linkedFrom, signal: tools.signal })) return;
-  const cause = outcomes.at(-1)?.error;
-  if (plan.mode === "live-only") throw new UnavailableError(`Stopped: ${site} no longer answers. ${cause}`);
-  throw new ArchiveDownError(`Stopped: the archive no longer answers. ${cause}`);
 }
 
 /**
@@ -70,8 +60,9 @@ export async function walk(
   let room = (job.plan.maxPages ?? Infinity) - done;
   let expected = 0;
 
-  function tell(tally: Parameters<NonNullable<Tools["onTally"]>>[0], found: number): void {
-    const left = Math.min(expected + found - 1, room);
+  /** `found` is by how many the waiting URLs have grown. */
+  function tell(tally: Tally, found: number): void {
+    const left = Math.min(expected + found, room);
     tools.onTally?.(tally, left + (tally.inputs ?? 0) - expected);
     expected = left;
   }
@@ -101,34 +92,39 @@ export async function walk(
     }
   }
 
-  function settleFirst(count: number): void {
-    for (const { from, trail = [], bytes } of turns.splice(0, count)) {
-      const before = lastId(state);
-      const tally = settle(from, trail);
-      trails.forget(trail);
-      heldBytes -= bytes;
-      room -= tally.pages ?? 0;
-      tell(tally, countWaiting(state, before));
-    }
+  /** False, with the fault set, when the server is down. The failures stay unwritten then. */
+  async function isSingleFailure(next: Turn[]): Promise<boolean> {
+    const failures = next.flatMap((turn) => outcomeOf(turn) ?? []).filter(({ passing }) => passing);
+    if (!looksLikeOutage(failures)) return true;
+    await checkServer(job, tools, failures).catch((error: unknown) => {
+      fault ??= { error };
+    });
+    for (const turn of next) turn.cleared = true;
+    return !fault;
+  }
+
+  function settleFirst(): void {
+    const { from, trail = [], bytes } = turns.shift() as Turn;
+    const before = lastId(state);
+    const tally = settle(from, trail);
+    trails.forget(trail);
+    heldBytes -= bytes;
+    room -= tally.pages ?? 0;
+    tell(tally, countWaiting(state, before) - 1);
     if (performance.now() - savedAt < SAVE_EVERY) return;
     state.save();
     savedAt = performance.now();
   }
 
   try {
-    tell({}, countWaiting(state) + 1);
+    tell({}, countWaiting(state));
     for (beginTurns(); turns.length > 0 && !fault && !tools.signal.aborted; beginTurns()) {
-      // Failures that may pass are held back until it is known that they are single ones.
-      let failures = 0;
-      while (failures < FAILURES_IN_A_ROW && turns[failures] && outcomeOf(turns[failures] as Turn)?.passing) failures++;
-      if (failures < FAILURES_IN_A_ROW && turns[failures] && !turns[failures]?.trail) {
-        await changed.wait();
-        continue;
-      }
-      await checkForOutage(job, tools, turns.slice(0, failures)).catch((error: unknown) => {
-        fault ??= { error };
-      });
-      if (!fault) settleFirst(Math.max(failures, 1));
+      const first = turns[0] as Turn;
+      // A failure that may pass waits for the pages after it, which show whether it is the first of an outage.
+      const doubtful = outcomeOf(first)?.passing && first.from.linkedFrom !== null && !first.cleared;
+      const needed = turns.slice(0, doubtful ? width + SUSPECT_FAILURES : 1);
+      if (needed.some(({ trail }) => !trail)) await changed.wait();
+      else if (!doubtful || (await isSingleFailure(needed))) settleFirst();
     }
     if (turns.length === 0) state.run("UPDATE urls SET fate = 'pages' WHERE fate IS NULL");
     state.save();

@@ -1,0 +1,63 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { page } from "../jobs/crawl/sites.js";
+import { pick, shell } from "../support/command.js";
+import { redisServer, startWorker, until } from "../support/redis.js";
+import { wayback } from "../support/wayback.js";
+
+const SITES = ["a.example", "b.example", "c.example"];
+const PAGES = 12;
+const CAPTURES = SITES.flatMap((site) =>
+  Array.from({ length: PAGES }, (_, number) => ({
+    url: `http://${site}/${number || ""}`,
+    timestamp: "20050601000000",
+    body: page(`${site} ${number}`, "/", `/${(number + 1) % PAGES || ""}`),
+  })),
+);
+const crawl = (dir, ...flags) => ["crawl", ...SITES, "-d", dir, "--at", "2005-06-01", "-f", "title=h1", ...flags];
+
+async function expectLocalResult(sh, ending) {
+  const { code, stderr } = await ending;
+  expect(code, stderr).toBe(0);
+  await sh.run(crawl("local"));
+  expect(sh.table("out/extracted.csv")).toHaveLength(CAPTURES.length);
+  for (const name of ["pages.csv", "extracted.csv", "skipped.csv"]) {
+    expect(String(sh.read(`out/${name}`))).toBe(String(sh.read(`local/${name}`)));
+  }
+  const kept = pick(await sh.rows(["scrape", "out", "-f", "title=h1"]), "title");
+  expect(kept.sort()).toEqual(pick(sh.table("out/extracted.csv"), "title").sort());
+  expect(readdirSync(sh.path("out/indexes"))).toHaveLength(readdirSync(sh.path("out/archive")).length);
+}
+
+test("workers crawl a site each, into the tables of a local crawl", { timeout: 60_000 }, async () => {
+  const [archive, redis] = [await wayback(CAPTURES), await redisServer()];
+  const sh = shell(archive.env);
+  await Promise.all([startWorker(sh, redis.url), startWorker(sh, redis.url)]);
+  await expectLocalResult(sh, sh.run(crawl("out", "--queue", redis.url)));
+  expect(await redis.lastingKeys()).toEqual([]);
+});
+
+test("a site is taken up where its killed worker and coordinator left it", { timeout: 120_000 }, async () => {
+  let [reached, held] = [false, true];
+  async function intercept(_, __, { path }) {
+    if (!path.endsWith("b.example/6")) return;
+    reached = true;
+    await until(() => !held);
+  }
+  const [archive, redis] = [await wayback(CAPTURES, { intercept }), await redisServer()];
+  const sh = shell(archive.env);
+  const first = await startWorker(sh, redis.url);
+  await sh.run(crawl("out", "--queue", redis.url)).stopWhen(() => reached);
+  first.child.kill("SIGKILL");
+  await first.ended;
+  held = false;
+  await startWorker(sh, redis.url);
+  await expectLocalResult(sh, sh.run(crawl("out", "--queue", redis.url)));
+});
+
+test("a worker refuses a folder outside its root", async () => {
+  const [archive, redis] = [await wayback(CAPTURES), await redisServer()];
+  await startWorker(shell(), redis.url);
+  const result = await shell(archive.env).run(crawl("out", "--queue", redis.url));
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/outside its --root/) });
+});

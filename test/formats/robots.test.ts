@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { readRobots } from "../../src/formats/robots.js";
+
+const robots = (text) => readRobots(Buffer.from(text), "http://a.example", "backtrawl/1 (a tool)");
+
+test.each([
+  ["Disallow: /a\nAllow: /a/b", "/a/b", true],
+  ["Disallow: /*.php$", "/x.php", false],
+  ["Disallow: /*.php$", "/x.php?a", true],
+  ["Disallow: /%7Eann", "/~ann", false],
+  ["Disallow: /secret", "/%73ecret", false],
+  ["Disallow: /é", "/%C3%A9", false],
+  ["Disallow:", "/", true],
+])("%j allows %s: %s", (rules, path, allowed) => {
+  expect(robots(`User-agent: *\n${rules}`).allows(`http://a.example${path}`)).toBe(allowed);
+});
+
+test("a Crawl-delay that is no time is none", () => {
+  const delays = ["2.5", "-1", "soon", "Infinity"].map((delay) => robots(`User-agent: *\nCrawl-delay: ${delay}`));
+  expect(delays.map(({ crawlDelay }) => crawlDelay)).toEqual([2.5, 0, 0, 0]);
+});

@@ -1,0 +1,20 @@
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { MAX_SITEMAP_BYTES, readSitemap } from "../../src/formats/sitemap.js";
+
+test("a sitemap gives its pages, and neither its images nor its comments", () => {
+  const xml = `<?xml version="1.0"?><urlset xmlns="x"><url><loc> /a?b&amp;c&d </loc><image:loc>/i</image:loc></url>
+    <!-- <loc>/old</loc> --><url><loc><![CDATA[/e&amp;]]></loc></url></urlset>`;
+  expect(readSitemap(Buffer.from(xml))).toEqual({ isIndex: false, addresses: ["/a?b&c&d", "/e&amp;"] });
+});
+
+test("an index with a prefix and a plain list are read, and a page is no sitemap", () => {
+  const read = (text) => readSitemap(gzipSync(text));
+  expect(read("<s:sitemapindex><s:loc>/a</s:loc></s:sitemapindex>")).toEqual({ isIndex: true, addresses: ["/a"] });
+  expect(read("http://a.example/\r\n\r\nhttp://a.example/b\n").addresses).toHaveLength(2);
+  expect(read("<html>Not found")).toBeUndefined();
+});
+
+test("a sitemap that inflates past the limit is refused", () => {
+  expect(() => readSitemap(gzipSync(Buffer.alloc(MAX_SITEMAP_BYTES + 1), { level: 1 }))).toThrow(/limit/);
+});

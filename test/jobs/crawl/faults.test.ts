@@ -1,0 +1,111 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { BIN, GUARD, pick, shell } from "../../support/command.js";
+import { deadAddress, site } from "../../support/server.js";
+import { crawled, page, pathOf, tree, treeTitles } from "./sites.js";
+
+const crawl = (url, ...flags) => ["crawl", url, "-d", "out", "-f", "title=h1", ...flags];
+
+async function expectWhole(sh, command, size) {
+  const { code, stderr } = await sh.run(command);
+  expect(code, stderr).toBe(0);
+  expect(sh.table("out/pages.csv")).toHaveLength(size);
+  expect(pick(sh.table("out/extracted.csv"), "title")).toEqual(treeTitles(size));
+  expect(pick(await sh.rows(["scrape", "out", "-f", "title=h1"]), "title").sort()).toEqual(treeTitles(size).sort());
+}
+
+test("after kills and Ctrl-C, each page is once in the tables and the collection", { timeout: 90_000 }, async () => {
+  const [sh, live] = [shell(), await tree(400, () => sleep(15))];
+  const command = crawl(live.url, "--connections", "4");
+  for (const requests of [60, 150]) await sh.run(command).stopWhen(() => live.requests.length >= requests);
+  const stopped = await sh.run(command).stopWhen(() => live.requests.length >= 250, "SIGINT");
+  expect([stopped.code, stopped.stderr]).toEqual([130, expect.stringMatching(/not fetched yet.*same command/s)]);
+  const titles = pick(sh.table("out/extracted.csv"), "title");
+  expect(titles.length).toBeGreaterThan(150);
+  expect(titles).toEqual(treeTitles(titles.length));
+  await expectWhole(sh, command, 400);
+  expect(live.requests.length).toBeLessThan(480);
+});
+
+test("a full disk is named, and the same command then ends with each page once", { timeout: 90_000 }, async () => {
+  const [sh, live] = [shell(), await tree(600)];
+  const command = crawl(live.url);
+  for (const blocks of [8, 120, 400]) {
+    const limited = ["-c", `ulimit -f ${blocks}; exec "$@"`, "sh", process.execPath, "-r", GUARD, BIN, ...command];
+    const { code, stderr } = await promisify(execFile)("sh", limited, { cwd: sh.folder }).catch((error) => error);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/(Can't write|can't be written).*run again\.\n$/)]);
+  }
+  await expectWhole(sh, command, 600);
+});
+
+test("a second crawl in the folder is refused while the first runs", async () => {
+  let held = true;
+  const live = await tree(3, async () => {
+    while (held) await sleep(10);
+  });
+  const sh = shell();
+  const first = sh.run(crawl(live.url));
+  while (live.requests.length < 2) await sleep(10);
+  expect(await sh.run(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/Another crawl/) });
+  held = false;
+  expect((await first).code).toBe(0);
+});
+
+test("a site that goes down breaks the crawl off with no page written off", { timeout: 60_000 }, async () => {
+  let [served, down] = [0, true];
+  const live = await tree(80, (_, response) => down && ++served > 20 && response.writeHead(500).end());
+  const sh = shell();
+  expect(await sh.run(crawl(live.url))).toMatchObject({ code: 4, stderr: expect.stringMatching(/no longer answers/) });
+  expect(pick(sh.table("out/pages.csv"), "error").filter(Boolean)).toEqual([]);
+  down = false;
+  await expectWhole(sh, crawl(live.url), 80);
+});
+
+test("many broken pages on a working site are rows, and the run succeeds", async () => {
+  const live = await tree(21, (number, response) => number > 4 && response.writeHead(500).end());
+  const sh = shell();
+  expect((await sh.run(crawl(live.url))).code).toBe(0);
+  expect(pick(sh.table("out/pages.csv"), "status").filter((status) => status === "500")).toHaveLength(16);
+});
+
+test("--retry fetches only what failed and what lies behind it, and mends the depths", async () => {
+  const pages = {
+    "/": page("Home", "/flaky", "/a", "/dead"),
+    "/flaky": { status: 500 },
+    "/a": page("A", "/b"),
+    "/b": page("B", "/goal"),
+    "/goal": page("Goal"),
+  };
+  const live = await site(pages);
+  const { dir, byPath, notices } = await crawled(live.url);
+  expect([byPath["/goal"].depth, notices.at(-1)]).toEqual([3, expect.stringMatching(/--retry/)]);
+  pages["/flaky"] = page("Flaky", "/goal");
+  live.requests.length = 0;
+  const again = await crawled(live.url, { dir, retry: true });
+  expect([again.byPath["/goal"].depth, again.rows.length]).toEqual([2, 6]);
+  expect(pick(live.requests, "path")).toEqual(["/robots.txt", "/flaky"]);
+});
+
+test("a start that fails is named, with exit code 3, and the other starts are crawled", async () => {
+  const [sh, live, dead] = [shell(), await tree(2), await deadAddress()];
+  sh.write("starts.csv", `Site;URL\nDead;${dead}\nLive;${live.url}\n`);
+  expect(await sh.run(crawl("starts.csv"))).toMatchObject({ code: 3, stderr: expect.stringContaining(`${dead}/: `) });
+  expect(sh.table("out/pages.csv").map(({ url, status }) => pathOf(url) + status)).toEqual(["/200", "/", "/1200"]);
+});
+
+test("a table of the user's is never replaced, a removed one is written again, and a newer format is refused", async () => {
+  const [sh, live] = [shell(), await tree(2)];
+  mkdirSync(sh.path("out"));
+  sh.write("out/pages.csv", "mine");
+  await expect(crawled(live.url, { dir: sh.path("out") })).rejects.toThrow(/pages\.csv exists/);
+  const { dir, table } = await crawled(live.url);
+  const before = table("pages.csv");
+  rmSync(`${dir}/pages.csv`);
+  expect((await crawled(live.url, { dir })).table("pages.csv")).toEqual(before);
+  const record = `${dir}/.backtrawl/crawl/crawl.json`;
+  writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, "utf8")), version: 99 }));
+  await expect(crawled(live.url, { dir })).rejects.toThrow(/newer backtrawl/);
+});
