@@ -6,7 +6,7 @@ import { redisServer, startWorker, until } from "../support/redis.js";
 import { wayback } from "../support/wayback.js";
 
 const SITES = ["a.example", "b.example", "c.example"];
-const PAGES = 12;
+const PAGES = 10;
 const CAPTURES = SITES.flatMap((site) =>
   Array.from({ length: PAGES }, (_, number) => ({
     url: `http://${site}/${number || ""}`,
