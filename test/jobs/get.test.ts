@@ -93,6 +93,18 @@ describe("with a digest", () => {
     expect([sha256(bytes), stderr]).toEqual([sha256(LARGE), expect.stringMatching(/Read from file:.*kept/)]);
   });
 
+  test.each([[[]], [["--no-warc"]]])(
+    "a folder that capture wrote with %j gives its file, and still verifies",
+    async (flags) => {
+      const { get, run, at, dead } = await setUp();
+      await run(["capture", at("/both"), "-d", "proof", "--tsa", "none", ...flags]);
+      expect((await get(dead, "--sha256", sha256("<h1>live</h1>"), "--collection", "proof")).stdout).toBe(
+        "<h1>live</h1>",
+      );
+      expect((await run(["verify", "proof", "--digests-only"])).code).toBe(0);
+    },
+  );
+
   test("a sealed folder gives its listed file, and gets no new one", async () => {
     const { get, at, path, write } = await setUp();
     mkdirSync(path("proof"));
