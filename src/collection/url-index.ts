@@ -25,6 +25,8 @@ export interface Block {
   urls: number;
   /** A line for each URL, as `searchable` gives it. */
   text: Span;
+  /** Where each line ends in the text. */
+  ends: Span;
   facts: Span;
   /** `[key, url]` for each line, as JSON. */
   names: Span;
@@ -39,6 +41,7 @@ interface Contents {
 }
 
 export interface UrlIndex extends Contents {
+  /** The bytes last until the next call, since fresh memory for each block would double the time of a search. */
   read(span: Span): Buffer;
   close(): void;
 }
@@ -75,16 +78,18 @@ export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBui
   }
 }
 
-function bytesAt(file: number, [start, length]: Span): Buffer {
-  const bytes = Buffer.allocUnsafeSlow(length);
+function bytesAt(file: number, [start, length]: Span, bytes = Buffer.alloc(length)): Buffer {
   return bytes.subarray(0, readSync(file, bytes, 0, length, start));
 }
 
-const over = (file: number, contents: Contents): UrlIndex => ({
-  ...contents,
-  read: (span) => bytesAt(file, span),
-  close: () => closeSync(file),
-});
+function over(file: number, contents: Contents): UrlIndex {
+  let room = Buffer.alloc(0);
+  function read(span: Span): Buffer {
+    if (room.length < span[1]) room = Buffer.alloc(span[1]);
+    return bytesAt(file, span, room);
+  }
+  return { ...contents, read, close: () => closeSync(file) };
+}
 
 function opened(path: string, state: string): UrlIndex | undefined {
   const file = openSync(path, "a+");
@@ -111,11 +116,15 @@ async function write(file: number, catalog: Catalog, state: string, signal?: Abo
 
   function endBlock(): void {
     const own = names.splice(0);
+    const lines = own.map(([, url]) => `${searchable(url)}\n`);
+    const ends = new Int32Array(lines.length);
+    for (const [at, line] of lines.entries()) ends[at] = (ends[at - 1] ?? 0) + Buffer.byteLength(line);
     blocks.push({
       firstKey: own[0]?.[0] ?? "",
       lastKey: own.at(-1)?.[0] ?? "",
       urls: own.length,
-      text: append(Buffer.from(own.map(([, url]) => `${searchable(url)}\n`).join(""))),
+      text: append(Buffer.from(lines.join(""))),
+      ends: append(ends),
       facts: append(new Int32Array(facts.splice(0))),
       names: append(Buffer.from(JSON.stringify(own))),
     });

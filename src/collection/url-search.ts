@@ -22,7 +22,7 @@ export interface Place {
   line: number;
 }
 
-/** `timestamp` has the 14 digits as a number. A URL's captures come together, the oldest first. */
+/** `timestamp` is the 14 digits. A URL's captures come together, the oldest first. It must not read the index. */
 export type Visit = (block: Block, line: number, timestamp: number, status: number, type: number) => void;
 
 const namesOf = (index: UrlIndex, block: Block): [key: string, url: string][] =>
@@ -37,20 +37,20 @@ export function urlReader(index: UrlIndex): (place: Place) => string {
   };
 }
 
-/** Marks the lines that hold the word and were marked before, and says whether there are any. */
-function narrow(marks: Uint8Array, text: string, word: string): boolean {
+function numbersIn(bytes: Buffer): Int32Array {
+  return new Int32Array(bytes.buffer, 0, bytes.length / 4);
+}
+
+/** Takes the mark off the lines that lack the word, and says whether any is left. */
+function narrow(marks: Uint8Array, text: string, ends: Int32Array, word: string): boolean {
   let any = false;
-  for (let line = 0, start = 0, hit = text.indexOf(word); line < marks.length; line++) {
-    if (hit < 0) {
-      marks.fill(0, line);
-      break;
-    }
-    start = text.indexOf("\n", start) + 1;
-    if (hit >= start) marks[line] = 0;
-    else {
-      any ||= marks[line] === 1;
-      hit = text.indexOf(word, start);
-    }
+  for (let line = 0, hit = -1; line < marks.length; line++) {
+    if (marks[line] === 0) continue;
+    const start = line > 0 ? (ends[line - 1] as number) : 0;
+    if (hit < start) hit = text.indexOf(word, start);
+    if (hit < 0) hit = text.length;
+    if (hit < (ends[line] as number)) any = true;
+    else marks[line] = 0;
   }
   return any;
 }
@@ -68,8 +68,10 @@ function wantedLines(
     if (!keys.some(([low, high]) => low <= lastKey && firstKey < high)) return undefined;
     marks.set(namesOf(index, block).map(([key]) => Number(keys.some(([low, high]) => low <= key && key < high))));
   }
-  const text = words.length > 0 ? index.read(block.text).toString("latin1") : "";
-  return words.every((word) => narrow(marks, text, word)) ? marks : undefined;
+  if (words.length === 0) return marks;
+  const text = index.read(block.text).toString("latin1");
+  const ends = numbersIn(index.read(block.ends));
+  return words.every((word) => narrow(marks, text, ends, word)) ? marks : undefined;
 }
 
 /** Visits the captures that pass, in the order of their keys. It pauses after each block, for the caller to catch up. */
@@ -77,12 +79,14 @@ export async function* visitCaptures(index: UrlIndex, filter: CaptureFilter, vis
   const { keys, from = 0, to = Infinity, type = () => true, status: wantedStatus = () => true } = filter;
   // UTF-8 is compared byte for byte, which spares decoding every block.
   const words = (filter.words ?? []).map((word) => Buffer.from(searchable(word)).toString("latin1")).filter(Boolean);
+  // The longest is likely the rarest, and leaves the others least to do.
+  words.sort((a, b) => b.length - a.length);
   const types = index.types.map((name) => type(name));
   for (const [number, block] of index.blocks.entries()) {
     if (number % BLOCKS_PER_TURN === 0) await setImmediate();
     const marks = wantedLines(index, block, words, keys);
     if (!marks) continue;
-    const facts = new Int32Array(index.read(block.facts).buffer);
+    const facts = numbersIn(index.read(block.facts));
     for (let at = 0; at < facts.length; at += FACTS) {
       const line = facts[at] as number;
       const day = facts[at + 1] as number;

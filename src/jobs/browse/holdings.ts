@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { Catalog } from "../../collection/catalog-db.js";
-import { filesUnder } from "../../collection/files.js";
+import { filesUnder, namedLikeArchive } from "../../collection/files.js";
 import { damageIn } from "../../collection/indexing.js";
 import { storageError } from "../../collection/layout.js";
 import { type CatalogSource, openCatalog } from "../../collection/open-catalog.js";
@@ -74,8 +74,10 @@ export async function openHoldings(names: readonly string[], options: JobOptions
     told = performance.now();
     onNotice?.(text);
   }
-  let read = 0;
-  const onRead = (path: string): void => tell(`Indexing ${path} (${++read} of up to ${files.length} files).`);
+  const named = files.filter(namedLikeArchive);
+  function onRead(path: string): void {
+    if (namedLikeArchive(path)) tell(`Indexing ${path} (${named.indexOf(path) + 1} of ${named.length}).`);
+  }
   const { catalog, unread } = await openCatalog({ ...catalogSource(sources, files), onRead, signal });
   try {
     const failures = [...unread, ...damageIn(catalog, (name) => catalog.pathOf(name))];

@@ -1,4 +1,4 @@
-import { parsePeriod } from "../../../model/dates.js";
+import { distance, parsePeriod } from "../../../model/dates.js";
 import type { Answers } from "../server-types.js";
 import { dayOf, momentOf, stampOf } from "../words.js";
 
@@ -10,9 +10,8 @@ export type Captured = History[number];
 /** The capture nearest the date, or the first if there is no date. Of those in one second, the URL's own. */
 export function nearest(history: History, url: string, at: string | undefined): Captured | undefined {
   if (!at) return history[0];
-  const instant = parsePeriod(at).start;
-  const apart = (capture: Captured): number =>
-    Math.abs(Date.parse(capture.date) - instant) + Number(capture.url !== url);
+  const period = parsePeriod(at);
+  const apart = (capture: Captured): number => distance(Date.parse(capture.date), period) + Number(capture.url !== url);
   return history.reduce<Captured | undefined>(
     (best, capture) => (best && apart(best) <= apart(capture) ? best : capture),
     undefined,
