@@ -1,22 +1,22 @@
 import { resolve } from "node:path";
 import type { Writable } from "node:stream";
 import { gexf } from "../../formats/graphs/gexf.js";
-import { type EdgeRow, type Graph, MEASURES, type NodeRow, type Spells } from "../../formats/graphs/graph.js";
+import type { EdgeRow } from "../../formats/graphs/graph.js";
 import { graphml } from "../../formats/graphs/graphml.js";
 import { messageOf, UsageError } from "../../model/errors.js";
-import { type Batch, type Cell, type Column, rowsOf } from "../../model/rows.js";
+import { rowsOf } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
-import { openReport, type Report } from "../../run/report.js";
+import { openReport } from "../../run/report.js";
 import type { Rows } from "../../run/rows.js";
 import { oneOf, wholeNumber } from "../../run/settings.js";
-import type { Database } from "../tally/database.js";
 import type { Level } from "../tally/nodes.js";
 import { checkOutput, keepFailedList } from "../tally/outputs.js";
 import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
 import { measureNodes } from "./measures.js";
+import { EDGE_COLUMNS, edgeBatches, NODE_COLUMNS, nodeBatches, wholeGraph } from "./results.js";
 
 export interface GraphOptions extends TallyOptions {
   /** What a node is: a URL without its fragment, a host, or a registrable domain. Default: `domain`. */
@@ -41,14 +41,6 @@ export interface GraphRows extends Rows<EdgeRow> {
   writeTo(output: string | Writable, options?: GraphOutputOptions): Promise<void>;
 }
 
-const EDGE_COLUMNS: Column[] = [
-  ...["period", "source", "target", "kind"].map((name) => ({ name })),
-  { name: "weight", type: "integer" },
-];
-const NODE_COLUMNS: Column[] = [
-  ...["period", "id", "label"].map((name) => ({ name })),
-  ...MEASURES.map((name): Column => ({ name, type: name === "pagerank" ? "number" : "integer" })),
-];
 const WRITERS = { gexf, graphml };
 
 function checkTableFormat(output: string | Writable, how: GraphOutputOptions): void {
@@ -59,44 +51,9 @@ function checkTableFormat(output: string | Writable, how: GraphOutputOptions): v
   }
 }
 
-async function* batches(db: Database, table: string, order: string, report?: Report): AsyncGenerator<Batch> {
-  for await (const rows of db.chunks(table, order)) {
-    report?.count({ rows: rows.length });
-    yield { length: rows.length, cells: (rows[0] as Cell[]).map((_, at) => rows.map((row) => row[at] ?? null)) };
-  }
-}
-
-/** Joins neighbouring rows that differ in their period only. */
-async function* spells<Row>(
-  sorted: AsyncIterable<Batch>,
-  columns: Column[],
-  names: (keyof Row)[],
-): AsyncGenerator<Spells<Row>[]> {
-  const groups: Spells<Row>[] = [];
-  for await (const batch of sorted) {
-    for (const row of rowsOf(batch, columns) as Iterable<Row>) {
-      const last = groups.at(-1);
-      if (last && names.every((name) => last[0][name] === row[name])) last.push(row);
-      else groups.push([row]);
-    }
-    yield groups.splice(0, groups.length - 1);
-  }
-  yield groups;
-}
-
-function wholeGraph({ db, by }: Tally, report: Report): Graph {
-  const edges = batches(db, "edges", "source, target, kind, period", report);
-  return {
-    timed: Boolean(by),
-    nodes: spells<NodeRow>(batches(db, "measures", "id, period"), NODE_COLUMNS, ["id"]),
-    edges: spells<EdgeRow>(edges, EDGE_COLUMNS, ["source", "target", "kind"]),
-  };
-}
-
 /** Counts the links between pages, hosts or domains. Takes links tables, and any input that `links` takes. */
 export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
   const report = openReport(options);
-  const edges = ({ db }: Tally): AsyncGenerator<Batch> => batches(db, "edges", "period, source, target, kind", report);
 
   /** Makes the table `edges`, and `measures` where it is needed, and writes the nodes' file. */
   async function counted({ force = options.force, exact }: GraphOutputOptions, measured: boolean): Promise<Tally> {
@@ -114,7 +71,7 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
         WHERE ${wanted} AND ${selfLinks ? "true" : "source != target"} GROUP BY ALL HAVING sum(weight) >= ${minWeight};
         DROP TABLE keyed; DROP TABLE nodes`);
       if (measured || nodes) await measureNodes(db, signal);
-      if (nodes) await writeTable(NODE_COLUMNS, batches(db, "measures", "period, id"), nodes, { force, exact });
+      if (nodes) await writeTable(NODE_COLUMNS, nodeBatches(db, "period, id"), nodes, { force, exact });
       return tally;
     } catch (error) {
       await tally.close();
@@ -125,7 +82,7 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
   async function* rows(): AsyncGenerator<EdgeRow, void, undefined> {
     const tally = await counted({}, false);
     try {
-      for await (const batch of edges(tally)) yield* rowsOf(batch, EDGE_COLUMNS) as Iterable<EdgeRow>;
+      for await (const batch of edgeBatches(tally.db, report)) yield* rowsOf(batch, EDGE_COLUMNS) as Iterable<EdgeRow>;
     } finally {
       await tally.close();
     }
@@ -145,7 +102,7 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
     try {
       if (write)
         await writeWhole(destinationOf(output, { force: how.force, whole: true }), write(wholeGraph(tally, report)));
-      else await writeTable(EDGE_COLUMNS, edges(tally), output, how as OutputOptions);
+      else await writeTable(EDGE_COLUMNS, edgeBatches(tally.db, report), output, how as OutputOptions);
       keepFailedList(tally.failed, output);
     } finally {
       await tally.close();

@@ -15,7 +15,9 @@ export interface Database {
   run(sql: string): Promise<void>;
   /** For a result that is known to be small. */
   all<Row>(sql: string): Promise<Row[]>;
-  /** A result of any size, some rows at a time. `order` is an ORDER BY list. */
+  /** A table of any size, some rows at a time. `cells` is a SELECT list, and `order` an ORDER BY list. */
+  sorted<Row extends Cell[]>(table: string, cells: string, order: string): AsyncGenerator<Row[]>;
+  /** The same for a query's result. */
   chunks<Row extends Cell[]>(sql: string, order?: string): AsyncGenerator<Row[]>;
   /** Adds to a table of text columns what `make` gives for each row of the query. */
   derive<Row extends Cell[]>(table: string, sql: string, make: (row: Row) => (string | null)[] | null): Promise<void>;
@@ -71,29 +73,44 @@ export async function openDatabase(threads: number, signal: AbortSignal | undefi
   const all = async <Row>(sql: string): Promise<Row[]> =>
     (await guarded(() => main.runAndReadAll(sql))).getRowObjects() as Row[];
 
-  // A stream ends without an error when its query fails, so rows are stored and counted before they are read.
-  async function* chunks<Row extends Cell[]>(sql: string, order?: string): AsyncGenerator<Row[]> {
-    const stored = /^\w+$/.test(sql) ? sql : `result_${names++}`;
-    if (stored !== sql) await run(`CREATE TABLE ${stored} AS ${sql}`);
-    let left = Number((await all<{ rows: bigint }>(`SELECT count(*) AS rows FROM ${stored}`))[0]?.rows);
+  // A stream ends without an error when its query fails, so only stored rows are read, and they are counted.
+  async function* sorted<Row extends Cell[]>(table: string, cells: string, order?: string): AsyncGenerator<Row[]> {
+    let left = Number((await all<{ rows: bigint }>(`SELECT count(*) AS rows FROM ${table}`))[0]?.rows);
     const reader = await instance.connect();
+    const stop = (): void => reader.interrupt();
+    signal?.addEventListener("abort", stop);
     try {
-      const result = await guarded(() => reader.stream(`FROM ${stored}${order ? ` ORDER BY ${order}` : ""}`));
+      const result = await guarded(() =>
+        reader.stream(`SELECT ${cells} FROM ${table} ${order ? `ORDER BY ${order}` : ""}`),
+      );
       while (left > 0) {
-        const rows = (await guarded(() => result.fetchChunk()))?.getRows() ?? [];
-        if (rows.length === 0) throw new StorageError(`Counting broke off. Check that ${tmpdir()} has room.`);
-        left -= rows.length;
-        yield rows as Row[];
+        const [first, ...others] = (await guarded(() => result.fetchChunk()))?.getColumns() ?? [];
+        signal?.throwIfAborted();
+        if (!first?.length) throw new StorageError(`Counting broke off. Check that ${tmpdir()} has room.`);
+        left -= first.length;
+        yield first.map((cell, at) => {
+          const row = [cell];
+          for (const column of others) row.push(column[at] ?? null);
+          return row as Row;
+        });
       }
     } finally {
+      signal?.removeEventListener("abort", stop);
       reader.closeSync();
     }
-    if (stored !== sql) await run(`DROP TABLE ${stored}`);
+  }
+
+  async function* chunks<Row extends Cell[]>(sql: string, order?: string): AsyncGenerator<Row[]> {
+    const table = `result_${names++}`;
+    await run(`CREATE TABLE ${table} AS ${sql}`);
+    yield* sorted<Row>(table, "*", order);
+    await run(`DROP TABLE ${table}`);
   }
 
   return {
     run,
     all,
+    sorted,
     chunks,
     async derive<Row extends Cell[]>(table: string, sql: string, make: (row: Row) => (string | null)[] | null) {
       const appender = await main.createAppender(table);
