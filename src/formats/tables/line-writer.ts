@@ -30,17 +30,17 @@ class Stretch {
 
 class PackedColumn {
   /** 1 for each row whose cell can't be copied as it is. */
-  readonly awkward: number[];
+  readonly awkward: Uint8Array;
 
   constructor(
     readonly text: PackedText,
     special: string,
   ) {
     const { bytes, ends } = text;
-    this.awkward = ends.map((end, row) => {
-      const start = row === 0 ? 0 : (ends[row - 1] as number);
-      return start === end || (bytes[start] as number) <= 0x40 ? 1 : 0;
-    });
+    this.awkward = new Uint8Array(ends.length);
+    for (let row = 0, start = 0; row < ends.length; start = ends[row++] as number) {
+      this.awkward[row] = Number(start === ends[row] || (bytes[start] as number) <= 0x40);
+    }
     const used = bytes.subarray(0, text.size);
     for (const character of special) {
       const code = character.charCodeAt(0);

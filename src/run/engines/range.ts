@@ -17,7 +17,7 @@ import { failedPart } from "./page.js";
 import { type PageWork, rowsOfPage } from "./page-work.js";
 
 /** Rows may be slices of their pages, so a part ends before it holds on to too much. */
-const PART = { rows: 2000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000 };
+const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000 };
 /** Fewer rows than this are left to be gathered with those of other parts. */
 const WORTH_A_BLOCK = 10_000;
 

@@ -27,8 +27,8 @@ interface Written {
   base: string | undefined;
 }
 
-/** Enough for the targets of most pages, and little for those with few. */
-const ROOM_PER_LINK = 96;
+/** About the length of a usual target. */
+const ROOM_PER_LINK = 64;
 
 const ADDRESS_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ...[...ANCHORS, "base"].map((tag) => [tag, "href"] as const),

@@ -1,6 +1,13 @@
+const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, code) => (code >= 0x41 && code <= 0x5a ? code | 0x20 : code));
+
 /** Sets the top bit of a word's lowest zero byte, and of none below it. */
 const zeroBytes = (word: number): number => ((word - 0x01010101) | 0) & ~word & (0x80808080 | 0);
-const firstMarked = (marks: number): number => (31 - Math.clz32(marks & -marks)) >> 3;
+const bitsBelow = (marks: number): number => 32 - Math.clz32(~marks & ((marks - 1) | 0));
+/** Which of eight bytes is the first with a mark. It has no branch, as that would be guessed wrong every other time. */
+function firstMarked(low: number, high: number): number {
+  const bits = bitsBelow(low);
+  return (bits + (bitsBelow(high) & ((31 - bits) >> 31))) >> 3;
+}
 
 /** A page's bytes, to be searched as they are: making a string of them would cost a third as much as the whole scan. */
 export class Markup {
@@ -26,7 +33,7 @@ export class Markup {
     for (; at + 8 <= length; at += 8) {
       const low = zeroBytes(words.getInt32(at, true) ^ fourfold);
       const high = zeroBytes(words.getInt32(at + 4, true) ^ fourfold);
-      if ((low | high) !== 0) return low !== 0 ? at + firstMarked(low) : at + 4 + firstMarked(high);
+      if ((low | high) !== 0) return at + firstMarked(low, high);
     }
     while (at < length && bytes[at] !== byte) at++;
     return Math.min(at, length);
@@ -45,8 +52,7 @@ export class Markup {
   spells(start: number, text: string): boolean {
     if (start + text.length > this.length) return false;
     for (let index = 0; index < text.length; index++) {
-      const code = this.bytes[start + index] as number;
-      if ((code >= 0x41 && code <= 0x5a ? code | 0x20 : code) !== text.charCodeAt(index)) return false;
+      if (LOWER_CASE[this.bytes[start + index] as number] !== text.charCodeAt(index)) return false;
     }
     return true;
   }
