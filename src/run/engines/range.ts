@@ -1,7 +1,7 @@
 import type { Block, Codec } from "../../formats/tables/codec.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
-import type { ArchiveRecord, Place } from "../../formats/warc/record.js";
+import type { ArchiveRecord, Damage, Place } from "../../formats/warc/record.js";
 import { volumeName } from "../../formats/warc/volumes.js";
 import { type Capture, isHtml, isSuccess, readBody } from "../../model/capture.js";
 import { distance, isoDate, type Period } from "../../model/dates.js";
@@ -17,7 +17,7 @@ import { failedPart } from "./page.js";
 import { type PageWork, rowsOfPage } from "./page-work.js";
 
 /** Rows may be slices of their pages, so a part ends before it holds on to too much. */
-const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000 };
+const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000, faults: 100 };
 /** Fewer rows than this are left to be gathered with those of other parts. */
 const WORTH_A_BLOCK = 10_000;
 
@@ -52,60 +52,98 @@ function recordFault(record: ArchiveRecord, error: Error, { name, volume, carrie
   return { input: record.url, error: { ...plainError(error), message }, page, carried };
 }
 
-/** The rows of a range's pages. Where the parts end depends on the file alone, and on no thread. */
-export async function* rangeParts(unit: RangeUnit, { work, range, codec }: RangeWork): AsyncGenerator<Part> {
-  const { volume, seek, end, name, carried } = unit;
-  const fullAt = codec?.gathers ? PART.gatheredRows : PART.rows;
-  let part: Part = { batches: [], faults: [], tally: {} };
-  let batches: PackedBatch[] = [];
-  let from: Place | undefined = seek ? undefined : unit.from;
-  let [rows, pages, pageBytes, records] = [0, 0, 0, 0];
+/** What has been read of a range since its last part. */
+class Gathering {
+  private readonly batches: PackedBatch[] = [];
+  private readonly faults: Fault[] = [];
+  private readonly tally = { pages: 0, records: 0 };
+  private note: unknown;
+  private rows = 0;
+  private pageBytes = 0;
 
-  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true })) {
-    from ??= item.place;
-    const full = rows >= fullAt || pageBytes >= PART.pageBytes || records >= PART.records || part.faults.length >= 100;
-    const last = item.kind === "end";
-    // Damage may share its place with a record, so only a record marks where reading can go on.
-    if (last || (item.kind === "record" && (full || (work.failedRow && (pages > 0 || rows > 0))))) {
-      Object.assign(part.tally, { pages, records });
-      part.span = { from, next: item.place, last };
-      const encoded = codec && rows >= (codec.gathers ? WORTH_A_BLOCK : 1);
-      yield encoded ? { ...part, block: codec.encode(batches) } : { ...part, batches: batches.map(unpacked) };
-      [part, batches, from] = [{ batches: [], faults: [], tally: {} }, [], item.place];
-      rows = pages = pageBytes = records = 0;
-    }
-    if (item.kind === "damage") {
-      const error = { ...plainError(item.error), message: item.error.message.replace(volume.path, () => name) };
-      part.faults.push({ input: name, error, carried });
-    }
-    if (item.kind !== "record") continue;
+  constructor(
+    readonly from: Place,
+    private readonly unit: RangeUnit,
+    private readonly task: RangeWork,
+  ) {}
 
-    records++;
-    const reason = reasonToSkip(item, range);
-    if (!reason && item.type === "revisit" && !unit.originals) {
-      yield { batches: [], faults: [], tally: {}, span: { from, next: from, last: false }, needsOriginals: true };
-      return;
-    }
+  get isFull(): boolean {
+    const { rows, tally, task } = this;
+    if (task.work.failedRow && (tally.pages > 0 || rows > 0)) return true;
+    return (
+      rows >= (task.codec?.gathers ? PART.gatheredRows : PART.rows) ||
+      this.pageBytes >= PART.pageBytes ||
+      tally.records >= PART.records ||
+      this.faults.length >= PART.faults
+    );
+  }
+
+  addDamage({ error }: Damage): void {
+    const { volume, name, carried } = this.unit;
+    const message = error.message.replace(volume.path, () => name);
+    this.faults.push({ input: name, error: { ...plainError(error), message }, carried });
+  }
+
+  passOver(reason: string): void {
+    this.tally.records++;
+    skip(this.tally, reason);
+  }
+
+  async addRecord(record: ArchiveRecord): Promise<void> {
+    const { unit, task } = this;
     try {
-      const page = reason ?? (await pageIn(item, unit));
-      if (typeof page === "string") {
-        skip(part.tally, page);
-        continue;
-      }
+      const page = await pageIn(record, unit);
+      if (typeof page === "string") return this.passOver(page);
       const body = await readBody(page);
-      const made = await rowsOfPage(work, page, body);
+      const made = await rowsOfPage(task.work, page, body);
       const batch = made instanceof PackedRows ? made.packed : made.batch;
-      if (batch.length > 0) batches.push(carried ? { ...batch, cells: [...batch.cells, ...carried] } : batch);
-      part.note = made.note;
-      rows += batch.length;
-      pageBytes += body.length;
-      pages++;
+      this.addRows(unit.carried ? { ...batch, cells: [...batch.cells, ...unit.carried] } : batch);
+      this.note = made.note;
+      this.pageBytes += body.length;
+      this.tally.pages++;
     } catch (error) {
       if (!costsOneInput(error)) throw error;
-      const failed = failedPart([recordFault(item, error, unit)], work);
-      batches.push(...failed.batches);
-      part.faults.push(...failed.faults);
-      rows += failed.batches.length;
+      const { batches, faults } = failedPart([recordFault(record, error, unit)], task.work);
+      for (const batch of batches) this.addRows(batch);
+      this.faults.push(...faults);
+    }
+    this.tally.records++;
+  }
+
+  private addRows(batch: PackedBatch): void {
+    if (batch.length > 0) this.batches.push(batch);
+    this.rows += batch.length;
+  }
+
+  partUpTo(next: Place, last: boolean): Part {
+    const { batches, faults, tally, note, from } = this;
+    const { codec } = this.task;
+    const block = codec && this.rows >= (codec.gathers ? WORTH_A_BLOCK : 1) ? codec.encode(batches) : undefined;
+    return { batches: block ? [] : batches.map(unpacked), block, faults, tally, note, span: { from, next, last } };
+  }
+}
+
+/** The rows of a range's pages. Where the parts end depends on the file alone, and on no thread. */
+export async function* rangeParts(unit: RangeUnit, task: RangeWork): AsyncGenerator<Part> {
+  const { volume, seek, end } = unit;
+  let read = seek ? undefined : new Gathering(unit.from, unit, task);
+  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true })) {
+    read ??= new Gathering(item.place, unit, task);
+    // Damage may share its place with a record, so only a record marks where reading can go on.
+    if (item.kind === "end" || (item.kind === "record" && read.isFull)) {
+      yield read.partUpTo(item.place, item.kind === "end");
+      read = new Gathering(item.place, unit, task);
+    }
+    if (item.kind === "damage") read.addDamage(item);
+    if (item.kind !== "record") continue;
+
+    const reason = reasonToSkip(item, task.range);
+    if (reason) read.passOver(reason);
+    else if (item.type !== "revisit" || unit.originals) await read.addRecord(item);
+    else {
+      const { from } = read;
+      yield { batches: [], faults: [], tally: {}, span: { from, next: from, last: false }, needsOriginals: true };
+      return;
     }
   }
 }

@@ -1,6 +1,6 @@
 import { PackedText } from "../../../model/packed.js";
-import { resolverFor } from "./resolve.js";
-import { type Page, type Source, sourceOf } from "./source.js";
+import { Resolver } from "./resolve.js";
+import { type Page, Source } from "./source.js";
 import { allBut, TagReader } from "./tags.js";
 import { altText, anchorText } from "./text.js";
 
@@ -51,14 +51,15 @@ export function findLinks(bytes: Buffer, page: Page, options: { text?: boolean }
 
 /** What `findLinks` finds, before the targets are made strings. */
 export function findPackedLinks(bytes: Buffer, page: Page, { text = false }: { text?: boolean } = {}): PackedLinks {
-  const source = sourceOf(bytes, page);
+  const source = new Source(bytes, page);
   const written = scan(source, text);
-  const resolve = resolverFor(page.url, written.base, source);
+  const resolver = new Resolver(page.url, written.base, source);
   const targets = new PackedText(written.tags.length * ROOM_PER_LINK);
   const tags: LinkTag[] = [];
   const texts: string[] = [];
   for (let index = 0; index < written.tags.length; index++) {
-    if (!resolve(written.places[2 * index] as number, written.places[2 * index + 1] as number, targets)) continue;
+    if (!resolver.resolve(written.places[2 * index] as number, written.places[2 * index + 1] as number, targets))
+      continue;
     tags.push(written.tags[index] as LinkTag);
     if (text) texts.push(written.texts[index] as string);
   }

@@ -1,5 +1,5 @@
 import { webUrl } from "../../../model/urls.js";
-import { type Page, sourceOf } from "./source.js";
+import { type Page, Source } from "./source.js";
 import { allBut, TagReader } from "./tags.js";
 
 const HEAD_BYTES = 8 * 1024;
@@ -7,7 +7,7 @@ const OTHER_TAGS = allBut(["meta", "base"]);
 
 /** Where a `<meta http-equiv="refresh">` near the page's start leads. Many old sites open with nothing else. */
 export function refreshTarget(bytes: Buffer, page: Page): string | undefined {
-  const source = sourceOf(bytes, page);
+  const source = new Source(bytes, page);
   const reader = new TagReader(source.page.bytes.subarray(0, HEAD_BYTES));
   let base: string | undefined;
   for (reader.skip(OTHER_TAGS); reader.next(); reader.skip(OTHER_TAGS)) {

@@ -17,50 +17,59 @@ const AUTHORITY = /^(?:[a-z][a-z0-9+.-]*:|[/\\]{2})[/\\]*([^/\\?#]*)/i;
 const OTHER_SCHEME = /^(?!https?:)[a-z][a-z0-9+.-]*:/i;
 const NOT_ASCII = /[\u0080-\uffff]/;
 
-/**
- * Adds the target of the attribute value from `start` to `end`, as the URL standard serializes it. False if it is
- * empty, invalid or not http(s).
- */
-export type Resolver = (start: number, end: number, targets: PackedText) => boolean;
+/** Turns the attribute values of one page into targets, as the URL standard serializes them. */
+export class Resolver {
+  private spent = 0;
+  private readonly base: string | undefined;
+  private readonly baseCost: number;
+  private readonly shortcut: Shortcut | undefined;
 
-/** `baseHref` is an attribute value as it is written in `source`. */
-export function resolverFor(pageUrl: string, baseHref: string | undefined, source: Source): Resolver {
-  let spent = 0;
-  function spend(cost: number): void {
-    spent += cost;
-    if (spent <= MAX_COST) return;
+  /** @param baseHref An attribute value as it is written in `source`. */
+  constructor(
+    pageUrl: string,
+    baseHref: string | undefined,
+    private readonly source: Source,
+  ) {
+    const declared =
+      baseHref === undefined ? null : URL.parse(this.parsable(trimmed(source.attribute(baseHref)), pageUrl), pageUrl);
+    const base = declared && !/^(?:data|javascript):$/.test(declared.protocol) ? declared : URL.parse(pageUrl);
+    this.base = base?.href;
+    this.baseCost = this.base ? this.base.length + authorityCost(this.base) : 0;
+    this.shortcut = base && !OTHER_SCHEME.test(base.protocol) ? new Shortcut(base) : undefined;
+  }
+
+  /** Adds the target of the value from `start` to `end`. False if it is empty, invalid or not http(s). */
+  resolve(start: number, end: number, targets: PackedText): boolean {
+    if (start === end) return false;
+    this.spend(this.baseCost);
+    return this.shortcut?.resolve(this.source.page, start, end, targets) || this.parse(start, end, targets);
+  }
+
+  private parse(start: number, end: number, targets: PackedText): boolean {
+    const { source, base } = this;
+    const written = source.page.slice(start, end);
+    if (OTHER_SCHEME.test(written)) return false;
+    const link = trimmed(source.attribute(written));
+    const target = link && !OTHER_SCHEME.test(link) && webUrl(this.parsable(link, base), base);
+    if (target) targets.add(target.href);
+    return Boolean(target);
+  }
+
+  private parsable(link: string, base: string | undefined): string {
+    // Node's parser loses the `?` of a base with an empty query, which the standard keeps.
+    if (base && (link === "" || link.startsWith("#"))) return withoutFragment(base) + link;
+    this.spend(authorityCost(link));
+    return withEncodedQuery(link, this.source);
+  }
+
+  private spend(cost: number): void {
+    this.spent += cost;
+    if (this.spent <= MAX_COST) return;
     throw new LimitError(
       `The page's links are past the limit of ${MAX_COST / 1024 / 1024} MB once resolved: ` +
         "its base address or a host name is too long for their number.",
     );
   }
-
-  function parsable(link: string, base: string | undefined): string {
-    // Node's parser loses the `?` of a base with an empty query, which the standard keeps.
-    if (base && (link === "" || link.startsWith("#"))) return withoutFragment(base) + link;
-    spend(authorityCost(link));
-    return withEncodedQuery(link, source.encoding);
-  }
-
-  const declared =
-    baseHref === undefined ? null : URL.parse(parsable(trimmed(source.attribute(baseHref)), pageUrl), pageUrl);
-  const base = declared && !/^(?:data|javascript):$/.test(declared.protocol) ? declared : URL.parse(pageUrl);
-  const baseUrl = base?.href;
-  const baseCost = baseUrl ? baseUrl.length + authorityCost(baseUrl) : 0;
-  const shortcut = base && !OTHER_SCHEME.test(base.protocol) ? new Shortcut(base) : undefined;
-
-  function parse(start: number, end: number, targets: PackedText): boolean {
-    const link = trimmed(source.attribute(source.page.slice(start, end)));
-    const target = link && !OTHER_SCHEME.test(link) && webUrl(parsable(link, baseUrl), baseUrl);
-    if (target) targets.add(target.href);
-    return Boolean(target);
-  }
-
-  return (start, end, targets) => {
-    if (start === end) return false;
-    spend(baseCost);
-    return shortcut?.resolve(source.page, start, end, targets) || parse(start, end, targets);
-  };
 }
 
 /** Without what the URL parser ignores: controls and spaces at the ends, tabs and line ends anywhere. */
@@ -78,11 +87,13 @@ function authorityCost(link: string): number {
 }
 
 /** Browsers send a query in the page's encoding, but `URL` knows only UTF-8. */
-function withEncodedQuery(link: string, encoding: () => string): string {
+function withEncodedQuery(link: string, source: Source): string {
   const start = link.indexOf("?");
   if (start < 0) return link;
   const hash = link.indexOf("#");
   const end = hash < 0 ? link.length : hash;
   const query = link.slice(start, end);
-  return NOT_ASCII.test(query) ? link.slice(0, start) + percentEncodeQuery(query, encoding()) + link.slice(end) : link;
+  return NOT_ASCII.test(query)
+    ? link.slice(0, start) + percentEncodeQuery(query, source.encoding()) + link.slice(end)
+    : link;
 }

@@ -9,30 +9,41 @@ export interface Page {
   encoding?: string;
 }
 
-/** A page as bytes in which markup is ASCII, and the way from pieces of them to text. */
-export interface Source {
-  page: Markup;
-  /** Found when first asked for: most pages' links never need it. */
-  encoding(): string;
-  attribute(written: string): string;
-  text(written: string): string;
-}
-
 const NOT_ASCII = /[\x80-\xff]/;
 const NEEDS_DECODING = /[&\0\x80-\xff]/;
 
-export function sourceOf(bytes: Buffer, page: Page): Source {
-  let known: string | undefined;
-  const encoding = (): string => (known ??= pageEncoding(bytes, page.contentType, page.encoding));
-  const recoded = mayHideAscii(bytes, page.contentType, page.encoding) && /^(?:UTF-16|ISO-2022-JP)/.test(encoding());
-  const characters = (written: string): string =>
-    NOT_ASCII.test(written) ? decodePart(Buffer.from(written, "latin1"), recoded ? "UTF-8" : encoding()) : written;
+/** A page as bytes in which markup is ASCII, and the way from pieces of them to text. */
+export class Source {
+  readonly page: Markup;
+  private readonly recoded: boolean;
+  private known: string | undefined;
 
-  return {
-    page: new Markup(recoded ? Buffer.from(decodePage(bytes, page.contentType, encoding())) : bytes),
-    encoding,
-    attribute: (written) =>
-      NEEDS_DECODING.test(written) ? decodeHTMLAttribute(characters(written).replaceAll("\0", "\uFFFD")) : written,
-    text: (written) => (NEEDS_DECODING.test(written) ? decodeHTML(characters(written)).replaceAll("\0", "") : written),
-  };
+  constructor(
+    private readonly bytes: Buffer,
+    private readonly about: Page,
+  ) {
+    const { contentType, encoding } = about;
+    this.recoded = mayHideAscii(bytes, contentType, encoding) && /^(?:UTF-16|ISO-2022-JP)/.test(this.encoding());
+    this.page = new Markup(this.recoded ? Buffer.from(decodePage(bytes, contentType, this.encoding())) : bytes);
+  }
+
+  /** Found when first asked for: most pages' links never need it. */
+  encoding(): string {
+    this.known ??= pageEncoding(this.bytes, this.about.contentType, this.about.encoding);
+    return this.known;
+  }
+
+  attribute(written: string): string {
+    if (!NEEDS_DECODING.test(written)) return written;
+    return decodeHTMLAttribute(this.characters(written).replaceAll("\0", "\uFFFD"));
+  }
+
+  text(written: string): string {
+    return NEEDS_DECODING.test(written) ? decodeHTML(this.characters(written)).replaceAll("\0", "") : written;
+  }
+
+  private characters(written: string): string {
+    if (!NOT_ASCII.test(written)) return written;
+    return decodePart(Buffer.from(written, "latin1"), this.recoded ? "UTF-8" : this.encoding());
+  }
 }
