@@ -1,8 +1,8 @@
 // Every link in a WARC file, beside warcio.js with htmlparser2 and `gzip -dc`. BENCH_HTML_MB shrinks the file.
 import assert from "node:assert/strict";
-import { appendFileSync, createReadStream, readFileSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { writeHarvest } from "../links/harvest.js";
@@ -50,8 +50,7 @@ export default async function links(folder) {
   const harvest = readFileSync(join(folder, "harvest.warc.gz"));
   for (let copy = 0; copy < 10; copy++) appendFileSync(join(folder, "tenfold.warc.gz"), harvest);
   const tenfold = await ours(2, "tenfold.csv", "tenfold.warc.gz");
-  let lines = 0;
-  for await (const _ of createInterface(createReadStream(join(folder, "tenfold.csv")))) lines++;
+  const lines = Number.parseInt(execFileSync("wc", ["-l", "tenfold.csv"], { cwd: folder }), 10);
   assert.equal(lines - 1, 10 * rows, "Ten times the input gave another number of rows.");
 
   const timed = (what, { seconds, cpu }) => [
