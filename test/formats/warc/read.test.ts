@@ -186,3 +186,14 @@ describe("checksums", () => {
 test("made-up files, damaged or not, read the same from the start, from any place and in ranges", async () => {
   for (let seed = 1; seed <= 400; seed++) await expect(fuzzCase(seed), `seed ${seed}`).resolves.toBeUndefined();
 });
+
+test("a fleeting reader gives each payload whole, while another reads beside it", async () => {
+  const bodies = [10, 70_000, 0, 300_000, 20, 1_500_000, 5].map((size) => randomBytes(size));
+  const volumes = [bodies, bodies.toReversed()].map((some) => open(warcGz(some.map((body, n) => page(n, { body })))));
+  const [forward, backward] = (await Promise.all(volumes)).map((volume) => readRecords(volume, { fleeting: true }));
+  for (const [n, body] of bodies.entries()) {
+    const [first, second] = [(await forward.next()).value, (await backward.next()).value];
+    expect((await payload(first)).equals(body)).toBe(true);
+    expect((await payload(second)).equals(bodies.at(-1 - n))).toBe(true);
+  }
+});

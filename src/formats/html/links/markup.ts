@@ -3,13 +3,13 @@ const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, code) => (code >= 0x41 &
 /** Sets the top bit of a word's lowest zero byte, and of none below it. */
 const zeroBytes = (word: number): number => ((word - 0x01010101) | 0) & ~word & (0x80808080 | 0);
 const bitsBelow = (marks: number): number => 32 - Math.clz32(~marks & ((marks - 1) | 0));
-/** Which of eight bytes is the first with a mark. It has no branch, as that would be guessed wrong every other time. */
+/** Which of eight bytes is the first with a mark. It has no branch, which the processor would often guess wrong. */
 function firstMarked(low: number, high: number): number {
   const bits = bitsBelow(low);
   return (bits + (bitsBelow(high) & ((31 - bits) >> 31))) >> 3;
 }
 
-/** A page's bytes, to be searched as they are: making a string of them would cost a third as much as the whole scan. */
+/** A page's bytes, to be searched as they are: making a string of them would copy every page. */
 export class Markup {
   readonly length: number;
   /** The place of the last `>`. Before it, a loop that stops at `>` needs no other bound. */

@@ -2,7 +2,7 @@ import { declarationEnd, HIDING_ELEMENTS } from "./hidden.js";
 import { Markup } from "./markup.js";
 import { keyOf, nameAt, nameFilter } from "./names.js";
 
-// These stay in this file: V8 doesn't fold what is imported into the loops, which makes them half as fast.
+// These stay in this file: V8 doesn't fold imported constants into the loops.
 const BANG = 0x21;
 const DOUBLE_QUOTE = 0x22;
 const SINGLE_QUOTE = 0x27;
