@@ -4,12 +4,6 @@ import { type PageOrder, type Reading, unparsable } from "./page-reading.js";
 import type { CrawlPlan } from "./plan.js";
 
 const LONGEST_PARSE = 60_000;
-const THREAD = {
-  // The flags of a program run with `node -e` would keep a worker from loading its file.
-  execArgv: [],
-  // Room for many pages' trees, so that few are alive, and copied, when the young ones are collected.
-  resourceLimits: { maxYoungGenerationSizeMb: 96 },
-};
 
 export interface Parsers {
   read(order: PageOrder): Promise<Reading>;
@@ -52,7 +46,8 @@ function parserLine(plan: CrawlPlan, longestParse: number): Parsers & { tasks: T
   }
 
   function started(): Worker {
-    worker ??= new Worker(new URL("./parser-thread.js", import.meta.url), { ...THREAD, workerData: plan })
+    // The flags of a program run with `node -e` would keep a worker from loading its file.
+    worker ??= new Worker(new URL("./parser-thread.js", import.meta.url), { workerData: plan, execArgv: [] })
       .on("error", lose)
       .on("message", (answer: Reading | "ready") => {
         if (answer === "ready") ready = true;
