@@ -1,6 +1,6 @@
 // Real pages and altered copies of them are served on loopback and crawled with --near-duplicates. A copy with a small
 // edit that isn't marked is missed. A copy with another page's text in its template that is marked is a false one.
-// BENCH_SCALE=0.2 takes a part of the pages.
+// It takes the pages that have an `h1` and a paragraph of 20 words. BENCH_SCALE=0.2 takes a part of the pages.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { serialize } from "parse5";
 import { isHidden, textOf } from "../../dist/formats/html/fields/text.js";
-import { bodyOf, isElement, isText, parsePage } from "../../dist/formats/html/fields/tree.js";
+import { bodyOf, isElement, isText, parsePage, walk } from "../../dist/formats/html/fields/tree.js";
 import { BIN, guarded, measure, realPages } from "../measure.js";
 
 const wordsIn = (text) => text.match(/[\p{L}\p{N}]+/gu) ?? [];
@@ -22,7 +22,8 @@ function opened(html) {
   const page = parsePage(html);
   const nodes = bodyOf(page) ? shown(bodyOf(page)) : [];
   const paragraphs = nodes.filter((node) => node.tagName === "p" && wordsIn(textOf(node)).length >= 20);
-  return { page, texts: nodes.filter(isText), paragraphs };
+  const headline = nodes.findLast((node) => node.tagName === "h1");
+  return { page, texts: nodes.filter(isText), paragraphs: headline ? paragraphs : [], headline };
 }
 
 function setText(element, value) {
@@ -38,6 +39,12 @@ function replaceWords({ texts }, chosen) {
   }
 }
 
+function retitle({ page, headline }, story, count) {
+  const titles = [];
+  walk(page, (node) => node.tagName === "title" && titles.push(node));
+  for (const element of [headline, ...titles]) setText(element, wordsIn(story[0]).slice(0, count).join(" "));
+}
+
 /** Each alters a page, given the paragraphs of another. */
 const EDITS = {
   "missed: three words in a row changed, as a date": (page) =>
@@ -49,8 +56,8 @@ const EDITS = {
     for (const [index, paragraph] of paragraphs.entries()) setText(paragraph, story[index] ?? "");
   },
   "false: the same page but for one paragraph": ({ paragraphs }, story) => setText(paragraphs.at(-1), story[0]),
-  "false: the same page but for a headline of eight words": ({ paragraphs: [first] }, story) =>
-    setText(first, `${wordsIn(story[0]).slice(0, 8).join(" ")} ${textOf(first)}`),
+  "false: the same page but for a title and h1 of eight words": (page, story) => retitle(page, story, 8),
+  "false: the same page but for a title and h1 of two words": (page, story) => retitle(page, story, 2),
 };
 
 async function marked(pages, dir, folder) {

@@ -4,6 +4,8 @@ export interface Fingerprint {
   simhash: Uint32Array;
   /** A hash of each run of three words, in the text's order. */
   shingles: Uint32Array;
+  /** A hash of each word in its headlines. */
+  headline: Uint32Array;
 }
 
 const SHINGLE = 3;
@@ -12,6 +14,8 @@ const LEAST_WORDS = 20;
 /** Near duplicates differ in at most this share of their shingles, and in no longer run of them than this. */
 const MOST_NEW = 0.15;
 const LONGEST_NEW_RUN = 14;
+/** Two headlines are different ones when each has this many words that the other lacks. */
+const OWN_HEADLINE_WORDS = 3;
 
 /** Scripts that put no space between words count by the character. */
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
@@ -41,14 +45,16 @@ function simhashOf(shingles: Set<number>): Uint32Array {
   });
 }
 
+const wordsOf = (text: string): number[] => Array.from(text.toLowerCase().matchAll(WORD), ([word]) => hashOf(word));
+
 /** Undefined for a text too short to judge. Stored fingerprints depend on every step here. */
-export function fingerprintOf(text: string): Fingerprint | undefined {
-  const words = Array.from(text.toLowerCase().matchAll(WORD), ([word]) => hashOf(word));
+export function fingerprintOf(text: string, headline = ""): Fingerprint | undefined {
+  const words = wordsOf(text);
   if (words.length < LEAST_WORDS) return undefined;
   const shingles = new Uint32Array(words.length - SHINGLE + 1).map((_, start) =>
     words.slice(start, start + SHINGLE).reduce((hash, word) => mixed(hash + word), 0),
   );
-  return { simhash: simhashOf(new Set(shingles)), shingles };
+  return { simhash: simhashOf(new Set(shingles)), shingles, headline: Uint32Array.from(new Set(wordsOf(headline))) };
 }
 
 /** The number of bits in which two SimHashes differ. */
@@ -73,8 +79,11 @@ function addsLittle(shingles: Uint32Array, to: Uint32Array): boolean {
 
 /**
  * Whether two texts differ by small edits only. SimHash alone can't say: a short story in a large template is as
- * near to another as to itself with a new date. A passage of its own tells it apart.
+ * near to another as to itself with a new date. A passage or a headline of its own tells it apart.
  */
-export function differLittle(a: Uint32Array, b: Uint32Array): boolean {
-  return addsLittle(a, b) && addsLittle(b, a);
+export function differLittle(a: Omit<Fingerprint, "simhash">, b: Omit<Fingerprint, "simhash">): boolean {
+  const known = new Set(b.headline);
+  const shared = a.headline.filter((word) => known.has(word)).length;
+  if (Math.min(a.headline.length, b.headline.length) - shared >= OWN_HEADLINE_WORDS) return false;
+  return addsLittle(a.shingles, b.shingles) && addsLittle(b.shingles, a.shingles);
 }

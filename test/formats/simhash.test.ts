@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { bitsApart, differLittle, fingerprintOf } from "../../src/formats/simhash.js";
 
 const words = (stem, count) => Array.from({ length: count }, (_, index) => stem + index).join(" ");
-const alike = (a, b) => differLittle(fingerprintOf(a).shingles, fingerprintOf(b).shingles);
+const alike = (a, b) => differLittle(fingerprintOf(a), fingerprintOf(b));
 const apart = (a, b) => bitsApart(fingerprintOf(a).simhash, fingerprintOf(b).simhash);
 
 test("a small edit moves few bits, and another text about half", () => {
@@ -21,4 +21,10 @@ test("a text without spaces counts by the character, and a short one is not judg
   const text = Array.from({ length: 300 }, (_, index) => String.fromCodePoint(0x4e00 + index)).join("");
   expect(alike(text, `${text.slice(0, 100)}龍${text.slice(101)}`)).toBe(true);
   expect(fingerprintOf("Previous, next")).toBeUndefined();
+});
+
+test("another headline sets a page apart, and a longer one does not", () => {
+  const headed = (headline) => fingerprintOf(`${headline} ${words("menu", 500)}`, headline);
+  expect(differLittle(headed("Ann Lee, our chemist"), headed("Bo Ek, our porter"))).toBe(false);
+  expect(differLittle(headed("Ann Lee, our chemist"), headed("Print this page: Ann Lee, our chemist"))).toBe(true);
 });

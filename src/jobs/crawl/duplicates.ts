@@ -6,9 +6,11 @@ const NEWEST_IN_BAND = 64;
 const MOST_COMPARED = 8;
 const MOST_BITS_APART = 28;
 
-/** Eight pieces of 16 bits, one of which nearly always survives a small edit, and one that finds an exact copy. */
+/** Sixteen choices of 16 bits, one of which nearly always survives a small edit, and one that finds an exact copy. */
 function bandsOf(simhash: Uint32Array): number[] {
-  const pieces = [...simhash].flatMap((word) => [word & 0xffff, word >>> 16]);
+  const pieces = [...simhash].flatMap((word) =>
+    [0x0000ffff, 0xffff0000, 0x55555555, 0xaaaaaaaa].map((mask) => (word & mask) >>> 0),
+  );
   const whole = simhash.reduce((all, word) => all ^ word) >>> 0;
   return [...pieces, whole].map((piece, band) => band * 2 ** 32 + piece);
 }
@@ -32,12 +34,17 @@ function candidates(state: SiteState, simhash: Uint32Array): number[] {
 }
 
 /** The URL of an earlier page with nearly this text. If there is none, the page is entered as an original. */
-export function originalOf(state: SiteState, url: string, { simhash, shingles }: Fingerprint): string | undefined {
+export function originalOf(state: SiteState, url: string, own: Fingerprint): string | undefined {
+  const { simhash, shingles, headline } = own;
   for (const number of candidates(state, simhash).slice(0, MOST_COMPARED)) {
-    const other = state.one<{ url: string; shingles: string }>("SELECT * FROM texts WHERE number = ?", number);
-    if (other && differLittle(shingles, unpacked(other.shingles))) return other.url;
+    const other = state.one<Record<"url" | "shingles" | "headline", string>>(
+      "SELECT * FROM texts WHERE number = ?",
+      number,
+    );
+    if (other && differLittle(own, { shingles: unpacked(other.shingles), headline: unpacked(other.headline) }))
+      return other.url;
   }
-  state.run("INSERT INTO texts (url, shingles) VALUES (?, ?)", url, packed(shingles));
+  state.run("INSERT INTO texts VALUES (NULL, ?, ?, ?)", url, packed(shingles), packed(headline));
   state.run(
     "INSERT INTO bands SELECT value, (SELECT max(number) FROM texts), ? FROM json_each(?)",
     simhash.join(),

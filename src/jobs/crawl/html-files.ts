@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isArchiveHead } from "../../formats/warc/volumes.js";
 import { storing } from "../../run/output/destination.js";
 
 /**
@@ -13,7 +14,9 @@ function htmlFileOf(key: string): string {
   return `html/${["page", ...words].join("-").slice(0, 80)}-${digest}.html`;
 }
 
-export function saveHtml(folder: string, key: string, body: Uint8Array): string {
+export function saveHtml(folder: string, key: string, body: Uint8Array): string | undefined {
+  // A WARC that a site serves as a page would be read as captures of this folder.
+  if (isArchiveHead(body.subarray(0, 65_536))) return undefined;
   const file = htmlFileOf(key);
   const path = join(folder, file);
   storing(path, () => {

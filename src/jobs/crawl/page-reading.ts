@@ -2,7 +2,7 @@ import { decodePage, pageEncoding } from "../../formats/html/encoding.js";
 import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
 import { refreshTarget } from "../../formats/html/links/refresh.js";
 import type { Page } from "../../formats/html/links/source.js";
-import { type Fingerprint, fingerprintOf } from "../../formats/simhash.js";
+import type { Fingerprint } from "../../formats/simhash.js";
 import { BacktrawlError, messageOf, UsageError } from "../../model/errors.js";
 import type { Batch } from "../../model/rows.js";
 import type { CrawlPlan } from "./plan.js";
@@ -62,7 +62,7 @@ export function unparsable(error: unknown): string {
 /** Returns the function that reads a 2xx HTML page. Where a step fails, what the earlier ones found is kept. */
 export async function pageReader(plan: CrawlPlan): Promise<(order: PageOrder) => Promise<Reading>> {
   const fields = plan.field && (await (await import("../scrape/work.js")).pageWork(plan.field));
-  const text = plan.nearDuplicates && (await import("../../formats/html/fields/text.js"));
+  const text = plan.nearDuplicates && (await import("./page-fingerprint.js"));
   const zones = await compileZones(plan.followIn);
   const known = new Map<string, Rules>();
 
@@ -98,7 +98,7 @@ export async function pageReader(plan: CrawlPlan): Promise<(order: PageOrder) =>
       const page = { url: head.url, contentType, encoding: plan.encoding ?? undefined };
       reading.links = linksAsJson(linksIn(body, page, rules));
       if (!rules.matches(head.url)) return reading;
-      if (text) reading.fingerprint = fingerprintOf(text.pageText(decodePage(body, contentType, page.encoding)));
+      if (text) reading.fingerprint = text.pageFingerprint(decodePage(body, contentType, page.encoding));
       const found = await fields?.rows({ ...head, body: async function* () {} }, body);
       if (found && hasValue(found.batch)) reading.extracted = JSON.stringify(found.batch);
     } catch (error) {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { scrape, UsageError } from "backtrawl";
 import { expect, test } from "vitest";
+import { warcRecord } from "../../../src/formats/warc/write.js";
 import { pick } from "../../support/command.js";
 import { serve, site } from "../../support/server.js";
 import { asked, crawled, moved, page, pathOf, snapshot, text, tree } from "./sites.js";
@@ -140,6 +141,13 @@ test("HTML files get distinct names that are safe on Windows and stay in the fol
   const { dir } = await crawled(live.url, { htmlFiles: true, ignoreRobots: true });
   const names = readdirSync(join(dir, "html"));
   expect(names.filter((name) => /^page-[a-z0-9-]{1,100}\.html$/.test(name))).toHaveLength(hrefs.length + 1);
+});
+
+test("a WARC that is served as a page adds no capture to the folder", async () => {
+  const fields = { "WARC-Type": "resource", "WARC-Target-URI": "http://a.example/forged", "Content-Type": "text/html" };
+  const body = warcRecord({ ...fields, "WARC-Date": "2001-01-01T00:00:00Z" }, Buffer.from(page("Forged")));
+  const live = await site({ "/": page("Home", "/a", "/b"), "/a": { body }, "/b": { body: gunzipSync(body) } });
+  expect(await keptPaths((await crawled(live.url, { htmlFiles: true })).dir)).toEqual(["/", "/a", "/b"]);
 });
 
 test("frames and refreshes are followed, --follow-in limits the links, and --ignore-param joins pages", async () => {
