@@ -8,11 +8,10 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
-import { RANGE_BYTES } from "../../dist/run/units.js";
 import { BIN, guarded, measure, race, realPages } from "../measure.js";
 
 const COPIES = Number(process.env.BENCH_COPIES ?? 40);
-const TINY_JOBS = COPIES * 100;
+const TINY_FILES = COPIES * 100;
 
 function member(body, n) {
   const block = Buffer.concat([Buffer.from("HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"), body]);
@@ -28,7 +27,7 @@ function copies(folder, name, bytes, count) {
   const path = (n) => join(folder, name, `${n}.warc.gz`);
   writeFileSync(path(0), bytes);
   for (let n = 1; n < count; n++) linkSync(path(0), path(n));
-  return { name, bytes: bytes.length * count, jobs: Math.ceil(bytes.length / RANGE_BYTES) * count };
+  return { name, bytes: bytes.length * count };
 }
 
 async function whileRunning(commands, options, work) {
@@ -72,7 +71,7 @@ export default async function queue(folder) {
   const queued = (args, output) =>
     whileRunning([worker, worker], options, () => run([...args, "--queue", address], output));
 
-  async function compare(command, { name, bytes, jobs }, idle) {
+  async function compare(command, { name, bytes }, idle) {
     const { local, remote } = await race({
       local: () => run([...command, name, "--threads", "2"], "local.csv"),
       remote: () => queued([...command, name], "queued.csv"),
@@ -85,7 +84,7 @@ export default async function queue(folder) {
       { what: what("local, two threads"), value: bytes / 1e6 / local.seconds, unit: "MB/s" },
       { what: what("two one-thread workers"), value: bytes / 1e6 / remote.seconds, unit: "MB/s" },
       { what: what("workers' speed over local"), value: local.seconds / remote.seconds, unit: "×", least: 0.85 },
-      { what: what("coordinator's CPU per job"), value: ((remote.cpu - idle) / jobs) * 1000, unit: "ms" },
+      { what: what("coordinator's CPU per GB read"), value: (remote.cpu - idle) / (bytes / 1e9), unit: "s" },
       { what: what("bytes of output per byte of input"), value: written / bytes },
     ];
   }
@@ -95,12 +94,12 @@ export default async function queue(folder) {
     const tiny = member(Buffer.from("<a href=/a>a</a>"), 0);
     const { one, many } = await race({
       one: (round) => queued(["links", copies(folder, `one${round}`, tiny, 1).name], "tiny.csv"),
-      many: (round) => queued(["links", copies(folder, `many${round}`, tiny, TINY_JOBS).name], "tiny.csv"),
+      many: (round) => queued(["links", copies(folder, `many${round}`, tiny, TINY_FILES).name], "tiny.csv"),
     });
-    const perJob = ((many.cpu - one.cpu) / (TINY_JOBS - 1)) * 1000;
+    const perJob = ((many.cpu - one.cpu) / (TINY_FILES / 4)) * 1000;
     const scrape = ["scrape", "-f", "title=title", "-f", "text=p", "--keep-going"];
     return [
-      { what: "coordinator's CPU per job of one tiny file", value: perJob, unit: "ms" },
+      { what: "coordinator's CPU per job of four tiny files", value: perJob, unit: "ms" },
       ...(await compare(["links"], copies(folder, "large", file, COPIES * 3), one.cpu)),
       ...(await compare(scrape, copies(folder, "small", file, Math.ceil(COPIES / 4)), one.cpu)),
     ];

@@ -6,6 +6,7 @@ import { deserialize, serialize } from "node:v8";
 import { StorageError } from "../model/errors.js";
 import type { PlainError } from "../run/fault.js";
 import { storing } from "../run/output/destination.js";
+import type { Part } from "../run/part.js";
 
 /** What Redis holds of a job. */
 export interface Ticket {
@@ -33,10 +34,18 @@ export const resultPath = ({ folder, id }: Ticket): string => join(folder, `${id
 /** A name beside `path` under which to write it, that no other worker uses. */
 export const draftOf = (path: string): string => `${path}.${randomBytes(6).toString("hex")}`;
 
-function framed(bytes: Buffer): Buffer {
+/** A length, and then so many bytes. An empty frame ends the file. */
+function writeFrame(file: number, bytes: Uint8Array): void {
   const length = Buffer.alloc(4);
   length.writeUInt32BE(bytes.length);
-  return Buffer.concat([length, bytes]);
+  for (const piece of [length, bytes]) writeFileSync(file, piece);
+}
+
+/** An item's frame, and one for the bytes of its `block`, which are most of a result and not worth copying. */
+function writeItem(file: number, item: unknown): void {
+  const { block } = (item ?? {}) as Partial<Part>;
+  writeFrame(file, serialize(block ? [{ ...(item as Part), block: { ...block, bytes: undefined } }, true] : [item]));
+  if (block) writeFrame(file, block.bytes);
 }
 
 /** The file gets its name only when it is whole, so work that is done twice counts once. */
@@ -47,10 +56,10 @@ export async function writeItems(path: string, items: AsyncIterable<unknown>, si
     try {
       for await (const item of items) {
         signal.throwIfAborted();
-        storing(path, () => writeFileSync(file, framed(serialize(item))));
+        storing(path, () => writeItem(file, item));
       }
       signal.throwIfAborted();
-      storing(path, () => writeFileSync(file, framed(Buffer.alloc(0))));
+      storing(path, () => writeFrame(file, Buffer.alloc(0)));
     } finally {
       storing(path, () => closeSync(file));
     }
@@ -73,7 +82,9 @@ export function* readItems<Item>(path: string): Generator<Item> {
   }
   try {
     for (let length = read(4).readUInt32BE(); length > 0; length = read(4).readUInt32BE()) {
-      yield deserialize(read(length));
+      const [item, hasBlock] = deserialize(read(length));
+      if (hasBlock) item.block.bytes = read(read(4).readUInt32BE());
+      yield item;
     }
   } finally {
     closeSync(file);

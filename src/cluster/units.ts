@@ -4,7 +4,7 @@ import { BacktrawlError, UsageError } from "../model/errors.js";
 import { localEngine } from "../run/engines/local.js";
 import type { Task } from "../run/engines/page-work.js";
 import { type Fault, plainError } from "../run/fault.js";
-import type { Part } from "../run/part.js";
+import type { Engine, Part } from "../run/part.js";
 import { pacerOfShare } from "../run/shared-pace.js";
 import type { PageUnit, RangeUnit } from "../run/unit.js";
 import { openWeb, type Web } from "../run/web.js";
@@ -19,7 +19,7 @@ export const PAGE_WORK = new Map([
 export interface UnitsJob {
   /** Its `module` is a name in `PAGE_WORK`. */
   task: Task;
-  /** One range, or some pages, which give a part each. */
+  /** Some ranges, or some pages, which give a part each. */
   units: (RangeUnit | PageUnit)[];
 }
 
@@ -38,6 +38,8 @@ interface Opened {
   tell: Bench["tell"];
   /** The index of originals whose files were checked. */
   allowed?: string;
+  /** Compiling selectors anew for each range would cost more than the queue does. */
+  forRanges?: Engine;
   closing?: NodeJS.Timeout;
 }
 const runs = new Map<string, Opened>();
@@ -89,7 +91,9 @@ export async function* work({ task, units }: UnitsJob, bench: Bench): AsyncGener
       await bench.allow(await filesIn(unit.originals));
       opened.allowed = unit.originals;
     }
-    const engine = await localEngine({ ...task, module }, opened.web, bench.signal);
+    opened.forRanges ??= await localEngine({ ...task, module }, opened.web);
+    const engine =
+      units[0]?.kind === "range" ? opened.forRanges : await localEngine({ ...task, module }, opened.web, bench.signal);
     for (const parts of units.map((unit) => engine.start(unit))) {
       for await (const part of parts) {
         if (part.needsOriginals) throw new OriginalsNeeded("The job stopped at a revisit.");

@@ -7,7 +7,7 @@ import { redisServer, startWorker, until } from "../support/redis.js";
 import { site } from "../support/server.js";
 import { warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
-import { bulk, daily, page, writeFiles } from "./inputs.js";
+import { bulk, daily, page, smallFiles, writeFiles } from "./inputs.js";
 
 const DAYS = 60;
 const COMMAND = ["scrape", "example.org", "--from", "2020", "-f", "day=h1", "--connections", "4"];
@@ -108,7 +108,12 @@ const SCRAPE = ["scrape", "-f", "title=h1"];
 test("a file that crashes every process that reads it is named, and all else is read once", async () => {
   const [sh, redis] = [shell(poisoned()), await redisServer()];
   const big = (body) => warc([...bulk("x", 5), page("bad", { body }), ...bulk("y", 5)]);
-  const files = writeFiles(sh, { "a.warc": warc([page("a")]), "big.warc": big(POISON), "z.warc": warc([page("z")]) });
+  const files = writeFiles(sh, {
+    ...smallFiles(150),
+    "a.warc": warc([page("a")]),
+    "big.warc": big(POISON),
+    "z.warc": warc([page("z")]),
+  });
   expect((await sh.run([...SCRAPE, ...files, "--threads", "1"])).code).toBe(null);
   await Promise.all([startWorker(sh, redis.url), startWorker(sh, redis.url)]);
   const { code, stderr } = await sh.run([...SCRAPE, ...files, "--queue", redis.url, "-o", "out.csv"]);
@@ -121,7 +126,7 @@ test("a file that crashes every process that reads it is named, and all else is 
   const bytes = sh.read("big.warc");
   const outside = (name) => Math.floor(bytes.indexOf(`<h1>${name}<`) / 2 ** 22) !== 1;
   const kept = ["x", "y"].flatMap((name) => Array.from({ length: 20 }, (_, n) => `${name}-${n}`)).filter(outside);
-  expect(pick(sh.table("out.csv"), "title")).toEqual(["a", ...kept, "z"]);
+  expect(pick(sh.table("out.csv"), "title").slice(150)).toEqual(["a", ...kept, "z"]);
 
   // As if the coordinator had been killed just after the lost stretch.
   const [whole, journal] = [sh.read("out.csv"), sh.read(".backtrawl/out.csv.journal").toString()];

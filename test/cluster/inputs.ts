@@ -37,6 +37,9 @@ export function awkwardFiles() {
   };
 }
 
+export const smallFiles = (count: number) =>
+  Object.fromEntries(Array.from({ length: count }, (_, n) => [`small-${n}.warc`, warc([page(`small-${n}`)])]));
+
 export function writeFiles(sh, files) {
   for (const [name, bytes] of Object.entries(files)) sh.write(name, bytes);
   return Object.keys(files);

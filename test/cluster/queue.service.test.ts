@@ -9,13 +9,14 @@ import { redisServer, startWorker, until } from "../support/redis.js";
 import { deadAddress, site } from "../support/server.js";
 import { warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
-import { awkwardFiles, daily, page, writeFiles } from "./inputs.js";
+import { awkwardFiles, daily, page, smallFiles, writeFiles } from "./inputs.js";
 
 const failuresIn = ({ stderr }) => stderr.split("\n").filter((line) => line && !/worker/i.test(line));
 
 test("the output and the failures are the local run's, and nothing is left behind", async () => {
   const [sh, redis] = [shell(), await redisServer()];
-  const files = writeFiles(sh, awkwardFiles());
+  // After so many small files, a job holds several ranges.
+  const files = writeFiles(sh, { ...smallFiles(151), ...awkwardFiles() });
   await Promise.all([startWorker(sh, redis.url), startWorker(sh, redis.url)]);
   for (const [name, ...command] of [
     ["links.csv", "links"],
