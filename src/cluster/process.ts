@@ -81,6 +81,7 @@ export default async function processJob(job: SandboxedJob<Ticket>, _: string, s
   } catch (error) {
     if (ending.signal.aborted) return { state: "dropped" };
     if (!(error instanceof UsageError) && (await isGone(path))) return { state: "unseen", host: hostname() };
+    if (error instanceof StorageError) error.message = `The worker on ${hostname()} says: ${error.message}`;
     if (error instanceof BacktrawlError) return { state: "threw", error: plainError(error) };
     if (!(error instanceof Error && "syscall" in error)) throw new Error(withoutCredentials(messageOf(error)));
     // A machine that has lost a disk would otherwise pass every job that it takes off as a crash.

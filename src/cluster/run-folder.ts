@@ -2,6 +2,7 @@ import { accessSync, constants, mkdirSync, readdirSync, realpathSync, rmSync } f
 import { join } from "node:path";
 import { STATE_FOLDER } from "../collection/files.js";
 import { tryLock } from "../collection/sqlite.js";
+import { codeOf } from "../model/errors.js";
 import { storing } from "../run/output/destination.js";
 
 /** Where one coordinator at a time keeps its jobs. */
@@ -14,6 +15,17 @@ export interface RunFolder {
   release(): void;
 }
 
+/** What can't be removed now, as on a network disk while a worker has it open, goes with the next run. */
+function remove(path: string, tries = 5): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch (error) {
+    if (!["ENOTEMPTY", "EBUSY"].includes(codeOf(error) ?? "")) throw error;
+    // A worker has begun a result meanwhile.
+    if (tries > 1) remove(path, tries - 1);
+  }
+}
+
 async function claimed(parent: string, name: string): Promise<RunFolder | undefined> {
   const path = join(parent, name);
   const release = await tryLock(`${path}.lock`);
@@ -22,7 +34,7 @@ async function claimed(parent: string, name: string): Promise<RunFolder | undefi
   return {
     path,
     jobs: () => readdirSync(path).flatMap((file) => (file.endsWith(".job") ? [file.slice(0, -4)] : [])),
-    clear: () => rmSync(path, { recursive: true, force: true, maxRetries: 5 }),
+    clear: () => remove(path),
     release,
   };
 }

@@ -161,6 +161,17 @@ test("no password reaches Redis, a file or a message", async () => {
   expect(seen.filter((text) => /secret/.test(text))).toEqual([]);
 });
 
+test("a closed pipe ends a run quietly, and calls off its jobs", async () => {
+  const [sh, redis] = [shell(), await redisServer()];
+  const files = writeFiles(sh, smallFiles(500));
+  await startWorker(sh, redis.url);
+  const running = sh.run(["links", ...files, "--queue", redis.url]);
+  running.child.stdout.on("data", (text) => /small-5\b/.test(text) && running.child.stdout.destroy());
+  const { code, stderr } = await running;
+  expect([code, stderr, await redis.lastingKeys()]).toEqual([0, "", []]);
+  expect(readdirSync(sh.path(".backtrawl/queue"))).toEqual(["1.lock"]);
+});
+
 test("a Redis that isn't there is named before any output is made", async () => {
   const [sh, queue] = [shell(), (await deadAddress()).replace("http", "redis")];
   sh.write("a.warc", warc([page("a")]));
