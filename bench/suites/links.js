@@ -64,6 +64,7 @@ export default async function links(folder) {
     ...timed("gzip -dc", gzip),
     ...timed("backtrawl, one thread", one),
     ...timed("backtrawl, two threads", two),
+    ...timed("backtrawl, one thread, to Parquet", parquet),
     { what: "gzip -dc, against the peer", value: peer.seconds / gzip.seconds, unit: "×" },
     { what: "one thread, against the peer", value: peer.seconds / one.seconds, unit: "×", least: 4.5 },
     { what: "two threads, against the peer", value: peer.seconds / two.seconds, unit: "×", least: 7.5 },
