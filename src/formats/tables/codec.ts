@@ -1,3 +1,4 @@
+import type { PackedBatch } from "../../model/packed.js";
 import type { Batch, Column } from "../../model/rows.js";
 
 export type TableFormat = "csv" | "tsv" | "jsonl" | "parquet";
@@ -24,7 +25,7 @@ export interface Codec {
   /** Whether small blocks are costly, as in compressed formats, so that rows should be gathered first. */
   readonly gathers: boolean;
   head(): Uint8Array;
-  encode(batches: readonly Batch[]): Block;
+  encode(batches: readonly PackedBatch[]): Block;
   /** The rows of a block. Text formats but JSONL give every cell as text. */
   decode(block: Block): Promise<Batch>;
   /** `offset` is where the block starts in the file. Blocks without `meta` are not passed. */

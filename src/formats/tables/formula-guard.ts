@@ -1,5 +1,5 @@
-// Apostrophes in front count too, so that text which only looks guarded comes back as it was.
-const FORMULA = /^'*[=+\-@\t\r]/;
+// Apostrophes in front count too, so that text which only looks guarded comes back as it was. A dash alone is text.
+const FORMULA = /^'*(?!-$)[=+\-@\t\r]/;
 const NUMBER = /^[+-](\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 /** Puts `'` before text that a spreadsheet would run. */

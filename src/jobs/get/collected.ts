@@ -1,38 +1,26 @@
-import { createReadStream, existsSync, readFileSync, statSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
+import { createReadStream, existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { filesUnder } from "../../collection/files.js";
 import { watchCatalog } from "../../collection/watch-catalog.js";
 import { surtKey } from "../../formats/cdxj.js";
+import { isInnerPath, MANIFEST, MAX_MANIFEST_BYTES, parseManifest } from "../../formats/manifest/manifest.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { mementoAddress } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
-import { BacktrawlError, messageOf, NotArchivedError, UsageError } from "../../model/errors.js";
+import { NotArchivedError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
+import { locate, readSmall } from "../evidence/contents.js";
 
-interface Manifest {
-  files?: { url: string; file: string; sha256: string; fetched_utc: string }[];
-}
-
-export const isSealed = (folder: string): boolean => existsSync(join(folder, "manifest.json"));
-
-function listedIn(folder: string): NonNullable<Manifest["files"]> {
-  const path = join(folder, "manifest.json");
-  try {
-    return [...((JSON.parse(readFileSync(path, "utf8")) as Manifest).files ?? [])];
-  } catch (error) {
-    throw new BacktrawlError(`${path} can't be read: ${messageOf(error)}.`);
-  }
-}
+export const hasManifest = (folder: string): boolean => existsSync(join(folder, MANIFEST));
 
 /** The plain files that a folder's manifest lists under this digest. */
 export async function* listedFiles(folder: string, url: string, sha256: string): AsyncGenerator<Capture> {
-  for (const listed of isSealed(folder) ? listedIn(folder) : []) {
-    if (listed?.sha256 !== sha256) continue;
-    const path = join(folder, String(listed.file));
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile() || relative(folder, path).split(sep)[0] === "..") continue;
-    const date = new Date(Date.parse(listed.fetched_utc) || stats.mtimeMs);
+  if (!hasManifest(folder)) return;
+  for (const listed of parseManifest(readSmall(folder, MANIFEST, MAX_MANIFEST_BYTES), join(folder, MANIFEST)).files) {
+    if (listed.sha256 !== sha256 || !isInnerPath(listed.file) || !existsSync(join(folder, listed.file))) continue;
+    const { path } = locate(folder, listed.file);
+    const date = new Date(listed.fetched_utc ?? statSync(path).mtimeMs);
     const head = { url: withoutCredentials(listed.url ?? url), date, status: 200, headers: {}, readFrom: path };
     yield { ...head, body: () => createReadStream(path) };
   }

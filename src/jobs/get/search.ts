@@ -11,7 +11,7 @@ import { costsOneInput } from "../../run/fault.js";
 import { send, writeWhole } from "../../run/output/destination.js";
 import { noProgress } from "../../run/progress.js";
 import { openWeb } from "../../run/web.js";
-import { isSealed } from "./collected.js";
+import { hasManifest } from "./collected.js";
 import { placesOf } from "./places.js";
 import type { GetOptions, Plan } from "./plan.js";
 import { siteFetcher } from "./site.js";
@@ -41,7 +41,7 @@ function noCopy(misses: Miss[]): BacktrawlError {
 
 /** A new record would spoil a seal. A read-only collection can still be searched for a digest. */
 function keepsInto({ settings: { collection }, sha256 }: Plan): string | undefined {
-  if (collection === undefined || isSealed(collection)) return undefined;
+  if (collection === undefined || hasManifest(collection)) return undefined;
   return sha256 && existsSync(collection) && !isWritable(collection) ? undefined : collection;
 }
 

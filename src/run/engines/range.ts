@@ -1,4 +1,4 @@
-import type { Block, Codec } from "../../formats/tables/codec.js";
+import type { Codec } from "../../formats/tables/codec.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
 import type { ArchiveRecord, Damage, Place } from "../../formats/warc/record.js";
@@ -24,7 +24,7 @@ const WORTH_A_BLOCK = 10_000;
 export interface RangeWork {
   work: PageWork;
   range: Period | undefined;
-  codec: (Pick<Codec, "gathers"> & { encode(batches: readonly PackedBatch[]): Block }) | undefined;
+  codec: Codec | undefined;
 }
 
 /** Why the record is no page, as far as its own head tells. */

@@ -1,5 +1,5 @@
+import { createRequire } from "node:module";
 import { isIP } from "node:net";
-import { parse } from "tldts";
 import { type MementoAddress, parseMementoAddress } from "../../model/archive.js";
 import { webUrl } from "../../model/urls.js";
 import { commonCrawlAddress, WAYBACK } from "../../services/addresses.js";
@@ -7,6 +7,10 @@ import { commonCrawlAddress, WAYBACK } from "../../services/addresses.js";
 const FILE_ENDING = /\.(gz|xz|bz2|zip|db|js)$/i;
 // Two letters cover countries that are gone, such as .yu, whose sites archives still hold.
 const UNLISTED_SUFFIX = /\.([a-z]{2}|example|test|invalid|local|localhost|internal)$/i;
+
+// The list of suffixes takes a while to load, and most runs name no bare host.
+const isListed = (host: string): boolean | null =>
+  (createRequire(import.meta.url)("tldts") as typeof import("tldts")).parse(host).isIcann;
 
 /** The URL that the text names, with or without a scheme. Undefined for what looks like a file's name. */
 export function urlIn(text: string): URL | undefined {
@@ -17,7 +21,7 @@ export function urlIn(text: string): URL | undefined {
   const host = authority.replace(/:\d+$/, "").replace(/^\[|[\].]$/g, "");
   if (host === "localhost" || isIP(host)) return url;
   if (!host.includes(".") || (FILE_ENDING.test(text) && text === host && !/^www\./i.test(host))) return undefined;
-  return UNLISTED_SUFFIX.test(host) || parse(url.hostname.replace(/^\*\./, "")).isIcann ? url : undefined;
+  return UNLISTED_SUFFIX.test(host) || isListed(url.hostname.replace(/^\*\./, "")) ? url : undefined;
 }
 
 /**

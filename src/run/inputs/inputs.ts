@@ -51,7 +51,7 @@ interface Opened {
   close?(): unknown;
 }
 
-const normal = (column: string): string => column.trim().toLowerCase();
+const normal = (column: string): string => column.trim().toLowerCase().replace(/[ -]/g, "_");
 
 function textOf(cell: unknown): string {
   return cell instanceof Date ? cell.toISOString() : String(cell ?? "").trim();

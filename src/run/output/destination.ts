@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Writable } from "node:stream";
+import { isSealed } from "../../formats/manifest/sealed.js";
 import { codeOf, messageOf, StorageError, UsageError } from "../../model/errors.js";
 import type { OutputOptions } from "../options.js";
 
@@ -19,11 +20,15 @@ export function storing<T>(path: string, write: () => T): T {
   try {
     return write();
   } catch (cause) {
-    if (!(cause instanceof Error && "syscall" in cause)) throw cause;
-    const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(cause) ?? "");
-    const remedy = full ? "There is no room for it. Make some" : "Choose a folder that you may write to";
-    throw new StorageError(`${path} can't be written (${messageOf(cause)}). ${remedy}, and run again.`, { cause });
+    throw inPlainWords(path, cause);
   }
+}
+
+function inPlainWords(path: string, cause: unknown): unknown {
+  if (!(cause instanceof Error && "syscall" in cause) || codeOf(cause) === "EPIPE") return cause;
+  const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(cause) ?? "");
+  const remedy = full ? "There is no room for it. Make some" : "Choose a folder that you may write to";
+  return new StorageError(`${path} can't be written (${messageOf(cause)}). ${remedy}, and run again.`, { cause });
 }
 
 /**
@@ -41,6 +46,7 @@ export function destinationOf(
     if (resume) throw new UsageError("--resume continues a file. Name one with -o.");
     return typeof output === "string" ? createWriteStream(output) : output;
   }
+  if (isSealed(output)) throw new UsageError(`${output} is sealed, and must stay as it is. Choose another output.`);
   if (stats && !force && !resume) {
     throw new UsageError(`${output} exists. Pass --force to replace it${whole ? "" : ", or --resume to continue it"}.`);
   }
@@ -62,7 +68,9 @@ export function refuseInputAsOutput(path: string, inputs: string[]): void {
 export function send(stream: Writable, bytes: Uint8Array | string): Promise<void> {
   // The callback gets the error too, and with no listener the event would end the process.
   if (stream.listenerCount("error") === 0) stream.on("error", () => {});
-  return new Promise((resolve, reject) => stream.write(bytes, (error) => (error ? reject(error) : resolve())));
+  return new Promise((resolve, reject) =>
+    stream.write(bytes, (error) => (error ? reject(inPlainWords("The output", error)) : resolve())),
+  );
 }
 
 /** Gives the destination all of the chunks. A file never holds just some of them under its own name. */

@@ -39,6 +39,7 @@ async function toFile(
   resuming: boolean,
 ): Promise<void> {
   for (const own of [path, failedListOf(path)]) refuseInputAsOutput(own, session.inputPaths);
+  destinationOf(failedListOf(path), { force: true });
   const { folder, journal, lock } = filesOf(path);
   const paths = { output: path, journal };
   const header = { format: JOURNAL_FORMAT, encoding, fixed: session.fixed };

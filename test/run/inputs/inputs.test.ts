@@ -86,6 +86,13 @@ test("a carried column that has a built-in name becomes input_NAME", async () =>
   expect(pick(found, "url", "input_url")).toEqual([[storyUrl(1), storyUrl(0)]]);
 });
 
+test("a harvest's columns come along however they are spelled", async () => {
+  const { rows, write } = shell();
+  write("a.warc", warc([page(1)]));
+  write("t.csv", "WCT Target ID;Harvest-Start;WARC\n7;2010-09-03;a.warc\n");
+  expect(pick(await rows(["links", "t.csv"]), "wct_target_id", "harvest_start")).toEqual([["7", "2010-09-03"]]);
+});
+
 test("dates rule out a memento from another time", async () => {
   const { run, addresses, archive } = await stories(["<h1>A</h1>"]);
   const ranged = await run(["scrape", addresses[0], "--from", "2021", ...TITLE]);

@@ -211,6 +211,17 @@ test("a kill between the two renames of a mended output is made good", async () 
   expect([(await run(scrape("out.csv"))).code, read("out.csv")]).toEqual([0, whole]);
 });
 
+test("a sealed output is neither replaced nor continued", async () => {
+  const { run, read } = await stories(bodies(1));
+  await run(scrape("study/out.csv"));
+  expect((await run(["seal", "study", "--tsa", "none"])).code).toBe(0);
+  const before = read("study/out.csv");
+  for (const flag of ["--force", "--resume"]) {
+    const { code, stderr } = await run(["links", "list.txt", "-o", "study/out.csv", flag]);
+    expect([code, stderr, read("study/out.csv")]).toEqual([2, expect.stringContaining("is sealed"), before]);
+  }
+});
+
 test("a second run on the same output is refused", async () => {
   const { run, archive } = await stories(bodies(1), { intercept: () => true });
   const first = run(scrape("out.csv"));

@@ -57,7 +57,6 @@ export class TagReader {
   readonly page: Markup;
   private nameEnd = 0;
   private svgDepth = 0;
-  private whole: string | undefined;
 
   /** @param sought For a tag's name, the attribute to pick up on the way through it. */
   constructor(
@@ -65,11 +64,6 @@ export class TagReader {
     private readonly sought: ReadonlyMap<string, string> = new Map(),
   ) {
     this.page = page instanceof Markup ? page : new Markup(page);
-  }
-
-  get html(): string {
-    this.whole ??= this.page.slice(0, this.page.length);
-    return this.whole;
   }
 
   /** A second reader that goes on from here, to look ahead. */
