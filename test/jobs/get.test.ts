@@ -111,7 +111,7 @@ describe("with a digest", () => {
     write("proof/a.txt", "right");
     write(
       "proof/manifest.json",
-      JSON.stringify({ files: [{ url: at("/both"), file: "a.txt", sha256: sha256("right") }] }),
+      JSON.stringify({ files: [{ url: at("/both"), file: "a.txt", sha256: sha256("right"), bytes: 5 }] }),
     );
     expect((await get(at("/both"), "--sha256", sha256("right"), "--collection", "proof")).stdout).toBe("right");
     expect(readdirSync(path("proof"))).toEqual(["a.txt", "manifest.json"]);

@@ -116,7 +116,7 @@ test("CSV guards formulas in cells and names, and leaves numbers alone", async (
   const rows = notes.map((note) => ({ "=n": note }));
   const options = { columns: [{ name: "=n" }] };
   expect(String(await written("a.csv", rows, options))).toBe(
-    `'=n\n'=A1\n'+a\n'-\n'@x\n'\tx\n"'\rx"\n-12.5\n+1e3\n'-1+1\na=b\n""\n`,
+    `'=n\n'=A1\n'+a\n-\n'@x\n'\tx\n"'\rx"\n-12.5\n+1e3\n'-1+1\na=b\n""\n`,
   );
   expect(String(await written("a.csv", rows.slice(0, 1), { ...options, exact: true }))).toBe("=n\n=A1\n");
 });
