@@ -1,5 +1,7 @@
+import type { Archive } from "../model/archive.js";
+import { toTimestamp } from "../model/dates.js";
 import { ArchiveDownError } from "../model/errors.js";
-import { reviveError } from "./fault.js";
+import { costsOneInput, reviveError } from "./fault.js";
 import type { PlacedPart } from "./part.js";
 
 /** So many inputs in a row, each after all its retries, mean that the archive is down. */
@@ -28,4 +30,15 @@ export async function* untilOutage(
     if (!outage) yield part;
   }
   yield* held;
+}
+
+/** Asks the archive for a page that has nothing to do with the run. Any answer of its own will do. */
+export async function answers(archive: Archive, signal: AbortSignal): Promise<boolean> {
+  try {
+    (await archive.open("http://example.com/", toTimestamp(Date.now()), signal)).discard?.();
+    return true;
+  } catch (error) {
+    if (!costsOneInput(error)) throw error;
+    return !(error instanceof ArchiveDownError);
+  }
 }

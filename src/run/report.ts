@@ -7,7 +7,7 @@ const FAILURES_KEPT = 1000;
 /** A job's side of its caller's callbacks. */
 export interface Report {
   count(tally: Tally): void;
-  expect(totals: Pick<Progress, "totalInputs" | "totalBytes">): void;
+  expect(totals: Pick<Progress, "totalInputs" | "totalBytes" | "workers">): void;
   /** `isRow` says that the output shows the failure too, so it needn't be thrown. */
   fail(failure: Failure, isRow?: boolean): void;
   /** Call after the last row: throws the failures that nobody was told of. */

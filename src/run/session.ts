@@ -1,27 +1,20 @@
 import { setMaxListeners } from "node:events";
-import { setImmediate as breathe } from "node:timers/promises";
 import type { Encoding } from "../formats/tables/codec.js";
-import { toTimestamp } from "../model/dates.js";
-import { ArchiveDownError, type Failure } from "../model/errors.js";
 import type { Column } from "../model/rows.js";
-import { sharedPacer } from "../net/pacer.js";
-import { abortable } from "../net/waiting.js";
-import { costsOneInput } from "./fault.js";
-import { type Feed, feedOf, survey } from "./feed.js";
+import { type Feed, survey } from "./feed.js";
+import { inOrder } from "./in-order.js";
 import { type Inputs, openInputs } from "./inputs/inputs.js";
 import type { Job } from "./job.js";
 import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
-import { untilOutage } from "./outage.js";
-import type { Engine, LastStep, Part, PlacedPart } from "./part.js";
-import type { Progress } from "./progress.js";
-import { type OpenQueue, queueOf } from "./queue.js";
+import { answers, untilOutage } from "./outage.js";
+import type { Engine, LastStep, PlacedPart } from "./part.js";
 import { openReport, type Report } from "./report.js";
 import { settingsOf } from "./settings.js";
-import { type Division, divide, refuseWholeRunSteps } from "./shard.js";
-import { pacerOfShare } from "./shared-pace.js";
+import { refuseWholeRunSteps } from "./shard.js";
+import { openSharing } from "./sharing.js";
 import type { Placed, Source } from "./unit.js";
-import { cursorOf, unitsOf } from "./units.js";
+import { unitsOf } from "./units.js";
 import { openWeb } from "./web.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
@@ -47,47 +40,6 @@ export interface Session {
   close(): Promise<void>;
 }
 
-function place(part: Part, { unit, position, again }: Placed): PlacedPart {
-  const provisional = again && part.faults.some(({ error }) => error.passing);
-  const { span } = part;
-  const inFile = span && !(span.last && unit.kind === "range" && unit.end === undefined);
-  return {
-    ...part,
-    unit,
-    again,
-    provisional,
-    position: inFile ? { ...position, cursor: cursorOf(span.next) } : position,
-  };
-}
-
-async function* inOrder(units: AsyncIterable<Placed>, engine: Engine, signal: AbortSignal): AsyncGenerator<PlacedPart> {
-  async function* started(): AsyncGenerator<{ placed: Placed; parts: AsyncIterable<Part> }> {
-    for await (const placed of units) {
-      signal.throwIfAborted();
-      yield { placed, parts: engine.start(placed.unit) };
-    }
-  }
-  let breathed = performance.now();
-  for await (const { placed, parts } of lookAhead(started(), (work) => engine.weight(work.placed.unit), signal)) {
-    for await (const part of parts) {
-      yield place(part, placed);
-      // Files are read without a pause, which would starve timers and signals.
-      if (performance.now() - breathed > 50) breathed = await breathe().then(() => performance.now());
-      signal.throwIfAborted();
-    }
-  }
-}
-
-/** Every worker that opens a local archive meets the same damage. */
-function toldOnce(report: Report): (failure: Failure) => void {
-  const told = new Set<string>();
-  return (failure) => {
-    const text = `${failure.input} ${failure.error.message}`;
-    if (!told.has(text)) report.fail(failure);
-    told.add(text);
-  };
-}
-
 export async function openSession(job: Job, given: Inputs, options: ReadOptions): Promise<Session> {
   const settings = settingsOf(options);
   const { shard } = settings;
@@ -97,35 +49,17 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   const signal = options.signal ? AbortSignal.any([options.signal, ending.signal]) : ending.signal;
   setMaxListeners(0, signal);
   signal.throwIfAborted();
-  const { column, carry } = options;
+  const { column, carry, onNotice } = options;
+  const { want, where } = job;
   const onStray = (): void => report.count({ skipped: { "files that are no archives": 1 } });
-  const inputs = await openInputs(given, {
-    settings,
-    want: job.want,
-    where: job.where,
-    column,
-    carry,
-    signal,
-    onStray,
-  });
-  const { onNotice } = options;
-  const whole = feedOf(inputs);
-  let division: Division | undefined;
-  let queue: OpenQueue | undefined;
-  try {
-    if (shard) division = await abortable(divide(shard, whole, !inputs.again), signal);
-    if (options.queue !== undefined) {
-      const onWorkers = (workers: number): void => report.expect({ workers } as Partial<Progress>);
-      queue = await queueOf(options.queue)({ folder: options.queueFolder, signal, onNotice, onWorkers });
-    }
-  } catch (error) {
-    await inputs.close();
-    throw error;
-  }
-  const pacer = queue || shard ? pacerOfShare(queue?.pacer ?? sharedPacer(), shard) : undefined;
-  const onFailure = queue ? toldOnce(report) : report.fail;
+  const inputs = await openInputs(given, { settings, want, where, column, carry, signal, onStray });
+  const { feed, division, queue, pacer, onFailure } = await openSharing(inputs, shard, options, report, signal).catch(
+    async (error: unknown) => {
+      await inputs.close();
+      throw error;
+    },
+  );
   const web = openWeb(settings, { onNotice, onFailure, pacer });
-  const feed = division?.feed ?? whole;
   const expand = division?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
   const expansion = { web, signal, onNotice, choice: { ...job.choice, per: settings.per } };
@@ -145,18 +79,6 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       }
     }
     report.expect({ totalInputs });
-  }
-
-  /** Asks the archive for a page that has nothing to do with the run. Any answer of its own will do. */
-  async function archiveAnswers({ unit }: PlacedPart): Promise<boolean> {
-    try {
-      const archive = await web.archive(unit && "archive" in unit ? unit.archive : settings.archives[0]);
-      (await archive.open("http://example.com/", toTimestamp(Date.now()), signal)).discard?.();
-      return true;
-    } catch (error) {
-      if (!costsOneInput(error)) throw error;
-      return !(error instanceof ArchiveDownError);
-    }
   }
 
   return {
@@ -183,7 +105,10 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
         inputFiles: feed.files,
         queue: queue && { engine: queue.engine, onFailure, onNotice: (text) => onNotice?.(text) },
       });
-      yield* untilOutage(inOrder(units, engine, signal), async (failed) => resumed && archiveAnswers(failed));
+      yield* untilOutage(inOrder(units, engine, signal), async ({ unit }) => {
+        const address = unit && "archive" in unit ? unit.archive : settings.archives[0];
+        return resumed && answers(await web.archive(address), signal);
+      });
     },
     async close() {
       ending.abort();

@@ -1,8 +1,8 @@
+import { peek } from "../peek.js";
 import { unguard } from "./formula-guard.js";
 import { findLayout, type Layout, showsLayout } from "./layout.js";
 import { isAddress, isComment, isEmpty } from "./line-kinds.js";
 import { rowTooLong } from "./lines.js";
-import { chain, lookAhead } from "./look-ahead.js";
 import { RecordSplitter, StrayQuote } from "./records.js";
 import {
   type Content,
@@ -19,11 +19,11 @@ const QUOTING = 'Put the whole cell in quotes, and double each quote inside it (
 
 /** CSV with any delimiter, or a list with one address a line. */
 export async function readDelimited(
-  lines: AsyncIterable<string[]>,
+  lines: AsyncIterable<string[]> | Iterable<string[]>,
   options: TableOptions,
   delimiter?: string,
 ): Promise<Content> {
-  const { start, rest } = await lookAhead(lines, (start) => showsLayout(start.flat(), options));
+  const { start, whole } = await peek(lines, (start) => showsLayout(start.flat(), options));
   const first = start.flat();
   const layout = findLayout(first, options, delimiter);
   const written = layout.names.map(tidy);
@@ -33,7 +33,7 @@ export async function readDelimited(
   return {
     columns: names.filter(Boolean),
     headerless: layout.header === undefined && names.length > 0,
-    rows: rowsOf(chain([first], rest), layout, names, options),
+    rows: rowsOf(whole, layout, names, options),
     plain: startsClean(first, layout, names)
       ? { format: layout.delimiter === "\t" ? "tsv" : "csv", delimiter: layout.delimiter }
       : undefined,

@@ -1,6 +1,6 @@
 import { LimitError, messageOf, UsageError } from "../../model/errors.js";
+import { peek } from "../peek.js";
 import { isComment } from "./line-kinds.js";
-import { chain, lookAhead } from "./look-ahead.js";
 import {
   type Content,
   cellText,
@@ -65,7 +65,7 @@ export async function readJsonArray(lines: AsyncIterable<string[]>, options: Tab
   }
   const headerless = values.length > 0 && values.every((value) => typeof value === "string");
   const items = values.map((value, index) => ({ line: index + 1, value: headerless ? { url: value } : value }));
-  return { ...(await objectTable(chain([items]), options)), headerless };
+  return { ...(await objectTable([items], options)), headerless };
 }
 
 /** Without the text that the parser quotes, which may hold a password. */
@@ -86,7 +86,10 @@ function parseJson(text: string): unknown {
   return JSON.parse(mended);
 }
 
-async function objectTable(items: AsyncIterable<Item[]>, { name, knownColumns }: TableOptions): Promise<Content> {
+async function objectTable(
+  items: AsyncIterable<Item[]> | Item[][],
+  { name, knownColumns }: TableOptions,
+): Promise<Content> {
   const known = new Set(knownColumns.map(foldName));
   const columns: string[] = [];
   const byKey = new Map<string, string>();
@@ -118,10 +121,10 @@ async function objectTable(items: AsyncIterable<Item[]>, { name, knownColumns }:
     }
     return value as Record<string, unknown>;
   };
-  const { start, rest } = await lookAhead(items, (start) => start.length > 0);
+  const { start, whole } = await peek(items);
   for (const item of start.flat()) objectOf(item);
   async function* rows(): AsyncGenerator<TableRow> {
-    for await (const batch of chain(start, rest)) {
+    for await (const batch of whole) {
       for (const item of batch) {
         const object = objectOf(item);
         if (stale) empty = emptyCells(columns);

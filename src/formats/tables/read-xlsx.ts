@@ -3,7 +3,6 @@ import readWorkbook from "read-excel-file/node";
 import yauzl from "yauzl";
 import { BacktrawlError, LimitError, messageOf, UsageError } from "../../model/errors.js";
 import { guard } from "./formula-guard.js";
-import { chain } from "./look-ahead.js";
 import { readDelimited } from "./read-delimited.js";
 import { quote } from "./records.js";
 import { type Content, cellText, findColumn, type TableOptions } from "./table.js";
@@ -18,7 +17,7 @@ export async function readXlsx(pieces: AsyncIterable<Uint8Array>, options: Table
   const sheets = [];
   for (const { sheet, data } of await sheetsOf(pieces, name)) {
     // Titles, headers and empty rows are as in the text that the sheet would be exported to.
-    const content = await readDelimited(chain([data.map((row) => row.map(exported).join("\t"))]), options, "\t");
+    const content = await readDelimited([data.map((row) => row.map(exported).join("\t"))], options, "\t");
     if (content.columns.length > 0) sheets.push({ sheet, content });
   }
   const wanted = sheets.filter(
@@ -28,7 +27,7 @@ export async function readXlsx(pieces: AsyncIterable<Uint8Array>, options: Table
     const names = wanted.map(({ sheet }) => `"${sheet}"`).join(", ");
     throw new UsageError(`${name} has a table on several sheets: ${names}. Save each one you want as its own file.`);
   }
-  const content = (wanted[0] ?? sheets[0])?.content ?? (await readDelimited(chain([]), options));
+  const content = (wanted[0] ?? sheets[0])?.content ?? (await readDelimited([], options));
   return { ...content, plain: undefined };
 }
 

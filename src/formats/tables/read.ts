@@ -1,8 +1,8 @@
 import { UsageError } from "../../model/errors.js";
+import { peek, rejoined } from "../peek.js";
 import { SavedText } from "../text.js";
 import { isComment } from "./line-kinds.js";
 import { readLines } from "./lines.js";
-import { chain, lookAhead } from "./look-ahead.js";
 import { readDelimited } from "./read-delimited.js";
 import { readJsonArray, readJsonLines } from "./read-json.js";
 import { openSource, type Source } from "./source.js";
@@ -59,21 +59,21 @@ async function contentOf(source: Source, options: TableOptions): Promise<Content
   const binary = BINARY_FILES.find(([magic]) => source.magic.startsWith(magic));
   if (binary) throw refusal(binary[1]);
 
-  const pieces = await lookAhead(source.pieces, (start) => start.length > 0);
+  const pieces = await peek(source.pieces);
   if (isBinary(pieces.start[0] ?? new Uint8Array())) throw refusal("binary data");
   const decoder = new SavedText();
-  const lines = readLines(chain(pieces.start, pieces.rest), decoder, options.name);
+  const lines = readLines(pieces.whole, decoder, options.name);
   // A pipe may keep us waiting, but a file shows its unfinished last line at once.
   const least = source.isFile ? 2 : 1;
-  const { start, rest } = await lookAhead(lines, (start) => start.length >= least && /[^\s[]/.test(opening(start)));
+  const { start, rest } = await peek(lines, (start) => start.length >= least && /[^\s[]/.test(opening(start)));
   const text = opening(start);
   const other = TEXT_FILES.find(([pattern]) => pattern.test(text));
   if (other) throw refusal(other[1]);
   if (text.slice(0, 16).includes("\0")) throw refusal("binary data");
-  let read = readDelimited;
+  let read: typeof readJsonLines = readDelimited;
   if (/^\{\s*["}]/.test(text) || /^\{\s*$/.test(text)) read = readJsonLines;
   if (/^\[\s*[[{"\]]/.test(text)) read = readJsonArray;
-  const content = await read(chain([start.flat()], rest), options);
+  const content = await read(rejoined([start.flat()], rest), options);
   return decoder.isUtf8 ? content : { ...content, plain: undefined };
 }
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
-import { chain, lookAhead } from "./look-ahead.js";
+import { peek } from "../peek.js";
 
 /** A table's bytes, with gzip undone. */
 export interface Source {
@@ -67,9 +67,9 @@ export async function openSource(source: string | AsyncIterable<Uint8Array>, nam
 }
 
 async function withMagic(source: AsyncIterable<Uint8Array>): Promise<Pick<Source, "pieces" | "magic">> {
-  const { start, rest } = await lookAhead(source, (start) => start.reduce((sum, { length }) => sum + length, 0) >= 5);
+  const { start, whole } = await peek(source, (start) => start.reduce((sum, { length }) => sum + length, 0) >= 5);
   return {
-    pieces: chain(start, rest),
+    pieces: whole,
     magic: Buffer.concat(start.map((piece) => piece.subarray(0, 8))).toString("latin1"),
   };
 }

@@ -1,0 +1,135 @@
+import { createReadStream, existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { peek } from "../../formats/peek.js";
+import type { Table } from "../../formats/tables/read.js";
+import { volumesOf } from "../../formats/warc/volumes.js";
+import { UsageError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import type { TableOptions } from "../options.js";
+import { namesIn } from "../settings.js";
+import { isNamedAsArchive } from "./file-source.js";
+import { lookInto } from "./piped.js";
+import { addressSource, INPUT_COLUMNS, type InputRow, type Meaning } from "./row-source.js";
+import type { Understanding } from "./url-source.js";
+
+/** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
+export type Input = string | URL | object;
+
+/** These endings are countries' too, but an argument that may be a file's name is never taken for a host. */
+const FILE_OR_HOST = /^[^./]+\.(md|sh|py)$/i;
+
+export interface OpenOptions extends Understanding, TableOptions {
+  signal?: AbortSignal;
+}
+
+type Item = InputRow | (Meaning & { name?: string });
+
+/** One argument, looked at but not yet read. */
+export interface Opened {
+  columns?: string[];
+  path?: string;
+  once?: boolean;
+  items(): AsyncIterable<Item> | Iterable<Item>;
+  close?(): unknown;
+}
+
+/** What two spellings of one column have in common. */
+export const columnKey = (column: string): string => column.trim().toLowerCase().replace(/[ -]/g, "_");
+
+function textOf(cell: unknown): string {
+  return cell instanceof Date ? cell.toISOString() : String(cell ?? "").trim();
+}
+
+function inputRow(cells: object, where: string, folder?: string): InputRow {
+  const byName = new Map(Object.entries(cells).map(([name, cell]) => [columnKey(name), cell]));
+  return { cell: (column) => textOf(byName.get(columnKey(column))), where, folder };
+}
+
+const objectRow = (item: Input, index: number): InputRow =>
+  inputRow(typeof item === "string" || item instanceof URL ? { url: item } : item, `Input ${index + 1}`);
+
+async function openTableInput(
+  bytes: string | AsyncIterable<Uint8Array>,
+  name: string,
+  { column, carry }: OpenOptions,
+): Promise<Opened> {
+  const { openTable } = await import("../../formats/tables/read.js");
+  const knownColumns = column ? [column] : INPUT_COLUMNS;
+  const first = await openTable(bytes, { name, knownColumns });
+  const { columns } = first;
+  const holdsInputs = columns.some((own) => knownColumns.map(columnKey).includes(columnKey(own)));
+  const isEmptyList = columns.length === 0 && !isNamedAsArchive(name);
+  if (!holdsInputs && !isEmptyList) {
+    await first.close();
+    if (isNamedAsArchive(name)) throw new UsageError(`${name} is no WARC, ARC or WACZ file, and no list of URLs.`);
+    const found = withoutCredentials(columns.join(", ")).slice(0, 300);
+    throw new UsageError(
+      `${name} is no archive, and has no column ${knownColumns.join(" or ")}. Name one of these with --column: ${found}`,
+    );
+  }
+  const path = typeof bytes === "string" ? bytes : undefined;
+  let unread: Table | undefined = first;
+  return {
+    columns: columns.length > 0 ? columns : namesIn(carry),
+    path,
+    once: !path,
+    async *items() {
+      const reading = unread ?? openTable(bytes, { name, knownColumns });
+      unread = undefined;
+      const table = await reading;
+      try {
+        for await (const { line, cells } of table.rows)
+          yield inputRow(cells, `${name}, line ${line}`, path && dirname(path));
+      } finally {
+        await table.close();
+      }
+    },
+    close: () => unread?.close(),
+  };
+}
+
+async function openStream(stream: AsyncIterable<Uint8Array>, name: string, options: OpenOptions): Promise<Opened> {
+  const piped = await lookInto(stream, options.signal);
+  if ("bytes" in piped) return openTableInput(piped.bytes, name === "-" ? "stdin" : name, options);
+  return { items: () => [{ kind: "path", path: piped.path, name }], close: piped.remove };
+}
+
+async function openText(text: string, options: OpenOptions): Promise<Opened> {
+  if (text === "-") return openStream(process.stdin, text, options);
+  const stats = !text.includes("://") && existsSync(text) ? statSync(text) : undefined;
+  if (!stats) {
+    const source = FILE_OR_HOST.test(text) ? undefined : addressSource(text.trim(), options);
+    if (source) return { items: () => [source] };
+    const remedy = text.includes("://")
+      ? "Only http(s) URLs can be read."
+      : "If it is a site, write https:// before it.";
+    throw new UsageError(`${withoutCredentials(text)}: there is no such file or folder. ${remedy}`);
+  }
+  if (!stats.isFile() && !stats.isDirectory()) return openStream(createReadStream(text), text, options);
+  // An archive that is too damaged to open is named as such when its turn comes.
+  const isArchive = stats.isDirectory() || (await volumesOf(text).catch(() => true));
+  return isArchive ? { path: text, items: () => [{ kind: "path", path: text }] } : openTableInput(text, text, options);
+}
+
+async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, { carry }: OpenOptions): Promise<Opened> {
+  const { start, rest, whole } = await peek(rows);
+  const [first] = start;
+  return {
+    columns: first === undefined ? namesIn(carry) : typeof first === "object" ? Object.keys(first) : [],
+    once: true,
+    async *items() {
+      let index = 0;
+      for await (const item of whole) yield objectRow(item, index++);
+    },
+    // The job upstream may be waiting for a server, so its end isn't waited for.
+    close: () => void Promise.resolve(rest.return?.()).catch(() => {}),
+  };
+}
+
+/** Tells what kind of input this is. A table is read as far as its header. */
+export function openInput(input: Input, index: number, options: OpenOptions): Promise<Opened> | Opened {
+  if (typeof input === "string" || input instanceof URL) return openText(String(input), options);
+  if (typeof input !== "object" || input === null) throw new UsageError(`Input ${index + 1} is no URL, path or row.`);
+  if (Symbol.asyncIterator in input || Symbol.iterator in input) return openRows(input as Iterable<Input>, options);
+  return { columns: Object.keys(input), items: () => [objectRow(input, index)] };
+}
