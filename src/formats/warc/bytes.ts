@@ -25,13 +25,13 @@ export function firstBytes(bytes: Bytes, size: number): Bytes {
   };
 }
 
-/** Reads grow while they follow each other. The file is open only during one, so nothing needs closing. */
-export function fileBytes(path: string, start: number, size: number): Bytes {
+/** Bytes from a source that is read a window at a time. Windows grow while they follow each other. */
+export function windowedBytes(fill: (window: Buffer, at: number) => void, size: number): Bytes {
   let window = Buffer.alloc(0);
   let from = -1;
   return {
     size,
-    aside: () => fileBytes(path, start, size),
+    aside: () => windowedBytes(fill, size),
     read(at, count) {
       const wanted = Math.min(count, size - at);
       if (wanted <= 0) return window.subarray(0, 0);
@@ -39,57 +39,34 @@ export function fileBytes(path: string, start: number, size: number): Bytes {
         const follows = at >= from && at <= from + window.length;
         const ahead = Math.max(follows ? Math.min(window.length * 4, WINDOW) : 0, FIRST_WINDOW);
         const fresh = Buffer.allocUnsafeSlow(Math.min(Math.max(wanted + FIRST_WINDOW, ahead), size - at));
-        const file = openSync(path, "r");
-        try {
-          let filled = 0;
-          for (let got = 1; got > 0 && filled < fresh.length; filled += got) {
-            got = readSync(file, fresh, filled, fresh.length - filled, start + at + filled);
-          }
-          // Where the file has shrunk, zeros make the missing records damage.
-          window = fresh.fill(0, filled);
-          from = at;
-        } finally {
-          closeSync(file);
-        }
+        fill(fresh, at);
+        window = fresh;
+        from = at;
       }
       return window.subarray(at - from);
     },
   };
 }
 
-/** How far a stream can step back without starting again. */
-const KEPT_BEHIND = 6 * WINDOW;
+/** Where the file has shrunk, zeros make the missing records damage. */
+export function fillFrom(file: number, window: Buffer, at: number): void {
+  let filled = 0;
+  for (let got = 1; got > 0 && filled < window.length; filled += got) {
+    got = readSync(file, window, filled, window.length - filled, at + filled);
+  }
+  window.fill(0, filled);
+}
 
-/** Bytes that come from their start only. If the stream ends before `size`, zeros stand for the rest. */
-export function streamBytes(open: () => Iterator<Buffer>, size: number): Bytes {
-  let stream: Iterator<Buffer> | undefined;
-  let chunks: Buffer[] = [];
-  let from = 0;
-  let to = 0;
-  let spare: Bytes | undefined;
-  return {
-    size,
-    // One spare serves all payloads, so reading them in order inflates the stream once more, not once each.
-    aside: () => (spare ??= streamBytes(open, size)),
-    read(at, count) {
-      const end = Math.min(at + count, size);
-      if (end <= at) return Buffer.alloc(0);
-      if (!stream || at < from) [stream, chunks, from, to] = [open(), [], 0, 0];
-      while (to < end) {
-        const chunk: Buffer = stream.next().value ?? Buffer.alloc(WINDOW);
-        chunks.push(chunk.subarray(0, size - to));
-        to = Math.min(to + chunk.length, size);
-        while (chunks[0] && from + chunks[0].length <= at - KEPT_BEHIND) from += (chunks.shift() as Buffer).length;
-      }
-      const parts: Buffer[] = [];
-      for (let index = chunks.length - 1, stop = to; stop > at; index--) {
-        const chunk = chunks[index] as Buffer;
-        stop -= chunk.length;
-        if (stop < end) parts.unshift(chunk.subarray(Math.max(at - stop, 0)));
-      }
-      return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, end - at);
-    },
-  };
+/** The file is open only during a read, so nothing needs closing. */
+export function fileBytes(path: string, start: number, size: number): Bytes {
+  return windowedBytes((window, at) => {
+    const file = openSync(path, "r");
+    try {
+      fillFrom(file, window, start + at);
+    } finally {
+      closeSync(file);
+    }
+  }, size);
 }
 
 /** The first position of `needle` in [from, before), or -1. */

@@ -1,8 +1,14 @@
 import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip, isStoredLength } from "../compression/gzip.js";
-import { afterLineEnds, type Bytes, find, memoryBytes, textAt } from "./bytes.js";
+import { afterLineEnds, type Bytes, find, memoryBytes, textAt, WINDOW } from "./bytes.js";
 import { type Format, opensRecord } from "./header.js";
 import { memberOpening, streamMember } from "./members.js";
 import { ARC_URL } from "./openings.js";
+
+/**
+ * For each byte passed after damage, how many may be read in members that then fail. Where each stored block holds a
+ * member that runs on through all later blocks, trying them all takes quadratic time.
+ */
+const MAX_WASTE = 8;
 
 /** Three bytes of magic turn up by chance every 16 MB, so flags, level and system must be plausible too. */
 function isMemberHeader(file: Bytes, at: number): boolean {
@@ -54,25 +60,34 @@ function storedBlockEnd(file: Bytes, from: number, at: number): number | undefin
  * These break off where their block ends. The file's own members, after one that was torn in a block, run on.
  */
 export function memberAfterDamage(file: Bytes, damaged: number, format: Format): number {
-  for (let from = damaged + 1, blockEnd = 0; ; ) {
+  for (let from = damaged + 1, blockEnd = 0, wasted = 0; ; ) {
     const at = nextMember(file, from, file.size);
     if (at < 0) return file.size;
     if (at >= blockEnd) blockEnd = storedBlockEnd(file, Math.max(Math.min(from, blockEnd), damaged + 1), at) ?? 0;
     if (at >= blockEnd) return at;
+    from = at + 1;
+    if (wasted > WINDOW + MAX_WASTE * (at - damaged) || !memberOpensRecord(file, at, format)) continue;
     let last = at;
-    const first = memberOpensRecord(file, at, format) ? memberEnd(file, at) : undefined;
-    for (let end = first; end !== undefined; end = memberEnd(file, last)) {
-      if (end > blockEnd || end === file.size) return at;
-      last = end;
+    let trial = tryMember(file, at);
+    for (; trial.sound; trial = tryMember(file, last)) {
+      if (trial.end > blockEnd || trial.end === file.size) return at;
+      last = trial.end;
     }
+    wasted += trial.end - last;
     from = last + 1;
   }
 }
 
-function memberEnd(file: Bytes, at: number): number | undefined {
-  const pieces = streamMember(file, at);
+/** Whether the member inflates, and how far into the file that led. */
+function tryMember(file: Bytes, at: number): { sound: boolean; end: number } {
+  let reached = at;
+  const read = (position: number, count: number): Buffer => {
+    reached = position;
+    return file.read(position, count);
+  };
+  const pieces = streamMember({ ...file, read }, at);
   for (;;) {
     const { done, value } = pieces.next();
-    if (done) return typeof value === "number" ? value : undefined;
+    if (done) return typeof value === "number" ? { sound: true, end: value } : { sound: false, end: reached };
   }
 }

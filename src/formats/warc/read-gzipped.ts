@@ -81,7 +81,9 @@ export function* runItems(
       if (!isBelieved(frame)) break;
       if (frame.header.blockEnd > checked) unchecked++;
       const alone = at === first && frame.next === checked && !resumed;
-      yield itemOf(volume, nextPlace(), content, frame, alone ? run.end - start : undefined);
+      const item = itemOf(volume, nextPlace(), content, frame, alone ? run.end - start : undefined);
+      if (item.kind === "record" && !alone) item.within = { content, at };
+      yield item;
       at = frame.next;
       continue;
     }

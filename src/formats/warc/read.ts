@@ -1,8 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import { DamagedFileError } from "../../model/errors.js";
 import { afterLineEnds, type Bytes, WINDOW } from "./bytes.js";
 import { frameAt } from "./framing.js";
-import { damage, itemOf, volumeName } from "./items.js";
+import { damage, itemOf } from "./items.js";
 import { findMember } from "./member-search.js";
 import { itemsFrom, loneRecord, placesFrom, runItems } from "./read-gzipped.js";
 import type { ArchiveRecord, Damage, End, Place, Stretch, Volume } from "./record.js";
@@ -23,10 +22,10 @@ function plainRecord(volume: Volume, file: Bytes, at: number): [ArchiveRecord | 
 export async function* readRecords(
   volume: Volume,
   stretch: Stretch = {},
+  file: Bytes = volumeBytes(volume),
 ): AsyncGenerator<ArchiveRecord | Damage | End> {
   const { from = { offset: 0, skip: 0 }, seek = false } = stretch;
   const end = Math.min(stretch.end ?? Infinity, volume.size);
-  const file = volumeBytes(volume);
   const slab = stretch.fleeting ? { room: Buffer.alloc(0), reused: true } : undefined;
   let at = from.offset;
   if (seek && at > 0 && at < end) {
@@ -63,13 +62,4 @@ export async function* readRecords(
     }
   }
   yield { kind: "end", place: at === from.offset ? from : { offset: at, skip: 0 } };
-}
-
-/** The record at a place that `readRecords` or an index gave. Throws a `DamagedFileError` if there is none. */
-export async function readRecordAt(volume: Volume, place: Place): Promise<ArchiveRecord> {
-  for await (const item of readRecords(volume, { from: place, end: place.offset + 8 })) {
-    if (item.kind === "damage") throw item.error;
-    if (item.kind === "record") return item;
-  }
-  throw new DamagedFileError(volumeName(volume), place.offset, "is missing");
 }

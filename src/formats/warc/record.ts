@@ -1,5 +1,6 @@
 import type { HeaderFields } from "../../model/capture.js";
 import type { DamagedFileError } from "../../model/errors.js";
+import type { Bytes } from "./bytes.js";
 
 /** One run of records, as plain data: a WARC or ARC file, or one such file inside a WACZ. */
 export interface Volume {
@@ -42,6 +43,8 @@ export interface ArchiveRecord {
   payload(): AsyncIterable<Uint8Array>;
   /** All of the payload, where it is in memory already. */
   held?: Buffer;
+  /** For one that shares its gzip members with others: what they inflate to, and its position there. */
+  within?: { content: Bytes; at: number };
 }
 
 export interface Damage {

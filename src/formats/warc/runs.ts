@@ -1,10 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import { isGzip } from "../compression/gzip.js";
-import { afterLineEnds, type Bytes, memoryBytes, streamBytes, WINDOW } from "./bytes.js";
+import { afterLineEnds, type Bytes, memoryBytes, WINDOW } from "./bytes.js";
 import { frameAt } from "./framing.js";
 import { type Format, headerAt, replyOf } from "./header.js";
 import { memberOpensRecord } from "./member-search.js";
 import { type Fault, inflateMember, MAX_HELD_BYTES, memberOpening, type Outcome, streamMember } from "./members.js";
+import { streamBytes } from "./stream-bytes.js";
 
 /**
  * Gzip members that must be read together: a file gzipped whole, a record that spans members, a huge record.

@@ -1,9 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { crc32 } from "node:zlib";
-import { type Bytes, fileBytes, streamBytes } from "./bytes.js";
+import { type Bytes, fileBytes } from "./bytes.js";
 import { inflateFrom } from "./members.js";
 import type { Volume } from "./record.js";
 import type { Run } from "./runs.js";
+import { streamBytes } from "./stream-bytes.js";
 
 /** A volume's bytes, with the compression of a WACZ undone. */
 export function volumeBytes({ path, start, size, packed }: Omit<Volume, "format" | "gzipped">): Bytes {

@@ -1,0 +1,87 @@
+import { readdirSync, utimesSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { afterEach, expect, test, vi } from "vitest";
+import { Decompressor } from "../../../src/formats/compression/decompressor.js";
+import { readRecords } from "../../../src/formats/warc/read.js";
+import { readRecordAt } from "../../../src/formats/warc/record-at.js";
+import { volumesOf } from "../../../src/formats/warc/volumes.js";
+import { StorageError } from "../../../src/model/errors.js";
+import { scratchFolder } from "../../support/folder.js";
+import { all, times } from "../../support/lists.js";
+import { response, scratchFile, wacz, warc } from "../../support/warc.js";
+
+const page = (n, fields = {}) => ({ url: `http://site.example/${n}`, body: `${n} `.padEnd(100_000, "text "), fields });
+const open = async (bytes) => (await volumesOf(scratchFile("a.warc.gz", bytes)))[0];
+const gzipped = (bytes) => gzipSync(bytes, { level: 1 });
+const packings = [
+  ["gzipped whole", gzipped],
+  ["deflated in a WACZ", (bytes) => wacz({ "a.warc": bytes }, { deflate: true })],
+];
+const tooLong = warc(times(200, (n) => page(n, n % 2 ? { "Content-Length": "9000000" } : {})));
+
+const { step } = Decompressor.prototype;
+afterEach(() => {
+  Decompressor.prototype.step = step;
+  vi.unstubAllEnvs();
+});
+
+/** Counts the bytes that are inflated from now on, which tells quadratic work without a clock. */
+function countInflated() {
+  const count = { bytes: 0 };
+  Decompressor.prototype.step = function (...values) {
+    const state = step.apply(this, values);
+    count.bytes += this.given;
+    return state;
+  };
+  return count;
+}
+
+test.each(packings)("far too long lengths in a file %s cost a few passes, and leave no file", async (_, pack) => {
+  const [volume, folder] = [await open(pack(tooLong)), scratchFolder()];
+  vi.stubEnv("TMPDIR", folder);
+  const inflated = countInflated();
+  const items = (await all(readRecords(volume))).slice(0, -1);
+  expect(items.map(({ url }) => url)).toEqual(times(200, (n) => (n % 2 ? undefined : page(n).url)));
+  expect(inflated.bytes / tooLong.length).toBeLessThan(16);
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test.skipIf(process.platform === "win32")("a temporary folder that can't take the copy is named", async () => {
+  const volume = await open(gzipped(tooLong));
+  vi.stubEnv("TMPDIR", volume.path);
+  const reading = all(readRecords(volume));
+  await expect(reading).rejects.toThrow(StorageError);
+  await expect(reading).rejects.toThrow(/set TMPDIR/);
+});
+
+test.each(packings)("looking up every record of a file %s, out of order, costs a few passes", async (_, pack) => {
+  const plain = warc(times(200, (n) => page(n)));
+  const volume = await open(pack(plain));
+  const items = await all(readRecords(volume));
+  const inflated = countInflated();
+  for (const n of times(200, (turn) => (turn * 79) % 200)) {
+    const record = await readRecordAt(volume, items[n].place);
+    expect(String(Buffer.concat(await all(record.payload())))).toBe(page(n).body);
+  }
+  expect(inflated.bytes / plain.length).toBeLessThan(15);
+});
+
+test("a look-up sees that a file gzipped whole has changed", async () => {
+  const stored = (...numbers) => gzipSync(warc(numbers.map((n) => page(n))), { level: 0 });
+  const volume = await open(stored(1, 2));
+  expect((await readRecordAt(volume, { offset: 0, skip: 1 })).url).toBe(page(2).url);
+  writeFileSync(volume.path, stored(1, 3));
+  utimesSync(volume.path, 1, 1);
+  expect((await readRecordAt(volume, { offset: 0, skip: 1 })).url).toBe(page(3).url);
+});
+
+test("a chain of stored blocks that each open a member is not tried from every block", async () => {
+  const header = gzipSync("").subarray(0, 10);
+  const content = Buffer.concat([response(page(0)).subarray(0, 1000), header]);
+  const lengths = Buffer.from(new Uint16Array([content.length, ~content.length]).buffer);
+  const bytes = Buffer.concat([header, ...times(1000, () => Buffer.concat([Buffer.alloc(1), lengths, content]))]);
+  const volume = await open(bytes);
+  const inflated = countInflated();
+  expect((await all(readRecords(volume))).map(({ kind }) => kind)).toEqual(["damage", "end"]);
+  expect(inflated.bytes / bytes.length).toBeLessThan(20);
+});
