@@ -1,7 +1,6 @@
-import { captureText, history } from "../jobs/browse/captures.js";
+import { captureText, history, openCapture } from "../jobs/browse/captures.js";
 import { captureCounts, overview } from "../jobs/browse/overview.js";
 import { search, searchRows } from "../jobs/browse/search.js";
-import { matchedElements, suggest } from "../jobs/browse/suggest.js";
 import { trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
 import type { Rows } from "../run/rows.js";
 import type { Unfinished } from "./background.js";
@@ -21,17 +20,17 @@ export const ANSWERS = {
     search(holdings, Object.fromEntries(query), Number(query.get("skip")), signal),
   history: ({ holdings, query }) => all(history(holdings, required(query, "url"))),
   text: ({ holdings, query }) => captureText(holdings, refOf(query)),
-  suggest: ({ holdings, query }) =>
-    suggest(holdings, {
-      ...refOf(query),
-      element: Number(required(query, "element")),
-      each: query.get("each") ?? undefined,
-      container: query.has("container"),
-    }),
-  matches: ({ holdings, query }) =>
-    matchedElements(holdings, refOf(query), query.getAll("selector"), query.get("each") ?? undefined),
+  async suggest({ holdings, query, signal }) {
+    const element = Number(required(query, "element"));
+    const pick = { element, each: query.get("each") ?? undefined, container: query.has("container") };
+    return holdings.selectors.run("suggest", await openCapture(holdings, refOf(query)), pick, signal);
+  },
+  async matches({ holdings, query, signal }) {
+    const selectors = { wanted: query.getAll("selector"), each: query.get("each") ?? undefined };
+    return holdings.selectors.run("matches", await openCapture(holdings, refOf(query)), selectors, signal);
+  },
   trial: ({ holdings, query, signal }) => trial(holdings, draftOf(query), signal),
-  values: ({ holdings, query }) => valuesIn(holdings, refOf(query), draftOf(query)),
+  values: ({ holdings, query, signal }) => valuesIn(holdings, refOf(query), draftOf(query), signal),
   seal,
   graph,
   platforms,

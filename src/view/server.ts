@@ -7,6 +7,7 @@ import type { JobOptions } from "../run/options.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { background } from "./background.js";
 import { refusalOf, SAFE_HEADERS } from "./guard.js";
+import { isAnotherUser } from "./peer.js";
 import type { Asked } from "./request.js";
 import { routeOf, SCREENS, sendJson } from "./routes.js";
 
@@ -50,6 +51,9 @@ async function answer(
   if (!route) return sendJson(response, 404, { error: "There is nothing at this address." });
   const gone = new AbortController();
   response.on("close", () => gone.abort());
+  if (await isAnotherUser(request.socket)) {
+    return sendJson(response, 403, { error: "backtrawl view answers only the user who started it." });
+  }
   await route({ ...shared, query: new URLSearchParams(search), signal: gone.signal }, response);
 }
 

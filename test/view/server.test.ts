@@ -1,10 +1,12 @@
+import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { seal, UsageError, verify, view } from "backtrawl";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { csv, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { scratchFile, warcGz } from "../support/warc.js";
@@ -55,6 +57,32 @@ describe("the server", () => {
       expect(screen.status).toBe(200);
       expect(screen.headers["content-security-policy"]).toContain("frame-ancestors 'none'");
     }
+  });
+
+  test.runIf(process.platform === "linux")("answers no other user of the machine", async () => {
+    const { url, send } = await served(fileOf([PAGE]));
+    expect((await send("/api/overview")).status).toBe(200);
+    // Root asks as nobody. Any other user can't, so the server is made to take itself for someone else.
+    const uid = process.geteuid() || 65534;
+    const own = vi.spyOn(process, "geteuid").mockReturnValue(uid + 1);
+    onTestFinished(() => own.mockRestore());
+    const script = `process.setuid(${uid});
+      http.get({ host: "127.0.0.1", port: ${new URL(url).port}, path: "/api/overview", headers: { host: "localhost" } },
+        (response) => process.stdout.write(String(response.resume().statusCode)))`;
+    const status = async () => (await promisify(execFile)(process.execPath, ["-e", script])).stdout;
+    expect(await status()).toBe("403");
+    own.mockReturnValue(uid);
+    expect(await status()).toBe("200");
+  });
+
+  test("answers while a selector takes for ever, and stops all the same", async () => {
+    const { api, get, close } = await served(fileOf([{ url: PAGE.url, body: "<p>a</p>".repeat(2000) }]));
+    const slow = "//p[count(//p[count(//p[count(//p) > position()]) > position()]) > position()]";
+    const values = (selector) => api("values", { ...AT, field: `text=${selector}` });
+    const waiting = [values(slow), get("/api/matches", { ...AT, selector: slow })].map((one) => one.catch(() => "cut"));
+    expect(await values("//p[1]")).toEqual([["text", "a"]]);
+    await close();
+    expect(await Promise.all(waiting)).toEqual(["cut", "cut"]);
   });
 
   test("takes no writes", async () => {

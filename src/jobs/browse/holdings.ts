@@ -10,6 +10,7 @@ import { openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
 import { namesFolder, requireArchiveFiles } from "../../collection/watch-catalog.js";
 import { type Failure, UsageError } from "../../model/errors.js";
 import type { JobOptions } from "../../run/options.js";
+import { type SelectorThreads, selectorThreads } from "./selector-threads.js";
 
 const NOTICE_EVERY = 5000;
 
@@ -31,6 +32,7 @@ export interface Holdings {
   failures: Failure[];
   catalog: Catalog;
   urls: UrlIndex;
+  selectors: SelectorThreads;
   close(): void;
 }
 
@@ -90,11 +92,13 @@ export async function openHoldings(names: readonly string[], options: JobOptions
     }
     for (const failure of failures) onFailure?.(failure);
     const urls = await openUrlIndex(catalog, signal, () => tell("Indexing URLs."));
+    const selectors = selectorThreads();
     const close = (): void => {
+      selectors.close();
       urls.close();
       catalog.close();
     };
-    return { sources, files: held, failures, catalog, urls, close };
+    return { sources, files: held, failures, catalog, urls, selectors, close };
   } catch (error) {
     catalog.close();
     throw storageError(dirname(catalog.path), error);

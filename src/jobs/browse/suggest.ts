@@ -1,9 +1,7 @@
 import { isNode, joinedValue, type Search } from "../../formats/html/fields/matches.js";
 import { Selectors } from "../../formats/html/fields/selectors.js";
-import { attributeOf, type Element, isElement, type Parent } from "../../formats/html/fields/tree.js";
+import { attributeOf, type Document, type Element, isElement, type Parent } from "../../formats/html/fields/tree.js";
 import { UsageError } from "../../model/errors.js";
-import { type CaptureRef, openCapture, treeOf } from "./captures.js";
-import type { Holdings } from "./holdings.js";
 import { elementsOf } from "./inert-page.js";
 
 const ANCESTORS_TRIED = 6;
@@ -19,7 +17,7 @@ const COSMETIC =
   /^(is-|has-|js-|col-|(m|p)[trblxy]?-\d|[wh]-|(text|font|bg)-(xs|sm|md|lg|\d?xl|bold|left|right|center|white|black))|^(active|current|selected|first|last|odd|even|left|right|center|bold|clear(fix)?|row|flex|grid)$/i;
 const VALUE_ATTRIBUTES: Record<string, string> = { a: "href", img: "src", time: "datetime" };
 
-export interface Pick extends CaptureRef {
+interface Pick {
   /** The number that the replayed page gives the element. */
   element: number;
   /** The selector of the containers, if fields are looked up inside such. */
@@ -94,8 +92,7 @@ function containerOf(element: Element, containers: Search, page: Parent): Parent
 }
 
 /** Selectors for an element, the best first. Each was tried on the page with `scrape`'s own engine. */
-export async function suggest(holdings: Holdings, pick: Pick): Promise<Suggestion[]> {
-  const page = await treeOf(await openCapture(holdings, pick));
+export async function suggest(page: Document, pick: Pick): Promise<Suggestion[]> {
   const element = elementsOf(page)[pick.element];
   if (!element) throw new UsageError("The page has no such element. Reload it.");
   const selectors = new Selectors();
@@ -140,12 +137,9 @@ export async function suggest(holdings: Holdings, pick: Pick): Promise<Suggestio
 
 /** For each selector, the numbers of the elements that it matches in the page. */
 export async function matchedElements(
-  holdings: Holdings,
-  ref: CaptureRef,
-  wanted: string[],
-  each?: string,
+  page: Document,
+  { wanted, each }: { wanted: string[]; each?: string },
 ): Promise<number[][]> {
-  const page = await treeOf(await openCapture(holdings, ref));
   const numbers = new Map<unknown, number>(elementsOf(page).map((element, number) => [element, number]));
   const selectors = new Selectors();
   try {

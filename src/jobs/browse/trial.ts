@@ -1,17 +1,14 @@
-import { setImmediate } from "node:timers/promises";
 import { keyRanges } from "../../collection/key-ranges.js";
 import { type CaptureFilter, type Place, urlReader, type Visit, visitCaptures } from "../../collection/url-search.js";
-import { isHtml, isSuccess, readBody } from "../../model/capture.js";
+import { isHtml, isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { type Column, rowsOf } from "../../model/rows.js";
-import { rowsOfPage } from "../../run/engines/page-work.js";
 import { costsOneInput } from "../../run/fault.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { columnsOf, type FieldOptions, planOf, type ScrapePlan } from "../scrape/plan.js";
-import { pageWork, type Verdict } from "../scrape/work.js";
+import type { Verdict } from "../scrape/work.js";
 import { type CaptureRef, openCapture } from "./captures.js";
-import type { Draft } from "./draft.js";
-import { commandOf, recipeOf } from "./draft.js";
+import { commandOf, type Draft, recipeOf } from "./draft.js";
 import type { Holdings } from "./holdings.js";
 
 const SAMPLE = 200;
@@ -84,13 +81,11 @@ async function* tryOn(
   plan: ScrapePlan,
   signal?: AbortSignal,
 ): AsyncGenerator<Tried> {
-  const work = await pageWork(plan);
   for (const ref of refs) {
-    await setImmediate(undefined, { signal });
     const page = { url: ref.url, date: isoDate(parsePeriod(ref.at).start) };
     try {
       const capture = await openCapture(holdings, ref);
-      const { batch, note } = await rowsOfPage(work, capture, await readBody(capture));
+      const { batch, note } = await holdings.selectors.run("scrape", capture, plan, signal);
       const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
         plan.names.map((name) => row[name] as string | null),
       );
@@ -117,9 +112,10 @@ export async function valuesIn(
   holdings: Holdings,
   ref: CaptureRef,
   draft: Draft,
+  signal?: AbortSignal,
 ): Promise<[name: string, value: string | null][]> {
   const plan = await strictPlan(draft);
-  const { value: page } = await tryOn(holdings, [ref], plan).next();
+  const { value: page } = await tryOn(holdings, [ref], plan, signal).next();
   return plan.names.map((name, at) => [name, shortened(page).rows.find((row) => row[at])?.[at] ?? null]);
 }
 
@@ -138,12 +134,8 @@ export async function trialRows(holdings: Holdings, draft: Draft, signal?: Abort
   const plan = await strictPlan(draft);
   const columns: Column[] = ["url", "date", ...plan.names, "error"].map((name) => ({ name }));
   return summaryRows(columns, { signal }, async function* () {
-    for await (const { url, date, rows, error } of tryOn(
-      holdings,
-      (await sampleOf(holdings, draft)).refs,
-      plan,
-      signal,
-    )) {
+    const { refs } = await sampleOf(holdings, draft);
+    for await (const { url, date, rows, error } of tryOn(holdings, refs, plan, signal)) {
       for (const row of rows)
         yield { url, date, ...Object.fromEntries(plan.names.map((name, at) => [name, row[at]])), error };
     }
