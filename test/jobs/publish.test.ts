@@ -14,7 +14,7 @@ import { warcGz } from "../support/warc.js";
 const NONE = ["--tsa", "none"];
 const RMORIE = ["--upload", "rmorie", "--reason", REASON];
 
-test("one capture reaches all three services, says so first, and its item verifies", async () => {
+test("one capture reaches all three services, says so first even when quiet, and its item verifies", async () => {
   const live = await site({ "/a.csv": "a", "/empty": "" });
   const [tsa, item, morie, spn] = [await authority(), await items(), await rmorie(), await savePageNow()];
   const { run, path, read } = shell({ ...KEYS, ...item.env, ...morie.env, ...spn.env });
@@ -28,6 +28,7 @@ test("one capture reaches all three services, says so first, and its item verifi
     "out",
     ...tsa.flags,
     ...uploads,
+    "--quiet",
   ]);
   expect([code, stderr.match(/will become public/g)?.length], stderr).toEqual([0, 3]);
   const [row] = csv(stdout);

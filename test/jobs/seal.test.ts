@@ -86,7 +86,9 @@ test("a changed file or manifest is not sealed over", async () => {
 test("an empty folder, another tool's manifest, a link out and an open WARC are refused", async () => {
   const none = { tsa: "none" };
   await expect(seal(folderWith({}), none)).rejects.toThrow(UsageError);
-  await expect(seal(folderWith({ "manifest.json": "{}" }), none)).rejects.toThrow(/no manifest of sealed files/);
+  await expect(seal(folderWith({ "manifest.json": "{}" }), none)).rejects.toThrow(
+    /no manifest of sealed files.*rename it/s,
+  );
   const folder = folderWith({ a: "a" });
   symlinkSync(join(folderWith({ b: "b" }), "b"), join(folder, "b"));
   await expect(seal(folder, none)).rejects.toThrow(/link out of the folder/);

@@ -27,9 +27,9 @@ export function capture(program: Command): void {
     .action((inputs: string[], flags: CaptureOptions & OutputFlags) =>
       perform(
         flags,
-        async ({ hooks, output }) => {
+        async ({ hooks, output, say }) => {
           const job = await import("../../jobs/capture/capture.js");
-          await job.capture(inputs, { ...flags, ...hooks }).writeTo(output, flags);
+          await job.capture(inputs, { ...flags, ...hooks, onPublic: say }).writeTo(output, flags);
         },
         { row: "URL", resumeHint: "Go on with the same command: finished files are kept." },
       ),

@@ -22,9 +22,9 @@ export function publish(program: Command): void {
     .action((folder: string, flags: PublishOptions & OutputFlags) =>
       perform(
         flags,
-        async ({ hooks, output }) => {
+        async ({ hooks, output, say }) => {
           const job = await import("../../jobs/publish.js");
-          await job.publish(folder, { ...flags, ...hooks }).writeTo(output, flags);
+          await job.publish(folder, { ...flags, ...hooks, onPublic: say }).writeTo(output, flags);
         },
         { row: "file", resumeHint: "Go on with the same command: no file is sent twice." },
       ),

@@ -8,7 +8,9 @@ import { mementoAt } from "../../run/inputs/address.js";
 
 const FILE_ENDING =
   /\.(zip|gz|tgz|bz2|xz|7z|tar|pdf|csv|tsv|jsonl?|parquet|xlsx|docx|pptx|od[st]|dta|sav|rds|png|jpe?g|gif|mp[34])$/i;
-const HTML_START = /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--(?:(?!-->).)*-->\s*)*<(!doctype html|html|head|body)\b/is;
+/** No such file starts with a tag, and an error page may start with any: `<h1>Not found`, `<script>location=`. */
+const HTML_START =
+  /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--(?:(?!-->).)*-->\s*)*<(!doctype html|html|head|body|title|meta|link|script|style|div|h[1-6]|p|br|center|form|iframe)[\s/>]/is;
 const SNIFFED_BYTES = 1024;
 /** Past this size, a body may inflate only as far as real data does. */
 const INFLATION = { free: 256 * 1024 * 1024, most: 200 };

@@ -2,7 +2,6 @@ import { existsSync, fstatSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
 import { isOwnProof } from "../../formats/manifest/manifest.js";
-import { isSealed } from "../../formats/manifest/sealed.js";
 import { UsageError } from "../../model/errors.js";
 import { batchOf } from "../../model/rows.js";
 import type { OutputOptions } from "../../run/options.js";
@@ -39,12 +38,14 @@ export function tableAt(output: string | Writable, how: OutputOptions, folder: s
   const isFile = typeof output === "string" && statSync(output, { throwIfNoEntry: false })?.isFile() !== false;
   const paths = isFile ? [output, failedListOf(output)] : [];
   const inside = paths.flatMap((path) => placeIn(folder, path) ?? []);
-  if (paths.some(isSealed) || inside.some((file) => isOwnProof(file) || /^(files|proofs)\//.test(file))) {
-    throw new UsageError(`${output} is sealed, or lies where sealed files go. Choose another output.`);
+  if (inside.some((file) => isOwnProof(file) || /^(files|proofs)\//.test(file))) {
+    throw new UsageError(`${output} lies where sealed files go. Choose another output.`);
   }
   if (typeof output === "string" && (isFile || statSync(output).isDirectory())) {
     destinationOf(output, { force: how.force, whole: true });
   }
+  const [, list] = paths;
+  if (list) destinationOf(list, { force: true });
   return {
     inside,
     refuseInputs(inputs) {
@@ -52,7 +53,6 @@ export function tableAt(output: string | Writable, how: OutputOptions, folder: s
     },
     async write({ columns, rows, failed }) {
       await writeTable(columns, [batchOf(rows, columns)], output, how);
-      const [, list] = paths;
       if (list && failed.length === 0) rmSync(list, { force: true });
       else if (list) await writeTable(FAILED_COLUMNS, [batchOf(failed, FAILED_COLUMNS)], list, { force: true });
     },

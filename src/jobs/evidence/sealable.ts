@@ -5,7 +5,7 @@ import { isCollection, stateFolder } from "../../collection/layout.js";
 import { lock, tryLock } from "../../collection/sqlite.js";
 import { repairCollection } from "../../collection/store.js";
 import { unfinishedWarcs } from "../../collection/unfinished.js";
-import type { Download, Entry } from "../../formats/manifest/manifest.js";
+import { type Download, type Entry, MANIFEST } from "../../formats/manifest/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import { storing } from "../../run/output/destination.js";
 import { audit, someOf } from "./audit.js";
@@ -57,7 +57,7 @@ function refuseOddFiles(folder: string, contents: string[]): void {
       locate(folder, file);
     } catch (error) {
       throw new BacktrawlError(
-        `${folder} can't be sealed: ${messageOf(error)} Put a plain file in its place, or take it out.`,
+        `${folder} can't be sealed: ${messageOf(error)} Take it out, or make it a plain file with a UTF-8 name that Windows takes too.`,
       );
     }
   }
@@ -72,6 +72,11 @@ export async function openSealable(
   isCollection(folder);
   await finishWarcs(folder);
   const { contents, newest, problems } = await audit(folder, options);
+  if (!newest && problems.length > 0 && contents.includes(MANIFEST)) {
+    throw new BacktrawlError(
+      `${folder} can't be sealed:${someOf(problems)}\nIf ${MANIFEST} is another program's file, rename it.`,
+    );
+  }
   if (problems.length > 0) {
     throw new BacktrawlError(
       `${folder} no longer matches its earlier proof, and a new one would hide that:${someOf(problems)}\n` +

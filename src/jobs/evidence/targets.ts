@@ -26,6 +26,8 @@ export interface UploadOptions extends JobOptions {
   /** Seconds that one download or upload may take. Default: 600. */
   timeout?: number;
   userAgent?: string;
+  /** Told what will become public, before any of it is sent. Default: `onNotice`. */
+  onPublic?: (text: string) => void;
 }
 
 /** Where files are to go. */
@@ -35,6 +37,7 @@ export interface Targets {
   wayback?: SavePageNow;
   /** Undefined unless the user said it. */
   visibility?: Visibility;
+  onPublic?: (text: string) => void;
 }
 
 export function metadataOf({ meta = [] }: UploadOptions): [string, string][] {
@@ -66,6 +69,7 @@ export async function targetsOf(options: UploadOptions): Promise<Targets> {
   const net = { timeout, userAgent, onNotice };
   return {
     visibility,
+    onPublic: options.onPublic ?? onNotice,
     item: item === undefined ? undefined : openItem(item, metadata, net, signal),
     rmorie: uploads.includes("rmorie") ? openRmorie(reason.trim(), visibility ?? "public", net, signal) : undefined,
     wayback: uploads.includes("wayback")

@@ -55,7 +55,7 @@ export async function upload(
   // The manifest goes last, so that the one that it replaces is in the item's proofs/ by then.
   const mirrored = [...files.filter(({ incidental }) => !incidental), ...entriesOf(proof)];
   const stray = files.filter(({ incidental }) => incidental).length;
-  for (const notice of publicNotices(targets, mirrored, downloads)) watch.onNotice?.(notice);
+  for (const notice of publicNotices(targets, mirrored, downloads)) targets.onPublic?.(notice);
   if (item && stray > 0) {
     watch.onNotice?.(
       `Files that merely lay in ${folder} (${stray}) stay here. To send them too, run publish with --all.`,

@@ -62,6 +62,8 @@ test("no error page, part of a file or archived copy is taken for the live file"
     "/part": { status: 206, body: "a" },
     "/guarded.zip": { status: 302, headers: { location: "/login" } },
     "/copy": { headers: { "memento-datetime": "Thu, 01 Oct 2020 00:00:00 GMT" }, body: "old" },
+    "/bare.pdf": "<h1>Not found</h1>",
+    "/scripted.csv": "\n<script>location = '/login'</script>",
     "/cut": (_, response) => response.writeHead(200, { "content-length": 9e6 }).write(ZIP, () => response.destroy()),
   };
   const live = await site({ ...pages, "/login": login });
