@@ -67,12 +67,17 @@ function accountName(text: string): string {
   return /^UC[\w-]{22}$/.test(name) ? name : name.toLowerCase();
 }
 
+/** Around 2010, Twitter, Facebook and Orkut kept the page in the fragment: `#!/jan`, `#/jan`, `/Main#Profile?uid=1`. */
+function pathOf({ pathname, search, hash }: URL): string {
+  const inFragment = /#!\/|^\/(?:home\.php)?#[!/]|^\/Main#./.test(pathname + hash);
+  return inFragment ? hash.replace(/^#!?\/?/, "/") : pathname + search;
+}
+
 /** What the link leads to, and whose it is where the address says so. */
 export function accountOf(url: URL, kind: string | null): { type: LinkType; account: string | null } {
   if (kind === "embed") return { type: "widget", account: null };
   const { entry: rules = UNKNOWN, subdomain = "" } = entryFor(RULES, url.hostname.replace(/\.$/, "")) ?? {};
-  // Around 2011, Twitter and Facebook kept the path in the fragment.
-  const path = url.hash.startsWith("#!/") ? url.hash.slice(2) : url.pathname + url.search;
+  const path = pathOf(url);
   const onFront = FRONT.test(subdomain);
   for (const [type, pattern] of rules.patterns) {
     const [whole, ...groups] = pattern.exec(path) ?? [];
