@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { findColumn, openTable } from "../../formats/tables/read.js";
+import { openTable, type Table } from "../../formats/tables/read.js";
 import { UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
 import builtIn from "./platforms.json" with { type: "json" };
@@ -7,8 +7,18 @@ import builtIn from "./platforms.json" with { type: "json" };
 /** Hosts, each with what it belongs to. */
 export type ByHost<T> = Map<string, T>;
 
-const NAME_COLUMNS = ["platform", "name"];
-const HOST_COLUMNS = ["host", "hosts", "domain", "domains", "hostname", "url", "urls"];
+/** A row of a user's list. Where it has no name, each host is a platform. */
+interface Listed {
+  where: string;
+  name: string | undefined;
+  hosts: string[];
+}
+
+const KNOWN_COLUMNS = ["platform", "name", "host", "hosts", "domain", "domains", "hostname", "url", "urls"];
+const NAME_COLUMNS = [/^platforms?(?:[ _]?names?)?$/i, /^names?$/i];
+const HOST_COLUMN = /(?:^|[ _])(?:hosts?|domains?)(?:[ _]?(?:names?|\d+))?$/i;
+const MORE_HOSTS_COLUMN = /^(?:alias(?:es)?|short(?:[ _]?(?:link|url)s?)?)$/i;
+const HEADER_REMEDY = "needs a header with the columns platform and host";
 
 /** The entry for the host, or else for the nearest domain above it. */
 export function entryFor<T>(entries: ByHost<T>, host: string): { entry: T; subdomain: string } | undefined {
@@ -37,40 +47,66 @@ function hostIn(text: string, where: string): string {
   return url.hostname.replace(/^www\.(?=.+\.)|\.$/g, "");
 }
 
+const hostsIn = (cell = ""): string[] => cell.match(/[^\s,;|"'[\]]+/g) ?? [];
+
+async function rowsUnderHeader({ columns, rows }: Table, path: string): Promise<Listed[]> {
+  const matching = (pattern: RegExp): string[] => columns.filter((name) => pattern.test(name.trim()));
+  const [nameColumn] = NAME_COLUMNS.flatMap(matching);
+  // Beside a column of hosts, a URL is a note, such as where to read about the platform.
+  const named = matching(HOST_COLUMN);
+  const hostColumns = [...(named.length > 0 ? named : matching(/^urls?$/i)), ...matching(MORE_HOSTS_COLUMN)];
+  // Without a name, any other column might be the one that holds it.
+  if (columns.length > 0 && (hostColumns.length === 0 || (!nameColumn && columns.length > 1))) {
+    throw new UsageError(`${path} ${HEADER_REMEDY}. It has: ${columns.join(", ")}`);
+  }
+  const listed: Listed[] = [];
+  for await (const { line, cells } of rows) {
+    const hosts = hostColumns.flatMap((column) => hostsIn(cells[column]));
+    listed.push({ where: `${path}, line ${line}`, name: nameColumn && cells[nameColumn], hosts });
+  }
+  return listed;
+}
+
+/** Rows such as `Facebook,facebook.com,fb.me` or `Facebook: facebook.com`, of any length, or else one host each. */
+async function bareRows({ rows }: Table, path: string): Promise<Listed[]> {
+  const lines: { where: string; parts: string[] }[] = [];
+  for await (const { line, cells } of rows) {
+    const parts = Object.values(cells).flatMap((cell) => cell.split(/[\t,;|"]|:\s/));
+    lines.push({ where: `${path}, line ${line}`, parts: parts.map((part) => part.trim()).filter(Boolean) });
+  }
+  // Some names look like hosts, as Last.fm does, so the first that doesn't shows where all of them stand.
+  const namePlace = lines
+    .filter(({ parts }) => parts.length > 1)
+    .map(({ parts }) => parts.findIndex((part) => !part.includes(".")))
+    .find((at) => at >= 0);
+  return lines.map(({ where, parts }) => {
+    if (namePlace === undefined && parts.length > 1) {
+      throw new UsageError(`${where}: these could be one platform or several. The list ${HEADER_REMEDY}.`);
+    }
+    const name = namePlace === undefined ? undefined : (parts.splice(namePlace, 1)[0] ?? "");
+    return { where, name, hosts: parts.flatMap((part) => hostsIn(part)) };
+  });
+}
+
 /** A table of platforms and their hosts. In a list of hosts alone, each is a platform. */
 export async function readList(path: string): Promise<ByHost<string>> {
   if (!existsSync(path)) throw new UsageError(`--list ${path}: there is no such file.`);
-  const table = await openTable(path, { name: path, knownColumns: [...NAME_COLUMNS, ...HOST_COLUMNS] });
-  const { columns, headerless } = table;
-  const among = (names: string[]): string[] => names.flatMap((name) => findColumn(columns, name) ?? []);
-  const others = headerless ? columns.filter((name) => name !== "url") : [];
-  // A header that this reader doesn't know could as well be the first row.
-  const [nameColumn] = headerless ? others : among(NAME_COLUMNS);
-  const hostColumns = [...among([...HOST_COLUMNS, "short"]), ...others.slice(1)];
+  const table = await openTable(path, { name: path, knownColumns: KNOWN_COLUMNS });
+  const rows = await (table.headerless ? bareRows : rowsUnderHeader)(table, path).finally(() => table.close());
   const list: ByHost<string> = new Map();
   const spellings = new Map<string, string>();
-  try {
-    if (columns.length > 0 && (hostColumns.length === 0 || (!nameColumn && columns.length > hostColumns.length))) {
-      throw new UsageError(`${path} needs a header with the columns platform and host. It has: ${columns.join(", ")}`);
+  for (const { where, name, hosts } of rows) {
+    if (name === "" || hosts.length === 0) {
+      throw new UsageError(`${where}: the row has no ${name === "" ? "platform" : "host"}. Fill it in.`);
     }
-    for await (const { line, cells } of table.rows) {
-      const where = `${path}, line ${line}`;
-      const name = nameColumn && cells[nameColumn];
-      const hosts = hostColumns.flatMap((column) => cells[column]?.match(/[^\s,;|"'[\]]+/g) ?? []);
-      if (name === "" || hosts.length === 0) {
-        throw new UsageError(`${where}: the row has no ${name === "" ? "platform" : "host"}. Fill it in.`);
-      }
-      for (const host of hosts.map((text) => hostIn(text, where))) {
-        const spelled = name?.normalize() ?? host;
-        const platform = spellings.get(spelled.toLowerCase()) ?? spelled;
-        spellings.set(spelled.toLowerCase(), platform);
-        const rival = list.get(host) ?? platform;
-        if (rival !== platform) throw new UsageError(`${where}: ${host} is listed for ${rival} too. Keep one.`);
-        list.set(host, platform);
-      }
+    for (const host of hosts.map((text) => hostIn(text, where))) {
+      const spelled = name?.normalize() ?? host;
+      const platform = spellings.get(spelled.toLowerCase()) ?? spelled;
+      spellings.set(spelled.toLowerCase(), platform);
+      const rival = list.get(host) ?? platform;
+      if (rival !== platform) throw new UsageError(`${where}: ${host} is listed for ${rival} too. Keep one.`);
+      list.set(host, platform);
     }
-  } finally {
-    await table.close();
   }
   if (list.size === 0) throw new UsageError(`${path} lists no platform. Give it the columns platform and host.`);
   return list;

@@ -64,6 +64,15 @@ test.each([
     "\ufeffOur list\r\n\r\nDomain;Name\r\n https://www.Forum.nl/ ;Forum\r\n;\r\n*.fok.example;FORUM\r\nsub.forum.nl;Sub\r\n",
   ],
   ["with several hosts in a cell", 'platform,hosts,note\nForum,"forum.nl, fok.example",old\nSub,sub.forum.nl,\n'],
+  ["with a second column of hosts", "Platform Name,host,Host 2\nForum,forum.nl,fok.example\nSub,sub.forum.nl,\n"],
+  [
+    "with a page about each",
+    "platform,hosts,url\nForum,forum.nl fok.example,https://facebook.com/\nSub,sub.forum.nl,\n",
+  ],
+  ["with short links apart", "platform,url,short\nForum,forum.nl,fok.example\nSub,sub.forum.nl,\n"],
+  ["with rows of any length", "Sub,sub.forum.nl\nForum,forum.nl,fok.example\n"],
+  ["with colons", "Forum: forum.nl, fok.example\nSub: sub.forum.nl, sub.example\n"],
+  ["with a name that looks like a host", "Last.fm,last.fm\nForum,forum.nl\nForum,fok.example\nSub,sub.forum.nl\n"],
   ["without a header", "Forum,forum.nl\nForum,fok.example\nSub,sub.forum.nl\n"],
   [
     "in JSON",
@@ -83,6 +92,8 @@ test.each([
   ["platform,host\nA,\n", "line 2: the row has no host"],
   ["platform,host\nA,facebook\n", "is no host"],
   ["platform,host\n", "lists no platform"],
+  ["a.nl, b.nl, c.nl\n", "one platform or several"],
+  ["a.nl\nhyves\nb.nl\n", 'line 2: "hyves" is no host'],
   ["naam,adres\nA,a.nl\n", "needs a header"],
 ])("the list %j is refused", async (text, message) => {
   await expect(counted(LISTED, { list: saved(text) })).rejects.toThrow(message);
