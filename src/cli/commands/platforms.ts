@@ -1,22 +1,7 @@
 import type { Command } from "commander";
-import type { PlatformRow, PlatformsOptions } from "../../jobs/platforms/platforms.js";
-import { UsageError } from "../../model/errors.js";
+import type { PlatformsOptions } from "../../jobs/platforms/platforms.js";
 import { examples, INPUTS, OUTPUT, type OutputFlags, READING, withFlags } from "../flags.js";
-import { perform, type Shell } from "../perform.js";
-
-async function show(inputs: string[], flags: PlatformsOptions & OutputFlags, shell: Shell): Promise<void> {
-  const rows = (await import("../../jobs/platforms/platforms.js")).platforms(inputs, { ...flags, ...shell.hooks });
-  const { pictureFormat, writePicture } = await import("../picture.js");
-  if (!pictureFormat(flags)) return rows.writeTo(shell.output, flags);
-  if (flags.accounts) throw new UsageError("The chart shows platforms, not accounts. Write --accounts to a table.");
-  (await import("../../jobs/tally/outputs.js")).checkOutput(shell.output, inputs, flags.force);
-  const { platformsSvg } = await import("../../formats/charts/platforms-svg.js");
-  await writePicture(flags, shell, "Sites that link to each platform", async () => {
-    const all: PlatformRow[] = [];
-    for await (const row of rows) all.push(row);
-    return platformsSvg(all);
-  });
-}
+import { perform } from "../perform.js";
 
 export function platforms(program: Command): void {
   const command = program
@@ -37,6 +22,13 @@ export function platforms(program: Command): void {
       ),
     )
     .action((inputs: string[], flags: PlatformsOptions & OutputFlags) =>
-      perform(flags, (shell) => show(inputs, flags, shell), { resumeHint: "" }),
+      perform(
+        flags,
+        async ({ hooks, output }) => {
+          const job = await import("../../jobs/platforms/platforms.js");
+          await job.platforms(inputs, { ...flags, ...hooks }).writeTo(output, flags);
+        },
+        { resumeHint: "" },
+      ),
     );
 }

@@ -8,6 +8,8 @@ export interface PlatformShare {
   share: number;
 }
 
+export const TITLE = "Sites that link to each platform";
+
 const [MARGIN, TOP, AXIS, COLUMNS] = [20, 68, 38, 4];
 /** A panel, and the plot inside it. */
 const [PANEL_WIDTH, PANEL_HEIGHT, WIDTH, HEIGHT, HEADING] = [236, 178, 180, 104, 36];
@@ -78,9 +80,9 @@ export function platformsSvg(rows: readonly PlatformShare[]): string {
   const width = 2 * MARGIN + across * PANEL_WIDTH;
   const height = TOP + Math.max(Math.ceil(platforms.length / across) * PANEL_HEIGHT, 30);
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img" font-family="system-ui, sans-serif" font-size="10" fill="#57606a">
-<title>Sites that link to each platform</title>
+<title>${TITLE}</title>
 <rect width="100%" height="100%" fill="#fff"/>
-${text(MARGIN, 30, "Sites that link to each platform", ` font-size="16" font-weight="bold" fill="${INK}"`)}
+${text(MARGIN, 30, TITLE, ` font-size="16" font-weight="bold" fill="${INK}"`)}
 ${text(MARGIN, 48, "As a share of the period's sites that have any link", ' font-size="12"')}
 ${panels.join("\n") || text(MARGIN, TOP + 8, "No links to any platform.", ' font-size="12"')}
 </svg>

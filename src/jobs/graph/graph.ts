@@ -3,7 +3,7 @@ import type { Writable } from "node:stream";
 import { gexf } from "../../formats/graphs/gexf.js";
 import type { EdgeRow } from "../../formats/graphs/graph.js";
 import { graphml } from "../../formats/graphs/graphml.js";
-import { messageOf, UsageError } from "../../model/errors.js";
+import { UsageError } from "../../model/errors.js";
 import { rowsOf } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
@@ -13,7 +13,7 @@ import { openReport } from "../../run/report.js";
 import type { Rows } from "../../run/rows.js";
 import { oneOf, wholeNumber } from "../../run/settings.js";
 import type { Level } from "../tally/nodes.js";
-import { checkOutput, keepFailedList } from "../tally/outputs.js";
+import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../tally/outputs.js";
 import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
 import { measureNodes } from "./measures.js";
 import { EDGE_COLUMNS, edgeBatches, NODE_COLUMNS, nodeBatches, wholeGraph } from "./results.js";
@@ -42,14 +42,6 @@ export interface GraphRows extends Rows<EdgeRow> {
 }
 
 const WRITERS = { gexf, graphml };
-
-function checkTableFormat(output: string | Writable, how: GraphOutputOptions): void {
-  try {
-    formatOf(output, how as OutputOptions);
-  } catch (cause) {
-    throw new UsageError(`${messageOf(cause)} A graph can also be written as .gexf or .graphml.`, { cause });
-  }
-}
 
 /** Counts the links between pages, hosts or domains. Takes links tables, and any input that `links` takes. */
 export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
@@ -91,18 +83,20 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
 
   async function writeTo(output: string | Writable, how: GraphOutputOptions = {}): Promise<void> {
     const path = typeof output === "string" ? output : undefined;
-    const name = /(?:^|\.)(gexf|graphml)$/.exec((how.format ?? path ?? "").toLowerCase())?.[1];
-    const write = name ? WRITERS[name as keyof typeof WRITERS] : undefined;
-    if (!write) checkTableFormat(output, how);
+    const name = formatAmong(["gexf", "graphml"], output, how.format);
+    if (!name) checkTableFormat(output, how, "A graph can also be written as .gexf or .graphml.");
     if (path && options.nodes && resolve(path) === resolve(options.nodes)) {
       throw new UsageError("--nodes and -o name the same file. Give each its own.");
     }
     checkOutput(output, inputs, how.force);
-    const tally = await counted(how, Boolean(write));
+    const tally = await counted(how, Boolean(name));
     try {
-      if (write)
-        await writeWhole(destinationOf(output, { force: how.force, whole: true }), write(wholeGraph(tally, report)));
-      else await writeTable(EDGE_COLUMNS, edgeBatches(tally.db, report), output, how as OutputOptions);
+      if (name) {
+        const text = WRITERS[name](wholeGraph(tally, report));
+        await writeWhole(destinationOf(output, { force: how.force, whole: true }), text);
+      } else {
+        await writeTable(EDGE_COLUMNS, edgeBatches(tally.db, report), output, how as OutputOptions);
+      }
       keepFailedList(tally.failed, output);
     } finally {
       await tally.close();

@@ -1,12 +1,16 @@
 import type { Writable } from "node:stream";
+import { platformsSvg, TITLE } from "../../formats/charts/platforms-svg.js";
+import { picturePage } from "../../formats/markup.js";
+import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { siteOfHost } from "../../model/sites.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
-import type { Report } from "../../run/report.js";
+import { destinationOf, writeWhole } from "../../run/output/destination.js";
+import { openReport, type Report } from "../../run/report.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { isNodeSql, keySql, nodeOf } from "../tally/nodes.js";
-import { checkOutput, keepFailedList } from "../tally/outputs.js";
+import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../tally/outputs.js";
 import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
 import { accountOf, type LinkType } from "./accounts.js";
 import { type ByHost, builtInList, entryFor, readList } from "./list.js";
@@ -32,6 +36,16 @@ export type PlatformRow = {
   /** `sites` as a part of the period's sites that have any link, from 0 to 1. */
   share: number;
 };
+
+export interface PlatformsOutputOptions extends Omit<OutputOptions, "format"> {
+  /** Default: by the file's extension, else `csv`. */
+  format?: OutputOptions["format"] | "svg" | "html";
+}
+
+export interface PlatformRows extends Rows<PlatformRow> {
+  /** Writes the rows as a table, or draws the shares as SVG or HTML. */
+  writeTo(output: string | Writable, options?: PlatformsOutputOptions): Promise<void>;
+}
 
 const COUNTS: Column[] = [
   ...["links", "pages", "sites"].map((name): Column => ({ name, type: "integer" })),
@@ -86,14 +100,20 @@ async function byAccount({ db }: Tally): Promise<string> {
     FROM (${countsSql(hits, "period, platform, account, type")}) JOIN totals USING (period)`;
 }
 
+async function* chart(rows: AsyncIterable<PlatformRow>, format: string, report: Report): AsyncGenerator<string> {
+  const all: PlatformRow[] = [];
+  for await (const row of rows) all.push(row);
+  report.count({ rows: all.length });
+  yield format === "svg" ? platformsSvg(all) : picturePage(TITLE, platformsSvg(all));
+}
+
 /** Counts the links to social media. Takes links tables, and any input that `links` takes. */
-export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Rows<PlatformRow> {
+export function platforms(inputs: Inputs, options: PlatformsOptions = {}): PlatformRows {
   const { accounts = false } = options;
   const names = ["period", "platform", ...(accounts ? ["account", "type"] : [])];
   const columns = [...names.map((name) => ({ name })), ...COUNTS];
-  let written: string | Writable | undefined;
 
-  async function* make(report: Report): AsyncGenerator<PlatformRow> {
+  async function* make(report: Report, output?: string | Writable): AsyncGenerator<PlatformRow> {
     const list = options.list === undefined ? builtInList() : await readList(options.list);
     const tally = await openTally(inputs, options, "host", report);
     try {
@@ -102,19 +122,25 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Rows<
       for await (const rows of tally.db.chunks<Cell[]>(accounts ? await byAccount(tally) : BY_PLATFORM, order)) {
         for (const row of rows) yield Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])) as PlatformRow;
       }
-      keepFailedList(tally.failed, written);
+      keepFailedList(tally.failed, output);
     } finally {
       await tally.close();
     }
   }
 
-  const rows = summaryRows(columns, options, make);
-  const { writeTo } = rows;
-  return Object.assign(rows, {
-    async writeTo(output: string | Writable, how: OutputOptions = {}) {
-      checkOutput(output, [inputs, options.list ?? []].flat(), how.force);
-      written = output;
-      await writeTo(output, how);
-    },
-  });
+  async function writeTo(output: string | Writable, how: PlatformsOutputOptions = {}): Promise<void> {
+    const picture = formatAmong(["svg", "html", "htm"], output, how.format);
+    if (!picture) checkTableFormat(output, how, "A chart can be written as .svg or .html.");
+    else if (accounts) throw new UsageError("The chart shows platforms, not accounts. Write --accounts to a table.");
+    checkOutput(output, [inputs, options.list ?? []].flat(), how.force);
+    if (!picture) {
+      return summaryRows(columns, options, (report) => make(report, output)).writeTo(output, how as OutputOptions);
+    }
+    const report = openReport(options);
+    const drawn = chart(make(report, output), picture, report);
+    await writeWhole(destinationOf(output, { force: how.force, whole: true }), drawn);
+    report.finish();
+  }
+
+  return Object.assign(summaryRows(columns, options, make), { writeTo });
 }

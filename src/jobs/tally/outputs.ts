@@ -1,9 +1,31 @@
 import { accessSync, constants, copyFileSync, existsSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Writable } from "node:stream";
+import { messageOf, UsageError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
+import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, refuseInputAsOutput, storing } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
+import { formatOf } from "../../run/output/write-table.js";
+
+/** Which of these formats is asked for, by name or else by the file's extension. */
+export function formatAmong<Name extends string>(
+  names: Name[],
+  output: string | Writable,
+  format?: string,
+): Name | undefined {
+  const asked = `.${format ?? (typeof output === "string" ? output : "")}`.toLowerCase();
+  return names.find((name) => asked.endsWith(`.${name}`));
+}
+
+/** Refuses what is no table format. `others` is a sentence on what else the job writes. */
+export function checkTableFormat(output: string | Writable, how: { format?: string }, others: string): void {
+  try {
+    formatOf(output, how as OutputOptions);
+  } catch (cause) {
+    throw new UsageError(`${messageOf(cause)} ${others}`, { cause });
+  }
+}
 
 /** A summary is written after all the reading, which may take days, so what would stop it is looked for first. */
 export function checkOutput(output: string | Writable, inputs: Inputs, force: boolean | undefined): void {

@@ -155,12 +155,16 @@ test("an input that fails is named and listed, the rest is counted, and no tempo
   mkdirSync(path("tmp"));
   write("a.warc.gz", warcGz([PAGE]));
   write("harvests.csv", "warc\na.warc.gz\ngone.warc.gz\n");
-  for (const command of ["graph", "platforms"]) {
-    const { code, stderr } = await run([command, "harvests.csv", "-o", `${command}.csv`], {
+  for (const [command, file] of [
+    ["graph", "graph.csv"],
+    ["platforms", "platforms.csv"],
+    ["platforms", "chart.svg"],
+  ]) {
+    const { code, stderr } = await run([command, "harvests.csv", "-o", file], {
       env: { TMPDIR: path("tmp") },
     });
     expect([code, stderr]).toEqual([3, expect.stringContaining("gone.warc.gz")]);
-    expect(readFileSync(path(`${command}.csv.failed.csv`), "utf8")).toContain("gone.warc.gz");
+    expect(readFileSync(path(`${file}.failed.csv`), "utf8")).toContain("gone.warc.gz");
   }
   expect(lines(table("graph.csv"))).toEqual(["all a.nl b.nl anchor 1"]);
   expect(readdirSync(path("tmp"))).toEqual([]);
