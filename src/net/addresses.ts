@@ -1,6 +1,6 @@
 import dns, { type LookupAddress, type LookupOptions } from "node:dns";
+import { createRequire } from "node:module";
 import { isIP, type LookupFunction } from "node:net";
-import ipaddr from "ipaddr.js";
 import { RefusedError } from "../model/errors.js";
 
 const LOCAL_NAME = /(^[^.]*|\.(localhost|localdomain|local|internal|intranet|private|corp|lan|home|home\.arpa))\.?$/;
@@ -9,9 +9,13 @@ const REMEMBERED_NAMES = 50_000;
 /** Whether each name is public, the most recently used last. */
 const known = new Map<string, Promise<boolean>>();
 
+// A run that reads only files never needs it.
+const require = createRequire(import.meta.url);
+const ipaddr = (): typeof import("ipaddr.js") => require("ipaddr.js");
+
 /** Whether an IP address is one that anyone on the internet could reach. */
 export function isPublicIp(text: string): boolean {
-  const address = ipaddr.parse(text.replace(/%.*/, ""));
+  const address = ipaddr().parse(text.replace(/%.*/, ""));
   const bytes = address.toByteArray();
   const range = address.range();
   // IPv4-mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them.

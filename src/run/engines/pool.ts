@@ -16,6 +16,9 @@ export type Answer = { part: Part } | { error: PlainError } | { done: true };
 /** Ranges that may be started ahead of the one being written, per thread. */
 const RANGES_AHEAD = 3;
 
+/** Left alone, V8 lets this grow to 48 over a long run, and dead buffers pile up with it. */
+const YOUNG_MB = 24;
+
 /** Reads ranges in worker threads, which start as they are needed and take the ranges in order. */
 export function poolEngine(task: Task): Engine {
   const { threads } = task.settings;
@@ -27,7 +30,11 @@ export function poolEngine(task: Task): Engine {
 
   function spawn(): Worker {
     // The flags of a program run with `node -e` would keep a worker from loading its file.
-    const worker = new Worker(new URL("./thread.js", import.meta.url), { workerData: task, execArgv: [] });
+    const worker = new Worker(new URL("./thread.js", import.meta.url), {
+      workerData: task,
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },
+    });
     worker.on("error", (error) => crash.abort(error));
     worker.on("message", () => {
       idle.push(worker);
