@@ -319,5 +319,6 @@ test("ky takes it for its fetch", async () => {
   expect(await api.get(at("/both"), { at: "2015" } as never).text()).toBe("<h1>2015</h1>");
   await api.post(at("/post"), { json: { a: 1 } });
   expect([dates, `${live.requests.at(-1).body}`]).toEqual([[new Date("2010"), new Date("2015"), undefined], '{"a":1}']);
+  expect(await api.get(at("/both"), { wayback: { mode: "archive-only" } } as never).text()).toBe("<h1>2015</h1>");
   await expect(api.get(at("/never"))).rejects.toMatchObject({ name: "HTTPError", response: { status: 404 } });
 });

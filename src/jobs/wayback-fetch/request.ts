@@ -7,6 +7,8 @@ import type { WaybackOptions } from "./choices.js";
 /** What `fetch` takes, and where to read from. The standard's own modes, such as `cors`, still mean what they did. */
 export interface WaybackInit extends Omit<RequestInit, "mode">, Omit<WaybackOptions, "mode"> {
   mode?: Mode | RequestInit["mode"];
+  /** The same options, for libraries such as ky that take `mode` and `timeout` for their own. These go first. */
+  wayback?: WaybackOptions;
 }
 
 /** The arguments of a call, parted into those for `fetch` and ours. */
@@ -27,10 +29,10 @@ export function part(
 ): Parted {
   // A Request may stand for the options, and keeps them where spreading doesn't look.
   if (options instanceof Request) return part(new Request(given, options as RequestInit), undefined, userAgent);
-  const { mode, ...rest } = options ?? {};
+  const { mode, wayback, ...rest } = options ?? {};
   const isStandard = STANDARD_MODE.test(mode ?? "");
   const init = (isStandard ? { ...rest, mode } : rest) as RequestInit;
-  const own = { ...rest, mode: isStandard ? undefined : (mode as Mode | undefined) };
+  const own = { ...rest, mode: isStandard ? undefined : (mode as Mode | undefined), ...wayback };
   const request = given instanceof Request ? given : undefined;
   const url = webUrl(request?.url ?? String(given));
   if (!url) return { input: given, init, own, ask: undefined };
