@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { GraphOptions } from "../../jobs/graph/graph.js";
 import { examples, INPUTS, number, OUTPUT, type OutputFlags, READING, withFlags } from "../flags.js";
 import { perform } from "../perform.js";
+import { resumeFromStart } from "../resume-from-start.js";
 
 export function graph(program: Command): void {
   const command = program
@@ -16,6 +17,7 @@ export function graph(program: Command): void {
     .option("--self-links", "keep links that stay inside one node")
     .option("--nodes <file>", "also write the nodes, with degrees and PageRank");
   withFlags(command, ...READING.filter((name) => name !== "carry"), ...OUTPUT)
+    .addOption(resumeFromStart())
     .addHelpText(
       "after",
       examples(

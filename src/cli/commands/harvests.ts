@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { HarvestsOptions } from "../../jobs/harvests.js";
 import { examples, OUTPUT, type OutputFlags, repeated, withFlags } from "../flags.js";
 import { perform } from "../perform.js";
+import { resumeFromStart } from "../resume-from-start.js";
 
 export function harvests(program: Command): void {
   const command = program
@@ -21,6 +22,7 @@ export function harvests(program: Command): void {
     .option("--state <states>", "such as endorsed,archived, or any (default: those with content)", repeated)
     .option("--store <folder>", "find each harvest's files here, and give a row for each", repeated);
   withFlags(command, ...OUTPUT)
+    .addOption(resumeFromStart())
     .addHelpText(
       "after",
       examples(

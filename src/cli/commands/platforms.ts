@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { PlatformsOptions } from "../../jobs/platforms/platforms.js";
 import { examples, INPUTS, OUTPUT, type OutputFlags, READING, withFlags } from "../flags.js";
 import { perform } from "../perform.js";
+import { resumeFromStart } from "../resume-from-start.js";
 
 export function platforms(program: Command): void {
   const command = program
@@ -14,6 +15,7 @@ export function platforms(program: Command): void {
     .option("--accounts", "a row per account, apart from share buttons and widgets")
     .option("--list <file>", "a table of platform and host, instead of the built-in list");
   withFlags(command, ...READING.filter((name) => name !== "carry"), ...OUTPUT)
+    .addOption(resumeFromStart())
     .addHelpText(
       "after",
       examples(
