@@ -23,6 +23,8 @@ export interface LinkInputs {
   pages: Input[];
   /** How those inputs spell `harvest_start`. */
   starts: Set<string>;
+  /** Whether any table or row has a `harvest_start`, be it of links or of pages. */
+  harvested: boolean;
   /** What the user called the files in `pages` that hold a pipe's bytes. */
   piped: Map<string, string>;
 }
@@ -56,11 +58,12 @@ async function* checked(rows: AsyncIterable<GivenRow>, by: By | undefined): Asyn
 
 /** Tells links tables from all other inputs. */
 export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: Sorting): Promise<LinkInputs> {
-  const sorted: LinkInputs = { tables: [], pages: [], starts: new Set(), piped: new Map() };
+  const sorted: LinkInputs = { tables: [], pages: [], starts: new Set(), harvested: false, piped: new Map() };
   const knownColumns = column ? [column] : [...new Set([...INPUT_COLUMNS, "source", "harvest_start"])];
 
-  /** Notes the columns of a table that does not. */
+  /** Also notes how the table spells `harvest_start`. */
   function holdsLinks(columns: string[], name: string): boolean {
+    sorted.harvested ||= columnsFor("harvest_start", columns).length > 0;
     if (column || !hasLinks(columns)) {
       for (const start of columnsFor("harvest_start", columns)) sorted.starts.add(start);
       return false;

@@ -83,12 +83,19 @@ async function oddParts(db: Database, level: Level, by: By | undefined, needsKin
   return odd.map(({ part }) => part);
 }
 
+/** A row of a harvests table whose start was left empty would move links to a later period unseen. */
+async function noteMixedDates(db: Database, onNotice: TallyOptions["onNotice"]): Promise<void> {
+  const [found] = await db.all<{ links: bigint }>(`SELECT sum(weight) FILTER (start IS NULL) AS links FROM keyed
+    HAVING count(start) BETWEEN 1 AND count(*) - 1`);
+  if (found) onNotice?.(`Links with no harvest_start, whose period comes from their own date: ${found.links}.`);
+}
+
 /**
  * Counts the inputs' links between nodes. DuckDB reads a clean file itself. A file in which it finds anything that
  * `links` would not have written is read again by the forgiving reader, which mends the row or names it.
  */
 export async function openTally(inputs: Inputs, options: TallyOptions, level: Level, report: Report): Promise<Tally> {
-  const { signal, column } = options;
+  const { signal, column, onNotice } = options;
   const { range, at, threads } = settingsOf(options);
   const by = options.by === undefined ? undefined : oneOf("--by", options.by, ["year", "month", "day"] as const);
   const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, KINDS);
@@ -99,6 +106,11 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
     const sorted = await sortInputs(inputs, { column, by, signal, atEnd: (end) => endings.push(end) });
     const { tables, pages } = sorted;
     if (at && tables.length > 0) throw new UsageError("--at picks a capture of a URL. For links, use --from and --to.");
+    if (range && sorted.harvested) {
+      onNotice?.(
+        "--from and --to go by each record's date, and may cut a harvest short. harvests --started keeps it whole.",
+      );
+    }
     const db = await openDatabase(threads, signal);
     endings.push(db.close);
     await db.run(`CREATE TABLE keyed (part INT, start TEXT, day DATE, source TEXT, target TEXT, kind TEXT, weight BIGINT);
@@ -131,6 +143,7 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
     if (parts.size > direct && (await oddParts(db, level, by, needs.kind)).length > 0) {
       throw new BacktrawlError("Some links can't be counted. Write them to a table with links, to have them named.");
     }
+    await noteMixedDates(db, onNotice);
 
     return {
       db,

@@ -146,6 +146,29 @@ test("from and to choose links by their own date", async () => {
   expect(await edges(path, { by: "month", to: "2010-08" })).toEqual(["2010-08 a.nl b.nl anchor 1"]);
 });
 
+test("where a record's date decides in place of its harvest's start, the user is told", async () => {
+  const harvested = { ...ONE, harvest_start: "2010-08-01" };
+  async function notices(rows, options) {
+    const told = [];
+    await edges(rows, { ...options, onNotice: (text) => told.push(text) });
+    return told;
+  }
+  expect(await notices([harvested, ONE, ONE], { by: "year" })).toEqual([expect.stringContaining("own date: 2.")]);
+  expect(await notices([harvested], { to: "2010-08" })).toEqual([expect.stringContaining("cut a harvest short")]);
+  expect(await notices([harvested], { by: "year" })).toEqual([]);
+  expect(await notices([ONE], { by: "year", to: "2020" })).toEqual([]);
+});
+
+test.each(["graph", "platforms"])("%s --resume starts a file, and leaves a finished one alone", async (command) => {
+  const { run, write, table } = shell();
+  write("links.csv", csvOf([link("http://a.nl/", "http://hyves.nl/")]));
+  const args = [command, "links.csv", "-o", "out.csv", "--resume"];
+  expect((await run(args)).code).toBe(0);
+  write("links.csv", "source,target\n");
+  expect(await run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining("--force") });
+  expect(table("out.csv")).toHaveLength(1);
+});
+
 test("a table of edges is not counted as links", async () => {
   await expect(edges(saved("source,target,weight\nhttp://a.nl/,http://b.nl/,5\n"))).rejects.toThrow("has weights");
 });
