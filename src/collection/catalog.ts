@@ -34,7 +34,7 @@ export async function openOriginals(paths: string[]): Promise<string> {
   const files = new Set<string>();
   for (const path of named) {
     const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
-    for (const file of isFolder ? await filesUnder(path) : [path]) files.add(file);
+    for (const file of isFolder ? await filesUnder(path, { listClosed: true }) : [path]) files.add(file);
   }
   const { catalog } = await openCatalog({ base: "", paths: ["originals", ...named], files: () => [...files] });
   catalog.close();

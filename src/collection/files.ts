@@ -1,6 +1,6 @@
 import type { Dirent } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
-import { join, sep } from "node:path";
+import { basename, join, sep } from "node:path";
 
 /** The folder inside a collection that holds working state, and no captures. */
 export const STATE_FOLDER = ".backtrawl";
@@ -10,8 +10,9 @@ const byBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a),
 /**
  * Every file below the folder, once, in byte order, as paths that start with `folder` as given.
  * Links are followed. One that leads nowhere is listed if it is named like an archive file, so that it is missed aloud.
+ * A folder below that can't be read is an error, or with `listClosed` is listed in the same way.
  */
-export async function filesUnder(folder: string): Promise<string[]> {
+export async function filesUnder(folder: string, { listClosed = false } = {}): Promise<string[]> {
   const files: string[] = [];
   const links: string[] = [];
   const seen = new Set<string>();
@@ -21,7 +22,11 @@ export async function filesUnder(folder: string): Promise<string[]> {
     seen.add(real);
     if (kind.isFile()) files.push(path);
     if (!kind.isDirectory()) return;
-    const entries = await readdir(path, { withFileTypes: true });
+    const entries = await readdir(path, { withFileTypes: true }).catch((error: unknown) => {
+      if (!listClosed || path === folder) throw error;
+      files.push(path);
+      return [];
+    });
     for (const entry of entries.sort((a, b) => byBytes(a.name, b.name))) {
       if (entry.name === STATE_FOLDER) continue;
       const below = path.endsWith(sep) || path.endsWith("/") ? path + entry.name : path + sep + entry.name;
@@ -40,4 +45,7 @@ export async function filesUnder(folder: string): Promise<string[]> {
   return files.sort(byBytes);
 }
 
-export const namedLikeArchive = (path: string): boolean => /\.(w?arc(\.gz)?|wacz)$/i.test(path);
+export const namedLikeArchive = (path: string): boolean => /\.(w?arc|wacz)(\.(gz|zst|xz|bz2))?(\.open)?$/i.test(path);
+
+/** Whether a file in a folder that is no archive means lost captures. macOS puts `._NAME` beside each file it copies. */
+export const shouldBeArchive = (path: string): boolean => namedLikeArchive(path) && !basename(path).startsWith("._");

@@ -5,7 +5,7 @@ import type { Volume } from "../formats/warc/record.js";
 import { BacktrawlError, DamagedFileError, type Failure, messageOf, StorageError } from "../model/errors.js";
 import type { Catalog } from "./catalog-db.js";
 import { entryOf, isCaptureRecord, payloadDigest, recordId } from "./entry.js";
-import { namedLikeArchive } from "./files.js";
+import { shouldBeArchive } from "./files.js";
 import { ASKED_FIELD } from "./kept-record.js";
 import { isOwnWarc } from "./layout.js";
 import { wholeSize, wholeVolumesOf } from "./unfinished.js";
@@ -99,7 +99,7 @@ export class Indexer {
 
 async function archiveVolumes(path: string): Promise<Volume[]> {
   const volumes = await wholeVolumesOf(path);
-  if (volumes || !namedLikeArchive(path) || statSync(path).size === 0) return volumes ?? [];
+  if (volumes || !shouldBeArchive(path) || statSync(path).size === 0) return volumes ?? [];
   throw new DamagedFileError(path, 0, "is no WARC, ARC or WACZ data");
 }
 

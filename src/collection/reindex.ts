@@ -36,10 +36,11 @@ export async function* reindex(folder: string, options: ReindexOptions = {}): As
   const failures: Failure[] = [];
   const { signal, onFailure = (failure) => failures.push(failure) } = options;
   const base = resolve(folder);
+  const files = (): Promise<string[]> => filesUnder(base, { listClosed: true });
   await requireIndexable(folder, base);
   try {
     makeCollection(base);
-    const { catalog, unread } = await openCatalog({ base, files: () => filesUnder(base), again: true, signal });
+    const { catalog, unread } = await openCatalog({ base, files, again: true, signal });
     for (const { input, error } of unread) onFailure({ input: join(folder, relative(base, input)), error });
     for (const failure of damageIn(catalog, (name) => join(folder, name))) onFailure(failure);
     yield* writeIndexes(catalog, folder, { signal, onFailure });
@@ -59,7 +60,7 @@ async function requireIndexable(folder: string, base: string): Promise<void> {
       `${folder} is read-only, so no index can be written there. --archive reads it as it is, and keeps its index in the cache folder.`,
     );
   }
-  for (const file of await filesUnder(base)) if (await volumesOf(file).catch(() => true)) return;
+  for (const file of await filesUnder(base, { listClosed: true })) if (await volumesOf(file).catch(() => true)) return;
   throw new UsageError(`${folder} holds no WARC, ARC or WACZ files. Name a folder that does.`);
 }
 

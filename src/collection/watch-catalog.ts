@@ -25,7 +25,7 @@ export async function watchCatalog(
   const absolute = resolve(path);
   const isFolder = await namesFolder(path);
   const base = isFolder ? absolute : dirname(absolute);
-  const files = async (): Promise<string[]> => (isFolder ? filesUnder(absolute) : [absolute]);
+  const files = async (): Promise<string[]> => (isFolder ? filesUnder(absolute, { listClosed: true }) : [absolute]);
   const shown = (name: string): string => (isFolder ? join(path, name) : path);
   const reported = new Set<string>();
   let [state, due, uses] = ["", 0, 0];

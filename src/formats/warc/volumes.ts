@@ -1,4 +1,4 @@
-import { stat } from "node:fs/promises";
+import { access, constants, stat } from "node:fs/promises";
 import { fileBytes, memoryBytes } from "./bytes.js";
 import type { Volume } from "./record.js";
 import { sniff } from "./sniff.js";
@@ -14,6 +14,8 @@ export function isArchiveHead(head: Uint8Array): boolean {
 
 /** What there is to read in a file, told by its bytes. Undefined if it is no archive. */
 export async function volumesOf(path: string): Promise<Volume[] | undefined> {
+  // What has no size is never opened, and a folder that is closed to this user may have none.
+  await access(path, constants.R_OK);
   const { size } = await stat(path);
   const file = fileBytes(path, 0, size);
   if (isZip(file)) return waczVolumes(path, file);

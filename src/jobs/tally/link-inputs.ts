@@ -1,8 +1,8 @@
 import { createReadStream, statSync } from "node:fs";
+import { namedLikeArchive } from "../../collection/files.js";
 import { findColumn, openTable, type Table } from "../../formats/tables/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
-import { isNamedAsArchive } from "../../run/inputs/file-source.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import { lookInto, rejoined } from "../../run/inputs/piped.js";
 import { INPUT_COLUMNS } from "../../run/inputs/row-source.js";
@@ -74,7 +74,7 @@ export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: 
 
   async function sortFile(path: string): Promise<unknown> {
     // An archive that is too damaged to open is named as such when its turn comes.
-    if (isNamedAsArchive(path) || (await volumesOf(path).catch(() => true))) return sorted.pages.push(path);
+    if (namedLikeArchive(path) || (await volumesOf(path).catch(() => true))) return sorted.pages.push(path);
     const table = await openTable(path, { name: path, knownColumns });
     try {
       const { columns, plain } = table;

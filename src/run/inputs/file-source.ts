@@ -1,13 +1,12 @@
 import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { filesUnder } from "../../collection/files.js";
+import { filesUnder, shouldBeArchive } from "../../collection/files.js";
 import { unfinishedWarcs, wholeVolumesOf } from "../../collection/unfinished.js";
 import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../fault.js";
 import type { Source } from "../unit.js";
 import { type Understanding, unusable } from "./url-source.js";
 
-const ARCHIVE_NAME = /\.(warc|arc|wacz)(\.(gz|zst|xz|bz2))?(\.open)?$/i;
 const NO_ARCHIVE = "is no WARC, ARC or WACZ file, plain or gzipped.";
 
 export interface FileHooks {
@@ -25,8 +24,6 @@ async function fileSources(path: string, name: string): Promise<Source[] | undef
     return [unusable(name, `It can't be read (${error.message}).`)];
   }
 }
-
-export const isNamedAsArchive = (path: string): boolean => ARCHIVE_NAME.test(path);
 
 /** The archives in a file or under a folder. */
 export async function* pathSources(
@@ -48,8 +45,8 @@ export async function* pathSources(
   }
   if (unfinishedWarcs(path).length > 0) await (await import("../../collection/store.js")).repairCollection(path);
   let found = false;
-  for (const file of await filesUnder(path)) {
-    const lost = isNamedAsArchive(file) ? [unusable(file, `Despite its name, it ${NO_ARCHIVE}`)] : undefined;
+  for (const file of await filesUnder(path, { listClosed: true })) {
+    const lost = shouldBeArchive(file) ? [unusable(file, `Despite its name, it ${NO_ARCHIVE}`)] : undefined;
     const sources = (await fileSources(file, file)) ?? lost;
     found ||= Boolean(sources);
     if (sources) yield* sources;

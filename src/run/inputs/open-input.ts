@@ -1,5 +1,6 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { namedLikeArchive } from "../../collection/files.js";
 import { peek } from "../../formats/peek.js";
 import type { Table } from "../../formats/tables/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
@@ -7,7 +8,6 @@ import { UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
-import { isNamedAsArchive } from "./file-source.js";
 import { lookInto } from "./piped.js";
 import { addressSource, INPUT_COLUMNS, type InputRow, type Meaning } from "./row-source.js";
 import type { Understanding } from "./url-source.js";
@@ -58,10 +58,10 @@ async function openTableInput(
   const first = await openTable(bytes, { name, knownColumns });
   const { columns } = first;
   const holdsInputs = columns.some((own) => knownColumns.map(columnKey).includes(columnKey(own)));
-  const isEmptyList = columns.length === 0 && !isNamedAsArchive(name);
+  const isEmptyList = columns.length === 0 && !namedLikeArchive(name);
   if (!holdsInputs && !isEmptyList) {
     await first.close();
-    if (isNamedAsArchive(name)) throw new UsageError(`${name} is no WARC, ARC or WACZ file, and no list of URLs.`);
+    if (namedLikeArchive(name)) throw new UsageError(`${name} is no WARC, ARC or WACZ file, and no list of URLs.`);
     const found = withoutCredentials(columns.join(", ")).slice(0, 300);
     throw new UsageError(
       `${name} is no archive, and has no column ${knownColumns.join(" or ")}. Name one of these with --column: ${found}`,

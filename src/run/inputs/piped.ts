@@ -1,6 +1,8 @@
 import { createWriteStream } from "node:fs";
+import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { isArchiveHead } from "../../formats/warc/volumes.js";
+import { StorageError } from "../../model/errors.js";
 import { scratchFile } from "../scratch.js";
 
 /** A stream that was looked into: an archive, now in a file, or a table that is still to be read. */
@@ -31,9 +33,14 @@ export async function lookInto(stream: AsyncIterable<Uint8Array>, signal?: Abort
   const bytes = rejoined([head], chunks);
   if (!isArchiveHead(head)) return { bytes };
   const file = scratchFile();
-  await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((error: unknown) => {
+  await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((cause: unknown) => {
     file.remove();
-    throw error;
+    if (!(cause instanceof Error && "syscall" in cause) || cause.syscall === "read") throw cause;
+    throw new StorageError(
+      `Can't store the piped archive in ${dirname(file.path)}: ${cause.message}. ` +
+        "Name the file itself, free some space, or set TMPDIR to another folder.",
+      { cause },
+    );
   });
   return file;
 }

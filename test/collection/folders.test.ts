@@ -1,0 +1,71 @@
+import { spawnSync } from "node:child_process";
+import { chmodSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { BIN, csv, pick, shell } from "../support/command.js";
+import { scratchFolder } from "../support/folder.js";
+import { revisit, warc, warcGz } from "../support/warc.js";
+
+const digest = { "WARC-Payload-Digest": `sha1:${"A".repeat(32)}` };
+const page = (name) => ({ url: `http://site.example/${name}`, body: "<a href=/next>", fields: digest });
+const readings = [
+  ["an input", (folder) => ["links", folder]],
+  ["an archive", (folder) => ["mementos", page("a").url, "--archive", folder]],
+];
+
+function folderOf(files) {
+  const folder = scratchFolder();
+  for (const [name, bytes] of Object.entries({ "a.warc.gz": warcGz([page("a")]), ...files })) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), bytes);
+  }
+  return folder;
+}
+
+test.each(readings)("in %s, the files that macOS puts beside others are strays", async (_, command) => {
+  const { code, stdout } = await shell().run(command(folderOf({ "._a.warc.gz": "\0\x05\x16\x07\0\x02\0\0Mac OS X" })));
+  expect([code, csv(stdout).length]).toEqual([0, 1]);
+});
+
+test.each(readings)("in %s, a WARC in a compression that isn't read is named", async (_, command) => {
+  const folder = folderOf({ "b.warc.zst": Buffer.from("28b52ffd01020304", "hex") });
+  const { code, stdout, stderr } = await shell().run(command(folder));
+  expect([code, csv(stdout).length, stderr]).toEqual([3, 1, expect.stringContaining("b.warc.zst")]);
+});
+
+test.skipIf(process.platform === "win32")("a folder below that can't be opened is named, and the rest is read", () => {
+  const folder = folderOf({ "lost+found/b.warc.gz": warcGz([page("b")]), "z.warc.gz": warcGz([revisit(page("z"))]) });
+  chmodSync(folder, 0o755);
+  chmodSync(process.env.BACKTRAWL_CACHE, 0o777);
+  chmodSync(join(folder, "lost+found"), 0);
+  onTestFinished(() => chmodSync(join(folder, "lost+found"), 0o700));
+  const module = (name) => `await import(${JSON.stringify(new URL(`../../dist/${name}.js`, import.meta.url))})`;
+  // Root may read anything, so the process gives that up once it has loaded what it needs.
+  const script = `
+    const [{ pathSources }, { localArchive }, { openOriginals }] =
+      [${["run/inputs/file-source", "collection/local-archive", "collection/catalog"].map(module)}];
+    await import("libsql");
+    if (process.getuid() === 0) process.setuid(65534);
+    const folder = ${JSON.stringify(folder)};
+    console.log("found");
+    for await (const { name, faults } of pathSources(folder, { settings: {} }, {})) console.log(name ?? faults[0].input);
+    const archive = await localArchive(folder, { onFailure: ({ input }) => console.log(input) });
+    console.log((await archive.open("http://site.example/z", "2016")).url);
+    await openOriginals([folder]);`;
+  const { stdout, stderr } = spawnSync(process.execPath, [...process.execArgv, "--input-type=module", "-e", script]);
+  expect(String(stderr)).toBe("");
+  expect(pick(csv(stdout), "found")).toEqual([
+    ...["a.warc.gz", "lost+found", "z.warc.gz", "lost+found"].map((name) => join(folder, name)),
+    page("z").url,
+  ]);
+});
+
+test.skipIf(process.platform === "win32")("a piped archive that the disk can't take is refused with a remedy", () => {
+  const temporary = scratchFolder();
+  const limited = ["-c", 'ulimit -f 64 && exec "$@"', "sh", process.execPath, ...process.execArgv];
+  const { status, stderr } = spawnSync("sh", [...limited, BIN, "links", "-"], {
+    input: warc([{ ...page("a"), body: "x".repeat(200_000) }]),
+    env: { ...process.env, TMPDIR: temporary },
+  });
+  expect([status, String(stderr), readdirSync(temporary)]).toEqual([1, expect.stringContaining("set TMPDIR"), []]);
+});
