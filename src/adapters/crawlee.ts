@@ -27,7 +27,7 @@ export interface CrawledMemento extends Pick<Provenance, "readFrom" | "earlier">
   originalStatus: number | undefined;
 }
 
-/** What a request's `userData.wayback` may hold. */
+/** What a request's `userData.wayback` may hold, if not a mode alone. */
 export type WaybackUserData = Pick<WaybackOptions, "mode" | "at" | "within">;
 
 /** What the hook tells the client, which Crawlee gives no sight of the `Request`. */
@@ -43,11 +43,18 @@ const visits = new WeakMap<object, Visit>();
 /** Seconds added to Crawlee's navigation timeout, which would otherwise end just as the archive's turn begins. */
 const ARCHIVE_ALLOWANCE = 600;
 
+/** Where an archived redirect led, as `loadedUrl` says of a live one. The page's relative links start from there. */
+function loadedUrl(asked: string, captured: string): string {
+  // Archives take these spellings for one URL, with no redirect.
+  const place = (url: string): string => url.replace(/^https?:\/\/(?:www\.)?|\?.*/g, "");
+  return place(asked) === place(captured) ? asked : captured;
+}
+
 function headOf(
   memento: Capture,
   request: HttpRequest<keyof ResponseTypes>,
 ): Omit<StreamingHttpResponse, "stream" | "downloadProgress" | "uploadProgress"> {
-  const url = withoutFragment(String(request.url));
+  const url = loadedUrl(withoutFragment(String(request.url)), memento.url);
   const headers = mementoHeaders(memento);
   return { request, url, statusCode: memento.status, headers, trailers: {}, redirectUrls: [], complete: true };
 }
@@ -143,7 +150,8 @@ interface CrawlerOptions {
 export function withWayback<T>(crawler: T, options: WaybackOptions = {}): T {
   const { httpClient, navigationTimeoutSecs = 30, preNavigationHooks = [] } = crawler as CrawlerOptions;
   function tellClient({ request }: { request: Request }, sent: Record<string, unknown>): void {
-    const visit = { own: request.userData.wayback };
+    const given = request.userData.wayback;
+    const visit = { own: typeof given === "string" ? { mode: given } : given };
     visits.set(request, visit);
     sent.wayback = visit;
     sent.timeout ??= { request: (options.timeout ?? navigationTimeoutSecs) * 1000 };

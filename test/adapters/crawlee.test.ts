@@ -113,3 +113,15 @@ test("the client alone answers sendRequest", async () => {
     headers: { "memento-datetime": "Fri, 01 Jan 2010 00:00:00 GMT" },
   });
 });
+
+test("after an archived redirect, the loaded URL is where it led", async () => {
+  const { at, archive, held } = await fadingWeb({ "/news/": { status: 404 } });
+  held.push({ url: at("/old"), timestamp: "20150101000000", status: 301, location: at("/news/") });
+  expect(await crawl([at("/old")], { archive: archive.address })).toMatchObject([{ text: "2015", url: at("/news/") }]);
+});
+
+test("userData may hold a mode alone", async () => {
+  const { at, archive } = await fadingWeb();
+  const request = { url: at("/both"), userData: { wayback: "archive-only" } };
+  expect(texts(await crawl([request], { archive: archive.address }))).toEqual(["2015"]);
+});
