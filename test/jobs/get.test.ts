@@ -6,6 +6,7 @@ import { gzipSync } from "node:zlib";
 import { get, NotArchivedError, StatusError } from "backtrawl";
 import { describe, expect, test } from "vitest";
 import { shell } from "../support/command.js";
+import { commonCrawl } from "../support/commoncrawl.js";
 import { cut, fadingWeb } from "../support/fallback.js";
 
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
@@ -143,6 +144,16 @@ describe("partial bodies", () => {
     expect(`${read("a")}`).toBe("mine");
     await get(at("/both"), "-o", "a", "--force");
     expect(`${read("a")}`).toBe("<h1>live</h1>");
+  });
+
+  test("a file that Common Crawl cut short is refused, also from the cache", async () => {
+    const url = "https://a.example/report.pdf";
+    const { env } = await commonCrawl([{ url, timestamp: "20200601000000", body: "%PDF", truncated: "length" }]);
+    const { run, path } = shell(env);
+    for (const _ of ["fetched", "cached"]) {
+      const { code, stderr } = await run(["get", url, "--mode", "archive-only", "-o", "report.pdf"]);
+      expect([code, stderr, existsSync(path("report.pdf"))]).toEqual([1, expect.stringContaining("the start"), false]);
+    }
   });
 
   test("Ctrl-C leaves nothing behind", async () => {

@@ -15,6 +15,7 @@ export function member(row: Indexed, format: "warc" | "arc" = "warc") {
     "WARC-Target-URI": row.url,
     "WARC-Date": dateOf(row.timestamp).toISOString().replace(".000", ""),
     "WARC-Payload-Digest": `sha1:${row.digest}`,
+    "WARC-Truncated": row.truncated,
     "Content-Type": "application/http; msgtype=response",
     "Content-Length": block.length,
   });

@@ -8,6 +8,8 @@ export interface Held {
   status?: number;
   type?: string;
   location?: string;
+  /** Why the crawler kept only the start. */
+  truncated?: string;
   revisit?: boolean;
   headers?: Record<string, string>;
 }

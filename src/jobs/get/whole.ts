@@ -2,17 +2,21 @@ import { createHash } from "node:crypto";
 import { type Capture, isSuccess } from "../../model/capture.js";
 import { BacktrawlError, StatusError } from "../../model/errors.js";
 
-function refuseUnlessWhole({ status, headers }: Capture): void {
-  if (!isSuccess(status)) throw new StatusError(`It answered with status ${status}.`, status);
+function refusePart({ status, headers }: Capture): void {
   const [, last, total] = /^bytes 0-(\d+)\/(\d+)$/.exec(headers["content-range"] ?? "") ?? [];
   if (status === 206 && Number(last) + 1 !== Number(total)) {
     throw new StatusError("It holds only a part of the file (status 206).", status);
   }
+  if (headers["warc-truncated"])
+    throw new BacktrawlError("The crawler kept only the start of it. Try another archive.");
 }
 
 /** The body of a good capture. It throws at its end, if it is cut short or has another digest than `sha256`. */
 export async function* wholeBody(capture: Capture, sha256: string | undefined): AsyncGenerator<Uint8Array> {
-  if (!sha256 || capture.status !== 206) refuseUnlessWhole(capture);
+  const { status } = capture;
+  if (!isSuccess(status)) throw new StatusError(`It answered with status ${status}.`, status);
+  // A digest is the better judge.
+  if (!sha256) refusePart(capture);
   const hash = sha256 ? createHash("sha256") : undefined;
   let size = 0;
   for await (const chunk of capture.body()) {
