@@ -2,13 +2,16 @@ import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
 import type { Codec } from "../compression/decompressor.js";
 import { isGzip } from "../compression/gzip.js";
 import { isChunked, joinChunks, opensWithChunk } from "./chunked.js";
-import { decompress, isWholeStream } from "./compressed.js";
+import { decompress, isWholeStream, trialOutput } from "./compressed.js";
 import { EncodingError } from "./encoding-error.js";
 import { Lookahead } from "./lookahead.js";
 
 const MAX_ENCODINGS = 5;
 const MAX_SWALLOWED_BYTES = 4 * 1024 * 1024;
 const SAMPLE_BYTES = 256;
+/** Brotli gives nothing before its tables are whole. */
+const TRIAL_BYTES = 16 * 1024;
+const MARKUP = /^(?:\xef\xbb\xbf)?\s*<[!?a-z][\t-~]{3}/i;
 const UNSUPPORTED = /^(?:zstd|(?:x-)?compress|dc[bz]|sdch|bzip2|xz|lzma|aes128gcm)$/;
 /** Byte order marks of UTF-16, and the openings of common binary formats. */
 const SIGNATURE = /^(?:\xff\xfe|\xfe\xff|\x89PNG|GIF8|\xff\xd8\xff|%PDF|PK|RIFF|wOF[F2]|.{4}ftyp)/s;
@@ -43,6 +46,17 @@ function codecOf(bytes: Buffer, declared: string, type: string): Codec | "gzip" 
   return undefined;
 }
 
+const mayOpenMarkup = ([first = 60]: Buffer): boolean => first === 60 || first === 10 || first === 13 || first === 32;
+
+/** What a page is compressed with where no header says so. Only gzip has a signature, so the others are tried. */
+async function hiddenCodec(input: Lookahead): Promise<Codec | "gzip" | undefined> {
+  const opening = await input.peek(3);
+  if (isGzip(opening)) return "gzip";
+  if (mayOpenMarkup(opening) || looksDecoded((await input.peek(SAMPLE_BYTES)).subarray(0, SAMPLE_BYTES))) return;
+  const bytes = (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
+  return (["zlib", "brotli", "raw"] as const).find((codec) => MARKUP.test(trialOutput(bytes, codec)));
+}
+
 /** In the order in which they are undone. */
 function encodingsOf(headers: HeaderFields): string[] {
   const names = `${headers["content-encoding"] ?? ""},${headers["transfer-encoding"] ?? ""}`.toLowerCase();
@@ -72,11 +86,14 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     if ((chunked || isHtml(type)) && (await isChunked(input, chunked))) input = layer(joinChunks(input));
     const encodings = encodingsOf(headers);
     for (const name of encodings) {
-      const codec = codecOf(await input.peek(SAMPLE_BYTES), name, type);
+      // Servers call anything compressed gzip, and gzip's signature tells when that is wrong.
+      const misnamed = name.endsWith("gzip") && isHtml(type) ? await hiddenCodec(input) : undefined;
+      const codec = misnamed ?? codecOf(await input.peek(SAMPLE_BYTES), name, type);
       if (codec && layers.length > MAX_ENCODINGS) throw new EncodingError(`${encodings.length}-fold`, "not supported");
       if (codec) input = layer(bounded(decompress(input, codec)));
     }
-    if (isHtml(type) && isGzip(await input.peek(3))) input = layer(decompress(input, "gzip"));
+    const undeclared = isHtml(type) && (await hiddenCodec(input));
+    if (undeclared) input = layer(decompress(input, undeclared));
     for await (const chunk of input.rest()) {
       given += chunk.length;
       yield chunk;
@@ -97,5 +114,7 @@ export function decodeBody(stored: AsyncIterable<Uint8Array>, headers: HeaderFie
 
 /** Whether a whole body plainly has nothing to undo, which spares a small one the cost of a stream. */
 export function isPlainBody(stored: Buffer, headers: HeaderFields): boolean {
-  return !headers["content-encoding"] && !isGzip(stored) && !opensWithChunk(stored) && !headers["transfer-encoding"];
+  return (
+    !headers["content-encoding"] && !headers["transfer-encoding"] && mayOpenMarkup(stored) && !opensWithChunk(stored)
+  );
 }

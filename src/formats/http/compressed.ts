@@ -71,3 +71,12 @@ export function isWholeStream(bytes: Buffer, codec: Codec): boolean {
   engine.close();
   return whole;
 }
+
+/** The first characters that the bytes would decompress to. Empty if they are not in that codec. */
+export function trialOutput(bytes: Buffer, codec: Codec): string {
+  const engine = new Decompressor(codec);
+  const output = Buffer.alloc(1024);
+  const given = engine.step(bytes, output) === "corrupt" ? 0 : engine.given;
+  engine.close();
+  return output.toString("latin1", 0, given);
+}

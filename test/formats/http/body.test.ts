@@ -31,6 +31,10 @@ test.each([
   ["gzip of several members", join(...slices(page, 9000).map((part) => gzipSync(part))), coded("gzip")],
   ["gzip with a comment after it", join(gzipSync(page), "<!-- cached -->"), coded("gzip")],
   ["gzip with no header", gzipSync(page), {}],
+  ["brotli with no header", brotliCompressSync(page), {}],
+  ["zlib with no header", deflateSync(page), {}],
+  ["raw deflate with no header", deflateRawSync(page), {}],
+  ["brotli called gzip", brotliCompressSync(page), coded("gzip")],
   ["gzip twice, declared once", gzipSync(gzipSync(page)), coded("gzip")],
   ["gzip called deflate", gzipSync(page), coded("deflate")],
   ["zlib", deflateSync(page), coded("deflate")],
@@ -60,6 +64,10 @@ test("short bodies are told from their compressed forms", async () => {
 test("a page that opens with a number is not chunked", async () => {
   const body = join("12\r\n", page);
   expect((await decode(body, inChunks)).equals(body)).toBe(true);
+});
+
+test("other bytes that are called HTML stay as they are", async () => {
+  for (const bytes of times(300, (n) => noise.subarray(n))) expect((await decode(bytes, {})).equals(bytes)).toBe(true);
 });
 
 test("a gzip download stays as it is", async () => {
