@@ -4,18 +4,14 @@ export interface Fingerprint {
   simhash: Uint32Array;
   /** A hash of each run of three words, in the text's order. */
   shingles: Uint32Array;
-  /** A hash of each word in its headlines. */
-  headline: Uint32Array;
 }
 
 const SHINGLE = 3;
 /** With less text, as on a gallery's pages, the same words don't make the same page. */
 const LEAST_WORDS = 20;
-/** Near duplicates differ in at most this share of their shingles, and in no longer run of them than this. */
+/** Near duplicates differ in at most this share of their own shingles, and in no longer run of them than this. */
 const MOST_NEW = 0.15;
 const LONGEST_NEW_RUN = 14;
-/** Two headlines are different ones when each has this many words that the other lacks. */
-const OWN_HEADLINE_WORDS = 3;
 
 /** Scripts that put no space between words count by the character. */
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
@@ -45,16 +41,19 @@ function simhashOf(shingles: Set<number>): Uint32Array {
   });
 }
 
-const wordsOf = (text: string): number[] => Array.from(text.toLowerCase().matchAll(WORD), ([word]) => hashOf(word));
-
-/** Undefined for a text too short to judge. Stored fingerprints depend on every step here. */
-export function fingerprintOf(text: string, headline = ""): Fingerprint | undefined {
-  const words = wordsOf(text);
-  if (words.length < LEAST_WORDS) return undefined;
-  const shingles = new Uint32Array(words.length - SHINGLE + 1).map((_, start) =>
+/** A hash of each run of three words. Stored fingerprints depend on every step here. */
+export function shinglesOf(text: string): Uint32Array {
+  const words = Array.from(text.toLowerCase().matchAll(WORD), ([word]) => hashOf(word));
+  return new Uint32Array(Math.max(words.length - SHINGLE + 1, 0)).map((_, start) =>
     words.slice(start, start + SHINGLE).reduce((hash, word) => mixed(hash + word), 0),
   );
-  return { simhash: simhashOf(new Set(shingles)), shingles, headline: Uint32Array.from(new Set(wordsOf(headline))) };
+}
+
+/** Undefined for a text too short to judge. */
+export function fingerprintOf(text: string): Fingerprint | undefined {
+  const shingles = shinglesOf(text);
+  if (shingles.length + SHINGLE - 1 < LEAST_WORDS) return undefined;
+  return { simhash: simhashOf(new Set(shingles)), shingles };
 }
 
 /** The number of bits in which two SimHashes differ. */
@@ -66,24 +65,22 @@ export function bitsApart(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return count;
 }
 
-function addsLittle(shingles: Uint32Array, to: Uint32Array): boolean {
+function addsLittle(shingles: Uint32Array, to: Uint32Array, template: ReadonlySet<number>): boolean {
   const known = new Set(to);
-  let [added, run] = [0, 0];
+  let [own, added, run] = [0, 0, 0];
   for (const shingle of shingles) {
     run = known.has(shingle) ? 0 : run + 1;
     if (run > LONGEST_NEW_RUN) return false;
     if (run > 0) added++;
+    if (!template.has(shingle)) own++;
   }
-  return added <= shingles.length * MOST_NEW;
+  return added <= own * MOST_NEW;
 }
 
 /**
- * Whether two texts differ by small edits only. SimHash alone can't say: a short story in a large template is as
- * near to another as to itself with a new date. A passage or a headline of its own tells it apart.
+ * Whether two texts, given as shingles, differ by small edits only. SimHash alone can't say: a short story in a large
+ * template is as near to another as to itself with a new date. So edits are weighed against what is not `template`.
  */
-export function differLittle(a: Omit<Fingerprint, "simhash">, b: Omit<Fingerprint, "simhash">): boolean {
-  const known = new Set(b.headline);
-  const shared = a.headline.filter((word) => known.has(word)).length;
-  if (Math.min(a.headline.length, b.headline.length) - shared >= OWN_HEADLINE_WORDS) return false;
-  return addsLittle(a.shingles, b.shingles) && addsLittle(b.shingles, a.shingles);
+export function differLittle(a: Uint32Array, b: Uint32Array, template: ReadonlySet<number>): boolean {
+  return addsLittle(a, b, template) && addsLittle(b, a, template);
 }

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { bitsApart, differLittle, fingerprintOf } from "../../src/formats/simhash.js";
+import { bitsApart, differLittle, fingerprintOf, shinglesOf } from "../../src/formats/simhash.js";
 
 const words = (stem, count) => Array.from({ length: count }, (_, index) => stem + index).join(" ");
-const alike = (a, b) => differLittle(fingerprintOf(a), fingerprintOf(b));
+const alike = (a, b, template = "") => differLittle(shinglesOf(a), shinglesOf(b), new Set(shinglesOf(template)));
 const apart = (a, b) => bitsApart(fingerprintOf(a).simhash, fingerprintOf(b).simhash);
 
 test("a small edit moves few bits, and another text about half", () => {
@@ -23,8 +23,9 @@ test("a text without spaces counts by the character, and a short one is not judg
   expect(fingerprintOf("Previous, next")).toBeUndefined();
 });
 
-test("another headline sets a page apart, and a longer one does not", () => {
-  const headed = (headline) => fingerprintOf(`${headline} ${words("menu", 500)}`, headline);
-  expect(differLittle(headed("Ann Lee, our chemist"), headed("Bo Ek, our porter"))).toBe(false);
-  expect(differLittle(headed("Ann Lee, our chemist"), headed("Print this page: Ann Lee, our chemist"))).toBe(true);
+test("an edit is weighed against the text outside the template", () => {
+  const [template, story] = [words("menu", 500), words("story", 100)];
+  expect(alike(`${template} Ann Lee`, `${template} Bo Ek`, template)).toBe(false);
+  expect(alike(`${template} ${story} Ann Lee`, `${template} ${story} Bo Ek`, template)).toBe(true);
+  expect(alike(`${template} Ann Lee`, `${template} Ann Lee`, template)).toBe(true);
 });

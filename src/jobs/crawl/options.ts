@@ -38,7 +38,10 @@ export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions {
   ignoreRobots?: boolean;
   /** Adds the pages in the site's sitemaps as starts. */
   sitemap?: boolean;
-  /** Marks a page whose text differs from an earlier one's by small edits only, and doesn't extract it. */
+  /**
+   * Marks a page whose text differs from an earlier one's by small edits only, and doesn't extract it. One with another
+   * title, main heading or short field is never marked.
+   */
   nearDuplicates?: boolean;
   /** Also saves each page under `html/`. */
   htmlFiles?: boolean;

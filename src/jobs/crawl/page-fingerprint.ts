@@ -1,17 +1,46 @@
+import { createHash } from "node:crypto";
 import { textOf } from "../../formats/html/fields/text.js";
-import { bodyOf, isElement, isText, parsePage, walk } from "../../formats/html/fields/tree.js";
-import { type Fingerprint, fingerprintOf } from "../../formats/simhash.js";
+import { bodyOf, type Element, isElement, type Parent, parsePage } from "../../formats/html/fields/tree.js";
+import { type Fingerprint, fingerprintOf, shinglesOf } from "../../formats/simhash.js";
 
-/** Of the text that a reader sees, with the title and each `h1` as its headline. */
-export function pageFingerprint(html: string): Fingerprint | undefined {
+/** A field this long is running text, which may have small edits. A shorter one is a fact, such as a name or a price. */
+const RUNNING_TEXT = 600;
+
+export interface PageFingerprint extends Fingerprint {
+  /** A digest of what a duplicate must have to the letter: the title, the main headings and the short fields. */
+  identity: string;
+  /** The shingles of what the page itself marks as no content of its own. */
+  margins: Uint32Array;
+}
+
+/** The texts of the outermost elements with such a name. */
+function textsIn(parent: Parent, names: RegExp): string[] {
+  const found = (element: Element): string | string[] =>
+    names.test(element.tagName) ? textOf(element) : textsIn(element, names);
+  return parent.childNodes.filter(isElement).flatMap(found);
+}
+
+/** Those of the highest level that has any text. An `h1` often holds only the site's logo. */
+function mainHeadings(body: Element): string[] {
+  for (const level of [/^h1$/, /^h2$/, /^h3$/]) {
+    const headings = textsIn(body, level).filter(Boolean);
+    if (headings.length > 0) return headings;
+  }
+  return [];
+}
+
+/** Of the text that a reader sees, and of the page's `cells` in `extracted.csv`, which may hold what no reader sees. */
+export function pageFingerprint(html: string, cells: unknown[]): PageFingerprint | undefined {
   const page = parsePage(html);
-  const headlines: string[] = [];
-  const inHeadline = new Set<unknown>();
-  walk(page, (node) => {
-    const within = inHeadline.has(node.parentNode);
-    if (isElement(node) && (within || node.tagName === "h1" || node.tagName === "title")) inHeadline.add(node);
-    if (isText(node) && within) headlines.push(node.value);
-  });
   const body = bodyOf(page);
-  return body && fingerprintOf(textOf(body), headlines.join(" "));
+  if (!body) return undefined;
+  const isLong = (cell: unknown): boolean => typeof cell === "string" && cell.length >= RUNNING_TEXT;
+  const fingerprint = fingerprintOf([textOf(body), ...cells.filter(isLong)].join(" "));
+  if (!fingerprint) return undefined;
+  const facts = [textsIn(page, /^title$/)[0], mainHeadings(body), cells.map((cell) => isLong(cell) || cell)];
+  return {
+    ...fingerprint,
+    identity: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 32),
+    margins: shinglesOf(textsIn(body, /^(nav|aside|footer)$/).join(" ")),
+  };
 }

@@ -2,9 +2,8 @@ import { decodePage, pageEncoding } from "../../formats/html/encoding.js";
 import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
 import { refreshTarget } from "../../formats/html/links/refresh.js";
 import type { Page } from "../../formats/html/links/source.js";
-import type { Fingerprint } from "../../formats/simhash.js";
 import { BacktrawlError, messageOf, UsageError } from "../../model/errors.js";
-import type { Batch } from "../../model/rows.js";
+import type { PageFingerprint } from "./page-fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
 import type { Head } from "./reader.js";
 import { type Link, type Rules, rulesOf } from "./rules.js";
@@ -28,7 +27,7 @@ export interface Reading {
   links?: string;
   /** The page's rows in `extracted.csv`, as a `Batch`. */
   extracted?: string;
-  fingerprint?: Fingerprint;
+  fingerprint?: PageFingerprint;
   error?: string;
 }
 
@@ -49,10 +48,6 @@ export async function compileZones(selectors: string[]): Promise<((body: Buffer,
         .rows.flat()
         .join(""),
     );
-}
-
-function hasValue({ cells }: Batch): boolean {
-  return cells.slice(FIRST_FIELD).some((column) => [column].flat().some((cell) => cell !== null));
 }
 
 export function unparsable(error: unknown): string {
@@ -98,9 +93,10 @@ export async function pageReader(plan: CrawlPlan): Promise<(order: PageOrder) =>
       const page = { url: head.url, contentType, encoding: plan.encoding ?? undefined };
       reading.links = linksAsJson(linksIn(body, page, rules));
       if (!rules.matches(head.url)) return reading;
-      if (text) reading.fingerprint = text.pageFingerprint(decodePage(body, contentType, page.encoding));
       const found = await fields?.rows({ ...head, body: async function* () {} }, body);
-      if (found && hasValue(found.batch)) reading.extracted = JSON.stringify(found.batch);
+      const cells = found?.batch.cells.slice(FIRST_FIELD).flat() ?? [];
+      if (cells.some((cell) => cell !== null)) reading.extracted = JSON.stringify(found?.batch);
+      if (text) reading.fingerprint = text.pageFingerprint(decodePage(body, contentType, page.encoding), cells);
     } catch (error) {
       reading.error = unparsable(error);
     }

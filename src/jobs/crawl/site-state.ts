@@ -18,7 +18,7 @@ const SCHEMA = `
     url TEXT, status INTEGER, content_type TEXT, encoding TEXT, duplicate_of TEXT, date TEXT, read_from TEXT,
     error TEXT, html_file TEXT, links TEXT);
   CREATE TABLE IF NOT EXISTS extracted (number INTEGER PRIMARY KEY, batch TEXT);
-  CREATE TABLE IF NOT EXISTS texts (number INTEGER PRIMARY KEY, url TEXT, shingles TEXT, headline TEXT);
+  CREATE TABLE IF NOT EXISTS texts (number INTEGER PRIMARY KEY, url TEXT, shingles TEXT, identity TEXT);
   CREATE TABLE IF NOT EXISTS bands (band INTEGER, number INTEGER, simhash TEXT, PRIMARY KEY (band, number)) WITHOUT ROWID;`;
 
 const TABLES = ["notes", "urls", "pages", "extracted", "texts", "bands"];
