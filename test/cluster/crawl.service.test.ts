@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { page } from "../jobs/crawl/sites.js";
-import { pick, shell } from "../support/command.js";
+import { GUARD, pick, shell } from "../support/command.js";
 import { redisServer, startWorker, until } from "../support/redis.js";
 import { wayback } from "../support/wayback.js";
 
@@ -61,3 +62,27 @@ test("a worker refuses a folder outside its root", async () => {
   const result = await shell(archive.env).run(crawl("out", "--queue", redis.url));
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/outside its --root/) });
 });
+
+test("a site that crashes every worker is named, the others are crawled, and it can be taken up again", async () => {
+  const poisoned = CAPTURES.map((one) =>
+    one.url.endsWith("b.example/3") ? { ...one, body: `<h1>poison</h1>${one.body}` } : one,
+  );
+  const [archive, redis] = [await wayback(poisoned), await redisServer()];
+  const sh = shell(archive.env);
+  const poison = fileURLToPath(new URL("poison.cjs", import.meta.url));
+  const sick = await startWorker(sh, redis.url, [], { NODE_OPTIONS: `--require "${GUARD}" --require "${poison}"` });
+  const command = crawl("out", "--queue", redis.url);
+  expect(await sh.run(command)).toMatchObject({
+    code: 3,
+    stderr: expect.stringMatching(/b\.example\/: Its crawl crashed every worker/),
+  });
+  const others = (urls) => urls.filter((url) => !url.includes("b.example"));
+  expect(others(pick(sh.table("out/extracted.csv"), "url"))).toEqual(others(pick(CAPTURES, "url")));
+  expect(pick(sh.table("out/skipped.csv"), "reason")).toEqual(["not fetched yet"]);
+  expect(await redis.lastingKeys()).toEqual([]);
+
+  sick.child.kill("SIGTERM");
+  await sick.ended;
+  await startWorker(sh, redis.url);
+  await expectLocalResult(sh, sh.run(command));
+}, 120_000);

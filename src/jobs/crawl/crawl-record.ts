@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isCollection, makeCollection, namesIn, storageError } from "../../collection/layout.js";
 import { tryLock } from "../../collection/sqlite.js";
+import { isSealed } from "../../formats/manifest/sealed.js";
 import { codeOf, StorageError, UsageError } from "../../model/errors.js";
 import { writeWhole } from "../../run/output/destination.js";
+import { savedHtml } from "./html-files.js";
 import type { CrawlPlan } from "./plan.js";
 import type { Start } from "./site-job.js";
 import { crawlStateFolder } from "./site-state.js";
@@ -86,9 +88,19 @@ export function writeRecord(folder: string, record: CrawlRecord): Promise<void> 
   return writeWhole(recordPath(folder), [`${JSON.stringify(record, null, 1)}\n`]);
 }
 
+/** A crawl that goes on replaces its tables, and may write or remove the HTML files of pages that it had not entered. */
+function refuseSealed(folder: string): void {
+  const sealed = [...TABLE_FILES, ...savedHtml(folder).slice(0, 1)].find((file) => isSealed(join(folder, file)));
+  if (!sealed) return;
+  throw new UsageError(
+    `${join(folder, sealed)} is sealed, so the crawl can't go on there. Name another folder, or go on in a copy of this one without its manifest.json.`,
+  );
+}
+
 /** Makes the folder this process's own, and returns what releases it. */
 export async function claimFolder(folder: string): Promise<() => void> {
   try {
+    refuseSealed(folder);
     makeCollection(folder);
     mkdirSync(crawlStateFolder(folder), { recursive: true });
     const release = await tryLock(join(crawlStateFolder(folder), "crawl.lock"));

@@ -32,7 +32,8 @@ function candidates(state: SiteState, page: PageFingerprint): number[] {
        FROM (SELECT * FROM bands WHERE band = ? ORDER BY number DESC LIMIT ${NEWEST_IN_BAND})`,
       band,
     );
-    for (const [number, ...other] of JSON.parse(`[${found?.list ?? ""}]`)) apart.set(number, bitsApart(page.simhash, other));
+    for (const [number, ...other] of JSON.parse(`[${found?.list ?? ""}]`))
+      apart.set(number, bitsApart(page.simhash, other));
   }
   const near = [...apart].filter(([, bits]) => bits <= MOST_BITS_APART);
   return near.sort(([a, aBits], [b, bBits]) => aBits - bBits || a - b).map(([number]) => number);

@@ -3,7 +3,6 @@ import { repairCollection } from "../../collection/store.js";
 import { UnavailableError } from "../../model/errors.js";
 import { siteOf } from "../../model/sites.js";
 import { onAbort } from "../../net/waiting.js";
-import type { Progress } from "../../run/progress.js";
 import type { Report } from "../../run/report.js";
 import { type CrawlRecord, type Wanted, writeRecord } from "./crawl-record.js";
 import type { CrawlOptions } from "./options.js";
@@ -98,7 +97,7 @@ export async function fetchAll(run: Run, record: CrawlRecord, again: boolean): P
 
   try {
     if (options.queue !== undefined) {
-      const onWorkers = (workers: number): void => report.expect({ workers } as Partial<Progress>);
+      const onWorkers = (workers: number): void => report.expect({ workers });
       queue = await openSiteQueue(options.queue, {
         folder,
         signal: stop.signal,

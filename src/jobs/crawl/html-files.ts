@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { namesIn } from "../../collection/layout.js";
 import { isArchiveHead } from "../../formats/warc/volumes.js";
 import { storing } from "../../run/output/destination.js";
 
@@ -13,6 +14,10 @@ function htmlFileOf(key: string): string {
   const digest = createHash("sha256").update(key).digest("hex").slice(0, 16);
   return `html/${["page", ...words].join("-").slice(0, 80)}-${digest}.html`;
 }
+
+/** The files that a crawl has saved, from its folder. */
+export const savedHtml = (folder: string): string[] =>
+  namesIn(join(folder, "html")).flatMap((name) => (name.startsWith("page-") ? `html/${name}` : []));
 
 export function saveHtml(folder: string, key: string, body: Uint8Array): string | undefined {
   // A WARC that a site serves as a page would be read as captures of this folder.

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { BIN, GUARD, pick, shell } from "../../support/command.js";
 import { deadAddress, site } from "../../support/server.js";
-import { crawled, page, pathOf, tree, treeTitles } from "./sites.js";
+import { crawled, page, pathOf, snapshot, tree, treeTitles } from "./sites.js";
 
 const crawl = (url, ...flags) => ["crawl", url, "-d", "out", "-f", "title=h1", ...flags];
 
@@ -108,4 +108,25 @@ test("a table of the user's is never replaced, a removed one is written again, a
   const record = `${dir}/.backtrawl/crawl/crawl.json`;
   writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, "utf8")), version: 99 }));
   await expect(crawled(live.url, { dir })).rejects.toThrow(/newer backtrawl/);
+});
+
+test("--retry on a sealed crawl is refused before anything changes", async () => {
+  const [sh, pages] = [shell(), { "/": page("Home", "/flaky"), "/flaky": { status: 500 } }];
+  const live = await site(pages);
+  const { dir } = await crawled(live.url);
+  expect((await sh.run(["seal", dir, "--tsa", "none"])).code).toBe(0);
+  const before = snapshot(dir);
+  pages["/flaky"] = page("Flaky");
+  await expect(crawled(live.url, { dir, retry: true })).rejects.toThrow(/pages\.csv is sealed/);
+  expect((await crawled(live.url, { dir })).paths).toEqual(["/", "/flaky"]);
+  expect(snapshot(dir)).toEqual(before);
+});
+
+test("a crawl that was killed and then sealed does not write its HTML files again", async () => {
+  const [sh, live] = [shell(), await tree(2, (number) => number === 1)];
+  const command = crawl(live.url, "--html-files");
+  await sh.run(command).stopWhen(() => live.requests.length >= 3);
+  expect((await sh.run(["seal", "out", "--tsa", "none"])).code).toBe(0);
+  expect(await sh.run(command)).toMatchObject({ code: 2, stderr: expect.stringMatching(/\.html is sealed/) });
+  expect((await sh.run(["verify", "out", "--digests-only"])).code).toBe(0);
 });
