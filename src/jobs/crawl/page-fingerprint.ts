@@ -20,13 +20,10 @@ function textsIn(parent: Parent, names: RegExp): string[] {
   return parent.childNodes.filter(isElement).flatMap(found);
 }
 
-/** Those of the highest level that has any text. An `h1` often holds only the site's logo. */
+/** An `h1` often holds only the site's name or logo. */
 function mainHeadings(body: Element): string[] {
-  for (const level of [/^h1$/, /^h2$/, /^h3$/]) {
-    const headings = textsIn(body, level).filter(Boolean);
-    if (headings.length > 0) return headings;
-  }
-  return [];
+  const headings = textsIn(body, /^h[12]$/).filter(Boolean);
+  return headings.length > 0 ? headings : textsIn(body, /^h3$/);
 }
 
 /** Of the text that a reader sees, and of the page's `cells` in `extracted.csv`, which may hold what no reader sees. */

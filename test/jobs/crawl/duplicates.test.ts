@@ -17,7 +17,8 @@ async function originals(bodies, { home = "", fields = undefined } = {}) {
 test.each([
   ["an h1", (name) => `<div>${MENU}</div><h1>${name}</h1>`],
   ["a title", (name) => `<title>${name}</title><div>${MENU}</div><h1>Shop</h1>`],
-  ["an h2 under a logo", (name) => `<h1><img src="logo.png"></h1><div>${MENU}</div><h2>${name}</h2>`],
+  ["an h2 under the site's name", (name) => `<h1>Shop</h1><div>${MENU}</div><h2>${name}</h2>`],
+  ["an h3 under a logo", (name) => `<h1><img src="logo.png"></h1><div>${MENU}</div><h3>${name}</h3>`],
   ["the little beside the navigation", (name) => `<nav>${MENU}</nav><h1>Shop</h1><p>Buy the ${name} today</p>`],
 ])("pages that differ only in %s stay apart, and a copy is still found", async (_, product) => {
   const names = ["Phone 12", "Phone 13", "Phone 12 Pro", "Phone 13"];
