@@ -10,8 +10,14 @@ const IN_A_ROW = 10;
 const outageIn = ({ faults }: PlacedPart): string | undefined =>
   faults.find(({ error }) => reviveError(error) instanceof ArchiveDownError)?.error.message;
 
+/** Which service the part tells of. Either can be down alone, and an input that was passed over tells of neither. */
+function serviceOf({ unit, tally, faults }: PlacedPart): "index" | "replay" | undefined {
+  if (unit?.kind === "settled") return unit.closes ? "index" : undefined;
+  return tally.pages || faults.length > 0 ? "replay" : undefined;
+}
+
 /**
- * Stops the run when the archive stays down, without writing the rows that failed for it.
+ * Stops the run when the archive stays down, without writing the last rows that failed for it.
  * `isUp` lets a resumed run get past inputs on which a working archive always fails.
  */
 export async function* untilOutage(
@@ -19,15 +25,18 @@ export async function* untilOutage(
   isUp: (failed: PlacedPart) => Promise<boolean>,
 ): AsyncGenerator<PlacedPart> {
   const held: PlacedPart[] = [];
+  const inARow = { index: 0, replay: 0 };
   for await (const part of parts) {
-    const outage = outageIn(part);
-    if (outage) held.push(part);
-    if (outage && held.length < IN_A_ROW) continue;
-    if (outage && !(await isUp(part))) {
-      throw new ArchiveDownError(`Stopped: the archive failed on ${IN_A_ROW} inputs in a row. ${outage}`);
+    const [outage, service] = [outageIn(part), serviceOf(part)];
+    held.push(part);
+    if (outage && service) {
+      if (++inARow[service] < IN_A_ROW) continue;
+      if (!(await isUp(part))) {
+        throw new ArchiveDownError(`Stopped: the archive failed on ${IN_A_ROW} inputs in a row. ${outage}`);
+      }
     }
+    if (service) inARow[service] = 0;
     yield* held.splice(0);
-    if (!outage) yield part;
   }
   yield* held;
 }
