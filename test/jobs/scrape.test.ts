@@ -111,6 +111,13 @@ test("a recipe gives the options, as an editor saves it, and a field given besid
   expect(pick(rows, "title", "author")).toEqual([["T", "A"]]);
 });
 
+test("drop and optional given beside a recipe add to the recipe's own", async () => {
+  const json = { fields: { text: "p", a: "#a", b: "#b" }, drop: "i", optional: "a" };
+  const recipe = scratchFile("recipe.json", JSON.stringify(json));
+  const rows = await all(scrape(fileOf(["<p>kept<i>1</i><b>2</b>"]), { recipe, drop: "b", optional: "b" }));
+  expect(pick(rows, "text")).toEqual(["kept"]);
+});
+
 test.each([
   [{}, /Say what to scrape/],
   [{ fields: { Date: "time" } }, /built-in column.*"page_date"/],

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { decodeText } from "../../formats/text.js";
 import { messageOf, UsageError } from "../../model/errors.js";
+import { listOf } from "../../run/settings.js";
 import { type FieldOptions, parseFields } from "./plan.js";
 
 const RECIPE_VERSION = 1;
@@ -53,10 +54,12 @@ function readRecipe(path: string): Record<string, unknown> {
   );
 }
 
-/** The options, with those of their recipe where they give none. A field given in both is the options' own. */
+/** The options, with their recipe's where they give none, field by field. `drop` and `optional` add to the recipe's. */
 export function withRecipe<Options extends FieldOptions & { recipe?: string }>(options: Options): Options {
   if (options.recipe === undefined) return options;
   const recipe: FieldOptions = readRecipe(options.recipe);
-  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
-  return { ...recipe, ...given, fields: { ...recipe.fields, ...options.fields } } as Options;
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Options;
+  const both = (name: "drop" | "optional"): string[] => [...listOf(recipe[name]), ...listOf(options[name])];
+  const fields = { ...recipe.fields, ...options.fields };
+  return { ...recipe, ...given, fields, drop: both("drop"), optional: both("optional") };
 }

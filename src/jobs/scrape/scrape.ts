@@ -48,7 +48,7 @@ export function scrape<F extends Fields = Fields, Article extends boolean = fals
       name: "scrape",
       want: "pages",
       columns: columnsOf(plan),
-      fixed: { changes },
+      fixed: { changes, html: plan.html || undefined },
       failuresAreRows: true,
       engine: pageEngine(new URL("./work.js", import.meta.url), plan),
       lastSteps: () => [...(keepGoing ? [] : [breakOff(plan, maxEmpty)]), ...(changes ? [changesOnly(plan)] : [])],

@@ -257,3 +257,10 @@ test("a password in a URL is sent to its site, and reaches no file or message", 
     `Basic ${btoa("me:hush")}`,
   ]);
 });
+
+test("a column of text is not continued with HTML", async () => {
+  const { run } = await stories(["<h1>T</h1>"]);
+  const args = ["scrape", "list.txt", "-f", "title=h1", "-o", "out.csv", "--resume"];
+  await run(args);
+  expect(await run([...args, "--html"])).toMatchObject({ code: 2, stderr: expect.stringMatching(/for html/) });
+});
