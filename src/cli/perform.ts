@@ -51,7 +51,7 @@ export async function perform(
   { row = "row", resumeHint }: Manner = {},
 ): Promise<never> {
   const { stderr, stdout } = process;
-  const file = flags.output === "-" ? undefined : flags.output;
+  const file = flags.output === "-" || flags.output === "/dev/stdout" ? undefined : flags.output;
   const stop = new AbortController();
   const started = performance.now();
   const seconds = (): number => (performance.now() - started) / 1000;

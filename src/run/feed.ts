@@ -1,3 +1,4 @@
+import { abortable } from "../net/waiting.js";
 import type { OpenInputs } from "./inputs/inputs.js";
 import type { Report } from "./report.js";
 import type { FileSource, Placed, Source } from "./unit.js";
@@ -15,7 +16,7 @@ export interface Feed {
 const fileOf = (source: Source): string | undefined =>
   source.kind === "file" ? source.volume.path : source.kind === "record" ? source.path : undefined;
 
-export function feedOf(inputs: OpenInputs): Feed {
+export function feedOf(inputs: OpenInputs, signal: AbortSignal): Feed {
   const sources = numbered(inputs.sources());
   const files = new Set<string>();
   const note = (source: Source): void => {
@@ -23,7 +24,7 @@ export function feedOf(inputs: OpenInputs): Feed {
     if (file !== undefined) files.add(file);
   };
   const read = async (): Promise<Placed<Source> | undefined> => {
-    const { done, value } = await sources.next();
+    const { done, value } = await abortable(sources.next(), signal);
     if (!done) note(value.unit);
     return done ? undefined : value;
   };

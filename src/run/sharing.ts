@@ -39,7 +39,7 @@ export async function openSharing(
   report: Report,
   signal: AbortSignal,
 ): Promise<Sharing> {
-  const whole = feedOf(inputs);
+  const whole = feedOf(inputs, signal);
   const division = shard && (await abortable(divide(shard, whole, !inputs.again), signal));
   const onWorkers = (workers: number): void => report.expect({ workers });
   const queue = address === undefined ? undefined : await queueOf(address)({ folder, signal, onNotice, onWorkers });

@@ -77,10 +77,9 @@ async function* listed(
     if (!costsOneInput(error)) throw error;
     faults.push({ input, error: plainError(error), page: { url: input, readFrom: readFromOf(listing) }, carried });
   }
-  const skipped = {
-    "unusable index lines": oddLines,
-    "URLs with no capture": Number(!last && !faults[0]),
-  };
+  const none = last === undefined && faults.length === 0;
+  if (none) onNotice?.(`${input}: the archive lists no capture that fits.`);
+  const skipped = { "unusable index lines": oddLines, "URLs with no capture": Number(none) };
   yield { unit: { kind: "settled", faults, skipped, carried, closes: input }, position, again: { after: last } };
 }
 

@@ -70,3 +70,10 @@ test("progress shows the rate and the time left, by bytes where files are read",
     /5\.0 GB of 2\.0 TB · 100\.0 MB\/s · 5 h 33 min left/,
   );
 });
+
+test("a calendar that finds no room says so", () => {
+  const { folder } = withLinks();
+  const args = ["-c", 'exec "$@" > /dev/full', "sh", process.execPath, "--require", GUARD, BIN, "calendar", "a.warc"];
+  const { status, stderr } = spawnSync("sh", args, { cwd: folder, encoding: "utf8" });
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/no room/)]);
+});

@@ -17,7 +17,8 @@ async function show(urls: string[], flags: CalendarOptions & OutputFlags, shell:
   } else if (flags.output || flags.format) await rows.writeTo(shell.output, flags);
   else {
     const { calendarText } = await import("../../formats/charts/calendar-text.js");
-    process.stdout.write(calendarText(await days(), process.stdout.columns));
+    const { destinationOf, writeWhole } = await import("../../run/output/destination.js");
+    await writeWhole(destinationOf(shell.output, flags), [calendarText(await days(), process.stdout.columns)]);
   }
 }
 

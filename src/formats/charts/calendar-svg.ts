@@ -55,7 +55,7 @@ export function calendarSvg(days: readonly DayCount[]): string {
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img" font-family="system-ui, sans-serif" font-size="11" fill="#57606a">
 <title>Captures by day</title>
 <rect width="100%" height="100%" fill="#fff"/>
-${drawn.join("\n") || text(MARGIN, MARGIN + 14, "No captures to show.")}
+${drawn.join("\n") || text(MARGIN, MARGIN + 14, "Nothing to draw.")}
 </svg>
 `;
 }

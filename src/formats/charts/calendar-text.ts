@@ -26,7 +26,7 @@ function mapLines({ url, summary, years, weeks, legend }: HeatMap, columns: numb
 
 /** The rows of `calendar` as heat maps for a terminal that is `columns` wide. */
 export function calendarText(days: readonly DayCount[], columns = 80): string {
-  if (days.length === 0) return "No captures to show.\n";
+  if (days.length === 0) return "Nothing to draw.\n";
   return heatMaps(days)
     .flatMap((map) => mapLines(map, columns))
     .join("\n");

@@ -1,5 +1,7 @@
 import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { abortable } from "../../net/waiting.js";
 import { namesIn } from "../settings.js";
 import type { Source } from "../unit.js";
 import { type FileHooks, pathSources } from "./file-source.js";
@@ -49,7 +51,9 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
   try {
     const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];
     if (list.indexOf("-") !== list.lastIndexOf("-")) throw new UsageError("stdin can be read once. Give - only once.");
-    for (const [index, input] of list.entries()) opened.push(await openInput(input, index, options));
+    for (const [index, input] of list.entries()) {
+      opened.push(await abortable(openInput(input, index, options), options.signal));
+    }
     carried = carriedColumns(opened, options);
   } catch (error) {
     await close();
@@ -61,7 +65,7 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
       for await (const item of input.items()) {
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;
-        const cells: Cell[] = carried.map(({ name }) => row?.cell(name) || null);
+        const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);
         const meaning: Meaning & { name?: string } = "cell" in item ? rowMeaning(item, options.column, options) : item;
         const found = meaning.kind === "path" ? pathSources(meaning.path, options, hooks, meaning.name) : [meaning];
         for await (const source of found) yield cells.length > 0 ? { ...source, carried: cells } : source;

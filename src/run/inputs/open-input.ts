@@ -41,8 +41,11 @@ function textOf(cell: unknown): string {
 }
 
 function inputRow(cells: object, where: string, folder?: string): InputRow {
-  const byName = new Map(Object.entries(cells).map(([name, cell]) => [columnKey(name), cell]));
-  return { cell: (column) => textOf(byName.get(columnKey(column))), where, folder };
+  const entries = Object.entries(cells);
+  // Of `id` and `ID`, the one that is spelled as asked is meant.
+  const byName = new Map([...entries.map(([name, cell]) => [columnKey(name), cell] as const), ...entries]);
+  const cell = (column: string): string => textOf(byName.get(byName.has(column) ? column : columnKey(column)));
+  return { cell, where, folder };
 }
 
 const objectRow = (item: Input, index: number): InputRow =>
@@ -127,7 +130,7 @@ async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, { carry }:
 }
 
 /** Tells what kind of input this is. A table is read as far as its header. */
-export function openInput(input: Input, index: number, options: OpenOptions): Promise<Opened> | Opened {
+export async function openInput(input: Input, index: number, options: OpenOptions): Promise<Opened> {
   if (typeof input === "string" || input instanceof URL) return openText(String(input), options);
   if (typeof input !== "object" || input === null) throw new UsageError(`Input ${index + 1} is no URL, path or row.`);
   if (Symbol.asyncIterator in input || Symbol.iterator in input) return openRows(input as Iterable<Input>, options);

@@ -11,6 +11,8 @@ import { datedSource, mementoSource, type Understanding, unusable, urlSource } f
 export const INPUT_COLUMNS = ["memento", "warc", "target", "url"];
 const OWN_COLUMNS = ["memento", "warc", "url", "source", "read_from"];
 const URL_FIRST = ["target", "url", "memento", "warc"];
+/** Zero-width spaces and direction marks come along with an address that is copied from a page. */
+const INVISIBLE_EDGES = /^\p{Cf}{1,9}|\p{Cf}{1,9}$/gu;
 
 export interface InputRow {
   /** Empty when the row has no such column. */
@@ -66,7 +68,7 @@ export function rowMeaning(row: InputRow, named: string | undefined, understandi
   const column = columns.find((name) => row.cell(name));
   if (!column) return unusable(row.where, `The row has no ${columns.join(" or ")}. Fill it in, or take the row out.`);
 
-  const text = row.cell(column);
+  const text = row.cell(column).replace(INVISIBLE_EDGES, "");
   // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
   const scraped = row.cell("read_from") && !OWN_COLUMNS.includes(column) && /^(https?:|[/?]|\.\.?\/)/i.test(text);
   const page = [row.cell("source"), row.cell("read_from") && row.cell("url")].find((url) => webUrl(url));

@@ -1,6 +1,6 @@
 import type { MementoAddress, Scope } from "../../model/archive.js";
 import { distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
-import { BacktrawlError } from "../../model/errors.js";
+import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { plainError } from "../fault.js";
 import type { Settings } from "../settings.js";
@@ -34,6 +34,9 @@ function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope
 export function urlSource(address: string, { settings, want }: Understanding, linkedFrom?: string): Source {
   const url = withoutFragment(address);
   if (want === "listings" || (want === "pages" && settings.range)) return listingOf(url, settings);
+  if (want === "pages" && (settings.scope !== "exact" || settings.per !== "day")) {
+    throw new UsageError("--per and --scope choose among the mementos of a range of dates. Give --from or --to.");
+  }
   if (want === "pages" && settings.at) return { kind: "near", url, at: settings.at, archive: settings.archives[0] };
   return { kind: "live", url, linkedFrom };
 }

@@ -15,6 +15,9 @@ import { isSealed } from "../../formats/manifest/sealed.js";
 import { codeOf, messageOf, StorageError, UsageError } from "../../model/errors.js";
 import type { OutputOptions } from "../options.js";
 
+/** Such as `/dev/null` or a shell's `/dev/fd/63`. What lies in `/dev/shm` is a file like any other. */
+export const isDevice = (path: string): boolean => /^\/dev\/(?!shm\/)/.test(path);
+
 /** Runs something that writes to the file, and says in plain words why it couldn't. */
 export function storing<T>(path: string, write: () => T): T {
   try {
@@ -40,7 +43,8 @@ export function destinationOf(
   { force, resume, whole }: OutputOptions & { whole?: boolean },
 ): string | Writable {
   if (force && resume) throw new UsageError("Give --force to replace the output, or --resume to continue it.");
-  const stats = typeof output === "string" ? statSync(output, { throwIfNoEntry: false }) : undefined;
+  const stats =
+    typeof output === "string" ? storing(output, () => statSync(output, { throwIfNoEntry: false })) : undefined;
   if (stats?.isDirectory()) throw new UsageError(`${output} is a folder. Name a file in it.`);
   if (typeof output !== "string" || (stats && !stats.isFile())) {
     if (resume) throw new UsageError("--resume continues a file. Name one with -o.");

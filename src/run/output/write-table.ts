@@ -4,14 +4,14 @@ import { openCodec, tableFormatOf } from "../../formats/tables/encoding.js";
 import type { Batch, Column } from "../../model/rows.js";
 import type { OutputOptions } from "../options.js";
 import { gatherer, layout, type Piece } from "./blocks.js";
-import { destinationOf, writeWhole } from "./destination.js";
+import { destinationOf, isDevice, writeWhole } from "./destination.js";
 
 export function formatOf(
   output: string | Writable,
   { format, exact = false }: OutputOptions,
 ): Omit<Encoding, "columns"> {
   return {
-    ...tableFormatOf(typeof output === "string" && !output.startsWith("/dev/") ? output : undefined, format),
+    ...tableFormatOf(typeof output === "string" && !isDevice(output) ? output : undefined, format),
     exact,
   };
 }

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
+import { links } from "backtrawl";
 import { expect, test } from "vitest";
 import { pick, shell } from "../../support/command.js";
 import { site } from "../../support/server.js";
@@ -132,4 +133,34 @@ test.each([
   write("sites.csv", "name,website\nA,a.example\n");
   const { code, stdout, stderr } = await run(["scrape", addresses[0], ...args, ...TITLE]);
   expect([code, stdout, stderr, archive.requests]).toEqual([2, "", expect.stringMatching(message), []]);
+});
+
+test("a carried cell loses its password, and a column spelled as asked goes before its twin", async () => {
+  const { rows, write } = await stories(["<h1>T</h1>"]);
+  write("t.csv", `url,case id,case_id\n${storyUrl(0).replace("//", "//ann:secret@")},1,2\n`);
+  const found = await rows(["mementos", "t.csv", "--carry", "url,case id"]);
+  expect(pick(found, "input_url", "case id")).toEqual([[storyUrl(0), "1"]]);
+});
+
+test("invisible marks around a copied address are no part of it", async () => {
+  const { rows, write } = await stories(["<h1>T</h1>"]);
+  write("t.csv", `url\n\u200e${storyUrl(0)}\u200b\n`);
+  expect(pick(await rows(["mementos", "t.csv"]), "url")).toEqual([storyUrl(0)]);
+});
+
+test.each(["--scope=domain", "--per=month"])("%s with no range of dates is refused, not ignored", async (flag) => {
+  const { run, archive } = await stories(["<h1>T</h1>"]);
+  const { code, stderr } = await run(["scrape", storyUrl(0), "--at", "2020", flag, ...TITLE]);
+  expect([code, stderr, archive.requests]).toEqual([2, expect.stringMatching(/--from or --to/), []]);
+});
+
+test("a URL that has no capture in the range is named", async () => {
+  const { run } = await stories(["<h1>T</h1>"]);
+  const { code, stderr } = await run(["scrape", storyUrl(0), storyUrl(7), "--from", "2020", ...TITLE]);
+  expect([code, stderr.match(/\S+(?=: the archive lists no capture)/g)]).toEqual([0, [storyUrl(7)]]);
+});
+
+test("a signal ends a job whose first input never comes", async () => {
+  const silent = { [Symbol.asyncIterator]: () => ({ next: () => new Promise<never>(() => {}) }) };
+  await expect(links(silent, { signal: AbortSignal.timeout(20) }).next()).rejects.toThrow(/timeout/);
 });
