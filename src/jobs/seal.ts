@@ -1,8 +1,9 @@
+import { isOwnProof } from "../formats/manifest/manifest.js";
 import { UsageError } from "../model/errors.js";
 import type { JobOptions } from "../run/options.js";
 import { openReport } from "../run/report.js";
 import type { Stamp } from "./evidence/audit.js";
-import { contentsOf, requireFolder } from "./evidence/contents.js";
+import { contentsOf, locate, requireFolder } from "./evidence/contents.js";
 import type { StampOptions } from "./evidence/sealing.js";
 
 export interface SealOptions extends JobOptions, StampOptions {}
@@ -29,6 +30,8 @@ export async function seal(folder: string, options: SealOptions = {}): Promise<S
   const release = await takeFolder(folder, work);
   try {
     const sealable = await openSealable(folder, work);
+    const sizes = contentsOf(folder).map((file) => (isOwnProof(file) ? 0 : locate(folder, file).bytes));
+    report.expect({ totalBytes: sizes.reduce((sum, bytes) => sum + bytes, 0) });
     const { proof, stamps, complete } = await sealFolder(sealable, { ...work, chosen: () => true });
     const entries = proof.manifest.files;
     sealable.unfinished.clear();

@@ -116,3 +116,11 @@ test("a reply that is no stamp for this request is not kept, and the command say
   expect((await run(["seal", "my study", "--tsa", good.url])).code).toBe(3);
   expect((await verify(folder, good.options)).ok).toBe(true);
 });
+
+test("progress knows how many bytes there are to read, so that it can give the time left", async () => {
+  const folder = folderWith({ a: "12345" });
+  await seal(folder, { tsa: "none" });
+  const seen = [];
+  await seal(put(folder, { b: "123" }), { tsa: "none", onProgress: (progress) => seen.push(progress) });
+  expect(seen.at(-1)).toMatchObject({ bytes: 8, totalBytes: 8 });
+});

@@ -14,7 +14,7 @@ export interface SoundStamp {
 }
 
 /** A stamp that no root could mend, with a clause that says why. */
-export interface BrokenStamp {
+interface BrokenStamp {
   fault: string;
 }
 

@@ -8,7 +8,7 @@ import { inertPage, inertStyles, type Locate } from "./inert-page.js";
 
 const MAX_REDIRECTS = 10;
 
-export interface Replayed {
+interface Replayed {
   type: string;
   body: string | AsyncIterable<Uint8Array>;
 }

@@ -19,7 +19,7 @@ import type { Wanted } from "./wanted.js";
 
 const AT_ONCE = 4;
 
-export interface FetchAllOptions extends DownloadOptions, Pick<Download, "reason" | "visibility"> {
+interface FetchAllOptions extends DownloadOptions, Pick<Download, "reason" | "visibility"> {
   warc: boolean;
 }
 

@@ -12,7 +12,7 @@ export interface Stamp extends SoundStamp {
 }
 
 /** What a folder's manifests claim, and what of that is untrue. Trust and unlisted files are the caller's to judge. */
-export interface Audit {
+interface Audit {
   contents: string[];
   newest: Proof | undefined;
   /** Of all manifests, the newest first. */
@@ -20,7 +20,7 @@ export interface Audit {
   problems: string[];
 }
 
-export interface AuditOptions extends Watch {
+interface AuditOptions extends Watch {
   roots: X509Certificate[];
   /** Goes by sizes, and reads no listed file. */
   quick?: boolean;

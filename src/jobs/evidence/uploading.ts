@@ -15,7 +15,7 @@ import { openNotes } from "./notes.js";
 import { entriesOf, type Proof } from "./proofs.js";
 import type { Targets } from "./targets.js";
 
-export interface Uploaded {
+interface Uploaded {
   /** By file. */
   outcomes: Map<string, Outcome>;
   /** Whether something failed that another try may mend. */

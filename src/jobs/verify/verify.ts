@@ -72,6 +72,7 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
   const all = [...problems, ...unlisted.problems, ...(untrusted ? [untrusted] : [])];
   if (!newest && all.length === 0) all.push(`The folder has no ${MANIFEST}. Make one with backtrawl seal.`);
   const files = newest?.manifest.files ?? [];
+  watch.report.count({ rows: files.length });
   return {
     ok: all.length === 0,
     sealed: contents.some(isOwnProof),

@@ -16,7 +16,7 @@ const SHORTEST_REASON = 20;
 
 export type Visibility = "public" | "private";
 
-export interface Deposit {
+interface Deposit {
   path: string;
   url: string;
   sha256: string;

@@ -94,7 +94,10 @@ test("the command says what holds, who stamped it and when, and a file's name fo
     code: 0,
     stdout: expect.stringContaining(`stamped at ${time} by tsa`),
   });
-  expect((await run(["verify", folder, "--digests-only"])).code).toBe(0);
+  expect(await run(["verify", folder, "--digests-only"])).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/^\d+ files?, in /),
+  });
   put(folder, { "x\nall is well": "" });
   const { code, stdout } = await run(["verify", folder]);
   expect([code, /^all is well/m.test(stdout), /NOT trusted/.test(stdout)]).toEqual([1, false, true]);

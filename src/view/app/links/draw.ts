@@ -12,7 +12,7 @@ export interface Camera {
   zoom: number;
 }
 
-export interface Scene {
+interface Scene {
   slice: Slice;
   names: string[];
   places: Float32Array;
