@@ -29,14 +29,14 @@ function reused(key: string, opening: () => Promise<Catalog>): Promise<Catalog> 
 }
 
 /** Indexes archive files and folders of them, unless that was done before, and returns a handle for `findOriginal`. */
-export async function openOriginals(paths: string[]): Promise<string> {
+export async function openOriginals(paths: string[], signal?: AbortSignal): Promise<string> {
   const named = [...new Set(paths.map((path) => resolve(path)))].sort();
   const files = new Set<string>();
   for (const path of named) {
     const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
     for (const file of isFolder ? await filesUnder(path, { listClosed: true }) : [path]) files.add(file);
   }
-  const { catalog } = await openCatalog({ base: "", paths: ["originals", ...named], files: () => [...files] });
+  const { catalog } = await openCatalog({ base: "", paths: ["originals", ...named], files: () => [...files], signal });
   catalog.close();
   open.delete(catalog.path);
   return catalog.path;

@@ -58,7 +58,7 @@ export class Indexer {
   }
 
   async #addRecords(into: Into, volume: Volume, number: number, offset: number): Promise<void> {
-    for await (const item of readRecords(volume, { from: { offset, skip: 0 } })) {
+    for await (const item of readRecords(volume, { from: { offset, skip: 0 }, signal: this.signal })) {
       this.signal?.throwIfAborted();
       if (item.kind === "damage") this.#noteDamage(into, item.error, volume.path);
       if (item.kind !== "record") continue;

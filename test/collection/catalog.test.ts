@@ -93,3 +93,9 @@ test("a capture is found again by its exact URL and second, also after its file 
   writeFileSync(path, warc([on("02")]));
   expect(await find(HOME, "02")).toBe("day 02");
 });
+
+test("the indexing of originals ends when it is aborted", async () => {
+  await expect(openOriginals([scratchFile("a.warc", warc([on("01")]))], AbortSignal.abort())).rejects.toThrow(
+    /aborted/,
+  );
+});

@@ -103,10 +103,11 @@ export async function* itemsFrom(
   volume: Volume,
   file: Bytes,
   start: number,
+  signal?: AbortSignal,
 ): AsyncGenerator<ArchiveRecord | Damage, number> {
   const nextPlace = placesFrom(start);
   for (let at = start; ; ) {
-    const run = await readRun(file, at, volume.format);
+    const run = await readRun(file, at, volume.format, signal);
     yield* runItems(volume, run, at, nextPlace, at > start);
     if (!run.fault) return run.end;
     at = memberAfterDamage(file, run.end, volume.format);

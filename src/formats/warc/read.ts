@@ -24,7 +24,7 @@ export async function* readRecords(
   stretch: Stretch = {},
   file: Bytes = volumeBytes(volume),
 ): AsyncGenerator<ArchiveRecord | Damage | End> {
-  const { from = { offset: 0, skip: 0 }, seek = false } = stretch;
+  const { from = { offset: 0, skip: 0 }, seek = false, signal } = stretch;
   const end = Math.min(stretch.end ?? Infinity, volume.size);
   const slab = stretch.fleeting ? { room: Buffer.alloc(0), reused: true } : undefined;
   let at = from.offset;
@@ -33,7 +33,7 @@ export async function* readRecords(
     at = found < 0 ? end : found;
   }
   const isNew = ({ place }: { place: Place }): boolean => place.offset !== from.offset || place.skip >= from.skip;
-  const faulty = at === 0 ? await faultyPacking(volume) : undefined;
+  const faulty = at === 0 ? await faultyPacking(volume, signal) : undefined;
   if (faulty) {
     for (const item of runItems(volume, faulty, 0, placesFrom(0))) if (isNew(item)) yield item;
     at = volume.size;
@@ -47,7 +47,7 @@ export async function* readRecords(
       if (isNew(lone[0])) yield lone[0];
       at = lone[1];
     } else {
-      const items = itemsFrom(volume, file, at);
+      const items = itemsFrom(volume, file, at, signal);
       let step = await items.next();
       for (let count = 1; !step.done; step = await items.next()) {
         if (isNew(step.value)) yield step.value;

@@ -68,4 +68,6 @@ export interface Stretch {
   end?: number;
   /** The caller is done with each record's payload before it asks for the next, which may then overwrite it. */
   fleeting?: boolean;
+  /** Ends the check of a huge record or of a file compressed whole, during which nothing is given out. */
+  signal?: AbortSignal;
 }

@@ -85,7 +85,7 @@ function endsBefore(opening: Buffer, content: () => Bytes, count: number, format
 }
 
 /** The members from `start` up to the next that opens a record, or up to and with a faulty one. */
-export async function readRun(file: Bytes, start: number, format: Format): Promise<Run> {
+export async function readRun(file: Bytes, start: number, format: Format, signal?: AbortSignal): Promise<Run> {
   const passing = new Passing();
   const open = (): Iterator<Buffer> => members(file.aside(), start);
   for (let at = start, count = 1, pause = MAX_HELD_BYTES; ; count++) {
@@ -97,6 +97,7 @@ export async function readRun(file: Bytes, start: number, format: Format): Promi
       if (passing.size < pause) continue;
       pause += MAX_HELD_BYTES;
       await setImmediate();
+      signal?.throwIfAborted();
     }
     if (typeof step.value !== "number") return { content: passing.bytes(open), checked, end: at, fault: step.value };
     at = step.value;

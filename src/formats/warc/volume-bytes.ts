@@ -13,7 +13,7 @@ export function volumeBytes({ path, start, size, packed }: Omit<Volume, "format"
 }
 
 /** What can be inflated of a plain file that a WACZ compressed, if it fails the WACZ's checksum. */
-export async function faultyPacking(volume: Volume): Promise<Run | undefined> {
+export async function faultyPacking(volume: Volume, signal?: AbortSignal): Promise<Run | undefined> {
   const { path, start, packed, gzipped } = volume;
   if (!packed || gzipped) return undefined;
   const pieces = inflateFrom(fileBytes(path, start, packed.size), 0);
@@ -23,6 +23,7 @@ export async function faultyPacking(volume: Volume): Promise<Run | undefined> {
     crc = crc32(step.value, crc);
     size += step.value.length;
     await setImmediate();
+    signal?.throwIfAborted();
   }
   if (crc === packed.crc && size === volume.size) return undefined;
   const fault = typeof step.value === "number" ? "checksum" : "corrupt";

@@ -25,6 +25,7 @@ export interface RangeWork {
   work: PageWork;
   range: Period | undefined;
   codec: Codec | undefined;
+  signal?: AbortSignal;
 }
 
 /** Why the record is no page, as far as its own head tells. */
@@ -127,7 +128,7 @@ class Gathering {
 export async function* rangeParts(unit: RangeUnit, task: RangeWork): AsyncGenerator<Part> {
   const { volume, seek, end } = unit;
   let read = seek ? undefined : new Gathering(unit.from, unit, task);
-  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true })) {
+  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true, signal: task.signal })) {
     read ??= new Gathering(item.place, unit, task);
     // Damage may share its place with a record, so only a record marks where reading can go on.
     if (item.kind === "end" || (item.kind === "record" && read.isFull)) {

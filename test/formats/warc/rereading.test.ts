@@ -85,3 +85,10 @@ test("a chain of stored blocks that each open a member is not tried from every b
   expect((await all(readRecords(volume))).map(({ kind }) => kind)).toEqual(["damage", "end"]);
   expect(inflated.bytes / bytes.length).toBeLessThan(20);
 });
+
+test.each(packings)("the check of a file %s ends when it is aborted", async (_, pack) => {
+  const volume = await open(pack(tooLong));
+  const inflated = countInflated();
+  await expect(readRecords(volume, { signal: AbortSignal.abort() }).next()).rejects.toThrow(/aborted/);
+  expect(inflated.bytes).toBeLessThan(tooLong.length / 2);
+});
