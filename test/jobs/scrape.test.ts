@@ -135,3 +135,10 @@ test.each([
   );
   expect([error instanceof UsageError, error.message]).toEqual([true, expect.stringMatching(message)]);
 });
+
+test("in a page served as XHTML, a self-closed tag hides and holds nothing", async () => {
+  const body = `<html><head><title/><script src="a.js"/></head><body><div id="top"/><h1>A<br/>B</h1></body></html>`;
+  const { addresses, archive } = await stories([{ body, type: "application/xhtml+xml" }]);
+  const options = { archive: archive.address, fields: { title: "body > h1", breaks: "count(//br)" } };
+  expect(pick(await all(scrape(addresses, options)), "title", "breaks")).toEqual([["A B", "1"]]);
+});

@@ -8,6 +8,8 @@ const sniffing = (): typeof import("encoding-sniffer/sniffer") => require("encod
 const urlCodecs = (): typeof import("@exodus/bytes/whatwg.js") => require("@exodus/bytes/whatwg.js");
 
 const ESCAPE = 0x1b;
+/** HTML ignores the end tags of its empty elements, but takes `</br>` for another break. */
+const SELF_CLOSED = /<(?!br[\s/])([a-z][\w:-]*)(\s[^<>]*)?\/>/gi;
 
 /** The Encoding standard's name for a label: `windows-1252` for `latin1`. */
 export function encodingNamed(label: string): string {
@@ -36,8 +38,10 @@ export function pageEncoding(bytes: Uint8Array, contentType: string | undefined,
   return detectedEncoding(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
 }
 
+/** The page as text for an HTML parser, to which XHTML's `<script/>` would hide all that follows. */
 export function decodePage(bytes: Uint8Array, contentType: string | undefined, encoding?: string): string {
-  return codecs().legacyHookDecode(bytes, pageEncoding(bytes, contentType, encoding));
+  const text = codecs().legacyHookDecode(bytes, pageEncoding(bytes, contentType, encoding));
+  return /xhtml\+xml/i.test(contentType ?? "") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text;
 }
 
 /** Decodes bytes from the middle of a page, such as an attribute's value. */
