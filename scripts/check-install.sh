@@ -13,13 +13,13 @@ for tool in cc c++ gcc g++ clang make cmake node-gyp; do
 done
 export PATH="$work/bin:$PATH" BACKTRAWL_CACHE="$work/cache"
 
-packed=$work/$(cd "$source" && npm pack --silent --pack-destination "$work" | tail -n 1)
+packed=$work/$(cd "$source" && npm pack --loglevel error --pack-destination "$work" | tail -n 1)
 for package in "$packed" "git+file://$source"; do
   echo "Installing $package"
   project=$(mktemp -d -p "$work")
   cd "$project"
   echo '{ "type": "module", "private": true }' >package.json
-  npm install --silent --prefer-offline "$package" @types/node@20
+  npm install --loglevel error --prefer-offline "$package" @types/node@20
   cp "$source"/test/package/stranger.{mjs,mts} .
   node "$source/examples/sample.js" sample
   "$source/node_modules/.bin/tsc" --noEmit --strict --module nodenext --types node stranger.mts
