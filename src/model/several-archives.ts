@@ -1,5 +1,6 @@
 import type { Archive, Memento, MementoQuery } from "./archive.js";
 import { BacktrawlError, BlockedError, NotArchivedError, StatusError, UsageError } from "./errors.js";
+import { noteOutcome, outageOf } from "./outages.js";
 
 /** Several archives as one. Its listings hold the mementos of all, and it opens from the first that can. */
 export function severalArchives(archives: Archive[]): Archive {
@@ -13,14 +14,26 @@ export function severalArchives(archives: Archive[]): Archive {
   };
 }
 
-/** Asks the archives in order. If all fail, the failure that says most is thrown: a passing one, if any was. */
-export async function firstFrom<T>(archives: Archive[], read: (archive: Archive) => Promise<T>): Promise<T> {
-  const errors: BacktrawlError[] = [];
-  for (const archive of archives) {
+/**
+ * Asks the archives in order. If all fail, the failure that says most is thrown: a passing one, if any was.
+ * One that stays down is asked last, or not at all where the site's answer will do (`optional`).
+ */
+export async function firstFrom<T>(
+  archives: Archive[],
+  read: (archive: Archive) => Promise<T>,
+  optional = false,
+): Promise<T> {
+  const down = archives.filter(outageOf);
+  const up = archives.filter((archive) => !down.includes(archive));
+  const errors: BacktrawlError[] = optional ? down.flatMap((archive) => outageOf(archive) ?? []) : [];
+  for (const archive of optional ? up : [...up, ...down]) {
     try {
-      return await read(archive);
+      const found = await read(archive);
+      noteOutcome(archive);
+      return found;
     } catch (error) {
       if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
+      noteOutcome(archive, error);
       errors.push(error);
     }
   }

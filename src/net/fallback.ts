@@ -1,5 +1,5 @@
 import type { Capture } from "../model/capture.js";
-import { ArchiveDownError, BacktrawlError, RefusedError, UnavailableError, UsageError } from "../model/errors.js";
+import { BacktrawlError, RefusedError, UnavailableError, UsageError } from "../model/errors.js";
 import { hasCredentials } from "./credentials.js";
 import { type Ask, type Fetcher, isHead, onlyReads } from "./fetcher.js";
 
@@ -16,27 +16,16 @@ export function parseMode(text: string): Mode {
 
 export interface FallbackOptions {
   mode: Mode;
-  /** Throws when there is no good capture, and itself keeps private URLs from public archives. */
-  fromArchive: (url: string, signal?: AbortSignal) => Promise<Capture>;
+  /** Throws when there is no good capture, and itself keeps private URLs from public archives. `optional` is `firstFrom`'s. */
+  fromArchive: (url: string, signal?: AbortSignal, optional?: boolean) => Promise<Capture>;
   /** Told why the archive gave nothing, whenever the caller gets the live outcome instead. */
   onArchiveError?: (error: BacktrawlError, ask: Ask) => void;
-  /** Gives the record of the archive's outages, where several fetchers share one. */
-  outages?: () => Outages;
-}
-
-export interface Outages {
-  /** The last of those that came in a row. */
-  latest?: { error: ArchiveDownError; count: number; at: number };
 }
 
 export const mayAskArchive = (ask: Ask): boolean => onlyReads(ask) && !hasCredentials(ask);
 
 /** `liveFailure` is what the site gave, when the archive stood in for it. */
 export type Answer = Capture & { liveFailure?: Capture | Error };
-
-/** After so many outages in a row the archive is left alone for a while, or each page would sit through its retries. */
-const OUTAGES = 3;
-const REST = 60_000;
 
 function standIn(ask: Ask, memento: Capture, liveFailure?: Capture | Error): Answer {
   if (isHead(ask)) memento.discard?.();
@@ -55,24 +44,13 @@ function standIn(ask: Ask, memento: Capture, liveFailure?: Capture | Error): Ans
 export function withArchive(live: Fetcher<Capture>, options: FallbackOptions): Fetcher<Answer> {
   const { fromArchive, onArchiveError } = options;
   const mode = parseMode(options.mode);
-  const own: Outages = {};
 
   async function tryArchive(ask: Ask, liveFailure?: Capture | Error): Promise<Answer | undefined> {
-    const outages = options.outages?.() ?? own;
-    const outage = outages.latest;
-    if (outage && outage.count >= OUTAGES && performance.now() - outage.at < REST) {
-      onArchiveError?.(outage.error, ask);
-      return undefined;
-    }
     try {
-      const memento = await fromArchive(ask.url, ask.signal);
-      outages.latest = undefined;
-      return standIn(ask, memento, liveFailure);
+      return standIn(ask, await fromArchive(ask.url, ask.signal, true), liveFailure);
     } catch (error) {
       ask.signal?.throwIfAborted();
       if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
-      const count = (outages.latest?.count ?? 0) + 1;
-      outages.latest = error instanceof ArchiveDownError ? { error, count, at: performance.now() } : undefined;
       onArchiveError?.(error, ask);
       return undefined;
     }

@@ -24,7 +24,7 @@ export interface Web {
   /** The named collection, or else the cache. */
   store(): Promise<Collection>;
   /** The URL's newest good capture in the first archive that has one. */
-  newest(url: string, signal?: AbortSignal): Promise<Capture>;
+  newest(url: string, signal?: AbortSignal, optional?: boolean): Promise<Capture>;
   /** The good capture nearest a period, in the first archive that has one. */
   nearest(url: string, at: Period, options: NearOptions): Promise<Capture>;
   /** The unit's capture, which has a 2xx status. */
@@ -73,10 +73,11 @@ export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
       if (address.startsWith("file:") && collection === undefined) return archive(address);
       return (await import("../collection/keeping.js")).keeping(await archive(address), await store());
     });
-  const fromFirst = async (read: (archive: Archive) => Promise<Capture>): Promise<Capture> =>
-    firstFrom(await Promise.all(settings.archives.map(kept)), read);
+  const fromFirst = async (read: (archive: Archive) => Promise<Capture>, optional?: boolean): Promise<Capture> =>
+    firstFrom(await Promise.all(settings.archives.map(kept)), read, optional);
 
-  const newest: Web["newest"] = (url, signal) => fromFirst((one) => readNewest(one, url, { signal }));
+  const newest: Web["newest"] = (url, signal, optional) =>
+    fromFirst((one) => readNewest(one, url, { signal }), optional);
   const nearest: Web["nearest"] = (url, at, options) => fromFirst((one) => readNearest(one, url, at, options));
 
   /** A link's memento address is only a guess at its page's archive, so the others that were named may answer it. */

@@ -9,6 +9,7 @@ import {
   UnavailableError,
   UsageError,
 } from "../../src/model/errors.js";
+import { firstFrom } from "../../src/model/several-archives.js";
 import { parseMode, withArchive } from "../../src/net/fallback.js";
 import { liveFetcher } from "../../src/net/live.js";
 import { deadAddress, site } from "../support/server.js";
@@ -23,7 +24,9 @@ async function setUp(mode, failure = new NotArchivedError("Not archived.")) {
   });
   const asked = [];
   const errors = [];
-  async function fromArchive(url) {
+  const archives = [{}] as never;
+  const fromArchive = (url, _, optional) => firstFrom(archives, () => read(url), optional);
+  async function read(url) {
     asked.push(url);
     if (/new|never/.test(url)) throw failure;
     return {
@@ -101,3 +104,31 @@ test("a mode is read in any case, and a wrong one lists the right ones", () => {
   expect(() => parseMode("proxy")).toThrow(UsageError);
   expect(() => parseMode("proxy")).toThrow(/fallback, archive-first, archive-only, live-only/);
 });
+
+test.each(["fallback", "archive-only"] as const)(
+  "in %s, an archive that stays down costs the next one no page",
+  async (mode) => {
+    const { url } = await site({});
+    const archives = [{ address: "down" }, { address: "up" }] as never;
+    const waits = [];
+    const read =
+      (page) =>
+      async ({ address }) => {
+        if (address === "down") waits.push(page);
+        if (address === "down") throw new ArchiveDownError("Down.");
+        if (page.endsWith("never")) throw new NotArchivedError("Not archived.");
+        return {
+          url: page,
+          date: new Date(0),
+          status: 200,
+          headers: {},
+          readFrom: address,
+          body: () => Readable.from([]),
+        };
+      };
+    const fromArchive = (page, _, optional) => firstFrom(archives, read(page), optional);
+    const fetch = withArchive(liveFetcher(), { mode, fromArchive });
+    for (let page = 0; page < 3; page++) await fetch({ url: `${url}/never` }).catch(() => {});
+    expect([(await fetch({ url: `${url}/gone` })).readFrom, waits.length]).toEqual(["up", 3]);
+  },
+);

@@ -1,5 +1,3 @@
-import { keeping } from "../../collection/keeping.js";
-import type { Archive } from "../../model/archive.js";
 import { type Capture, isSuccess, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, RefusedError } from "../../model/errors.js";
@@ -64,24 +62,26 @@ export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins
   // Shards divide an archive's rate. A live site is one shard's alone.
   const web = openWeb(settings, { ...hooks, pacer: pacerOfShare(hooks.pacer ?? sharedPacer(), settings.shard) });
 
-  // Finding a good capture opens others on the way, from other years too. The cache takes those, not the crawl's folder.
-  async function cached(address: string): Promise<Archive> {
-    const archive = await web.archive(address);
-    return address.startsWith("file:") ? archive : keeping(archive, await web.store());
-  }
-
   function orArchive(live: Fetcher<Capture>, mayFollow: (url: string) => boolean): Fetcher<Capture> {
-    async function fromArchive(asked: string, signal?: AbortSignal): Promise<Capture> {
+    async function fromArchive(asked: string, signal?: AbortSignal, optional?: boolean): Promise<Capture> {
       const url = withoutCredentials(asked);
-      return firstFrom(await Promise.all(plan.archive.map(cached)), ({ ...archive }) => {
-        const { open } = archive;
-        archive.open = async (next, ...rest) => {
-          if (next !== url && !mayFollow(next)) throw new LeavesError(next);
-          return open(next, ...rest);
-        };
-        const within = plan.within ?? Infinity;
-        return plan.at ? readNearest(archive, url, plan.at, { within, signal }) : readNewest(archive, url, { signal });
-      });
+      // Finding a good capture opens others on the way, from other years too. The cache takes those, not the crawl's folder.
+      const archives = await Promise.all(plan.archive.map(web.kept));
+      return firstFrom(
+        archives,
+        ({ ...archive }) => {
+          const { open } = archive;
+          archive.open = async (next, ...rest) => {
+            if (next !== url && !mayFollow(next)) throw new LeavesError(next);
+            return open(next, ...rest);
+          };
+          const within = plan.within ?? Infinity;
+          return plan.at
+            ? readNearest(archive, url, plan.at, { within, signal })
+            : readNewest(archive, url, { signal });
+        },
+        optional,
+      );
     }
     return signedIn(withArchive(live, { mode: plan.mode, fromArchive }));
   }

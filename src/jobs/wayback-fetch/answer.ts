@@ -8,7 +8,7 @@ import { type Ask, compose, type Fetcher, urlOf } from "../../net/fetcher.js";
 import { sharedPacer } from "../../net/pacer.js";
 import { pacing, takeTurn } from "../../net/pacing.js";
 import { pauseWhenAsked } from "../../net/retry-after.js";
-import { readArchived, sharedBy } from "./archives.js";
+import { readArchived } from "./archives.js";
 import type { Choices } from "./choices.js";
 
 /** Another library's way to ask a site. Its responses and errors reach the caller as they are. */
@@ -66,8 +66,7 @@ export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): 
   try {
     const capture = await withArchive(site, {
       mode,
-      outages: () => sharedBy(options).outages,
-      fromArchive: (url, signal) => readArchived(withoutFragment(url), choices, signal),
+      fromArchive: (url, signal, optional) => readArchived(withoutFragment(url), choices, signal, optional),
       onArchiveError: (error) => options.onNotice?.(`The archive gave no copy: ${error.message}`),
     })(ask);
     return capture.archive ? { ...last, memento: capture } : { live: last.failed as T };

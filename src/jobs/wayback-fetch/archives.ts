@@ -1,14 +1,12 @@
 import type { Capture } from "../../model/capture.js";
 import { messageOf } from "../../model/errors.js";
 import { cacheFolder } from "../../model/settings.js";
-import type { Outages } from "../../net/fallback.js";
 import { type Settings, settingsOf } from "../../run/settings.js";
 import { openWeb, type Web } from "../../run/web.js";
 import type { Choices, WaybackOptions } from "./choices.js";
 
 /** The archives behind all requests that have the same settings. */
 interface Shared {
-  outages: Outages;
   opened?: { settings: Settings; web: Web };
   /** The latest request's. A pause holds up all of them alike. */
   onNotice?: WaybackOptions["onNotice"];
@@ -20,7 +18,7 @@ const unfinished = new Set<Shared>();
 /** Or a timeout that is worked out for each request would open the archives anew each time. */
 const wholeSeconds = (timeout: number | undefined): number | undefined => timeout && Math.ceil(timeout);
 
-export function sharedBy({ archive, rate, userAgent, timeout, collection }: WaybackOptions): Shared {
+function sharedBy({ archive, rate, userAgent, timeout, collection }: WaybackOptions): Shared {
   const key = JSON.stringify([
     archive ?? process.env.BACKTRAWL_ARCHIVE,
     rate,
@@ -28,7 +26,7 @@ export function sharedBy({ archive, rate, userAgent, timeout, collection }: Wayb
     wholeSeconds(timeout),
     collection ?? cacheFolder(),
   ]);
-  const shared = known.get(key) ?? { outages: {} };
+  const shared = known.get(key) ?? {};
   known.set(key, shared);
   return shared;
 }
@@ -54,7 +52,12 @@ export function archivesFor(options: WaybackOptions): { settings: Settings; web:
 }
 
 /** The good capture nearest the date, or else the newest, from the first archive that has one. */
-export function readArchived(url: string, { options, at, within }: Choices, signal?: AbortSignal): Promise<Capture> {
+export function readArchived(
+  url: string,
+  { options, at, within }: Choices,
+  signal?: AbortSignal,
+  optional?: boolean,
+): Promise<Capture> {
   const { web } = archivesFor(options);
-  return at ? web.nearest(url, at, { within, signal }) : web.newest(url, signal);
+  return at ? web.nearest(url, at, { within, signal }) : web.newest(url, signal, optional);
 }
