@@ -11,7 +11,7 @@ export const paths = (files: string[]): string[] => files;
 
 /** Gives the index's handle. It is built in the worker's cache, where a later run finds it again. */
 export async function* work(files: string[], { folder, signal }: Bench): AsyncGenerator<string> {
-  const built = await indexOriginals(files);
+  const built = await indexOriginals(files, signal);
   // A process keeps an index open by its name, so each gets a new one.
   const shared = draftOf(join(folder, "originals"));
   const release = await lock(`${built}.lock`, signal);

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { BIN, csv, pick, shell } from "../support/command.js";
@@ -68,4 +68,26 @@ test.skipIf(process.platform === "win32")("a piped archive that the disk can't t
     env: { ...process.env, TMPDIR: temporary },
   });
   expect([status, String(stderr), readdirSync(temporary)]).toEqual([1, expect.stringContaining("set TMPDIR"), []]);
+});
+
+test.skipIf(process.platform === "win32")("Ctrl-C ends a run that is indexing the originals of revisits", async () => {
+  const hundred = warcGz(Array(100).fill(page("b")));
+  const folder = folderOf({
+    "0.warc.gz": warcGz([revisit(page("0"))]),
+    "b.warc.gz": Buffer.concat(Array(2000).fill(hundred)),
+  });
+  const catalogs = join(process.env.BACKTRAWL_CACHE, "catalogs");
+  const { code, stdout } = await shell()
+    .run(["links", folder])
+    .stopWhen(() => existsSync(catalogs), "SIGINT");
+  expect([code, csv(stdout)]).toEqual([130, []]);
+  const [catalog] = readdirSync(catalogs);
+  const built = statSync(join(catalogs, catalog, "catalog-1.db"), { throwIfNoEntry: false });
+  expect(built?.size ?? 0).toBeLessThan(10_000_000);
+});
+
+test("a file that is named like an archive and is none is not refused as a table", async () => {
+  const folder = folderOf({ "b.warc": "<html>Not found</html>" });
+  const { code, stderr } = await shell().run(["links", join(folder, "b.warc")]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("b.warc is no WARC")]);
 });

@@ -28,7 +28,7 @@ export async function localEngine(task: Task, web: Web, signal?: AbortSignal): P
   const underWay = new Set<Promise<unknown>>();
   return {
     start(unit: Unit) {
-      if (unit.kind === "range") return rangeParts(unit, { work, range, codec });
+      if (unit.kind === "range") return rangeParts(unit, { work, range, codec, signal });
       if (unit.kind === "settled") return begun(settledPart(unit, work));
       const part = limit(() => {
         signal?.throwIfAborted();

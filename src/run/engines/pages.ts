@@ -32,7 +32,7 @@ export function pageEngine(module: URL, plan: unknown): Job["engine"] {
     return joined({
       local,
       ahead: queue ? queue.engine(task, { ...queue, local, originalFiles }) : threadsFor(task),
-      originals: async () => indexOriginals(await originalFiles()),
+      originals: async () => indexOriginals(await originalFiles(), signal),
     });
   };
 }

@@ -58,7 +58,10 @@ async function openTableInput(
 ): Promise<Opened> {
   const { openTable } = await import("../../formats/tables/read.js");
   const knownColumns = column ? [column] : INPUT_COLUMNS;
-  const first = await openTable(bytes, { name, knownColumns });
+  const first = await openTable(bytes, { name, knownColumns }).catch((error: unknown) => {
+    if (!(error instanceof UsageError && namedLikeArchive(name))) throw error;
+    throw new UsageError(`${name} is no WARC, ARC or WACZ file, plain or gzipped. Unpack it, or leave it out.`);
+  });
   const { columns } = first;
   const holdsInputs = columns.some((own) => knownColumns.map(columnKey).includes(columnKey(own)));
   const isEmptyList = columns.length === 0 && !namedLikeArchive(name);
