@@ -96,19 +96,9 @@ export const FIELDS: FlagName[] = [
   "recipe",
 ];
 export const ARCHIVE: FlagName[] = ["archive", "rate", "timeout", "userAgent"];
-export const LISTING: FlagName[] = ["from", "to", "scope", "column", "carry", ...ARCHIVE];
+export const LISTING: FlagName[] = ["from", "to", "scope", "column", "carry", "originals", ...ARCHIVE];
 /** What goes with any command that reads pages from any input. */
-export const READING: FlagName[] = [
-  ...LISTING,
-  "per",
-  "at",
-  "within",
-  "originals",
-  "threads",
-  "mode",
-  "collection",
-  "connections",
-];
+export const READING: FlagName[] = [...LISTING, "per", "at", "within", "threads", "mode", "collection", "connections"];
 export const CLUSTER: FlagName[] = ["queue", "queueFolder", "shard"];
 export const OUTPUT: FlagName[] = ["output", "format", "force", "exact", "quiet"];
 

@@ -2,7 +2,7 @@ import type { Progress } from "../run/progress.js";
 
 const BAR = 20;
 
-const figure = (count: number): string => Math.round(count).toLocaleString("en");
+const figure = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function size(bytes: number): string {

@@ -13,6 +13,8 @@ import { originalOf } from "./revisits.js";
 interface Resolved {
   entry: Listed;
   original: Listed | undefined;
+  /** The catalog that lists `original`. */
+  holder: Catalog;
   status: number | undefined;
 }
 
@@ -23,16 +25,22 @@ export async function captureIn(
   name: string,
   url: string,
   timestamp: string,
+  others?: Catalog,
 ): Promise<Capture> {
   await catalog.giveWay();
-  const found = nearest(catalog, url, timestamp);
-  if (found?.original) return captureAt(catalog, found.entry, found.original, archive);
+  const found = nearest(catalog, url, timestamp, others);
+  if (found?.original) return captureAt(catalog, { ...found, original: found.original }, archive);
   if (!found) throw new NotArchivedError(`${name} holds no capture of ${url}. Try another archive.`);
-  throw new NotArchivedError(`${name} holds only revisits of ${url}. Add the files that hold their originals.`);
+  throw new NotArchivedError(`${name} holds only revisits of ${url}. Name their originals with --originals.`);
 }
 
-/** What `Archive.list` gives, from a catalog. */
-export async function* mementosIn(catalog: Catalog, archive: string, query: MementoQuery): AsyncGenerator<Memento> {
+/** What `Archive.list` gives, from a catalog. `others` may hold the originals of its revisits. */
+export async function* mementosIn(
+  catalog: Catalog,
+  archive: string,
+  query: MementoQuery,
+  others?: Catalog,
+): AsyncGenerator<Memento> {
   const { url, scope = "exact", from = "", to = "~", newestFirst = false, signal } = query;
   const runs =
     scope === "exact"
@@ -40,8 +48,9 @@ export async function* mementosIn(catalog: Catalog, archive: string, query: Meme
       : keyRanges(url, scope).map(([low, high]) => catalog.range(low, high, from, to));
   signal?.throwIfAborted();
   for (const run of runs) {
-    for (const second of bySecond(catalog, run)) {
+    for (const second of bySecond(catalog, run, others)) {
       await catalog.giveWay();
+      await others?.giveWay();
       signal?.throwIfAborted();
       const seen = new Set<string>();
       for (const { entry, original, status } of second) {
@@ -58,7 +67,7 @@ export async function* mementosIn(catalog: Catalog, archive: string, query: Meme
 }
 
 /** The entries of each key and second, pages first, and otherwise as they lie in the files. */
-function* bySecond(catalog: Catalog, entries: Iterable<Listed>): Generator<Resolved[]> {
+function* bySecond(catalog: Catalog, entries: Iterable<Listed>, others: Catalog | undefined): Generator<Resolved[]> {
   let second: Resolved[] = [];
   for (const entry of entries) {
     const first = second[0]?.entry;
@@ -66,9 +75,11 @@ function* bySecond(catalog: Catalog, entries: Iterable<Listed>): Generator<Resol
       yield second.sort(pagesFirst);
       second = [];
     }
-    const original = entry.refers ? originalOf(catalog, entry) : entry;
+    const near = entry.refers ? originalOf(catalog, entry) : entry;
+    const holder = near || !others ? catalog : others;
+    const original = near ?? (others && originalOf(others, entry));
     const own = entry.refers && entry.status === 304 ? null : entry.status;
-    second.push({ entry, original, status: original && (own ?? original.status ?? undefined) });
+    second.push({ entry, original, holder, status: original && (own ?? original.status ?? undefined) });
   }
   if (second.length > 0) yield second.sort(pagesFirst);
 }
@@ -79,7 +90,7 @@ function pagesFirst({ entry: a, status: first }: Resolved, { entry: b, status: s
   return Number(isSuccess(second)) - Number(isSuccess(first)) || byPlace;
 }
 
-function nearest(catalog: Catalog, url: string, timestamp: string): Resolved | undefined {
+function nearest(catalog: Catalog, url: string, timestamp: string, others: Catalog | undefined): Resolved | undefined {
   const instant = parsePeriod(timestamp, "The memento's timestamp").start;
   const at = toTimestamp(instant);
   const exact = withoutFragment(webUrl(url)?.href ?? url);
@@ -92,7 +103,7 @@ function nearest(catalog: Catalog, url: string, timestamp: string): Resolved | u
   // A redirect to the very URL asked for, or a revisit without its original, is the answer only if nothing else is.
   let lastResort: Resolved | undefined;
   for (const side of [catalog.history(key, "", at, true), catalog.history(key, at, "~", false)]) {
-    for (const second of bySecond(catalog, side)) {
+    for (const second of bySecond(catalog, side, others)) {
       const best = second.sort(exactFirst).find(usable);
       if (best) {
         found.push(best);
@@ -105,12 +116,16 @@ function nearest(catalog: Catalog, url: string, timestamp: string): Resolved | u
   return found.sort((a, b) => apart(a) - apart(b) || exactFirst(a, b))[0] ?? lastResort;
 }
 
-async function captureAt(catalog: Catalog, entry: Listed, original: Listed, archive: string): Promise<Capture> {
+async function captureAt(
+  catalog: Catalog,
+  { entry, original, holder }: Resolved & { original: Listed },
+  archive: string,
+): Promise<Capture> {
   const readFrom = mementoAddress(archive, entry.timestamp, entry.url);
   // Damage in a body names the file that holds it.
-  const file = catalog.pathOf(original.name);
+  const file = holder.pathOf(original.name);
   const record = await catalog.read(entry);
-  const capture = entry.refers ? revisitCapture(record, await catalog.read(original), file) : captureOf(record, file);
+  const capture = entry.refers ? revisitCapture(record, await holder.read(original), file) : captureOf(record, file);
   if (!capture) throw new DamagedFileError(file, entry.offset, "has changed since it was indexed");
   const location = capture.headers.location && URL.parse(capture.headers.location, capture.url)?.href;
   return { ...capture, headers: location ? { ...capture.headers, location } : capture.headers, readFrom, archive };

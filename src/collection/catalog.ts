@@ -42,9 +42,11 @@ export async function openOriginals(paths: string[], signal?: AbortSignal): Prom
   return catalog.path;
 }
 
+export const catalogOfOriginals = (handle: string): Promise<Catalog> => reused(handle, () => Catalog.open(handle, ""));
+
 /** The record that holds a revisit's payload. Any thread or process may ask, given the handle. */
 export async function findOriginal(handle: string, revisit: ArchiveRecord): Promise<ArchiveRecord | undefined> {
-  const catalog = await reused(handle, () => Catalog.open(handle, ""));
+  const catalog = await catalogOfOriginals(handle);
   await catalog.giveWay();
   const original = originalOf(catalog, entryOf(revisit));
   return original && catalog.read(original);

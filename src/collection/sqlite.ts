@@ -1,12 +1,12 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import type Database from "libsql";
+import { sqliteFile } from "../formats/sqlite.js";
 import { codeOf } from "../model/errors.js";
 
 export async function openDatabase(path: string): Promise<Database.Database> {
-  const { default: Sqlite } = await import("libsql");
   try {
-    return new Sqlite(path);
+    return sqliteFile(path);
   } catch (error) {
     // libsql doesn't say why a file won't open, and the file system does.
     if (!existsSync(path)) closeSync(openSync(path, "a"));

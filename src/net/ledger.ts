@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type Database from "libsql";
+import { sqliteFile } from "../formats/sqlite.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../model/errors.js";
 import { sleep } from "./waiting.js";
 
@@ -81,9 +82,9 @@ export function ledgerIn(folder: string): Ledger {
   const file = join(folder, "pace.sqlite");
   let connection: Connection | undefined;
 
-  function connect(Sqlite: typeof Database): Connection {
+  function connect(): Connection {
     mkdirSync(folder, { recursive: true });
-    const db = new Sqlite(file);
+    const db = sqliteFile(file);
     try {
       return prepare(db, file);
     } catch (error) {
@@ -99,11 +100,10 @@ export function ledgerIn(folder: string): Ledger {
   }
 
   async function update<T>(work: (page: Page) => T): Promise<T> {
-    const { default: Sqlite } = await import("libsql");
     const deadline = performance.now() + LOCKED_TOO_LONG;
     for (let reopened = false; ; ) {
       try {
-        connection ??= connect(Sqlite);
+        connection ??= connect();
         return connection.update(work);
       } catch (error) {
         if (error instanceof BacktrawlError) throw error;

@@ -12,6 +12,8 @@ export interface Choice {
   wanted?: (memento: Memento) => boolean;
   /** Leaves out a capture with the same content as the one taken before it. */
   changed?: boolean;
+  /** Told of each capture that is left out because its status can't be learnt. */
+  onUnknown?(): void;
 }
 
 export interface Chosen {
@@ -55,14 +57,17 @@ const tieBreak = ({ url, digest, status }: Memento): string => `${url} ${digest}
 export async function* chosenMementos(
   archive: Archive,
   query: MementoQuery,
-  { per, wanted = ({ status }) => isSuccess(status), changed }: Choice,
+  { per, wanted = ({ status }) => isSuccess(status), changed, onUnknown }: Choice,
   after?: string,
 ): AsyncGenerator<Chosen> {
   let previous: Chosen | undefined;
   let taken: Memento | undefined;
   let passing = after;
   for await (const memento of withTiesSorted(archive.list(query))) {
-    if (!wanted(memento)) continue;
+    if (!wanted(memento)) {
+      if (memento.status === undefined) onUnknown?.();
+      continue;
+    }
     const period = `${memento.key} ${memento.timestamp.slice(0, DIGITS[per])}`;
     const cursor = per === "all" ? `${period} ${tieBreak(memento)}` : period;
     if (cursor === previous?.cursor) continue;

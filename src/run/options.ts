@@ -53,6 +53,8 @@ export interface ListOptions extends RangeOptions {
   per?: Per;
   /** Which URLs an input stands for: itself, all that start with it, its host, or its subdomains too. Default: `exact`. */
   scope?: Scope;
+  /** More files and folders in which to look for the originals of revisit records. */
+  originals?: string | readonly string[];
 }
 
 /** How a page is got, given its URL. */
@@ -73,8 +75,6 @@ export interface ReadOptions extends JobOptions, TableOptions, ListOptions, Fetc
   connections?: number;
   /** Threads that read files. The output is the same for any number. Default: one per core, up to 8. */
   threads?: number;
-  /** More files and folders in which to look for the originals of revisit records. */
-  originals?: string | readonly string[];
   /** Hands the work to `worker`s, through the Redis or Valkey at this address: `redis://host:6379`. */
   queue?: string | Queue;
   /** A folder that all workers reach, for jobs and results on their way. Default: the working folder. */

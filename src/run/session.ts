@@ -59,7 +59,7 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       throw error;
     },
   );
-  const web = openWeb(settings, { onNotice, onFailure, pacer });
+  const web = openWeb(settings, { onNotice, onFailure, pacer, originals: want === "listings" ? inputs.paths : [] });
   const expand = division?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
   const expansion = { web, signal, onNotice, choice: { ...job.choice, per: settings.per } };

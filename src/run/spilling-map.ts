@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { createRequire } from "node:module";
-import type Database from "libsql";
+import { sqliteFile } from "../formats/sqlite.js";
 import { scratchFile } from "./scratch.js";
 
 /** A map of texts that moves to a temporary file when it outgrows memory. */
@@ -17,7 +16,7 @@ const digestOf = (text: string): string => createHash("sha256").update(text).dig
 
 function openDisk(): { update(key: string, value: string): boolean; close(): void } {
   const file = scratchFile();
-  const database = new (createRequire(import.meta.url)("libsql") as typeof Database)(file.path);
+  const database = sqliteFile(file.path);
   database.exec(`pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -65536;
     create table entries (key text primary key, value text) without rowid; begin`);
   const upsert = database.prepare(

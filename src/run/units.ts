@@ -61,13 +61,14 @@ async function* listed(
   const input = withoutCredentials(listing.url) || (listing.archives[0] ?? "");
   const faults: Fault[] = [];
   let last = after;
-  let oddLines = 0;
+  let [oddLines, unknown] = [0, 0];
   const onOddLine = (line: string): void => {
     if (++oddLines <= ODD_LINES_SHOWN) onNotice?.(`${input}: left out this line of the index: ${line}`);
   };
   try {
     const query = { ...queryOf(listing), signal, onOddLine };
-    for await (const { memento, cursor } of chosenMementos(await web.index(listing.archives), query, choice, after)) {
+    const counting = { ...choice, onUnknown: () => void unknown++ };
+    for await (const { memento, cursor } of chosenMementos(await web.index(listing.archives), query, counting, after)) {
       const { url, timestamp, archive } = memento;
       const unit: PageUnit = { kind: "memento", url, timestamp, archive, listed: memento, carried };
       last = cursor;
@@ -79,7 +80,11 @@ async function* listed(
   }
   const none = last === undefined && faults.length === 0;
   if (none) onNotice?.(`${input}: the archive lists no capture that fits.`);
-  const skipped = { "unusable index lines": oddLines, "URLs with no capture": Number(none) };
+  const skipped = {
+    "unusable index lines": oddLines,
+    "revisits without their original": unknown,
+    "URLs with no capture": Number(none),
+  };
   yield { unit: { kind: "settled", faults, skipped, carried, closes: input }, position, again: { after: last } };
 }
 

@@ -35,13 +35,18 @@ export interface Web {
 export interface WebHooks extends Pick<ReplayOptions, "onNotice" | "pacer" | "downloads"> {
   /** Told of damage in a local archive. */
   onFailure?: (failure: Failure) => void;
+  /** Where a local archive's revisits may find their originals, beside `settings.originals`. */
+  originals?: string[];
   /** The most that a live body may hold. Default: the limit for a page. */
   maxBytes?: number;
 }
 
-async function openArchive(address: string, net: ReplayOptions, { onFailure }: WebHooks): Promise<Archive> {
+async function openArchive(address: string, net: ReplayOptions, { onFailure, originals }: WebHooks): Promise<Archive> {
   if (address.startsWith("file:")) {
-    return (await import("../collection/local-archive.js")).localArchive(fileURLToPath(address), { onFailure });
+    return (await import("../collection/local-archive.js")).localArchive(fileURLToPath(address), {
+      onFailure,
+      originals,
+    });
   }
   if (address === commonCrawlAddress()) {
     return (await import("../services/commoncrawl/archive.js")).commonCrawlArchive(net);
@@ -55,6 +60,7 @@ export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
   const { rate, userAgent, timeout, within, collection, mode } = settings;
   const { maxBytes = MAX_PAGE_BYTES, onNotice, pacer, downloads } = hooks;
   const net: ReplayOptions = { rate, userAgent, timeout, onNotice, pacer, downloads };
+  const originals = [...(hooks.originals ?? []), ...settings.originals];
   const archives = new Map<string, Promise<Archive>>();
   const keptArchives = new Map<string, Promise<Archive>>();
   let opened: Promise<Collection> | undefined;
@@ -67,7 +73,7 @@ export function openWeb(settings: Settings, hooks: WebHooks = {}): Web {
     return opened;
   }
   const archive = (address: string): Promise<Archive> =>
-    once(archives, address, () => openArchive(address, net, hooks));
+    once(archives, address, () => openArchive(address, net, { ...hooks, originals }));
   const kept = (address: string): Promise<Archive> =>
     once(keptArchives, address, async () => {
       if (address.startsWith("file:") && collection === undefined) return archive(address);

@@ -1,8 +1,8 @@
-import { BlockedError, calendar, mementos } from "backtrawl";
+import { BlockedError, calendar, mementos, scrape } from "backtrawl";
 import { expect, test } from "vitest";
 import { pick } from "../support/command.js";
 import { all } from "../support/lists.js";
-import { scratchFile, warc } from "../support/warc.js";
+import { revisit, scratchFile, warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 
 const HOME = "https://news.example/";
@@ -44,6 +44,22 @@ test("with no onFailure, a blocked site is thrown after the other sites' rows", 
 test("a file lists its own captures", async () => {
   const file = scratchFile("a.warc", warc([{ url: "http://b.example/" }, { url: "http://a.example/x" }]));
   expect(pick(await all(mementos(file)), "url")).toEqual(["http://a.example/x", "http://b.example/"]);
+});
+
+test("a revisit is listed when its original is in another input or under originals, and is otherwise counted", async () => {
+  const fields = { "WARC-Payload-Digest": "sha1:AAAA" };
+  const older = scratchFile(
+    "older.warc",
+    warc([{ url: HOME, date: "2010-01-01T00:00:00Z", body: "<h1>Old</h1>", fields }]),
+  );
+  const newer = scratchFile("newer.warc", warc([revisit({ url: HOME, date: "2011-01-01T00:00:00Z", fields })]));
+  expect(pick(await all(mementos([newer, older])), "date")).toEqual(["2011-01-01T00:00:00Z", "2010-01-01T00:00:00Z"]);
+  const rows = await all(scrape(mementos(newer, { originals: older }), { originals: older, fields: { title: "h1" } }));
+  expect(pick(rows, "date", "title")).toEqual([["2011-01-01T00:00:00Z", "Old"]]);
+
+  const seen = [];
+  expect(await all(mementos(newer, { onProgress: ({ skipped }) => seen.push(skipped) }))).toEqual([]);
+  expect(seen.at(-1)["revisits without their original"]).toBe(1);
 });
 
 test("calendar counts good captures on every day; an open edge lies at the last capture", async () => {

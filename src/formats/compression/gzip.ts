@@ -1,3 +1,9 @@
+import { deflateRawSync } from "node:zlib";
+
+// Node's zlib looks for the processor's CRC instructions only when it first deflates. Without them, checking a
+// member takes five times as long.
+deflateRawSync("");
+
 export const GZIP_MAGIC: Buffer = Buffer.from([0x1f, 0x8b, 8]);
 export const GZIP_TRAILER_BYTES = 8;
 /** Room for the largest extra field, and a name and comment. */

@@ -7,7 +7,9 @@ import type { ArchiveRecord } from "./record.js";
 
 /** A record with no HTTP head has only its own type to go by. HTTP/0.9 knew no type but HTML. */
 function headersOf({ http, fields }: ArchiveRecord): HeaderFields {
-  if (http) return http.headers;
+  // A crawler may rewrite the length of what it cuts, so only this field tells a reader that the body isn't whole.
+  const cut = fields["warc-truncated"];
+  if (http) return cut ? { ...http.headers, "warc-truncated": cut } : http.headers;
   const type = promisesHttp(fields) ? (fields["warc-identified-payload-type"] ?? "text/html") : fields["content-type"];
   return type ? { "content-type": type } : {};
 }

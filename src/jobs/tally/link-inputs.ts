@@ -1,10 +1,11 @@
 import { createReadStream, statSync } from "node:fs";
 import { namedLikeArchive } from "../../collection/files.js";
+import { rejoined } from "../../formats/peek.js";
 import { findColumn, openTable, type Table } from "../../formats/tables/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
-import { lookInto, rejoined } from "../../run/inputs/piped.js";
+import { lookInto } from "../../run/inputs/piped.js";
 import { INPUT_COLUMNS } from "../../run/inputs/row-source.js";
 import type { ReadOptions } from "../../run/options.js";
 import { columnsFor, type GivenRow, hasLinks, LINK_COLUMNS, linkCells } from "./link-rows.js";

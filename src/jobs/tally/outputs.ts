@@ -4,7 +4,7 @@ import type { Writable } from "node:stream";
 import { messageOf, UsageError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
-import { destinationOf, refuseInputAsOutput, storing } from "../../run/output/destination.js";
+import { destinationOf, isDevice, refuseInputAsOutput, storing } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { formatOf } from "../../run/output/write-table.js";
 
@@ -29,7 +29,7 @@ export function checkTableFormat(output: string | Writable, how: { format?: stri
 
 /** A summary is written after all the reading, which may take days, so what would stop it is looked for first. */
 export function checkOutput(output: string | Writable, inputs: Inputs, force: boolean | undefined): void {
-  if (typeof output !== "string" || output.startsWith("/dev/")) return;
+  if (typeof output !== "string" || isDevice(output)) return;
   const list: unknown[] = Array.isArray(inputs) ? inputs : [inputs];
   const paths = list.filter((input): input is string => typeof input === "string" && existsSync(input));
   refuseInputAsOutput(output, paths);
@@ -41,7 +41,7 @@ export function checkOutput(output: string | Writable, inputs: Inputs, force: bo
 
 /** Keeps the list of the inputs that failed beside the output, and takes an earlier run's away. */
 export function keepFailedList(list: string | undefined, output: string | Writable | undefined): void {
-  if (typeof output !== "string" || output.startsWith("/dev/")) return;
+  if (typeof output !== "string" || isDevice(output)) return;
   const path = failedListOf(output);
   storing(path, () => (list && existsSync(list) ? copyFileSync(list, path) : rmSync(path, { force: true })));
 }

@@ -12,7 +12,10 @@ export interface WaybackFetch {
   history(url: string | URL, options?: HistoryOptions): AsyncGenerator<WaybackResponse>;
 }
 
-export interface WaybackFetchOptions extends WaybackOptions, Pick<RequestInit, "dispatcher"> {}
+export interface WaybackFetchOptions extends WaybackOptions {
+  /** An undici dispatcher for requests to sites. The DOM's `RequestInit` has no such option to borrow the type from. */
+  dispatcher?: object;
+}
 
 function liveResponse(response: Response, earlier: Provenance["earlier"]): WaybackResponse {
   const marks = {
@@ -40,7 +43,7 @@ export function createWaybackFetch(defaults: WaybackFetchOptions = {}): WaybackF
     const { input, init, own, ask } = part(given, options, defaults.userAgent);
     const choices = choose(defaults, own);
     if (!ask) return liveResponse(await platformFetch(input, init), async () => undefined);
-    init.dispatcher ??= defaults.dispatcher;
+    init.dispatcher ??= defaults.dispatcher as RequestInit["dispatcher"];
     ask.signal?.throwIfAborted();
     const found = await answer(ask, choices, fetchClient(input, init, choices.options.timeout));
     if (!found.memento) return liveResponse(found.live, earlierOf(ask, choices.options));

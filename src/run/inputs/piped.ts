@@ -1,6 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { rejoined } from "../../formats/peek.js";
 import { isArchiveHead } from "../../formats/warc/volumes.js";
 import { StorageError } from "../../model/errors.js";
 import { scratchFile } from "../scratch.js";
@@ -9,16 +10,6 @@ import { scratchFile } from "../scratch.js";
 export type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
 
 const ENOUGH = 64 * 1024;
-
-/** Puts items that were taken from an iterator back in front of it. */
-export async function* rejoined<T>(taken: readonly T[], rest: AsyncIterator<T>): AsyncGenerator<T> {
-  try {
-    yield* taken;
-    for (let next = await rest.next(); !next.done; next = await rest.next()) yield next.value;
-  } finally {
-    await rest.return?.();
-  }
-}
 
 /** Threads, revisits and recovery from damage all read a file more than once, so a piped archive is stored first. */
 export async function lookInto(stream: AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<Piped> {

@@ -74,9 +74,7 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
     if (record.type === "revisit") return { ...found, status: 304, headers: {}, async *body() {} };
     const capture = captureOf(record, readFrom);
     if (!capture) throw new DamagedFileError(placed.place.filename, placed.place.offset, "holds no capture");
-    // Common Crawl rewrites the Content-Length of what it cuts, so only this field tells.
-    const cut = record.fields["warc-truncated"];
-    return { ...capture, ...found, headers: cut ? { ...capture.headers, "warc-truncated": cut } : capture.headers };
+    return { ...capture, ...found };
   }
 
   return {

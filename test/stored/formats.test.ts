@@ -1,0 +1,94 @@
+// What a release stored must open in every later one. Each folder in test/fixtures/stored was written by the first test
+// below, with KEEP_STORED_AS naming it, and must never change.
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { authority } from "../support/authority.js";
+import { pick } from "../support/command.js";
+import { readTable } from "../support/stories.js";
+import { crawl, madeUpWeb, OUTPUTS, PAGES, SITE, scrape } from "./made-up-web.js";
+
+const FIXTURES = "test/fixtures/stored";
+const TITLES = PAGES.map((page) => `Page ${page}`);
+
+/** Leaves a collection, a crawl that was interrupted, tables with a passing failure, and a folder sealed twice. */
+async function store() {
+  const { run, write, folder, requests, trouble } = await madeUpWeb();
+  write("recipe.json", '{ "version": 1, "fields": { "title": ["h2", "h1"] } }\n');
+  trouble.down.add("1");
+  for (const output of OUTPUTS) expect((await run(scrape(output, PAGES.slice(0, 4)))).code).toBe(3);
+  trouble.down.clear();
+
+  const tsa = await authority();
+  write("root.pem", readFileSync(tsa.ca));
+  for (const page of ["0", "1"]) {
+    expect((await run(["capture", SITE + page, "-d", "sealed", "--tsa", tsa.url, "--ca", "root.pem"])).code).toBe(0);
+  }
+
+  trouble.silent.add("3");
+  const stopped = await run(crawl).stopWhen(() => requests.some(({ path }) => path === `${SITE}3`), "SIGINT");
+  expect(stopped.code).toBe(130);
+  return folder;
+}
+
+async function copyOf(stored) {
+  const web = await madeUpWeb();
+  cpSync(stored, web.folder, { recursive: true });
+  return web;
+}
+
+async function expectToOpen(stored) {
+  const { run, rows, table, path, requests } = await copyOf(stored);
+  const kept = await rows([
+    "scrape",
+    SITE,
+    "--scope",
+    "prefix",
+    "--from",
+    "2020",
+    "--archive",
+    "collection",
+    "-f",
+    "title=h1",
+  ]);
+  expect([pick(kept, "title"), requests]).toEqual([["Page 0", "Page 2", "Page 3"], []]);
+
+  for (const output of OUTPUTS) {
+    expect((await run(scrape(output))).code).toBe(0);
+    expect(pick(await readTable(path("tables", output)), "title")).toEqual(TITLES);
+  }
+  expect(
+    requests
+      .splice(0)
+      .map(({ path }) => path.at(-1))
+      .sort(),
+  ).toEqual(["1", "4", "5"]);
+
+  expect((await run(crawl)).code).toBe(0);
+  expect(pick(table("crawl/extracted.csv"), "title")).toEqual(TITLES);
+  expect(pick(requests, "path")).not.toContain(`${SITE}1`);
+
+  const [earlier] = readdirSync(path("sealed/proofs"));
+  for (const folder of ["sealed", `sealed/proofs/${earlier}`]) {
+    expect((await run(["verify", folder, "--ca", "root.pem"])).code).toBe(0);
+  }
+}
+
+test("what this release stores opens", async () => {
+  const stored = await store();
+  const { KEEP_STORED_AS } = process.env;
+  if (KEEP_STORED_AS)
+    cpSync(stored, join(FIXTURES, KEEP_STORED_AS), { recursive: true, errorOnExist: true, force: false });
+  await expectToOpen(stored);
+});
+
+test.each(readdirSync(FIXTURES))("what release %s stored opens", (release) => expectToOpen(join(FIXTURES, release)));
+
+test("a journal from a newer release is refused, and its output left as it is", async () => {
+  const { run, read, write } = await copyOf(join(FIXTURES, "0.1.0"));
+  const journal = "tables/.backtrawl/out.csv.journal";
+  write(journal, read(journal).toString().replace('"format":1', '"format":2'));
+  const before = read("tables/out.csv");
+  const { code, stderr } = await run(scrape("out.csv"));
+  expect([code, stderr, read("tables/out.csv")]).toEqual([2, expect.stringContaining("newer backtrawl"), before]);
+});
