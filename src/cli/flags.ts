@@ -116,7 +116,7 @@ export function withFlags(command: Command, ...names: FlagName[]): Command {
 export async function queueOptions({ queue, queueFolder, output }: ReadOptions & OutputFlags): Promise<ReadOptions> {
   if (typeof queue !== "string") return {};
   const { redisQueue } = await import("../cluster/queue.js");
-  (await import("../cluster/heap.js")).collectLessOften();
+  (await import("../run/tuning.js")).tuneForBytes();
   const beside = output === undefined || output.startsWith("/dev/") ? undefined : dirname(output);
   return { queue: redisQueue(queue), queueFolder: queueFolder ?? beside };
 }

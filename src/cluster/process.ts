@@ -10,7 +10,7 @@ import { withoutCredentials } from "../model/urls.js";
 import type { Pacer } from "../net/pacer.js";
 import { abortable } from "../net/waiting.js";
 import { plainError } from "../run/fault.js";
-import { collectLessOften } from "./heap.js";
+import { tuneForBytes } from "../run/tuning.js";
 import { type Order, type Outcome, orderPath, resultPath, type Ticket, writeItems } from "./job-files.js";
 import type { Kind } from "./kind.js";
 import { KINDS } from "./kinds.js";
@@ -20,7 +20,7 @@ import { confined, rootGuard } from "./root.js";
 const WANTED_EVERY = 1000;
 
 const { address, roots }: { address: string; roots: string[] } = JSON.parse(process.env.BACKTRAWL_WORKER ?? "{}");
-collectLessOften();
+tuneForBytes();
 const stopping = new AbortController();
 for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stopping.abort());
 // The worker was killed, and another is about to take this job.

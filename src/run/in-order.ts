@@ -34,7 +34,7 @@ export async function* inOrder(
     for await (const part of parts) {
       yield place(part, placed);
       // Files are read without a pause, which would starve timers and signals.
-      if (performance.now() - breathed > 50) breathed = await breathe().then(() => performance.now());
+      if (performance.now() - breathed > 10) breathed = await breathe().then(() => performance.now());
       signal.throwIfAborted();
     }
   }

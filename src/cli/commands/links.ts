@@ -28,6 +28,7 @@ export function links(program: Command): void {
         flags,
         async ({ hooks, output }) => {
           const job = await import("../../jobs/links/links.js");
+          (await import("../../run/tuning.js")).tuneForBytes();
           await job.links(inputs, { ...flags, ...hooks, ...(await queueOptions(flags)) }).writeTo(output, flags);
         },
         { row: "link" },

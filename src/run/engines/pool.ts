@@ -19,16 +19,19 @@ const RANGES_AHEAD = 3;
 /** Left alone, V8 lets this grow to 48 over a long run, and dead buffers pile up with it. */
 const YOUNG_MB = 24;
 
-/** Reads ranges in worker threads, which start as they are needed and take the ranges in order. */
+/**
+ * Reads ranges in worker threads, with the caller's own thread as one of `threads`. Workers take the ranges that lie
+ * furthest ahead. One that none has taken when its turn comes gives no parts, and the caller reads it itself.
+ */
 export function poolEngine(task: Task): Engine {
   const { threads } = task.settings;
   const workers: Worker[] = [];
   const idle: Worker[] = [];
-  const waiting = new Set<Order>();
+  const waiting: Order[] = [];
   const ports = new Set<MessagePort>();
   const crash = new AbortController();
 
-  function spawn(): Worker {
+  function spawn(): void {
     // The flags of a program run with `node -e` would keep a worker from loading its file.
     const worker = new Worker(new URL("./thread.js", import.meta.url), {
       workerData: task,
@@ -41,14 +44,13 @@ export function poolEngine(task: Task): Engine {
       dispatch();
     });
     workers.push(worker);
-    return worker;
   }
 
   function dispatch(): void {
-    for (const order of waiting) {
-      if (idle.length === 0 && workers.length >= threads) return;
-      waiting.delete(order);
-      (idle.pop() ?? spawn()).postMessage(order, [order.port]);
+    while (idle.length > 0) {
+      const order = waiting.pop();
+      if (!order) return;
+      idle.pop()?.postMessage(order, [order.port]);
     }
   }
 
@@ -57,12 +59,13 @@ export function poolEngine(task: Task): Engine {
     const { port1: port, port2 } = new MessageChannel();
     ports.add(port);
     const order = { unit, port: port2 };
-    waiting.add(order);
+    waiting.push(order);
+    if (workers.length < threads - 1) spawn();
     dispatch();
     let answers: AsyncIterator<Answer[]> | undefined;
     const end = async (): Promise<IteratorResult<Part>> => {
       // A range inside a large record is given up unread, and a closed port can't be sent to a thread.
-      waiting.delete(order);
+      if (waiting.includes(order)) waiting.splice(waiting.indexOf(order), 1);
       ports.delete(port);
       port.close();
       await answers?.return?.();
@@ -75,6 +78,7 @@ export function poolEngine(task: Task): Engine {
       return: end,
       async next() {
         crash.signal.throwIfAborted();
+        if (waiting.includes(order)) return end();
         answers ??= on(port, "message", { signal: crash.signal });
         const { value } = await answers.next().catch((error: unknown) => Promise.reject(crash.signal.reason ?? error));
         const [answer] = value as [Answer];
@@ -90,7 +94,7 @@ export function poolEngine(task: Task): Engine {
     start,
     weight: () => 1 / (threads * RANGES_AHEAD),
     async close() {
-      waiting.clear();
+      waiting.length = 0;
       for (const port of ports) port.close();
       await Promise.all(workers.map((worker) => worker.terminate()));
     },

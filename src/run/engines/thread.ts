@@ -11,6 +11,8 @@ import { rangeParts } from "./range.js";
 /** What a thread may have sent of one range that the writer hasn't taken yet. */
 const UNTAKEN_BYTES = 32 * 1024 * 1024;
 
+const ASK_AHEAD_BYTES = 1536 * 1024;
+
 const task: Task = workerData;
 const [work, codec] = await Promise.all([loadWork(task), task.encoding && openCodec(task.encoding)]);
 
@@ -20,6 +22,13 @@ function sizeOf({ block, batches }: Part): number {
 }
 
 async function answer({ unit, port }: Order): Promise<void> {
+  // The thread that hands out ranges reads some too and answers late, so the next is asked for in good time.
+  const nearlyDone = (unit.end ?? unit.volume.size) - ASK_AHEAD_BYTES;
+  let asked = false;
+  const askForMore = (): void => {
+    if (!asked) parentPort?.postMessage("idle");
+    asked = true;
+  };
   const send = (message: Answer): void => port.postMessage(message);
   const untaken: number[] = [];
   let [held, closed] = [0, false];
@@ -39,13 +48,17 @@ async function answer({ unit, port }: Order): Promise<void> {
       held += size;
       // A block is copied: once a thread has transferred any buffer, V8 checks each read of bytes, which costs more.
       send({ part });
+      if (part.span && part.span.next.offset >= nearlyDone) askForMore();
       while (held > UNTAKEN_BYTES && !closed) await room.wait();
       if (closed) return;
     }
     send({ done: true });
   } catch (error) {
     send({ error: plainError(error as Error) });
+  } finally {
+    askForMore();
   }
 }
 
-parentPort?.on("message", (order: Order) => answer(order).then(() => parentPort?.postMessage("idle")));
+parentPort?.on("message", answer);
+parentPort?.postMessage("idle");
