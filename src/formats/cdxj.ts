@@ -10,18 +10,6 @@ export interface CdxjLine {
 export const formatCdxj = ({ key, timestamp, fields }: CdxjLine): string =>
   `${key} ${timestamp} ${JSON.stringify(fields)}`;
 
-/** Undefined for anything that isn't a CDXJ line. */
-export function parseCdxj(line: string): CdxjLine | undefined {
-  const [, key, timestamp, json] = /^(\S+) (\d{4,17}) (\{.*\})\s*$/s.exec(line) ?? [];
-  if (!key || !timestamp || !json) return undefined;
-  try {
-    const fields = Object.entries(JSON.parse(json)).map(([name, value]) => [name, String(value)]);
-    return { key, timestamp, fields: Object.fromEntries(fields) };
-  } catch {
-    return undefined;
-  }
-}
-
 const PATH_SESSION = /\/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)\/(?=[^?]{1,1000}\.aspx)/;
 const QUERY_SESSIONS = [
   /jsessionid=[0-9a-z]{32}(?:&|$)/,

@@ -1,9 +1,12 @@
+// V8's flags hold for a whole process, so only backtrawl's own processes set them, and never the library.
 import { setFlagsFromString } from "node:v8";
 
-/**
- * Sets V8 up for a process that moves rows as bytes. The flags hold for the whole process, so only backtrawl's own
- * processes call this, and never the library.
- */
+/** For a process that parses pages. Left alone, V8 lets dead trees grow the heap to four times what is alive. */
+export function tuneForTrees(): void {
+  setFlagsFromString("--heap-growing-percent=60");
+}
+
+/** For a process that moves rows as bytes. */
 export function tuneForBytes(): void {
   // Beside so small a heap, the bytes set off a full collection every few blocks.
   setFlagsFromString("--heap-growing-percent=300");

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatCdxj, parseCdxj, surtKey } from "../../src/formats/cdxj.js";
+import { formatCdxj, surtKey } from "../../src/formats/cdxj.js";
+import { parseCdxj } from "../support/cdxj.js";
 
 test.each([
   ["https://www.Example.org", "org,example)/"],
@@ -27,8 +28,4 @@ test("any text gives a line that reads back the same", () => {
     }),
     { seed: 1 },
   );
-});
-
-test("what isn't a line reads as nothing", () => {
-  expect(["", "org,example)/ 20201001000041 {cut}", " CDX N b a"].map(parseCdxj)).toEqual(Array(3).fill(undefined));
 });

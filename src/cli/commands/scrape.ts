@@ -40,6 +40,7 @@ export function scrape(program: Command): void {
       perform(flags, async ({ hooks, output }) => {
         const job = await import("../../jobs/scrape/scrape.js");
         const { parseFields } = await import("../../jobs/scrape/plan.js");
+        (await import("../../run/tuning.js")).tuneForTrees();
         const options = { ...flags, ...hooks, ...(await queueOptions(flags)), fields: parseFields(field) };
         await job.scrape(inputs, options).writeTo(output, flags);
       }),
