@@ -48,10 +48,7 @@ describe("on a site that answers", () => {
         },
       ],
     ],
-    [
-      "a Request with a body",
-      (at) => [new Request(at("/307"), { ...post, referrer: at("/from"), headers: { a: "1" } })],
-    ],
+    ["a Request with a body", (at) => [new Request(at("/307"), { ...post, headers: { a: "1" } })]],
     ["a Request with other options", (at) => [new Request(at("/echo"), post), { method: "PUT" }]],
     ["a Request for the options", (at) => [at("/echo"), new Request(at("/"), { method: "DELETE" })]],
     ["a streamed body", (at) => [at("/echo"), { ...post, body: new Blob(["a"]).stream(), duplex: "half" }]],
@@ -81,6 +78,13 @@ describe("on a site that answers", () => {
     }
     expect(await outcome(fetch)).toEqual(await outcome(globalThis.fetch));
     expect(archive.requests).toEqual([]);
+  });
+
+  // Not compared with `fetch`, which drops it in Node 24.
+  test("a Request's referrer is sent", async () => {
+    const { fetch, at } = await setUp(pages);
+    const [, headers] = await (await fetch(new Request(at("/307"), { ...post, referrer: at("/from") }))).json();
+    expect(headers.referer).toBe(at("/from"));
   });
 
   test("it resolves before the body ends, with any number of requests open", async () => {
