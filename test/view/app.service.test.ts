@@ -209,6 +209,8 @@ test("an archived page runs no script, and connects to nothing but its own embed
     { url: "https://a.example/drawing", body: drawing, headers: { "Content-Type": "image/svg+xml" } },
   ]);
   const { page, url, frame, shows } = await opened(file, "pages");
+  // The app's own requests may still be under way, and must not count as the archived page's.
+  await page.goto("about:blank");
   const answered = [];
   page.on("response", (response) => answered.push(new URL(response.url()).pathname));
   await page.goto(`${url}archived/page?at=2016&url=https://a.example/`, { waitUntil: "networkidle" });
