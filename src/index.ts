@@ -59,7 +59,7 @@ export {
   UsageError,
 } from "./model/errors.js";
 export { VERSION } from "./model/settings.js";
-export type { Mode } from "./net/fallback.js";
+export type { Mode } from "./read/modes.js";
 export type { Input, Inputs } from "./run/inputs/inputs.js";
 export type { OutputOptions, ReadOptions } from "./run/options.js";
 export type { Progress } from "./run/progress.js";

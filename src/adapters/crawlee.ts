@@ -114,8 +114,8 @@ export class WaybackHttpClient implements BaseHttpClient {
   ): Promise<Answer<T>> {
     const visit = wayback as Visit | undefined;
     const choices = choose(this.options, visit?.own);
-    const ask = askOf(request as HttpRequest<Type>);
-    const found = await answer<T>(ask, choices, {
+    const requested = askOf(request as HttpRequest<Type>);
+    const found = await answer<T>(requested, choices, {
       async send() {
         const response = await site.send(guarded(request as HttpRequest<Type>));
         noteCookies(request as HttpRequest<Type>, response.headers);
@@ -131,7 +131,7 @@ export class WaybackHttpClient implements BaseHttpClient {
     if (!found.memento) return found;
     if (found.failed) site.discard(found.failed);
     const { date: timestamp, readFrom } = found.memento;
-    const earlier = earlierOf(ask, choices.options, found.memento);
+    const earlier = earlierOf(requested, choices.options, found.memento);
     if (visit) visit.memento = { timestamp, readFrom, earlier, originalStatus: found.failed?.statusCode };
     return found;
   }

@@ -25,7 +25,7 @@ export const withUploads = (command: Command): Command =>
     .option("--upload <services>", "wayback (Save Page Now), rmorie (needs MORIE_ARCHIVE_KEY) or both", repeated)
     .option("--reason <text>", "why the files are kept; rmorie needs 20 characters")
     .option("--visibility <who>", "at rmorie: public (default) or private")
-    .option("--archive <address>", "another Wayback Machine to ask, at an address that ends in /web")
+    .option("--archive <address>", "another Wayback Machine to request, at an address that ends in /web")
     .option("--rate <n>", "captures a minute to ask of Save Page Now (default: 6)", number)
     .optionsGroup("Network:")
     .option("--timeout <seconds>", "how long one download or upload may take (default: 600)", number);

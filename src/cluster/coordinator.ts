@@ -3,15 +3,15 @@ import { setMaxListeners } from "node:events";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { serialize } from "node:v8";
 import { BacktrawlError, messageOf, UsageError } from "../model/errors.js";
-import type { Pacer } from "../net/pacer.js";
+import { reviveError } from "../model/failures.js";
+import type { RateLimiter } from "../net/rate-limiter.js";
 import { abortable, onAbort, sleep } from "../net/waiting.js";
-import { reviveError } from "../run/fault.js";
-import { storing } from "../run/output/destination.js";
+import { storing } from "../storage/errors.js";
 import { draftOf, type Order, orderPath, readItems, resultPath, type Ticket } from "./job-files.js";
 import type { Kind } from "./kind.js";
 import type { KINDS } from "./kinds.js";
-import { redisPacer } from "./pacer.js";
 import { rollCall, type Workforce } from "./presence.js";
+import { redisLimiter } from "./rate-limiter.js";
 import { connect, shown } from "./redis.js";
 import { claimFolder } from "./run-folder.js";
 import { type Ending, openTickets } from "./tickets.js";
@@ -52,7 +52,7 @@ export interface Coordinator {
     options?: SubmitOptions,
   ): Promise<Iterable<Shape<Name>["item"]>>;
   /** Keeps this process inside the workers' rate limit. */
-  pacer: Pacer;
+  limiter: RateLimiter;
   /** Jobs that the workers can do at once, when last counted. */
   threads(): number;
   /** Calls off what is left, and removes the run's keys and files. */
@@ -171,7 +171,7 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
 
   return {
     submit,
-    pacer: redisPacer(redis),
+    limiter: redisLimiter(redis),
     threads: () => workforce.threads,
     async close() {
       ending.abort();

@@ -1,15 +1,16 @@
 // The job that crawls one site, with the code of a local crawl. Its results go straight into the crawl's folder.
+
 import { fileURLToPath } from "node:url";
 import { crawlSite } from "../jobs/crawl/site.js";
 import type { SiteJob } from "../jobs/crawl/site-job.js";
-import { type Fault, plainError } from "../run/fault.js";
-import { addTally, type Tally } from "../run/progress.js";
+import { type PlainFailure, plainError } from "../model/failures.js";
+import { addStats, type Stats } from "../run/progress.js";
 import type { Bench } from "./kind.js";
 
 const TELL_EVERY = 1000;
 
 export interface Advance {
-  tally: Tally;
+  stats: Stats;
   found: number;
 }
 
@@ -22,12 +23,12 @@ export function paths({ folder, plan }: SiteJob): string[] {
 }
 
 /** Gives what was done after the last message, and any damage that was met in a local archive. */
-export async function* work(job: SiteJob, { signal, pacer, tell }: Bench): AsyncGenerator<Advance | Fault> {
-  const damage: Fault[] = [];
-  let untold: Advance = { tally: {}, found: 0 };
+export async function* work(job: SiteJob, { signal, limiter, tell }: Bench): AsyncGenerator<Advance | PlainFailure> {
+  const damage: PlainFailure[] = [];
+  let untold: Advance = { stats: {}, found: 0 };
   const timer = setInterval(() => {
     tell(untold);
-    untold = { tally: {}, found: 0 };
+    untold = { stats: {}, found: 0 };
   }, TELL_EVERY);
   // The worker's own --threads says how many cores it may use.
   const pace = { ...job.pace, threads: 1 };
@@ -35,11 +36,11 @@ export async function* work(job: SiteJob, { signal, pacer, tell }: Bench): Async
     { ...job, pace },
     {
       signal,
-      pacer,
+      limiter,
       onNotice: tell,
       onFailure: ({ input, error }) => damage.push({ input, error: plainError(error) }),
-      onTally(tally, found) {
-        addTally(untold.tally, tally);
+      onStats(stats, found) {
+        addStats(untold.stats, stats);
         untold.found += found;
       },
     },

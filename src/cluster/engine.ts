@@ -1,13 +1,13 @@
 import { unfinishedWarcs } from "../collection/unfinished.js";
 import { volumeName } from "../formats/warc/volumes.js";
 import { BacktrawlError, UnavailableError, UsageError } from "../model/errors.js";
+import { plainError, reviveError } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
 import { sleep } from "../net/waiting.js";
 import { type Ahead, lostRange } from "../run/engines/joined.js";
 import { begun } from "../run/engines/local.js";
 import { pageFault } from "../run/engines/page.js";
 import type { Task } from "../run/engines/page-work.js";
-import { plainError, reviveError } from "../run/fault.js";
 import type { Part } from "../run/part.js";
 import type { Coordinating } from "../run/queue.js";
 import type { PageUnit, RangeUnit } from "../run/unit.js";
@@ -85,8 +85,8 @@ export function queueEngine(coordinator: Coordinator, given: Task, run: Coordina
     } catch (error) {
       if (!(error instanceof CrashedError)) throw error;
       if (units.length > 1) return (await Promise.all(units.map((unit) => partsOfPages([unit], true)))).flat();
-      const faults = units.map((unit) => pageFault(unit, new UnavailableError(`The page ${crashNote(error)}.`)));
-      const { value } = await run.local.start({ kind: "settled", faults, carried: units[0]?.carried }).next();
+      const failures = units.map((unit) => pageFault(unit, new UnavailableError(`The page ${crashNote(error)}.`)));
+      const { value } = await run.local.start({ kind: "settled", failures, carried: units[0]?.carried }).next();
       return [value];
     }
   }

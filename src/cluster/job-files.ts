@@ -1,12 +1,13 @@
 // A job's data and its result lie on shared storage. Redis carries their names, and a word on how it went.
+
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { StorageError } from "../model/errors.js";
-import type { PlainError } from "../run/fault.js";
-import { storing } from "../run/output/destination.js";
+import type { PlainError } from "../model/failures.js";
 import type { Part } from "../run/part.js";
+import { storing } from "../storage/errors.js";
 
 /** What Redis holds of a job. */
 export interface Ticket {

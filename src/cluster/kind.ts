@@ -1,11 +1,11 @@
-import type { Pacer } from "../net/pacer.js";
+import type { RateLimiter } from "../net/rate-limiter.js";
 
 /** What a job has to work with. It runs in the coordinator's working folder, alone in its process. */
 export interface Bench {
   /** Aborts when the job is called off or its worker stops. Another worker may then go on with it. */
   signal: AbortSignal;
   /** Keeps all workers inside one rate limit. */
-  pacer: Pacer;
+  limiter: RateLimiter;
   /** Sends a small JSON value to the submitter's `onMessage`. It is lost if no coordinator listens. */
   tell(message: unknown): void;
   /** Refuses paths outside the worker's roots, for those that turn up during the work. */

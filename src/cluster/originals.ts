@@ -1,9 +1,10 @@
 // The job that indexes the originals of revisits, where all workers can read the index.
+
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { lock } from "../collection/sqlite.js";
 import { indexOriginals } from "../run/originals.js";
-import { storing } from "../run/output/destination.js";
+import { storing } from "../storage/errors.js";
+import { lock } from "../storage/lock.js";
 import { draftOf } from "./job-files.js";
 import type { Bench } from "./kind.js";
 

@@ -1,15 +1,16 @@
 // The entry of a worker's child process, which does one job at a time. A crash here costs the worker nothing, and
 // no long parse keeps it from renewing its locks.
+
 import { access, readFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { isAbsolute } from "node:path";
 import { deserialize } from "node:v8";
 import type { SandboxedJob } from "bullmq";
 import { BacktrawlError, codeOf, messageOf, StorageError, UsageError } from "../model/errors.js";
+import { plainError } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
-import type { Pacer } from "../net/pacer.js";
+import type { RateLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
-import { plainError } from "../run/fault.js";
 import { tuneForBytes } from "../run/tuning.js";
 import { type Order, type Outcome, orderPath, resultPath, type Ticket, writeItems } from "./job-files.js";
 import type { Kind } from "./kind.js";
@@ -26,13 +27,13 @@ for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stopping.abort(
 // The worker was killed, and another is about to take this job.
 process.on("disconnect", () => process.exit(1));
 
-let connected: Promise<Pacer> | undefined;
+let connected: Promise<RateLimiter> | undefined;
 let guard: { run: string; allow: (paths: string[]) => Promise<void> } | undefined;
 
 /** Jobs that read files never need Redis here. */
-function connectedPacer(): Promise<Pacer> {
-  connected ??= Promise.all([import("./pacer.js"), import("./redis.js")])
-    .then(async ([{ redisPacer }, { connect }]) => redisPacer(await connect(address)))
+function connectedLimiter(): Promise<RateLimiter> {
+  connected ??= Promise.all([import("./rate-limiter.js"), import("./redis.js")])
+    .then(async ([{ redisLimiter }, { connect }]) => redisLimiter(await connect(address)))
     .catch((error: unknown) => {
       connected = undefined;
       // Not the fault of the page that asked, so the job is tried again.
@@ -41,10 +42,10 @@ function connectedPacer(): Promise<Pacer> {
   return connected;
 }
 
-const pacer: Pacer = {
+const limiter: RateLimiter = {
   turn: async (key, perMinute, signal, onPause) =>
-    (await abortable(connectedPacer(), signal)).turn(key, perMinute, signal, onPause),
-  pause: async (key, ms) => (await connectedPacer()).pause(key, ms),
+    (await abortable(connectedLimiter(), signal)).turn(key, perMinute, signal, onPause),
+  pause: async (key, ms) => (await connectedLimiter()).pause(key, ms),
 };
 
 async function perform(job: SandboxedJob<Ticket>, order: Order, signal: AbortSignal): Promise<void> {
@@ -58,7 +59,7 @@ async function perform(job: SandboxedJob<Ticket>, order: Order, signal: AbortSig
   // Paths stay as the user gave them, since rows and messages repeat them.
   if (paths.some((path) => !isAbsolute(path))) process.chdir(cwd);
   const tell = (message: unknown): void => void job.updateProgress({ message }).catch(() => {});
-  const items = kind.work(data, { signal, pacer, tell, allow, run, folder: job.data.folder });
+  const items = kind.work(data, { signal, limiter, tell, allow, run, folder: job.data.folder });
   await writeItems(resultPath(job.data), items, signal);
 }
 

@@ -9,7 +9,7 @@ export function redisQueue(address: string): Queue {
     ]);
     const coordinator = await openCoordinator(address, hooks);
     return {
-      pacer: coordinator.pacer,
+      limiter: coordinator.limiter,
       engine: (task, run) => queueEngine(coordinator, task, run),
       close: coordinator.close,
     };

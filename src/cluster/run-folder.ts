@@ -1,9 +1,9 @@
 import { accessSync, constants, mkdirSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { STATE_FOLDER } from "../collection/files.js";
-import { tryLock } from "../collection/sqlite.js";
 import { codeOf } from "../model/errors.js";
-import { storing } from "../run/output/destination.js";
+import { storing } from "../storage/errors.js";
+import { tryLock } from "../storage/lock.js";
 
 /** Where one coordinator at a time keeps its jobs. */
 export interface RunFolder {

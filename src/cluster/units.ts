@@ -1,13 +1,14 @@
 // The job that turns units into parts, with the engine of a local run.
+
 import { fileURLToPath } from "node:url";
 import { BacktrawlError, UsageError } from "../model/errors.js";
+import { type PlainFailure, plainError } from "../model/failures.js";
+import { openReader, type Reader } from "../read/reader.js";
 import { localEngine } from "../run/engines/local.js";
 import type { Task } from "../run/engines/page-work.js";
-import { type Fault, plainError } from "../run/fault.js";
 import type { Engine, Part } from "../run/part.js";
-import { pacerOfShare } from "../run/shared-pace.js";
+import { limiterOfShare } from "../run/shared-pace.js";
 import type { PageUnit, RangeUnit } from "../run/unit.js";
-import { openWeb, type Web } from "../run/web.js";
 import type { Bench } from "./kind.js";
 
 /** The modules that a task may run, by the names that stand for them in a job. */
@@ -24,7 +25,7 @@ export interface UnitsJob {
 }
 
 /** The parts in order, and then any damage that was met in a local archive. */
-export type UnitsItem = Part | { damage: Fault };
+export type UnitsItem = Part | { damage: PlainFailure };
 
 /** The job can be done once the originals of revisits are indexed. */
 export class OriginalsNeeded extends BacktrawlError {}
@@ -33,8 +34,8 @@ export class OriginalsNeeded extends BacktrawlError {}
 export const LINGER = 1000;
 
 interface Opened {
-  web: Web;
-  damage: Fault[];
+  reader: Reader;
+  damage: PlainFailure[];
   tell: Bench["tell"];
   /** The index of originals whose files were checked. */
   allowed?: string;
@@ -59,13 +60,13 @@ export function paths({ task: { settings }, units }: UnitsJob): string[] {
   ];
 }
 
-function open({ settings }: Task, { pacer, tell }: Bench): Opened {
-  const web = openWeb(settings, {
-    pacer: pacerOfShare(pacer, settings.shard),
+function open({ settings }: Task, { limiter, tell }: Bench): Opened {
+  const reader = openReader(settings, {
+    limiter: limiterOfShare(limiter, settings.shard),
     onNotice: (text) => opened.tell(text),
     onFailure: ({ input, error }) => opened.damage.push({ input, error: plainError(error) }),
   });
-  const opened: Opened = { web, damage: [], tell };
+  const opened: Opened = { reader, damage: [], tell };
   return opened;
 }
 
@@ -91,9 +92,11 @@ export async function* work({ task, units }: UnitsJob, bench: Bench): AsyncGener
       await bench.allow(await filesIn(unit.originals));
       opened.allowed = unit.originals;
     }
-    opened.forRanges ??= await localEngine({ ...task, module }, opened.web);
+    opened.forRanges ??= await localEngine({ ...task, module }, opened.reader);
     const engine =
-      units[0]?.kind === "range" ? opened.forRanges : await localEngine({ ...task, module }, opened.web, bench.signal);
+      units[0]?.kind === "range"
+        ? opened.forRanges
+        : await localEngine({ ...task, module }, opened.reader, bench.signal);
     for (const parts of units.map((unit) => engine.start(unit))) {
       for await (const part of parts) {
         if (part.needsOriginals) throw new OriginalsNeeded("The job stopped at a revisit.");
@@ -104,7 +107,7 @@ export async function* work({ task, units }: UnitsJob, bench: Bench): AsyncGener
   } finally {
     opened.closing = setTimeout(() => {
       runs.delete(bench.run);
-      opened.web.close().catch(() => {});
+      opened.reader.close().catch(() => {});
     }, LINGER);
   }
 }

@@ -1,6 +1,6 @@
 import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
-import { type Memento, type MementoQuery, mementoAddress } from "../model/archive.js";
+import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
 import { fromTimestamp, parsePeriod, toTimestamp } from "../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
@@ -121,7 +121,7 @@ async function captureAt(
   { entry, original, holder }: Resolved & { original: Listed },
   archive: string,
 ): Promise<Capture> {
-  const readFrom = mementoAddress(archive, entry.timestamp, entry.url);
+  const readFrom = mementoUri(archive, entry.timestamp, entry.url);
   // Damage in a body names the file that holds it.
   const file = holder.pathOf(original.name);
   const record = await catalog.read(entry);

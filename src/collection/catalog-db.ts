@@ -1,12 +1,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
-import type Database from "libsql";
 import type { ArchiveRecord, Volume } from "../formats/warc/record.js";
 import { readRecordAt } from "../formats/warc/record-at.js";
 import { codeOf, DamagedFileError, StorageError } from "../model/errors.js";
+import { Database, SHARED_FILE, type SqlValue } from "../storage/sqlite.js";
 import { type Entry, recordId } from "./entry.js";
-import { openDatabase } from "./sqlite.js";
 
 /** Part of every catalog's file name. A catalog can be rebuilt, so a release with another schema makes its own. */
 export const CATALOG_VERSION = 1;
@@ -36,9 +34,6 @@ const COLUMNS = [
 ] as (keyof Entry)[];
 
 const PAGE = 500;
-const QUERIES_PER_TURN = 20;
-
-type Value = string | number | null;
 
 /** An entry, and the file that it lies in. */
 export interface Listed extends Entry {
@@ -50,24 +45,19 @@ export interface Listed extends Entry {
 
 /** The index of some archive files, in SQLite. Many processes and threads may have it open. */
 export class Catalog {
-  readonly #database: Database.Database;
-  /** libsql frees a statement only when it is collected, so each is prepared once. */
-  readonly #statements = new Map<string, Database.Statement>();
-  #queries = 0;
+  readonly #database: Database;
 
   private constructor(
     readonly path: string,
     /** The folder that its file names start from; empty if they are absolute. */
     readonly base: string,
-    database: Database.Database,
   ) {
-    this.#database = database;
+    this.#database = new Database(path, "");
   }
 
   static async open(path: string, base: string): Promise<Catalog> {
-    const catalog = new Catalog(path, base, await openDatabase(path));
-    // Not the write-ahead log, which needs shared memory and so breaks on the network disks of a cluster.
-    catalog.exec("PRAGMA busy_timeout = 60000; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL");
+    const catalog = new Catalog(path, base);
+    catalog.exec(SHARED_FILE);
     catalog.exec(`PRAGMA cache_size = -16000; PRAGMA temp_store = FILE; ${SCHEMA}`);
     return catalog;
   }
@@ -77,29 +67,25 @@ export class Catalog {
     this.exec(LOOKUPS);
   }
 
-  /** Call it in every long loop: libsql frees a query's rows only when the event loop has a turn. */
-  async giveWay(): Promise<void> {
-    if (this.#queries < QUERIES_PER_TURN) return;
-    this.#queries = 0;
-    await setImmediate();
+  giveWay(): Promise<void> {
+    return this.#database.giveWay();
   }
 
   exec(sql: string): void {
     this.#guarded(() => this.#database.exec(sql));
   }
 
-  run(sql: string, ...values: Value[]): void {
-    this.#guarded(() => this.#statement(sql).run(values));
+  run(sql: string, ...values: SqlValue[]): void {
+    this.#guarded(() => this.#database.run(sql, ...values));
   }
 
   /** For any query over the tables. It blocks writers while it runs. */
-  select<Row>(sql: string, ...values: Value[]): Row[] {
-    this.#queries++;
-    return this.#guarded(() => this.#statement(sql).all(values) as Row[]);
+  select<Row>(sql: string, ...values: SqlValue[]): Row[] {
+    return this.#guarded(() => this.#database.all<Row>(sql, ...values));
   }
 
   /** `clauses` is what follows `WHERE`. */
-  entries(clauses: string, ...values: Value[]): Listed[] {
+  entries(clauses: string, ...values: SqlValue[]): Listed[] {
     const columns = "captures.rowid AS row, captures.*, name";
     return this.select(`SELECT ${columns} FROM captures CROSS JOIN files USING (file) WHERE ${clauses}`, ...values);
   }
@@ -130,15 +116,7 @@ export class Catalog {
   }
 
   transaction<Result>(work: () => Result): Result {
-    this.exec("BEGIN IMMEDIATE");
-    try {
-      const result = work();
-      this.exec("COMMIT");
-      return result;
-    } catch (error) {
-      if (this.#database.inTransaction) this.#database.exec("ROLLBACK");
-      throw error;
-    }
+    return this.#guarded(() => this.#database.transaction(work));
   }
 
   /** Enters a file with no records, in place of what was known of it, and returns its number. */
@@ -194,14 +172,7 @@ export class Catalog {
   }
 
   close(): void {
-    this.#statements.clear();
     this.#database.close();
-  }
-
-  #statement(sql: string): Database.Statement {
-    const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
   }
 
   #guarded<Result>(work: () => Result): Result {

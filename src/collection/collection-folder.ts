@@ -2,11 +2,12 @@ import { basename, join } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
 import type { Capture } from "../model/capture.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
+import { storageError } from "../storage/errors.js";
+import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
 import { BrokenCatalogError, type Catalog, type Listed } from "./catalog-db.js";
 import { type CaptureHead, keptHead, type RecordOptions } from "./kept-record.js";
-import { archiveFolder, isCollection, isOwnWarc, makeCollection, ownWarcs, storageError } from "./layout.js";
+import { archiveFolder, isCollection, isOwnWarc, makeCollection, ownWarcs } from "./layout.js";
 import { isWritableCollection, openCatalog } from "./open-catalog.js";
-import { type MeasuredBody, type Spool, spool } from "./spool.js";
 import { Writer } from "./writer.js";
 
 export interface FolderOptions {

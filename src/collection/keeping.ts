@@ -1,4 +1,4 @@
-import { type Archive, mementoAddress } from "../model/archive.js";
+import { type Archive, mementoUri } from "../model/archive.js";
 import type { Store } from "../model/store.js";
 import { withoutSecrets } from "./secrets.js";
 
@@ -9,7 +9,7 @@ export function keeping(archive: Archive, store: Store): Archive {
     list: (query) => archive.list(query),
     async open(url, timestamp, signal) {
       signal?.throwIfAborted();
-      const asked = mementoAddress(archive.address, timestamp, url);
+      const asked = mementoUri(archive.address, timestamp, url);
       const recalled = await store.recall(asked);
       if (recalled) return recalled;
       const kept = await store.keep(await archive.open(url, timestamp, signal), asked);

@@ -7,8 +7,8 @@ import type { Capture, HeaderFields } from "../model/capture.js";
 import { isoDate } from "../model/dates.js";
 import { VERSION } from "../model/settings.js";
 import { withoutCredentials } from "../model/urls.js";
+import type { MeasuredBody } from "../storage/spool.js";
 import { plainRequestHeaders, withoutSecrets } from "./secrets.js";
-import type { MeasuredBody } from "./spool.js";
 
 /** The address that was asked for, on the response that it led to or on a metadata record that refers to it. */
 export const ASKED_FIELD = "Backtrawl-Asked-URI";

@@ -1,17 +1,8 @@
 import { randomBytes } from "node:crypto";
-import {
-  accessSync,
-  constants,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, messageOf, StorageError, UsageError } from "../model/errors.js";
-import { cacheFolder } from "../model/settings.js";
+import { codeOf, UsageError } from "../model/errors.js";
+import { writeAtomicallySync } from "../storage/atomic.js";
 import { STATE_FOLDER } from "./files.js";
 
 const FORMAT_VERSION = 1;
@@ -20,20 +11,6 @@ export const archiveFolder = (collection: string): string => join(collection, "a
 export const indexFolder = (collection: string): string => join(collection, "indexes");
 export const stateFolder = (collection: string): string => join(collection, STATE_FOLDER);
 const formatFile = (collection: string): string => join(stateFolder(collection), "format.json");
-
-export const isFull = (error: unknown): boolean => /^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL)/.test(codeOf(error) ?? "");
-
-/** Words an error of the file system or of SQLite for the user. Any other error stays as it is. */
-export function storageError(folder: string, error: unknown): unknown {
-  const code = codeOf(error) ?? "";
-  if (!(error instanceof Error) || !("syscall" in error || code.startsWith("SQLITE_"))) return error;
-  let problem = `${messageOf(error)}. Check the folder and its disk, and run again`;
-  if (isFull(error)) problem = "the disk is full. What was kept so far can be read. Free some space and run again";
-  const other = folder.startsWith(cacheFolder()) ? "set BACKTRAWL_CACHE to" : "name";
-  if (/^(EACCES|EPERM|EROFS)$/.test(code)) problem = `it is read-only. Make it writable, or ${other} another folder`;
-  if (code.startsWith("SQLITE_BUSY")) problem = "a process that is stopped holds its catalog. Continue or end it";
-  return new StorageError(`Can't write to ${folder}: ${problem}.`, { cause: error });
-}
 
 /** Whether the folder holds our working state. Refuses one from a later release. */
 export function isCollection(folder: string): boolean {
@@ -54,22 +31,7 @@ export function isCollection(folder: string): boolean {
 export function makeCollection(folder: string): void {
   if (isCollection(folder)) return;
   mkdirSync(stateFolder(folder), { recursive: true });
-  const draft = `${formatFile(folder)}.${randomBytes(4).toString("hex")}`;
-  try {
-    writeFileSync(draft, `${JSON.stringify({ version: FORMAT_VERSION })}\n`, { flush: true });
-    renameSync(draft, formatFile(folder));
-  } finally {
-    rmSync(draft, { force: true });
-  }
-}
-
-export function isWritable(path: string): boolean {
-  try {
-    accessSync(path, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  writeAtomicallySync(formatFile(folder), `${JSON.stringify({ version: FORMAT_VERSION })}\n`, { flush: true });
 }
 
 /** The names in a folder, sorted; none if it isn't there. */

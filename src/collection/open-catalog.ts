@@ -2,12 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Failure } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
+import { isWritable, storageError } from "../storage/errors.js";
+import { lock } from "../storage/lock.js";
 import { cachedCatalogPath } from "./catalog-cache.js";
 import { BrokenCatalogError, CATALOG_VERSION, Catalog } from "./catalog-db.js";
 import { type Update, updateCatalog } from "./indexing.js";
-import { isCollection, isWritable, stateFolder, storageError } from "./layout.js";
+import { isCollection, stateFolder } from "./layout.js";
 import { repairAbandoned } from "./repair.js";
-import { lock } from "./sqlite.js";
 import { openUrlIndex } from "./url-index.js";
 
 export interface CatalogSource extends Omit<Update, "files" | "shared"> {

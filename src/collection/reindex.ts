@@ -2,21 +2,12 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { basename, join, posix, relative, resolve } from "node:path";
 import { volumesOf } from "../formats/warc/volumes.js";
 import { BacktrawlError, FailedInputsError, type Failure, UsageError } from "../model/errors.js";
+import { isWritable, storageError } from "../storage/errors.js";
 import type { Catalog } from "./catalog-db.js";
 import { writeCdxj } from "./cdxj-index.js";
 import { filesUnder } from "./files.js";
 import { damageIn } from "./indexing.js";
-import {
-  archiveFolder,
-  indexFolder,
-  isCollection,
-  isOwnWarc,
-  isWritable,
-  makeCollection,
-  namesIn,
-  stateFolder,
-  storageError,
-} from "./layout.js";
+import { archiveFolder, indexFolder, isCollection, isOwnWarc, makeCollection, namesIn, stateFolder } from "./layout.js";
 import { isWritableCollection, openCatalog } from "./open-catalog.js";
 
 export interface ReindexOptions {

@@ -2,11 +2,12 @@ import { closeSync, existsSync, fsyncSync, ftruncateSync, openSync, rmSync, stat
 import { join } from "node:path";
 import { readRecords } from "../formats/warc/read.js";
 import type { Volume } from "../formats/warc/record.js";
+import { isFull } from "../storage/errors.js";
+import { tryLock } from "../storage/lock.js";
 import type { Catalog } from "./catalog-db.js";
 import { removeOldDrafts, writeCdxj } from "./cdxj-index.js";
 import { finishedStamp, Indexer } from "./indexing.js";
-import { archiveFolder, isFull } from "./layout.js";
-import { tryLock } from "./sqlite.js";
+import { archiveFolder } from "./layout.js";
 import { markFinished, predatesBoot, sizeNote, unfinishedWarcs, wholeSize, writerLock } from "./unfinished.js";
 
 export const ownVolume = (path: string, size: number): Volume => ({

@@ -7,12 +7,13 @@ import { StorageError, UsageError } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
 import type { Store } from "../model/store.js";
 import { withoutCredentials } from "../model/urls.js";
+import { isFull, isWritable } from "../storage/errors.js";
+import { checked, type MeasuredBody, spool } from "../storage/spool.js";
 import { cacheCap, evict } from "./cap.js";
 import { CollectionFolder, openOwnCatalog, withBody } from "./collection-folder.js";
 import type { CaptureHead, RecordOptions } from "./kept-record.js";
-import { isCollection, isFull, isWritable, stateFolder } from "./layout.js";
+import { isCollection, stateFolder } from "./layout.js";
 import { isWritableCollection } from "./open-catalog.js";
-import { checked, type MeasuredBody, spool } from "./spool.js";
 import { unfinishedWarcs } from "./unfinished.js";
 
 const MB = 1024 * 1024;

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, fsyncSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { lock } from "../storage/lock.js";
 import { mementosIn } from "./catalog-archive.js";
 import type { Catalog } from "./catalog-db.js";
-import { lock } from "./sqlite.js";
 import { type Totals, totaller } from "./totals.js";
 
 // A catalog can't count its captures or find a word in their URLs without reading every row, which takes seconds for

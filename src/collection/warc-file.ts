@@ -1,10 +1,10 @@
 import { closeSync, fsyncSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { lock } from "../storage/lock.js";
 import type { Catalog } from "./catalog-db.js";
 import { warcinfoRecord } from "./kept-record.js";
 import { archiveFolder, newWarcName } from "./layout.js";
 import { indexFinished, ownVolume } from "./repair.js";
-import { lock } from "./sqlite.js";
 import { markFinished, openFolder, sizeNote, writerLock } from "./unfinished.js";
 
 /**

@@ -1,4 +1,5 @@
 import { warcRecord, warcRecordAsync, warcRecordStream } from "../formats/warc/write.js";
+import { type MeasuredBody, SMALL_BODY } from "../storage/spool.js";
 import type { Catalog, Listed } from "./catalog-db.js";
 import { type Entry, entryOf } from "./entry.js";
 import {
@@ -10,7 +11,6 @@ import {
   type RecordOptions,
   requestRecord,
 } from "./kept-record.js";
-import { type MeasuredBody, SMALL_BODY } from "./spool.js";
 import { WarcFile } from "./warc-file.js";
 
 /** Up to this size, handing a body to another thread costs more than compressing it here. */

@@ -37,7 +37,7 @@ function countByDay(range: Period): LastStep<number> {
       }
       if (unit?.kind !== "settled" || !unit.closes) return [part];
       // Half a listing would show days as empty that are not, so it gives no rows and is done again whole.
-      const batches = part.faults.length > 0 ? [] : [withCarried(daysOf(unit.closes, counts, range), unit.carried)];
+      const batches = part.failures.length > 0 ? [] : [withCarried(daysOf(unit.closes, counts, range), unit.carried)];
       counts = new Map();
       return [{ ...part, batches, again: {} }];
     },

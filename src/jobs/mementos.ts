@@ -1,4 +1,4 @@
-import { type Memento, mementoAddress } from "../model/archive.js";
+import { type Memento, mementoUri } from "../model/archive.js";
 import { isSuccess } from "../model/capture.js";
 import { isoDate, parsePeriod } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
@@ -55,7 +55,7 @@ function mimeTest(types: string[]): (mime: string) => boolean {
 
 function rowOf({ url, timestamp, status, mime, digest, archive }: Memento): MementoRow {
   const date = isoDate(parsePeriod(timestamp).start);
-  const memento = mementoAddress(archive, timestamp, url);
+  const memento = mementoUri(archive, timestamp, url);
   return { url, date, status: status ?? null, mime: mime || null, digest: digest || null, memento };
 }
 

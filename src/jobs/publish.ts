@@ -1,8 +1,8 @@
-import { isWritable } from "../collection/layout.js";
 import { isDownload, isEarlierProof, MANIFEST } from "../formats/manifest/manifest.js";
 import { BacktrawlError, UsageError } from "../model/errors.js";
 import type { Report } from "../run/report.js";
 import { type Rows, summaryRows } from "../run/rows.js";
+import { isWritable } from "../storage/errors.js";
 import { placeIn, requireFolder } from "./evidence/contents.js";
 import { type CaptureRow, COLUMNS, fileRow } from "./evidence/file-rows.js";
 import type { UploadOptions } from "./evidence/targets.js";

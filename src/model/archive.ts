@@ -44,8 +44,7 @@ export interface Archive {
   open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
 }
 
-export const mementoAddress = (archive: string, timestamp: string, url: string): string =>
-  `${archive}/${timestamp}/${url}`;
+export const mementoUri = (archive: string, timestamp: string, url: string): string => `${archive}/${timestamp}/${url}`;
 
 export interface MementoAddress {
   archive: string;

@@ -3,9 +3,9 @@ import { hostOf } from "../model/sites.js";
 import { backOff, type Judge } from "./back-off.js";
 import { credentials } from "./credentials.js";
 import { checkOptions, compose, type Fetcher, type NetOptions } from "./fetcher.js";
-import { sharedPacer } from "./pacer.js";
 import { pacing } from "./pacing.js";
 import { isPublicAddress } from "./privacy.js";
+import { sharedLimiter } from "./rate-limiter.js";
 import { send } from "./send.js";
 import { timeout } from "./timeout.js";
 
@@ -32,7 +32,7 @@ export function archiveFetcher(
   options: ArchiveNetOptions,
   judge: Judge,
 ): Fetcher {
-  const { rate, pacer = sharedPacer(), slowDown = 60_000, onNotice } = options;
+  const { rate, limiter = sharedLimiter(), slowDown = 60_000, onNotice } = options;
   checkOptions(options);
   if (rate !== undefined && rate > WAYBACK_RATE && /(^|\.)archive\.org\.?$/i.test(hostOf(address))) {
     throw new UsageError(`--rate ${rate} is above the Wayback Machine's limit of ${WAYBACK_RATE} a minute. Lower it.`);
@@ -44,8 +44,8 @@ export function archiveFetcher(
   return compose(
     [
       credentials,
-      backOff({ judge, pacer, waits, slowDown, allText: lane === "index", onNotice }),
-      pacing(pacer, lane, perMinute, options),
+      backOff({ judge, limiter, waits, slowDown, allText: lane === "index", onNotice }),
+      pacing(limiter, lane, perMinute, options),
       timeout(options.timeout ?? 120),
     ],
     send(options.userAgent),

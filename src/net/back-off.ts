@@ -1,19 +1,19 @@
 import { isHtml, MAX_PAGE_BYTES } from "../model/capture.js";
 import { ArchiveDownError, RateLimitedError, UnavailableError } from "../model/errors.js";
 import { faultOf } from "./faults.js";
-import { type Ask, type Fetcher, type NetOptions, type Policy, type Reply, urlOf } from "./fetcher.js";
+import { type Fetcher, type FetchRequest, type FetchResponse, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import { hold } from "./hold.js";
-import type { Pacer } from "./pacer.js";
 import { announce } from "./pacing.js";
+import type { RateLimiter } from "./rate-limiter.js";
 import { LONGEST_PAUSE, retryAfter } from "./retry-after.js";
 import { sleep } from "./waiting.js";
 
 /** Tells the archive's own trouble from an answer. It may read the body, which stays unread for the caller. */
-export type Judge = (reply: Reply) => Promise<"final" | "retry" | "slow-down">;
+export type Judge = (response: FetchResponse) => Promise<"final" | "retry" | "slow-down">;
 
 interface Patience {
   judge: Judge;
-  pacer: Pacer;
+  limiter: RateLimiter;
   /** Milliseconds before each retry. */
   waits: () => Promise<readonly number[]>;
   /** Milliseconds to pause after a 429 that names no time. */
@@ -37,25 +37,25 @@ const MOST_TIMEOUTS = 3;
 /** A request gives up once it has sat through this many times the `slowDown` pause. */
 const MOST_PAUSES = 3;
 
-async function attempt(next: Fetcher, ask: Ask, patience: Patience): Promise<Reply | Setback> {
-  let sent: Reply | undefined;
+async function attempt(next: Fetcher, request: FetchRequest, patience: Patience): Promise<FetchResponse | Setback> {
+  let sent: FetchResponse | undefined;
   try {
-    sent = await next(ask);
+    sent = await next(request);
     const isText = patience.allText || isHtml(sent.headers["content-type"]);
-    const { reply, preview } = await hold(sent, isText ? MAX_PAGE_BYTES : HELD_FILE_BYTES);
+    const { response, preview } = await hold(sent, isText ? MAX_PAGE_BYTES : HELD_FILE_BYTES);
     const verdict = await patience.judge(preview);
-    if (verdict === "final") return reply;
-    reply.discard();
+    if (verdict === "final") return response;
+    response.discard();
     const slowDown = verdict === "slow-down";
-    const answer = `${reply.status < 400 ? "an outage page, with " : ""}status ${reply.status}`;
+    const answer = `${response.status < 400 ? "an outage page, with " : ""}status ${response.status}`;
     return {
-      problem: `${urlOf(ask).host} answered with ${answer}.`,
+      problem: `${urlOf(request).host} answered with ${answer}.`,
       slowDown,
-      pause: retryAfter(reply.headers) ?? (slowDown && reply.status === 429 ? patience.slowDown : undefined),
+      pause: retryAfter(response.headers) ?? (slowDown && response.status === 429 ? patience.slowDown : undefined),
     };
   } catch (error) {
     sent?.discard();
-    ask.signal?.throwIfAborted();
+    request.signal?.throwIfAborted();
     if (error instanceof UnavailableError) return { problem: error.message, error };
     throw error;
   }
@@ -73,18 +73,18 @@ function giveUp({ problem, error, slowDown, pause = 0 }: Setback, tries: number)
 /** Tries again, ever more slowly, until the archive gives an answer of its own or has to count as down. */
 export function backOff(patience: Patience): Policy {
   let wasReached = false;
-  return (next) => async (ask) => {
+  return (next) => async (request) => {
     let timeouts = 0;
     let paused = 0;
     for (let tries = 1; ; tries++) {
-      const outcome = await attempt(next, ask, patience);
+      const outcome = await attempt(next, request, patience);
       wasReached ||= !("error" in outcome);
       if (!("problem" in outcome)) return outcome;
 
       const wait = (await patience.waits())[tries - 1];
       const pause = outcome.pause ?? (outcome.slowDown ? (wait ?? 0) : 0);
       if (pause > LONGEST_PAUSE) throw giveUp(outcome, tries);
-      if (pause > 0) await patience.pacer.pause(urlOf(ask).host, pause);
+      if (pause > 0) await patience.limiter.pause(urlOf(request).host, pause);
 
       const fault = faultOf(outcome.error);
       // A name that resolved before points to a short break in the user's connection, not to a mistake.
@@ -94,7 +94,7 @@ export function backOff(patience: Patience): Policy {
       if (wait === undefined || hopeless || spent) throw giveUp(outcome, tries);
       paused += pause;
       if (wait > pause) announce(patience.onNotice, outcome.problem, wait);
-      await sleep(pause >= wait ? 0 : wait, ask.signal);
+      await sleep(pause >= wait ? 0 : wait, request.signal);
     }
   };
 }

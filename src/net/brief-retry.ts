@@ -1,5 +1,5 @@
 import { faultOf } from "./faults.js";
-import { onlyReads, type Policy, type Reply } from "./fetcher.js";
+import { type FetchResponse, onlyReads, type Policy } from "./fetcher.js";
 import { retryAfter } from "./retry-after.js";
 import { sleep } from "./waiting.js";
 
@@ -8,19 +8,19 @@ const LONGEST_WAIT = 60_000;
 
 /** Repeats a GET or HEAD after each of `waits` (ms), where that can help. A dead host fails at once. */
 export function briefRetry(waits: readonly number[], longestWait: number = LONGEST_WAIT): Policy {
-  const mayPassSoon = (reply: Reply): boolean =>
-    PASSING_STATUSES.has(reply.status) && (retryAfter(reply.headers) ?? 0) <= longestWait;
-  return (next) => async (ask) => {
-    for (const wait of onlyReads(ask) ? waits : []) {
+  const mayPassSoon = (response: FetchResponse): boolean =>
+    PASSING_STATUSES.has(response.status) && (retryAfter(response.headers) ?? 0) <= longestWait;
+  return (next) => async (request) => {
+    for (const wait of onlyReads(request) ? waits : []) {
       try {
-        const reply = await next(ask);
-        if (!mayPassSoon(reply)) return reply;
-        reply.discard();
+        const response = await next(request);
+        if (!mayPassSoon(response)) return response;
+        response.discard();
       } catch (error) {
         if (faultOf(error) !== "cut") throw error;
       }
-      await sleep(wait, ask.signal);
+      await sleep(wait, request.signal);
     }
-    return next(ask);
+    return next(request);
   };
 }

@@ -1,25 +1,25 @@
 import { unescape as percentDecode } from "node:querystring";
-import { type Ask, type Policy, urlOf } from "./fetcher.js";
+import { type FetchRequest, type Policy, urlOf } from "./fetcher.js";
 
 /** Services name their own headers, such as `x-api-key` and `private-token`, so no fixed list would do. */
 export const isCredentialHeader = (name: string): boolean =>
   /auth|cookie|token|secret|passw|session|signature|credential|jwt|[cx]srf|key$/i.test(name);
 
-export function hasCredentials(ask: Ask): boolean {
-  const { username, password } = urlOf(ask);
-  return Boolean(username || password) || Object.keys(ask.headers ?? {}).some(isCredentialHeader);
+export function hasCredentials(request: FetchRequest): boolean {
+  const { username, password } = urlOf(request);
+  return Boolean(username || password) || Object.keys(request.headers ?? {}).some(isCredentialHeader);
 }
 
 /** Moves `user:password@` from the URL into a header, so that no later reply, error or notice can hold it. */
-export const credentials: Policy = (next) => async (ask) => {
-  const url = urlOf(ask);
-  if (!url.username && !url.password) return next(ask);
+export const credentials: Policy = (next) => async (request) => {
+  const url = urlOf(request);
+  if (!url.username && !url.password) return next(request);
   const pair = Buffer.from(percentDecode(`${url.username}:${url.password}`));
   url.username = "";
   url.password = "";
   return next({
-    ...ask,
+    ...request,
     url: url.href,
-    headers: { authorization: `Basic ${pair.toString("base64")}`, ...ask.headers },
+    headers: { authorization: `Basic ${pair.toString("base64")}`, ...request.headers },
   });
 };

@@ -1,10 +1,10 @@
 import type { Capture } from "../model/capture.js";
 import { UsageError } from "../model/errors.js";
 import { webUrl } from "../model/urls.js";
-import type { Pacer } from "./pacer.js";
+import type { RateLimiter } from "./rate-limiter.js";
 
 /** A request. */
-export interface Ask {
+export interface FetchRequest {
   url: string;
   /** Default: `GET`. */
   method?: string;
@@ -21,7 +21,7 @@ export interface Ask {
 }
 
 /** A server's answer, with its body still to come. */
-export interface Reply extends Capture {
+export interface FetchResponse extends Capture {
   /** The body as sent, Content-Encoding kept; instead of body(). */
   raw(): AsyncIterable<Uint8Array>;
   discard(): void;
@@ -29,7 +29,7 @@ export interface Reply extends Capture {
   readonly ended: Promise<void>;
 }
 
-export type Fetcher<T extends Capture = Reply> = (ask: Ask) => Promise<T>;
+export type Fetcher<T extends Capture = FetchResponse> = (request: FetchRequest) => Promise<T>;
 
 export type Policy = (next: Fetcher) => Fetcher;
 
@@ -39,16 +39,16 @@ export function compose(policies: Policy[], send: Fetcher): Fetcher {
 }
 
 /** GET and HEAD change nothing, so they may be repeated, or answered by an archive. */
-export const onlyReads = (ask: Ask): boolean => /^(GET|HEAD)$/i.test(ask.method ?? "GET");
+export const onlyReads = (request: FetchRequest): boolean => /^(GET|HEAD)$/i.test(request.method ?? "GET");
 
-export const isHead = (ask: Ask): boolean => ask.method?.toUpperCase() === "HEAD";
+export const isHead = (request: FetchRequest): boolean => request.method?.toUpperCase() === "HEAD";
 
 /** The request's URL. Throws a `UsageError` unless it is http(s). */
-export function urlOf(ask: Ask): URL {
-  const url = webUrl(ask.url);
+export function urlOf(request: FetchRequest): URL {
+  const url = webUrl(request.url);
   if (url) return url;
   // A URL that doesn't parse may hold a password with any character in it.
-  throw new UsageError(`"${ask.url.replace(/^(\w+:\/\/)?.*@/s, "$1")}" is not an http or https address.`);
+  throw new UsageError(`"${request.url.replace(/^(\w+:\/\/)?.*@/s, "$1")}" is not an http or https address.`);
 }
 
 export interface NetOptions {
@@ -59,7 +59,7 @@ export interface NetOptions {
   /** Mementos a minute; index queries get a twentieth of it. Default: 480, and no limit on a private address. */
   rate?: number;
   /** Default: the one that all of this user's processes share. */
-  pacer?: Pacer;
+  limiter?: RateLimiter;
   /** Told of long pauses and retries, for the progress line. */
   onNotice?: (text: string) => void;
 }

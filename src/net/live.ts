@@ -5,8 +5,8 @@ import { briefRetry } from "./brief-retry.js";
 import { credentials } from "./credentials.js";
 import { checkOptions, compose, type Fetcher, type Policy } from "./fetcher.js";
 import { keeping } from "./keeping.js";
-import { sharedPacer } from "./pacer.js";
 import { type PolitenessOptions, politeness } from "./politeness.js";
+import { sharedLimiter } from "./rate-limiter.js";
 import { readAhead } from "./read-ahead.js";
 import { redirects } from "./redirects.js";
 import { pauseWhenAsked } from "./retry-after.js";
@@ -34,7 +34,7 @@ export interface LiveOptions extends PolitenessOptions {
 /** Reads the live web. A status of 400 or more is returned, not thrown. */
 export function liveFetcher(options: LiveOptions = {}): Fetcher {
   const { connections = 1, delay = 0, maxBytes = Infinity, followRedirects = true, store } = options;
-  const { pacer = sharedPacer(), waits = [500, 1000] } = options;
+  const { limiter = sharedLimiter(), waits = [500, 1000] } = options;
   checkOptions(options);
   if (!(connections >= 1) || connections % 1 > 0) throw new UsageError("--connections must be a whole number above 0.");
   if (!(delay >= 0 && delay < Infinity)) throw new UsageError("--delay must be a number of seconds, 0 or more.");
@@ -47,8 +47,8 @@ export function liveFetcher(options: LiveOptions = {}): Fetcher {
     sizeCap(maxBytes),
     briefRetry(waits, options.longestWait),
     readAhead(maxBytes, followRedirects || Boolean(options.bareRedirects)),
-    politeness(pacer, options),
-    pauseWhenAsked(pacer, waits[0] ?? 0),
+    politeness(limiter, options),
+    pauseWhenAsked(limiter, waits[0] ?? 0),
     timeout(options.timeout ?? 30),
   ];
   return compose(

@@ -1,6 +1,6 @@
 import { agentFor } from "./agents.js";
-import { type Ask, type NetOptions, type Policy, urlOf } from "./fetcher.js";
-import type { Pacer } from "./pacer.js";
+import { type FetchRequest, type NetOptions, type Policy, urlOf } from "./fetcher.js";
+import type { RateLimiter } from "./rate-limiter.js";
 
 const NOTABLE_WAIT = 2000;
 
@@ -11,23 +11,28 @@ export function announce(onNotice: NetOptions["onNotice"], reason: string, ms: n
 
 /** Waits for the request's turn in one of its host's lanes, and says so if the host is paused. */
 export async function takeTurn(
-  ask: Ask,
-  pacer: Pacer,
+  request: FetchRequest,
+  limiter: RateLimiter,
   lane: string,
   perMinute: number,
   options: NetOptions,
 ): Promise<void> {
-  const { host } = urlOf(ask);
+  const { host } = urlOf(request);
   // Loading the HTTP client takes longer than a turn, which would bunch the first requests.
-  await agentFor(ask.publicOnly);
+  await agentFor(request.publicOnly);
   const onPause = (ms: number): void => announce(options.onNotice, `${host} asked for a pause.`, ms);
-  return pacer.turn(`${host} ${lane}`, perMinute, ask.signal, onPause);
+  return limiter.turn(`${host} ${lane}`, perMinute, request.signal, onPause);
 }
 
 /** Lets each request go only in its turn. */
-export function pacing(pacer: Pacer, lane: string, perMinute: () => Promise<number>, options: NetOptions): Policy {
-  return (next) => async (ask) => {
-    await takeTurn(ask, pacer, lane, await perMinute(), options);
-    return next(ask);
+export function pacing(
+  limiter: RateLimiter,
+  lane: string,
+  perMinute: () => Promise<number>,
+  options: NetOptions,
+): Policy {
+  return (next) => async (request) => {
+    await takeTurn(request, limiter, lane, await perMinute(), options);
+    return next(request);
   };
 }

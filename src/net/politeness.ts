@@ -1,8 +1,8 @@
 import { isPublicHost } from "./addresses.js";
-import { type Ask, type NetOptions, type Policy, urlOf } from "./fetcher.js";
-import type { Pacer } from "./pacer.js";
+import { type FetchRequest, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import { takeTurn } from "./pacing.js";
-import { abortable, LONGEST_TIMER, lines, sleep } from "./waiting.js";
+import type { RateLimiter } from "./rate-limiter.js";
+import { abortable, keyedSemaphore, LONGEST_TIMER, sleep } from "./waiting.js";
 
 export interface PolitenessOptions extends NetOptions {
   /** Requests to one host at a time. Default: 2, and no limit on a private address. */
@@ -15,18 +15,18 @@ const PUBLIC = { connections: 2, delay: 0.25 };
 const PRIVATE = { connections: Infinity, delay: 0 };
 
 /** Limits how many requests a host gets at a time and how soon after each other, and honours its pauses. */
-export function politeness(pacer: Pacer, options: PolitenessOptions): Policy {
-  const takeConnection = lines();
-  const takeGate = lines();
+export function politeness(limiter: RateLimiter, options: PolitenessOptions): Policy {
+  const takeConnection = keyedSemaphore();
+  const takeGate = keyedSemaphore();
   const nextStart = new Map<string, number>();
 
-  async function awaitStart(ask: Ask, host: string, ms: number): Promise<void> {
-    if (ms === 0) return takeTurn(ask, pacer, "live", Infinity, options);
-    const leave = await takeGate(host, 1, ask.signal);
+  async function awaitStart(request: FetchRequest, host: string, ms: number): Promise<void> {
+    if (ms === 0) return takeTurn(request, limiter, "live", Infinity, options);
+    const leave = await takeGate(host, 1, request.signal);
     try {
       const wait = (nextStart.get(host) ?? 0) - performance.now();
-      if (wait > 0) await sleep(wait, ask.signal);
-      await takeTurn(ask, pacer, "live", Infinity, options);
+      if (wait > 0) await sleep(wait, request.signal);
+      await takeTurn(request, limiter, "live", Infinity, options);
       const due = performance.now() + ms;
       nextStart.set(host, due);
       setTimeout(() => nextStart.get(host) === due && nextStart.delete(host), Math.min(ms, LONGEST_TIMER)).unref();
@@ -35,15 +35,15 @@ export function politeness(pacer: Pacer, options: PolitenessOptions): Policy {
     }
   }
 
-  return (next) => async (ask) => {
-    const { host, hostname } = urlOf(ask);
-    const usual = (await abortable(isPublicHost(hostname), ask.signal)) ? PUBLIC : PRIVATE;
-    const release = await takeConnection(host, options.connections ?? usual.connections, ask.signal);
+  return (next) => async (request) => {
+    const { host, hostname } = urlOf(request);
+    const usual = (await abortable(isPublicHost(hostname), request.signal)) ? PUBLIC : PRIVATE;
+    const release = await takeConnection(host, options.connections ?? usual.connections, request.signal);
     try {
-      await awaitStart(ask, host, Math.max(options.delay ?? usual.delay, ask.crawlDelay ?? 0) * 1000);
-      const reply = await next(ask);
-      reply.ended.then(release);
-      return reply;
+      await awaitStart(request, host, Math.max(options.delay ?? usual.delay, request.crawlDelay ?? 0) * 1000);
+      const response = await next(request);
+      response.ended.then(release);
+      return response;
     } catch (error) {
       release();
       throw error;

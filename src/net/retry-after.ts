@@ -1,6 +1,6 @@
 import type { HeaderFields } from "../model/capture.js";
 import { type Policy, urlOf } from "./fetcher.js";
-import type { Pacer } from "./pacer.js";
+import type { RateLimiter } from "./rate-limiter.js";
 
 /** A longer `Retry-After` is not waited for: to the user it would be a hang. */
 export const LONGEST_PAUSE = 10 * 60_000;
@@ -19,13 +19,13 @@ export function retryAfter(headers: HeaderFields): number | undefined {
 }
 
 /** Pauses a live host for as long as its error asks, or for `unstated` ms after a bare 429 or 503. */
-export function pauseWhenAsked(pacer: Pacer, unstated: number): Policy {
-  return (next) => async (ask) => {
-    const reply = await next(ask);
-    if (reply.status < 400) return reply;
-    const asked = retryAfter(reply.headers) ?? Infinity;
-    const ms = asked <= LONGEST_PAUSE ? asked : reply.status === 429 || reply.status === 503 ? unstated : 0;
-    if (ms > 0) await pacer.pause(urlOf(ask).host, ms);
-    return reply;
+export function pauseWhenAsked(limiter: RateLimiter, unstated: number): Policy {
+  return (next) => async (request) => {
+    const response = await next(request);
+    if (response.status < 400) return response;
+    const asked = retryAfter(response.headers) ?? Infinity;
+    const ms = asked <= LONGEST_PAUSE ? asked : response.status === 429 || response.status === 503 ? unstated : 0;
+    if (ms > 0) await limiter.pause(urlOf(request).host, ms);
+    return response;
   };
 }

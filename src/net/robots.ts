@@ -1,7 +1,7 @@
 import { MAX_ROBOTS_BYTES, type Robots, readRobots } from "../formats/robots.js";
 import { isSuccess } from "../model/capture.js";
 import { LimitError, RefusedError, UnavailableError } from "../model/errors.js";
-import { type Ask, type Fetcher, type NetOptions, type Policy, type Reply, urlOf } from "./fetcher.js";
+import { type Fetcher, type FetchRequest, type FetchResponse, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import { announce } from "./pacing.js";
 import { USER_AGENT } from "./send.js";
 import { sleep } from "./waiting.js";
@@ -15,12 +15,12 @@ const REMEMBERED_ORIGINS = 1000;
 export class DisallowedError extends RefusedError {}
 
 /** The rules of the request's origin. Throws when they can't be had, since nothing is allowed then. */
-export type RobotsOf = (ask: Ask) => Promise<Robots>;
+export type RobotsOf = (request: FetchRequest) => Promise<Robots>;
 
-async function firstBytes(reply: Reply): Promise<Buffer> {
+async function firstBytes(response: FetchResponse): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of reply.body()) {
+  for await (const chunk of response.body()) {
     chunks.push(chunk);
     size += chunk.length;
     if (size <= MAX_ROBOTS_BYTES) continue;
@@ -32,20 +32,20 @@ async function firstBytes(reply: Reply): Promise<Buffer> {
 }
 
 /** Empty when the site has no rules. */
-async function robotsFile(fetch: Fetcher, ask: Ask): Promise<Buffer> {
-  const reply = await fetch(ask).catch((error: unknown) => {
+async function robotsFile(fetch: Fetcher, request: FetchRequest): Promise<Buffer> {
+  const response = await fetch(request).catch((error: unknown) => {
     if (error instanceof LimitError) return undefined;
     throw error;
   });
   try {
-    if (reply && (reply.status >= 500 || reply.status === 429)) {
+    if (response && (response.status >= 500 || response.status === 429)) {
       throw new UnavailableError(
-        `${ask.url} answered with status ${reply.status}, which allows nothing. Try again later, or pass --ignore-robots.`,
+        `${request.url} answered with status ${response.status}, which allows nothing. Try again later, or pass --ignore-robots.`,
       );
     }
-    return reply && isSuccess(reply.status) ? await firstBytes(reply) : Buffer.alloc(0);
+    return response && isSuccess(response.status) ? await firstBytes(response) : Buffer.alloc(0);
   } finally {
-    reply?.discard();
+    response?.discard();
   }
 }
 
@@ -53,21 +53,21 @@ async function robotsFile(fetch: Fetcher, ask: Ask): Promise<Buffer> {
 export function robotsReader(fetch: Fetcher, { userAgent = USER_AGENT, onNotice }: NetOptions): RobotsOf {
   const known = new Map<string, { robots: Promise<Robots>; until: number }>();
 
-  async function load(origin: string, ask: Ask): Promise<Robots> {
-    const robots = readRobots(await robotsFile(fetch, { ...ask, url: `${origin}/robots.txt` }), origin, userAgent);
+  async function load(origin: string, request: FetchRequest): Promise<Robots> {
+    const robots = readRobots(await robotsFile(fetch, { ...request, url: `${origin}/robots.txt` }), origin, userAgent);
     const ms = robots.crawlDelay * 1000;
     announce(onNotice, `${origin}/robots.txt asks for a delay before each request.`, ms);
-    if (ms > 0) await sleep(ms, ask.signal);
+    if (ms > 0) await sleep(ms, request.signal);
     return robots;
   }
 
-  return (ask) => {
-    const { origin } = urlOf(ask);
+  return (request) => {
+    const { origin } = urlOf(request);
     let entry = known.get(origin);
     if (!entry || entry.until < performance.now()) {
-      const fresh = { robots: load(origin, ask), until: performance.now() + RULES_FRESH };
+      const fresh = { robots: load(origin, request), until: performance.now() + RULES_FRESH };
       fresh.robots.catch(() => {
-        fresh.until = ask.signal?.aborted ? 0 : performance.now() + FAILURE_FRESH;
+        fresh.until = request.signal?.aborted ? 0 : performance.now() + FAILURE_FRESH;
       });
       entry = fresh;
     }
@@ -80,9 +80,9 @@ export function robotsReader(fetch: Fetcher, { userAgent = USER_AGENT, onNotice 
 
 /** Refuses what robots.txt forbids, and passes its `Crawl-delay` on. */
 export function obeyRobots(robotsOf: RobotsOf): Policy {
-  return (next) => async (ask) => {
-    const { allows, crawlDelay } = await robotsOf(ask);
-    if (allows(ask.url)) return next({ ...ask, crawlDelay });
+  return (next) => async (request) => {
+    const { allows, crawlDelay } = await robotsOf(request);
+    if (allows(request.url)) return next({ ...request, crawlDelay });
     throw new DisallowedError("The site's robots.txt forbids it. Pass --ignore-robots if you may crawl it anyway.");
   };
 }

@@ -5,14 +5,14 @@ import { VERSION } from "../model/settings.js";
 import { withoutFragment } from "../model/urls.js";
 import { agentFor } from "./agents.js";
 import { explain } from "./faults.js";
-import { type Ask, type Fetcher, type Reply, urlOf } from "./fetcher.js";
+import { type Fetcher, type FetchRequest, type FetchResponse, urlOf } from "./fetcher.js";
 import { abortable } from "./waiting.js";
 
 export const USER_AGENT: string = `backtrawl/${VERSION} (research tool for web archives and live sites)`;
 
-function requestHeaders(ask: Ask, userAgent: string): Record<string, string> {
+function requestHeaders(request: FetchRequest, userAgent: string): Record<string, string> {
   const headers: Record<string, string> = { "user-agent": userAgent, accept: "*/*" };
-  for (const [name, value] of Object.entries(ask.headers ?? {})) headers[name.toLowerCase()] = value;
+  for (const [name, value] of Object.entries(request.headers ?? {})) headers[name.toLowerCase()] = value;
   // A part of a compressed body can't be inflated.
   headers["accept-encoding"] ??= headers.range ? "identity" : "gzip, deflate, br";
   return headers;
@@ -36,33 +36,36 @@ function replyHeaders(received: Dispatcher.ResponseData["headers"]): HeaderField
 }
 
 /** The reply with other bytes for its body. */
-export function withRaw(reply: Omit<Reply, "raw" | "body">, raw: () => AsyncIterable<Uint8Array>): Reply {
-  const { headers } = reply;
+export function withRaw(
+  response: Omit<FetchResponse, "raw" | "body">,
+  raw: () => AsyncIterable<Uint8Array>,
+): FetchResponse {
+  const { headers } = response;
   // undici has joined the chunks already.
   const encodings = headers["transfer-encoding"] === "chunked" ? { ...headers, "transfer-encoding": "" } : headers;
-  return { ...reply, raw, body: () => decodeBody(raw(), encodings) };
+  return { ...response, raw, body: () => decodeBody(raw(), encodings) };
 }
 
 /** One exchange with a server, with no policy at all. */
 export function send(userAgent: string = USER_AGENT): Fetcher {
-  return async (ask) => {
-    const { signal, publicOnly } = ask;
-    const { origin, host, href, protocol } = urlOf(ask);
+  return async (request) => {
+    const { signal, publicOnly } = request;
+    const { origin, host, href, protocol } = urlOf(request);
     const path = withoutFragment(href.slice(href.indexOf("/", protocol.length + 2)));
     const fail = (error: unknown): never => {
       throw signal?.aborted ? signal.reason : explain(error, host);
     };
-    const request = (await agentFor(publicOnly)).request({
+    const sent = (await agentFor(publicOnly)).request({
       origin,
       path,
-      method: ask.method?.toUpperCase() ?? "GET",
-      headers: requestHeaders(ask, userAgent),
+      method: request.method?.toUpperCase() ?? "GET",
+      headers: requestHeaders(request, userAgent),
       // undici takes any async iterable, though its types name only streams.
-      body: (typeof ask.body === "function" ? ask.body() : ask.body) as Dispatcher.RequestOptions["body"],
+      body: (typeof request.body === "function" ? request.body() : request.body) as Dispatcher.RequestOptions["body"],
       signal,
     });
     // undici notices an abort only once it has connected.
-    const { statusCode, headers, body } = await abortable(request, signal).catch(fail);
+    const { statusCode, headers, body } = await abortable(sent, signal).catch(fail);
     // A fault reaches whoever reads the body; with no reader it must not end the process.
     body.on("error", () => {});
     async function* raw(): AsyncGenerator<Uint8Array> {
@@ -72,7 +75,7 @@ export function send(userAgent: string = USER_AGENT): Fetcher {
         fail(error);
       }
     }
-    const reply = {
+    const response = {
       url: origin + path,
       date: new Date(),
       status: statusCode,
@@ -81,6 +84,6 @@ export function send(userAgent: string = USER_AGENT): Fetcher {
       discard: () => void body.destroy(),
       ended: new Promise<void>((resolve) => (body.closed ? resolve() : body.once("close", resolve))),
     };
-    return withRaw(reply, raw);
+    return withRaw(response, raw);
   };
 }

@@ -5,12 +5,12 @@ import { isHead, type Policy } from "./fetcher.js";
 export function sizeCap(maxBytes: number): Policy {
   const limit = maxBytes < 2 ** 20 ? `${maxBytes} bytes` : `${Number((maxBytes / 2 ** 20).toFixed(1))} MB`;
   const tooLarge = (): LimitError => new LimitError(`The page is larger than the limit of ${limit}.`);
-  return (next) => async (ask) => {
-    const reply = await next(ask);
-    if (maxBytes === Infinity || isHead(ask)) return reply;
+  return (next) => async (request) => {
+    const response = await next(request);
+    if (maxBytes === Infinity || isHead(request)) return response;
     async function* capped(open: () => AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-      if (Number(reply.headers["content-length"]) > maxBytes) {
-        reply.discard();
+      if (Number(response.headers["content-length"]) > maxBytes) {
+        response.discard();
         throw tooLarge();
       }
       let size = 0;
@@ -20,6 +20,6 @@ export function sizeCap(maxBytes: number): Policy {
         yield chunk;
       }
     }
-    return { ...reply, raw: () => capped(reply.raw), body: () => capped(reply.body) };
+    return { ...response, raw: () => capped(response.raw), body: () => capped(response.body) };
   };
 }

@@ -31,10 +31,10 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** Waits until fewer than `width` others are inside the key's line, and resolves to the way out. */
-export type Enter = (key: string, width: number, signal?: AbortSignal) => Promise<() => void>;
+export type KeyedSemaphore = (key: string, width: number, signal?: AbortSignal) => Promise<() => void>;
 
 /** Lines that are served in order of arrival. An empty one takes no memory. */
-export function lines(): Enter {
+export function keyedSemaphore(): KeyedSemaphore {
   const open = new Map<string, { inside: number; waiting: Set<() => void> }>();
   return (key, width, signal) =>
     new Promise((resolve, reject) => {
@@ -58,4 +58,16 @@ export function lines(): Enter {
       if (line.inside < width) admit();
       else line.waiting.add(admit);
     });
+}
+
+/** Lets one task wait until another says that something has changed. */
+export function condition(): { wait(): Promise<void>; notify(): void } {
+  let wake = (): void => {};
+  return {
+    wait: () =>
+      new Promise((resolve) => {
+        wake = resolve;
+      }),
+    notify: () => wake(),
+  };
 }

@@ -1,36 +1,36 @@
 import { abortable } from "../net/waiting.js";
 import type { OpenInputs } from "./inputs/inputs.js";
 import type { Report } from "./report.js";
-import type { FileSource, Placed, Source } from "./unit.js";
+import type { FileInput, ParsedInput, Placed } from "./unit.js";
 import { numbered } from "./units.js";
 
 /** A run's sources in order, with a view of those still to come. */
 export interface Feed {
-  next(): Promise<Placed<Source> | undefined>;
+  next(): Promise<Placed<ParsedInput> | undefined>;
   /** The archive files among all sources. What can be read only once is read to its end for this, and held. */
   files(): Promise<string[]>;
   /** The sources that are whole files, in order. To be asked before the first `next`. */
-  volumes(): Promise<FileSource[]>;
+  volumes(): Promise<FileInput[]>;
 }
 
-const fileOf = (source: Source): string | undefined =>
+const fileOf = (source: ParsedInput): string | undefined =>
   source.kind === "file" ? source.volume.path : source.kind === "record" ? source.path : undefined;
 
 export function feedOf(inputs: OpenInputs, signal: AbortSignal): Feed {
   const sources = numbered(inputs.sources());
   const files = new Set<string>();
-  const note = (source: Source): void => {
+  const note = (source: ParsedInput): void => {
     const file = fileOf(source);
     if (file !== undefined) files.add(file);
   };
-  const read = async (): Promise<Placed<Source> | undefined> => {
+  const read = async (): Promise<Placed<ParsedInput> | undefined> => {
     const { done, value } = await abortable(sources.next(), signal);
     if (!done) note(value.unit);
     return done ? undefined : value;
   };
   const early: ReturnType<typeof read>[] = [];
   let taken = 0;
-  async function readAhead(see: (source: Source) => void): Promise<void> {
+  async function readAhead(see: (source: ParsedInput) => void): Promise<void> {
     if (inputs.again) for await (const source of inputs.again()) see(source);
     else {
       for (early.push(read()); ; early.push(read())) {
@@ -47,7 +47,7 @@ export function feedOf(inputs: OpenInputs, signal: AbortSignal): Feed {
       return [...files];
     },
     async volumes() {
-      const volumes: FileSource[] = [];
+      const volumes: FileInput[] = [];
       await readAhead((source) => source.kind === "file" && volumes.push(source));
       return volumes;
     },
@@ -60,7 +60,7 @@ export async function survey(
   first: number,
   report: Report,
   signal: AbortSignal,
-  measure = (source: Source): number | undefined => (source.kind === "file" ? source.volume.size : 0),
+  measure = (source: ParsedInput): number | undefined => (source.kind === "file" ? source.volume.size : 0),
 ): Promise<void> {
   if (!inputs.again) return;
   let [seen, totalInputs, totalBytes, listings] = [0, 0, 0, false];

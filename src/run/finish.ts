@@ -1,4 +1,4 @@
-import { reviveError } from "./fault.js";
+import { reviveError } from "../model/failures.js";
 import { type LastStep, type PlacedPart, rowCount } from "./part.js";
 import type { Session } from "./session.js";
 
@@ -13,10 +13,10 @@ export async function* finished(
   { steps, report, failuresAreRows }: Session,
 ): AsyncGenerator<PlacedPart> {
   for await (const part of steps.reduce(through, parts)) {
-    for (const { input, error, page } of part.faults) {
+    for (const { input, error, page } of part.failures) {
       report.fail({ input, error: reviveError(error) }, failuresAreRows && page !== undefined);
     }
-    if (part.unit) report.count({ ...part.tally, rows: rowCount(part) });
+    if (part.unit) report.count({ ...part.stats, rows: rowCount(part) });
     yield part;
   }
 }

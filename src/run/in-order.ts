@@ -5,7 +5,7 @@ import type { Placed } from "./unit.js";
 import { cursorOf } from "./units.js";
 
 function place(part: Part, { unit, position, again }: Placed): PlacedPart {
-  const provisional = again && part.faults.some(({ error }) => error.passing);
+  const provisional = again && part.failures.some(({ error }) => error.passing);
   const { span } = part;
   const inFile = span && !(span.last && unit.kind === "range" && unit.end === undefined);
   return {

@@ -1,16 +1,16 @@
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Column } from "../model/rows.js";
+import type { Reader } from "../read/reader.js";
 import type { InputOptions } from "./inputs/inputs.js";
 import type { Choice } from "./listing.js";
 import type { Engine, LastStep } from "./part.js";
 import type { Coordinating, OpenQueue } from "./queue.js";
 import type { Settings } from "./settings.js";
-import type { Web } from "./web.js";
 
 /** What a job's engine has to work with. */
 export interface Run {
   settings: Settings;
-  web: Web;
+  reader: Reader;
   /** Aborts when the run ends, for whatever reason. */
   signal: AbortSignal;
   /** Set when rows go straight to an output. */

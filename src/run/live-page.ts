@@ -1,7 +1,7 @@
 import { type Capture, isSuccess } from "../model/capture.js";
 import { type BacktrawlError, StatusError, UnavailableError } from "../model/errors.js";
-import { type FallbackOptions, type Mode, withArchive } from "../net/fallback.js";
-import type { Ask, Fetcher } from "../net/fetcher.js";
+import type { Fetcher, FetchRequest } from "../net/fetcher.js";
+import { type FallbackOptions, type Mode, withArchive } from "../read/modes.js";
 
 const mayPass = (status: number): boolean => status >= 500 || status === 429 || status === 408;
 
@@ -11,22 +11,26 @@ export function pagesOnly(
   mode: Mode,
   fromArchive: FallbackOptions["fromArchive"],
 ): Fetcher<Capture> {
-  const archiveErrors = new WeakMap<Ask, BacktrawlError>();
-  const fetch = withArchive(site, { mode, fromArchive, onArchiveError: (error, ask) => archiveErrors.set(ask, error) });
-  const alsoSaid = (ask: Ask): string => {
-    const message = archiveErrors.get(ask)?.message;
+  const archiveErrors = new WeakMap<FetchRequest, BacktrawlError>();
+  const fetch = withArchive(site, {
+    mode,
+    fromArchive,
+    onArchiveError: (error, request) => archiveErrors.set(request, error),
+  });
+  const alsoSaid = (request: FetchRequest): string => {
+    const message = archiveErrors.get(request)?.message;
     return message ? ` The archive gave no copy: ${message}` : "";
   };
-  return async (ask) => {
-    const capture = await fetch(ask).catch((cause: unknown) => {
-      throw cause instanceof UnavailableError && alsoSaid(ask)
-        ? new UnavailableError(cause.message + alsoSaid(ask), { cause })
+  return async (request) => {
+    const capture = await fetch(request).catch((cause: unknown) => {
+      throw cause instanceof UnavailableError && alsoSaid(request)
+        ? new UnavailableError(cause.message + alsoSaid(request), { cause })
         : cause;
     });
     const { status } = capture;
     if (isSuccess(status)) return capture;
     capture.discard?.();
-    const passing = mayPass(status) || archiveErrors.get(ask)?.passing;
-    throw new StatusError(`The site answered with status ${status}.${alsoSaid(ask)}`, status, passing);
+    const passing = mayPass(status) || archiveErrors.get(request)?.passing;
+    throw new StatusError(`The site answered with status ${status}.${alsoSaid(request)}`, status, passing);
   };
 }

@@ -1,4 +1,4 @@
-import { bell } from "./bell.js";
+import { condition } from "../net/waiting.js";
 
 /**
  * Reads `items` ahead of the caller until their weights add up to 1. An error waits behind the items before it.
@@ -13,23 +13,23 @@ export async function* lookAhead<T>(
   let held = 0;
   let stopped = false;
   let ending: { error?: unknown; failed: boolean } | undefined;
-  const [room, news] = [bell(), bell()];
+  const [room, news] = [condition(), condition()];
 
   async function read(): Promise<void> {
     for await (const item of items) {
       const entry = { item, weight: weight(item) };
       queue.push(entry);
       held += entry.weight;
-      news.ring();
+      news.notify();
       while (held >= 1 - 1e-9 && !stopped) await room.wait();
       if (stopped) return;
     }
   }
   const end = (outcome: NonNullable<typeof ending>): void => {
     ending = outcome;
-    news.ring();
+    news.notify();
   };
-  signal.addEventListener("abort", news.ring);
+  signal.addEventListener("abort", news.notify);
   read().then(
     () => end({ failed: false }),
     (error: unknown) => end({ failed: true, error }),
@@ -42,14 +42,14 @@ export async function* lookAhead<T>(
       if (entry) {
         yield entry.item;
         held -= entry.weight;
-        room.ring();
+        room.notify();
       } else if (ending?.failed) throw ending.error;
       else if (ending) return;
       else await news.wait();
     }
   } finally {
-    signal.removeEventListener("abort", news.ring);
+    signal.removeEventListener("abort", news.notify);
     stopped = true;
-    room.ring();
+    room.notify();
   }
 }

@@ -2,7 +2,7 @@ import type { TableFormat } from "../formats/tables/codec.js";
 import type { Scope } from "../model/archive.js";
 import type { DateInput } from "../model/dates.js";
 import type { Failure } from "../model/errors.js";
-import type { Mode } from "../net/fallback.js";
+import type { Mode } from "../read/modes.js";
 import type { Progress } from "./progress.js";
 import type { Queue } from "./queue.js";
 

@@ -1,19 +1,19 @@
 import type { Archive } from "../model/archive.js";
 import { toTimestamp } from "../model/dates.js";
 import { ArchiveDownError } from "../model/errors.js";
-import { costsOneInput, reviveError } from "./fault.js";
+import { costsOneInput, reviveError } from "../model/failures.js";
 import type { PlacedPart } from "./part.js";
 
 /** So many inputs in a row, each after all its retries, mean that the archive is down. */
 const IN_A_ROW = 10;
 
-const outageIn = ({ faults }: PlacedPart): string | undefined =>
-  faults.find(({ error }) => reviveError(error) instanceof ArchiveDownError)?.error.message;
+const outageIn = ({ failures }: PlacedPart): string | undefined =>
+  failures.find(({ error }) => reviveError(error) instanceof ArchiveDownError)?.error.message;
 
 /** Which service the part tells of. Either can be down alone, and an input that was passed over tells of neither. */
-function serviceOf({ unit, tally, faults }: PlacedPart): "index" | "replay" | undefined {
+function serviceOf({ unit, stats, failures }: PlacedPart): "index" | "replay" | undefined {
   if (unit?.kind === "settled") return unit.closes ? "index" : undefined;
-  return tally.pages || faults.length > 0 ? "replay" : undefined;
+  return stats.pages || failures.length > 0 ? "replay" : undefined;
 }
 
 /**

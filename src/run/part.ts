@@ -1,8 +1,8 @@
 import type { Block } from "../formats/tables/codec.js";
-import type { Place } from "../formats/warc/record.js";
+import type { RecordPosition } from "../formats/warc/record.js";
+import type { PlainFailure } from "../model/failures.js";
 import type { Batch } from "../model/rows.js";
-import type { Fault } from "./fault.js";
-import type { Tally } from "./progress.js";
+import type { Stats } from "./progress.js";
 import type { Position, Retry, Unit } from "./unit.js";
 
 /** What a unit gives, as plain data: all of it for a page, a stretch at a time for a range. */
@@ -10,12 +10,12 @@ export interface Part<Note = unknown> {
   batches: Batch[];
   /** The rows as the output's bytes, in place of `batches`. */
   block?: Block;
-  faults: Fault[];
-  tally: Tally;
+  failures: PlainFailure[];
+  stats: Stats;
   /** What the job's last step needs to know of the page. */
   note?: Note;
   /** For a range: where this part began, and where reading goes on. */
-  span?: { from: Place; next: Place; last: boolean };
+  span?: { from: RecordPosition; next: RecordPosition; last: boolean };
   /** The work stopped at a revisit, and can go on once the originals are indexed. */
   needsOriginals?: boolean;
 }

@@ -1,5 +1,5 @@
 /** What some piece of work adds to a run's totals. */
-export interface Tally {
+export interface Stats {
   /** URLs and mementos dealt with. */
   inputs?: number;
   /** Archive files begun, bytes of them read, and their records. */
@@ -16,7 +16,7 @@ export interface Tally {
 }
 
 /** A run's totals so far. Work that an earlier run did counts in `failed` only. */
-export interface Progress extends Required<Tally> {
+export interface Progress extends Required<Stats> {
   /** What `inputs` and `bytes` will come to, once that is known. */
   totalInputs?: number;
   totalBytes?: number;
@@ -30,12 +30,12 @@ export function noProgress(): Progress {
   return { inputs: 0, files: 0, bytes: 0, records: 0, pages: 0, fromArchive: 0, rows: 0, failed: 0, skipped: {} };
 }
 
-export function addTally(total: Tally, tally: Tally): void {
-  for (const name of COUNTS) total[name] = (total[name] ?? 0) + (tally[name] ?? 0);
-  for (const [reason, count] of Object.entries(tally.skipped ?? {})) skip(total, reason, count);
+export function addStats(total: Stats, stats: Stats): void {
+  for (const name of COUNTS) total[name] = (total[name] ?? 0) + (stats[name] ?? 0);
+  for (const [reason, count] of Object.entries(stats.skipped ?? {})) skip(total, reason, count);
 }
 
-export function skip(tally: Tally, reason: string, count = 1): void {
-  tally.skipped ??= {};
-  tally.skipped[reason] = (tally.skipped[reason] ?? 0) + count;
+export function skip(stats: Stats, reason: string, count = 1): void {
+  stats.skipped ??= {};
+  stats.skipped[reason] = (stats.skipped[reason] ?? 0) + count;
 }

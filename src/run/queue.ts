@@ -1,5 +1,5 @@
 import { type Failure, UsageError } from "../model/errors.js";
-import type { Pacer } from "../net/pacer.js";
+import type { RateLimiter } from "../net/rate-limiter.js";
 import type { Ahead } from "./engines/joined.js";
 import type { Task } from "./engines/page-work.js";
 import type { Engine } from "./part.js";
@@ -16,7 +16,7 @@ export interface Coordinating {
 
 export interface OpenQueue {
   /** The rate limit that the workers keep to. */
-  pacer: Pacer;
+  limiter: RateLimiter;
   engine(task: Task, run: Coordinating): Ahead;
   close(): Promise<void>;
 }

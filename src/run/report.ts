@@ -1,12 +1,12 @@
 import { FailedInputsError, type Failure } from "../model/errors.js";
 import type { JobOptions } from "./options.js";
-import { addTally, noProgress, type Progress, type Tally } from "./progress.js";
+import { addStats, noProgress, type Progress, type Stats } from "./progress.js";
 
 const FAILURES_KEPT = 1000;
 
 /** A job's side of its caller's callbacks. */
 export interface Report {
-  count(tally: Tally): void;
+  count(stats: Stats): void;
   expect(totals: Pick<Progress, "totalInputs" | "totalBytes" | "workers">): void;
   /** `isRow` says that the output shows the failure too, so it needn't be thrown. */
   fail(failure: Failure, isRow?: boolean): void;
@@ -20,8 +20,8 @@ export function openReport({ onFailure, onProgress }: JobOptions): Report {
   let untoldCount = 0;
   const tell = (): void => onProgress?.({ ...progress, skipped: { ...progress.skipped } });
   return {
-    count(tally) {
-      addTally(progress, tally);
+    count(stats) {
+      addStats(progress, stats);
       tell();
     },
     expect(totals) {

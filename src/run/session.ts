@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Column } from "../model/rows.js";
+import { openReader } from "../read/reader.js";
 import { type Feed, survey } from "./feed.js";
 import { inOrder } from "./in-order.js";
 import { type Inputs, openInputs } from "./inputs/inputs.js";
@@ -13,9 +14,8 @@ import { openReport, type Report } from "./report.js";
 import { settingsOf } from "./settings.js";
 import { refuseWholeRunSteps } from "./shard.js";
 import { openSharing } from "./sharing.js";
-import type { Placed, Source } from "./unit.js";
+import type { ParsedInput, Placed } from "./unit.js";
 import { unitsOf } from "./units.js";
-import { openWeb } from "./web.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
 const UNITS_AHEAD = 10_000;
@@ -32,9 +32,9 @@ export interface Session {
   report: Report;
   steps: LastStep[];
   failuresAreRows: boolean;
-  unitsOf(source: Placed<Source>, after?: string): AsyncIterable<Placed>;
+  unitsOf(source: Placed<ParsedInput>, after?: string): AsyncIterable<Placed>;
   /** The units of `begun` after the cursor, and then those of all sources still in the feed. */
-  remaining(begun?: { source: Placed<Source>; after: string | undefined }): AsyncIterable<Placed>;
+  remaining(begun?: { source: Placed<ParsedInput>; after: string | undefined }): AsyncIterable<Placed>;
   /** Works on several units at once, and gives their parts in order. */
   parts(units: AsyncIterable<Placed>, options?: { encoding?: Encoding; resumed?: boolean }): AsyncIterable<PlacedPart>;
   close(): Promise<void>;
@@ -53,16 +53,21 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   const { want, where } = job;
   const onStray = (): void => report.count({ skipped: { "files that are no archives": 1 } });
   const inputs = await openInputs(given, { settings, want, where, column, carry, signal, onStray });
-  const { feed, division, queue, pacer, onFailure } = await openSharing(inputs, shard, options, report, signal).catch(
+  const { feed, division, queue, limiter, onFailure } = await openSharing(inputs, shard, options, report, signal).catch(
     async (error: unknown) => {
       await inputs.close();
       throw error;
     },
   );
-  const web = openWeb(settings, { onNotice, onFailure, pacer, originals: want === "listings" ? inputs.paths : [] });
+  const reader = openReader(settings, {
+    onNotice,
+    onFailure,
+    limiter,
+    originals: want === "listings" ? inputs.paths : [],
+  });
   const expand = division?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
-  const expansion = { web, signal, onNotice, choice: { ...job.choice, per: settings.per } };
+  const expansion = { reader, signal, onNotice, choice: { ...job.choice, per: settings.per } };
   const taken = new Set(job.columns.map(({ name }) => name.toLowerCase()));
   let engine: Engine | undefined;
 
@@ -99,7 +104,7 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
     async *parts(units, { encoding, resumed = false } = {}) {
       engine ??= await job.engine({
         settings,
-        web,
+        reader,
         signal,
         encoding: steps.length > 0 ? undefined : encoding,
         inputFiles: feed.files,
@@ -107,14 +112,14 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       });
       yield* untilOutage(inOrder(units, engine, signal), async ({ unit }) => {
         const address = unit && "archive" in unit ? unit.archive : settings.archives[0];
-        return resumed && answers(await web.archive(address), signal);
+        return resumed && answers(await reader.archive(address), signal);
       });
     },
     async close() {
       ending.abort();
       await engine?.close();
       for (const step of steps) step.close?.();
-      await Promise.all([web.close(), inputs.close(), queue?.close()]);
+      await Promise.all([reader.close(), inputs.close(), queue?.close()]);
     },
   };
 }

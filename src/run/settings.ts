@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { commonCrawlAddress, WAYBACK } from "../archives/list.js";
 import type { Scope } from "../model/archive.js";
 import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
-import { type Mode, parseMode } from "../net/fallback.js";
-import { commonCrawlAddress, WAYBACK } from "../services/addresses.js";
+import { type Mode, parseMode } from "../read/modes.js";
 import type { Per, ReadOptions } from "./options.js";
 
 /** Share `number` of `count`, from 1. */

@@ -4,7 +4,7 @@ import { UsageError } from "../model/errors.js";
 import type { Feed } from "./feed.js";
 import type { Job } from "./job.js";
 import type { Shard } from "./settings.js";
-import type { FileSource, Placed, Source } from "./unit.js";
+import type { FileInput, ParsedInput, Placed } from "./unit.js";
 import { cursorOf, type Expansion, ranges, unitsOf } from "./units.js";
 
 /** A cut moves to the edge of a file that is no further away than this part of a share. */
@@ -23,9 +23,9 @@ export interface Division {
   /** What a resumed run must have in common with this one. */
   fixed: Record<string, unknown>;
   feed: Feed;
-  unitsOf(source: Placed<Source>, expansion: Expansion, after?: string): AsyncIterable<Placed>;
+  unitsOf(source: Placed<ParsedInput>, expansion: Expansion, after?: string): AsyncIterable<Placed>;
   /** For a reading of all sources in order: how many of each one's bytes the shard goes through, if it has a share. */
-  measure(): (source: Source) => number | undefined;
+  measure(): (source: ParsedInput) => number | undefined;
 }
 
 export function refuseWholeRunSteps({ fixed }: Job): void {
@@ -34,10 +34,10 @@ export function refuseWholeRunSteps({ fixed }: Job): void {
 }
 
 /** An empty file needs an owner too. */
-const lengthOf = ({ volume }: FileSource): number => Math.max(volume.size, 1);
+const lengthOf = ({ volume }: FileInput): number => Math.max(volume.size, 1);
 
 /** Where shard `number` ends, with all files laid end to end. */
-function cutAfter(number: number, count: number, files: FileSource[]): number {
+function cutAfter(number: number, count: number, files: FileInput[]): number {
   const share = files.reduce((sum, file) => sum + lengthOf(file), 0) / count;
   const ideal = Math.round(share * number);
   let start = 0;
@@ -58,7 +58,7 @@ function owns({ number, count }: Shard, text: string): boolean {
 }
 
 /** Gives the share of each source, when called for all in order. */
-function dealer(shard: Shard, first: number, last: number, piped: boolean): (source: Source) => Share {
+function dealer(shard: Shard, first: number, last: number, piped: boolean): (source: ParsedInput) => Share {
   let [offset, pages, listings] = [0, 0, 0];
   const inTurn = (turn: number): boolean => turn % shard.count === shard.number - 1;
   return (source) => {
@@ -68,7 +68,7 @@ function dealer(shard: Shard, first: number, last: number, piped: boolean): (sou
       return from < to && { from, to };
     }
     // Other shards may have read it, and cut the files elsewhere, so whichever couldn't must say so.
-    if (source.kind === "settled" && source.faults.some(({ error }) => SYSTEM_ERROR.test(error.message))) return true;
+    if (source.kind === "settled" && source.failures.some(({ error }) => SYSTEM_ERROR.test(error.message))) return true;
     // Each shard has a pipe of its own, and the command before it may find one row more for some.
     if (piped) {
       const own = owns(shard, source.kind === "settled" ? "" : `${source.url} ${dateOf(source)}`);
@@ -79,11 +79,11 @@ function dealer(shard: Shard, first: number, last: number, piped: boolean): (sou
   };
 }
 
-const dateOf = (source: Source): string =>
+const dateOf = (source: ParsedInput): string =>
   source.kind === "memento" ? source.timestamp : source.kind === "record" ? source.date : "";
 
 async function* stretchOf(
-  source: Placed<FileSource>,
+  source: Placed<FileInput>,
   { from, to }: { from: number; to: number },
   signal: AbortSignal,
   after?: string,
@@ -104,8 +104,8 @@ async function* someOf(units: AsyncIterable<Placed>, shard: Shard, closes: boole
       if (owns(shard, position.cursor ?? "")) yield placed;
     } else if (closes) yield placed;
     else {
-      const faults = unit.faults.filter(({ error }) => !LASTING.includes(error.name));
-      yield { ...placed, unit: { ...unit, faults, skipped: undefined } };
+      const failures = unit.failures.filter(({ error }) => !LASTING.includes(error.name));
+      yield { ...placed, unit: { ...unit, failures, skipped: undefined } };
     }
   }
 }
@@ -115,7 +115,7 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
   const files = await whole.volumes();
   const [first = 0, last = 0] = [shard.number - 1, shard.number].map((number) => cutAfter(number, shard.count, files));
   const deal = dealer(shard, first, last, piped);
-  const shares = new WeakMap<Source, Share>();
+  const shares = new WeakMap<ParsedInput, Share>();
   let filesSeen = 0;
   return {
     fixed: {
@@ -141,7 +141,7 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
       if (!share) return;
       if (share === true) yield* unitsOf(source, expansion, after);
       else if ("closes" in share) yield* someOf(unitsOf(source, expansion, after), shard, share.closes);
-      else yield* stretchOf(source as Placed<FileSource>, share, expansion.signal, after);
+      else yield* stretchOf(source as Placed<FileInput>, share, expansion.signal, after);
     },
     measure() {
       const dealAgain = dealer(shard, first, last, piped);

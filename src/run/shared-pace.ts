@@ -1,16 +1,16 @@
 import { isPublicHost } from "../net/addresses.js";
-import type { Pacer } from "../net/pacer.js";
+import type { RateLimiter } from "../net/rate-limiter.js";
 import { abortable, sleep } from "../net/waiting.js";
 import type { Shard } from "./settings.js";
 
 /** Requests a minute that a run in one process makes to a public site. */
 const SITE_RATE = 240;
 
-/** The pacer of a process that does only a share of a run, so that all together ask no more than one would. */
-export function pacerOfShare(pacer: Pacer, shard: Shard | undefined): Pacer {
+/** The limiter of a process that does only a share of a run, so that all together ask no more than one would. */
+export function limiterOfShare(limiter: RateLimiter, shard: Shard | undefined): RateLimiter {
   const firstTurns = new Map<string, number>();
   return {
-    pause: pacer.pause,
+    pause: limiter.pause,
     async turn(key, given, signal, onPause) {
       const [host, lane] = key.split(" ");
       const isSite = lane === "live" && (await abortable(isPublicHost(new URL(`http://${host}`).hostname), signal));
@@ -24,9 +24,9 @@ export function pacerOfShare(pacer: Pacer, shard: Shard | undefined): Pacer {
           if (first > performance.now()) await sleep(first - performance.now(), signal);
         }
         // A lane of its own, or shards on one machine would divide a single share among them.
-        await pacer.turn(`${key} ${number}/${count}`, perMinute / count, signal, onPause);
+        await limiter.turn(`${key} ${number}/${count}`, perMinute / count, signal, onPause);
       }
-      await pacer.turn(key, perMinute, signal, onPause);
+      await limiter.turn(key, perMinute, signal, onPause);
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { Failure } from "../model/errors.js";
-import { type Pacer, sharedPacer } from "../net/pacer.js";
+import { type RateLimiter, sharedLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
 import { type Feed, feedOf } from "./feed.js";
 import type { OpenInputs } from "./inputs/inputs.js";
@@ -8,7 +8,7 @@ import { type OpenQueue, queueOf } from "./queue.js";
 import type { Report } from "./report.js";
 import type { Shard } from "./settings.js";
 import { type Division, divide } from "./shard.js";
-import { pacerOfShare } from "./shared-pace.js";
+import { limiterOfShare } from "./shared-pace.js";
 
 /** How a run shares its work with other processes. A run on its own has only `feed` and `onFailure`. */
 export interface Sharing {
@@ -16,7 +16,7 @@ export interface Sharing {
   feed: Feed;
   division: Division | undefined;
   queue: OpenQueue | undefined;
-  pacer: Pacer | undefined;
+  limiter: RateLimiter | undefined;
   /** Told of damage in a local archive. */
   onFailure(failure: Failure): void;
 }
@@ -47,7 +47,7 @@ export async function openSharing(
     feed: division?.feed ?? whole,
     division,
     queue,
-    pacer: queue || shard ? pacerOfShare(queue?.pacer ?? sharedPacer(), shard) : undefined,
+    limiter: queue || shard ? limiterOfShare(queue?.limiter ?? sharedLimiter(), shard) : undefined,
     onFailure: queue ? toldOnce(report) : report.fail,
   };
 }

@@ -1,9 +1,9 @@
-import type { Place, Volume } from "../formats/warc/record.js";
-import { type Memento, mementoAddress, type Scope } from "../model/archive.js";
+import type { RecordPosition, Volume } from "../formats/warc/record.js";
+import { type Memento, mementoUri, type Scope } from "../model/archive.js";
 import { type Period, toTimestamp } from "../model/dates.js";
+import type { PlainFailure } from "../model/failures.js";
 import type { Cell } from "../model/rows.js";
 import { withoutCredentials } from "../model/urls.js";
-import type { Fault } from "./fault.js";
 
 interface Carrying {
   /** The cells that its rows take over from the input table. */
@@ -25,7 +25,7 @@ export interface RangeUnit extends Carrying {
   volume: Volume;
   /** What `read_from` says. */
   name: string;
-  from: Place;
+  from: RecordPosition;
   /** Whether `from` is a guess, since only the range before knows where its last record ends. */
   seek: boolean;
   /** Undefined for a file's last range. */
@@ -37,7 +37,7 @@ export interface RangeUnit extends Carrying {
 /** An input that needs no work: it failed before it became a page, or there is nothing more to it. */
 export interface SettledUnit extends Carrying {
   kind: "settled";
-  faults: Fault[];
+  failures: PlainFailure[];
   skipped?: Record<string, number>;
   /** What was listed, when this closes a listing. */
   closes?: string;
@@ -54,14 +54,14 @@ export interface Listing extends Carrying {
   archives: string[];
 }
 
-export interface FileSource extends Carrying {
+export interface FileInput extends Carrying {
   kind: "file";
   volume: Volume;
   name: string;
 }
 
 /** One input, understood. A listing or a file becomes many units. */
-export type Source = PageUnit | SettledUnit | Listing | FileSource;
+export type ParsedInput = PageUnit | SettledUnit | Listing | FileInput;
 
 /** How far a run has come. */
 export interface Position {
@@ -103,10 +103,10 @@ export function readFromOf(unit: PageUnit | Listing): string {
     case "record":
       return unit.path;
     case "near":
-      return mementoAddress(unit.archive, timestampOf(unit.at), url);
+      return mementoUri(unit.archive, timestampOf(unit.at), url);
     case "memento":
-      return mementoAddress(unit.archive, unit.timestamp, url);
+      return mementoUri(unit.archive, unit.timestamp, url);
     case "listing":
-      return mementoAddress(unit.archives[0] ?? "", "*", url);
+      return mementoUri(unit.archives[0] ?? "", "*", url);
   }
 }

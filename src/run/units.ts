@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import type { Place } from "../formats/warc/record.js";
+import type { RecordPosition } from "../formats/warc/record.js";
+import { costsOneInput, type PlainFailure, plainError } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
+import type { Reader } from "../read/reader.js";
 import { isAfterLoss } from "./engines/joined.js";
-import { costsOneInput, type Fault, plainError } from "./fault.js";
 import { type Choice, chosenMementos, queryOf } from "./listing.js";
-import { type FileSource, type Listing, type PageUnit, type Placed, readFromOf, type Source } from "./unit.js";
-import type { Web } from "./web.js";
+import { type FileInput, type Listing, type PageUnit, type ParsedInput, type Placed, readFromOf } from "./unit.js";
 
 /** Files are cut at multiples of this, whatever the threads, so that the output is too. */
 export const RANGE_BYTES = 4 * 1024 * 1024;
@@ -13,14 +13,14 @@ export const RANGE_BYTES = 4 * 1024 * 1024;
 const ODD_LINES_SHOWN = 20;
 
 export interface Expansion {
-  web: Web;
+  reader: Reader;
   choice: Choice;
   signal: AbortSignal;
   onNotice: ((text: string) => void) | undefined;
 }
 
 /** Gives each source its number, and a digest by which a resumed run knows it and all before it. */
-export async function* numbered(sources: AsyncIterable<Source>): AsyncGenerator<Placed<Source>> {
+export async function* numbered(sources: AsyncIterable<ParsedInput>): AsyncGenerator<Placed<ParsedInput>> {
   let digest = "";
   let source = 0;
   for await (const unit of sources) {
@@ -29,7 +29,7 @@ export async function* numbered(sources: AsyncIterable<Source>): AsyncGenerator<
       unit.kind === "file"
         ? { ...unit, volume: { ...unit.volume, path: unit.name } }
         : unit.kind === "settled"
-          ? unit.faults.map(({ input }) => input)
+          ? unit.failures.map(({ input }) => input)
           : unit;
     const text = digest + withoutCredentials(JSON.stringify(identity));
     digest = createHash("sha256").update(text).digest("base64url").slice(0, 16);
@@ -37,10 +37,10 @@ export async function* numbered(sources: AsyncIterable<Source>): AsyncGenerator<
   }
 }
 
-export const cursorOf = ({ offset, skip }: Place): string => `${offset}+${skip}`;
+export const cursorOf = ({ offset, skip }: RecordPosition): string => `${offset}+${skip}`;
 
 /** The ranges of a file from a cursor on, up to the offset `to`. */
-export function* ranges({ unit, position }: Placed<FileSource>, after = "0+0", to = Infinity): Generator<Placed> {
+export function* ranges({ unit, position }: Placed<FileInput>, after = "0+0", to = Infinity): Generator<Placed> {
   const { volume } = unit;
   const [offset = 0, skip = 0] = after.split("+").map(Number);
   for (let from = { offset, skip }, seek = isAfterLoss({ offset, skip }); ; seek = true) {
@@ -54,12 +54,12 @@ export function* ranges({ unit, position }: Placed<FileSource>, after = "0+0", t
 
 async function* listed(
   { unit: listing, position }: Placed<Listing>,
-  { web, choice, signal, onNotice }: Expansion,
+  { reader, choice, signal, onNotice }: Expansion,
   after?: string,
 ): AsyncGenerator<Placed> {
   const { carried } = listing;
   const input = withoutCredentials(listing.url) || (listing.archives[0] ?? "");
-  const faults: Fault[] = [];
+  const failures: PlainFailure[] = [];
   let last = after;
   let [oddLines, unknown] = [0, 0];
   const onOddLine = (line: string): void => {
@@ -68,7 +68,12 @@ async function* listed(
   try {
     const query = { ...queryOf(listing), signal, onOddLine };
     const counting = { ...choice, onUnknown: () => void unknown++ };
-    for await (const { memento, cursor } of chosenMementos(await web.index(listing.archives), query, counting, after)) {
+    for await (const { memento, cursor } of chosenMementos(
+      await reader.index(listing.archives),
+      query,
+      counting,
+      after,
+    )) {
       const { url, timestamp, archive } = memento;
       const unit: PageUnit = { kind: "memento", url, timestamp, archive, listed: memento, carried };
       last = cursor;
@@ -76,20 +81,24 @@ async function* listed(
     }
   } catch (error) {
     if (!costsOneInput(error)) throw error;
-    faults.push({ input, error: plainError(error), page: { url: input, readFrom: readFromOf(listing) }, carried });
+    failures.push({ input, error: plainError(error), page: { url: input, readFrom: readFromOf(listing) }, carried });
   }
-  const none = last === undefined && faults.length === 0;
+  const none = last === undefined && failures.length === 0;
   if (none) onNotice?.(`${input}: the archive lists no capture that fits.`);
   const skipped = {
     "unusable index lines": oddLines,
     "revisits without their original": unknown,
     "URLs with no capture": Number(none),
   };
-  yield { unit: { kind: "settled", faults, skipped, carried, closes: input }, position, again: { after: last } };
+  yield { unit: { kind: "settled", failures, skipped, carried, closes: input }, position, again: { after: last } };
 }
 
 /** The units of a source, from after the cursor `after`. The last has no cursor, or is a file's last range. */
-export async function* unitsOf(source: Placed<Source>, expansion: Expansion, after?: string): AsyncGenerator<Placed> {
+export async function* unitsOf(
+  source: Placed<ParsedInput>,
+  expansion: Expansion,
+  after?: string,
+): AsyncGenerator<Placed> {
   const { unit, position } = source;
   if (unit.kind === "file") yield* ranges({ unit, position }, after);
   else if (unit.kind === "listing") yield* listed({ unit, position }, expansion, after);

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { progressLine } from "../../src/cli/progress-text.js";
-import { noProgress } from "../../src/run/progress.js";
+import { progressLine } from "../../dist/cli/progress-text.js";
+import { noProgress } from "../../dist/run/progress.js";
 import { BIN, GUARD, shell } from "../support/command.js";
 import { times } from "../support/lists.js";
 import { readTable } from "../support/stories.js";
@@ -31,7 +31,7 @@ test.each(["out.csv", "out.parquet"])(
     const args = ["links", "a.warc", "-o", output, "--resume"];
     const capped = ["-c", 'ulimit -f 600; exec "$@"', "sh", process.execPath, "--require", GUARD, BIN, ...args];
     const { status, stderr } = spawnSync("sh", capped, { cwd: folder, encoding: "utf8" });
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/can't be written.*no room[^\n]*\n$/)]);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/Can't write to .*disk is full[^\n]*\n$/)]);
     expect((await run(args)).code).toBe(0);
     expect(new Set((await readTable(path(output))).map(({ target }) => target)).size).toBe(90_000);
   },
@@ -75,5 +75,5 @@ test("a calendar that finds no room says so", () => {
   const { folder } = withLinks();
   const args = ["-c", 'exec "$@" > /dev/full', "sh", process.execPath, "--require", GUARD, BIN, "calendar", "a.warc"];
   const { status, stderr } = spawnSync("sh", args, { cwd: folder, encoding: "utf8" });
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/no room/)]);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/disk is full/)]);
 });

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findCapture, findOriginal, openOriginals } from "../../src/collection/catalog.js";
-import { readRecordAt } from "../../src/formats/warc/record-at.js";
-import { volumesOf } from "../../src/formats/warc/volumes.js";
+import { findCapture, findOriginal, openOriginals } from "../../dist/collection/catalog.js";
+import { readRecordAt } from "../../dist/formats/warc/record-at.js";
+import { volumesOf } from "../../dist/formats/warc/volumes.js";
 import { arc, revisit, scratchFile, warc } from "../support/warc.js";
 import { textOf } from "./kept.js";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { filesUnder } from "../../src/collection/files.js";
+import { filesUnder } from "../../dist/collection/files.js";
 import { scratchFolder } from "../support/folder.js";
 
 function folderWith(...names) {

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { WARCParser } from "warcio";
-import { readBody } from "../../src/model/capture.js";
-import { fromTimestamp } from "../../src/model/dates.js";
+import { readBody } from "../../dist/model/capture.js";
+import { fromTimestamp } from "../../dist/model/dates.js";
 
 export const ARCHIVE = "https://archive.example/web";
 export const WHEN = "20201001000041";

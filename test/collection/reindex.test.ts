@@ -2,9 +2,9 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { reindex } from "../../src/collection/reindex.js";
-import { openCollection } from "../../src/collection/store.js";
-import { UsageError } from "../../src/model/errors.js";
+import { reindex } from "../../dist/collection/reindex.js";
+import { openCollection } from "../../dist/collection/store.js";
+import { UsageError } from "../../dist/model/errors.js";
 import { parseCdxj } from "../support/cdxj.js";
 import { scratchFolder } from "../support/folder.js";
 import { all, times } from "../support/lists.js";

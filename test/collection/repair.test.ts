@@ -2,9 +2,9 @@ import { appendFileSync, existsSync, readFileSync, statSync, truncateSync, utime
 import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
-import { localArchive } from "../../src/collection/local-archive.js";
-import { openCollection, repairCollection } from "../../src/collection/store.js";
-import { sizeNote, unfinishedWarcs, wholeVolumesOf } from "../../src/collection/unfinished.js";
+import { localArchive } from "../../dist/collection/local-archive.js";
+import { openCollection, repairCollection } from "../../dist/collection/store.js";
+import { sizeNote, unfinishedWarcs, wholeVolumesOf } from "../../dist/collection/unfinished.js";
 import { scratchFolder } from "../support/folder.js";
 import { all, times } from "../support/lists.js";
 import { warcGz } from "../support/warc.js";

@@ -3,11 +3,11 @@ import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } 
 import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { filesUnder } from "../../src/collection/files.js";
-import { keeping } from "../../src/collection/keeping.js";
-import { openCache, openCollection } from "../../src/collection/store.js";
-import { readBody } from "../../src/model/capture.js";
-import { LimitError, UsageError } from "../../src/model/errors.js";
+import { filesUnder } from "../../dist/collection/files.js";
+import { keeping } from "../../dist/collection/keeping.js";
+import { openCache, openCollection } from "../../dist/collection/store.js";
+import { readBody } from "../../dist/model/capture.js";
+import { LimitError, UsageError } from "../../dist/model/errors.js";
 import { parseCdxj } from "../support/cdxj.js";
 import { scratchFolder } from "../support/folder.js";
 import { times } from "../support/lists.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatCdxj, surtKey } from "../../src/formats/cdxj.js";
+import { formatCdxj, surtKey } from "../../dist/formats/cdxj.js";
 import { parseCdxj } from "../support/cdxj.js";
 
 test.each([

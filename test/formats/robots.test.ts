@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readRobots } from "../../src/formats/robots.js";
+import { readRobots } from "../../dist/formats/robots.js";
 
 const robots = (text) => readRobots(Buffer.from(text), "http://a.example", "backtrawl/1 (a tool)");
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bitsApart, differLittle, fingerprintOf, shinglesOf } from "../../src/formats/simhash.js";
+import { bitsApart, differLittle, fingerprintOf, shinglesOf } from "../../dist/formats/simhash.js";
 
 const words = (stem, count) => Array.from({ length: count }, (_, index) => stem + index).join(" ");
 const alike = (a, b, template = "") => differLittle(shinglesOf(a), shinglesOf(b), new Set(shinglesOf(template)));

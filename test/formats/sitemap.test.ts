@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { MAX_SITEMAP_BYTES, readSitemap } from "../../src/formats/sitemap.js";
+import { MAX_SITEMAP_BYTES, readSitemap } from "../../dist/formats/sitemap.js";
 
 test("a sitemap gives its pages, and neither its images nor its comments", () => {
   const xml = `<?xml version="1.0"?><urlset xmlns="x"><url><loc> /a?b&amp;c&d </loc><image:loc>/i</image:loc></url>

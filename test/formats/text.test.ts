@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { decodeText, SavedText } from "../../src/formats/text.js";
+import { decodeText, SavedText } from "../../dist/formats/text.js";
 
 const text = '{"title": "Café “Müller” – 5 €"}\n';
 const utf16 = Buffer.from(text, "utf16le");

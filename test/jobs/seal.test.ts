@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { seal, UsageError, verify } from "backtrawl";
 import { expect, test } from "vitest";
-import { openCollection } from "../../src/collection/store.js";
+import { openCollection } from "../../dist/collection/store.js";
 import { authority, opensslVerify } from "../support/authority.js";
 import { GUARD, shell } from "../support/command.js";
 import { folderWith, manifestOf, put, snapshot } from "../support/evidence.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fromTimestamp, isoDate, parsePeriod, parseRange, parseWithin } from "../../src/model/dates.js";
+import { fromTimestamp, isoDate, parsePeriod, parseRange, parseWithin } from "../../dist/model/dates.js";
 
 test.each([
   ["2020", "2020-01-01T00:00:00Z", "2020-12-31T23:59:59Z"],

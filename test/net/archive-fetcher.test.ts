@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { readBody } from "../../src/model/capture.js";
-import { ArchiveDownError, BlockedError, RateLimitedError, UsageError } from "../../src/model/errors.js";
-import { archiveFetcher } from "../../src/net/archive-fetcher.js";
-import { retryAfter } from "../../src/net/retry-after.js";
+import { readBody } from "../../dist/model/capture.js";
+import { ArchiveDownError, BlockedError, RateLimitedError, UsageError } from "../../dist/model/errors.js";
+import { archiveFetcher } from "../../dist/net/archive-fetcher.js";
+import { retryAfter } from "../../dist/net/retry-after.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
 
@@ -39,9 +39,9 @@ test("errors, outage pages and cuts are retried, each in a turn, and the judged 
     (response) => response.end("outage"),
     (response) => response.writeHead(200, { "memento-datetime": "x" }).write("fi", () => response.destroy()),
   );
-  const pacer = notingPacer();
-  expect(String(await readBody(await archive(url, { pacer })({ url })))).toBe("fine");
-  expect(pacer.rates).toEqual(times(5, () => Infinity));
+  const limiter = notingPacer();
+  expect(String(await readBody(await archive(url, { limiter })({ url })))).toBe("fine");
+  expect(limiter.rates).toEqual(times(5, () => Infinity));
 });
 
 test("an archived 429 and a redirect are answers", async () => {
@@ -69,12 +69,12 @@ test("a file too large to hold streams on whole after the judge's look", async (
 
 test("a public archive gets 480 mementos and 24 queries a minute, or the given rate's share", async () => {
   const { url } = await after();
-  const pacer = notingPacer();
+  const limiter = notingPacer();
   for (const rate of [undefined, 100]) {
     for (const lane of ["memento", "index"])
-      await archive("https://archive.example/web", { pacer, rate }, lane)({ url });
+      await archive("https://archive.example/web", { limiter, rate }, lane)({ url });
   }
-  expect(pacer.rates).toEqual([480, 24, 100, 5]);
+  expect(limiter.rates).toEqual([480, 24, 100, 5]);
 });
 
 test("a rate that is no number, or above the Wayback Machine's limit, is wrong usage", () => {
@@ -102,9 +102,9 @@ test("Retry-After holds back the other lane too, and the user is told once", asy
 
 test("a bare 429 pauses for a minute, and ends as rate-limited when it lasts", async () => {
   const { url, requests } = await site({ "/": { status: 429 } });
-  const pacer = notingPacer();
-  await expect(archive(url, { pacer })({ url })).rejects.toThrow(RateLimitedError);
-  expect(pacer.pauses).toEqual(times(4, () => 60_000));
+  const limiter = notingPacer();
+  await expect(archive(url, { limiter })({ url })).rejects.toThrow(RateLimitedError);
+  expect(limiter.pauses).toEqual(times(4, () => 60_000));
   expect(requests).toHaveLength(4);
 });
 

@@ -6,9 +6,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { readBody } from "../../src/model/capture.js";
-import { LimitError, RefusedError, UnavailableError, UsageError } from "../../src/model/errors.js";
-import { liveFetcher } from "../../src/net/live.js";
+import { readBody } from "../../dist/model/capture.js";
+import { LimitError, RefusedError, UnavailableError, UsageError } from "../../dist/model/errors.js";
+import { liveFetcher } from "../../dist/net/live.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
 

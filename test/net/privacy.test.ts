@@ -1,13 +1,13 @@
 import dns from "node:dns";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { RefusedError } from "../../src/model/errors.js";
-import { addressGuard } from "../../src/net/address-guard.js";
-import { isPublicIp, socketLookup } from "../../src/net/addresses.js";
-import { compose } from "../../src/net/fetcher.js";
-import { liveFetcher } from "../../src/net/live.js";
-import { isPublicAddress, refusePrivate, whyPrivate } from "../../src/net/privacy.js";
-import { redirects } from "../../src/net/redirects.js";
-import { send } from "../../src/net/send.js";
+import { RefusedError } from "../../dist/model/errors.js";
+import { addressGuard } from "../../dist/net/address-guard.js";
+import { isPublicIp, socketLookup } from "../../dist/net/addresses.js";
+import { compose } from "../../dist/net/fetcher.js";
+import { liveFetcher } from "../../dist/net/live.js";
+import { isPublicAddress, refusePrivate, whyPrivate } from "../../dist/net/privacy.js";
+import { redirects } from "../../dist/net/redirects.js";
+import { send } from "../../dist/net/send.js";
 import { site } from "../support/server.js";
 
 const words = (text) => text.trim().split(/\s+/);

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { lookAhead } from "../../src/run/look-ahead.js";
+import { lookAhead } from "../../dist/run/look-ahead.js";
 
 const never = new AbortController().signal;
 

@@ -1,4 +1,4 @@
-import { readBody } from "../../src/model/capture.js";
+import { readBody } from "../../dist/model/capture.js";
 
 /** Network options under which an outage is given up on in milliseconds. */
 export const IMPATIENT = { waits: [1, 1, 1], slowDown: 5, rate: undefined };

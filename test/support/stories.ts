@@ -1,4 +1,4 @@
-import { openTable } from "../../src/formats/tables/read.js";
+import { openTable } from "../../dist/formats/tables/read.js";
 import { shell } from "./command.js";
 import { all } from "./lists.js";
 import { wayback } from "./wayback.js";

@@ -1,8 +1,8 @@
 // Crawlee sends back whatever cookies a site sets. Those that a site gives to any visitor are not credentials, or one
 // consent cookie would end all fallback. Any other cookie is, and so is every cookie of a session that may have logged in.
 import type { BaseHttpResponseData, HttpRequest, ResponseTypes } from "@crawlee/core";
-import { mayAskArchive } from "../../net/fallback.js";
-import type { Ask } from "../../net/fetcher.js";
+import type { FetchRequest } from "../../net/fetcher.js";
+import { mayAskArchive } from "../../read/modes.js";
 
 type AnyRequest = HttpRequest<keyof ResponseTypes>;
 
@@ -10,7 +10,15 @@ type AnyRequest = HttpRequest<keyof ResponseTypes>;
 const strangers = new WeakMap<object, Set<string> | false>();
 
 /** The request as far as the choice of site or archive goes. */
-export function askOf({ url, method, headers = {}, signal, sessionToken, username, password }: AnyRequest): Ask {
+export function askOf({
+  url,
+  method,
+  headers = {},
+  signal,
+  sessionToken,
+  username,
+  password,
+}: AnyRequest): FetchRequest {
   const harmless = (sessionToken && strangers.get(sessionToken)) || new Set();
   const fields = Object.entries(headers).flatMap(([name, value]) => {
     const isHarmless =

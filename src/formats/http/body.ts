@@ -1,6 +1,6 @@
 import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
 import type { Codec } from "../compression/decompressor.js";
-import { isGzip } from "../compression/gzip.js";
+import { gzipHeaderLength, isGzip } from "../compression/gzip.js";
 import { isChunked, joinChunks, opensWithChunk } from "./chunked.js";
 import { decompress, isWholeStream, trialOutput } from "./compressed.js";
 import { EncodingError } from "./encoding-error.js";
@@ -46,7 +46,8 @@ function codecOf(bytes: Buffer, declared: string, type: string): Codec | "gzip" 
   return undefined;
 }
 
-const mayOpenMarkup = ([first = 60]: Buffer): boolean => first === 60 || first === 10 || first === 13 || first === 32;
+export const mayOpenMarkup = ([first = 60]: Buffer): boolean =>
+  first === 60 || first === 10 || first === 13 || first === 32;
 
 /** What a page is compressed with where no header says so. Only gzip has a signature, so the others are tried. */
 async function hiddenCodec(input: Lookahead): Promise<Codec | "gzip" | undefined> {
@@ -92,8 +93,6 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
       if (codec && layers.length > MAX_ENCODINGS) throw new EncodingError(`${encodings.length}-fold`, "not supported");
       if (codec) input = layer(bounded(decompress(input, codec)));
     }
-    const undeclared = isHtml(type) && (await hiddenCodec(input));
-    if (undeclared) input = layer(decompress(input, undeclared));
     for await (const chunk of input.rest()) {
       given += chunk.length;
       yield chunk;
@@ -110,6 +109,22 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
 export function decodeBody(stored: AsyncIterable<Uint8Array>, headers: HeaderFields): AsyncIterable<Uint8Array> {
   const suspect = headers["content-encoding"] || headers["transfer-encoding"] || isHtml(headers["content-type"]);
   return suspect ? decoded(stored, headers) : stored;
+}
+
+/** A page's body, inflated if it is compressed though no header says so. `wanted` judges the inflated start. */
+export async function* inflateUndeclared(
+  body: AsyncIterable<Uint8Array>,
+  wanted: (start: string) => boolean = () => true,
+): AsyncGenerator<Uint8Array> {
+  const input = new Lookahead(body);
+  try {
+    const codec = await hiddenCodec(input);
+    const sample = codec && (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
+    const start = sample && codec === "gzip" ? trialOutput(sample.subarray(gzipHeaderLength(sample)), "raw") : "<html";
+    yield* codec && wanted(start) ? decompress(input, codec) : input.rest();
+  } finally {
+    await input.close();
+  }
 }
 
 /** Whether a whole body plainly has nothing to undo, which spares a small one the cost of a stream. */

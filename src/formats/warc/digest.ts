@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Bytes } from "./bytes.js";
+import type { Bytes } from "../../storage/bytes.js";
 import type { Frame } from "./framing.js";
 
 function base32(digest: Buffer): string {
@@ -10,7 +10,7 @@ function base32(digest: Buffer): string {
 }
 
 /** Whether a record states a digest of its block or payload that its bytes don't have. */
-export function failsDigest(bytes: Bytes, { header, reply }: Frame): boolean {
+export function failsDigest(bytes: Bytes, { header, response }: Frame): boolean {
   const { fields, blockStart, blockEnd } = header;
   // The payload digest of a revisit is its original's.
   const ofPayload = fields["warc-type"] === "response" ? fields["warc-payload-digest"] : undefined;
@@ -19,7 +19,7 @@ export function failsDigest(bytes: Bytes, { header, reply }: Frame): boolean {
     /^(sha-?1|sha-?256|md5):([a-z\d]+)=*$/.exec((ofBlock ?? ofPayload ?? "").toLowerCase()) ?? [];
   if (!algorithm) return false;
   const hash = createHash(algorithm.replace("-", ""));
-  for (let at = blockStart + (!ofBlock && typeof reply === "object" ? reply.length : 0); at < blockEnd; ) {
+  for (let at = blockStart + (!ofBlock && typeof response === "object" ? response.length : 0); at < blockEnd; ) {
     const piece = bytes.read(at, 1).subarray(0, blockEnd - at);
     hash.update(piece);
     at += piece.length;

@@ -1,25 +1,25 @@
+import { afterLineEnds, type Bytes, textAt, WINDOW } from "../../storage/bytes.js";
 import type { ReplyHead } from "../http/reply.js";
-import { afterLineEnds, type Bytes, textAt, WINDOW } from "./bytes.js";
 import { type Format, type Header, headerAt, opensRecord, replyOf } from "./header.js";
 import { ARC_URL, nextOpening, opensStoredBlock, WARC_MAGIC } from "./openings.js";
 
 /** A record whose length holds. `next` is where the one after it starts. */
 export interface Frame {
   header: Header;
-  reply: ReturnType<typeof replyOf>;
+  response: ReturnType<typeof replyOf>;
   next: number;
 }
 
 export interface Broken {
   problem: string;
   header?: Header;
-  reply?: ReturnType<typeof replyOf>;
+  response?: ReturnType<typeof replyOf>;
 }
 
 /** Where the block ends by the HTTP head's own `Content-Length`: a second witness, though often a stale one. */
-export function replyEnd(header: Header, reply: ReplyHead | string | undefined): number | undefined {
-  if (typeof reply !== "object" || !/^\d+$/.test(reply.headers["content-length"] ?? "")) return undefined;
-  return header.blockStart + reply.length + Number(reply.headers["content-length"]);
+export function replyEnd(header: Header, response: ReplyHead | string | undefined): number | undefined {
+  if (typeof response !== "object" || !/^\d+$/.test(response.headers["content-length"] ?? "")) return undefined;
+  return header.blockStart + response.length + Number(response.headers["content-length"]);
 }
 
 /** Whether the line ends that close a record stand at `at`, and then a record or nothing. */
@@ -29,19 +29,19 @@ export function closesAt(bytes: Bytes, at: number, format: Format): boolean {
   return next - at >= (format === "warc" ? 4 : 1) && (next === bytes.size || opensRecord(bytes, next, format));
 }
 
-function holdsArchive(bytes: Bytes, { header, reply }: Frame, format: Format): boolean {
-  return opensRecord(bytes, header.blockStart + (typeof reply === "object" ? reply.length : 0), format);
+function holdsArchive(bytes: Bytes, { header, response }: Frame, format: Format): boolean {
+  return opensRecord(bytes, header.blockStart + (typeof response === "object" ? response.length : 0), format);
 }
 
 /** No record follows the block. Either its length is wrong, or it is sound and the next header is damaged. */
 function isSoundAlone(bytes: Bytes, frame: Frame, format: Format): boolean {
-  const { header, reply, next } = frame;
+  const { header, response, next } = frame;
   const { blockStart, blockEnd } = header;
   if (!textAt(bytes, blockEnd, 4).startsWith(format === "warc" ? "\r\n\r\n" : "\n")) return false;
   // Those line ends may be the ones that close the HTTP head.
-  const endsInHead = typeof reply === "object" && blockStart + reply.length === blockEnd;
+  const endsInHead = typeof response === "object" && blockStart + response.length === blockEnd;
   if (endsInHead && bytes.read(blockEnd - 1, 1)[0] !== 10) return false;
-  const stated = replyEnd(header, reply);
+  const stated = replyEnd(header, response);
   if (stated !== undefined && stated > blockEnd && closesAt(bytes, stated, format)) return false;
   if (holdsArchive(bytes, frame, format)) {
     if (bytes.read(blockEnd - 1, 1)[0] !== 10) return false;
@@ -72,13 +72,13 @@ function endsWithLaterRecord(bytes: Bytes, { header, next }: Frame, format: Form
 
 /** A wrong length can lead to a record by chance: to a later one, or to one of an archive inside the block. */
 function leadsAstray(bytes: Bytes, at: number, frame: Frame, format: Format): boolean {
-  const { header, reply, next } = frame;
+  const { header, response, next } = frame;
   if (next === header.blockEnd && next < bytes.size) {
     // With no line end before it, an ARC line may be the tail of one.
     if (opensStoredBlock(bytes, next) || (format === "arc" && textAt(bytes, next, 12).search(ARC_URL) !== 0))
       return true;
   }
-  const stated = replyEnd(header, reply) ?? header.blockEnd;
+  const stated = replyEnd(header, response) ?? header.blockEnd;
   if (stated > next && next < bytes.size && holdsArchive(bytes, frame, format)) return closesAt(bytes, stated, format);
   const excess = header.blockEnd - stated;
   if (excess > 4 && excess < 4 * WINDOW && closesAt(bytes, stated, format)) {
@@ -92,12 +92,12 @@ function leadsAstray(bytes: Bytes, at: number, frame: Frame, format: Format): bo
 export function frameAt(bytes: Bytes, at: number, format: Format): Frame | Broken {
   const header = headerAt(bytes, at, format);
   if (typeof header === "string") return { problem: header };
-  const reply = replyOf(bytes, header);
-  if (header.blockEnd > bytes.size) return { problem: "is cut short, or its length is wrong", header, reply };
+  const response = replyOf(bytes, header);
+  if (header.blockEnd > bytes.size) return { problem: "is cut short, or its length is wrong", header, response };
   // Taking a small block and what follows in one read keeps the window from moving back and forth.
   if (header.blockEnd - at <= WINDOW) bytes.read(header.blockStart, header.blockEnd - header.blockStart + 32);
-  const frame = { header, reply, next: afterLineEnds(bytes, header.blockEnd) };
+  const frame = { header, response, next: afterLineEnds(bytes, header.blockEnd) };
   const isFollowed = frame.next === bytes.size || opensRecord(bytes, frame.next, format);
   const holds = isFollowed ? !leadsAstray(bytes, at, frame, format) : isSoundAlone(bytes, frame, format);
-  return holds ? frame : { problem: "is not as long as its header says", header, reply };
+  return holds ? frame : { problem: "is not as long as its header says", header, response };
 }

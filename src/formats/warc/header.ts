@@ -1,7 +1,7 @@
 import { type HeaderFields, mediaType } from "../../model/capture.js";
+import { type Bytes, textAt } from "../../storage/bytes.js";
 import { headerEnd, headerText, MAX_HEADER_BYTES, parseFields } from "../http/fields.js";
 import { parseReplyHead, type ReplyHead } from "../http/reply.js";
-import { type Bytes, textAt } from "./bytes.js";
 import type { Volume } from "./record.js";
 
 export type Format = Volume["format"];
@@ -90,9 +90,10 @@ export function replyOf(bytes: Bytes, header: Header): ReplyHead | "unreadable" 
   if (type !== "response" && type !== "revisit") return undefined;
   const length = Math.min(blockEnd - blockStart, MAX_HEADER_BYTES + 1);
   const some = bytes.read(blockStart, Math.min(length, 4096)).subarray(0, length);
-  const reply = parseReplyHead(some);
-  const settled = some.length === length || !reply || (typeof reply === "object" && reply.length + 16 < some.length);
-  return settled ? reply : parseReplyHead(bytes.read(blockStart, length).subarray(0, length));
+  const response = parseReplyHead(some);
+  const settled =
+    some.length === length || !response || (typeof response === "object" && response.length + 16 < some.length);
+  return settled ? response : parseReplyHead(bytes.read(blockStart, length).subarray(0, length));
 }
 
 export const promisesHttp = (fields: HeaderFields): boolean => mediaType(fields["content-type"]) === "application/http";

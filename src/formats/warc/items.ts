@@ -1,15 +1,15 @@
 import { fromTimestamp, parsePeriod } from "../../model/dates.js";
 import { DamagedFileError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { type Bytes, memoryBytes, textAt, WINDOW } from "./bytes.js";
+import { type Bytes, memoryBytes, textAt, WINDOW } from "../../storage/bytes.js";
 import type { Frame } from "./framing.js";
 import { promisesHttp, TOO_LARGE } from "./header.js";
-import type { ArchiveRecord, Damage, Place, Volume } from "./record.js";
+import type { ArchiveRecord, Damage, RecordPosition, Volume } from "./record.js";
 
 /** The file's path, and for a WACZ the name inside it. */
 export const volumeName = ({ path, member }: Volume): string => (member ? `${path} (${member})` : path);
 
-export function damage(volume: Volume, place: Place, problem: string, offset: number = place.offset): Damage {
+export function damage(volume: Volume, place: RecordPosition, problem: string, offset: number = place.offset): Damage {
   return { kind: "damage", place, error: new DamagedFileError(volumeName(volume), offset, problem) };
 }
 
@@ -44,30 +44,31 @@ async function* payloadOf(bytes: Bytes, start: number, end: number): AsyncGenera
 }
 
 /** Why a response, resource or revisit can't be a capture. */
-function problemOf(record: ArchiveRecord, bytes: Bytes, { header, reply }: Frame): string | undefined {
+function problemOf(record: ArchiveRecord, bytes: Bytes, { header, response }: Frame): string | undefined {
   if (!record.date) return "has no readable date";
   if (!record.url && record.type !== "resource") return "has no target URL";
-  if (reply === "too large") return `has an HTTP head ${TOO_LARGE}`;
+  if (response === "too large") return `has an HTTP head ${TOO_LARGE}`;
   if (record.http || record.type !== "response" || !/^https?:/.test(record.url)) return undefined;
-  if (!reply && !promisesHttp(record.fields)) return undefined;
+  if (!response && !promisesHttp(record.fields)) return undefined;
   // An HTTP/0.9 reply is a page with no head.
   const opening = textAt(bytes, header.blockStart, Math.min(header.blockEnd - header.blockStart, 256));
-  const headless = !reply && (/^(?:\xef\xbb\xbf)?\s*</.test(opening) || record.fields["warc-protocol"] === "http/0.9");
+  const headless =
+    !response && (/^(?:\xef\xbb\xbf)?\s*</.test(opening) || record.fields["warc-protocol"] === "http/0.9");
   return headless ? undefined : "has no readable HTTP head";
 }
 
 /** What a framed record is to the caller. `length` is what it takes in the volume, if it has that to itself. */
 export function itemOf(
   volume: Volume,
-  place: Place,
+  place: RecordPosition,
   bytes: Bytes,
   frame: Frame,
   length?: number,
 ): ArchiveRecord | Damage {
   const { fields, blockStart, blockEnd } = frame.header;
-  const reply = typeof frame.reply === "object" ? frame.reply : undefined;
+  const response = typeof frame.response === "object" ? frame.response : undefined;
   const type = fields["warc-type"]?.toLowerCase() ?? "";
-  const start = blockStart + (reply?.length ?? 0);
+  const start = blockStart + (response?.length ?? 0);
   const held =
     blockEnd - start <= WINDOW ? bytes.read(start, blockEnd - start).subarray(0, blockEnd - start) : undefined;
   const record: ArchiveRecord = {
@@ -77,7 +78,7 @@ export function itemOf(
     fields,
     url: urlOf(fields["warc-target-uri"] ?? ""),
     date: dateOf(fields["warc-date"] ?? ""),
-    http: reply && { status: reply.status, headers: reply.headers },
+    http: response && { status: response.status, headers: response.headers },
     length,
     held,
     payload: () => (held ? payloadOf(memoryBytes(held), 0, held.length) : payloadOf(bytes, start, blockEnd)),

@@ -1,5 +1,5 @@
+import { afterLineEnds, type Bytes, find, memoryBytes, textAt, WINDOW } from "../../storage/bytes.js";
 import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip, isStoredLength } from "../compression/gzip.js";
-import { afterLineEnds, type Bytes, find, memoryBytes, textAt, WINDOW } from "./bytes.js";
 import { type Format, opensRecord } from "./header.js";
 import { memberOpening, streamMember } from "./members.js";
 import { ARC_URL } from "./openings.js";

@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
+import { type Bytes, WINDOW } from "../../storage/bytes.js";
 import { Decompressor } from "../compression/decompressor.js";
 import { GZIP_TRAILER_BYTES, gzipHeaderLength, gzipTrailerHolds, MAX_GZIP_HEADER_BYTES } from "../compression/gzip.js";
-import { type Bytes, WINDOW } from "./bytes.js";
 
 /** Why a member can't be trusted. `checksum` means that it inflates to its end, but to other bytes than were written. */
 export type Fault = "cut" | "corrupt" | "checksum";

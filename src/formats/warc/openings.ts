@@ -1,5 +1,5 @@
+import { type Bytes, find, textAt } from "../../storage/bytes.js";
 import { isStoredLength } from "../compression/gzip.js";
-import { type Bytes, find, textAt } from "./bytes.js";
 import { ARC_FIELDS, type Format, opensRecord } from "./header.js";
 
 export const ARC_URL: RegExp = /(?:https?|ftp|filedesc):\/\/|dns:/;

@@ -1,11 +1,11 @@
-import { afterLineEnds, type Bytes, firstBytes, memoryBytes } from "./bytes.js";
+import { afterLineEnds, type Bytes, firstBytes, memoryBytes } from "../../storage/bytes.js";
 import { failsDigest } from "./digest.js";
 import { type Frame, frameAt } from "./framing.js";
 import { type Format, opensRecord } from "./header.js";
 import { damage, itemOf } from "./items.js";
 import { memberAfterDamage, memberOpensRecord } from "./member-search.js";
 import { type Fault, inflateMember, memberOpening, type Slab } from "./members.js";
-import type { ArchiveRecord, Damage, Place, Volume } from "./record.js";
+import type { ArchiveRecord, Damage, RecordPosition, Volume } from "./record.js";
 import { recordAfterDamage } from "./record-search.js";
 import { type Run, readRun } from "./runs.js";
 
@@ -49,7 +49,7 @@ function believedEnd({ content, checked, fault }: Run, start: number, format: Fo
 }
 
 /** Numbers the items that can only be reached from one offset. */
-export function placesFrom(offset: number): () => Place {
+export function placesFrom(offset: number): () => RecordPosition {
   let skip = 0;
   return () => ({ offset, skip: skip++ });
 }
@@ -59,7 +59,7 @@ export function* runItems(
   volume: Volume,
   run: Run,
   start: number,
-  nextPlace: () => Place,
+  nextPlace: () => RecordPosition,
   resumed = false,
 ): Generator<ArchiveRecord | Damage> {
   const { content, checked, fault } = run;

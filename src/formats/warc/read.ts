@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
-import { afterLineEnds, type Bytes, WINDOW } from "./bytes.js";
+import { afterLineEnds, type Bytes, WINDOW } from "../../storage/bytes.js";
 import { frameAt } from "./framing.js";
 import { damage, itemOf } from "./items.js";
 import { findMember } from "./member-search.js";
 import { itemsFrom, loneRecord, placesFrom, runItems } from "./read-gzipped.js";
-import type { ArchiveRecord, Damage, End, Place, Stretch, Volume } from "./record.js";
+import type { ArchiveRecord, Damage, End, RecordPosition, Stretch, Volume } from "./record.js";
 import { findRecord, recordAfterDamage } from "./record-search.js";
 import { faultyPacking, volumeBytes } from "./volume-bytes.js";
 
@@ -32,7 +32,8 @@ export async function* readRecords(
     const found = (volume.gzipped ? findMember : findRecord)(file, at, end, volume.format);
     at = found < 0 ? end : found;
   }
-  const isNew = ({ place }: { place: Place }): boolean => place.offset !== from.offset || place.skip >= from.skip;
+  const isNew = ({ place }: { place: RecordPosition }): boolean =>
+    place.offset !== from.offset || place.skip >= from.skip;
   const faulty = at === 0 ? await faultyPacking(volume, signal) : undefined;
   if (faulty) {
     for (const item of runItems(volume, faulty, 0, placesFrom(0))) if (isNew(item)) yield item;

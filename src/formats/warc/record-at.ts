@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { DamagedFileError } from "../../model/errors.js";
-import type { Bytes } from "./bytes.js";
+import type { Bytes } from "../../storage/bytes.js";
 import { headerAt, replyOf } from "./header.js";
 import { itemOf, volumeName } from "./items.js";
 import { readRecords } from "./read.js";
-import type { ArchiveRecord, Damage, End, Place, Volume } from "./record.js";
+import type { ArchiveRecord, Damage, End, RecordPosition, Volume } from "./record.js";
 import { volumeBytes } from "./volume-bytes.js";
 
 /** What is remembered of a volume that can't be entered at a record, so that a look-up doesn't inflate all of it. */
@@ -29,7 +29,7 @@ function visit(volume: Volume): Visited {
 }
 
 /** The items from a place on that share its offset, which may point at line ends before the record. */
-const itemsAt = (volume: Volume, from: Place, file?: Bytes): AsyncGenerator<ArchiveRecord | Damage | End> =>
+const itemsAt = (volume: Volume, from: RecordPosition, file?: Bytes): AsyncGenerator<ArchiveRecord | Damage | End> =>
   readRecords(volume, { from, end: from.offset + 8 }, file);
 
 async function positionsFrom(volume: Volume, offset: number, file: Bytes): Promise<ArchiveRecord["within"][]> {
@@ -40,7 +40,7 @@ async function positionsFrom(volume: Volume, offset: number, file: Bytes): Promi
   return positions;
 }
 
-async function recordWithin(volume: Volume, place: Place, known: Visited): Promise<ArchiveRecord | undefined> {
+async function recordWithin(volume: Volume, place: RecordPosition, known: Visited): Promise<ArchiveRecord | undefined> {
   const { offset, skip } = place;
   if (known.last?.offset !== offset) {
     const records = positionsFrom(volume, offset, known.file);
@@ -53,13 +53,13 @@ async function recordWithin(volume: Volume, place: Place, known: Visited): Promi
   if (!within) return undefined;
   const header = headerAt(within.content, within.at, volume.format);
   if (typeof header === "string") return undefined;
-  const frame = { header, reply: replyOf(within.content, header), next: header.blockEnd };
+  const frame = { header, response: replyOf(within.content, header), next: header.blockEnd };
   const item = itemOf(volume, place, within.content, frame);
   return item.kind === "record" ? item : undefined;
 }
 
 /** The record at a place that `readRecords` or an index gave. Throws a `DamagedFileError` if there is none. */
-export async function readRecordAt(volume: Volume, place: Place): Promise<ArchiveRecord> {
+export async function readRecordAt(volume: Volume, place: RecordPosition): Promise<ArchiveRecord> {
   const known = place.skip > 0 || volume.packed ? visit(volume) : undefined;
   const remembered = known && place.skip > 0 && (await recordWithin(volume, place, known));
   if (remembered) return remembered;

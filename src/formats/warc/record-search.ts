@@ -1,4 +1,4 @@
-import { afterLineEnds, type Bytes, textAt } from "./bytes.js";
+import { afterLineEnds, type Bytes, textAt } from "../../storage/bytes.js";
 import { type Broken, closesAt, frameAt, replyEnd } from "./framing.js";
 import { type Format, headerAt, opensRecord } from "./header.js";
 import { nextOpening, opensBody } from "./openings.js";
@@ -47,7 +47,7 @@ function innerArchiveEnd(
 
 /** Where reading goes on after the damaged record at `damaged`: at the next record that isn't inside it. */
 export function recordAfterDamage(bytes: Bytes, damaged: number, broken: Broken, format: Format): number {
-  const stated = broken.header && replyEnd(broken.header, broken.reply);
+  const stated = broken.header && replyEnd(broken.header, broken.response);
   // Where both lengths agree, the block was torn, and neither says where it ends.
   if (stated !== undefined && stated !== broken.header?.blockEnd && closesAt(bytes, stated, format)) {
     const first = nextOpening(bytes, broken.header?.blockStart ?? stated, stated, format);

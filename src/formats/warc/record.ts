@@ -1,6 +1,6 @@
 import type { HeaderFields } from "../../model/capture.js";
 import type { DamagedFileError } from "../../model/errors.js";
-import type { Bytes } from "./bytes.js";
+import type { Bytes } from "../../storage/bytes.js";
 
 /** One run of records, as plain data: a WARC or ARC file, or one such file inside a WACZ. */
 export interface Volume {
@@ -19,7 +19,7 @@ export interface Volume {
 }
 
 /** Where reading can begin: a record's offset, or that of its gzip member and the records to pass over from there. */
-export interface Place {
+export interface RecordPosition {
   offset: number;
   skip: number;
 }
@@ -27,7 +27,7 @@ export interface Place {
 /** A WARC record, or an ARC record in WARC's words. */
 export interface ArchiveRecord {
   kind: "record";
-  place: Place;
+  place: RecordPosition;
   /** `response`, `resource`, `revisit`, `request`, `warcinfo`… */
   type: string;
   /** The WARC header. */
@@ -49,19 +49,19 @@ export interface ArchiveRecord {
 
 export interface Damage {
   kind: "damage";
-  place: Place;
+  place: RecordPosition;
   error: DamagedFileError;
 }
 
 /** Closes every reading: the place of the first record that was left unread, or the volume's size. */
 export interface End {
   kind: "end";
-  place: Place;
+  place: RecordPosition;
 }
 
 export interface Stretch {
   /** Default: the volume's start. */
-  from?: Place;
+  from?: RecordPosition;
   /** `from` is a guess: begin at the first whole record at or after it, or give only the `End` if none starts before `end`. */
   seek?: boolean;
   /** Records whose `place.offset` is at or past this are left unread. Default: the volume's size. */

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
+import { afterLineEnds, type Bytes, memoryBytes, WINDOW } from "../../storage/bytes.js";
 import { isGzip } from "../compression/gzip.js";
-import { afterLineEnds, type Bytes, memoryBytes, WINDOW } from "./bytes.js";
 import { frameAt } from "./framing.js";
 import { type Format, headerAt, replyOf } from "./header.js";
 import { memberOpensRecord } from "./member-search.js";
@@ -70,8 +70,8 @@ function* members(file: Bytes, start: number): Generator<Buffer> {
 function awaitsBody(content: Bytes, format: Format): boolean {
   const header = headerAt(content, afterLineEnds(content, 0), format);
   if (typeof header === "string" || header.blockEnd <= content.size) return false;
-  const reply = replyOf(content, header);
-  return content.size === header.blockStart + (typeof reply === "object" ? reply.length : 0);
+  const response = replyOf(content, header);
+  return content.size === header.blockStart + (typeof response === "object" ? response.length : 0);
 }
 
 /** Whether a run of `count` members ends before one that opens with a record. */

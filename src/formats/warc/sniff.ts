@@ -1,5 +1,5 @@
+import { afterLineEnds, type Bytes, memoryBytes, textAt, WINDOW } from "../../storage/bytes.js";
 import { isGzip } from "../compression/gzip.js";
-import { afterLineEnds, type Bytes, memoryBytes, textAt, WINDOW } from "./bytes.js";
 import { type Format, opensRecord } from "./header.js";
 import { findMember } from "./member-search.js";
 import { type Outcome, streamMember } from "./members.js";

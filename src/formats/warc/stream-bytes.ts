@@ -3,7 +3,7 @@ import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, StorageError } from "../../model/errors.js";
-import { type Bytes, fillFrom, WINDOW, windowedBytes } from "./bytes.js";
+import { type Bytes, fillFrom, WINDOW, windowedBytes } from "../../storage/bytes.js";
 
 type Open = () => Iterator<Buffer>;
 

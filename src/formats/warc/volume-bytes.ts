@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { crc32 } from "node:zlib";
-import { type Bytes, fileBytes } from "./bytes.js";
+import { type Bytes, fileBytes } from "../../storage/bytes.js";
 import { inflateFrom } from "./members.js";
 import type { Volume } from "./record.js";
 import type { Run } from "./runs.js";

@@ -1,5 +1,5 @@
 import { access, constants, stat } from "node:fs/promises";
-import { fileBytes, memoryBytes } from "./bytes.js";
+import { fileBytes, memoryBytes } from "../../storage/bytes.js";
 import type { Volume } from "./record.js";
 import { sniff } from "./sniff.js";
 import { isZip, opensLikeWacz, waczVolumes } from "./wacz.js";

@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import type { Entry, Options, ZipFile } from "yauzl";
 import { codeOf, DamagedFileError, messageOf } from "../../model/errors.js";
-import { type Bytes, textAt } from "./bytes.js";
+import { type Bytes, textAt } from "../../storage/bytes.js";
 import type { Volume } from "./record.js";
 import { formatByName, sniff } from "./sniff.js";
 import { volumeBytes } from "./volume-bytes.js";

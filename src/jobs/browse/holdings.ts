@@ -3,13 +3,13 @@ import { dirname, join, relative, resolve } from "node:path";
 import type { Catalog } from "../../collection/catalog-db.js";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
 import { damageIn } from "../../collection/indexing.js";
-import { storageError } from "../../collection/layout.js";
 import { type CatalogSource, openCatalog } from "../../collection/open-catalog.js";
 import { unfinishedWarcs } from "../../collection/unfinished.js";
 import { openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
 import { namesFolder, requireArchiveFiles } from "../../collection/watch-catalog.js";
 import { type Failure, UsageError } from "../../model/errors.js";
 import type { JobOptions } from "../../run/options.js";
+import { storageError } from "../../storage/errors.js";
 import { type SelectorThreads, selectorThreads } from "./selector-threads.js";
 
 const NOTICE_EVERY = 5000;

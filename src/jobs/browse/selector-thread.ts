@@ -1,11 +1,12 @@
 // The entry of a thread that runs selectors on one page at a time.
+
 import { on } from "node:events";
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { decodePage } from "../../formats/html/encoding.js";
 import { type Document, parsePage } from "../../formats/html/fields/tree.js";
 import type { Capture } from "../../model/capture.js";
+import { plainError } from "../../model/failures.js";
 import { type PageRows, rowsOfPage } from "../../run/engines/page-work.js";
-import { plainError } from "../../run/fault.js";
 import type { ScrapePlan } from "../scrape/plan.js";
 import { pageWork } from "../scrape/work.js";
 import { matchedElements, suggest } from "./suggest.js";

@@ -1,9 +1,10 @@
 // A selector that is half typed can take hours, and only a thread of its own can be stopped in the middle of one.
+
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { type Capture, readBody } from "../../model/capture.js";
 import { UsageError } from "../../model/errors.js";
-import { type PlainError, reviveError } from "../../run/fault.js";
+import { type PlainError, reviveError } from "../../model/failures.js";
 import type { SentPage, Tasks } from "./selector-thread.js";
 
 const LONGEST_SECONDS = 20;

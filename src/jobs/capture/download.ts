@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import type { CaptureHead } from "../../collection/kept-record.js";
-import { storageError } from "../../collection/layout.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Fetcher } from "../../net/fetcher.js";
+import { storageError } from "../../storage/errors.js";
 import type { Digest, Watch } from "../evidence/contents.js";
 import { finalUrlOf, liveBody, refuseStandIn } from "./live-file.js";
 
@@ -31,11 +31,11 @@ export async function download(
   path: string,
   { fetcher, folder, archives, allowHtml, report, signal }: DownloadOptions,
 ): Promise<Fetched> {
-  const reply = await fetcher({ url, linkedFrom, signal, headers: { "accept-encoding": "identity" } });
+  const response = await fetcher({ url, linkedFrom, signal, headers: { "accept-encoding": "identity" } });
   const hash = createHash("sha256");
   let bytes = 0;
   async function* measured(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of liveBody(reply, url, allowHtml)) {
+    for await (const chunk of liveBody(response, url, allowHtml)) {
       hash.update(chunk);
       bytes += chunk.length;
       report.count({ bytes: chunk.length });
@@ -43,15 +43,15 @@ export async function download(
     }
   }
   try {
-    refuseStandIn(reply, archives);
+    refuseStandIn(response, archives);
     await pipeline(measured, createWriteStream(path, { flags: "wx", flush: true, highWaterMark: WRITE_BUFFER }));
   } catch (error) {
     throw storageError(folder, error);
   } finally {
-    reply.discard();
+    response.discard();
   }
-  const { date, status, headers, readFrom } = reply;
+  const { date, status, headers, readFrom } = response;
   const head = { url: withoutCredentials(url), date, status, headers, readFrom };
-  const finalUrl = reply.url === head.url ? undefined : await finalUrlOf(reply);
+  const finalUrl = response.url === head.url ? undefined : await finalUrlOf(response);
   return { path, head, finalUrl, bytes, sha256: hash.digest("hex") };
 }

@@ -2,7 +2,7 @@
 import { decodeBody } from "../../formats/http/body.js";
 import { isHtml } from "../../model/capture.js";
 import { BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
-import type { Reply } from "../../net/fetcher.js";
+import type { FetchResponse } from "../../net/fetcher.js";
 import { whyPrivate } from "../../net/privacy.js";
 import { mementoAt } from "../../run/inputs/address.js";
 
@@ -15,7 +15,7 @@ const SNIFFED_BYTES = 1024;
 /** Past this size, a body may inflate only as far as real data does. */
 const INFLATION = { free: 256 * 1024 * 1024, most: 200 };
 
-export function refuseStandIn({ status, headers, url }: Reply, archives: readonly string[]): void {
+export function refuseStandIn({ status, headers, url }: FetchResponse, archives: readonly string[]): void {
   if (headers["memento-datetime"] || mementoAt(url, archives)) {
     throw new BacktrawlError("The answer is an archived copy, not the live file. Cite that memento instead.");
   }
@@ -24,15 +24,15 @@ export function refuseStandIn({ status, headers, url }: Reply, archives: readonl
 }
 
 /** The body with its Content-Encoding undone, and nothing else. */
-async function* decoded(reply: Reply): AsyncGenerator<Uint8Array> {
+async function* decoded(response: FetchResponse): AsyncGenerator<Uint8Array> {
   let [received, inflated] = [0, 0];
   async function* counted(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of reply.raw()) {
+    for await (const chunk of response.raw()) {
       received += chunk.length;
       yield chunk;
     }
   }
-  const { "content-encoding": encoding, "content-type": type } = reply.headers;
+  const { "content-encoding": encoding, "content-type": type } = response.headers;
   // What is called HTML would be repaired as a browser does it, and a .gz file that is called so would be unpacked.
   const headers = { "content-encoding": encoding, "content-type": isHtml(type) ? "text/plain" : type };
   for await (const chunk of decodeBody(counted(), headers)) {
@@ -47,10 +47,10 @@ async function* decoded(reply: Reply): AsyncGenerator<Uint8Array> {
 }
 
 /** The file's bytes. Many sites answer a missing or guarded file with a web page and status 200, which ends in an error. */
-export async function* liveBody(reply: Reply, asked: string, allowHtml = false): AsyncGenerator<Uint8Array> {
+export async function* liveBody(response: FetchResponse, asked: string, allowHtml = false): AsyncGenerator<Uint8Array> {
   const ending = allowHtml ? undefined : FILE_ENDING.exec(new URL(asked).pathname)?.[0];
   let start = "";
-  for await (const chunk of decoded(reply)) {
+  for await (const chunk of decoded(response)) {
     if (ending && start.length < SNIFFED_BYTES) {
       start += Buffer.from(chunk.subarray(0, SNIFFED_BYTES)).toString("latin1");
       if (HTML_START.test(start)) {
@@ -64,7 +64,7 @@ export async function* liveBody(reply: Reply, asked: string, allowHtml = false):
 }
 
 /** Where redirects led, less any part that holds a secret: downloads often end at a signed address. */
-export async function finalUrlOf({ url }: Reply): Promise<string> {
+export async function finalUrlOf({ url }: FetchResponse): Promise<string> {
   const { origin, pathname } = new URL(url);
   const usual = await whyPrivate(origin);
   for (const candidate of [url, origin + pathname]) if ((await whyPrivate(candidate)) === usual) return candidate;

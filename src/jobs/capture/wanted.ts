@@ -1,7 +1,7 @@
 import type { BacktrawlError } from "../../model/errors.js";
+import { reviveError } from "../../model/failures.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { abortable } from "../../net/waiting.js";
-import { reviveError } from "../../run/fault.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import type { InputRow } from "../../run/inputs/row-source.js";
 import type { TableOptions } from "../../run/options.js";
@@ -54,7 +54,7 @@ export async function readOrder(
       signal?.throwIfAborted();
       const { carried } = source;
       if (source.kind === "settled") {
-        for (const { input, error } of source.faults) wanted.push({ url: input, error: reviveError(error), carried });
+        for (const { input, error } of source.failures) wanted.push({ url: input, error: reviveError(error), carried });
       } else if (source.kind === "file") {
         for await (const item of recordedUrls(source.volume)) {
           signal?.throwIfAborted();

@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { isCollection, makeCollection, namesIn, storageError } from "../../collection/layout.js";
-import { tryLock } from "../../collection/sqlite.js";
+import { isCollection, makeCollection, namesIn } from "../../collection/layout.js";
 import { isSealed } from "../../formats/manifest/sealed.js";
 import { codeOf, StorageError, UsageError } from "../../model/errors.js";
 import { writeWhole } from "../../run/output/destination.js";
+import { storageError } from "../../storage/errors.js";
+import { tryLock } from "../../storage/lock.js";
 import { savedHtml } from "./html-files.js";
 import type { CrawlPlan } from "./plan.js";
 import type { Start } from "./site-job.js";

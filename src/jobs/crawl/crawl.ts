@@ -16,7 +16,7 @@ export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
     // Rows are counted as they are given.
     const crawled = await crawlSites(urls, options, {
       ...report,
-      count: (tally) => report.count({ ...tally, rows: 0 }),
+      count: (stats) => report.count({ ...stats, rows: 0 }),
     });
     for await (const rows of fromSites(crawled, pageRows)) {
       for (const row of rows)

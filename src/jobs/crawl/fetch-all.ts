@@ -63,9 +63,9 @@ function hooksOf({ options, report }: Run, signal: AbortSignal): SiteHooks {
     signal,
     onNotice: options.onNotice,
     onFailure: report.fail,
-    onTally(tally, found) {
+    onStats(stats, found) {
       totalInputs += found;
-      report.count(tally);
+      report.count(stats);
       report.expect({ totalInputs });
     },
   };
@@ -105,7 +105,7 @@ export async function fetchAll(run: Run, record: CrawlRecord, again: boolean): P
         onWorkers,
       });
     }
-    const tools = await openTools(run, { ...hooks, pacer: queue?.pacer }, run.inputs.logins);
+    const tools = await openTools(run, { ...hooks, limiter: queue?.limiter }, run.inputs.logins);
     const ended = await withTools(tools).finally(tools.close);
     // A worker that was killed may have left a WARC open.
     await repairCollection(folder);

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { namesIn } from "../../collection/layout.js";
 import { isArchiveHead } from "../../formats/warc/volumes.js";
-import { storing } from "../../run/output/destination.js";
+import { storing } from "../../storage/errors.js";
 
 /**
  * The page's file, from the crawl's folder. The name has lower-case letters, digits and dashes only, so it is no path

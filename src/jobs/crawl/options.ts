@@ -1,5 +1,5 @@
 import type { DateInput } from "../../model/dates.js";
-import type { Mode } from "../../net/fallback.js";
+import type { Mode } from "../../read/modes.js";
 import type { ArchiveOptions, JobOptions } from "../../run/options.js";
 import type { FieldOptions } from "../scrape/plan.js";
 

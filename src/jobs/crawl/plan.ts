@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
 import type { Period } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
-import { type Mode, parseMode } from "../../net/fallback.js";
 import { checkOptions } from "../../net/fetcher.js";
+import { type Mode, parseMode } from "../../read/modes.js";
 import { listOf, namesIn, oneOf, patternOf, settingsOf, wholeNumber } from "../../run/settings.js";
 import { planOf, type ScrapePlan } from "../scrape/plan.js";
 import type { CrawlOptions, CrawlScope, Patterns } from "./options.js";

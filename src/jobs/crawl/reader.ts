@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Collection } from "../../collection/store.js";
-import { mementoAddress } from "../../model/archive.js";
+import { mementoUri } from "../../model/archive.js";
 import { type Capture, isRedirect, readBody } from "../../model/capture.js";
 import { toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, RefusedError } from "../../model/errors.js";
+import { costsOneInput } from "../../model/failures.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
-import type { Ask, Fetcher } from "../../net/fetcher.js";
-import type { Enter } from "../../net/waiting.js";
-import { costsOneInput } from "../../run/fault.js";
+import type { Fetcher, FetchRequest } from "../../net/fetcher.js";
+import type { KeyedSemaphore } from "../../net/waiting.js";
 import { type CrawlPlan, connectionsOf, type Pace } from "./plan.js";
 import type { Rules } from "./rules.js";
 import { LeavesError, mayPass } from "./sources.js";
@@ -28,7 +28,7 @@ export interface ReaderContext {
   collection: Collection;
   /** When the crawl first began. What the folder held before that is not the crawl's. */
   began: number;
-  enter: Enter;
+  enter: KeyedSemaphore;
 }
 
 const headOf = ({ url, date, status, headers, readFrom, archive }: Capture): Head => ({
@@ -62,10 +62,10 @@ export function urlReader(
   context: ReaderContext,
   fetch: Fetcher<Capture>,
   rules: Rules,
-): (ask: Ask) => Promise<Answer> {
+): (request: FetchRequest) => Promise<Answer> {
   const { plan, pace, collection, began, enter } = context;
   const timestamp = toTimestamp(plan.at ? (plan.at.start + plan.at.end) / 2 : began);
-  const addressOf = (url: string): string => mementoAddress(plan.archive[0] ?? "", timestamp, url);
+  const addressOf = (url: string): string => mementoUri(plan.archive[0] ?? "", timestamp, url);
 
   async function recall(url: string): Promise<Capture | undefined> {
     const live = plan.mode === "archive-only" ? undefined : await collection.newest(url);
@@ -82,20 +82,20 @@ export function urlReader(
     kept.discard?.();
   }
 
-  return async (ask) => {
-    let capture = await recall(ask.url);
+  return async (request) => {
+    let capture = await recall(request.url);
     const recalled = Boolean(capture);
     let body: Buffer;
-    const line = plan.mode === "archive-only" ? "archive" : new URL(ask.url).host;
-    const leave = await enter(line, connectionsOf(pace), ask.signal);
+    const line = plan.mode === "archive-only" ? "archive" : new URL(request.url).host;
+    const leave = await enter(line, connectionsOf(pace), request.signal);
     try {
-      capture ??= await fetch(ask);
+      capture ??= await fetch(request);
       // The archive followed a redirect. Its target is a page of its own, which the cache will answer.
-      const moved = capture.archive && rules.link(capture.url).key !== rules.link(ask.url).key;
+      const moved = capture.archive && rules.link(capture.url).key !== rules.link(request.url).key;
       if (moved) return { kind: "redirect", to: capture.url };
       body = await (isRedirect(capture) ? redirectBody(capture) : readBody(capture));
     } catch (error) {
-      ask.signal?.throwIfAborted();
+      request.signal?.throwIfAborted();
       if (error instanceof LeavesError) return { kind: "redirect", to: error.target };
       if (!costsOneInput(error)) throw error;
       return { kind: "failure", error, head: capture && headOf(capture) };
@@ -105,7 +105,7 @@ export function urlReader(
     }
     const head = headOf(capture);
     // An error that may pass is not kept, or a retry would leave the page in the collection twice.
-    if (!recalled && !mayPass(head.status)) await keep(head, body, ask.url);
+    if (!recalled && !mayPass(head.status)) await keep(head, body, request.url);
     return answerOf(head, body);
   };
 }

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Tally } from "../../run/progress.js";
+import type { Stats } from "../../run/progress.js";
 import { originalOf } from "./duplicates.js";
 import { addLinks, isSettled, type Seen, seenAs, setFate, type Waiting } from "./frontier.js";
 import { endlessRedirects, failed } from "./outcome.js";
@@ -22,8 +22,8 @@ export function settler(
   { plan, folder }: SiteJob,
   state: SiteState,
   rules: Rules,
-): (from: Waiting, trail: Trail) => Tally {
-  function addPage(id: number, depth: number, { outcome, reading = {}, file }: PageVisit): Tally {
+): (from: Waiting, trail: Trail) => Stats {
+  function addPage(id: number, depth: number, { outcome, reading = {}, file }: PageVisit): Stats {
     const { url, status, contentType, date, readFrom, error, passing } = outcome;
     const { links = "[]", encoding = null, fingerprint, extracted } = reading;
     const listed = rules.matches(url);

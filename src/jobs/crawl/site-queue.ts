@@ -1,5 +1,5 @@
 import { UsageError } from "../../model/errors.js";
-import type { Pacer } from "../../net/pacer.js";
+import type { RateLimiter } from "../../net/rate-limiter.js";
 import type { Queue } from "../../run/queue.js";
 import type { SiteJob } from "./site-job.js";
 import type { SiteHooks } from "./tools.js";
@@ -7,7 +7,7 @@ import type { SiteHooks } from "./tools.js";
 /** A crawl's way to workers on other machines. */
 export interface SiteQueue {
   /** The rate limit that the workers keep to. */
-  pacer: Pacer;
+  limiter: RateLimiter;
   /** Has a worker run `crawlSite`. False if the site crashed every worker that took it, which `hooks` is told. */
   crawlOne(job: SiteJob, hooks: SiteHooks): Promise<boolean>;
   close(): Promise<void>;

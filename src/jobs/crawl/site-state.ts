@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type Database from "libsql";
 import { stateFolder } from "../../collection/layout.js";
-import { openDatabase } from "../../collection/sqlite.js";
+import { Database, SHARED_FILE } from "../../storage/sqlite.js";
 
 /** Its version is the one in `crawl.json`. */
 const SCHEMA = `
@@ -23,51 +22,26 @@ const SCHEMA = `
 
 const TABLES = ["notes", "urls", "pages", "extracted", "texts", "bands"];
 
-type Value = string | number | null;
-
 /** One site's SQLite file. Changes gather in a transaction, and count from the next `save`. */
-export interface SiteState {
-  run(sql: string, ...values: Value[]): number;
-  one<Row>(sql: string, ...values: Value[]): Row | undefined;
-  /** libsql frees the rows only when the event loop has a turn, so a long loop must give it one. */
-  all<Row>(sql: string, ...values: Value[]): Row[];
-  clear(): void;
-  save(): void;
-  /** Takes back what wasn't saved. */
-  close(): void;
+export class SiteState extends Database {
+  constructor(path: string) {
+    mkdirSync(dirname(path), { recursive: true });
+    super(path, `${SHARED_FILE}; PRAGMA cache_size = -12000; BEGIN; ${SCHEMA}; COMMIT; BEGIN`);
+  }
+
+  clear(): void {
+    this.exec(TABLES.map((table) => `DELETE FROM ${table};`).join(""));
+  }
+
+  save(): void {
+    this.exec("COMMIT; BEGIN");
+  }
 }
 
 export const crawlStateFolder = (folder: string): string => join(stateFolder(folder), "crawl");
 
 export function siteStatePath(folder: string, site: string): string {
   return join(crawlStateFolder(folder), `${createHash("sha256").update(site).digest("hex").slice(0, 24)}.db`);
-}
-
-export async function openSiteState(path: string): Promise<SiteState> {
-  mkdirSync(dirname(path), { recursive: true });
-  const database = await openDatabase(path);
-  // libsql frees a statement only when it is collected, so each is prepared once.
-  const statements = new Map<string, Database.Statement>();
-  function prepared(sql: string): Database.Statement {
-    const statement = statements.get(sql) ?? database.prepare(sql);
-    statements.set(sql, statement);
-    return statement;
-  }
-  // Not the write-ahead log, which needs shared memory and so breaks on the network disks of a cluster.
-  database.exec("PRAGMA busy_timeout = 60000; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL");
-  database.exec(`PRAGMA cache_size = -12000; BEGIN; ${SCHEMA}; COMMIT; BEGIN`);
-  return {
-    run: (sql, ...values) => prepared(sql).run(values).changes,
-    one: <Row>(sql: string, ...values: Value[]) => prepared(sql).get(values) as Row | undefined,
-    all: <Row>(sql: string, ...values: Value[]) => prepared(sql).all(values) as Row[],
-    clear: () => void database.exec(TABLES.map((table) => `DELETE FROM ${table};`).join("")),
-    save: () => void database.exec("COMMIT; BEGIN"),
-    close() {
-      if (database.inTransaction) database.exec("ROLLBACK");
-      statements.clear();
-      database.close();
-    },
-  };
 }
 
 export const noteOf = (state: SiteState, name: string): string | undefined =>

@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { storageError } from "../../collection/layout.js";
-import { lock } from "../../collection/sqlite.js";
 import { onAbort } from "../../net/waiting.js";
+import { storageError } from "../../storage/errors.js";
+import { lock } from "../../storage/lock.js";
 import { rulesOf } from "./rules.js";
 import { seed } from "./seed.js";
 import type { SiteJob } from "./site-job.js";
-import { openSiteState, siteStatePath } from "./site-state.js";
+import { SiteState, siteStatePath } from "./site-state.js";
 import { openTools, type SiteHooks, type Tools } from "./tools.js";
 import { foldersOf } from "./trails.js";
 import { walk } from "./walk.js";
@@ -17,7 +17,7 @@ async function crawlLocked(job: SiteJob, shared: Tools, path: string): Promise<v
   setMaxListeners(0, ending.signal);
   const tools = { ...shared, signal: ending.signal };
   const rules = rulesOf(job.plan, foldersOf(job));
-  const state = await openSiteState(path);
+  const state = new SiteState(path);
   let stopListening: (() => void) | undefined;
   try {
     stopListening = onAbort(shared.signal, () => ending.abort(shared.signal.reason));

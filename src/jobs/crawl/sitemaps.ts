@@ -2,9 +2,9 @@ import { MAX_ROBOTS_BYTES, readRobots } from "../../formats/robots.js";
 import { MAX_SITEMAP_BYTES, readSitemap, type Sitemap } from "../../formats/sitemap.js";
 import { isSuccess, readBody } from "../../model/capture.js";
 import { BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
+import { costsOneInput } from "../../model/failures.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
-import type { Ask } from "../../net/fetcher.js";
-import { costsOneInput } from "../../run/fault.js";
+import type { FetchRequest } from "../../net/fetcher.js";
 import type { SiteJob } from "./site-job.js";
 import { mayPass } from "./sources.js";
 import type { Tools } from "./tools.js";
@@ -18,8 +18,8 @@ export type SitemapRead = { url: string; pages: string[] } | { url: string; erro
 const urlsIn = (addresses: string[], base: string): string[] =>
   addresses.flatMap((address) => webUrl(address, base)?.href ?? []).map(withoutCredentials);
 
-async function bodyOf({ sources }: Tools, ask: Ask, limit: number): Promise<Buffer> {
-  const capture = await sources.file(ask);
+async function bodyOf({ sources }: Tools, request: FetchRequest, limit: number): Promise<Buffer> {
+  const capture = await sources.file(request);
   const { status } = capture;
   try {
     if (!isSuccess(status)) throw new StatusError(`The site answered with status ${status}.`, status, mayPass(status));
@@ -30,19 +30,19 @@ async function bodyOf({ sources }: Tools, ask: Ask, limit: number): Promise<Buff
 }
 
 async function namedInRobots({ plan }: SiteJob, tools: Tools, origin: string): Promise<string[]> {
-  const ask = { url: `${origin}/robots.txt`, signal: tools.signal };
+  const request = { url: `${origin}/robots.txt`, signal: tools.signal };
   try {
-    if (plan.mode !== "archive-only") return (await tools.sources.robotsOf(ask)).sitemaps;
-    return readRobots(await bodyOf(tools, ask, MAX_ROBOTS_BYTES), origin, "").sitemaps;
+    if (plan.mode !== "archive-only") return (await tools.sources.robotsOf(request)).sitemaps;
+    return readRobots(await bodyOf(tools, request, MAX_ROBOTS_BYTES), origin, "").sitemaps;
   } catch (error) {
     if (costsOneInput(error)) return [];
     throw error;
   }
 }
 
-async function sitemapAt(tools: Tools, ask: Ask): Promise<Sitemap | BacktrawlError> {
+async function sitemapAt(tools: Tools, request: FetchRequest): Promise<Sitemap | BacktrawlError> {
   try {
-    return readSitemap(await bodyOf(tools, ask, MAX_SITEMAP_BYTES)) ?? new BacktrawlError("It is no sitemap.");
+    return readSitemap(await bodyOf(tools, request, MAX_SITEMAP_BYTES)) ?? new BacktrawlError("It is no sitemap.");
   } catch (error) {
     if (costsOneInput(error)) return error;
     throw error;

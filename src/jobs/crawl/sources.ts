@@ -1,18 +1,18 @@
 import { type Capture, isSuccess, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, RefusedError } from "../../model/errors.js";
-import { readNearest, readNewest } from "../../model/nearest.js";
-import { firstFrom } from "../../model/several-archives.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
-import { withArchive } from "../../net/fallback.js";
-import type { Ask, Fetcher } from "../../net/fetcher.js";
+import type { Fetcher, FetchRequest } from "../../net/fetcher.js";
 import { liveFetcher } from "../../net/live.js";
-import { sharedPacer } from "../../net/pacer.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
 import { LONGEST_PAUSE } from "../../net/retry-after.js";
 import { obeyRobots, type RobotsOf, robotsReader } from "../../net/robots.js";
+import { withArchive } from "../../read/modes.js";
+import { readNearest, readNewest } from "../../read/nearest.js";
+import { openReader, type ReaderHooks } from "../../read/reader.js";
+import { firstFrom } from "../../read/several-archives.js";
 import { settingsOf } from "../../run/settings.js";
-import { pacerOfShare } from "../../run/shared-pace.js";
-import { openWeb, type WebHooks } from "../../run/web.js";
+import { limiterOfShare } from "../../run/shared-pace.js";
 import type { CrawlPlan, Pace } from "./plan.js";
 
 /** Whether a status may be another when asked again. */
@@ -33,26 +33,28 @@ export interface Sources {
   file: Fetcher<Capture>;
   robotsOf: RobotsOf;
   /** Whether a URL that answered before still does, asked afresh. */
-  isUp(ask: Ask): Promise<boolean>;
+  isUp(request: FetchRequest): Promise<boolean>;
   close(): Promise<void>;
 }
 
 /** `logins` are start URLs with a password, which goes to their origin and to no other. */
-export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins: string[]): Sources {
+export function openSources(plan: CrawlPlan, pace: Pace, hooks: ReaderHooks, logins: string[]): Sources {
   const net = {
     ...pace,
     onNotice: hooks.onNotice,
-    pacer: hooks.pacer,
+    limiter: hooks.limiter,
     waits: [1000, 3000],
     longestWait: LONGEST_PAUSE,
   };
   const byOrigin = new Map(logins.map((login) => [new URL(login).origin, new URL(login)]));
   const signedIn =
     (fetch: Fetcher<Capture>): Fetcher<Capture> =>
-    (ask) => {
-      const login = byOrigin.size > 0 && byOrigin.get(webUrl(ask.url)?.origin ?? "");
+    (request) => {
+      const login = byOrigin.size > 0 && byOrigin.get(webUrl(request.url)?.origin ?? "");
       return fetch(
-        login ? { ...ask, url: ask.url.replace("://", () => `://${login.username}:${login.password}@`) } : ask,
+        login
+          ? { ...request, url: request.url.replace("://", () => `://${login.username}:${login.password}@`) }
+          : request,
       );
     };
   const robotsOf = robotsReader(liveFetcher(net), net);
@@ -60,13 +62,16 @@ export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins
   const site = liveFetcher({ ...net, robots, maxBytes: MAX_PAGE_BYTES, followRedirects: false, bareRedirects: true });
   const settings = settingsOf({ ...pace, archive: plan.archive[0] ? plan.archive : "wayback" });
   // Shards divide an archive's rate. A live site is one shard's alone.
-  const web = openWeb(settings, { ...hooks, pacer: pacerOfShare(hooks.pacer ?? sharedPacer(), settings.shard) });
+  const reader = openReader(settings, {
+    ...hooks,
+    limiter: limiterOfShare(hooks.limiter ?? sharedLimiter(), settings.shard),
+  });
 
   function orArchive(live: Fetcher<Capture>, mayFollow: (url: string) => boolean): Fetcher<Capture> {
     async function fromArchive(asked: string, signal?: AbortSignal, optional?: boolean): Promise<Capture> {
       const url = withoutCredentials(asked);
       // Finding a good capture opens others on the way, from other years too. The cache takes those, not the crawl's folder.
-      const archives = await Promise.all(plan.archive.map(web.kept));
+      const archives = await Promise.all(plan.archive.map(reader.kept));
       return firstFrom(
         archives,
         ({ ...archive }) => {
@@ -86,11 +91,11 @@ export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins
     return signedIn(withArchive(live, { mode: plan.mode, fromArchive }));
   }
 
-  async function askAfresh(ask: Ask): Promise<Capture> {
-    if (plan.mode === "live-only") return signedIn(site)(ask);
-    const archives = await Promise.all(plan.archive.map(web.archive));
+  async function askAfresh(request: FetchRequest): Promise<Capture> {
+    if (plan.mode === "live-only") return signedIn(site)(request);
+    const archives = await Promise.all(plan.archive.map(reader.archive));
     return firstFrom(archives, (archive) =>
-      archive.open(ask.url, toTimestamp(plan.at?.start ?? Date.now()), ask.signal),
+      archive.open(request.url, toTimestamp(plan.at?.start ?? Date.now()), request.signal),
     );
   }
 
@@ -98,9 +103,9 @@ export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins
     pages: (mayFollow) => orArchive(site, mayFollow),
     file: orArchive(liveFetcher({ ...net, robots }), () => true),
     robotsOf,
-    async isUp(ask) {
+    async isUp(request) {
       try {
-        const capture = await askAfresh(ask);
+        const capture = await askAfresh(request);
         capture.discard?.();
         return Boolean(capture.archive) || isSuccess(capture.status) || !mayPass(capture.status);
       } catch (error) {
@@ -108,6 +113,6 @@ export function openSources(plan: CrawlPlan, pace: Pace, hooks: WebHooks, logins
         throw error;
       }
     },
-    close: web.close,
+    close: reader.close,
   };
 }

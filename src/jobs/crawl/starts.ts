@@ -1,8 +1,8 @@
 import { surtKey } from "../../formats/cdxj.js";
 import { type Failure, UsageError } from "../../model/errors.js";
+import { reviveError } from "../../model/failures.js";
 import { siteOf } from "../../model/sites.js";
 import { pageKey, withoutCredentials } from "../../model/urls.js";
-import { reviveError } from "../../run/fault.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import { settingsOf, shardOf } from "../../run/settings.js";
 import type { CrawlOptions } from "./options.js";
@@ -38,7 +38,7 @@ export async function givenStarts(inputs: Inputs, { archive, at, column, signal 
   try {
     for await (const source of opened.sources()) {
       if (source.kind === "settled") {
-        found.unusable.push(...source.faults.map(({ input, error }) => ({ input, error: reviveError(error) })));
+        found.unusable.push(...source.failures.map(({ input, error }) => ({ input, error: reviveError(error) })));
         continue;
       }
       if (source.kind === "file") {

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { storageError } from "../../collection/layout.js";
 import { type Batch, batchOf, type Column } from "../../model/rows.js";
 import { writeTable } from "../../run/output/write-table.js";
 import { skip } from "../../run/progress.js";
+import { storageError } from "../../storage/errors.js";
 import { columnsOf } from "../scrape/plan.js";
 import type { CrawlPlan } from "./plan.js";
 import { extractedBatches, pageRows, skippedRows } from "./site-rows.js";
-import { noteOf, openSiteState, type SiteState, siteStatePath } from "./site-state.js";
+import { noteOf, SiteState, siteStatePath } from "./site-state.js";
 
 const [PAGES, SKIPPED, EXTRACTED] = ["pages.csv", "skipped.csv", "extracted.csv"];
 export const TABLE_FILES: string[] = [PAGES, SKIPPED, EXTRACTED];
@@ -47,7 +47,7 @@ export async function* fromSites<T>(
 ): AsyncGenerator<T> {
   try {
     for (const path of sites.map((site) => siteStatePath(folder, site)).filter((path) => existsSync(path))) {
-      const state = await openSiteState(path);
+      const state = new SiteState(path);
       try {
         yield* read(state);
       } finally {

@@ -1,17 +1,17 @@
 import { setMaxListeners } from "node:events";
 import { type Collection, openCollection } from "../../collection/store.js";
-import { type Enter, lines } from "../../net/waiting.js";
-import type { Tally } from "../../run/progress.js";
-import type { WebHooks } from "../../run/web.js";
+import { type KeyedSemaphore, keyedSemaphore } from "../../net/waiting.js";
+import type { ReaderHooks } from "../../read/reader.js";
+import type { Stats } from "../../run/progress.js";
 import { openParsers, type Parsers } from "./parsers.js";
 import { threadsOf } from "./plan.js";
 import type { SiteJob } from "./site-job.js";
 import { openSources, type Sources } from "./sources.js";
 
-export interface SiteHooks extends Pick<WebHooks, "onNotice" | "onFailure" | "pacer"> {
+export interface SiteHooks extends Pick<ReaderHooks, "onNotice" | "onFailure" | "limiter"> {
   signal: AbortSignal;
   /** Told what was done since the last call, and by how many the URLs to fetch have grown. */
-  onTally?(tally: Tally, found: number): void;
+  onStats?(stats: Stats, found: number): void;
 }
 
 /** What the sites that one process crawls have in common. */
@@ -19,7 +19,7 @@ export interface Tools extends SiteHooks {
   collection: Collection;
   sources: Sources;
   parsers: Parsers;
-  enter: Enter;
+  enter: KeyedSemaphore;
   close(): Promise<void>;
 }
 
@@ -36,5 +36,5 @@ export async function openTools(
     await parsers.close();
     await sources.close().finally(collection.close);
   }
-  return { ...hooks, collection, sources, parsers, enter: lines(), close };
+  return { ...hooks, collection, sources, parsers, enter: keyedSemaphore(), close };
 }

@@ -1,5 +1,5 @@
-import { bell } from "../../run/bell.js";
-import type { Tally } from "../../run/progress.js";
+import { condition } from "../../net/waiting.js";
+import type { Stats } from "../../run/progress.js";
 import { countWaiting, isSettled, lastId, nextWaiting, seenAs, type Waiting } from "./frontier.js";
 import { checkServer, looksLikeOutage, SUSPECT_FAILURES } from "./outage.js";
 import type { Outcome } from "./outcome.js";
@@ -53,7 +53,7 @@ export async function walk(
   const startSources = new Map(job.starts.map(({ url, linkedFrom }) => [url, linkedFrom]));
   const turns: Turn[] = [];
   const running = new Set<Promise<void>>();
-  const changed = bell();
+  const changed = condition();
   let fault: { error: unknown } | undefined;
   let [after, heldBytes, savedAt] = [0, 0, performance.now()];
   const done = state.one<{ count: number }>("SELECT count(*) AS count FROM pages")?.count ?? 0;
@@ -61,9 +61,9 @@ export async function walk(
   let expected = 0;
 
   /** `found` is by how many the waiting URLs have grown. */
-  function tell(tally: Tally, found: number): void {
+  function tell(stats: Stats, found: number): void {
     const left = Math.min(expected + found, room);
-    tools.onTally?.(tally, left + (tally.inputs ?? 0) - expected);
+    tools.onStats?.(stats, left + (stats.inputs ?? 0) - expected);
     expected = left;
   }
 
@@ -85,7 +85,7 @@ export async function walk(
         })
         .finally(() => {
           running.delete(work);
-          changed.ring();
+          changed.notify();
         });
       running.add(work);
       turns.push(turn);
@@ -106,11 +106,11 @@ export async function walk(
   function settleFirst(): void {
     const { from, trail = [], bytes } = turns.shift() as Turn;
     const before = lastId(state);
-    const tally = settle(from, trail);
+    const stats = settle(from, trail);
     trails.forget(trail);
     heldBytes -= bytes;
-    room -= tally.pages ?? 0;
-    tell(tally, countWaiting(state, before) - 1);
+    room -= stats.pages ?? 0;
+    tell(stats, countWaiting(state, before) - 1);
     if (performance.now() - savedAt < SAVE_EVERY) return;
     state.save();
     savedAt = performance.now();

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, UsageError } from "../../model/errors.js";
-import { storing } from "../../run/output/destination.js";
+import { storing } from "../../storage/errors.js";
 
 const FORMAT = 1;
 

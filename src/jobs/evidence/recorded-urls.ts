@@ -1,5 +1,5 @@
 import { readRecords } from "../../formats/warc/read.js";
-import type { Damage, End, Place, Stretch, Volume } from "../../formats/warc/record.js";
+import type { Damage, End, RecordPosition, Stretch, Volume } from "../../formats/warc/record.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
 
 const CAPTURE_TYPES = new Set(["response", "resource", "revisit"]);
@@ -8,7 +8,7 @@ const CAPTURE_TYPES = new Set(["response", "resource", "revisit"]);
 export async function* recordedUrls(
   volume: Volume,
   stretch?: Stretch,
-): AsyncGenerator<{ kind: "url"; url: string; place: Place } | Damage | End> {
+): AsyncGenerator<{ kind: "url"; url: string; place: RecordPosition } | Damage | End> {
   for await (const item of readRecords(volume, stretch)) {
     if (item.kind !== "record") yield item;
     else if (CAPTURE_TYPES.has(item.type) && webUrl(item.url)) {

@@ -1,5 +1,6 @@
 // A proof is copied to proofs/ before any of it is taken from the top, so a kill at any step loses nothing:
 // the next sealing finds the copy, and goes on from there.
+
 import {
   closeSync,
   existsSync,
@@ -15,7 +16,7 @@ import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
 import { MANIFEST } from "../../formats/manifest/manifest.js";
 import { isoDate } from "../../model/dates.js";
-import { storing } from "../../run/output/destination.js";
+import { storing } from "../../storage/errors.js";
 import { filesOf, type Proof } from "./proofs.js";
 
 type ProofFiles = ReturnType<typeof filesOf>;

@@ -9,9 +9,9 @@ import {
 } from "../../formats/manifest/manifest.js";
 import { isoDate } from "../../model/dates.js";
 import { BacktrawlError, LimitError, UsageError } from "../../model/errors.js";
+import { costsOneInput } from "../../model/failures.js";
 import { VERSION } from "../../model/settings.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
-import { costsOneInput } from "../../run/fault.js";
 import { listOf, positive } from "../../run/settings.js";
 import { FREETSA, requestStamp } from "../../services/tsa/authority.js";
 import type { Stamp } from "./audit.js";

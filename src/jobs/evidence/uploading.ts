@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
-import { isWritable, stateFolder } from "../../collection/layout.js";
+import { stateFolder } from "../../collection/layout.js";
 import type { Download, Entry } from "../../formats/manifest/manifest.js";
 import { ArchiveDownError, BacktrawlError, RefusedError } from "../../model/errors.js";
+import { costsOneInput } from "../../model/failures.js";
 import { cacheFolder } from "../../model/settings.js";
-import { costsOneInput } from "../../run/fault.js";
 import { TurnedAwayError } from "../../services/archive-org/account.js";
 import { CrawlerRefusedError } from "../../services/save-page-now/answers.js";
+import { isWritable } from "../../storage/errors.js";
 import { digestOf, locate, type Watch } from "./contents.js";
 import { publicNotices } from "./disclosure.js";
 import type { Outcome, Receipt } from "./file-rows.js";

@@ -6,7 +6,7 @@ import { watchCatalog } from "../../collection/watch-catalog.js";
 import { surtKey } from "../../formats/cdxj.js";
 import { isInnerPath, MANIFEST, MAX_MANIFEST_BYTES, parseManifest } from "../../formats/manifest/manifest.js";
 import { captureOf } from "../../formats/warc/capture.js";
-import { mementoAddress } from "../../model/archive.js";
+import { mementoUri } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
 import { NotArchivedError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -46,6 +46,6 @@ export async function* records(folder: string, urls: string[], sha256: string): 
   if (entries.length === 0) throw lacking;
   for (const entry of entries) {
     const capture = captureOf(await catalog.read(entry), catalog.pathOf(entry.name));
-    if (capture) yield { ...capture, archive, readFrom: mementoAddress(archive, entry.timestamp, entry.url) };
+    if (capture) yield { ...capture, archive, readFrom: mementoUri(archive, entry.timestamp, entry.url) };
   }
 }

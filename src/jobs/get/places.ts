@@ -2,11 +2,11 @@ import type { Archive, MementoQuery } from "../../model/archive.js";
 import { type Capture, isSuccess } from "../../model/capture.js";
 import { distance, type Period, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, RefusedError } from "../../model/errors.js";
-import { readMemento, readNearest, readNewest } from "../../model/nearest.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { hasCredentials } from "../../net/credentials.js";
 import type { Fetcher } from "../../net/fetcher.js";
-import type { Web } from "../../run/web.js";
+import { readMemento, readNearest, readNewest } from "../../read/nearest.js";
+import type { Reader } from "../../read/reader.js";
 import { listedFiles, records } from "./collected.js";
 import type { Plan } from "./plan.js";
 
@@ -67,12 +67,12 @@ async function* otherVersions(
   }
 }
 
-function archivePlace(address: string, plan: Plan, web: Web, signal: AbortSignal | undefined): Place {
+function archivePlace(address: string, plan: Plan, reader: Reader, signal: AbortSignal | undefined): Place {
   return {
     name: address,
     async *copies() {
       if (hasCredentials(plan)) throw new RefusedError("An archive is never asked with credentials.");
-      const archive = await web.kept(address);
+      const archive = await reader.kept(address);
       const best = await bestCopy(archive, plan, signal);
       yield best;
       if (plan.sha256) yield* otherVersions(archive, plan, best, signal);
@@ -91,12 +91,12 @@ function collectionPlace(folder: string, { url, mirrors }: Plan, sha256: string)
 }
 
 /** Where to look, in order. */
-export function placesOf(plan: Plan, web: Web, site: Fetcher, signal: AbortSignal | undefined): Place[] {
+export function placesOf(plan: Plan, reader: Reader, site: Fetcher, signal: AbortSignal | undefined): Place[] {
   const { url, memento, sha256, settings } = plan;
   const source = livePlace(url, site, signal);
   const mirrors = plan.mirrors.map((mirror) => livePlace(mirror, site, signal));
   const archives = (memento ? [memento.archive] : settings.archives).map((each) =>
-    archivePlace(each, plan, web, signal),
+    archivePlace(each, plan, reader, signal),
   );
   const collection = sha256 && settings.collection ? [collectionPlace(settings.collection, plan, sha256)] : [];
   if (dateOf(plan)) return [...archives, ...(settings.mode === "archive-only" ? [] : mirrors), ...collection];

@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import type { Writable } from "node:stream";
-import { isWritable } from "../../collection/layout.js";
-import { spool } from "../../collection/spool.js";
 import type { Capture } from "../../model/capture.js";
 import { isoDate } from "../../model/dates.js";
 import { type BacktrawlError, LimitError, RefusedError } from "../../model/errors.js";
+import { costsOneInput } from "../../model/failures.js";
 import { abortable } from "../../net/waiting.js";
-import { costsOneInput } from "../../run/fault.js";
+import { openReader } from "../../read/reader.js";
 import { send, writeWhole } from "../../run/output/destination.js";
 import { noProgress } from "../../run/progress.js";
-import { openWeb } from "../../run/web.js";
+import { isWritable } from "../../storage/errors.js";
+import { spool } from "../../storage/spool.js";
 import { hasManifest } from "./collected.js";
 import { placesOf } from "./places.js";
 import type { GetOptions, Plan } from "./plan.js";
@@ -49,7 +49,7 @@ function keepsInto({ settings: { collection }, sha256 }: Plan): string | undefin
 export async function search(plan: Plan, destination: string | Writable, options: GetOptions): Promise<Capture> {
   const { signal, onNotice, onProgress } = options;
   const collection = keepsInto(plan);
-  const web = openWeb({ ...plan.settings, collection }, { onNotice, downloads: true });
+  const reader = openReader({ ...plan.settings, collection }, { onNotice, downloads: true });
   const misses: Miss[] = [];
   /** What a stream was given can't be taken back, so no other copy may follow it. */
   let begun = false;
@@ -88,8 +88,11 @@ export async function search(plan: Plan, destination: string | Writable, options
   }
 
   try {
-    const site = siteFetcher({ ...plan.settings, onNotice }, collection === undefined ? undefined : await web.store());
-    for (const place of placesOf(plan, web, site, signal)) {
+    const site = siteFetcher(
+      { ...plan.settings, onNotice },
+      collection === undefined ? undefined : await reader.store(),
+    );
+    for (const place of placesOf(plan, reader, site, signal)) {
       try {
         for await (const capture of place.copies()) {
           try {
@@ -110,6 +113,6 @@ export async function search(plan: Plan, destination: string | Writable, options
     }
     throw noCopy(misses);
   } finally {
-    await web.close();
+    await reader.close();
   }
 }

@@ -4,18 +4,18 @@ import { briefRetry } from "../../net/brief-retry.js";
 import { credentials } from "../../net/credentials.js";
 import { checkOptions, compose, type Fetcher, type NetOptions } from "../../net/fetcher.js";
 import { keeping } from "../../net/keeping.js";
-import { sharedPacer } from "../../net/pacer.js";
 import { pacing } from "../../net/pacing.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
 import { readAhead } from "../../net/read-ahead.js";
 import { redirects } from "../../net/redirects.js";
 import { pauseWhenAsked } from "../../net/retry-after.js";
 import { send } from "../../net/send.js";
-import { stall } from "../../services/stall.js";
+import { stall } from "../../net/timeout.js";
 
 /** Reads one live file at a time, however large or slow. */
 export function siteFetcher(options: NetOptions, store: Store | undefined): Fetcher {
   checkOptions(options);
-  const pacer = sharedPacer();
+  const limiter = sharedLimiter();
   return compose(
     [
       credentials,
@@ -24,8 +24,8 @@ export function siteFetcher(options: NetOptions, store: Store | undefined): Fetc
       ...(store ? [keeping(store)] : []),
       briefRetry([500, 1000]),
       readAhead(Infinity, true),
-      pacing(pacer, "live", async () => Infinity, options),
-      pauseWhenAsked(pacer, 500),
+      pacing(limiter, "live", async () => Infinity, options),
+      pauseWhenAsked(limiter, 500),
       stall(options.timeout ?? 30),
     ],
     send(options.userAgent),

@@ -7,7 +7,7 @@ import type { ReadOptions } from "../../run/options.js";
 import type { LastStep } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { oneOf, patternOf } from "../../run/settings.js";
-import { spillingMap } from "../../run/spilling-map.js";
+import { spillingMap } from "../../storage/spilling-map.js";
 import type { LinksPlan } from "./work.js";
 
 export interface LinksOptions extends ReadOptions {

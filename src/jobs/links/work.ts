@@ -1,5 +1,5 @@
 import { findPackedLinks, kindOf, type LinkTag } from "../../formats/html/links/find.js";
-import { mementoAddress } from "../../model/archive.js";
+import { mementoUri } from "../../model/archive.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
 import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
@@ -31,8 +31,7 @@ export async function pageWork({ kind, sameSite, match, unique, text }: LinksPla
 
       const targets = unique ? found.targets.strings().map(withoutFragment) : found.targets.strings();
       const timestamp = archive && toTimestamp(date);
-      const mementos =
-        archive && timestamp ? targets.map((target) => mementoAddress(archive, timestamp, target)) : null;
+      const mementos = archive && timestamp ? targets.map((target) => mementoUri(archive, timestamp, target)) : null;
       const batch: Batch = { length: tags.length, cells: cellsWith(targets, mementos) };
       if (!filters) return { batch };
 

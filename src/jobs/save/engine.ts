@@ -1,10 +1,10 @@
-import type { Place } from "../../formats/warc/record.js";
+import type { RecordPosition } from "../../formats/warc/record.js";
 import { BacktrawlError } from "../../model/errors.js";
+import { costsOneInput, type PlainError, plainError } from "../../model/failures.js";
 import { batchOf, type Cell, type Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { begun } from "../../run/engines/local.js";
 import { withCarried } from "../../run/engines/page-work.js";
-import { costsOneInput, type PlainError, plainError } from "../../run/fault.js";
 import type { Run } from "../../run/job.js";
 import type { Engine, Part } from "../../run/part.js";
 import type { RangeUnit, SettledUnit } from "../../run/unit.js";
@@ -28,8 +28,8 @@ export async function saveEngine(
 
   const partOf = (row: SaveRow, carried: Cell[] | undefined): Part => ({
     batches: [withCarried(batchOf([row], columns), carried)],
-    faults: [],
-    tally: { inputs: 1 },
+    failures: [],
+    stats: { inputs: 1 },
   });
 
   function failed(url: string, error: PlainError, carried?: Cell[], linkedFrom?: string): Part {
@@ -38,7 +38,7 @@ export async function saveEngine(
     const known = refused ? { ...error, name: BacktrawlError.name } : error;
     return {
       ...partOf({ url, status: "failed", memento: null, refused, error: error.message }, carried),
-      faults: [{ input: url, error: known, page: { url, readFrom: "live", linkedFrom }, carried }],
+      failures: [{ input: url, error: known, page: { url, readFrom: "live", linkedFrom }, carried }],
     };
   }
 
@@ -54,23 +54,25 @@ export async function saveEngine(
     }
   }
 
-  function settled({ faults: [fault], carried }: SettledUnit): Part {
-    return fault ? failed(fault.input, fault.error, carried) : { batches: [], faults: [], tally: { inputs: 1 } };
+  function settled({ failures: [failure], carried }: SettledUnit): Part {
+    return failure
+      ? failed(failure.input, failure.error, carried)
+      : { batches: [], failures: [], stats: { inputs: 1 } };
   }
 
   /** Where the range before ended. Ranges are read one after another, so none has to guess its first record. */
-  let reached: Place = { offset: 0, skip: 0 };
+  let reached: RecordPosition = { offset: 0, skip: 0 };
 
   async function* saveRecorded({ volume, name, from: start, seek, end, carried }: RangeUnit): AsyncGenerator<Part> {
     let from = seek ? reached : start;
-    let part: Part = { batches: [], faults: [], tally: {} };
+    let part: Part = { batches: [], failures: [], stats: {} };
     for await (const item of recordedUrls(volume, { from, end })) {
       reached = item.place;
       yield { ...part, span: { from, next: reached, last: item.kind === "end" } };
       from = reached;
       if (item.kind === "url") part = await saveOne(item.url, carried);
       else if (item.kind === "damage") {
-        part = { batches: [], faults: [{ input: name, error: plainError(item.error), carried }], tally: {} };
+        part = { batches: [], failures: [{ input: name, error: plainError(item.error), carried }], stats: {} };
       }
     }
   }

@@ -1,7 +1,7 @@
 import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
 import { pageKey } from "../../model/urls.js";
 import type { LastStep } from "../../run/part.js";
-import { spillingMap } from "../../run/spilling-map.js";
+import { spillingMap } from "../../storage/spilling-map.js";
 import { LEADING, type ScrapePlan } from "./plan.js";
 
 /** Leaves out each page whose fields are those of its URL's previous capture. */
@@ -36,7 +36,7 @@ export function changesOnly({ names }: ScrapePlan): LastStep {
       const key = pageKey(unit.url);
       if (part.provisional) inDoubt.add(key);
       // If the failed capture turns out to differ, the next one is a change back, and needs its row after all.
-      const doubted = part.faults.length === 0 && inDoubt.delete(key) && batches.every(({ length }) => length === 0);
+      const doubted = part.failures.length === 0 && inDoubt.delete(key) && batches.every(({ length }) => length === 0);
       return [{ ...part, batches, provisional: part.provisional || doubted }];
     },
     close: previous.close,

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { LimitError, messageOf, StorageError } from "../../model/errors.js";
 import type { Cell } from "../../model/rows.js";
-import { storing } from "../../run/output/destination.js";
-import { scratchFile } from "../../run/scratch.js";
+import { storing } from "../../storage/errors.js";
+import { temporaryPath } from "../../storage/temporary.js";
 
 const MEMORY_MB = 1000;
 /** Each thread holds blocks that can't spill, so more threads would not fit in that memory. */
@@ -40,7 +40,7 @@ function explained(cause: unknown): unknown {
 
 export async function openDatabase(threads: number, signal: AbortSignal | undefined): Promise<Database> {
   const { DuckDBInstance } = await import("@duckdb/node-api");
-  const folder = scratchFile();
+  const folder = temporaryPath();
   storing(folder.path, () => mkdirSync(folder.path, { mode: 0o700 }));
   const instance = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",

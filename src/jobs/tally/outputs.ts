@@ -4,9 +4,10 @@ import type { Writable } from "node:stream";
 import { messageOf, UsageError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
-import { destinationOf, isDevice, refuseInputAsOutput, storing } from "../../run/output/destination.js";
+import { destinationOf, isDevice, refuseInputAsOutput } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { formatOf } from "../../run/output/write-table.js";
+import { storing } from "../../storage/errors.js";
 
 /** Which of these formats is asked for, by name or else by the file's extension. */
 export function formatAmong<Name extends string>(

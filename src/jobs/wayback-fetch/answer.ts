@@ -2,12 +2,12 @@ import type { Capture, HeaderFields } from "../../model/capture.js";
 import { UnavailableError } from "../../model/errors.js";
 import { withoutFragment } from "../../model/urls.js";
 import { briefRetry } from "../../net/brief-retry.js";
-import { mayAskArchive, withArchive } from "../../net/fallback.js";
 import { explain } from "../../net/faults.js";
-import { type Ask, compose, type Fetcher, urlOf } from "../../net/fetcher.js";
-import { sharedPacer } from "../../net/pacer.js";
+import { compose, type Fetcher, type FetchRequest, urlOf } from "../../net/fetcher.js";
 import { pacing, takeTurn } from "../../net/pacing.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
 import { pauseWhenAsked } from "../../net/retry-after.js";
+import { mayAskArchive, withArchive } from "../../read/modes.js";
 import { readArchived } from "./archives.js";
 import type { Choices } from "./choices.js";
 
@@ -28,15 +28,16 @@ const ended = Promise.resolve();
 async function* unread(): AsyncGenerator<Uint8Array> {}
 
 /** Answers a request from the site or the archive, as its mode says. */
-export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): Promise<Answer<T>> {
+export async function answer<T>(request: FetchRequest, choices: Choices, client: Client<T>): Promise<Answer<T>> {
   const { mode, options } = choices;
-  if (mode === "live-only" || (mode !== "archive-only" && !mayAskArchive(ask))) return { live: await client.send() };
+  if (mode === "live-only" || (mode !== "archive-only" && !mayAskArchive(request)))
+    return { live: await client.send() };
 
-  const pacer = sharedPacer();
+  const limiter = sharedLimiter();
   let first: Promise<T> | undefined;
   // Most requests succeed at once, and shouldn't pay for the policies that only a failure needs.
   if (mode === "fallback") {
-    await takeTurn(ask, pacer, "live", Infinity, options);
+    await takeTurn(request, limiter, "live", Infinity, options);
     first = client.send();
     const live = await first.catch(() => undefined);
     if (live && client.describe(live).status < 400) return { live };
@@ -50,17 +51,17 @@ export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): 
       const response = await sent;
       last = { failed: response };
       const discard = (): void => client.discard(response);
-      const head = { url: ask.url, date: new Date(), readFrom: "live", ...client.describe(response) };
+      const head = { url: request.url, date: new Date(), readFrom: "live", ...client.describe(response) };
       return { ...head, discard, ended, raw: unread, body: unread };
     } catch (error) {
       last = { error };
-      const fault = ask.signal?.aborted ? undefined : client.faultIn(error);
-      const explained = fault && explain(fault, urlOf(ask).host);
+      const fault = request.signal?.aborted ? undefined : client.faultIn(error);
+      const explained = fault && explain(fault, urlOf(request).host);
       throw explained instanceof UnavailableError ? explained : error;
     }
   };
   const site = compose(
-    [briefRetry(WAITS), pacing(pacer, "live", async () => Infinity, options), pauseWhenAsked(pacer, 0)],
+    [briefRetry(WAITS), pacing(limiter, "live", async () => Infinity, options), pauseWhenAsked(limiter, 0)],
     send,
   );
   try {
@@ -68,7 +69,7 @@ export async function answer<T>(ask: Ask, choices: Choices, client: Client<T>): 
       mode,
       fromArchive: (url, signal, optional) => readArchived(withoutFragment(url), choices, signal, optional),
       onArchiveError: (error) => options.onNotice?.(`The archive gave no copy: ${error.message}`),
-    })(ask);
+    })(request);
     return capture.archive ? { ...last, memento: capture } : { live: last.failed as T };
   } catch (error) {
     if (last.failed) client.discard(last.failed);

@@ -1,13 +1,13 @@
 import type { Capture } from "../../model/capture.js";
 import { messageOf } from "../../model/errors.js";
 import { cacheFolder } from "../../model/settings.js";
+import { openReader, type Reader } from "../../read/reader.js";
 import { type Settings, settingsOf } from "../../run/settings.js";
-import { openWeb, type Web } from "../../run/web.js";
 import type { Choices, WaybackOptions } from "./choices.js";
 
 /** The archives behind all requests that have the same settings. */
 interface Shared {
-  opened?: { settings: Settings; web: Web };
+  opened?: { settings: Settings; reader: Reader };
   /** The latest request's. A pause holds up all of them alike. */
   onNotice?: WaybackOptions["onNotice"];
 }
@@ -33,18 +33,22 @@ function sharedBy({ archive, rate, userAgent, timeout, collection }: WaybackOpti
 
 /** Nobody closes a `fetch`. A process that ends more abruptly leaves a WARC that the next one finishes. */
 function finishAll(): void {
-  for (const { opened, onNotice } of unfinished) opened?.web.close().catch((error) => onNotice?.(messageOf(error)));
+  for (const { opened, onNotice } of unfinished) opened?.reader.close().catch((error) => onNotice?.(messageOf(error)));
   unfinished.clear();
 }
 
-export function archivesFor(options: WaybackOptions): { settings: Settings; web: Web } {
+export function archivesFor(options: WaybackOptions): { settings: Settings; reader: Reader } {
   const shared = sharedBy(options);
   shared.onNotice = options.onNotice;
   if (!shared.opened) {
     const settings = settingsOf({ ...options, timeout: wholeSeconds(options.timeout) });
     const onNotice = (text: string): void => shared.onNotice?.(text);
-    const web = openWeb(settings, { downloads: true, onNotice, onFailure: ({ error }) => onNotice(error.message) });
-    shared.opened = { settings, web };
+    const reader = openReader(settings, {
+      downloads: true,
+      onNotice,
+      onFailure: ({ error }) => onNotice(error.message),
+    });
+    shared.opened = { settings, reader };
   }
   if (unfinished.size === 0) process.once("beforeExit", finishAll);
   unfinished.add(shared);
@@ -58,6 +62,6 @@ export function readArchived(
   signal?: AbortSignal,
   optional?: boolean,
 ): Promise<Capture> {
-  const { web } = archivesFor(options);
-  return at ? web.nearest(url, at, { within, signal }) : web.newest(url, signal, optional);
+  const { reader } = archivesFor(options);
+  return at ? reader.nearest(url, at, { within, signal }) : reader.newest(url, signal, optional);
 }

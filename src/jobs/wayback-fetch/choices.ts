@@ -1,7 +1,7 @@
 import { type Period, parsePeriod, parseWithin } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
-import { type Mode, parseMode } from "../../net/fallback.js";
 import { checkOptions } from "../../net/fetcher.js";
+import { type Mode, parseMode } from "../../read/modes.js";
 import type { FetchOptions, JobOptions } from "../../run/options.js";
 
 /** What can be set for all requests, and again for each. */

@@ -2,8 +2,8 @@ import { type Capture, isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod, parseRange, toTimestamp } from "../../model/dates.js";
 import { NotArchivedError, RefusedError, UsageError } from "../../model/errors.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
-import { mayAskArchive } from "../../net/fallback.js";
-import type { Ask } from "../../net/fetcher.js";
+import type { FetchRequest } from "../../net/fetcher.js";
+import { mayAskArchive } from "../../read/modes.js";
 import { urlIn } from "../../run/inputs/address.js";
 import type { JobOptions, RangeOptions } from "../../run/options.js";
 import { archivesFor } from "./archives.js";
@@ -20,20 +20,21 @@ const SAME_CAPTURE = 60_000;
 
 /** The URL's good captures from `end` back to `start`, each opened only when it is asked for. */
 async function* walk(
-  ask: Ask,
+  request: FetchRequest,
   options: WaybackOptions,
   end: number,
   start = -Infinity,
 ): AsyncGenerator<Capture, undefined> {
-  if (!mayAskArchive(ask)) throw new RefusedError("Only a GET or HEAD without credentials has a past in an archive.");
-  const { settings, web } = archivesFor(options);
+  if (!mayAskArchive(request))
+    throw new RefusedError("Only a GET or HEAD without credentials has a past in an archive.");
+  const { settings, reader } = archivesFor(options);
   const [from, to] = [start, end].map((edge) => (Number.isFinite(edge) ? toTimestamp(edge) : undefined));
-  const query = { url: withoutFragment(ask.url), from, to, newestFirst: true, signal: ask.signal };
+  const query = { url: withoutFragment(request.url), from, to, newestFirst: true, signal: request.signal };
   let before = end + 1;
-  for await (const { url, timestamp, status, archive } of (await web.index(settings.archives)).list(query)) {
+  for await (const { url, timestamp, status, archive } of (await reader.index(settings.archives)).list(query)) {
     const listed = parsePeriod(timestamp).start;
     if (!isSuccess(status) || listed >= before) continue;
-    const capture = await (await web.kept(archive)).open(url, timestamp, ask.signal).catch((error: unknown) => {
+    const capture = await (await reader.kept(archive)).open(url, timestamp, request.signal).catch((error: unknown) => {
       if (!(error instanceof NotArchivedError)) throw error;
     });
     const date = Number(capture?.date);
@@ -52,7 +53,7 @@ async function* walk(
  * the listing that led here, so a walk doesn't ask the index at every step.
  */
 export function earlierOf(
-  ask: Ask,
+  request: FetchRequest,
   options: WaybackOptions,
   capture?: Pick<Capture, "url" | "date">,
   rest?: AsyncGenerator<Capture, undefined>,
@@ -60,12 +61,12 @@ export function earlierOf(
   return async ({ signal } = {}) => {
     const end = capture ? Number(capture.date) - 1000 : Infinity;
     // A listing answers to the signal that it began with, so only one without a signal is handed on.
-    const captures = (!signal && rest) || walk({ ...ask, url: capture?.url ?? ask.url, signal }, options, end);
+    const captures = (!signal && rest) || walk({ ...request, url: capture?.url ?? request.url, signal }, options, end);
     rest = undefined;
     const { value } = await captures.next();
     if (!value) return undefined;
-    const earlier = earlierOf(ask, options, value, signal ? undefined : captures);
-    return mementoResponse(value, { ...ask, signal }, { earlier });
+    const earlier = earlierOf(request, options, value, signal ? undefined : captures);
+    return mementoResponse(value, { ...request, signal }, { earlier });
   };
 }
 
@@ -73,9 +74,9 @@ export function earlierOf(
 export async function* history(address: string | URL, options: HistoryOptions): AsyncGenerator<WaybackResponse> {
   const url = urlIn(String(address))?.href;
   if (!url) throw new UsageError(`"${withoutCredentials(String(address))}" is not a web address.`);
-  const ask = { url, signal: options.signal };
+  const request = { url, signal: options.signal };
   const { start, end } = parseRange(options.from, options.to);
-  for await (const capture of walk(ask, options, end, start)) {
-    yield mementoResponse(capture, ask, { earlier: earlierOf(ask, options, capture) });
+  for await (const capture of walk(request, options, end, start)) {
+    yield mementoResponse(capture, request, { earlier: earlierOf(request, options, capture) });
   }
 }

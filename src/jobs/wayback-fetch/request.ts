@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { webUrl } from "../../model/urls.js";
-import type { Mode } from "../../net/fallback.js";
-import type { Ask } from "../../net/fetcher.js";
+import type { FetchRequest } from "../../net/fetcher.js";
+import type { Mode } from "../../read/modes.js";
 import type { WaybackOptions } from "./choices.js";
 
 /** What `fetch` takes, and where to read from. The standard's own modes, such as `cors`, still mean what they did. */
@@ -17,7 +17,7 @@ interface Parted {
   init: RequestInit;
   own: WaybackOptions;
   /** Undefined for what is not an http(s) URL. */
-  ask: Ask | undefined;
+  requested: FetchRequest | undefined;
 }
 
 const STANDARD_MODE = /^(cors|no-cors|same-origin|navigate)$/;
@@ -35,7 +35,7 @@ export function part(
   const own = { ...rest, mode: isStandard ? undefined : (mode as Mode | undefined), ...wayback };
   const request = given instanceof Request ? given : undefined;
   const url = webUrl(request?.url ?? String(given));
-  if (!url) return { input: given, init, own, ask: undefined };
+  if (!url) return { input: given, init, own, requested: undefined };
 
   const agent = own.userAgent ?? userAgent;
   const named = init.headers ?? request?.headers;
@@ -51,11 +51,11 @@ export function part(
   // Any option at all makes `fetch` forget these.
   init.referrer ??= request?.referrer;
   init.referrerPolicy ??= request?.referrerPolicy;
-  const ask = {
+  const requested = {
     url: url.href,
     method: init.method ?? request?.method,
     headers: headers && Object.fromEntries(headers),
     signal: init.signal === undefined ? request?.signal : (init.signal ?? undefined),
   };
-  return { input: request ?? url.href, init, own, ask };
+  return { input: request ?? url.href, init, own, requested };
 }

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type { Capture } from "../../model/capture.js";
 import { withoutFragment } from "../../model/urls.js";
-import { type Ask, isHead } from "../../net/fetcher.js";
+import { type FetchRequest, isHead } from "../../net/fetcher.js";
 import { abortable } from "../../net/waiting.js";
 
 /** Where a response came from, and the way into its past. */
@@ -87,16 +87,16 @@ function streamOf(capture: Capture, signal: AbortSignal | undefined): ReadableSt
 /** The capture as the answer to the request. */
 export function mementoResponse(
   capture: Capture,
-  ask: Ask,
+  request: FetchRequest,
   more: Pick<Provenance, "earlier"> & Partial<Provenance>,
 ): WaybackResponse {
   const { status, date: timestamp, readFrom } = capture;
-  const empty = isHead(ask) || BODILESS.has(status);
+  const empty = isHead(request) || BODILESS.has(status);
   if (empty) capture.discard?.();
   const head = { status, statusText: STATUS_CODES[status], headers: mementoHeaders(capture) };
-  const response = new Response(empty ? null : streamOf(capture, ask.signal), head);
+  const response = new Response(empty ? null : streamOf(capture, request.signal), head);
   const unfailed = { originalResponse: undefined, originalError: undefined };
-  const marks = { url: withoutFragment(ask.url), type: "basic", timestamp, readFrom, ...unfailed, ...more };
+  const marks = { url: withoutFragment(request.url), type: "basic", timestamp, readFrom, ...unfailed, ...more };
   return marked(response, marks) as WaybackResponse;
 }
 

@@ -40,18 +40,18 @@ export function createWaybackFetch(defaults: WaybackFetchOptions = {}): WaybackF
   if (defaults.archive !== undefined) settingsOf(defaults);
 
   async function fetch(given: string | URL | Request, options?: WaybackInit): Promise<WaybackResponse> {
-    const { input, init, own, ask } = part(given, options, defaults.userAgent);
+    const { input, init, own, requested } = part(given, options, defaults.userAgent);
     const choices = choose(defaults, own);
-    if (!ask) return liveResponse(await platformFetch(input, init), async () => undefined);
+    if (!requested) return liveResponse(await platformFetch(input, init), async () => undefined);
     init.dispatcher ??= defaults.dispatcher as RequestInit["dispatcher"];
-    ask.signal?.throwIfAborted();
-    const found = await answer(ask, choices, fetchClient(input, init, choices.options.timeout));
-    if (!found.memento) return liveResponse(found.live, earlierOf(ask, choices.options));
+    requested.signal?.throwIfAborted();
+    const found = await answer(requested, choices, fetchClient(input, init, choices.options.timeout));
+    if (!found.memento) return liveResponse(found.live, earlierOf(requested, choices.options));
 
-    const response = mementoResponse(found.memento, ask, {
+    const response = mementoResponse(found.memento, requested, {
       originalResponse: found.failed && (await detached(found.failed)),
       originalError: found.error,
-      earlier: earlierOf(ask, choices.options, found.memento),
+      earlier: earlierOf(requested, choices.options, found.memento),
     });
     const integrity = init.integrity ?? (input instanceof Request ? input.integrity : "");
     if (integrity) await vouchedFor(response, integrity);

@@ -1,5 +1,5 @@
-import type { Place } from "../../formats/warc/record.js";
-import type { Fault } from "../fault.js";
+import type { RecordPosition } from "../../formats/warc/record.js";
+import type { PlainFailure } from "../../model/failures.js";
 import type { Engine, Part } from "../part.js";
 import type { RangeUnit, Unit } from "../unit.js";
 
@@ -18,15 +18,15 @@ export interface Engines {
 }
 
 /** Whether the place follows a range that couldn't be read, so that a guess is all there is. */
-export const isAfterLoss = ({ skip }: Place): boolean => skip < 0;
+export const isAfterLoss = ({ skip }: RecordPosition): boolean => skip < 0;
 
 /** The part that stands for a range that can't be read at all. */
-export function lostRange({ from, end, volume }: RangeUnit, fault: Fault): Part {
+export function lostRange({ from, end, volume }: RangeUnit, failure: PlainFailure): Part {
   const next = { offset: end ?? volume.size, skip: -1 };
-  return { batches: [], faults: [fault], tally: {}, span: { from, next, last: true } };
+  return { batches: [], failures: [failure], stats: {}, span: { from, next, last: true } };
 }
 
-const same = (a: Place, b: Place): boolean => a.offset === b.offset && a.skip === b.skip;
+const same = (a: RecordPosition, b: RecordPosition): boolean => a.offset === b.offset && a.skip === b.skip;
 
 /**
  * Makes work done ahead equal to work done in order. A range read ahead has to guess where its first record starts,
@@ -34,12 +34,12 @@ const same = (a: Place, b: Place): boolean => a.offset === b.offset && a.skip ==
  */
 export function joined({ local, ahead, originals }: Engines): Engine {
   let handle: string | undefined;
-  let reached: Place = { offset: 0, skip: 0 };
+  let reached: RecordPosition = { offset: 0, skip: 0 };
   const isAhead = (unit: Unit): boolean => ahead?.takes(unit) ?? false;
 
   async function* ofRange(unit: RangeUnit, guessed?: AsyncIterableIterator<Part>): AsyncGenerator<Part> {
     const { volume, end = Infinity } = unit;
-    const bytesTo = ({ offset }: Place): number => Math.min(offset, volume.size);
+    const bytesTo = ({ offset }: RecordPosition): number => Math.min(offset, volume.size);
     const isFirst = !unit.seek || isAfterLoss(unit.from);
     if (isFirst) reached = unit.from;
     let files = isFirst ? 1 : 0;
@@ -55,7 +55,7 @@ export function joined({ local, ahead, originals }: Engines): Engine {
         }
         ({ next: reached, last: done } = part.span);
         const bytes = (done && end === Infinity ? volume.size : bytesTo(reached)) - counted;
-        yield { ...part, tally: { ...part.tally, files, bytes } };
+        yield { ...part, stats: { ...part.stats, files, bytes } };
         counted += bytes;
         files = 0;
       }

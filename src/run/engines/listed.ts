@@ -11,7 +11,12 @@ export function listedEngine(partOf: (memento: Memento) => Pick<Part, "batches" 
       if (unit.kind === "settled") return begun(settledPart(unit, {}));
       if (unit.kind !== "memento" || !unit.listed) throw new TypeError(`A listing gave a unit of kind ${unit.kind}.`);
       const { batches, note } = partOf(unit.listed);
-      return begun({ batches: batches.map((batch) => withCarried(batch, unit.carried)), note, faults: [], tally: {} });
+      return begun({
+        batches: batches.map((batch) => withCarried(batch, unit.carried)),
+        note,
+        failures: [],
+        stats: {},
+      });
     },
     weight: () => 1 / 64,
     close: async () => {},

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
 import { openCodec } from "../../formats/tables/encoding.js";
+import type { Reader } from "../../read/reader.js";
 import type { Engine, Part } from "../part.js";
 import type { Unit } from "../unit.js";
-import type { Web } from "../web.js";
 import { pagePart, settledPart } from "./page.js";
 import { loadWork, type Task } from "./page-work.js";
 import { rangeParts } from "./range.js";
@@ -20,7 +20,7 @@ export function begun(work: Promise<Part> | Part): AsyncIterableIterator<Part> {
 }
 
 /** Works in this thread: on pages at once, several at a time, and on a range when its parts are asked for. */
-export async function localEngine(task: Task, web: Web, signal?: AbortSignal): Promise<Engine> {
+export async function localEngine(task: Task, reader: Reader, signal?: AbortSignal): Promise<Engine> {
   const { connections, range } = task.settings;
   const work = await loadWork(task);
   const codec = task.encoding && (await openCodec(task.encoding));
@@ -32,7 +32,7 @@ export async function localEngine(task: Task, web: Web, signal?: AbortSignal): P
       if (unit.kind === "settled") return begun(settledPart(unit, work));
       const part = limit(() => {
         signal?.throwIfAborted();
-        return pagePart(unit, work, web, signal);
+        return pagePart(unit, work, reader, signal);
       });
       const done: Promise<unknown> = part.catch(() => {}).then(() => underWay.delete(done));
       underWay.add(done);

@@ -1,8 +1,8 @@
 import type { Encoding } from "../../formats/tables/codec.js";
 import type { Capture } from "../../model/capture.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
+import type { PlainFailure } from "../../model/failures.js";
 import type { Batch, Cell } from "../../model/rows.js";
-import type { Fault } from "../fault.js";
 import type { Settings } from "../settings.js";
 
 export interface PageRows<Note = unknown> {
@@ -17,7 +17,7 @@ export interface PageWork<Note = unknown> {
    * For a job that accounts for every page: the row of one that failed. What is no HTML is then such a failure too,
    * and each page is a part of its own. Other jobs pass over what is no HTML.
    */
-  failedRow?(page: NonNullable<Fault["page"]>, fault: Fault): Batch;
+  failedRow?(page: NonNullable<PlainFailure["page"]>, failure: PlainFailure): Batch;
 }
 
 /** All that another thread or machine needs to work on a run's units. */

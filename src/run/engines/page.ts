@@ -1,30 +1,31 @@
 import { captureOf } from "../../formats/warc/capture.js";
-import { type Capture, isHtml, isSuccess, mediaType, readBody } from "../../model/capture.js";
+import { type Capture, isSuccess, mediaType } from "../../model/capture.js";
 import { isoDate } from "../../model/dates.js";
 import { BacktrawlError, NotArchivedError, StatusError } from "../../model/errors.js";
+import { costsOneInput, type PlainFailure, plainError } from "../../model/failures.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { costsOneInput, type Fault, plainError } from "../fault.js";
+import { pageBody } from "../../read/page.js";
+import type { Reader } from "../../read/reader.js";
 import { revisitedCapture } from "../originals.js";
 import type { Part } from "../part.js";
 import { type PageUnit, readFromOf, type SettledUnit } from "../unit.js";
-import type { Web } from "../web.js";
 import { type PageWork, rowsOfPage, withCarried } from "./page-work.js";
 
 /** The part for inputs that failed, with their rows if the job has such. */
-export function failedPart(faults: Fault[], { failedRow }: Pick<PageWork, "failedRow">): Part {
-  const batches = faults.flatMap((fault) => {
-    const row = fault.page && failedRow?.(fault.page, fault);
-    return row ? [withCarried(row, fault.carried)] : [];
+export function failedPart(failures: PlainFailure[], { failedRow }: Pick<PageWork, "failedRow">): Part {
+  const batches = failures.flatMap((failure) => {
+    const row = failure.page && failedRow?.(failure.page, failure);
+    return row ? [withCarried(row, failure.carried)] : [];
   });
-  return { batches, faults, tally: {} };
+  return { batches, failures, stats: {} };
 }
 
 export function settledPart(
-  { faults, skipped, carried, closes }: SettledUnit,
+  { failures, skipped, carried, closes }: SettledUnit,
   work: Pick<PageWork, "failedRow">,
 ): Part {
-  const carrying = faults.map((fault) => ({ ...fault, carried }));
-  return { ...failedPart(carrying, work), tally: { inputs: closes ? 0 : 1, skipped } };
+  const carrying = failures.map((failure) => ({ ...failure, carried }));
+  return { ...failedPart(carrying, work), stats: { inputs: closes ? 0 : 1, skipped } };
 }
 
 /** Undefined for a revisit while the originals aren't indexed. */
@@ -42,15 +43,7 @@ async function storedCapture(unit: PageUnit & { kind: "record" }): Promise<Captu
   );
 }
 
-/** The body, if it is a page's. Where a server names no type, a browser goes by the first bytes. */
-async function htmlOf(capture: Capture): Promise<Buffer | undefined> {
-  const type = capture.headers["content-type"];
-  if (type && !isHtml(type)) return undefined;
-  const body = await readBody(capture);
-  return type || /^(\xef\xbb\xbf)?\s*</.test(body.toString("latin1", 0, 512)) ? body : undefined;
-}
-
-export function pageFault(unit: PageUnit, error: BacktrawlError, capture?: Capture): Fault {
+export function pageFault(unit: PageUnit, error: BacktrawlError, capture?: Capture): PlainFailure {
   const url = withoutCredentials(unit.url);
   const readFrom = capture?.readFrom ?? readFromOf(unit);
   return {
@@ -66,28 +59,28 @@ export function pageFault(unit: PageUnit, error: BacktrawlError, capture?: Captu
   };
 }
 
-export async function pagePart(unit: PageUnit, work: PageWork, web: Web, signal?: AbortSignal): Promise<Part> {
-  const notHtml: Part = { batches: [], faults: [], tally: { inputs: 1, skipped: { "not HTML": 1 } } };
+export async function pagePart(unit: PageUnit, work: PageWork, reader: Reader, signal?: AbortSignal): Promise<Part> {
+  const notHtml: Part = { batches: [], failures: [], stats: { inputs: 1, skipped: { "not HTML": 1 } } };
   const listedType = unit.kind === "memento" ? (unit.listed?.mime ?? "") : "";
   if (/^(image|audio|video|font)\/|^application\/pdf|css|javascript/.test(listedType) && !work.failedRow)
     return notHtml;
 
   let capture: Capture | undefined;
   try {
-    capture = unit.kind === "record" ? await storedCapture(unit) : await web.open(unit, signal);
-    if (!capture) return { batches: [], faults: [], tally: {}, needsOriginals: true };
+    capture = unit.kind === "record" ? await storedCapture(unit) : await reader.open(unit, signal);
+    if (!capture) return { batches: [], failures: [], stats: {}, needsOriginals: true };
     if (!isSuccess(capture.status))
       throw new StatusError(`It was captured with status ${capture.status}.`, capture.status);
-    const body = await htmlOf(capture);
+    const body = await pageBody(capture);
     if (!body && !work.failedRow) return notHtml;
     if (!body)
       throw new BacktrawlError(`It is ${mediaType(capture.headers["content-type"]) || "a file"}, not an HTML page.`);
     const { batch, note } = await rowsOfPage(work, capture, body);
-    const tally = { inputs: 1, pages: 1, fromArchive: capture.archive ? 1 : 0 };
-    return { batches: [withCarried(batch, unit.carried)], note, faults: [], tally };
+    const stats = { inputs: 1, pages: 1, fromArchive: capture.archive ? 1 : 0 };
+    return { batches: [withCarried(batch, unit.carried)], note, failures: [], stats };
   } catch (error) {
     if (!costsOneInput(error)) throw error;
-    return { ...failedPart([pageFault(unit, error, capture)], work), tally: { inputs: 1 } };
+    return { ...failedPart([pageFault(unit, error, capture)], work), stats: { inputs: 1 } };
   } finally {
     capture?.discard?.();
   }

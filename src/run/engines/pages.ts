@@ -25,9 +25,9 @@ function threadsFor(task: Task): Engines["ahead"] {
 
 /** The engine of a job that turns pages into rows with the `pageWork` that `module` exports. */
 export function pageEngine(module: URL, plan: unknown): Job["engine"] {
-  return async ({ settings, encoding, web, signal, inputFiles, queue }: Run): Promise<Engine> => {
+  return async ({ settings, encoding, reader, signal, inputFiles, queue }: Run): Promise<Engine> => {
     const task: Task = { module: module.href, plan, settings, encoding };
-    const local = await localEngine(task, web, signal);
+    const local = await localEngine(task, reader, signal);
     const originalFiles = async (): Promise<string[]> => [...(await inputFiles()), ...settings.originals];
     return joined({
       local,

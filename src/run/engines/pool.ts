@@ -1,6 +1,6 @@
 import { on } from "node:events";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
-import { type PlainError, reviveError } from "../fault.js";
+import { type PlainError, reviveError } from "../../model/failures.js";
 import type { Engine, Part } from "../part.js";
 import type { RangeUnit, Unit } from "../unit.js";
 import type { Task } from "./page-work.js";

@@ -1,13 +1,14 @@
 import type { Codec } from "../../formats/tables/codec.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
-import type { ArchiveRecord, Damage, Place } from "../../formats/warc/record.js";
+import type { ArchiveRecord, Damage, RecordPosition } from "../../formats/warc/record.js";
 import { volumeName } from "../../formats/warc/volumes.js";
-import { type Capture, isHtml, isSuccess, readBody } from "../../model/capture.js";
+import { type Capture, isSuccess } from "../../model/capture.js";
 import { distance, isoDate, type Period } from "../../model/dates.js";
 import { DamagedFileError } from "../../model/errors.js";
+import { costsOneInput, type PlainFailure, plainError } from "../../model/failures.js";
 import { type PackedBatch, unpacked } from "../../model/packed.js";
-import { costsOneInput, type Fault, plainError } from "../fault.js";
+import { mayBePage, pageBody } from "../../read/page.js";
 import { revisitedCapture } from "../originals.js";
 import type { Part } from "../part.js";
 import { skip } from "../progress.js";
@@ -17,7 +18,7 @@ import { failedPart } from "./page.js";
 import { type PageWork, rowsOfPage } from "./page-work.js";
 
 /** Rows may be slices of their pages, so a part ends before it holds on to too much. */
-const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000, faults: 100 };
+const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000, failures: 100 };
 /** Fewer rows than this are left to be gathered with those of other parts. */
 const WORTH_A_BLOCK = 10_000;
 
@@ -36,17 +37,17 @@ function reasonToSkip({ type, url, date, http }: ArchiveRecord, range: Period | 
   // A revisit's own head may say no more than "not modified".
   if (!http || (type === "revisit" && http.status === 304)) return undefined;
   const contentType = http.headers["content-type"];
-  return !isSuccess(http.status) ? "not 2xx" : contentType && !isHtml(contentType) ? "not HTML" : undefined;
+  return !isSuccess(http.status) ? "not 2xx" : !mayBePage(contentType) ? "not HTML" : undefined;
 }
 
 async function pageIn(record: ArchiveRecord, { name, originals }: RangeUnit): Promise<Capture | string> {
   const capture =
     record.type === "revisit" && originals ? await revisitedCapture(record, name, originals) : captureOf(record, name);
   if (!capture) return record.type === "revisit" ? "revisits without their original" : "not a response";
-  return !isSuccess(capture.status) ? "not 2xx" : isHtml(capture.headers["content-type"]) ? capture : "not HTML";
+  return !isSuccess(capture.status) ? "not 2xx" : capture;
 }
 
-function recordFault(record: ArchiveRecord, error: Error, { name, volume, carried }: RangeUnit): Fault {
+function recordFault(record: ArchiveRecord, error: Error, { name, volume, carried }: RangeUnit): PlainFailure {
   const where = `${volumeName({ ...volume, path: name })}, the record at byte ${record.place.offset}`;
   const message = error instanceof DamagedFileError ? error.message : `${where}: ${error.message}`;
   const page = { url: record.url, readFrom: name, date: record.date && isoDate(record.date) };
@@ -56,38 +57,38 @@ function recordFault(record: ArchiveRecord, error: Error, { name, volume, carrie
 /** What has been read of a range since its last part. */
 class Gathering {
   private readonly batches: PackedBatch[] = [];
-  private readonly faults: Fault[] = [];
-  private readonly tally = { pages: 0, records: 0 };
+  private readonly failures: PlainFailure[] = [];
+  private readonly stats = { pages: 0, records: 0 };
   private note: unknown;
   private rows = 0;
   private pageBytes = 0;
 
   constructor(
-    readonly from: Place,
+    readonly from: RecordPosition,
     private readonly unit: RangeUnit,
     private readonly task: RangeWork,
   ) {}
 
   get isFull(): boolean {
-    const { rows, tally, task } = this;
-    if (task.work.failedRow && (tally.pages > 0 || rows > 0)) return true;
+    const { rows, stats, task } = this;
+    if (task.work.failedRow && (stats.pages > 0 || rows > 0)) return true;
     return (
       rows >= (task.codec?.gathers ? PART.gatheredRows : PART.rows) ||
       this.pageBytes >= PART.pageBytes ||
-      tally.records >= PART.records ||
-      this.faults.length >= PART.faults
+      stats.records >= PART.records ||
+      this.failures.length >= PART.failures
     );
   }
 
   addDamage({ error }: Damage): void {
     const { volume, name, carried } = this.unit;
     const message = error.message.replace(volume.path, () => name);
-    this.faults.push({ input: name, error: { ...plainError(error), message }, carried });
+    this.failures.push({ input: name, error: { ...plainError(error), message }, carried });
   }
 
   passOver(reason: string): void {
-    this.tally.records++;
-    skip(this.tally, reason);
+    this.stats.records++;
+    skip(this.stats, reason);
   }
 
   async addRecord(record: ArchiveRecord): Promise<void> {
@@ -95,20 +96,21 @@ class Gathering {
     try {
       const page = await pageIn(record, unit);
       if (typeof page === "string") return this.passOver(page);
-      const body = await readBody(page);
+      const body = await pageBody(page);
+      if (!body) return this.passOver("not HTML");
       const made = await rowsOfPage(task.work, page, body);
       const batch = made instanceof PackedRows ? made.packed : made.batch;
       this.addRows(unit.carried ? { ...batch, cells: [...batch.cells, ...unit.carried] } : batch);
       this.note = made.note;
       this.pageBytes += body.length;
-      this.tally.pages++;
+      this.stats.pages++;
     } catch (error) {
       if (!costsOneInput(error)) throw error;
-      const { batches, faults } = failedPart([recordFault(record, error, unit)], task.work);
+      const { batches, failures } = failedPart([recordFault(record, error, unit)], task.work);
       for (const batch of batches) this.addRows(batch);
-      this.faults.push(...faults);
+      this.failures.push(...failures);
     }
-    this.tally.records++;
+    this.stats.records++;
   }
 
   private addRows(batch: PackedBatch): void {
@@ -116,11 +118,11 @@ class Gathering {
     this.rows += batch.length;
   }
 
-  partUpTo(next: Place, last: boolean): Part {
-    const { batches, faults, tally, note, from } = this;
+  partUpTo(next: RecordPosition, last: boolean): Part {
+    const { batches, failures, stats, note, from } = this;
     const { codec } = this.task;
     const block = codec && this.rows >= (codec.gathers ? WORTH_A_BLOCK : 1) ? codec.encode(batches) : undefined;
-    return { batches: block ? [] : batches.map(unpacked), block, faults, tally, note, span: { from, next, last } };
+    return { batches: block ? [] : batches.map(unpacked), block, failures, stats, note, span: { from, next, last } };
   }
 }
 
@@ -143,7 +145,7 @@ export async function* rangeParts(unit: RangeUnit, task: RangeWork): AsyncGenera
     else if (item.type !== "revisit" || unit.originals) await read.addRecord(item);
     else {
       const { from } = read;
-      yield { batches: [], faults: [], tally: {}, span: { from, next: from, last: false }, needsOriginals: true };
+      yield { batches: [], failures: [], stats: {}, span: { from, next: from, last: false }, needsOriginals: true };
       return;
     }
   }

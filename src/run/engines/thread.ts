@@ -1,8 +1,9 @@
 // The entry of a worker thread in the pool.
+
 import { parentPort, workerData } from "node:worker_threads";
 import { openCodec } from "../../formats/tables/encoding.js";
-import { bell } from "../bell.js";
-import { plainError } from "../fault.js";
+import { plainError } from "../../model/failures.js";
+import { condition } from "../../net/waiting.js";
 import type { Part } from "../part.js";
 import { loadWork, type Task } from "./page-work.js";
 import type { Answer, Order } from "./pool.js";
@@ -32,14 +33,14 @@ async function answer({ unit, port }: Order): Promise<void> {
   const send = (message: Answer): void => port.postMessage(message);
   const untaken: number[] = [];
   let [held, closed] = [0, false];
-  const room = bell();
+  const room = condition();
   port.on("message", () => {
     held -= untaken.shift() ?? 0;
-    room.ring();
+    room.notify();
   });
   port.on("close", () => {
     closed = true;
-    room.ring();
+    room.notify();
   });
   try {
     for await (const part of rangeParts(unit, { work, range: task.settings.range, codec })) {

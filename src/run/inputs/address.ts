@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import { isIP } from "node:net";
+import { commonCrawlAddress, WAYBACK } from "../../archives/list.js";
 import { type MementoAddress, parseMementoAddress } from "../../model/archive.js";
 import { webUrl } from "../../model/urls.js";
-import { commonCrawlAddress, WAYBACK } from "../../services/addresses.js";
 
 const FILE_ENDING = /\.(gz|xz|bz2|zip|db|js)$/i;
 // Two letters cover countries that are gone, such as .yu, whose sites archives still hold.

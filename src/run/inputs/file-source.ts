@@ -3,8 +3,8 @@ import { pathToFileURL } from "node:url";
 import { filesUnder, shouldBeArchive } from "../../collection/files.js";
 import { unfinishedWarcs, wholeVolumesOf } from "../../collection/unfinished.js";
 import { UsageError } from "../../model/errors.js";
-import { costsOneInput } from "../fault.js";
-import type { Source } from "../unit.js";
+import { costsOneInput } from "../../model/failures.js";
+import type { ParsedInput } from "../unit.js";
 import { type Understanding, unusable } from "./url-source.js";
 
 const NO_ARCHIVE = "is no WARC, ARC or WACZ file, plain or gzipped.";
@@ -15,7 +15,7 @@ export interface FileHooks {
 }
 
 /** Undefined for a file that is no archive. */
-async function fileSources(path: string, name: string): Promise<Source[] | undefined> {
+async function fileSources(path: string, name: string): Promise<ParsedInput[] | undefined> {
   try {
     return (await wholeVolumesOf(path))?.map((volume) => ({ kind: "file", volume, name }));
   } catch (error) {
@@ -31,7 +31,7 @@ export async function* pathSources(
   { settings, want }: Understanding,
   { onStray }: FileHooks,
   name = path,
-): AsyncGenerator<Source> {
+): AsyncGenerator<ParsedInput> {
   if (settings.at) {
     throw new UsageError(`--at picks a capture of a URL. Give URLs and --archive ${name}, or use --from and --to.`);
   }

@@ -3,7 +3,7 @@ import type { Cell, Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { abortable } from "../../net/waiting.js";
 import { namesIn } from "../settings.js";
-import type { Source } from "../unit.js";
+import type { ParsedInput } from "../unit.js";
 import { type FileHooks, pathSources } from "./file-source.js";
 import { columnKey, type Input, type Opened, type OpenOptions, openInput } from "./open-input.js";
 import { type InputRow, type Meaning, rowMeaning } from "./row-source.js";
@@ -24,9 +24,9 @@ export interface OpenInputs {
   carried: Column[];
   /** The tables and files that were named, which no output may replace. */
   paths: string[];
-  sources(): AsyncGenerator<Source>;
+  sources(): AsyncGenerator<ParsedInput>;
   /** A second reading that counts nothing. Undefined when an input can be read once only. */
-  again: (() => AsyncGenerator<Source>) | undefined;
+  again: (() => AsyncGenerator<ParsedInput>) | undefined;
   close(): Promise<void>;
 }
 
@@ -60,7 +60,7 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
     throw error;
   }
 
-  async function* sources(hooks: FileHooks): AsyncGenerator<Source> {
+  async function* sources(hooks: FileHooks): AsyncGenerator<ParsedInput> {
     for (const input of opened) {
       for await (const item of input.items()) {
         const row = "cell" in item ? item : undefined;

@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { rejoined } from "../../formats/peek.js";
 import { isArchiveHead } from "../../formats/warc/volumes.js";
 import { StorageError } from "../../model/errors.js";
-import { scratchFile } from "../scratch.js";
+import { temporaryPath } from "../../storage/temporary.js";
 
 /** A stream that was looked into: an archive, now in a file, or a table that is still to be read. */
 export type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
@@ -23,7 +23,7 @@ export async function lookInto(stream: AsyncIterable<Uint8Array>, signal?: Abort
   }
   const bytes = rejoined([head], chunks);
   if (!isArchiveHead(head)) return { bytes };
-  const file = scratchFile();
+  const file = temporaryPath();
   await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((cause: unknown) => {
     file.remove();
     if (!(cause instanceof Error && "syscall" in cause) || cause.syscall === "read") throw cause;

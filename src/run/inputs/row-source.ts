@@ -3,7 +3,7 @@ import { isAbsolute, join } from "node:path";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { messageOf } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
-import type { Source } from "../unit.js";
+import type { ParsedInput } from "../unit.js";
 import { mementoAt, urlIn } from "./address.js";
 import { datedSource, mementoSource, type Understanding, unusable, urlSource } from "./url-source.js";
 
@@ -24,14 +24,14 @@ export interface InputRow {
 }
 
 /** A source, or the path of a file or folder that holds some. */
-export type Meaning = Source | { kind: "path"; path: string };
+export type Meaning = ParsedInput | { kind: "path"; path: string };
 
 function existingPath(path: string, { folder }: InputRow): string | undefined {
   return [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])].find((place) => existsSync(place));
 }
 
 /** What a memento's address or a URL stands for; undefined for any other text. */
-export function addressSource(text: string, understanding: Understanding, anyArchive = false): Source | undefined {
+export function addressSource(text: string, understanding: Understanding, anyArchive = false): ParsedInput | undefined {
   const memento = mementoAt(text, anyArchive ? undefined : understanding.settings.archives);
   if (memento) return mementoSource(memento, text, understanding);
   const url = urlIn(text);
@@ -39,7 +39,7 @@ export function addressSource(text: string, understanding: Understanding, anyArc
 }
 
 /** A page chose this text, so it never names a file, and the address guard hears of the page. */
-function linkSource(target: string, source: string, understanding: Understanding): Source {
+function linkSource(target: string, source: string, understanding: Understanding): ParsedInput {
   const url = webUrl(target, webUrl(source)?.href);
   if (!url) return unusable(target, "It is no http(s) URL.");
   const memento = mementoAt(url.href, understanding.settings.archives);
@@ -47,7 +47,7 @@ function linkSource(target: string, source: string, understanding: Understanding
 }
 
 /** The same capture again, from the archive or file that the row was read from. */
-function sameCapture(row: InputRow, understanding: Understanding): Source {
+function sameCapture(row: InputRow, understanding: Understanding): ParsedInput {
   const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
   const memento = mementoAt(readFrom);
   if (memento) return mementoSource(memento, readFrom, understanding);

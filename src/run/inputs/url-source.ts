@@ -1,10 +1,10 @@
 import type { MementoAddress, Scope } from "../../model/archive.js";
 import { distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
+import { plainError } from "../../model/failures.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
-import { plainError } from "../fault.js";
 import type { Settings } from "../settings.js";
-import type { Listing, PageUnit, SettledUnit, Source } from "../unit.js";
+import type { Listing, PageUnit, ParsedInput, SettledUnit } from "../unit.js";
 
 /** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
 export type Want = "pages" | "listings" | "urls";
@@ -16,7 +16,7 @@ export interface Understanding {
 
 export function unusable(text: string, problem: string | BacktrawlError): SettledUnit {
   const error = plainError(typeof problem === "string" ? new BacktrawlError(problem) : problem);
-  return { kind: "settled", faults: [{ input: withoutCredentials(text), error }] };
+  return { kind: "settled", failures: [{ input: withoutCredentials(text), error }] };
 }
 
 function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope" | "range" | "archives">): Listing {
@@ -31,7 +31,7 @@ function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope
   };
 }
 
-export function urlSource(address: string, { settings, want }: Understanding, linkedFrom?: string): Source {
+export function urlSource(address: string, { settings, want }: Understanding, linkedFrom?: string): ParsedInput {
   const url = withoutFragment(address);
   if (want === "listings" || (want === "pages" && settings.range)) return listingOf(url, settings);
   if (want === "pages" && (settings.scope !== "exact" || settings.per !== "day")) {
@@ -42,9 +42,9 @@ export function urlSource(address: string, { settings, want }: Understanding, li
 }
 
 /** An input that names its own date keeps it, so other dates asked for can only rule it out. */
-export function datedSource(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): Source {
+export function datedSource(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): ParsedInput {
   if (range && (date.end < range.start || date.start > range.end)) {
-    return { kind: "settled", faults: [], skipped: { "outside the dates": 1 } };
+    return { kind: "settled", failures: [], skipped: { "outside the dates": 1 } };
   }
   if (at && date.start > at.start === date.end > at.end && distance(date.start, at) > within) {
     return unusable(
@@ -55,7 +55,7 @@ export function datedSource(unit: PageUnit, date: Period, text: string, { range,
   return unit;
 }
 
-export function mementoSource(memento: MementoAddress, text: string, understanding: Understanding): Source {
+export function mementoSource(memento: MementoAddress, text: string, understanding: Understanding): ParsedInput {
   const { settings, want } = understanding;
   const { archive, timestamp } = memento;
   const url = withoutFragment(memento.url);

@@ -1,6 +1,6 @@
 import type { Block, Codec } from "../../formats/tables/codec.js";
+import type { PlainFailure } from "../../model/failures.js";
 import type { Batch } from "../../model/rows.js";
-import type { Fault } from "../fault.js";
 import type { PlacedPart } from "../part.js";
 import type { Position, Retry } from "../unit.js";
 
@@ -8,7 +8,7 @@ import type { Position, Retry } from "../unit.js";
 export interface Piece {
   block: Block;
   position: Position;
-  faults: Fault[];
+  failures: PlainFailure[];
   /** Set when the piece is one unit's, and a resumed run should do that again. */
   retry?: Retry;
 }
@@ -30,9 +30,9 @@ export function gatherer(codec: Codec): { add(part: PlacedPart): Piece[]; flush(
     if (!last) return [];
     const batches = held.flatMap((part) => part.batches).filter(({ length }) => length > 0);
     const block = last.block ?? (batches.length > 0 ? codec.encode(batches) : NOTHING);
-    const faults = held.flatMap((part) => part.faults);
+    const failures = held.flatMap((part) => part.failures);
     [held, rows, characters] = [[], 0, 0];
-    return [{ block, faults, position: last.position, retry: last.provisional ? last.again : undefined }];
+    return [{ block, failures, position: last.position, retry: last.provisional ? last.again : undefined }];
   }
 
   function add(part: PlacedPart): Piece[] {

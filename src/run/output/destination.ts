@@ -1,38 +1,13 @@
-import {
-  closeSync,
-  createWriteStream,
-  mkdirSync,
-  openSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { createWriteStream, realpathSync, statSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { isSealed } from "../../formats/manifest/sealed.js";
-import { codeOf, messageOf, StorageError, UsageError } from "../../model/errors.js";
+import { UsageError } from "../../model/errors.js";
+import { writeAtomically } from "../../storage/atomic.js";
+import { storageError, storing } from "../../storage/errors.js";
 import type { OutputOptions } from "../options.js";
 
 /** Such as `/dev/null` or a shell's `/dev/fd/63`. What lies in `/dev/shm` is a file like any other. */
 export const isDevice = (path: string): boolean => /^\/dev\/(?!shm\/)/.test(path);
-
-/** Runs something that writes to the file, and says in plain words why it couldn't. */
-export function storing<T>(path: string, write: () => T): T {
-  try {
-    return write();
-  } catch (cause) {
-    throw inPlainWords(path, cause);
-  }
-}
-
-function inPlainWords(path: string, cause: unknown): unknown {
-  if (!(cause instanceof Error && "syscall" in cause) || codeOf(cause) === "EPIPE") return cause;
-  const full = ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(cause) ?? "");
-  const remedy = full ? "There is no room for it. Make some" : "Choose a folder that you may write to";
-  return new StorageError(`${path} can't be written (${messageOf(cause)}). ${remedy}, and run again.`, { cause });
-}
 
 /**
  * A stream, or the real path of a file that may be written. Refuses what would lose data, before any work.
@@ -73,7 +48,7 @@ export function send(stream: Writable, bytes: Uint8Array | string): Promise<void
   // The callback gets the error too, and with no listener the event would end the process.
   if (stream.listenerCount("error") === 0) stream.on("error", () => {});
   return new Promise((resolve, reject) =>
-    stream.write(bytes, (error) => (error ? reject(inPlainWords("The output", error)) : resolve())),
+    stream.write(bytes, (error) => (error ? reject(storageError("the output", error)) : resolve())),
   );
 }
 
@@ -82,23 +57,6 @@ export async function writeWhole(
   destination: string | Writable,
   chunks: AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>,
 ): Promise<void> {
-  if (typeof destination !== "string") {
-    for await (const chunk of chunks) await send(destination, chunk);
-    return;
-  }
-  const partial = join(dirname(destination), `.${basename(destination)}.${process.pid}.partial`);
-  const file = storing(destination, () => {
-    mkdirSync(dirname(destination), { recursive: true });
-    return openSync(partial, "w");
-  });
-  try {
-    try {
-      for await (const chunk of chunks) storing(destination, () => writeFileSync(file, chunk));
-    } finally {
-      closeSync(file);
-    }
-    storing(destination, () => renameSync(partial, destination));
-  } finally {
-    rmSync(partial, { force: true });
-  }
+  if (typeof destination === "string") return writeAtomically(destination, chunks);
+  for await (const chunk of chunks) await send(destination, chunk);
 }

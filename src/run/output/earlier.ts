@@ -38,7 +38,7 @@ export async function* earlierPieces(
       } else if ("closed" in line) {
         if (torn || line.closed !== fileSize) throw changed;
       } else if (!torn) {
-        const { position, size, crc, rows, meta, faults = [], retry } = line;
+        const { position, size, crc, rows, meta, faults: failures = [], retry } = line;
         const bytes = read(intact.blocks.size(), size);
         torn = size > 0 && (bytes.length < size || crc32(bytes) !== crc);
         // A power cut leaves a file short, or with zeros where its last blocks should be.
@@ -46,7 +46,7 @@ export async function* earlierPieces(
         if (torn) continue;
         intact.blocks.add(line, size);
         intact.journalSize = end;
-        yield { block: { bytes, rows, meta }, position, faults, retry };
+        yield { block: { bytes, rows, meta }, position, failures, retry };
       }
     }
     if (!begun && fileSize > 0) {

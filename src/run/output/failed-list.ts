@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
+import type { PlainFailure } from "../../model/failures.js";
 import { type Batch, batchOf, type Column } from "../../model/rows.js";
-import type { Fault } from "../fault.js";
 import { journalLines } from "./journal.js";
 import type { Paths } from "./table-file.js";
 import { writeTable } from "./write-table.js";
@@ -10,7 +10,7 @@ const DAMAGE_SPELLED_OUT = 20;
 
 export const failedListOf = (output: string): string => `${output}.failed.csv`;
 
-function rowOf({ input, page, carried = [] }: Fault, error: string, carriedColumns: Column[]): Batch {
+function rowOf({ input, page, carried = [] }: PlainFailure, error: string, carriedColumns: Column[]): Batch {
   // A page that failed live is to be asked for live again, even if the archive stood in for it.
   const readFrom =
     page?.readFrom === "live" || (input === page?.url && page.readFrom.includes("://")) ? null : page?.readFrom;
@@ -31,19 +31,19 @@ function rowOf({ input, page, carried = [] }: Fault, error: string, carriedColum
 
 /** A damaged file is one row, however many of its records failed, so that the list doesn't have it read many times. */
 async function* failedRows(journal: string, carried: Column[]): AsyncGenerator<Batch> {
-  let group: { fault: Fault; messages: string[]; count: number } | undefined;
+  let group: { failure: PlainFailure; messages: string[]; count: number } | undefined;
   function* close(): Generator<Batch> {
     if (!group) return;
     const more = group.count - group.messages.length;
-    yield rowOf(group.fault, group.messages.join(" ") + (more > 0 ? ` And ${more} more.` : ""), carried);
+    yield rowOf(group.failure, group.messages.join(" ") + (more > 0 ? ` And ${more} more.` : ""), carried);
   }
   for await (const { line } of journalLines(journal)) {
-    for (const fault of ("faults" in line && line.faults) || []) {
-      if (!group || fault.page || group.fault.input !== fault.input) {
+    for (const failure of ("faults" in line && line.faults) || []) {
+      if (!group || failure.page || group.failure.input !== failure.input) {
         yield* close();
-        group = { fault, messages: [], count: 0 };
+        group = { failure, messages: [], count: 0 };
       }
-      if (++group.count <= DAMAGE_SPELLED_OUT) group.messages.push(fault.error.message);
+      if (++group.count <= DAMAGE_SPELLED_OUT) group.messages.push(failure.error.message);
     }
   }
   yield* close();

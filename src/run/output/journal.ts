@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Encoding } from "../../formats/tables/codec.js";
 import { UsageError } from "../../model/errors.js";
-import type { Fault } from "../fault.js";
+import type { PlainFailure } from "../../model/failures.js";
 import type { Position, Retry } from "../unit.js";
 
 export const JOURNAL_FORMAT = 1;
@@ -21,7 +21,7 @@ export interface Entry {
   crc: number;
   rows: number;
   meta?: unknown;
-  faults?: Fault[];
+  faults?: PlainFailure[];
   retry?: Retry;
 }
 

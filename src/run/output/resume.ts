@@ -1,12 +1,12 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
 import type { Codec } from "../../formats/tables/codec.js";
 import { UsageError } from "../../model/errors.js";
+import { storing } from "../../storage/errors.js";
 import { finished } from "../finish.js";
 import type { PlacedPart } from "../part.js";
 import type { Session } from "../session.js";
-import type { Placed, Position, Retry, Source } from "../unit.js";
+import type { ParsedInput, Placed, Position, Retry } from "../unit.js";
 import { type Piece, pour } from "./blocks.js";
-import { storing } from "./destination.js";
 import { earlierPieces, nothingIntact } from "./earlier.js";
 import { filesOf, type Header } from "./journal.js";
 import { continueFile, type Paths, startFile, type TableFile } from "./table-file.js";
@@ -18,7 +18,7 @@ export interface Output {
 }
 
 interface Redo {
-  source: Placed<Source>;
+  source: Placed<ParsedInput>;
   position: Position;
   retry: Retry;
 }
@@ -35,8 +35,8 @@ export function settleMending({ output, journal }: Paths): void {
   });
 }
 
-async function keptPart({ block, position, faults }: Piece, { steps }: Session, codec: Codec): Promise<PlacedPart> {
-  const part = { position, faults, tally: {} };
+async function keptPart({ block, position, failures }: Piece, { steps }: Session, codec: Codec): Promise<PlacedPart> {
+  const part = { position, failures, stats: {} };
   if (steps.length === 0) return { ...part, batches: [], block };
   return { ...part, batches: block.rows > 0 ? [await codec.decode(block)] : [] };
 }
@@ -87,7 +87,7 @@ export async function resume(
 ): Promise<{ file: TableFile; units: AsyncIterable<Placed> }> {
   const { paths, header, codec } = output;
   let intact = nothingIntact(codec);
-  let source: Placed<Source> | undefined;
+  let source: Placed<ParsedInput> | undefined;
   let after: string | undefined;
   const redos: Redo[] = [];
   for await (const { position, retry } of earlierPieces(paths, header, codec, intact)) {

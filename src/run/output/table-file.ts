@@ -1,8 +1,8 @@
 import { closeSync, ftruncateSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import type { Codec } from "../../formats/tables/codec.js";
+import { storing } from "../../storage/errors.js";
 import { layout, type Sink } from "./blocks.js";
-import { storing } from "./destination.js";
 import type { Closing, Entry, Header } from "./journal.js";
 
 /** An output file and its journal. A block counts once the journal has its line, so a kill at any moment loses none. */
@@ -34,10 +34,10 @@ export function continueFile({ output, journal }: Paths, { blocks, journalSize }
   };
   storing(output, cutBack);
   return {
-    write({ block, position, faults, retry }) {
+    write({ block, position, failures, retry }) {
       const { bytes, rows, meta } = block;
       const crc = bytes.length > 0 ? crc32(bytes) : 0;
-      const line = lineOf({ position, size: bytes.length, crc, rows, meta, faults: faults[0] && faults, retry });
+      const line = lineOf({ position, size: bytes.length, crc, rows, meta, faults: failures[0] && failures, retry });
       storing(output, () => {
         writeFileSync(data, bytes);
         writeFileSync(notes, line);

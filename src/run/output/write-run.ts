@@ -1,14 +1,15 @@
 import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import type { Writable } from "node:stream";
-import { tryLock } from "../../collection/sqlite.js";
 import type { Codec, Encoding } from "../../formats/tables/codec.js";
 import { openCodec } from "../../formats/tables/encoding.js";
 import { UsageError } from "../../model/errors.js";
+import { storing } from "../../storage/errors.js";
+import { tryLock } from "../../storage/lock.js";
 import { finished } from "../finish.js";
 import type { OutputOptions } from "../options.js";
 import type { Session } from "../session.js";
 import { layout, pour } from "./blocks.js";
-import { destinationOf, refuseInputAsOutput, send, storing } from "./destination.js";
+import { destinationOf, refuseInputAsOutput, send } from "./destination.js";
 import { failedListOf, writeFailedList } from "./failed-list.js";
 import { filesOf, JOURNAL_FORMAT } from "./journal.js";
 import { resume, settleMending } from "./resume.js";

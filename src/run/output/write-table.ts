@@ -27,7 +27,7 @@ async function* tableBytes(codec: Codec, batches: AsyncIterable<Batch> | Iterabl
   // The head waits for the first rows, so that a job that is refused prints nothing.
   const unsent = [head];
   for await (const batch of batches) {
-    const pieces = add({ batches: [batch], faults: [], tally: {}, position: { source: 0, digest: "" } });
+    const pieces = add({ batches: [batch], failures: [], stats: {}, position: { source: 0, digest: "" } });
     yield* [...unsent.splice(0), ...pieces.map(bytesOf)];
   }
   yield* [...unsent, ...flush().map(bytesOf), blocks.foot()];

@@ -2,7 +2,7 @@
 import { createReadStream } from "node:fs";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
-import type { Ask } from "../../net/fetcher.js";
+import type { FetchRequest } from "../../net/fetcher.js";
 
 /** The service takes nothing more from this account, so asking on would only get it suspended. */
 export class TurnedAwayError extends BacktrawlError {}
@@ -17,7 +17,7 @@ export function endpointFrom(variable: string, usual: string): string {
 }
 
 /** A request body that is read from disk each time that it is sent. */
-export function fileBody(path: string, start: number, length: number): Ask["body"] {
+export function fileBody(path: string, start: number, length: number): FetchRequest["body"] {
   return length === 0 ? "" : () => createReadStream(path, { start, end: start + length - 1 });
 }
 

@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
+import { textOf, verdictOn } from "../../archives/responses.js";
 import { isSuccess } from "../../model/capture.js";
 import { BacktrawlError, RefusedError, UsageError } from "../../model/errors.js";
 import { archiveFetcher } from "../../net/archive-fetcher.js";
 import type { Judge } from "../../net/back-off.js";
 import type { NetOptions } from "../../net/fetcher.js";
-import { textOf, verdictOn } from "../replies.js";
 import { endpointFrom, fileBody, TurnedAwayError } from "./account.js";
 import { archiveOrgKeys } from "./keys.js";
 
@@ -40,9 +40,9 @@ function metadataHeaders(pairs: [string, string][]): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-const judge: Judge = async (reply) => {
-  if (reply.status === 503) return SPAM.test(await textOf(reply)) ? "final" : "slow-down";
-  return reply.status < 400 || reply.status === 413 ? "final" : verdictOn(reply);
+const judge: Judge = async (response) => {
+  if (response.status === 503) return SPAM.test(await textOf(response)) ? "final" : "slow-down";
+  return response.status < 400 || response.status === 413 ? "final" : verdictOn(response);
 };
 
 /** An archive.org item. Checks the name, metadata and keys at once, and asks nothing yet. */
@@ -78,14 +78,14 @@ export function openItem(id: string, metadata: [string, string][], net: NetOptio
         ...(!exists && making),
       };
       const body = fileBody(path, 0, bytes);
-      const reply = await fetcher({ url: `${endpoint}/${pathOf(name)}`, method: "PUT", headers, body, signal });
-      const text = await textOf(reply);
-      exists ||= isSuccess(reply.status);
-      if (isSuccess(reply.status)) return;
+      const response = await fetcher({ url: `${endpoint}/${pathOf(name)}`, method: "PUT", headers, body, signal });
+      const text = await textOf(response);
+      exists ||= isSuccess(response.status);
+      if (isSuccess(response.status)) return;
       const said = keys.quote(/<Message>([^<]*)/.exec(text)?.[1] ?? text.replace(/<[^<>]*>/g, " "));
-      const answer = `archive.org answered ${reply.status}${said && ` (${said})`}.`;
+      const answer = `archive.org answered ${response.status}${said && ` (${said})`}.`;
       if (SPAM.test(text)) throw new TurnedAwayError(`${answer} Ask archive.org to lift the block.`);
-      if (reply.status !== 401 && reply.status !== 403) throw new BacktrawlError(answer);
+      if (response.status !== 401 && response.status !== 403) throw new BacktrawlError(answer);
       throw new TurnedAwayError(`${answer} Check your keys, and that the item ${id} is free or yours.`);
     },
   };

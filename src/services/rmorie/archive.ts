@@ -1,15 +1,15 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { askable, textOf, verdictOn } from "../../archives/responses.js";
 import { isSuccess } from "../../model/capture.js";
 import { parsePeriod, toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { VERSION } from "../../model/settings.js";
 import { archiveFetcher } from "../../net/archive-fetcher.js";
 import type { Judge } from "../../net/back-off.js";
-import type { Ask, NetOptions } from "../../net/fetcher.js";
+import type { FetchRequest, NetOptions } from "../../net/fetcher.js";
 import { endpointFrom, fileBody, jsonIn, TurnedAwayError } from "../archive-org/account.js";
 import { keyFrom, keysOf } from "../archive-org/keys.js";
-import { askable, textOf, verdictOn } from "../replies.js";
 
 const PART_BYTES = 90_000_000;
 const SHORTEST_REASON = 20;
@@ -33,7 +33,8 @@ export interface Rmorie {
 }
 
 // A blob that is held comes back as a 200, whatever it holds.
-const judge: Judge = async (reply) => (reply.status < 400 || reply.status === 413 ? "final" : verdictOn(reply));
+const judge: Judge = async (response) =>
+  response.status < 400 || response.status === 413 ? "final" : verdictOn(response);
 
 /** archive.rmorie.com. Checks the reason and the key at once, and asks nothing yet. */
 export function openRmorie(reason: string, visibility: Visibility, net: NetOptions, signal?: AbortSignal): Rmorie {
@@ -46,15 +47,15 @@ export function openRmorie(reason: string, visibility: Visibility, net: NetOptio
   const { host } = new URL(endpoint);
 
   /** Undefined when a GET finds nothing. */
-  async function call(path: string, ask: Partial<Ask> = {}): Promise<Record<string, unknown> | undefined> {
-    const headers = { authorization: keys.authorization(), ...ask.headers };
-    const reply = await fetcher({ ...ask, url: `${endpoint}/v1/${path}`, headers, signal });
-    const { status } = reply;
-    if (!ask.method && (status === 200 || status === 404)) {
-      reply.discard();
+  async function call(path: string, request: Partial<FetchRequest> = {}): Promise<Record<string, unknown> | undefined> {
+    const headers = { authorization: keys.authorization(), ...request.headers };
+    const response = await fetcher({ ...request, url: `${endpoint}/v1/${path}`, headers, signal });
+    const { status } = response;
+    if (!request.method && (status === 200 || status === 404)) {
+      response.discard();
       return status === 200 ? {} : undefined;
     }
-    const json = jsonIn(await textOf(reply));
+    const json = jsonIn(await textOf(response));
     if (isSuccess(status) && !json?.error) return json ?? {};
     const answer = `${host} answered ${status}${json?.error ? ` (${keys.quote(json.error)})` : ""}.`;
     if (status === 401 || status === 403) throw new TurnedAwayError(`${answer} Check MORIE_ARCHIVE_KEY.`);

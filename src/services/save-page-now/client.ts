@@ -1,22 +1,22 @@
 import pLimit from "p-limit";
-import { type Archive, mementoAddress } from "../../model/archive.js";
+import { askable, textOf, verdictOn } from "../../archives/responses.js";
+import { waybackArchive } from "../../archives/wayback/archive.js";
+import { type Archive, mementoUri } from "../../model/archive.js";
 import { isSuccess } from "../../model/capture.js";
 import { DAY, fromTimestamp, toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, RateLimitedError, UnavailableError, UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
 import { backOff, type Judge } from "../../net/back-off.js";
-import { type Ask, checkOptions, compose, type Fetcher, type NetOptions } from "../../net/fetcher.js";
-import { sharedPacer } from "../../net/pacer.js";
+import { checkOptions, compose, type Fetcher, type FetchRequest, type NetOptions } from "../../net/fetcher.js";
 import { pacing } from "../../net/pacing.js";
 import { isPublicAddress } from "../../net/privacy.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
 import { LONGEST_PAUSE, retryAfter } from "../../net/retry-after.js";
 import { send } from "../../net/send.js";
 import { timeout } from "../../net/timeout.js";
 import { sleep } from "../../net/waiting.js";
 import { jsonIn, TurnedAwayError } from "../archive-org/account.js";
 import { archiveOrgKeys } from "../archive-org/keys.js";
-import { askable, textOf, verdictOn } from "../replies.js";
-import { waybackArchive } from "../wayback/archive.js";
 import { type Answer, failureIn, meaningOf } from "./answers.js";
 
 const RATE = 6;
@@ -47,15 +47,15 @@ export interface SavePageNow {
 }
 
 /** An outage is tried again here. Being told to slow down can come at any step, so `save` deals with that. */
-const judge: Judge = async (reply) => {
-  const json = jsonIn(await textOf(reply));
-  const isAnswer = json && (reply.status < 300 || json.status_ext);
-  return isAnswer || verdictOn(reply) !== "retry" ? "final" : "retry";
+const judge: Judge = async (response) => {
+  const json = jsonIn(await textOf(response));
+  const isAnswer = json && (response.status < 300 || json.status_ext);
+  return isAnswer || verdictOn(response) !== "retry" ? "final" : "retry";
 };
 
 /** Save Page Now beside the archive at `address`. Checks the options and keys at once, and asks nothing yet. */
 export async function savePageNow(address: string, settings: SaveSettings): Promise<SavePageNow> {
-  const { rate = RATE, within = 30 * DAY, timeout: patience = 600, pacer = sharedPacer(), onNotice } = settings;
+  const { rate = RATE, within = 30 * DAY, timeout: patience = 600, limiter = sharedLimiter(), onNotice } = settings;
   checkOptions(settings);
   if (!/^https?:.*\/web$/.test(address)) {
     throw new UsageError(`${address} has no Save Page Now. Pass --archive wayback, or an address that ends in /web.`);
@@ -76,8 +76,8 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
   const laneOf = (lane: string, perMinute: number): Fetcher =>
     compose(
       [
-        backOff({ judge, pacer, waits, slowDown, allText: true, onNotice }),
-        pacing(pacer, lane, async () => perMinute, settings),
+        backOff({ judge, limiter, waits, slowDown, allText: true, onNotice }),
+        pacing(limiter, lane, async () => perMinute, settings),
         timeout(120),
       ],
       send(settings.userAgent),
@@ -94,19 +94,19 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
     throw halt.signal.reason;
   }
 
-  async function call(fetcher: Fetcher, ask: Ask): Promise<Answer> {
-    const headers = { accept: "application/json", authorization: keys.authorization(), ...ask.headers };
-    const reply = await fetcher({ ...ask, headers });
-    const answer: Answer = { ...jsonIn(await textOf(reply)), http: reply.status };
-    const said = keys.quote(answer.message ?? `status ${reply.status}`);
+  async function call(fetcher: Fetcher, request: FetchRequest): Promise<Answer> {
+    const headers = { accept: "application/json", authorization: keys.authorization(), ...request.headers };
+    const response = await fetcher({ ...request, headers });
+    const answer: Answer = { ...jsonIn(await textOf(response)), http: response.status };
+    const said = keys.quote(answer.message ?? `status ${response.status}`);
     const meaning = meaningOf(answer);
     if (meaning === "bad keys") stop(new TurnedAwayError(`Save Page Now refused your keys (${said}). Check them.`));
     if (meaning === "day is over") stop(new RateLimitedError(`Save Page Now takes no more from you today (${said}).`));
     if (meaning === "slow down") {
-      const pause = retryAfter(reply.headers) ?? slowDown;
+      const pause = retryAfter(response.headers) ?? slowDown;
       if (pause > LONGEST_PAUSE)
         stop(new RateLimitedError(`Save Page Now asks for a long pause (${said}). Try later.`));
-      await pacer.pause(host, pause);
+      await limiter.pause(host, pause);
     }
     return answer;
   }
@@ -136,7 +136,7 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
       if (found.timestamp < toTimestamp(Date.now() - within - DAY)) {
         onNotice?.(`${url}: Save Page Now has a recent capture, but the index lists only an older one so far.`);
       }
-      return { status: "existing", memento: mementoAddress(address, found.timestamp, found.url) };
+      return { status: "existing", memento: mementoUri(address, found.timestamp, found.url) };
     }
     throw new UnavailableError("Save Page Now has a recent capture, but the index lists no good one yet. Try later.");
   }
@@ -152,7 +152,7 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
       if (meaning !== "saved" || timestamp.length !== 14 || !fromTimestamp(timestamp)) throw failureIn(answer, keys);
       return {
         status: "saved",
-        memento: mementoAddress(address, timestamp, webUrl(`${answer.original_url}`)?.href ?? url),
+        memento: mementoUri(address, timestamp, webUrl(`${answer.original_url}`)?.href ?? url),
       };
     }
     throw new RateLimitedError(`Save Page Now is still busy after ${MOST_TRIES} tries. Try again later.`);

@@ -18,15 +18,15 @@ export async function requestStamp(
 ): Promise<SoundStamp & { der: Buffer }> {
   const { der: body, nonce } = stampQuery(data);
   const headers = { "content-type": "application/timestamp-query", accept: "application/timestamp-reply" };
-  const reply = await liveFetcher({ ...net, maxBytes: MAX_STAMP_BYTES })({
+  const response = await liveFetcher({ ...net, maxBytes: MAX_STAMP_BYTES })({
     url,
     method: "POST",
     headers,
     body,
     signal,
   });
-  const der = await readBody(reply);
-  if (reply.status !== 200) throw new StatusError(`It answered with status ${reply.status}.`, reply.status);
+  const der = await readBody(response);
+  if (response.status !== 200) throw new StatusError(`It answered with status ${response.status}.`, response.status);
   const checked = checkStamp(der, data, roots, nonce);
   if ("fault" in checked) throw new BacktrawlError(`Its reply was not kept: ${checked.fault}.`);
   return { ...checked, der };

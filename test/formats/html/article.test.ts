@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { readArticle } from "../../../src/formats/html/article.js";
-import { LimitError, UsageError } from "../../../src/model/errors.js";
+import { readArticle } from "../../../dist/formats/html/article.js";
+import { LimitError, UsageError } from "../../../dist/model/errors.js";
 
 const URL = "https://news.example/bridge";
 const read = (page: string, drop?: string[]) => readArticle(page, URL, drop);

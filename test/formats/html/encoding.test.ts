@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { decodePage, encodingNamed, pageEncoding } from "../../../src/formats/html/encoding.js";
-import { UsageError } from "../../../src/model/errors.js";
+import { decodePage, encodingNamed, pageEncoding } from "../../../dist/formats/html/encoding.js";
+import { UsageError } from "../../../dist/model/errors.js";
 
 const bytesOf = (text) => Buffer.from(text, "latin1");
 const META = "<meta charset=koi8-r>";

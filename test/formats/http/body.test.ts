@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { decodeBody } from "../../../src/formats/http/body.js";
-import { readBody } from "../../../src/model/capture.js";
-import { BacktrawlError, LimitError } from "../../../src/model/errors.js";
+import { decodeBody, inflateUndeclared } from "../../../dist/formats/http/body.js";
+import { readBody } from "../../../dist/model/capture.js";
+import { BacktrawlError, LimitError } from "../../../dist/model/errors.js";
 import { all, times } from "../../support/lists.js";
 
 const page = Buffer.from(times(3000, (n) => `<a href="/${n}">é</a>`).join("\n"));

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { seal } from "backtrawl";
 import { expect, test } from "vitest";
-import { isSealed } from "../../../src/formats/manifest/sealed.js";
+import { isSealed } from "../../../dist/formats/manifest/sealed.js";
 import { folderWith, put } from "../../support/evidence.js";
 
 test("a file is sealed if a manifest above it lists it, by whatever path it is reached", async () => {

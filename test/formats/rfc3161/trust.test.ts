@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { checkStamp } from "../../../src/formats/rfc3161/stamp.js";
+import { checkStamp } from "../../../dist/formats/rfc3161/stamp.js";
 import { keyring } from "../../support/authority.js";
 
 const { rootCertificates } = vi.hoisted(() => ({ rootCertificates: [] }));

@@ -5,10 +5,10 @@ import { DuckDBConnection } from "@duckdb/node-api";
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { openCodec, tableFormatOf } from "../../../src/formats/tables/encoding.js";
-import { openTable } from "../../../src/formats/tables/read.js";
-import { UsageError } from "../../../src/model/errors.js";
-import { batchOf, rowsOf } from "../../../src/model/rows.js";
+import { openCodec, tableFormatOf } from "../../../dist/formats/tables/encoding.js";
+import { openTable } from "../../../dist/formats/tables/read.js";
+import { UsageError } from "../../../dist/model/errors.js";
+import { batchOf, rowsOf } from "../../../dist/model/rows.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 

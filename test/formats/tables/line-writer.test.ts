@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { openCodec } from "../../../src/formats/tables/encoding.js";
-import { PackedText, unpacked } from "../../../src/model/packed.js";
+import { openCodec } from "../../../dist/formats/tables/encoding.js";
+import { PackedText, unpacked } from "../../../dist/model/packed.js";
 
 const ascii = fc.string({ unit: fc.constantFrom(..."hx/,\"\\=@-1 '"), maxLength: 30 });
 const text = fc.oneof(fc.constantFrom("a", "b", null), fc.string({ unit: "grapheme", maxLength: 20 }));

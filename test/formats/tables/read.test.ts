@@ -4,8 +4,8 @@ import { PassThrough, Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { DuckDBConnection } from "@duckdb/node-api";
 import { describe, expect, test } from "vitest";
-import { findColumn, openTable } from "../../../src/formats/tables/read.js";
-import { LimitError, UsageError } from "../../../src/model/errors.js";
+import { findColumn, openTable } from "../../../dist/formats/tables/read.js";
+import { LimitError, UsageError } from "../../../dist/model/errors.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 

@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { captureOf, revisitCapture } from "../../../src/formats/warc/capture.js";
-import { readRecords } from "../../../src/formats/warc/read.js";
-import { volumesOf } from "../../../src/formats/warc/volumes.js";
-import { readBody } from "../../../src/model/capture.js";
+import { captureOf, revisitCapture } from "../../../dist/formats/warc/capture.js";
+import { readRecords } from "../../../dist/formats/warc/read.js";
+import { volumesOf } from "../../../dist/formats/warc/volumes.js";
+import { readBody } from "../../../dist/model/capture.js";
 import { all, times } from "../../support/lists.js";
 import { record, response, revisit, scratchFile, warc } from "../../support/warc.js";
 

@@ -1,11 +1,11 @@
 import { createHash, randomBytes } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { readRecords } from "../../../dist/formats/warc/read.js";
+import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
+import { volumesOf } from "../../../dist/formats/warc/volumes.js";
+import { DamagedFileError } from "../../../dist/model/errors.js";
 import fuzzCase from "../../../fuzz/records.js";
-import { readRecords } from "../../../src/formats/warc/read.js";
-import { readRecordAt } from "../../../src/formats/warc/record-at.js";
-import { volumesOf } from "../../../src/formats/warc/volumes.js";
-import { DamagedFileError } from "../../../src/model/errors.js";
 import { all, times } from "../../support/lists.js";
 import { arc, arcRecords, record, response, scratchFile, wacz, warc, warcGz } from "../../support/warc.js";
 

@@ -1,11 +1,11 @@
 import { readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, test, vi } from "vitest";
-import { Decompressor } from "../../../src/formats/compression/decompressor.js";
-import { readRecords } from "../../../src/formats/warc/read.js";
-import { readRecordAt } from "../../../src/formats/warc/record-at.js";
-import { volumesOf } from "../../../src/formats/warc/volumes.js";
-import { StorageError } from "../../../src/model/errors.js";
+import { Decompressor } from "../../../dist/formats/compression/decompressor.js";
+import { readRecords } from "../../../dist/formats/warc/read.js";
+import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
+import { volumesOf } from "../../../dist/formats/warc/volumes.js";
+import { StorageError } from "../../../dist/model/errors.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 import { response, scratchFile, wacz, warc } from "../../support/warc.js";

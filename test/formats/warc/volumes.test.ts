@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { readRecords } from "../../../src/formats/warc/read.js";
-import { isArchiveHead, volumeName, volumesOf } from "../../../src/formats/warc/volumes.js";
-import { DamagedFileError } from "../../../src/model/errors.js";
+import { readRecords } from "../../../dist/formats/warc/read.js";
+import { isArchiveHead, volumeName, volumesOf } from "../../../dist/formats/warc/volumes.js";
+import { DamagedFileError } from "../../../dist/model/errors.js";
 import { all, times } from "../../support/lists.js";
 import { arc, arcRecords, scratchFile, wacz, warc, warcGz, zip } from "../../support/warc.js";
 

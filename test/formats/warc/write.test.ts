@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { WARCParser } from "warcio";
-import { httpHead } from "../../../src/formats/http/head.js";
-import { warcRecord, warcRecordStream } from "../../../src/formats/warc/write.js";
+import { httpHead } from "../../../dist/formats/http/head.js";
+import { warcRecord, warcRecordStream } from "../../../dist/formats/warc/write.js";
 import { all } from "../../support/lists.js";
 
 const fields = { "WARC-Type": "response", "WARC-Target-URI": "http://site.example/" };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fileNamer } from "../../../src/jobs/capture/file-name.js";
+import { fileNamer } from "../../../dist/jobs/capture/file-name.js";
 
 test("a name keeps what it can of the URL", () => {
   const nameFor = fileNamer(["files/taken.zip"]);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { scrape, UsageError } from "backtrawl";
 import { expect, test } from "vitest";
-import { warcRecord } from "../../../src/formats/warc/write.js";
+import { warcRecord } from "../../../dist/formats/warc/write.js";
 import { pick } from "../../support/command.js";
 import { serve, site } from "../../support/server.js";
 import { asked, crawled, moved, page, pathOf, snapshot, text, tree } from "./sites.js";

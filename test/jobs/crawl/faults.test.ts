@@ -36,7 +36,7 @@ test("a full disk is named, and the same command then ends with each page once",
   for (const blocks of [8, 120, 400]) {
     const limited = ["-c", `ulimit -f ${blocks}; exec "$@"`, "sh", process.execPath, "-r", GUARD, BIN, ...command];
     const { code, stderr } = await promisify(execFile)("sh", limited, { cwd: sh.folder }).catch((error) => error);
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/(Can't write|can't be written).*run again\.\n$/)]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/Can't write.*run again\.\n$/)]);
   }
   await expectWhole(sh, command, 600);
 });

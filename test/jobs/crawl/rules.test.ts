@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { crawlPlanOf } from "../../../src/jobs/crawl/plan.js";
-import { rulesOf } from "../../../src/jobs/crawl/rules.js";
+import { crawlPlanOf } from "../../../dist/jobs/crawl/plan.js";
+import { rulesOf } from "../../../dist/jobs/crawl/rules.js";
 
 const linkOf = async (url, options = {}) =>
   rulesOf(await crawlPlanOf({ dir: "", ...options }), ["https://www.example.org/~ann/"]).link(url);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { accountOf } from "../../../src/jobs/platforms/accounts.js";
+import { accountOf } from "../../../dist/jobs/platforms/accounts.js";
 
 test.each([
   ["nl-nl.facebook.com/Jan.Jansen/?ref=hl", "profile", "jan.jansen"],

@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import { graph, links } from "backtrawl";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { openTable } from "../../../src/formats/tables/read.js";
+import { openTable } from "../../../dist/formats/tables/read.js";
 import { shell } from "../../support/command.js";
 import { csvOf, lines, link, saved } from "../../support/links.js";
 import { all, times } from "../../support/lists.js";

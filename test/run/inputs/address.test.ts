@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { mementoAt, urlIn } from "../../../src/run/inputs/address.js";
+import { mementoAt, urlIn } from "../../../dist/run/inputs/address.js";
 
 test.each([
   ["example.org", "http://example.org/"],

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
-import { filesOf } from "../../../src/services/wct/store.js";
+import { filesOf } from "../../../dist/services/wct/store.js";
 import { scratchFolder } from "../../support/folder.js";
 
 async function found(files, copies = {}) {

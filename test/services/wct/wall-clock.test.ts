@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { wallClock } from "../../../src/services/wct/wall-clock.js";
+import { wallClock } from "../../../dist/services/wct/wall-clock.js";
 
 test.each([
   ["Europe/Amsterdam", "2010-09-01T00:30:00", "+02:00"],

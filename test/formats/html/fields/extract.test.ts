@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { diag } from "libxml2-wasm";
 import { describe, expect, test } from "vitest";
-import { compileFields, type FieldPlan } from "../../../../src/formats/html/fields/extract.js";
-import { LimitError } from "../../../../src/model/errors.js";
+import { compileFields, type FieldPlan } from "../../../../dist/formats/html/fields/extract.js";
+import { LimitError } from "../../../../dist/model/errors.js";
 
 async function extract(page: string, plan: FieldPlan) {
   return (await compileFields(plan))(page);

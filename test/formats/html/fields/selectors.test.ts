@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { compileFields } from "../../../../src/formats/html/fields/extract.js";
-import { UsageError } from "../../../../src/model/errors.js";
+import { compileFields } from "../../../../dist/formats/html/fields/extract.js";
+import { UsageError } from "../../../../dist/model/errors.js";
 
 async function value(selector: string, page: string) {
   return (await compileFields({ fields: { field: [selector] } }))(page).rows[0]?.[0];

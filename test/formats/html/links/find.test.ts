@@ -3,9 +3,9 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { pageEncoding } from "../../../../src/formats/html/encoding.js";
-import { findLinks, kindOf } from "../../../../src/formats/html/links/find.js";
-import { LimitError } from "../../../../src/model/errors.js";
+import { pageEncoding } from "../../../../dist/formats/html/encoding.js";
+import { findLinks, kindOf } from "../../../../dist/formats/html/links/find.js";
+import { LimitError } from "../../../../dist/model/errors.js";
 import { contentType, page, pageUrl } from "./arbitraries.js";
 import { referenceLinks } from "./reference.js";
 

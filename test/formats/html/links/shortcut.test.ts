@@ -1,9 +1,9 @@
 import { decodeHTMLAttribute } from "entities/decode";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Markup } from "../../../../src/formats/html/links/markup.js";
-import { Shortcut } from "../../../../src/formats/html/links/shortcut.js";
-import { PackedText } from "../../../../src/model/packed.js";
+import { Markup } from "../../../../dist/formats/html/links/markup.js";
+import { Shortcut } from "../../../../dist/formats/html/links/shortcut.js";
+import { PackedText } from "../../../../dist/model/packed.js";
 import { link, pageUrl } from "./arbitraries.js";
 
 const bases = pageUrl.filter((url) => !url.endsWith("?"));

@@ -1,0 +1,88 @@
+import { captureOf, revisitCapture } from "../../formats/warc/capture.js";
+import { type Archive, type Memento, type MementoQuery, mementoUri } from "../../model/archive.js";
+import type { Capture } from "../../model/capture.js";
+import { parsePeriod } from "../../model/dates.js";
+import { DamagedFileError, NotArchivedError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import type { NetOptions } from "../../net/fetcher.js";
+import { REVISIT } from "../index-lines.js";
+import { commonCrawlAddress } from "../list.js";
+import { hasBody, resolveRevisits } from "../revisits.js";
+import { catalogue, type Placed } from "./catalogue.js";
+import { recordReader } from "./record.js";
+
+/** How many listed captures can be opened without asking the index again. */
+const REMEMBERED = 20_000;
+
+const named = (address: string): string => address.replace(/\/+$/, "");
+const instantOf = (timestamp: string): number => parsePeriod(timestamp).start;
+
+/** Common Crawl has no replay: a capture is looked up in its crawl's index, and cut out of a WARC or ARC file. */
+export function commonCrawlArchive(options: NetOptions, indexAddress?: string): Archive {
+  const endpoint = named(indexAddress ?? commonCrawlAddress());
+  const data = named(process.env.BACKTRAWL_COMMONCRAWL_DATA || "https://data.commoncrawl.org");
+  const address = withoutCredentials(endpoint);
+  const crawls = catalogue(endpoint, options);
+  const listed = new Map<string, Placed>();
+  const read = recordReader(data, options);
+
+  async function* list(query: MementoQuery): AsyncGenerator<Memento[]> {
+    for await (const placed of crawls.list(query)) {
+      const { place: _, ...memento } = placed;
+      if (listed.size === REMEMBERED) listed.delete(listed.keys().next().value ?? "");
+      listed.set(`${memento.timestamp} ${memento.url}`, placed);
+      yield [memento];
+    }
+  }
+
+  async function* withDigests(query: MementoQuery, digests: string[], near: number): AsyncGenerator<Placed[]> {
+    for await (const { found } of crawls.around(query, near)) {
+      yield found.filter(({ digest, mime }) => digests.includes(digest) && mime !== REVISIT);
+    }
+  }
+
+  async function nearest(url: string, timestamp: string, signal: AbortSignal | undefined): Promise<Placed> {
+    const instant = instantOf(timestamp);
+    // Of two captures in one second, the one with the very URL wins.
+    const away = (placed: Placed): number => Math.abs(instantOf(placed.timestamp) - instant) + +(placed.url !== url);
+    let best: Placed | undefined;
+    for await (const { found, nextAway } of crawls.around({ url, signal }, instant)) {
+      for (const placed of found) if (!best || away(placed) < away(best)) best = placed;
+      if (best && away(best) <= nextAway) break;
+    }
+    if (best) return best;
+    throw new NotArchivedError(
+      `Common Crawl has not archived ${withoutCredentials(url)}. Check the URL, or ask another archive.`,
+    );
+  }
+
+  async function originalOf(revisit: Placed, signal: AbortSignal | undefined): Promise<Placed | undefined> {
+    const { url, digest, timestamp, mime } = revisit;
+    if (mime !== REVISIT || !hasBody(revisit)) return undefined;
+    for await (const [found] of withDigests({ url, signal }, [digest], instantOf(timestamp))) if (found) return found;
+    return undefined;
+  }
+
+  async function open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture> {
+    const placed = listed.get(`${timestamp} ${url}`) ?? (await nearest(url, timestamp, signal));
+    const readFrom = mementoUri(address, placed.timestamp, placed.url);
+    const record = await read(placed.place, signal);
+    const original = await originalOf(placed, signal);
+    const found = { url: placed.url, date: new Date(instantOf(placed.timestamp)), readFrom, archive: address };
+    if (original) return { ...revisitCapture(record, await read(original.place, signal), readFrom), ...found };
+    // Without its original, a revisit says only that the page was as before.
+    if (record.type === "revisit") return { ...found, status: 304, headers: {}, async *body() {} };
+    const capture = captureOf(record, readFrom);
+    if (!capture) throw new DamagedFileError(placed.place.filename, placed.place.offset, "holds no capture");
+    return { ...capture, ...found };
+  }
+
+  return {
+    address,
+    list(query) {
+      const near = (): number => (query.to ? instantOf(query.to) : Date.now());
+      return resolveRevisits(list(query), query, { withDigests: (...asked) => withDigests(...asked, near()) });
+    },
+    open,
+  };
+}

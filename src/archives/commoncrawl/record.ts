@@ -1,0 +1,60 @@
+import { itemsFrom } from "../../formats/warc/read-gzipped.js";
+import type { ArchiveRecord } from "../../formats/warc/record.js";
+import { formatByName, sniff } from "../../formats/warc/sniff.js";
+import { MAX_PAGE_BYTES, readBody } from "../../model/capture.js";
+import { BacktrawlError, DamagedFileError, LimitError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { archiveFetcher } from "../../net/archive-fetcher.js";
+import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
+import { memoryBytes } from "../../storage/bytes.js";
+import { type Verdict, verdictOn } from "../responses.js";
+
+/** Where a record's gzip member lies. */
+export interface RecordPlace {
+  filename: string;
+  offset: number;
+  length: number;
+}
+
+/** Reads single records out of the WARC and ARC files under `endpoint`. */
+export function recordReader(
+  endpoint: string,
+  options: NetOptions,
+): (place: RecordPlace, signal?: AbortSignal) => Promise<ArchiveRecord> {
+  const fetch = archiveFetcher(endpoint, "memento", options, judge);
+  return async ({ filename, offset, length }, signal) => {
+    const url = `${endpoint}/${filename.split("/").map(encodeURIComponent).join("/")}`;
+    const path = withoutCredentials(url);
+    const damaged = (problem: string): DamagedFileError => new DamagedFileError(path, offset, problem);
+    if (!filename || !(offset >= 0 && length > 0)) throw damaged("has no place in the index");
+    if (length > MAX_PAGE_BYTES) {
+      throw new LimitError(`A record in ${path} is larger than the limit of ${MAX_PAGE_BYTES / 1024 / 1024} MB.`);
+    }
+    const response = await fetch({ url, headers: { range: `bytes=${offset}-${offset + length - 1}` }, signal });
+    if (response.status !== 206) {
+      response.discard();
+      throw new BacktrawlError(
+        `${path} answered ${response.status} when asked for a range of bytes. Check BACKTRAWL_COMMONCRAWL_DATA.`,
+      );
+    }
+    if (!(response.headers["content-range"] ?? `bytes ${offset}-`).startsWith(`bytes ${offset}-`)) {
+      response.discard();
+      throw damaged("was asked for, and another came");
+    }
+    const bytes = memoryBytes(await readBody({ body: () => response.raw() }));
+    const format = sniff(bytes, filename)?.format ?? formatByName(filename) ?? "warc";
+    for await (const item of itemsFrom({ path, start: 0, size: bytes.size, format, gzipped: true }, bytes, 0)) {
+      if (item.kind === "record") return { ...item, place: { offset, skip: 0 } };
+      break;
+    }
+    throw damaged("can't be read");
+  };
+}
+
+async function judge(response: FetchResponse): Promise<Verdict> {
+  if (response.status === 503) return "slow-down";
+  // A server that ignores ranges sends a whole file, and will again. Only a page in its place is an outage.
+  const isFile =
+    response.status === 206 || (response.status === 200 && !response.headers["content-type"]?.startsWith("text/"));
+  return isFile ? "final" : verdictOn(response);
+}

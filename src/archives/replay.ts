@@ -1,0 +1,127 @@
+import { type Archive, mementoUri } from "../model/archive.js";
+import type { Capture, HeaderFields } from "../model/capture.js";
+import { toTimestamp } from "../model/dates.js";
+import { NotArchivedError } from "../model/errors.js";
+import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
+import { archiveFetcher } from "../net/archive-fetcher.js";
+import type { Fetcher, FetchResponse, NetOptions } from "../net/fetcher.js";
+import { stall } from "../net/timeout.js";
+import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "./responses.js";
+
+const MAX_HOPS = 10;
+const ORIGINAL_HEADER = "x-archive-orig-";
+
+export interface ReplayOptions extends NetOptions {
+  /** Lets a memento take any time for as long as it keeps arriving. `timeout` then counts silence. */
+  downloads?: boolean;
+}
+
+function mementoFetcher(endpoint: string, options: ReplayOptions): Fetcher {
+  const archive = withoutCredentials(endpoint);
+  const { downloads, timeout = 120 } = options;
+  const net = downloads ? { ...options, timeout: Infinity } : options;
+  const fetch = archiveFetcher(endpoint, "memento", net, (response) => judge(archive, response));
+  // The opening includes the retries, and the first megabytes, which are held back for their sake.
+  return downloads ? stall(timeout, 3 * timeout)(fetch) : fetch;
+}
+
+/**
+ * Opens mementos at `<endpoint>/<timestamp>id_/<url>`, as the Wayback Machine and pywb serve them.
+ * `isSites` says which headers without the `x-archive-orig-` prefix are the site's own.
+ */
+export function replay(
+  endpoint: string,
+  options: ReplayOptions,
+  isSites: (header: string) => boolean,
+): Archive["open"] {
+  const archive = withoutCredentials(endpoint);
+  const fetch = mementoFetcher(endpoint, options);
+  return async (given, timestamp, signal) => {
+    const url = await askable(archive, given);
+    const seen = new Set<string>();
+    for (let next = { timestamp, url }; ; ) {
+      const address = `${endpoint}/${next.timestamp}id_/${next.url}`;
+      if (seen.has(address) || seen.size > MAX_HOPS) {
+        throw new NotArchivedError(`${archive} redirects in a loop when asked for ${url}. Try another date.`);
+      }
+      seen.add(address);
+      const response = await fetch({ url: address, signal });
+      const date = mementoDate(response);
+      if (date) return toCapture(archive, response, date, next.url, isSites);
+      const text = await textOf(response).finally(() => response.discard());
+      // Only the timestamp and URL are taken from a redirect, so it can't lead to another host.
+      const nearest = pointedAt(archive, response);
+      if (nearest) next = nearest;
+      else if (response.status === 403 || saysBlocked(response, text)) throw blockedError(archive, url);
+      else if (response.status !== 404) throw refusal(archive, url, response, text);
+      else throw new NotArchivedError(`${archive} has not archived ${url}. Check the URL, or ask another archive.`);
+    }
+  };
+}
+
+async function judge(archive: string, response: FetchResponse): Promise<Verdict> {
+  // An archived 429 or 503 is what the site said then.
+  if (mementoDate(response) || pointedAt(archive, response) || saysBlocked(response, await textOf(response)))
+    return "final";
+  // During an outage, every address leads to a notice.
+  return response.status >= 300 && response.status < 400 ? "retry" : verdictOn(response);
+}
+
+function mementoDate(response: FetchResponse): Date | undefined {
+  const date = new Date(response.headers["memento-datetime"] ?? Number.NaN);
+  return Number.isNaN(date.getTime()) ? undefined : date;
+}
+
+/** The memento that a redirect names, if it names one of this archive's. */
+function pointedAt(archive: string, response: FetchResponse): { timestamp: string; url: string } | undefined {
+  const { location } = response.headers;
+  const target =
+    location && response.status >= 300 && response.status < 400 ? webUrl(location, response.url) : undefined;
+  const home = new URL(`${archive}/`);
+  if (!target?.pathname.startsWith(home.pathname)) return undefined;
+  const rest = target.href.slice(target.href.indexOf("/", target.protocol.length + 2) + home.pathname.length);
+  const [, timestamp, mode, scheme, url] = /^(\d{1,14})([a-z]{2}_)?\/(?:(https?):\/{1,2})?(.+)$/i.exec(rest) ?? [];
+  // A site's own `/2020/10/story` is no memento. An archive behind a proxy names itself by another host.
+  if (!timestamp || !(mode || (scheme && target.host === home.host))) return undefined;
+  return { timestamp, url: `${scheme ?? "http"}://${url}` };
+}
+
+function toCapture(
+  archive: string,
+  response: FetchResponse,
+  date: Date,
+  asked: string,
+  isSites: (header: string) => boolean,
+): Capture {
+  const url = capturedUrl(response.headers, asked);
+  const fields = Object.entries(response.headers);
+  const headers = Object.fromEntries([
+    ...fields.filter(([name]) => !name.startsWith(ORIGINAL_HEADER) && isSites(name)),
+    ...fields.flatMap(([name, value]) =>
+      name.startsWith(ORIGINAL_HEADER) ? [[name.slice(ORIGINAL_HEADER.length), value]] : [],
+    ),
+  ]);
+  // On its own, the length of a compressed body would pass for that of the inflated one.
+  if (response.headers["content-encoding"] && !headers["content-encoding"]) delete headers["content-length"];
+  const location = pointedAt(archive, response)?.url ?? headers.location ?? response.headers.location;
+  if (location) headers.location = webUrl(location, url)?.href ?? location;
+  return {
+    url,
+    date,
+    status: response.status,
+    headers,
+    readFrom: mementoUri(archive, toTimestamp(date), url),
+    archive,
+    body: () => response.body(),
+    discard: () => response.discard(),
+  };
+}
+
+/** The capture may be of another spelling of the URL: its scheme, `www.` or case can differ. */
+function capturedUrl(headers: HeaderFields, asked: string): string {
+  // The site's own links can stand before the archive's.
+  const named = [...(headers.link ?? "").matchAll(/<([^<>]*)>\s*;\s*rel="?original\b/g)].at(-1)?.[1];
+  // The Wayback Machine escapes this URL as if it stood in HTML.
+  const url = named && named !== asked ? webUrl(named.replaceAll("&amp;", "&")) : undefined;
+  return withoutFragment(withoutCredentials((url ?? webUrl(asked) ?? webUrl(`http://${asked}`))?.href ?? asked));
+}

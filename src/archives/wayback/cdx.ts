@@ -1,0 +1,110 @@
+import type { MementoQuery } from "../../model/archive.js";
+import { ArchiveDownError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { archiveFetcher } from "../../net/archive-fetcher.js";
+import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
+import { backwards, type IndexLine } from "../index-lines.js";
+import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "../responses.js";
+
+const LARGEST_PAGE = 5000;
+const SMALLEST_PAGE = 50;
+/** After this many pages without a timeout, a page size that had shrunk doubles. */
+const CALM_PAGES = 4;
+/** A URL can hold spaces, so the fields after it are told by their shape. */
+const LINE = /^(\S+) (\d\S*) (.+?) (\S+) (-|\d+) (\S+) (?:-|-?\d+)(?: .*)?$/;
+
+interface Page {
+  lines: IndexLine[];
+  resumeKey: string | undefined;
+}
+
+type Parameters = [name: string, value: string | number | undefined][];
+
+/** The pages of lines that answer a query. `extra` adds filters and the like. */
+export type Search = (query: MementoQuery, extra?: Parameters) => AsyncIterable<IndexLine[]>;
+
+/** The index that stands beside the replay address `endpoint`. */
+export function waybackIndex(endpoint: string, options: NetOptions): Search {
+  const archive = withoutCredentials(endpoint);
+  const fetch = archiveFetcher(endpoint, "index", options, judge);
+
+  /** Undefined when the index timed out, and a smaller page may help. */
+  async function fetchPage(query: MementoQuery, parameters: Parameters): Promise<Page | undefined> {
+    const url = await askable(archive, query.url);
+    const all: Parameters = [
+      ["url", url],
+      ["matchType", query.scope ?? "exact"],
+      ["from", query.from],
+      ["to", query.to],
+      ["showResumeKey", "true"],
+      ["resolveRevisits", "true"],
+      ...parameters,
+    ];
+    const search = all.flatMap(([name, value]) => (value ? `${name}=${encodeURIComponent(value)}` : [])).join("&");
+    const address = `${endpoint.replace(/\/web$/, "")}/cdx/search/cdx?${search}`;
+    const response = await fetch({ url: address, signal: query.signal });
+    const text = await textOf(response).finally(() => response.discard());
+    const page = response.status === 200 ? parsePage(text) : undefined;
+    if (page) return page;
+    if (saysBlocked(response, text)) throw blockedError(archive, url);
+    if (response.status === 504) return undefined;
+    throw refusal(archive, url, response, text);
+  }
+
+  // The `page` parameter misses recent captures, so pages are chained by their resume keys.
+  async function* pages(query: MementoQuery, extra: Parameters, largest: number): AsyncGenerator<IndexLine[]> {
+    let resumeKey: string | undefined;
+    for (let limit = largest, calm = 0; ; ) {
+      const page = await fetchPage(query, [...extra, ["limit", limit], ["resumeKey", resumeKey]]);
+      if (!page) {
+        [limit, calm] = [Math.ceil(limit / 4), 0];
+        continue;
+      }
+      yield page.lines;
+      if (!page.resumeKey) return;
+      if (page.resumeKey === resumeKey) {
+        throw new ArchiveDownError(`${archive} gives the same page of its index again and again. Try again later.`);
+      }
+      resumeKey = page.resumeKey;
+      if (++calm % CALM_PAGES === 0 && limit < largest) limit = Math.min(limit * 2, largest);
+    }
+  }
+
+  async function last(query: MementoQuery, count: number): Promise<IndexLine[]> {
+    const window: IndexLine[][] = [];
+    for await (const lines of pages(query, [], -count)) window.push(lines);
+    return window.flat();
+  }
+
+  return (query, extra = []) =>
+    query.newestFirst
+      ? backwards((count, to) => last({ ...query, to }, count), query.to)
+      : pages(query, extra, LARGEST_PAGE);
+}
+
+async function judge(response: FetchResponse): Promise<Verdict> {
+  const text = await textOf(response);
+  if ((response.status === 200 && parsePage(text)) || saysBlocked(response, text)) return "final";
+  if (response.status === 504 && Number(new URL(response.url).searchParams.get("limit")) > SMALLEST_PAGE)
+    return "final";
+  // During an outage, every address leads to a notice.
+  return [302, 303, 307].includes(response.status) ? "retry" : verdictOn(response);
+}
+
+/** Undefined for anything but a whole listing: an outage page, or a reply that ends in mid-line or in an error. */
+function parsePage(text: string): Page | undefined {
+  const [, body = text, resumeKey] = /^(?:(.*\n)\r?\n|\r?\n)([^\s<]+)\s*$/s.exec(text) ?? [];
+  const texts = (resumeKey && body === text ? "" : body).split(/\r?\n/).filter(Boolean);
+  const lines = texts.map((line): IndexLine => {
+    const [, key, timestamp, url, mime, status, digest] = LINE.exec(line) ?? [];
+    return { text: line, key, timestamp, url, mime, status, digest };
+  });
+  // A blank line announces a resume key.
+  if (lines.length > 0 && !resumeKey && text.endsWith("\n\n")) return undefined;
+  const strange = lines.filter(({ key }) => !key);
+  if (strange.length === 0) return { lines, resumeKey };
+  const cut = strange.at(-1) === lines.at(-1) && !body.endsWith("\n");
+  const notice = strange.some((line) => /^\s*<|Exception\b/.test(line.text));
+  const noListing = lines.every((line) => !/^\S+\)\S* \d/.test(line.text) && !line.key);
+  return cut || notice || noListing ? undefined : { lines, resumeKey };
+}

@@ -1,0 +1,154 @@
+import { UsageError } from "../model/errors.js";
+import { cacheFolder } from "../model/settings.js";
+import { type RateState, type RateStore, rateStoreIn } from "./rate-store.js";
+import { abortable, keyedSemaphore, sleep } from "./waiting.js";
+
+/** Keeps requests to a host inside its limits. A key is a host, or a host, a space and the name of a lane. */
+export interface RateLimiter {
+  /**
+   * Resolves when one request may go: evenly spaced within its lane, and never while its host is paused.
+   * `perMinute` may be `Infinity`. `onPause` is told the milliseconds left of a pause that holds it up.
+   */
+  turn(key: string, perMinute: number, signal?: AbortSignal, onPause?: (ms: number) => void): Promise<void>;
+  /** Holds back every lane of the key's host, requests that are already waiting too. */
+  pause(key: string, ms: number): Promise<void>;
+}
+
+/** Turns lie a little further apart than the rate allows, so requests that bunch on the way still stay inside it. */
+const MARGIN = 1.025;
+/** Without a limit, other processes' pauses are looked up at most this often (ms). */
+const PAUSES_FRESH = 50;
+
+const hostOfKey = (key: string): string => key.split(" ", 1)[0] ?? key;
+const pauseKey = (host: string): string => `pause ${host}`;
+
+/**
+ * Takes the lane's turn if it is due, or else gives the milliseconds until it is. Nothing is reserved ahead,
+ * so a killed process leaves nothing behind.
+ */
+function claim(
+  { spans, now, write }: RateState,
+  key: string,
+  gap: number,
+  waited: number,
+): { wait: number; late: number } {
+  const last = spans.get(`lane ${key}`);
+  // An earlier run at a crawling rate must not hold up this one.
+  const due = last ? last.start + Math.min(last.ms, gap) : -Infinity;
+  if (due > now) return { wait: due - now, late: 0 };
+  // Timers fire late. Counting from when the turn was due keeps that from adding up.
+  const late = Math.min(now - due, waited, Math.max(Math.min(gap / 2, 200), 20));
+  write({ key: `lane ${key}`, start: now - late, ms: gap });
+  return { wait: 0, late };
+}
+
+function limiterOn(store: RateStore): RateLimiter {
+  const enter = keyedSemaphore();
+  /** Until when hosts are paused and lanes closed to this process, by a clock that never jumps. */
+  const pausedUntil = new Map<string, number>();
+  const ownTurn = new Map<string, number>();
+  let told = { host: "", until: 0 };
+  let lookedAt = -Infinity;
+  let looking: Promise<void> | undefined;
+
+  const pauseLeft = (host: string): number => (pausedUntil.get(host) ?? 0) - performance.now();
+
+  function notePause(host: string, ms: number): void {
+    if (ms > Math.max(pauseLeft(host), 0)) pausedUntil.set(host, performance.now() + ms);
+  }
+
+  function notePauses({ spans, now }: RateState): void {
+    for (const host of pausedUntil.keys()) if (pauseLeft(host) <= 0) pausedUntil.delete(host);
+    for (const { key, start, ms } of spans.values()) {
+      if (key.startsWith(pauseKey(""))) notePause(key.slice(pauseKey("").length), start + ms - now);
+    }
+  }
+
+  /** With no limit to share, a cache folder that can't be written stops nothing: pauses then hold in this process. */
+  function ifWritable(work: (page: RateState) => void): Promise<void> {
+    return store.update(work).catch((error: unknown) => {
+      if (!(error instanceof UsageError)) throw error;
+    });
+  }
+
+  function lookForPauses(): Promise<void> | undefined {
+    if (looking || performance.now() - lookedAt < PAUSES_FRESH) return looking;
+    lookedAt = performance.now();
+    if (!store.exists()) return undefined;
+    looking = ifWritable(notePauses).finally(() => {
+      looking = undefined;
+    });
+    return looking;
+  }
+
+  async function sitOutPause(host: string, signal?: AbortSignal, onPause?: (ms: number) => void): Promise<void> {
+    for (;;) {
+      await lookForPauses();
+      signal?.throwIfAborted();
+      const left = pauseLeft(host);
+      if (left <= 0) return;
+      // One word is enough, however many requests wait.
+      const until = performance.now() + left;
+      if (onPause && (told.host !== host || until > told.until + 1000)) {
+        told = { host, until };
+        onPause(left);
+      }
+      await sleep(left, signal);
+    }
+  }
+
+  /** Takes the turn and gives 0, or gives how long to wait before asking again. */
+  function tryTurn(page: RateState, key: string, gap: number, asked: number): number {
+    notePauses(page);
+    const now = performance.now();
+    const host = hostOfKey(key);
+    if (pauseLeft(host) > 0) return 1;
+    // Beside a faster process, this one still keeps to its own rate.
+    const own = ownTurn.get(key) ?? -Infinity;
+    if (own + gap > now) return own + gap - now;
+    const { wait, late } = claim(page, key, gap, now - Math.max(asked, own + gap));
+    if (wait === 0) ownTurn.set(key, now - late);
+    return wait;
+  }
+
+  return {
+    async turn(key, perMinute, signal, onPause) {
+      if (perMinute === Infinity) return sitOutPause(hostOfKey(key), signal, onPause);
+      const gap = (60_000 / perMinute) * MARGIN;
+      const asked = performance.now();
+      const leave = await enter(key, 1, signal);
+      try {
+        for (;;) {
+          await sitOutPause(hostOfKey(key), signal, onPause);
+          const wait = await abortable(
+            store.update((page) => tryTurn(page, key, gap, asked)),
+            signal,
+          );
+          if (wait === 0) return;
+          // Chance decides among processes that wait for the same turn, so that none starves.
+          await sleep(wait + Math.random() * 8, signal);
+        }
+      } finally {
+        leave();
+      }
+    },
+
+    async pause(key, ms) {
+      const host = hostOfKey(key);
+      notePause(host, ms);
+      await ifWritable(({ spans, now, write }) => {
+        const other = spans.get(pauseKey(host));
+        if (!other || other.start + other.ms < now + ms) write({ key: pauseKey(host), start: now, ms });
+      });
+    },
+  };
+}
+
+let shared: { folder: string; limiter: RateLimiter } | undefined;
+
+/** The limiter that all of this user's processes share, through the cache folder. */
+export function sharedLimiter(): RateLimiter {
+  const folder = cacheFolder();
+  if (shared?.folder !== folder) shared = { folder, limiter: limiterOn(rateStoreIn(folder)) };
+  return shared.limiter;
+}

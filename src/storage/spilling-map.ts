@@ -1,0 +1,54 @@
+import { createHash } from "node:crypto";
+import { Database } from "./sqlite.js";
+import { temporaryPath } from "./temporary.js";
+
+/** A map of texts that moves to a temporary file when it outgrows memory. */
+export interface SpillingMap {
+  /** Sets the value, and says whether that changed anything. */
+  update(key: string, value?: string): boolean;
+  close(): void;
+}
+
+const IN_MEMORY = 50_000;
+
+/** 144 bits stand in for a text, which may be long, or a slice that holds on to its whole page. */
+const digestOf = (text: string): string => createHash("sha256").update(text).digest("base64").slice(0, 24);
+
+function openDisk(): { update(key: string, value: string): boolean; close(): void } {
+  const file = temporaryPath();
+  const database = new Database(
+    file.path,
+    `PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536;
+     CREATE TABLE entries (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID; BEGIN`,
+  );
+  const upsert =
+    "INSERT INTO entries VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value <> excluded.value";
+  return {
+    update: (key, value) => database.run(upsert, key, value) > 0,
+    close() {
+      database.close();
+      file.remove();
+    },
+  };
+}
+
+export function spillingMap(inMemory: number = IN_MEMORY): SpillingMap {
+  const recent = new Map<string, string>();
+  let disk: ReturnType<typeof openDisk> | undefined;
+  return {
+    update(text, content = "") {
+      const [key, value] = [digestOf(text), content && digestOf(content)];
+      if (recent.get(key) === value) return false;
+      if (recent.size >= inMemory) {
+        if (!disk) {
+          disk = openDisk();
+          for (const entry of recent) disk.update(...entry);
+        }
+        recent.clear();
+      }
+      recent.set(key, value);
+      return disk?.update(key, value) ?? true;
+    },
+    close: () => disk?.close(),
+  };
+}

@@ -1,0 +1,100 @@
+import { closeSync, existsSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
+import { setImmediate } from "node:timers/promises";
+import type Libsql from "libsql";
+
+export type SqlValue = string | number | null;
+
+/** For a file that several processes share. The write-ahead log needs shared memory, which network disks lack. */
+export const SHARED_FILE = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL";
+
+const QUERIES_PER_TURN = 20;
+
+function connect(path: string): Libsql.Database {
+  // The library is native, and loads only when a run needs it.
+  const Connection: typeof Libsql = createRequire(import.meta.url)("libsql");
+  try {
+    return new Connection(path);
+  } catch (error) {
+    // libsql doesn't say why a file won't open, and the file system does.
+    if (!existsSync(path)) closeSync(openSync(path, "a"));
+    throw Object.assign(error as Error, { code: "SQLITE_CANTOPEN" });
+  }
+}
+
+/** A connection to a SQLite file, which is made if it isn't there. */
+export class Database {
+  readonly #connection: Libsql.Database;
+  /** libsql frees a statement only when it is collected, so each is prepared once. */
+  readonly #statements = new Map<string, Libsql.Statement>();
+  #queries = 0;
+
+  /** `setUp` is SQL that runs first, such as pragmas and the schema. If it fails, the file is closed again. */
+  constructor(
+    readonly path: string,
+    setUp: string,
+  ) {
+    this.#connection = connect(path);
+    try {
+      this.exec(setUp);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  exec(sql: string): void {
+    this.#connection.exec(sql);
+  }
+
+  /** Returns how many rows it changed. */
+  run(sql: string, ...values: SqlValue[]): number {
+    return this.#statement(sql).run(values).changes;
+  }
+
+  one<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
+    return this.#statement(sql).get(values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
+    this.#queries++;
+    return this.#statement(sql).all(values) as Row[];
+  }
+
+  /** Call it in every long loop over `all`: libsql frees a query's rows only when the event loop has a turn. */
+  async giveWay(): Promise<void> {
+    if (this.#queries < QUERIES_PER_TURN) return;
+    this.#queries = 0;
+    await setImmediate();
+  }
+
+  /** Does all of the work or none. `EXCLUSIVE` keeps out readers too, so that only the start can find the file busy. */
+  transaction<Result>(work: () => Result, kind: "IMMEDIATE" | "EXCLUSIVE" = "IMMEDIATE"): Result {
+    this.exec(`BEGIN ${kind}`);
+    try {
+      const result = work();
+      this.exec("COMMIT");
+      return result;
+    } finally {
+      this.#rollBack();
+    }
+  }
+
+  /** Takes back a transaction that is still open. */
+  close(): void {
+    if (!this.#connection.open) return;
+    this.#rollBack();
+    this.#statements.clear();
+    this.#connection.close();
+  }
+
+  #rollBack(): void {
+    if (this.#connection.inTransaction) this.exec("ROLLBACK");
+  }
+
+  #statement(sql: string): Libsql.Statement {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+}
