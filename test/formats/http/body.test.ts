@@ -20,7 +20,9 @@ async function* stream(parts) {
 }
 
 const decode = async (bytes, headers, size = 1e9) =>
-  Buffer.concat(await all(decodeBody(stream(slices(bytes, size)), { "content-type": "text/html", ...headers })));
+  Buffer.concat(
+    await all(inflateUndeclared(decodeBody(stream(slices(bytes, size)), { "content-type": "text/html", ...headers }))),
+  );
 
 test.each([
   ["chunks", chunked(page), inChunks],
