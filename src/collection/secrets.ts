@@ -1,7 +1,6 @@
 import type { HeaderFields } from "../model/capture.js";
 import { withoutCredentials } from "../model/urls.js";
-
-const SECRET = /(^|-)(cookie2?|authorization|authentication-info|api-?key|token|secret|session(-?id)?)$/i;
+import { isCredentialHeader } from "../net/credentials.js";
 
 /** A request may carry a key under any name, so of its headers only these are kept. */
 const PLAIN_REQUEST = /^(host|user-agent|accept(-.*)?|referer|from|range|if-.*|cache-control|connection)$/i;
@@ -13,9 +12,9 @@ function headersWhere(headers: HeaderFields, wanted: (name: string) => boolean):
   return Object.fromEntries(kept);
 }
 
-/** A reply's headers without cookies and credentials. */
+/** A response's headers without cookies and credentials. */
 export const withoutSecrets = (headers: HeaderFields): Record<string, string> =>
-  headersWhere(headers, (name) => !SECRET.test(name));
+  headersWhere(headers, (name) => !isCredentialHeader(name));
 
 export const plainRequestHeaders = (headers: HeaderFields): Record<string, string> =>
-  headersWhere(headers, (name) => PLAIN_REQUEST.test(name));
+  headersWhere(headers, (name) => PLAIN_REQUEST.test(name) && !isCredentialHeader(name));

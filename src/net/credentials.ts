@@ -2,8 +2,13 @@ import { unescape as percentDecode } from "node:querystring";
 import { type FetchRequest, type Policy, urlOf } from "./fetcher.js";
 
 /** Services name their own headers, such as `x-api-key` and `private-token`, so no fixed list would do. */
-export const isCredentialHeader = (name: string): boolean =>
-  /auth|cookie|token|secret|passw|session|signature|credential|jwt|[cx]srf|key$/i.test(name);
+const CREDENTIAL = /auth(?!or(s|ity)?\b)|cookie|token|secret|passw|session|signature|credential|jwt|[cx]srf|key$/i;
+
+/** These only sound like credentials: a CORS rule, a challenge, the tags of caches, and the mark of a parked domain. */
+const HARMLESS = /(^|-)(allow-credentials|(www|proxy)-authenticate|(surrogate|cache|adblock)-key|xkey)$/i;
+
+/** Whether a header of a request or response may hold a secret. It then goes to no other site and into no WARC. */
+export const isCredentialHeader = (name: string): boolean => CREDENTIAL.test(name) && !HARMLESS.test(name);
 
 export function hasCredentials(request: FetchRequest): boolean {
   const { username, password } = urlOf(request);

@@ -51,6 +51,18 @@ test("warcio reads the WARC, whose headers describe the stored body and hold no 
   expect(String(gunzipSync(readFileSync(filesIn(folder, "archive")[0])))).not.toContain("hush");
 });
 
+test("no header that may hold a secret reaches the WARC, and those that only sound like one do", async () => {
+  const secret = `x-auth-key x-jwt x-key x-apikey set-cookie2 authorization proxy-authorization x-authorisation
+    authentication-info x-oauth private-token x-client-secret x-password x-sessionid x-amz-signature x-amz-credential
+    x-csrf x-xsrf-header x-author-token`.split(/\s+/);
+  const harmless =
+    `author x-author x-authors x-authority access-control-allow-credentials www-authenticate surrogate-key
+    x-cache-key xkey x-adblock-key keywords public-key-pins content-type etag link`.split(/\s+/);
+  const headers = Object.fromEntries([...secret, ...harmless].map((name) => [name, "value"]));
+  const [{ record }] = await responsesIn(await keptIn(scratchFolder(), memento(HOME, "page", { headers })));
+  expect([...record.httpHeaders.headers.keys()].sort()).toEqual([...harmless, "content-length"].sort());
+});
+
 test("the index is sorted, and each line points at the one member that holds its record", async () => {
   const folder = await keptIn(scratchFolder(), ...["b", "a/", "a", "A", "a-b"].map((path) => memento(HOME + path)));
   const lines = cdxjLines(folder);
