@@ -6,10 +6,9 @@ import { readQueueAddressesWith } from "./run/queue.js";
 readQueueAddressesWith(redisQueue);
 
 export { type WorkerOptions, worker } from "./cluster/worker.js";
-export { calendarSvg } from "./formats/charts/calendar-svg.js";
-export { calendarText } from "./formats/charts/calendar-text.js";
+export { calendarSvg, calendarText } from "./formats/charts/calendar.js";
 export { platformsSvg } from "./formats/charts/platforms-svg.js";
-export type { EdgeRow } from "./formats/graphs/graph.js";
+export type { EdgeRow } from "./formats/graphs.js";
 export { type CalendarOptions, type CalendarRow, calendar } from "./jobs/calendar.js";
 export { type CaptureOptions, capture } from "./jobs/capture/capture.js";
 export { crawl } from "./jobs/crawl/crawl.js";

@@ -8,8 +8,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { serialize } from "parse5";
-import { isHidden, textOf } from "../../dist/formats/html/fields/text.js";
-import { bodyOf, isElement, isText, parsePage, walk } from "../../dist/formats/html/fields/tree.js";
+import { isHidden, textOf } from "../../dist/formats/html/text.js";
+import { bodyOf, isElement, isText, parsePage, walk } from "../../dist/formats/html/tree.js";
 import { BIN, guarded, measure, realPages } from "../measure.js";
 
 const wordsIn = (text) => text.match(/[\p{L}\p{N}]+/gu) ?? [];

@@ -1,4 +1,4 @@
-import { isDownload, isEarlierProof, MANIFEST } from "../formats/manifest/manifest.js";
+import { isDownload, isEarlierProof, MANIFEST } from "../formats/manifest.js";
 import { BacktrawlError, UsageError } from "../model/errors.js";
 import type { Report } from "../run/report.js";
 import { type Rows, summaryRows } from "../run/rows.js";

@@ -1,4 +1,4 @@
-import { isOwnProof } from "../formats/manifest/manifest.js";
+import { isOwnProof } from "../formats/manifest.js";
 import { UsageError } from "../model/errors.js";
 import type { JobOptions } from "../run/options.js";
 import { openReport } from "../run/report.js";

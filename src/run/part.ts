@@ -1,4 +1,4 @@
-import type { Block } from "../formats/tables/codec.js";
+import type { RowBlock } from "../formats/tables/codec.js";
 import type { RecordPosition } from "../formats/warc/record.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Batch } from "../model/rows.js";
@@ -9,7 +9,7 @@ import type { Position, Retry, Unit } from "./unit.js";
 export interface Part<Note = unknown> {
   batches: Batch[];
   /** The rows as the output's bytes, in place of `batches`. */
-  block?: Block;
+  block?: RowBlock;
   failures: PlainFailure[];
   stats: Stats;
   /** What the job's last step needs to know of the page. */

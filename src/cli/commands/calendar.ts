@@ -12,11 +12,11 @@ async function show(urls: string[], flags: CalendarOptions & OutputFlags, shell:
     return all;
   };
   if (pictureFormat(flags)) {
-    const { calendarSvg } = await import("../../formats/charts/calendar-svg.js");
+    const { calendarSvg } = await import("../../formats/charts/calendar.js");
     await writePicture(flags, shell, "Captures by day", async () => calendarSvg(await days()));
   } else if (flags.output || flags.format) await rows.writeTo(shell.output, flags);
   else {
-    const { calendarText } = await import("../../formats/charts/calendar-text.js");
+    const { calendarText } = await import("../../formats/charts/calendar.js");
     const { destinationOf, writeWhole } = await import("../../run/output/destination.js");
     await writeWhole(destinationOf(shell.output, flags), [calendarText(await days(), process.stdout.columns)]);
   }

@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
 import { BasicConstraints, Certificate, id_BasicConstraints, id_ExtKeyUsage } from "pkijs";
 
-/** FreeTSA's root is in no system's store. Its replies hold it, and this is its SHA-256. */
+/** FreeTSA's root is in no system's store. Its responses hold it, and this is its SHA-256. */
 const FREETSA_ROOT = "A6379E7CECC05FAA3CBF076013D745E327BBBAA38C0B9AF22469D4701D18AABC";
 const TIME_STAMPING = "1.3.6.1.5.5.7.3.8";
 const ANY_USAGE = "2.5.29.37.0";
@@ -42,7 +42,7 @@ let nodeRoots: X509Certificate[] | undefined;
 
 /**
  * The trusted certificate that vouches for the signer at that time, so that a stamp outlives its certificates.
- * `offered` are links only: a root is never trusted because a reply holds it.
+ * `offered` are links only: a root is never trusted because a response holds it.
  */
 export function rootOf(
   signer: X509Certificate,

@@ -13,7 +13,7 @@ export interface Encoding {
 }
 
 /** Rows as bytes that mean the same wherever in the file they lie. */
-export interface Block {
+export interface RowBlock {
   bytes: Uint8Array;
   rows: number;
   /** What the file's foot must know of the block, as JSON. */
@@ -21,13 +21,13 @@ export interface Block {
 }
 
 /** A table file is a head, any number of blocks and a foot, so it can be cut at a block and continued. */
-export interface Codec {
+export interface TableCodec {
   /** Whether small blocks are costly, as in compressed formats, so that rows should be gathered first. */
   readonly gathers: boolean;
   head(): Uint8Array;
-  encode(batches: readonly PackedBatch[]): Block;
+  encode(batches: readonly PackedBatch[]): RowBlock;
   /** The rows of a block. Text formats but JSONL give every cell as text. */
-  decode(block: Block): Promise<Batch>;
+  decode(block: RowBlock): Promise<Batch>;
   /** `offset` is where the block starts in the file. Blocks without `meta` are not passed. */
   foot(blocks: readonly { offset: number; rows: number; meta: unknown }[]): Uint8Array;
 }

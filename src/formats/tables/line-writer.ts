@@ -6,7 +6,10 @@ export interface LineSyntax {
   before: string[];
   end: string;
   cell(cell: Cell): string;
-  /** `cell` puts `quote`, if any, around ASCII that opens with a letter and has none of `special`, and no more. */
+  /**
+   * For ASCII that opens with a letter and has none of the `special` characters, `cell` must do no more than put
+   * `quote` (which may be empty) around it. Such cells are copied without a call.
+   */
   quote: string;
   special: string;
 }
@@ -14,8 +17,8 @@ export interface LineSyntax {
 /** How many different cells of a column are remembered, to be copied from where they were first written. */
 const REMEMBERED = 8;
 
-/** A stretch of a line: constant text around a column's cell, or with no column, constant text alone. */
-class Stretch {
+/** A segment of a line: constant text around a column's cell, or with no column, constant text alone. */
+class LineSegment {
   readonly seen: Cell[] = [];
   /** For each of `seen`, where its text starts and ends in the output. */
   readonly places: number[] = [];
@@ -30,23 +33,23 @@ class Stretch {
 
 class PackedColumn {
   /** 1 for each row whose cell can't be copied as it is. */
-  readonly awkward: Uint8Array;
+  readonly needsEscaping: Uint8Array;
 
   constructor(
     readonly text: PackedText,
     special: string,
   ) {
     const { bytes, ends } = text;
-    this.awkward = new Uint8Array(ends.length);
+    this.needsEscaping = new Uint8Array(ends.length);
     for (let row = 0, start = 0; row < ends.length; start = ends[row++] as number) {
-      this.awkward[row] = Number(start === ends[row] || (bytes[start] as number) <= 0x40);
+      this.needsEscaping[row] = Number(start === ends[row] || (bytes[start] as number) <= 0x40);
     }
     const used = bytes.subarray(0, text.size);
     for (const character of special) {
       const code = character.charCodeAt(0);
       for (let at = used.indexOf(code), row = 0; at >= 0; at = used.indexOf(code, ends[row])) {
         while ((ends[row] as number) <= at) row++;
-        this.awkward[row] = 1;
+        this.needsEscaping[row] = 1;
       }
     }
   }
@@ -71,50 +74,50 @@ export class LineWriter {
     const line = this.lineOf(batch);
     for (let row = 0; row < batch.length; row++) {
       for (let index = 0; index < line.length; index++) {
-        const part = line[index] as Stretch | PackedColumn;
-        if (part instanceof Stretch) this.addStretch(part, part.cells?.[row] ?? null);
+        const part = line[index] as LineSegment | PackedColumn;
+        if (part instanceof LineSegment) this.addSegment(part, part.cells?.[row] ?? null);
         else this.addPacked(part, row);
       }
     }
   }
 
-  private lineOf(batch: PackedBatch): (Stretch | PackedColumn)[] {
+  private lineOf(batch: PackedBatch): (LineSegment | PackedColumn)[] {
     const { syntax } = this;
-    const line: (Stretch | PackedColumn)[] = [];
+    const line: (LineSegment | PackedColumn)[] = [];
     let constant = "";
     syntax.before.forEach((before, column) => {
       const cells = batch.cells[column] ?? null;
       constant += before;
-      if (cells instanceof PackedText) line.push(new Stretch(constant), new PackedColumn(cells, syntax.special));
-      else if (Array.isArray(cells)) line.push(new Stretch(constant, cells));
+      if (cells instanceof PackedText) line.push(new LineSegment(constant), new PackedColumn(cells, syntax.special));
+      else if (Array.isArray(cells)) line.push(new LineSegment(constant, cells));
       constant = typeof cells === "object" && cells !== null ? "" : constant + syntax.cell(cells);
     });
     const last = line.at(-1);
-    if (last instanceof Stretch) last.after = constant + syntax.end;
-    else line.push(new Stretch(constant + syntax.end));
+    if (last instanceof LineSegment) last.after = constant + syntax.end;
+    else line.push(new LineSegment(constant + syntax.end));
     return line;
   }
 
-  private addStretch(stretch: Stretch, cell: Cell): void {
-    const { seen, places } = stretch;
+  private addSegment(segment: LineSegment, cell: Cell): void {
+    const { seen, places } = segment;
     for (let index = 0; index < seen.length; index++) {
       if (seen[index] !== cell) continue;
       this.copy(this.view, places[2 * index] as number, places[2 * index + 1] as number);
       return;
     }
-    const index = stretch.written++ % REMEMBERED;
+    const index = segment.written++ % REMEMBERED;
     seen[index] = cell;
     places[2 * index] = this.size;
     this.write(
-      stretch.cells ? stretch.before + this.syntax.cell(cell) + stretch.after : stretch.before + stretch.after,
+      segment.cells ? segment.before + this.syntax.cell(cell) + segment.after : segment.before + segment.after,
     );
     places[2 * index + 1] = this.size;
   }
 
-  private addPacked({ text, awkward }: PackedColumn, row: number): void {
+  private addPacked({ text, needsEscaping }: PackedColumn, row: number): void {
     const start = row === 0 ? 0 : (text.ends[row - 1] as number);
     const end = text.ends[row] as number;
-    if (awkward[row] === 1) {
+    if (needsEscaping[row] === 1) {
       this.write(this.syntax.cell(text.bytes.toString("latin1", start, end)));
       return;
     }

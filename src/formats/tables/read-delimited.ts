@@ -1,17 +1,15 @@
 import { peek } from "../peek.js";
-import { unguard } from "./formula-guard.js";
-import { findLayout, type Layout, showsLayout } from "./layout.js";
-import { isAddress, isComment, isEmpty } from "./line-kinds.js";
-import { rowTooLong } from "./lines.js";
-import { RecordSplitter, StrayQuote } from "./records.js";
+import { RecordSplitter, StrayQuote, unguard } from "./csv.js";
+import { findLayout, isAddress, isComment, isEmpty, showsLayout, type TextLayout } from "./layout.js";
 import {
-  type Content,
   doubledColumn,
   emptyCells,
   foldName,
   lineError,
   ROW_LIMIT,
-  type TableOptions,
+  rowTooLong,
+  type TableContent,
+  type TableReadOptions,
   type TableRow,
 } from "./table.js";
 
@@ -20,9 +18,9 @@ const QUOTING = 'Put the whole cell in quotes, and double each quote inside it (
 /** CSV with any delimiter, or a list with one address a line. */
 export async function readDelimited(
   lines: AsyncIterable<string[]> | Iterable<string[]>,
-  options: TableOptions,
+  options: TableReadOptions,
   delimiter?: string,
-): Promise<Content> {
+): Promise<TableContent> {
   const { start, whole } = await peek(lines, (start) => showsLayout(start.flat(), options));
   const first = start.flat();
   const layout = findLayout(first, options, delimiter);
@@ -57,9 +55,9 @@ function distinct(names: string[]): string[] {
 
 async function* rowsOf(
   batches: AsyncIterable<string[]>,
-  layout: Layout,
+  layout: TextLayout,
   names: string[],
-  options: TableOptions,
+  options: TableReadOptions,
 ): AsyncGenerator<TableRow> {
   const splitter = new RecordSplitter(layout.delimiter);
   const toRow = rowMaker(layout, names, options);
@@ -102,9 +100,9 @@ async function* rowsOf(
 
 /** Gives a record's cells by name, or nothing for an empty row or a repeated header. */
 function rowMaker(
-  layout: Layout,
+  layout: TextLayout,
   names: string[],
-  { name, knownColumns }: TableOptions,
+  { name, knownColumns }: TableReadOptions,
 ): (record: string[], line: number) => Record<string, string> | undefined {
   const known = new Set(knownColumns.map(foldName));
   const folded = layout.names.map((cell) => foldName(tidy(cell)));
@@ -147,7 +145,7 @@ function rowMaker(
 }
 
 /** Whether a reader that forgives nothing would find the same cells in these lines. */
-function startsClean(lines: string[], layout: Layout, names: string[]): boolean {
+function startsClean(lines: string[], layout: TextLayout, names: string[]): boolean {
   const { delimiter, header } = layout;
   if (header !== 0 || !delimiter || names.some((name, index) => !name || name !== layout.names[index])) return false;
   const splitter = new RecordSplitter(delimiter);

@@ -1,30 +1,30 @@
 import { LimitError, messageOf, UsageError } from "../../model/errors.js";
 import { peek } from "../peek.js";
-import { isComment } from "./line-kinds.js";
+import { isComment } from "./layout.js";
 import {
-  type Content,
   cellText,
   doubledColumn,
   emptyCells,
   foldName,
   lineError,
   ROW_LIMIT,
-  type TableOptions,
+  type TableContent,
+  type TableReadOptions,
   type TableRow,
 } from "./table.js";
 
 /** Every row has a cell for every key, so keys that are data would make reading quadratic. */
 const COLUMN_LIMIT = 2000;
 
-type Item = { line: number; value: unknown };
+type JsonRow = { line: number; value: unknown };
 
 /** One object a line. The columns are the keys of the first lines, and grow with later ones. */
-export async function readJsonLines(lines: AsyncIterable<string[]>, options: TableOptions): Promise<Content> {
+export async function readJsonLines(lines: AsyncIterable<string[]>, options: TableReadOptions): Promise<TableContent> {
   let clean = true;
-  async function* items(): AsyncGenerator<Item[]> {
+  async function* items(): AsyncGenerator<JsonRow[]> {
     let line = 0;
     for await (const batch of lines) {
-      const parsed: Item[] = [];
+      const parsed: JsonRow[] = [];
       for (const text of batch) {
         line++;
         if (!text.trim()) continue;
@@ -48,7 +48,7 @@ export async function readJsonLines(lines: AsyncIterable<string[]>, options: Tab
 }
 
 /** One array of objects or addresses, read whole. A row's `line` is its place in the array. */
-export async function readJsonArray(lines: AsyncIterable<string[]>, options: TableOptions): Promise<Content> {
+export async function readJsonArray(lines: AsyncIterable<string[]>, options: TableReadOptions): Promise<TableContent> {
   let text = "";
   for await (const batch of lines) {
     text += batch.join("");
@@ -87,9 +87,9 @@ function parseJson(text: string): unknown {
 }
 
 async function objectTable(
-  items: AsyncIterable<Item[]> | Item[][],
-  { name, knownColumns }: TableOptions,
-): Promise<Content> {
+  items: AsyncIterable<JsonRow[]> | JsonRow[][],
+  { name, knownColumns }: TableReadOptions,
+): Promise<TableContent> {
   const known = new Set(knownColumns.map(foldName));
   const columns: string[] = [];
   const byKey = new Map<string, string>();
@@ -108,7 +108,7 @@ async function objectTable(
     stale = true;
     return column;
   };
-  const objectOf = ({ line, value }: Item): Record<string, unknown> => {
+  const objectOf = ({ line, value }: JsonRow): Record<string, unknown> => {
     if (typeof value !== "object" || value === null || Array.isArray(value)) {
       throw lineError(name, line, 'a row must be an object, such as {"url": "https://example.org/"}.');
     }

@@ -1,21 +1,28 @@
-import type { FileHandle } from "node:fs/promises";
+import { fstatSync, readSync } from "node:fs";
 import { type AsyncBuffer, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
 import { messageOf, UsageError } from "../../model/errors.js";
-import { type Content, cellText, doubledColumn, emptyCells, type TableOptions, type TableRow } from "./table.js";
+import {
+  cellText,
+  doubledColumn,
+  emptyCells,
+  type TableContent,
+  type TableReadOptions,
+  type TableRow,
+} from "./table.js";
 
 const DAY_MS = 86_400_000;
 const parsers = { dateFromDays: (days: number): string => cellText(new Date(days * DAY_MS)).replace(/T.*/, "") };
 
 /** Holds one row group in memory at a time. */
-export async function readParquet(handle: FileHandle, { name, knownColumns }: TableOptions): Promise<Content> {
-  const { size } = await handle.stat();
+export async function readParquet(descriptor: number, { name, knownColumns }: TableReadOptions): Promise<TableContent> {
+  const { size } = fstatSync(descriptor);
   const file: AsyncBuffer = {
     byteLength: size,
     async slice(start, end = size) {
       if (start < 0 || end > size) throw new Error("it points past its end");
       const bytes = new Uint8Array(end - start);
-      await handle.read(bytes, 0, bytes.length, start);
+      readSync(descriptor, bytes, 0, bytes.length, start);
       return bytes.buffer;
     },
   };

@@ -2,17 +2,16 @@ import { promisify } from "node:util";
 import readWorkbook from "read-excel-file/node";
 import yauzl from "yauzl";
 import { BacktrawlError, LimitError, messageOf, UsageError } from "../../model/errors.js";
-import { guard } from "./formula-guard.js";
+import { guard, quote } from "./csv.js";
 import { readDelimited } from "./read-delimited.js";
-import { quote } from "./records.js";
-import { type Content, cellText, findColumn, type TableOptions } from "./table.js";
+import { cellText, findColumn, type TableContent, type TableReadOptions } from "./table.js";
 
 /** A workbook is read whole. This bounds it as stored, and its XML once inflated. */
 const WORKBOOK_LIMIT = 128 * 2 ** 20;
 const DAY_MS = 86_400_000;
 
 /** Reads the one sheet that holds the table. */
-export async function readXlsx(pieces: AsyncIterable<Uint8Array>, options: TableOptions): Promise<Content> {
+export async function readXlsx(pieces: AsyncIterable<Uint8Array>, options: TableReadOptions): Promise<TableContent> {
   const { name, knownColumns } = options;
   const sheets = [];
   for (const { sheet, data } of await sheetsOf(pieces, name)) {

@@ -1,14 +1,13 @@
 import { UsageError } from "../../model/errors.js";
 import { peek, rejoined } from "../peek.js";
 import { SavedText } from "../text.js";
-import { isComment } from "./line-kinds.js";
-import { readLines } from "./lines.js";
+import { isComment } from "./layout.js";
 import { readDelimited } from "./read-delimited.js";
 import { readJsonArray, readJsonLines } from "./read-json.js";
-import { openSource, type Source } from "./source.js";
-import type { Content, Table, TableOptions, TableRow } from "./table.js";
+import { openBytes, readLines, type TableBytes } from "./source.js";
+import type { InputTable, TableContent, TableReadOptions, TableRow } from "./table.js";
 
-export { findColumn, type Table } from "./table.js";
+export { findColumn, type InputTable } from "./table.js";
 
 const REMEDY = "Save the table as CSV, TSV, JSONL, Parquet or .xlsx, or list one address a line.";
 
@@ -28,12 +27,15 @@ const TEXT_FILES: [start: RegExp, kind: string][] = [
 ];
 
 /** Opens a file or stream as a table. The bytes tell the format. */
-export async function openTable(source: string | AsyncIterable<Uint8Array>, options: TableOptions): Promise<Table> {
-  const opened = await openSource(source, options.name);
+export async function openTable(
+  source: string | AsyncIterable<Uint8Array>,
+  options: TableReadOptions,
+): Promise<InputTable> {
+  const opened = await openBytes(source, options.name);
   const { close, gzip, isFile } = opened;
   try {
     const { columns, headerless, rows, plain } = await contentOf(opened, options);
-    const table: Table = { columns, headerless, rows: closing(rows, close), close };
+    const table: InputTable = { columns, headerless, rows: closing(rows, close), close };
     if (plain && isFile && !(gzip && plain.format === "parquet")) table.plain = { ...plain, gzip };
     return table;
   } catch (error) {
@@ -50,7 +52,7 @@ async function* closing(rows: AsyncIterable<TableRow>, close: () => Promise<void
   }
 }
 
-async function contentOf(source: Source, options: TableOptions): Promise<Content> {
+async function contentOf(source: TableBytes, options: TableReadOptions): Promise<TableContent> {
   const refusal = (kind: string): UsageError => new UsageError(`${options.name} is ${kind}, not a table. ${REMEDY}`);
   if (source.magic.startsWith("PAR1")) {
     return (await import("./read-parquet.js")).readParquet(await source.seekable(), options);

@@ -1,40 +1,45 @@
-import { randomUUID } from "node:crypto";
-import { type FileHandle, open, unlink } from "node:fs/promises";
+import { closeSync, writeFileSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
+import { storing } from "../../storage/errors.js";
+import { namelessFile } from "../../storage/temporary.js";
 import { peek } from "../peek.js";
+import type { SavedText } from "../text.js";
+import { splitLines } from "./csv.js";
+import { lineError, ROW_LIMIT, rowTooLong } from "./table.js";
 
 /** A table's bytes, with gzip undone. */
-export interface Source {
+export interface TableBytes {
   pieces: AsyncIterable<Uint8Array>;
   /** The first bytes, as Latin-1. */
   magic: string;
   gzip: boolean;
   /** Whether it is a file that can be read again, unlike a pipe. */
   isFile: boolean;
-  /** The same bytes in a file, instead of `pieces`. */
-  seekable(): Promise<FileHandle>;
+  /** The descriptor of a file with the same bytes, to be read instead of `pieces`. */
+  seekable(): Promise<number>;
   close(): Promise<void>;
 }
 
 const PIECE_BYTES = 256 * 1024;
 
-export async function openSource(source: string | AsyncIterable<Uint8Array>, name: string): Promise<Source> {
-  const handles: FileHandle[] = [];
+export async function openBytes(source: string | AsyncIterable<Uint8Array>, name: string): Promise<TableBytes> {
+  let handle: FileHandle | undefined;
+  const copies: number[] = [];
   const close = async (): Promise<void> => {
     if (source instanceof Readable) source.destroy();
     // Not awaited: a pipe that is being read answers only when its writer does.
     stored.return(undefined).catch(() => {});
-    await Promise.all(handles.splice(0).map((handle) => handle.close()));
+    for (const copy of copies.splice(0)) closeSync(copy);
+    await handle?.close();
   };
   let isFile = false;
   async function* read(): AsyncGenerator<Uint8Array> {
     if (typeof source !== "string") return yield* source;
-    const handle = await open(source);
-    handles.push(handle);
+    handle = await open(source);
     isFile = (await handle.stat()).isFile();
     for (;;) {
       const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(PIECE_BYTES), 0, PIECE_BYTES, null);
@@ -49,15 +54,12 @@ export async function openSource(source: string | AsyncIterable<Uint8Array>, nam
     const inflate = (): AsyncIterable<Uint8Array> =>
       pipeline(outer.pieces, createGunzip({ chunkSize: PIECE_BYTES }), () => {});
     const { pieces, magic } = gzip ? await withMagic(explained(inflate(), name)) : outer;
-    const seekable = async (): Promise<FileHandle> => {
-      if (isFile && !gzip) return handles[0] as FileHandle;
-      const path = join(tmpdir(), `backtrawl-${randomUUID()}`);
-      const spool = await open(path, "wx+", 0o600);
-      handles.push(spool);
-      // Nameless from the start, so that even a killed run leaves nothing behind.
-      await unlink(path);
-      for await (const piece of pieces) await spool.appendFile(piece);
-      return spool;
+    const seekable = async (): Promise<number> => {
+      if (handle && isFile && !gzip) return handle.fd;
+      const copy = storing(tmpdir(), () => namelessFile());
+      copies.push(copy);
+      for await (const piece of pieces) storing(tmpdir(), () => writeFileSync(copy, piece));
+      return copy;
     };
     return { pieces, magic, gzip, isFile, seekable, close };
   } catch (error) {
@@ -66,7 +68,7 @@ export async function openSource(source: string | AsyncIterable<Uint8Array>, nam
   }
 }
 
-async function withMagic(source: AsyncIterable<Uint8Array>): Promise<Pick<Source, "pieces" | "magic">> {
+async function withMagic(source: AsyncIterable<Uint8Array>): Promise<Pick<TableBytes, "pieces" | "magic">> {
   const { start, whole } = await peek(source, (start) => start.reduce((sum, { length }) => sum + length, 0) >= 5);
   return {
     pieces: whole,
@@ -85,4 +87,38 @@ async function* explained(pieces: AsyncIterable<Uint8Array>, name: string): Asyn
     if (code.startsWith("Z_")) problem = `is cut short or damaged (${messageOf(cause)}). Get another copy.`;
     throw new UsageError(`${name} ${problem}`, { cause });
   }
+}
+
+/** The whole lines of each piece, as soon as the piece arrives. */
+export async function* readLines(
+  pieces: AsyncIterable<Uint8Array>,
+  decoder: SavedText,
+  name: string,
+): AsyncGenerator<string[]> {
+  let count = 0;
+  let unfinished = "";
+  let heldReturn = "";
+  const decode = (piece: Uint8Array, last: boolean): string => {
+    try {
+      return heldReturn + decoder.decode(piece, last);
+    } catch (error) {
+      throw lineError(name, count + 1, `here or further down, ${messageOf(error).replace(/^The/, "the")}`);
+    }
+  };
+  for await (const piece of pieces) {
+    const text = decode(piece, false);
+    // An LF may follow in the next piece.
+    heldReturn = text.endsWith("\r") ? "\r" : "";
+    const lines = splitLines(heldReturn ? text.slice(0, -1) : text);
+    const rest = /[\r\n]/.test(lines.at(-1)?.at(-1) ?? "\n") ? "" : lines.pop();
+    if (lines.length > 0) {
+      lines[0] = unfinished + lines[0];
+      unfinished = "";
+      count += lines.length;
+      yield lines;
+    }
+    unfinished += rest;
+    if (unfinished.length > ROW_LIMIT) throw rowTooLong(name, count + 1);
+  }
+  yield splitLines(unfinished + decode(new Uint8Array(), true));
 }

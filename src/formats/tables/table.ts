@@ -1,4 +1,4 @@
-import { UsageError } from "../../model/errors.js";
+import { LimitError, UsageError } from "../../model/errors.js";
 import type { TableFormat } from "./codec.js";
 
 export interface TableRow {
@@ -8,7 +8,7 @@ export interface TableRow {
   cells: Record<string, string>;
 }
 
-export interface Table {
+export interface InputTable {
   /** As the header spells them. In JSONL, a key that first comes late is added when its row is read. */
   columns: string[];
   /** Can be read once. The table closes itself when they end. */
@@ -20,7 +20,7 @@ export interface Table {
   close(): Promise<void>;
 }
 
-export interface TableOptions {
+export interface TableReadOptions {
   /** What messages call the table. */
   name: string;
   /** A header row is one that has one of these names, in any case. */
@@ -28,7 +28,7 @@ export interface TableOptions {
 }
 
 /** What the reader of one format gives. */
-export type Content = Pick<Table, "columns" | "rows" | "headerless"> & {
+export type TableContent = Pick<InputTable, "columns" | "rows" | "headerless"> & {
   plain?: { format: TableFormat; delimiter?: string };
 };
 
@@ -46,6 +46,13 @@ export function findColumn(columns: string[], name: string): string | undefined 
 
 export function lineError(name: string, line: number, problem: string): UsageError {
   return new UsageError(`${name}, line ${line}: ${problem}`);
+}
+
+export function rowTooLong(name: string, line: number): LimitError {
+  return new LimitError(
+    `${name}, line ${line}: the row is over the limit of ${ROW_LIMIT / 2 ** 20} MB. ` +
+      "Look for a quote that is never closed, or use JSONL or Parquet with smaller rows.",
+  );
 }
 
 /** Says what is wrong if a wanted column is there twice, since either could be meant. */

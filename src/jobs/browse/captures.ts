@@ -1,7 +1,7 @@
 import { captureIn, mementosIn } from "../../collection/catalog-archive.js";
 import { decodePage } from "../../formats/html/encoding.js";
-import { collapse, isBlock, isHidden } from "../../formats/html/fields/text.js";
-import { bodyOf, type Document, isElement, isText, type Parent, parsePage } from "../../formats/html/fields/tree.js";
+import { collapse, isBlock, isHidden } from "../../formats/html/text.js";
+import { bodyOf, type Document, isElement, isText, type Parent, parsePage } from "../../formats/html/tree.js";
 import { type Capture, isHtml, mediaType, readBody } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { BacktrawlError } from "../../model/errors.js";

@@ -7,7 +7,7 @@ import {
   nameOf,
   type Parent,
   walk,
-} from "../../formats/html/fields/tree.js";
+} from "../../formats/html/tree.js";
 import { escaped } from "../../formats/markup.js";
 import { webUrl } from "../../model/urls.js";
 

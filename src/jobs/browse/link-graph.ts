@@ -1,4 +1,4 @@
-import type { EdgeRow } from "../../formats/graphs/graph.js";
+import type { EdgeRow } from "../../formats/graphs.js";
 import type { JobOptions } from "../../run/options.js";
 import { graph } from "../graph/graph.js";
 import type { By } from "../tally/periods.js";

@@ -3,7 +3,7 @@
 import { on } from "node:events";
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { decodePage } from "../../formats/html/encoding.js";
-import { type Document, parsePage } from "../../formats/html/fields/tree.js";
+import { type Document, parsePage } from "../../formats/html/tree.js";
 import type { Capture } from "../../model/capture.js";
 import { plainError } from "../../model/failures.js";
 import { type PageRows, rowsOfPage } from "../../run/engines/page-work.js";

@@ -1,6 +1,6 @@
-import { isNode, joinedValue, type Search } from "../../formats/html/fields/matches.js";
+import { type CompiledSelector, isNode, joinedValue } from "../../formats/html/fields/matches.js";
 import { Selectors } from "../../formats/html/fields/selectors.js";
-import { attributeOf, type Document, type Element, isElement, type Parent } from "../../formats/html/fields/tree.js";
+import { attributeOf, type Document, type Element, isElement, type Parent } from "../../formats/html/tree.js";
 import { UsageError } from "../../model/errors.js";
 import { elementsOf } from "./inert-page.js";
 
@@ -85,7 +85,7 @@ function candidatesFor(element: Element, scope: Parent): Candidate[] {
   return candidates.sort((a, b) => a[1] - b[1]);
 }
 
-function containerOf(element: Element, containers: Search, page: Parent): Parent {
+function containerOf(element: Element, containers: CompiledSelector, page: Parent): Parent {
   const all = new Set(containers(page, false));
   for (let around: Element | undefined = element; around; around = parentOf(around)) if (all.has(around)) return around;
   throw new UsageError("That element lies outside the containers that make the rows. Pick one inside.");

@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
 import { type Collection, openCollection } from "../../collection/store.js";
-import type { Download } from "../../formats/manifest/manifest.js";
+import type { DownloadEntry } from "../../formats/manifest.js";
 import { mediaType } from "../../model/capture.js";
 import { isoDate } from "../../model/dates.js";
 import type { BacktrawlError } from "../../model/errors.js";
@@ -19,7 +19,7 @@ import type { Wanted } from "./wanted.js";
 
 const AT_ONCE = 4;
 
-interface FetchAllOptions extends DownloadOptions, Pick<Download, "reason" | "visibility"> {
+interface FetchAllOptions extends DownloadOptions, Pick<DownloadEntry, "reason" | "visibility"> {
   warc: boolean;
 }
 
@@ -34,7 +34,7 @@ async function record(collection: Collection, fetched: Fetched, { reason, signal
 }
 
 /** What an interrupted capture fetched, by URL, if it is what this one would make. */
-function resumable({ unfinished, known }: Sealable, { warc, visibility }: FetchAllOptions): Map<string, Download> {
+function resumable({ unfinished, known }: Sealable, { warc, visibility }: FetchAllOptions): Map<string, DownloadEntry> {
   const usable = unfinished.earlier.filter(
     (note) => known.get(note.file)?.sha256 === note.sha256 && (note.warc || !warc) && note.visibility === visibility,
   );
@@ -49,9 +49,9 @@ export async function fetchAll(
   wanted: Wanted[],
   sealable: Sealable,
   options: FetchAllOptions,
-): Promise<Map<string, Download | BacktrawlError>> {
+): Promise<Map<string, DownloadEntry | BacktrawlError>> {
   const { folder, report, reason, visibility } = options;
-  const results = new Map<string, Download | BacktrawlError>();
+  const results = new Map<string, DownloadEntry | BacktrawlError>();
   const earlier = resumable(sealable, options);
   const incoming = join(stateFolder(folder), "incoming");
   const nameFor = fileNamer(contentsOf(folder));
@@ -82,7 +82,7 @@ export async function fetchAll(
     }
   }
 
-  async function keep(fetched: Fetched): Promise<Download> {
+  async function keep(fetched: Fetched): Promise<DownloadEntry> {
     const { path, head, sha256, bytes, finalUrl: final_url } = fetched;
     const warc = collection && (await record(collection, fetched, options));
     const type = head.headers["content-type"];

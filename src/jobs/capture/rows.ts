@@ -1,4 +1,4 @@
-import type { Download } from "../../formats/manifest/manifest.js";
+import type { DownloadEntry } from "../../formats/manifest.js";
 import type { BacktrawlError } from "../../model/errors.js";
 import type { Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -15,7 +15,7 @@ export interface Captured {
 /** A row for each input, from the downloads by URL and the uploads by file. */
 export function rowsFor(
   { wanted, carried }: Order,
-  results: Map<string, Download | BacktrawlError>,
+  results: Map<string, DownloadEntry | BacktrawlError>,
   outcomes?: Map<string, Outcome>,
 ): Captured {
   const isOwn = (name: string): boolean => COLUMNS.some((column) => column.name === name.toLowerCase());

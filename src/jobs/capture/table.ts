@@ -1,7 +1,7 @@
 import { existsSync, fstatSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
-import { isOwnProof } from "../../formats/manifest/manifest.js";
+import { isOwnProof } from "../../formats/manifest.js";
 import { UsageError } from "../../model/errors.js";
 import { batchOf } from "../../model/rows.js";
 import type { OutputOptions } from "../../run/options.js";

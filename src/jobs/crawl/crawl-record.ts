@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isCollection, makeCollection, namesIn } from "../../collection/layout.js";
-import { isSealed } from "../../formats/manifest/sealed.js";
+import { isSealed } from "../../formats/manifest.js";
 import { codeOf, StorageError, UsageError } from "../../model/errors.js";
 import { writeWhole } from "../../run/output/destination.js";
 import { storageError } from "../../storage/errors.js";

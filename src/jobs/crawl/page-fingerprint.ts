@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { textOf } from "../../formats/html/fields/text.js";
-import { bodyOf, type Element, isElement, type Parent, parsePage } from "../../formats/html/fields/tree.js";
+import { textOf } from "../../formats/html/text.js";
+import { bodyOf, type Element, isElement, type Parent, parsePage } from "../../formats/html/tree.js";
 import { type Fingerprint, fingerprintOf, shinglesOf } from "../../formats/simhash.js";
 
 /** A field this long is running text, which may have small edits. A shorter one is a fact, such as a name or a price. */

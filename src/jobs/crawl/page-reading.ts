@@ -1,7 +1,6 @@
 import { decodePage, pageEncoding } from "../../formats/html/encoding.js";
-import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
-import { refreshTarget } from "../../formats/html/links/refresh.js";
-import type { Page } from "../../formats/html/links/source.js";
+import { findLinks, type LinkTag, refreshTarget } from "../../formats/html/links/find.js";
+import type { PageInfo } from "../../formats/html/links/markup.js";
 import { BacktrawlError, messageOf, UsageError } from "../../model/errors.js";
 import type { PageFingerprint } from "./page-fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
@@ -35,7 +34,9 @@ export const linksAsJson = (links: Iterable<Link>): string =>
   JSON.stringify(Array.from(links, ({ key, url, reason }) => [key, url, reason]));
 
 /** Gives the links inside what the selectors match. Undefined when there are no selectors. */
-export async function compileZones(selectors: string[]): Promise<((body: Buffer, page: Page) => Buffer) | undefined> {
+export async function compileZones(
+  selectors: string[],
+): Promise<((body: Buffer, page: PageInfo) => Buffer) | undefined> {
   if (selectors.length === 0) return undefined;
   const { compileFields } = await import("../../formats/html/fields/extract.js");
   const fields = Object.fromEntries(["css:base[href]", ...selectors].map((selector) => [selector, [selector]]));
@@ -68,7 +69,7 @@ export async function pageReader(plan: CrawlPlan): Promise<(order: PageOrder) =>
     return rules;
   }
 
-  function linksIn(body: Buffer, page: Page, rules: Rules): Iterable<Link> {
+  function linksIn(body: Buffer, page: PageInfo, rules: Rules): Iterable<Link> {
     const { targets, tags } = zones
       ? findLinks(zones(body, page), { ...page, encoding: "utf-8" })
       : findLinks(body, page);

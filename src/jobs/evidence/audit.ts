@@ -1,5 +1,5 @@
 import type { X509Certificate } from "node:crypto";
-import { type Entry, isEarlierManifest, isStampName, MANIFEST } from "../../formats/manifest/manifest.js";
+import { isEarlierManifest, isStampName, MANIFEST, type ManifestEntry } from "../../formats/manifest.js";
 import { checkStamp, type SoundStamp } from "../../formats/rfc3161/stamp.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { contentsOf, digestOf, locate, type Watch } from "./contents.js";
@@ -45,7 +45,7 @@ export async function audit(folder: string, options: AuditOptions): Promise<Audi
     }
   }
 
-  async function checkEntry({ file, bytes, sha256 }: Entry): Promise<void> {
+  async function checkEntry({ file, bytes, sha256 }: ManifestEntry): Promise<void> {
     const changed = `${file} has changed since it was sealed.`;
     if (locate(folder, file).bytes !== bytes) problems.add(changed);
     else if (!quick) {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { open } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { STATE_FOLDER } from "../../collection/files.js";
-import { isInnerPath } from "../../formats/manifest/manifest.js";
+import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
 import type { Report } from "../../run/report.js";
 

@@ -1,6 +1,6 @@
 // What an upload makes public, and what it must not.
 import { namedLikeArchive } from "../../collection/files.js";
-import type { Download, Entry } from "../../formats/manifest/manifest.js";
+import type { DownloadEntry, ManifestEntry } from "../../formats/manifest.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
@@ -12,7 +12,7 @@ import type { Targets } from "./targets.js";
 const NAMES_SHOWN = 10;
 
 /** The URLs that an item would name: in the manifest, and in the WARCs that were not made with it. */
-export async function* urlsNamedIn(folder: string, entries: Entry[]): AsyncGenerator<string> {
+export async function* urlsNamedIn(folder: string, entries: ManifestEntry[]): AsyncGenerator<string> {
   const described = new Set(entries.map(({ warc }) => warc));
   for (const { url, final_url, file, incidental } of entries) {
     yield* [url, final_url].filter((named) => typeof named === "string");
@@ -41,8 +41,8 @@ export async function refusePrivateUrls(
 /** `all` are the folder's files, which an item gets, and `downloads` those that the other services get. */
 export function refusePrivateFiles(
   { item, rmorie, wayback, visibility }: Targets,
-  all: Entry[],
-  downloads: Entry[],
+  all: ManifestEntry[],
+  downloads: ManifestEntry[],
 ): void {
   const sent = item ? all : rmorie || wayback ? downloads : [];
   const kept = !visibility && sent.find((entry) => entry.visibility === "private");
@@ -57,7 +57,11 @@ function listed(names: string[]): string {
   return [...names.slice(0, NAMES_SHOWN), ...more].map((name) => `\n  ${name}`).join("");
 }
 
-export function publicNotices({ item, rmorie, wayback }: Targets, files: Entry[], downloads: Download[]): string[] {
+export function publicNotices(
+  { item, rmorie, wayback }: Targets,
+  files: ManifestEntry[],
+  downloads: DownloadEntry[],
+): string[] {
   const urls = listed([...new Set(downloads.map(({ url }) => url))]);
   const bytes = files.reduce((sum, entry) => sum + entry.bytes, 0).toLocaleString("en");
   const names = listed(files.map(({ file }) => file));

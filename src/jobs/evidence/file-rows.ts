@@ -1,4 +1,4 @@
-import type { Entry } from "../../formats/manifest/manifest.js";
+import type { ManifestEntry } from "../../formats/manifest.js";
 import type { Column } from "../../model/rows.js";
 
 export type CaptureRow = {
@@ -34,7 +34,7 @@ export interface Outcome extends Receipt {
   errors?: string[];
 }
 
-export function fileRow(entry: Partial<Entry>, outcome: Outcome = {}): CaptureRow {
+export function fileRow(entry: Partial<ManifestEntry>, outcome: Outcome = {}): CaptureRow {
   const { url = null, file = null, sha256 = null, bytes = null, fetched_utc = null, warc = null } = entry;
   const { mirror = null, capture_id = null, archive = null, wayback = null, errors } = outcome;
   const done = mirror ? "uploaded" : capture_id ? "archived" : "captured";

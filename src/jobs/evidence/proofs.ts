@@ -1,14 +1,14 @@
 import type { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import {
-  type Entry,
   isStampName,
   MANIFEST,
   MAX_MANIFEST_BYTES,
   type Manifest,
+  type ManifestEntry,
   parseManifest,
-} from "../../formats/manifest/manifest.js";
-import { MAX_STAMP_BYTES } from "../../formats/rfc3161/token.js";
+} from "../../formats/manifest.js";
+import { MAX_STAMP_BYTES } from "../../formats/rfc3161/stamp.js";
 import { certificatesIn } from "../../formats/rfc3161/trust.js";
 import { codeOf, UsageError } from "../../model/errors.js";
 import { listOf } from "../../run/settings.js";
@@ -51,7 +51,12 @@ export function readProof(folder: string, file: string, contents: string[]): Pro
   return { file, bytes, manifest: parseManifest(bytes, file), stamps };
 }
 
-export const plainEntry = (file: string, digest: Digest): Entry => ({ url: null, file, ...digest, fetched_utc: null });
+export const plainEntry = (file: string, digest: Digest): ManifestEntry => ({
+  url: null,
+  file,
+  ...digest,
+  fetched_utc: null,
+});
 
 /** The proof's own files, the manifest first. */
 export const filesOf = ({ file, bytes, stamps }: Proof): [name: string, bytes: Buffer][] => [
@@ -60,5 +65,5 @@ export const filesOf = ({ file, bytes, stamps }: Proof): [name: string, bytes: B
 ];
 
 /** The same as a manifest would list them, if they lay under `prefix`. */
-export const entriesOf = (proof: Proof, prefix = ""): Entry[] =>
+export const entriesOf = (proof: Proof, prefix = ""): ManifestEntry[] =>
   filesOf(proof).map(([name, bytes]) => plainEntry(prefix + name, { sha256: sha256Of(bytes), bytes: bytes.length }));

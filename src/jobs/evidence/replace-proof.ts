@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
-import { MANIFEST } from "../../formats/manifest/manifest.js";
+import { MANIFEST } from "../../formats/manifest.js";
 import { isoDate } from "../../model/dates.js";
 import { storing } from "../../storage/errors.js";
 import { filesOf, type Proof } from "./proofs.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isCollection, stateFolder } from "../../collection/layout.js";
 import { repairCollection } from "../../collection/store.js";
 import { unfinishedWarcs } from "../../collection/unfinished.js";
-import { type Download, type Entry, MANIFEST } from "../../formats/manifest/manifest.js";
+import { type DownloadEntry, MANIFEST, type ManifestEntry } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import { lock, tryLock } from "../../storage/lock.js";
@@ -19,9 +19,9 @@ export interface Sealable {
   /** The newest manifest so far. */
   proof: Proof | undefined;
   /** The files whose digests are known, by path. */
-  known: Map<string, Entry>;
+  known: Map<string, ManifestEntry>;
   /** The downloads of a capture that has not come to its end. */
-  unfinished: Notes<Download>;
+  unfinished: Notes<DownloadEntry>;
 }
 
 /** Waits until no other process seals the folder, and returns what lets the next one in. */
@@ -37,7 +37,8 @@ export async function takeFolder(folder: string, { signal, onNotice }: Watch): P
   return release ?? lock(path, signal);
 }
 
-export const unfinishedIn = (folder: string): Notes<Download> => openNotes(join(stateFolder(folder), "captured.jsonl"));
+export const unfinishedIn = (folder: string): Notes<DownloadEntry> =>
+  openNotes(join(stateFolder(folder), "captured.jsonl"));
 
 /** A WARC that a killed writer left would be cut later, and one that is open would grow. */
 export async function finishWarcs(folder: string): Promise<void> {

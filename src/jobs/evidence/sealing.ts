@@ -6,7 +6,7 @@ import {
   MAX_MANIFEST_BYTES,
   manifestBytes,
   stampName,
-} from "../../formats/manifest/manifest.js";
+} from "../../formats/manifest.js";
 import { isoDate } from "../../model/dates.js";
 import { BacktrawlError, LimitError, UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";

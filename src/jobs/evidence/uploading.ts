@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
-import type { Download, Entry } from "../../formats/manifest/manifest.js";
+import type { DownloadEntry, ManifestEntry } from "../../formats/manifest.js";
 import { ArchiveDownError, BacktrawlError, RefusedError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { cacheFolder } from "../../model/settings.js";
@@ -24,7 +24,7 @@ interface Uploaded {
 }
 
 /** One service's share of the work. `name` tells it from any other in the notes. */
-interface Errand<File extends Entry> {
+interface Errand<File extends ManifestEntry> {
   name: string;
   files: File[];
   send(entry: File): Promise<Receipt>;
@@ -43,7 +43,7 @@ function notesPath(folder: string): string {
 export async function upload(
   folder: string,
   proof: Proof,
-  downloads: Download[],
+  downloads: DownloadEntry[],
   targets: Targets,
   watch: Watch,
 ): Promise<Uploaded> {
@@ -64,14 +64,14 @@ export async function upload(
   }
 
   /** Nothing is sent under a digest that isn't its own. */
-  async function checked({ file, sha256 }: Entry): Promise<{ path: string; md5: string }> {
+  async function checked({ file, sha256 }: ManifestEntry): Promise<{ path: string; md5: string }> {
     const md5 = createHash("md5");
     const found = await digestOf(folder, file, { signal: watch.signal }, md5);
     if (found.sha256 !== sha256) throw new BacktrawlError(`${file} has changed since it was sealed. Restore it.`);
     return { path: locate(folder, file).path, md5: md5.digest("hex") };
   }
 
-  async function run<File extends Entry>({ name, files, send }: Errand<File>, atOnce: boolean): Promise<void> {
+  async function run<File extends ManifestEntry>({ name, files, send }: Errand<File>, atOnce: boolean): Promise<void> {
     let ended: BacktrawlError | undefined;
     async function sendOne(entry: File): Promise<void> {
       const key = JSON.stringify([name, entry.file, entry.sha256]);
@@ -97,18 +97,19 @@ export async function upload(
 
   if (item) {
     const itemBytes = mirrored.reduce((sum, { bytes }) => sum + bytes, 0);
-    const send = async (entry: Entry): Promise<Receipt> => {
+    const send = async (entry: ManifestEntry): Promise<Receipt> => {
       await item.put({ name: entry.file, bytes: entry.bytes, ...(await checked(entry)) }, itemBytes);
       return { mirror: item.mirror(entry.file) };
     };
     await run({ name: `${item.endpoint}/${item.id}`, files: mirrored, send }, false);
   }
   if (rmorie) {
-    const send = async (entry: Download): Promise<Receipt> => rmorie.deposit({ ...entry, ...(await checked(entry)) });
+    const send = async (entry: DownloadEntry): Promise<Receipt> =>
+      rmorie.deposit({ ...entry, ...(await checked(entry)) });
     await run({ name: `${rmorie.endpoint} ${rmorie.visibility}`, files: downloads, send }, false);
   }
   if (wayback) {
-    const send = async ({ url }: Download): Promise<Receipt> => ({ wayback: (await wayback.save(url)).memento });
+    const send = async ({ url }: DownloadEntry): Promise<Receipt> => ({ wayback: (await wayback.save(url)).memento });
     await run({ name: wayback.address, files: downloads, send }, true);
   }
   return result;

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { filesUnder } from "../../collection/files.js";
 import { watchCatalog } from "../../collection/watch-catalog.js";
 import { surtKey } from "../../formats/cdxj.js";
-import { isInnerPath, MANIFEST, MAX_MANIFEST_BYTES, parseManifest } from "../../formats/manifest/manifest.js";
+import { isInnerPath, MANIFEST, MAX_MANIFEST_BYTES, parseManifest } from "../../formats/manifest.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { mementoUri } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import type { Writable } from "node:stream";
-import { gexf } from "../../formats/graphs/gexf.js";
-import type { EdgeRow } from "../../formats/graphs/graph.js";
-import { graphml } from "../../formats/graphs/graphml.js";
+import type { EdgeRow } from "../../formats/graphs.js";
+import { gexf, graphml } from "../../formats/graphs.js";
 import { UsageError } from "../../model/errors.js";
 import { rowsOf } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";

@@ -1,5 +1,5 @@
 // Reads the tables `edges` and `measures` out of the database, in the orders that the outputs need.
-import { type EdgeRow, type Graph, MEASURES, type NodeRow, type Spells } from "../../formats/graphs/graph.js";
+import { type EdgeRow, type Graph, MEASURES, type NodeRow, type Spells } from "../../formats/graphs.js";
 import { type Batch, type Cell, type Column, rowsOf } from "../../model/rows.js";
 import type { Report } from "../../run/report.js";
 import type { Database } from "../tally/database.js";

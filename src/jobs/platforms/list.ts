@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { openTable, type Table } from "../../formats/tables/read.js";
+import { type InputTable, openTable } from "../../formats/tables/read.js";
 import { UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
 import builtIn from "./platforms.json" with { type: "json" };
@@ -49,7 +49,7 @@ function hostIn(text: string, where: string): string {
 
 const hostsIn = (cell = ""): string[] => cell.match(/[^\s,;|"'[\]]+/g) ?? [];
 
-async function rowsUnderHeader({ columns, rows }: Table, path: string): Promise<Listed[]> {
+async function rowsUnderHeader({ columns, rows }: InputTable, path: string): Promise<Listed[]> {
   const matching = (pattern: RegExp): string[] => columns.filter((name) => pattern.test(name.trim()));
   const [nameColumn] = NAME_COLUMNS.flatMap(matching);
   // Beside a column of hosts, a URL is a note, such as where to read about the platform.
@@ -68,7 +68,7 @@ async function rowsUnderHeader({ columns, rows }: Table, path: string): Promise<
 }
 
 /** Rows such as `Facebook,facebook.com,fb.me` or `Facebook: facebook.com`, of any length, or else one host each. */
-async function bareRows({ rows }: Table, path: string): Promise<Listed[]> {
+async function bareRows({ rows }: InputTable, path: string): Promise<Listed[]> {
   const lines: { where: string; parts: string[] }[] = [];
   for await (const { line, cells } of rows) {
     const parts = Object.values(cells).flatMap((cell) => cell.split(/[\t,;|"]|:\s/));

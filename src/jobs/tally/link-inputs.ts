@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from "node:fs";
 import { namedLikeArchive } from "../../collection/files.js";
 import { rejoined } from "../../formats/peek.js";
-import { findColumn, openTable, type Table } from "../../formats/tables/read.js";
+import { findColumn, type InputTable, openTable } from "../../formats/tables/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
@@ -14,7 +14,7 @@ import { type By, harvestPeriod } from "./periods.js";
 /** Links that were found earlier: a table, or another job's rows. */
 export interface LinkTable {
   /** Set for a file that another reader may take as it is. */
-  file?: { path: string; columns: string[] } & NonNullable<Table["plain"]>;
+  file?: { path: string; columns: string[] } & NonNullable<InputTable["plain"]>;
   rows(): AsyncIterable<GivenRow> | Iterable<GivenRow>;
 }
 
@@ -36,7 +36,7 @@ interface Sorting extends Pick<ReadOptions, "column" | "signal"> {
   atEnd(close: () => unknown): void;
 }
 
-async function* placed(opening: Table | Promise<Table>, name: string): AsyncGenerator<GivenRow> {
+async function* placed(opening: InputTable | Promise<InputTable>, name: string): AsyncGenerator<GivenRow> {
   for await (const { line, cells } of (await opening).rows) yield { cells, where: `${name}, line ${line}` };
 }
 
@@ -80,7 +80,7 @@ export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: 
     try {
       const { columns, plain } = table;
       if (holdsLinks(columns, path)) {
-        const open = (): Promise<Table> => openTable(path, { name: path, knownColumns: LINK_COLUMNS });
+        const open = (): Promise<InputTable> => openTable(path, { name: path, knownColumns: LINK_COLUMNS });
         // Refuses a doubled column, which DuckDB would pass over.
         await (await open()).close();
         return sorted.tables.push({ file: plain && { ...plain, path, columns }, rows: () => placed(open(), path) });

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest/manifest.js";
+import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/report.js";
 import type { Stamp } from "../evidence/audit.js";

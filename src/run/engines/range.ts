@@ -1,4 +1,4 @@
-import type { Codec } from "../../formats/tables/codec.js";
+import type { TableCodec } from "../../formats/tables/codec.js";
 import { captureOf } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
 import type { ArchiveRecord, Damage, RecordPosition } from "../../formats/warc/record.js";
@@ -25,7 +25,7 @@ const WORTH_A_BLOCK = 10_000;
 export interface RangeWork {
   work: PageWork;
   range: Period | undefined;
-  codec: Codec | undefined;
+  codec: TableCodec | undefined;
   signal?: AbortSignal;
 }
 

@@ -2,7 +2,7 @@ import { createReadStream, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { namedLikeArchive } from "../../collection/files.js";
 import { peek } from "../../formats/peek.js";
-import type { Table } from "../../formats/tables/read.js";
+import type { InputTable } from "../../formats/tables/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -74,7 +74,7 @@ async function openTableInput(
     );
   }
   const path = typeof bytes === "string" ? bytes : undefined;
-  let unread: Table | undefined = first;
+  let unread: InputTable | undefined = first;
   return {
     columns: columns.length > 0 ? columns : namesIn(carry),
     path,

@@ -1,4 +1,4 @@
-import type { Block, Codec } from "../../formats/tables/codec.js";
+import type { RowBlock, TableCodec } from "../../formats/tables/codec.js";
 import type { PlainFailure } from "../../model/failures.js";
 import type { Batch } from "../../model/rows.js";
 import type { PlacedPart } from "../part.js";
@@ -6,7 +6,7 @@ import type { Position, Retry } from "../unit.js";
 
 /** A block of the output, and what the run had done once it was written. */
 export interface Piece {
-  block: Block;
+  block: RowBlock;
   position: Position;
   failures: PlainFailure[];
   /** Set when the piece is one unit's, and a resumed run should do that again. */
@@ -14,14 +14,14 @@ export interface Piece {
 }
 
 const GATHERED = { rows: 50_000, characters: 8 * 1024 * 1024, parts: 5000 };
-const NOTHING: Block = { bytes: new Uint8Array(0), rows: 0 };
+const NOTHING: RowBlock = { bytes: new Uint8Array(0), rows: 0 };
 
 function charactersIn({ cells }: Batch): number {
   return cells.flat().reduce<number>((sum, cell) => sum + (typeof cell === "string" ? cell.length : 8), 0);
 }
 
 /** Turns parts into pieces. Where blocks end depends on the rows alone, so the same run gives the same bytes. */
-export function gatherer(codec: Codec): { add(part: PlacedPart): Piece[]; flush(): Piece[] } {
+export function gatherer(codec: TableCodec): { add(part: PlacedPart): Piece[]; flush(): Piece[] } {
   let held: PlacedPart[] = [];
   let [rows, characters] = [0, 0];
 
@@ -52,9 +52,9 @@ export function gatherer(codec: Codec): { add(part: PlacedPart): Piece[]; flush(
 
 /** Where the blocks of a table lie, as its foot needs to know. */
 export function layout(
-  codec: Codec,
+  codec: TableCodec,
   start: number,
-): { add(block: Omit<Block, "bytes">, size: number): void; size(): number; foot(): Uint8Array } {
+): { add(block: Omit<RowBlock, "bytes">, size: number): void; size(): number; foot(): Uint8Array } {
   const described: { offset: number; rows: number; meta: unknown }[] = [];
   let offset = start;
   return {
@@ -73,7 +73,7 @@ export interface Sink {
 }
 
 /** Writes the parts, and also those that it still held if they end in an error. */
-export async function pour(parts: AsyncIterable<PlacedPart>, codec: Codec, sink: Sink): Promise<void> {
+export async function pour(parts: AsyncIterable<PlacedPart>, codec: TableCodec, sink: Sink): Promise<void> {
   const { add, flush } = gatherer(codec);
   let writing = false;
   try {

@@ -1,6 +1,6 @@
 import { createWriteStream, realpathSync, statSync } from "node:fs";
 import type { Writable } from "node:stream";
-import { isSealed } from "../../formats/manifest/sealed.js";
+import { isSealed } from "../../formats/manifest.js";
 import { UsageError } from "../../model/errors.js";
 import { writeAtomically } from "../../storage/atomic.js";
 import { storageError, storing } from "../../storage/errors.js";

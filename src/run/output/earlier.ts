@@ -1,6 +1,6 @@
 import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import type { Codec } from "../../formats/tables/codec.js";
+import type { TableCodec } from "../../formats/tables/codec.js";
 import { UsageError } from "../../model/errors.js";
 import { layout, type Piece } from "./blocks.js";
 import { checkHeader, type Header, journalLines } from "./journal.js";
@@ -15,7 +15,7 @@ const OVER = "Choose another output, or start over with --force.";
 export async function* earlierPieces(
   { output, journal }: Paths,
   header: Header,
-  codec: Codec,
+  codec: TableCodec,
   intact: Intact = nothingIntact(codec),
 ): AsyncGenerator<Piece> {
   const changed = new UsageError(`${output} can't be resumed: it was changed after backtrawl wrote it. ${OVER}`);
@@ -57,4 +57,7 @@ export async function* earlierPieces(
   }
 }
 
-export const nothingIntact = (codec: Codec): Intact => ({ blocks: layout(codec, codec.head().length), journalSize: 0 });
+export const nothingIntact = (codec: TableCodec): Intact => ({
+  blocks: layout(codec, codec.head().length),
+  journalSize: 0,
+});

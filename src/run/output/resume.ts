@@ -1,5 +1,5 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
-import type { Codec } from "../../formats/tables/codec.js";
+import type { TableCodec } from "../../formats/tables/codec.js";
 import { UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import { finished } from "../finish.js";
@@ -14,7 +14,7 @@ import { continueFile, type Paths, startFile, type TableFile } from "./table-fil
 export interface Output {
   paths: Paths;
   header: Header;
-  codec: Codec;
+  codec: TableCodec;
 }
 
 interface Redo {
@@ -35,7 +35,11 @@ export function settleMending({ output, journal }: Paths): void {
   });
 }
 
-async function keptPart({ block, position, failures }: Piece, { steps }: Session, codec: Codec): Promise<PlacedPart> {
+async function keptPart(
+  { block, position, failures }: Piece,
+  { steps }: Session,
+  codec: TableCodec,
+): Promise<PlacedPart> {
   const part = { position, failures, stats: {} };
   if (steps.length === 0) return { ...part, batches: [], block };
   return { ...part, batches: block.rows > 0 ? [await codec.decode(block)] : [] };

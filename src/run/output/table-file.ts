@@ -1,6 +1,6 @@
 import { closeSync, ftruncateSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import type { Codec } from "../../formats/tables/codec.js";
+import type { TableCodec } from "../../formats/tables/codec.js";
 import { storing } from "../../storage/errors.js";
 import { layout, type Sink } from "./blocks.js";
 import type { Closing, Entry, Header } from "./journal.js";
@@ -61,7 +61,7 @@ export function continueFile({ output, journal }: Paths, { blocks, journalSize }
   };
 }
 
-export function startFile(paths: Paths, header: Header, codec: Codec): TableFile {
+export function startFile(paths: Paths, header: Header, codec: TableCodec): TableFile {
   const [head, line] = [codec.head(), lineOf(header)];
   // In this order, an output never lies beside a journal that is another's.
   storing(paths.output, () => {

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import type { Writable } from "node:stream";
-import type { Codec, Encoding } from "../../formats/tables/codec.js";
+import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { openCodec } from "../../formats/tables/encoding.js";
 import { UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
@@ -16,7 +16,7 @@ import { resume, settleMending } from "./resume.js";
 import { startFile } from "./table-file.js";
 import { formatOf } from "./write-table.js";
 
-async function toStream(session: Session, stream: Writable, encoding: Encoding, codec: Codec): Promise<void> {
+async function toStream(session: Session, stream: Writable, encoding: Encoding, codec: TableCodec): Promise<void> {
   const head = codec.head();
   const blocks = layout(codec, head.length);
   await send(stream, head);
@@ -36,7 +36,7 @@ async function toFile(
   session: Session,
   path: string,
   encoding: Encoding,
-  codec: Codec,
+  codec: TableCodec,
   resuming: boolean,
 ): Promise<void> {
   for (const own of [path, failedListOf(path)]) refuseInputAsOutput(own, session.inputPaths);

@@ -1,5 +1,5 @@
 import type { Writable } from "node:stream";
-import type { Codec, Encoding } from "../../formats/tables/codec.js";
+import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { openCodec, tableFormatOf } from "../../formats/tables/encoding.js";
 import type { Batch, Column } from "../../model/rows.js";
 import type { OutputOptions } from "../options.js";
@@ -16,7 +16,10 @@ export function formatOf(
   };
 }
 
-async function* tableBytes(codec: Codec, batches: AsyncIterable<Batch> | Iterable<Batch>): AsyncGenerator<Uint8Array> {
+async function* tableBytes(
+  codec: TableCodec,
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
+): AsyncGenerator<Uint8Array> {
   const head = codec.head();
   const blocks = layout(codec, head.length);
   const { add, flush } = gatherer(codec);

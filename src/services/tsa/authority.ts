@@ -1,7 +1,5 @@
 import type { X509Certificate } from "node:crypto";
-import { stampQuery } from "../../formats/rfc3161/query.js";
-import { checkStamp, type SoundStamp } from "../../formats/rfc3161/stamp.js";
-import { MAX_STAMP_BYTES } from "../../formats/rfc3161/token.js";
+import { checkStamp, MAX_STAMP_BYTES, type SoundStamp, stampQuery } from "../../formats/rfc3161/stamp.js";
 import { readBody } from "../../model/capture.js";
 import { BacktrawlError, StatusError } from "../../model/errors.js";
 import type { NetOptions } from "../../net/fetcher.js";

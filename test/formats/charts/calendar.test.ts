@@ -1,8 +1,6 @@
 import { DOMParser } from "linkedom";
 import { expect, test } from "vitest";
-import { heatMaps } from "../../../dist/formats/charts/calendar.js";
-import { calendarSvg } from "../../../dist/formats/charts/calendar-svg.js";
-import { calendarText } from "../../../dist/formats/charts/calendar-text.js";
+import { calendarSvg, calendarText, heatMaps } from "../../../dist/formats/charts/calendar.js";
 
 const days = (counts, url = "https://a.example/", first = "2020-09-28") =>
   counts.map((captures, n) => ({ url, day: new Date(Date.parse(first) + n * 864e5).toJSON().slice(0, 10), captures }));

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { stampQuery } from "../../../dist/formats/rfc3161/query.js";
-import { checkStamp } from "../../../dist/formats/rfc3161/stamp.js";
+import { checkStamp, stampQuery } from "../../../dist/formats/rfc3161/stamp.js";
 import { certificatesIn } from "../../../dist/formats/rfc3161/trust.js";
 import { ISSUER, keyring, STAMPER } from "../../support/authority.js";
 

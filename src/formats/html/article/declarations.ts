@@ -1,6 +1,6 @@
 import { decodeHTMLStrict } from "entities";
-import { collapse, textOf } from "../fields/text.js";
-import { attributeOf, type Document, type Element, isElement, isText, walk } from "../fields/tree.js";
+import { collapse, textOf } from "../text.js";
+import { attributeOf, type Document, type Element, isElement, isText, walk } from "../tree.js";
 
 type Thing = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 import { isTraversal, parse, type Selector, SelectorType } from "css-what";
-import { lowerCase } from "./tree.js";
+import { lowerCase } from "../tree.js";
 
 /** One selector of a list, with its `::text` or `::attr()` taken off. */
 export interface CssPart {

@@ -1,10 +1,103 @@
-import { compile } from "css-select";
+import { compile, type Options } from "css-select";
 import { isTraversal, type Selector, SelectorType } from "css-what";
-import { adapter, placeOf } from "./css-adapter.js";
-import { withOwnPseudos } from "./css-pseudos.js";
+import nthCheck from "nth-check";
+import { textOf } from "../text.js";
+import { attributeOf, type Element, isElement, isText, lowerCase, type Node, type Parent, walk } from "../tree.js";
 import { type CssPart, parseCss } from "./css-syntax.js";
-import { type Match, type Search, type Use, withoutHiddenText } from "./matches.js";
-import { attributeOf, type Element, isElement, isText, type Node, type Parent, walk } from "./tree.js";
+import { type CompiledSelector, type Match, type SelectorUse, withoutHiddenText } from "./matches.js";
+
+const childrenOf = (node: Node): Node[] => ("childNodes" in node ? node.childNodes : []);
+
+/** Where an element stands among the elements of its parent. */
+interface SiblingPosition {
+  siblings: Element[];
+  index: number;
+  /** The same among the siblings of its own tag. */
+  sameTag: Element[];
+  sameTagIndex: number;
+}
+
+const positions = new WeakMap<Element, SiblingPosition>();
+
+/** Counted once for all siblings, so that a long table costs no more per row than a short one. */
+function positionOf(element: Element): SiblingPosition {
+  const known = positions.get(element);
+  if (known) return known;
+  const siblings = element.parentNode?.childNodes.filter(isElement) ?? [element];
+  const byTag = new Map<string, Element[]>();
+  for (const [index, sibling] of siblings.entries()) {
+    const sameTag = byTag.get(sibling.tagName) ?? [];
+    byTag.set(sibling.tagName, sameTag);
+    positions.set(sibling, { siblings, index, sameTag, sameTagIndex: sameTag.push(sibling) - 1 });
+  }
+  return positions.get(element) as SiblingPosition;
+}
+
+/** To be called when a parent's children have changed. */
+export function forgetPositions(parent: Parent): void {
+  for (const child of parent.childNodes) if (isElement(child)) positions.delete(child);
+}
+
+/** Shows parse5's tree to css-select. */
+const adapter: NonNullable<Options<Node, Element>["adapter"]> = {
+  isTag: isElement,
+  getName: (element) => lowerCase(element.tagName),
+  getAttributeValue: (element, name) => attributeOf(element, name)?.value,
+  hasAttrib: (element, name) => attributeOf(element, name) !== undefined,
+  getChildren: childrenOf,
+  getParent: (element) => element.parentNode,
+  getSiblings: (node) => ("parentNode" in node && node.parentNode ? node.parentNode.childNodes : [node]),
+  getText: (node) => ("childNodes" in node ? textOf(node) : isText(node) ? node.value : ""),
+  removeSubsets: (nodes) => nodes,
+  prevElementSibling(node) {
+    const { siblings, index } = positionOf(node as Element);
+    return siblings[index - 1] ?? null;
+  },
+};
+
+type ElementTest = (element: Element) => boolean;
+
+/** css-select counts the siblings anew for each element, which takes minutes on a table of 100,000 rows. */
+const POSITIONS = new Map<string, (at: SiblingPosition) => number>([
+  ["nth-child", (at) => at.index],
+  ["nth-last-child", (at) => at.siblings.length - 1 - at.index],
+  ["nth-of-type", (at) => at.sameTagIndex],
+  ["nth-last-of-type", (at) => at.sameTag.length - 1 - at.sameTagIndex],
+]);
+
+interface RewrittenSelector {
+  selector: Selector[];
+  pseudos: Record<string, ElementTest>;
+  /** Whether the selector names `:scope`. */
+  scoped: boolean;
+}
+
+/** A copy of a selector in which `:scope` and the `:nth-…` family are tests of ours. */
+function withOwnPseudos(tokens: Selector[], isScope: ElementTest): RewrittenSelector {
+  const pseudos: Record<string, ElementTest> = {};
+  let scoped = false;
+  const own = (test: ElementTest): Selector => {
+    const name = `own ${Object.keys(pseudos).length}`;
+    pseudos[name] = test;
+    return { type: SelectorType.Pseudo, name, data: null };
+  };
+  const rewrite = (token: Selector): Selector => {
+    if (token.type !== SelectorType.Pseudo) return { ...token };
+    const { name, data } = token;
+    if (Array.isArray(data)) return { ...token, data: data.map((inner) => inner.map(rewrite)) };
+    if (name === "scope") {
+      scoped = true;
+      return own(isScope);
+    }
+    const position = POSITIONS.get(name);
+    if (position && !data) throw new Error(`:${name} needs a position, as in :${name}(2)`);
+    if (!position || !data || /\sof\s/i.test(data)) return { ...token };
+    const fits = nthCheck(data);
+    return own((element) => fits(position(positionOf(element))));
+  };
+  const selector = tokens.map(rewrite);
+  return { selector, pseudos, scoped };
+}
 
 const SCOPE: Selector = { type: SelectorType.Pseudo, name: "scope", data: null };
 
@@ -31,7 +124,7 @@ function elementSearch(written: Selector[]): (scope: Parent, widened: boolean) =
     if (scoped || widened) visit(scope);
     walk(scope, visit);
     if (reach > 0 && isElement(scope)) {
-      const { siblings, index } = placeOf(scope);
+      const { siblings, index } = positionOf(scope);
       for (const sibling of siblings.slice(index + 1, index + 1 + reach)) {
         visit(sibling);
         walk(sibling, visit);
@@ -53,7 +146,7 @@ function withDescendants(parents: Parent[]): Node[] {
   return [...nodes];
 }
 
-function partSearch({ tokens, wants, deep }: CssPart): Search {
+function partSearch({ tokens, wants, deep }: CssPart): CompiledSelector {
   const bare = tokens.length === 0;
   const search = bare ? (scope: Parent): Parent[] => [scope] : elementSearch(tokens);
   if (wants === "element") return search;
@@ -97,7 +190,7 @@ function inPageOrder(lists: Match[][], scope: Parent): Match[] {
 }
 
 /** Compiles a CSS selector list. Throws an `Error` whose message is the cause. */
-export function compileCss(source: string, use: Use): Search {
+export function compileCss(source: string, use: SelectorUse): CompiledSelector {
   const parts = parseCss(source);
   if (use === "containers" && parts.some(({ wants }) => wants !== "element"))
     throw new Error("it must select elements");

@@ -1,8 +1,7 @@
 import { UsageError } from "../../../model/errors.js";
-import { compileDrop } from "./drop.js";
-import { isNode, joinedValue, type Match, type Search, valueFrom, withoutIndentation } from "./matches.js";
-import { Selectors } from "./selectors.js";
-import { isElement, type Parent, parsePage } from "./tree.js";
+import { isElement, type Parent, parsePage } from "../tree.js";
+import { type CompiledSelector, isNode, joinedValue, type Match, valueFrom, withoutIndentation } from "./matches.js";
+import { compileDrop, Selectors } from "./selectors.js";
 
 /** What to take from each page. It is plain data, so it can go to another thread or machine. */
 export interface FieldPlan {
@@ -18,7 +17,7 @@ export interface FieldPlan {
   html?: boolean;
 }
 
-export interface Extracted {
+interface Extracted {
   /**
    * A value per field, in the plan's order; null where nothing matched. One row, or one per match (split) or
    * container (each; none if no container). With uneven split counts: as many rows as the largest count, and `uneven`
@@ -33,14 +32,14 @@ export interface Extracted {
  * The matches in each scope. Whether the container itself is meant (`--each a -f link=a::attr(href)`) is decided for
  * the whole page, so that one card without an inner `div` doesn't give all its text for `div`.
  */
-function matchesIn(scopes: Parent[], search: Search): Match[][] {
+function matchesIn(scopes: Parent[], search: CompiledSelector): Match[][] {
   const inside = scopes.map((scope) => withoutIndentation(search(scope, false)));
   if (inside.some((matches) => matches.length > 0) || !scopes.some(isElement)) return inside;
   return scopes.map((scope) => withoutIndentation(search(scope, true)));
 }
 
 /** A field's value in each scope. */
-function joinedColumn(alternatives: Search[], scopes: Parent[], html: boolean): (string | null)[] {
+function joinedColumn(alternatives: CompiledSelector[], scopes: Parent[], html: boolean): (string | null)[] {
   const column: (string | null)[] = scopes.map(() => null);
   for (const search of alternatives) {
     if (column.every(Boolean)) break;
@@ -52,7 +51,7 @@ function joinedColumn(alternatives: Search[], scopes: Parent[], html: boolean): 
 }
 
 /** A field's value at each of its matches. */
-function splitColumn(alternatives: Search[], page: Parent, html: boolean): string[] {
+function splitColumn(alternatives: CompiledSelector[], page: Parent, html: boolean): string[] {
   let blanks: string[] = [];
   for (const search of alternatives) {
     const column = withoutIndentation(search(page, false)).map((match) => valueFrom(match, html));
@@ -84,10 +83,10 @@ export async function compileFields(plan: FieldPlan): Promise<(page: string) => 
   const drop = await compileDrop(plan.drop ?? []);
   const containers = each === undefined ? undefined : await selectors.compile(each, "--each", "containers");
   const use = containers ? "field in container" : "field";
-  const fields: Search[][] = [];
+  const fields: CompiledSelector[][] = [];
   for (const [name, alternatives] of Object.entries(plan.fields)) {
     if (alternatives.length === 0) throw new UsageError(`The field "${name}" has no selector. Give it one.`);
-    const searches: Search[] = [];
+    const searches: CompiledSelector[] = [];
     for (const selector of alternatives) searches.push(await selectors.compile(selector, `The field "${name}"`, use));
     fields.push(searches);
   }

@@ -1,8 +1,8 @@
 import { serialize, serializeOuter, type Token } from "parse5";
-import { collapse, isHidden, textOf } from "./text.js";
-import { type Element, isElement, isText, type Node, type Parent } from "./tree.js";
+import { collapse, isHidden, textOf } from "../text.js";
+import { type Element, isElement, isText, type Node, type Parent } from "../tree.js";
 
-export interface AttributeMatch {
+interface AttributeMatch {
   owner: Element;
   attribute: Token.Attribute;
 }
@@ -14,10 +14,10 @@ export type Match = Node | AttributeMatch | string;
  * Finds a selector's matches in a page or a container, in page order. With `widened`, a container itself may match
  * the selector, and a bare `::attr()` may match what lies inside it.
  */
-export type Search = (scope: Parent, widened: boolean) => Match[];
+export type CompiledSelector = (scope: Parent, widened: boolean) => Match[];
 
 /** What a selector is for, which limits what it may select. */
-export type Use = "field" | "field in container" | "containers" | "nodes";
+export type SelectorUse = "field" | "field in container" | "containers" | "nodes";
 
 export function isNode(match: Match): match is Node {
   return typeof match !== "string" && "nodeName" in match;

@@ -1,6 +1,9 @@
+import { defaultTreeAdapter } from "parse5";
 import { messageOf, UsageError } from "../../../model/errors.js";
-import { compileCss } from "./css.js";
-import { type Search, type Use, withoutCode } from "./matches.js";
+import { isBlock, isHidden } from "../text.js";
+import { type Document, isElement, isText, type Parent } from "../tree.js";
+import { compileCss, forgetPositions } from "./css.js";
+import { type CompiledSelector, isNode, type Match, type SelectorUse, withoutCode } from "./matches.js";
 import type { XPathEngine } from "./xpath.js";
 
 /** Decides only whose complaint is shown when a selector is valid in neither language. */
@@ -15,13 +18,13 @@ export class Selectors {
   private engine: XPathEngine | undefined;
 
   /** `role` names the selector in errors: `The field "title"`. */
-  async compile(selector: string, role: string, use: Use): Promise<Search> {
+  async compile(selector: string, role: string, use: SelectorUse): Promise<CompiledSelector> {
     const search = await this.inItsLanguage(selector, role, use);
     if (use === "nodes" || !WILDCARD.test(selector) || /script|style/i.test(selector)) return search;
     return (scope, widened) => withoutCode(search(scope, widened));
   }
 
-  private async inItsLanguage(selector: string, role: string, use: Use): Promise<Search> {
+  private async inItsLanguage(selector: string, role: string, use: SelectorUse): Promise<CompiledSelector> {
     const [, language, source = ""] = /^(?:(css|xpath):)?\s*(.*)$/is.exec(selector.trim()) ?? [];
     const broken = (kind: string, cause: string): UsageError => {
       return new UsageError(`${role} has the selector ${selector}, which is not valid ${kind}: ${cause}.`);
@@ -52,4 +55,48 @@ export class Selectors {
   release(): void {
     this.engine?.release();
   }
+}
+
+function removeChildren(parent: Parent, dropped: Set<Match>): void {
+  const children = parent.childNodes;
+  parent.childNodes = [];
+  for (const child of children) {
+    if (!dropped.has(child)) {
+      // Text on both sides of a gap becomes one node, as it would be had the page been written so.
+      if (isText(child)) defaultTreeAdapter.insertText(parent, child.value);
+      else parent.childNodes.push(child);
+    } else if (isElement(child) && !isElement(parent)) {
+      parent.childNodes.push(Object.assign(child, { childNodes: [], attrs: [] }));
+    } else if (isElement(child) && isBlock(child) && !isHidden(child)) {
+      defaultTreeAdapter.insertText(parent, " ");
+    }
+  }
+  forgetPositions(parent);
+}
+
+function remove(matches: Match[]): void {
+  const parents = new Set<Parent>();
+  for (const match of matches) {
+    if (isNode(match)) {
+      if ("parentNode" in match && match.parentNode) parents.add(match.parentNode);
+    } else if (typeof match !== "string") {
+      match.owner.attrs = match.owner.attrs.filter((attribute) => attribute !== match.attribute);
+    }
+  }
+  const dropped = new Set(matches);
+  for (const parent of parents) removeChildren(parent, dropped);
+}
+
+/** A function that takes the selectors' matches out of a page. Every selector sees the whole page, whatever its place. */
+export async function compileDrop(drop: string[]): Promise<(page: Document) => void> {
+  const selectors = new Selectors();
+  const searches: CompiledSelector[] = [];
+  for (const selector of drop) searches.push(await selectors.compile(selector, "--drop", "nodes"));
+  return (page) => {
+    try {
+      remove(searches.flatMap((search) => search(page, false)));
+    } finally {
+      selectors.release();
+    }
+  };
 }

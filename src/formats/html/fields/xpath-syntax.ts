@@ -1,17 +1,71 @@
-import { COLON, xmlName } from "./xml-names.js";
-import { call, type Expression, signatureOf } from "./xpath-functions.js";
-import { pathCode, type Root, type Step, stepsCode } from "./xpath-paths.js";
-import { isLiteral, isName, isNumber, Tokens } from "./xpath-tokens.js";
+import {
+  COLON,
+  call,
+  type Expression,
+  isLiteral,
+  type PathRoot,
+  type PathStep,
+  pathCode,
+  signatureOf,
+  stepsCode,
+  xmlName,
+} from "./xpath-code.js";
+
+const NAME = String.raw`[\p{L}_][\p{L}\p{N}\p{M}_.\-]*`;
+const TOKEN = new RegExp(
+  String.raw`\s*("[^"]*"|'[^']*'|\d+\.?\d*|\.\d+|${NAME}(?::${NAME})*(?::\*)?|::|\/\/|\.\.|[!<>]=|\S)`,
+  "guy",
+);
+
+const isName = (token: string): boolean => /^[\p{L}_]/u.test(token);
+const isNumber = (token: string): boolean => /^\.?\d/.test(token);
+
+const LATER_SYNTAX = /^(?:\$|,|\?|!|if|for|let|some|every|eq|ne|lt|le|gt|ge|is|to|idiv|union|intersect|except|cast)$/;
+
+/** The tokens of an XPath expression, and a place among them. Past the end, a token is "". */
+class Tokens {
+  private readonly tokens: string[];
+  private index = 0;
+
+  constructor(source: string) {
+    this.tokens = [...source.matchAll(TOKEN)].map((match) => match[1] ?? "");
+  }
+
+  peek(ahead = 0): string {
+    return this.tokens[this.index + ahead] ?? "";
+  }
+
+  next(): string {
+    return this.tokens[this.index++] ?? "";
+  }
+
+  /** Takes the next token if it is one of these. */
+  take(...wanted: string[]): string | undefined {
+    return wanted.includes(this.peek()) ? this.next() : undefined;
+  }
+
+  expect(token: string): void {
+    if (this.take(token) === undefined) throw this.unexpected(token ? `"${token}"` : "the end");
+  }
+
+  unexpected(expected: string): Error {
+    const token = this.peek();
+    if (token === "") return new Error(`it ends where ${expected} is expected`);
+    if (token === '"' || token === "'") return new Error("a quotation mark is not closed");
+    const later = [token, this.peek(-1)].some((word) => LATER_SYNTAX.test(word)) || token === "(";
+    return new Error(`it has "${token}" where ${expected} is expected${later ? " (only XPath 1.0 is read)" : ""}`);
+  }
+}
 
 /** What an expression looks at besides the shape of the tree. The rest of a page need not be copied for it. */
-export interface Needs {
+export interface XPathReads {
   text: boolean;
   /** XML names, or `*` for all. */
   attributes: Set<string>;
 }
 
 export interface Translation extends Expression {
-  needs: Needs;
+  reads: XPathReads;
   /** The paths to the elements whose text it selects: `//div` for `//div//text()`. */
   textStarts: string[];
 }
@@ -23,13 +77,13 @@ const OPERATORS = ["or", "and", "=", "!=", "<", "<=", ">", ">=", "+", "-", "*", 
 
 /** Reads XPath 1.0's grammar and writes it out again. Operators keep their order, so precedence is left to libxml2. */
 class Translator {
-  readonly needs: Needs = { text: false, attributes: new Set() };
+  readonly reads: XPathReads = { text: false, attributes: new Set() };
   readonly textStarts: string[] = [];
   private predicateDepth = 0;
 
   constructor(
     private readonly tokens: Tokens,
-    private readonly root: Root,
+    private readonly root: PathRoot,
   ) {}
 
   expression(): Expression {
@@ -45,7 +99,7 @@ class Translator {
   }
 
   private readAsText(values: Expression[]): void {
-    if (values.length === 0 || values.some(({ type }) => type === "nodes")) this.needs.text = true;
+    if (values.length === 0 || values.some(({ type }) => type === "nodes")) this.reads.text = true;
   }
 
   private operand(): Expression {
@@ -64,21 +118,21 @@ class Translator {
   }
 
   /** In a predicate the container is out of reach, so a leading slash means the page. */
-  private get currentRoot(): Root {
+  private get currentRoot(): PathRoot {
     return this.predicateDepth > 0 ? "page" : this.root;
   }
 
   private path(): Expression {
     const primary = this.primary();
     const filter = primary ? this.predicates() : "";
-    const steps: Step[] = [];
+    const steps: PathStep[] = [];
     if (!primary && this.tokens.peek() === "/" && /^[)\]|,=]?$/.test(this.tokens.peek(1))) this.tokens.next();
     else if (!primary && !this.tokens.peek().startsWith("/")) steps.push(this.step(""));
-    while (this.tokens.peek().startsWith("/")) steps.push(this.step(this.tokens.next() as Step["slash"]));
+    while (this.tokens.peek().startsWith("/")) steps.push(this.step(this.tokens.next() as PathStep["slash"]));
     const type = steps.at(-1)?.axis === "attribute" ? "attributes" : "nodes";
     if (primary?.type === "scalar" && (filter || steps.length > 0))
       throw new Error("only a path can go on with / or [");
-    const codeOf = (part: Step[]): string => {
+    const codeOf = (part: PathStep[]): string => {
       return primary ? primary.code + filter + stepsCode(part) : pathCode(part, this.currentRoot);
     };
     if (this.predicateDepth === 0 && /^(text|node)\(/.test(steps.at(-1)?.test ?? "")) {
@@ -96,22 +150,22 @@ class Translator {
       return { code: `(${code})`, type };
     }
     if (!isName(token) || this.tokens.peek(1) !== "(" || NODE_TYPES.includes(token)) return undefined;
-    const [, , reads] = signatureOf(this.tokens.next());
+    const [, , takes] = signatureOf(this.tokens.next());
     this.tokens.expect("(");
     const values = this.tokens.peek() === ")" ? [] : [this.expression()];
     while (this.tokens.take(",")) values.push(this.expression());
     this.tokens.expect(")");
-    if (reads === "text") this.readAsText(values);
-    if (token === "id" || token === "lang") this.needs.attributes.add(token).add(`xml${COLON}${token}`);
+    if (takes === "text") this.readAsText(values);
+    if (token === "id" || token === "lang") this.reads.attributes.add(token).add(`xml${COLON}${token}`);
     return call(token, values, this.currentRoot === "page" ? "//*" : "descendant-or-self::*");
   }
 
-  private step(slash: Step["slash"]): Step {
+  private step(slash: PathStep["slash"]): PathStep {
     const dots = this.tokens.take(".", "..");
     if (dots) return { slash, axis: dots === "." ? "self" : "parent", test: "node()", predicates: this.predicates() };
     const axis = this.axis();
     const test = this.nodeTest();
-    if (axis === "attribute") this.needs.attributes.add(/[*(]/.test(test) ? "*" : test);
+    if (axis === "attribute") this.reads.attributes.add(/[*(]/.test(test) ? "*" : test);
     return { slash, axis, test, predicates: this.predicates() };
   }
 
@@ -152,10 +206,10 @@ class Translator {
 }
 
 /** Checks an XPath 1.0 expression and rewrites it for a page's XML copy. Throws an `Error` whose message is the cause. */
-export function translateXPath(source: string, root: Root): Translation {
+export function translateXPath(source: string, root: PathRoot): Translation {
   const tokens = new Tokens(source);
   const translator = new Translator(tokens, root);
   const expression = translator.expression();
   tokens.expect("");
-  return { ...expression, needs: translator.needs, textStarts: translator.textStarts };
+  return { ...expression, reads: translator.reads, textStarts: translator.textStarts };
 }

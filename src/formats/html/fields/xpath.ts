@@ -8,28 +8,69 @@ import {
   XmlXPath,
 } from "libxml2-wasm";
 import { LimitError, messageOf } from "../../../model/errors.js";
-import { type Match, type Search, type Use, withoutHiddenText } from "./matches.js";
-import { type Element, isElement, type Node, nameOf, type Parent } from "./tree.js";
-import { copiedChildren, toXml } from "./xml.js";
-import { xmlName } from "./xml-names.js";
-import { type Needs, type Translation, translateXPath } from "./xpath-syntax.js";
+import { type Child, type Element, isElement, isText, type Node, nameOf, type Parent } from "../tree.js";
+import { type CompiledSelector, type Match, type SelectorUse, withoutHiddenText } from "./matches.js";
+import { xmlName } from "./xpath-code.js";
+import { type Translation, translateXPath, type XPathReads } from "./xpath-syntax.js";
 
-/** libxml2-wasm makes a new object at every access, so only a node's address tells which node it is. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that XML forbids
+const FORBIDDEN = /[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g;
+const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+
+function escaped(text: string, special: RegExp): string {
+  return text.replace(special, (character) => ESCAPES[character] ?? `&#${character.charCodeAt(0)};`);
+}
+
+/** The children that have a twin in the XML, in order. */
+function copiedChildren(parent: Parent): Child[] {
+  return parent.childNodes.filter((child) => child.nodeName !== "#documentType");
+}
+
+/** A page as XML with the same shape, node for node. Text and attributes that no selector reads are left out. */
+function toXml(parent: Parent, reads: XPathReads): string {
+  let xml = "";
+  const allAttributes = reads.attributes.has("*");
+  const copy = (node: Child): void => {
+    if (isElement(node)) {
+      const tag = xmlName(node.tagName);
+      xml += `<${tag}`;
+      for (const attribute of reads.attributes.size > 0 ? node.attrs : []) {
+        const name = xmlName(nameOf(attribute));
+        if (allAttributes || reads.attributes.has(name))
+          xml += ` ${name}="${escaped(attribute.value, /[&<"\t\n\r]/g)}"`;
+      }
+      xml += ">";
+      for (const child of node.childNodes) copy(child);
+      xml += `</${tag}>`;
+    } else if (isText(node)) {
+      xml += reads.text ? escaped(node.value, /[&<>\r]/g) : "x";
+    } else if ("data" in node) {
+      xml += reads.text ? `<!--${node.data.replace(/-(?=-|$)/g, "- ")}-->` : "<!---->";
+    }
+  };
+  for (const child of parent.childNodes) copy(child);
+  return xml.replace(FORBIDDEN, " ");
+}
+
+/**
+ * libxml2-wasm makes a new object at every access, so only a node's address tells which node it is. The field is
+ * private, so the library's version is pinned.
+ */
 function addressOf(node: XmlNode): number {
   return (node as unknown as { _nodePtr: number })._nodePtr;
 }
 
 /** A page's copy in libxml2's memory. Nodes are paired with their originals only as far as matches need. */
-class Copy {
+class XmlCopy {
   private readonly xml: XmlDocument;
   private readonly originals = new Map<number, Node>();
   private readonly twins = new Map<Node, XmlNode>();
 
   constructor(
     private readonly page: Parent,
-    needs: Needs,
+    reads: XPathReads,
   ) {
-    this.xml = XmlDocument.fromBuffer(Buffer.from(toXml(page, needs)), { option: ParseOption.XML_PARSE_HUGE });
+    this.xml = XmlDocument.fromBuffer(Buffer.from(toXml(page, reads)), { option: ParseOption.XML_PARSE_HUGE });
     let first: XmlTreeNode = this.xml.root;
     while (first.prev) first = first.prev;
     this.pair(page, first);
@@ -83,11 +124,11 @@ function pageOf(node: Parent): Parent {
 
 /** XPath selectors that share one copy of each page. */
 export class XPathEngine {
-  private readonly needs: Needs = { text: false, attributes: new Set() };
-  private copy: Copy | undefined;
+  private readonly reads: XPathReads = { text: false, attributes: new Set() };
+  private copy: XmlCopy | undefined;
 
   /** Throws an `Error` whose message is the cause. */
-  compile(source: string, use: Use): Search {
+  compile(source: string, use: SelectorUse): CompiledSelector {
     const inContainer = use === "field in container";
     const translation = translateXPath(source, inContainer ? "container" : "page");
     if (use === "containers" && translation.type !== "nodes") throw new Error("it must select elements");
@@ -103,13 +144,13 @@ export class XPathEngine {
     };
   }
 
-  private search({ code, needs, textStarts }: Translation): (scope: Parent) => Match[] {
-    this.needs.text ||= needs.text;
-    for (const name of needs.attributes) this.needs.attributes.add(name);
+  private search({ code, reads, textStarts }: Translation): (scope: Parent) => Match[] {
+    this.reads.text ||= reads.text;
+    for (const name of reads.attributes) this.reads.attributes.add(name);
     const xpath = XmlXPath.compile(code);
     const starts = textStarts.map((start) => XmlXPath.compile(start));
     return (scope) => {
-      this.copy ??= new Copy(pageOf(scope), this.needs);
+      this.copy ??= new XmlCopy(pageOf(scope), this.reads);
       const { copy } = this;
       const matches = copy.find(xpath, scope);
       if (starts.length === 0) return matches;

@@ -1,8 +1,9 @@
 import { PackedText } from "../../../model/packed.js";
+import { webUrl } from "../../../model/urls.js";
+import { altText, anchorText } from "./anchor-text.js";
+import { EncodedPage, type PageInfo } from "./markup.js";
 import { Resolver } from "./resolve.js";
-import { type Page, Source } from "./source.js";
-import { allBut, TagReader } from "./tags.js";
-import { altText, anchorText } from "./text.js";
+import { stopsAt, TagReader } from "./tags.js";
 
 const ANCHORS = ["a", "link", "area"] as const;
 const EMBEDS = ["img", "script", "embed", "source", "frame", "iframe", "track"] as const;
@@ -10,17 +11,17 @@ const EMBEDS = ["img", "script", "embed", "source", "frame", "iframe", "track"] 
 export type LinkTag = (typeof ANCHORS)[number] | (typeof EMBEDS)[number];
 
 /** Parallel arrays, in document order. No string in them keeps the page in memory. */
-export interface PageLinks {
+interface PageLinks {
   targets: string[];
   tags: LinkTag[];
   /** What a reader sees in an `a`, the `alt` of an `img` or `area`, else empty. Only when asked for. */
   texts?: string[];
 }
 
-export type PackedLinks = Omit<PageLinks, "targets"> & { targets: PackedText };
+type PackedLinks = Omit<PageLinks, "targets"> & { targets: PackedText };
 
 /** The links as written. Each has its start and its end in `places`. */
-interface Written {
+interface WrittenLinks {
   places: number[];
   tags: LinkTag[];
   texts: string[];
@@ -34,7 +35,7 @@ const ADDRESS_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ...[...ANCHORS, "base"].map((tag) => [tag, "href"] as const),
   ...EMBEDS.map((tag) => [tag, "src"] as const),
 ]);
-const LINKLESS = allBut(ADDRESS_ATTRIBUTES.keys());
+const LINK_TAGS = stopsAt(ADDRESS_ATTRIBUTES.keys());
 
 export function kindOf(tag: LinkTag): "anchor" | "embed" {
   return tag === "a" || tag === "link" || tag === "area" ? "anchor" : "embed";
@@ -44,14 +45,14 @@ export function kindOf(tag: LinkTag): "anchor" | "embed" {
  * Every http(s) link in a page, resolved against its first `<base href>`.
  * Throws a `LimitError` when the number of links times the length of the base is past 128 MB.
  */
-export function findLinks(bytes: Buffer, page: Page, options: { text?: boolean } = {}): PageLinks {
+export function findLinks(bytes: Buffer, page: PageInfo, options: { text?: boolean } = {}): PageLinks {
   const links = findPackedLinks(bytes, page, options);
   return { ...links, targets: links.targets.strings() };
 }
 
 /** What `findLinks` finds, before the targets are made strings. */
-export function findPackedLinks(bytes: Buffer, page: Page, { text = false }: { text?: boolean } = {}): PackedLinks {
-  const source = new Source(bytes, page);
+export function findPackedLinks(bytes: Buffer, page: PageInfo, { text = false }: { text?: boolean } = {}): PackedLinks {
+  const source = new EncodedPage(bytes, page);
   const written = scan(source, text);
   const resolver = new Resolver(page.url, written.base, source);
   const targets = new PackedText(written.tags.length * ROOM_PER_LINK);
@@ -67,14 +68,14 @@ export function findPackedLinks(bytes: Buffer, page: Page, { text = false }: { t
 }
 
 /** No link can be resolved before the page's end, since a late `base` also counts for those before it. */
-function scan(source: Source, withText: boolean): Written {
-  const reader = new TagReader(source.page, ADDRESS_ATTRIBUTES);
-  const written: Written = { places: [], tags: [], texts: [], base: undefined };
-  for (reader.skip(LINKLESS); reader.next(); reader.skip(LINKLESS)) {
+function scan(source: EncodedPage, withText: boolean): WrittenLinks {
+  const reader = new TagReader(source.markup, ADDRESS_ATTRIBUTES);
+  const written: WrittenLinks = { places: [], tags: [], texts: [], base: undefined };
+  for (reader.skip(LINK_TAGS); reader.next(); reader.skip(LINK_TAGS)) {
     const { name, valueStart, valueEnd } = reader;
     if (valueStart < 0) continue;
     if (name === "base") {
-      written.base ??= source.page.slice(valueStart, valueEnd);
+      written.base ??= source.markup.slice(valueStart, valueEnd);
       continue;
     }
     written.places.push(valueStart, valueEnd);
@@ -84,7 +85,27 @@ function scan(source: Source, withText: boolean): Written {
   return written;
 }
 
-function textAt(reader: TagReader, source: Source): string {
+function textAt(reader: TagReader, source: EncodedPage): string {
   if (reader.name === "a") return anchorText(reader, source);
   return reader.name === "img" || reader.name === "area" ? altText(reader, source) : "";
+}
+
+const HEAD_BYTES = 8 * 1024;
+const REFRESH_TAGS = stopsAt(["meta", "base"]);
+
+/** Where a `<meta http-equiv="refresh">` near the page's start leads. Many old sites open with nothing else. */
+export function refreshTarget(bytes: Buffer, page: PageInfo): string | undefined {
+  const source = new EncodedPage(bytes, page);
+  const reader = new TagReader(source.markup.bytes.subarray(0, HEAD_BYTES));
+  let base: string | undefined;
+  for (reader.skip(REFRESH_TAGS); reader.next(); reader.skip(REFRESH_TAGS)) {
+    const href = reader.name === "base" ? reader.attribute("href") : undefined;
+    if (href !== undefined) base ??= webUrl(source.attribute(href), page.url)?.href;
+    if (reader.name !== "meta" || reader.closing) continue;
+    if (reader.attribute("http-equiv")?.trim().toLowerCase() !== "refresh") continue;
+    const content = source.attribute(reader.attribute("content") ?? "");
+    const target = /^\s*[\d.]+[\s;,]+(?:url\s*=\s*)?["']?([^"']+)/i.exec(content)?.[1];
+    return target && webUrl(target, base ?? page.url)?.href;
+  }
+  return undefined;
 }

@@ -1,3 +1,7 @@
+// A page as the link scanner reads it: as bytes, undecoded.
+import { decodeHTML, decodeHTMLAttribute } from "entities/decode";
+import { decodePage, decodePart, mayHideAscii, pageEncoding } from "../encoding.js";
+
 const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, code) => (code >= 0x41 && code <= 0x5a ? code | 0x20 : code));
 
 /** Sets the top bit of a word's lowest zero byte, and of none below it. */
@@ -60,5 +64,85 @@ export class Markup {
   /** A string of its own, with one character for each byte. */
   slice(start: number, end: number): string {
     return this.bytes.toString("latin1", start, end);
+  }
+}
+
+// Tag names are told apart by a numeric key, since making a string of each would take longer than reading its tag.
+
+const KEYS = 1 << 13;
+const LONGEST_KEPT = 16;
+/** For each key, the first name that had it. */
+const known: string[] = new Array(KEYS).fill("");
+
+/** Made of a name's first letter, last letter and length, whatever its case. A few names share one. */
+export function keyOf(bytes: Uint8Array, start: number, end: number): number {
+  return (((bytes[start] as number) & 31) << 8) | (((bytes[end - 1] as number) & 31) << 3) | ((end - start) & 7);
+}
+
+/** Holds 1 at the key of each name. */
+export function nameFilter(names: string[]): Uint8Array {
+  const filter = new Uint8Array(KEYS);
+  for (const name of names) {
+    const key = keyOf(Buffer.from(name), 0, name.length);
+    filter[key] = 1;
+    known[key] ||= name;
+  }
+  return filter;
+}
+
+/** The tag name that lies between `start` and `end`, in lower case. */
+export function nameAt(page: Markup, start: number, end: number): string {
+  const key = keyOf(page.bytes, start, end);
+  const likely = known[key] as string;
+  if (likely.length === end - start && page.spells(start, likely)) return likely;
+  const name = page.slice(start, end).toLowerCase();
+  if (name.length <= LONGEST_KEPT) known[key] ||= name;
+  return name;
+}
+
+/** What is known of a page besides its bytes. */
+export interface PageInfo {
+  url: string;
+  contentType: string | undefined;
+  /** Overrides what the page and its header declare. A byte order mark still wins. */
+  encoding?: string;
+}
+
+const NOT_ASCII = /[\x80-\xff]/;
+const NEEDS_DECODING = /[&\0\x80-\xff]/;
+
+/** A page as bytes in which markup is ASCII, which decodes only the pieces that are asked for. */
+export class EncodedPage {
+  readonly markup: Markup;
+  private readonly recoded: boolean;
+  private known: string | undefined;
+
+  constructor(
+    private readonly bytes: Buffer,
+    private readonly info: PageInfo,
+  ) {
+    const { contentType, encoding } = info;
+    this.recoded = mayHideAscii(bytes, contentType, encoding) && /^(?:UTF-16|ISO-2022-JP)/.test(this.encoding());
+    this.markup = new Markup(this.recoded ? Buffer.from(decodePage(bytes, contentType, this.encoding())) : bytes);
+  }
+
+  /** Found when first asked for: most pages' links never need it. */
+  encoding(): string {
+    this.known ??= pageEncoding(this.bytes, this.info.contentType, this.info.encoding);
+    return this.known;
+  }
+
+  attribute(written: string): string {
+    if (!NEEDS_DECODING.test(written)) return written;
+    return decodeHTMLAttribute(this.characters(written).replaceAll("\0", "\uFFFD"));
+  }
+
+  text(written: string): string {
+    return NEEDS_DECODING.test(written) ? decodeHTML(this.characters(written)).replaceAll("\0", "") : written;
+  }
+
+  private characters(written: string): string {
+    if (!NOT_ASCII.test(written)) return written;
+    return decodePart(Buffer.from(written, "latin1"), this.recoded ? "UTF-8" : this.encoding());
   }
 }

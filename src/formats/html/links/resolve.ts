@@ -2,8 +2,8 @@ import { LimitError } from "../../../model/errors.js";
 import type { PackedText } from "../../../model/packed.js";
 import { webUrl, withoutFragment } from "../../../model/urls.js";
 import { percentEncodeQuery } from "../encoding.js";
+import type { EncodedPage } from "./markup.js";
 import { Shortcut } from "./shortcut.js";
-import type { Source } from "./source.js";
 
 /**
  * Every link may repeat the base, so a small page could ask for gigabytes. This caps the number of links times the
@@ -28,7 +28,7 @@ export class Resolver {
   constructor(
     pageUrl: string,
     baseHref: string | undefined,
-    private readonly source: Source,
+    private readonly source: EncodedPage,
   ) {
     const declared =
       baseHref === undefined ? null : URL.parse(this.parsable(trimmed(source.attribute(baseHref)), pageUrl), pageUrl);
@@ -42,12 +42,12 @@ export class Resolver {
   resolve(start: number, end: number, targets: PackedText): boolean {
     if (start === end) return false;
     this.spend(this.baseCost);
-    return this.shortcut?.resolve(this.source.page, start, end, targets) || this.parse(start, end, targets);
+    return this.shortcut?.resolve(this.source.markup, start, end, targets) || this.parse(start, end, targets);
   }
 
   private parse(start: number, end: number, targets: PackedText): boolean {
     const { source, base } = this;
-    const written = source.page.slice(start, end);
+    const written = source.markup.slice(start, end);
     if (OTHER_SCHEME.test(written)) return false;
     const link = trimmed(source.attribute(written));
     const target = link && !OTHER_SCHEME.test(link) && webUrl(this.parsable(link, base), base);
@@ -87,7 +87,7 @@ function authorityCost(link: string): number {
 }
 
 /** Browsers send a query in the page's encoding, but `URL` knows only UTF-8. */
-function withEncodedQuery(link: string, source: Source): string {
+function withEncodedQuery(link: string, source: EncodedPage): string {
   const start = link.indexOf("?");
   if (start < 0) return link;
   const hash = link.indexOf("#");

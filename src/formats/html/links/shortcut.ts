@@ -18,7 +18,7 @@ const PATH = 2;
 const QUERY = 4;
 const FRAGMENT = 8;
 const ENTITY = 16;
-/** For each byte, the parts of a link in which it needs no second look. */
+/** For each byte, the parts of a link in which it can be copied as it is. */
 const PLAIN = Uint8Array.from({ length: 256 }, (_, code) => {
   const within = (pattern: RegExp, part: number): number => (pattern.test(String.fromCharCode(code)) ? part : 0);
   return (
@@ -60,7 +60,7 @@ export class Shortcut {
     this.queryEnd = href.includes("#") ? href.indexOf("#") : href.length;
   }
 
-  /** Adds the target of the attribute value from `start` to `end`, which isn't empty. False if it takes the parser. */
+  /** Adds the target of the attribute value from `start` to `end`, which isn't empty. False if only the URL parser can resolve it. */
   resolve(page: Markup, start: number, end: number, targets: PackedText): boolean {
     const { bytes, words } = page;
     const out = targets.reserve(this.base.length + end - start + 1);
@@ -92,7 +92,7 @@ export class Shortcut {
   }
 }
 
-/** Past `http://`, `https://` or `//`. */
+/** Where the host starts, after `http://`, `https://` or `//`. */
 function hostStartIn({ bytes, words }: Markup, start: number, end: number): number {
   if (end - start < 8 || words.getInt32(start, true) !== HTTP) {
     return end - start >= 2 && bytes[start] === SLASH && bytes[start + 1] === SLASH ? start + 2 : DECLINED;

@@ -1,11 +1,10 @@
-import { declarationEnd, HIDING_ELEMENTS } from "./hidden.js";
-import { Markup } from "./markup.js";
-import { keyOf, nameAt, nameFilter } from "./names.js";
+import { keyOf, Markup, nameAt, nameFilter } from "./markup.js";
 
 // These stay in this file: V8 doesn't fold imported constants into the loops.
 const BANG = 0x21;
 const DOUBLE_QUOTE = 0x22;
 const SINGLE_QUOTE = 0x27;
+const DASH = 0x2d;
 const SLASH = 0x2f;
 const LESS = 0x3c;
 const EQUALS = 0x3d;
@@ -31,12 +30,12 @@ const ROLES = Uint8Array.from({ length: 256 }, (_, code) => {
   );
 });
 
-const plays = (code: number | undefined, role: number): boolean => ((ROLES[code as number] as number) & role) !== 0;
+const hasRole = (code: number | undefined, role: number): boolean => ((ROLES[code as number] as number) & role) !== 0;
 const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
 
-/** Has `TagReader.skip` stop at start tags with these names, and at those that change how the rest is read. */
-export function allBut(names: Iterable<string>): Uint8Array {
-  return nameFilter([...names, ...HIDING_ELEMENTS.keys(), "svg"]);
+/** A filter that makes `TagReader.skip` stop at start tags with these names, and at those that change how the rest is read. */
+export function stopsAt(names: Iterable<string>): Uint8Array {
+  return nameFilter([...names, ...RAW_TEXT_ELEMENTS.keys(), "svg"]);
 }
 
 /**
@@ -52,7 +51,7 @@ export class TagReader {
   valueStart = -1;
   valueEnd = -1;
   start = 0;
-  /** Past the tag, and past the content of an element that hides tags. */
+  /** Past the tag, and past the content of a raw text element. */
   end = 0;
   readonly page: Markup;
   private nameEnd = 0;
@@ -74,7 +73,7 @@ export class TagReader {
     return ahead;
   }
 
-  /** Passes over text and tags without naming them, up to one that may matter or anything that is no tag. */
+  /** Moves quickly to the next tag that `stops` may hold, or to the next `<` that opens no tag. */
   skip(stops: Uint8Array): void {
     const { page } = this;
     const { bytes, length, lastClose } = page;
@@ -147,18 +146,18 @@ export class TagReader {
     } else if (name === "svg") {
       this.svgDepth = this.closing ? Math.max(this.svgDepth - 1, 0) : this.svgDepth + (this.selfClosing ? 0 : 1);
     } else if (!this.closing && !(this.selfClosing && this.svgDepth > 0)) {
-      this.end = HIDING_ELEMENTS.get(name)?.(page, this.end) ?? this.end;
+      this.end = RAW_TEXT_ELEMENTS.get(name)?.(page, this.end) ?? this.end;
     }
   }
 
-  /** Places the first attribute of that name. Returns the tag's end, which lies past the page's if it has none. */
+  /** Notes where the first `wanted` attribute lies. Returns the tag's end, which lies past the page's if it has none. */
   private readAttributes(from: number, wanted: string): number {
     const { page } = this;
     const { bytes } = page;
     for (let at = from; ; ) {
       const gap = at;
       let code = bytes[at] as number;
-      while (plays(code, BEFORE_NAME)) code = bytes[++at] as number;
+      while (hasRole(code, BEFORE_NAME)) code = bytes[++at] as number;
       if (code === GREATER) {
         this.selfClosing = at > gap && bytes[at - 1] === SLASH;
         return at + 1;
@@ -166,20 +165,20 @@ export class TagReader {
 
       const nameStart = at;
       do code = bytes[++at] as number;
-      while (!plays(code, ENDS_NAME));
+      while (!hasRole(code, ENDS_NAME));
       const isWanted = at - nameStart === wanted.length && this.valueStart < 0 && page.spells(nameStart, wanted);
-      if (code !== EQUALS) while (plays(code, SPACE)) code = bytes[++at] as number;
+      if (code !== EQUALS) while (hasRole(code, SPACE)) code = bytes[++at] as number;
       if (code !== EQUALS) {
         if (isWanted) this.valueStart = this.valueEnd = at;
         continue;
       }
 
       do code = bytes[++at] as number;
-      while (plays(code, SPACE));
+      while (hasRole(code, SPACE));
       const isQuoted = code === DOUBLE_QUOTE || code === SINGLE_QUOTE;
       const valueStart = isQuoted ? at + 1 : at;
       if (isQuoted) at = page.find(code, valueStart);
-      else while (!plays(code, ENDS_VALUE)) code = bytes[++at] as number;
+      else while (!hasRole(code, ENDS_VALUE)) code = bytes[++at] as number;
       if (at > page.lastClose) return page.length + 1;
       if (isWanted) {
         this.valueStart = valueStart;
@@ -192,6 +191,75 @@ export class TagReader {
 
 function endOfName(bytes: Buffer, start: number): number {
   let at = start + 1;
-  while (!plays(bytes[at], ENDS_TAG_NAME)) at++;
+  while (!hasRole(bytes[at], ENDS_TAG_NAME)) at++;
   return at;
+}
+
+const AFTER_NAME = new Set(Buffer.from("\t\n\f\r />"));
+
+/** Finds the end of an element's content, given its start. An element that isn't closed runs to the page's end. */
+type ContentEnd = (page: Markup, from: number) => number;
+
+/** The elements whose content holds no tags. `noscript`, `noframes`, `noembed` and `iframe` hold real links. */
+const RAW_TEXT_ELEMENTS: ReadonlyMap<string, ContentEnd> = new Map([
+  ["script", scriptEnd],
+  ["style", untilEndTag("style")],
+  ["title", untilEndTag("title")],
+  ["textarea", untilEndTag("textarea")],
+  ["xmp", untilEndTag("xmp")],
+  ["plaintext", (page) => page.length],
+]);
+
+/** The end of the comment, doctype or CDATA section that opens with `<!`, `<?` or `</` at `start`. */
+function declarationEnd(page: Markup, start: number, inSvg: boolean): number {
+  const isComment = page.holds(start, "<!--");
+  const isData = inSvg && page.holds(start, "<![CDATA[");
+  for (let at = page.find(GREATER, start); at < page.length; at = page.find(GREATER, at + 1)) {
+    if (isComment ? closesComment(page, start, at) : !isData || page.holds(at - 2, "]]")) return at + 1;
+  }
+  return page.length;
+}
+
+/** The opening dashes may close it too, as in `<!-->`, but not with `!>`. */
+function closesComment(page: Markup, start: number, at: number): boolean {
+  return page.holds(at - 2, "--") || (at - 3 >= start + 4 && page.holds(at - 3, "--!"));
+}
+
+function opensTag(page: Markup, at: number, opening: string): boolean {
+  return page.spells(at, opening) && AFTER_NAME.has(page.bytes[at + opening.length] ?? 0);
+}
+
+function untilEndTag(name: string): ContentEnd {
+  const opening = `</${name}`;
+  return (page, from) => {
+    let at = page.find(LESS, from);
+    while (at < page.length && !opensTag(page, at, opening)) at = page.find(LESS, at + 1);
+    return at;
+  };
+}
+
+function scriptEnd(page: Markup, from: number): number {
+  for (let at = page.find(LESS, from); at < page.length; at = page.find(LESS, at)) {
+    const next = page.bytes[at + 1];
+    if (next === SLASH && opensTag(page, at, "</script")) return at;
+    at = next === BANG && page.holds(at, "<!--") ? escapeEnd(page, at + 2) : at + 1;
+  }
+  return page.length;
+}
+
+/** After `<!--`, a script may write `<script>…</script>` without ending itself. Stops at `-->` or the real end tag. */
+function escapeEnd(page: Markup, from: number): number {
+  const { bytes, length } = page;
+  let nested = false;
+  for (let at = from; at < length; at++) {
+    const code = bytes[at];
+    if (code === DASH && page.holds(at, "-->")) return at;
+    if (code !== LESS) continue;
+    if (opensTag(page, at, "<script")) nested = true;
+    else if (opensTag(page, at, "</script")) {
+      if (!nested) return at;
+      nested = false;
+    }
+  }
+  return length;
 }

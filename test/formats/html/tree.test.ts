@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { parse, serialize } from "parse5";
 import { expect, test } from "vitest";
-import { parsePage } from "../../../../dist/formats/html/fields/tree.js";
+import { parsePage } from "../../../dist/formats/html/tree.js";
 
 function expectSameTree(page: string) {
   expect(serialize(parsePage(page))).toBe(serialize(parse(page, { scriptingEnabled: false })));

@@ -1,4 +1,10 @@
+// The syntax of CSV and TSV: lines, quotes, and the guard against formulas.
 const PADDING = " \t\u00a0\ufeff";
+
+/** Lines keep their ends (LF, CRLF or CR), which belong to the text inside a quoted cell. */
+export function splitLines(text: string): string[] {
+  return text.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? [];
+}
 
 export function quote(text: string): string {
   return `"${text.replaceAll('"', '""')}"`;
@@ -63,4 +69,19 @@ export class RecordSplitter {
     while (at < line.length && line[at] !== this.#delimiter && PADDING.includes(line.charAt(at))) at++;
     return at;
   }
+}
+
+// Apostrophes in front count too, so that text which only looks guarded comes back as it was. A dash alone is text.
+const FORMULA = /^'*(?!-$)[=+\-@\t\r]/;
+const NUMBER = /^[+-](\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+
+/** Puts `'` before text that a spreadsheet would run. */
+export function guard(text: string): string {
+  // Every character that starts a formula sorts before the letters.
+  if (text.charCodeAt(0) > 0x40) return text;
+  return FORMULA.test(text) && !NUMBER.test(text) ? `'${text}` : text;
+}
+
+export function unguard(text: string): string {
+  return text.startsWith("'") && FORMULA.test(text) ? text.slice(1) : text;
 }

@@ -2,8 +2,8 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { seal } from "backtrawl";
 import { expect, test } from "vitest";
-import { isSealed } from "../../../dist/formats/manifest/sealed.js";
-import { folderWith, put } from "../../support/evidence.js";
+import { isSealed } from "../../dist/formats/manifest.js";
+import { folderWith, put } from "../support/evidence.js";
 
 test("a file is sealed if a manifest above it lists it, by whatever path it is reached", async () => {
   const folder = folderWith({ "tables/links.csv": "url", "indexes/a.cdxj": "" });

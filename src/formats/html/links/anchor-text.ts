@@ -1,4 +1,4 @@
-import type { Source } from "./source.js";
+import type { EncodedPage } from "./markup.js";
 import type { TagReader } from "./tags.js";
 
 const names = (list: string): ReadonlySet<string> => new Set(list.split(" "));
@@ -28,7 +28,7 @@ const collapsed = (text: string): string => text.replaceAll("\u00ad", "").replac
  * The text that a reader sees in the anchor that `start` is at, or else the `alt` of its first image that has one.
  * An anchor that isn't closed ends at the next anchor, or with the block, cell or list item around it.
  */
-export function anchorText(start: TagReader, source: Source): string {
+export function anchorText(start: TagReader, source: EncodedPage): string {
   const tags = start.fork();
   const opened = new Map<string, number>();
   let text = "";
@@ -74,6 +74,6 @@ function passOver(tags: TagReader): boolean {
   return true;
 }
 
-export function altText(tags: TagReader, source: Source): string {
+export function altText(tags: TagReader, source: EncodedPage): string {
   return collapsed(source.attribute(tags.attribute("alt") ?? ""));
 }

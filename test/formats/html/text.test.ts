@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pageText } from "../../../../dist/formats/html/fields/text.js";
+import { pageText } from "../../../dist/formats/html/text.js";
 
 test.each([
   ["blocks and line breaks part words", "<p>a</p><p>b<br>c</p><table><td>d<td>e</table>f", "a b c d e f"],

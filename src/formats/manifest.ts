@@ -1,11 +1,13 @@
-import { BacktrawlError } from "../../model/errors.js";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { BacktrawlError } from "../model/errors.js";
 
 const FORMAT_VERSION = 1;
 export const MANIFEST = "manifest.json";
 export const MAX_MANIFEST_BYTES = 256 * 1024 * 1024;
 
 /** One sealed file. The first five keys are arccap's. */
-export interface Entry {
+export interface ManifestEntry {
   /** Null, like `fetched_utc`, for a file that is no download. */
   url: string | null;
   /** Relative to the folder, with `/` between the parts. */
@@ -24,9 +26,9 @@ export interface Entry {
   incidental?: true;
 }
 
-export type Download = Entry & { url: string; fetched_utc: string };
+export type DownloadEntry = ManifestEntry & { url: string; fetched_utc: string };
 
-export const isDownload = (entry: Entry): entry is Download => Boolean(entry.url && entry.fetched_utc);
+export const isDownload = (entry: ManifestEntry): entry is DownloadEntry => Boolean(entry.url && entry.fetched_utc);
 
 export interface Manifest {
   /** Absent in arccap's. */
@@ -34,7 +36,7 @@ export interface Manifest {
   software?: string;
   created_utc: string;
   item: string | null;
-  files: Entry[];
+  files: ManifestEntry[];
 }
 
 /** `manifest.tsr` for the first stamp, then `manifest.2.tsr` and so on. */
@@ -42,7 +44,7 @@ export const stampName = (index: number): string => (index === 0 ? "manifest.tsr
 
 export const isStampName = (file: string): boolean => /^manifest(\.\d+)?\.tsr$/.test(file);
 
-/** The newest manifest and its stamps, which it can't list. */
+/** Whether this is the newest manifest or one of its stamps, which the manifest can't list. */
 export const isOwnProof = (file: string): boolean => file === MANIFEST || isStampName(file);
 
 /** A manifest or stamp that a newer one has replaced. */
@@ -78,7 +80,7 @@ export function parseManifest(bytes: Buffer, name: string): Manifest {
     );
   }
   if (!Array.isArray(json.files)) throw unreadable("it has no list of files");
-  const files = json.files.map((given, index): Entry => {
+  const files = json.files.map((given, index): ManifestEntry => {
     const { url, file, sha256, bytes, fetched_utc, mime, final_url, warc, reason, visibility, incidental } =
       Object(given);
     if (!textOf(file) || !/^[0-9a-f]{64}$/i.test(textOf(sha256) ?? "") || !Number.isSafeInteger(bytes)) {
@@ -104,4 +106,27 @@ export function parseManifest(bytes: Buffer, name: string): Manifest {
     item: textOf(json.item) ?? null,
     files,
   };
+}
+
+function manifestLists(folder: string, file: string): boolean {
+  try {
+    const path = join(folder, MANIFEST);
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile() || stats.size > MAX_MANIFEST_BYTES) return false;
+    const { files } = parseManifest(readFileSync(path), path);
+    return isOwnProof(file) || files.some((entry) => entry.file === file);
+  } catch {
+    // Other tools call their files manifest.json too.
+    return false;
+  }
+}
+
+/** Whether the file is a manifest, a stamp, or listed by a manifest in a folder above it. Nothing may change it then. */
+export function isSealed(path: string): boolean {
+  if (!existsSync(path)) return false;
+  const real = realpathSync(path);
+  for (let below = real, folder = dirname(real); folder !== below; below = folder, folder = dirname(folder)) {
+    if (manifestLists(folder, relative(folder, real).replaceAll(sep, "/"))) return true;
+  }
+  return false;
 }
