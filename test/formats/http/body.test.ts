@@ -73,7 +73,9 @@ test("other bytes that are called HTML stay as they are", async () => {
 });
 
 test("a gzip download stays as it is", async () => {
-  expect(await decode(gzipSync("a,b"), { "content-type": "application/gzip" })).toEqual(gzipSync("a,b"));
+  for (const type of ["application/gzip", "text/html"]) {
+    expect(await all(decodeBody(stream([gzipSync("a,b")]), { "content-type": type }))).toEqual([gzipSync("a,b")]);
+  }
 });
 
 test.each([
