@@ -1,64 +1,125 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import type { Command } from "commander";
+import type { WorkerOptions } from "../cluster/worker.js";
+import { JOBS } from "../jobs/descriptions.js";
+import type { CommandDescription, CommandOptions } from "../jobs/entry.js";
+import { type Flag, SHARED_FLAGS } from "../jobs/flags.js";
 import { VERSION } from "../model/settings.js";
-import { calendar } from "./commands/calendar.js";
-import { capture } from "./commands/capture.js";
-import { crawl } from "./commands/crawl.js";
-import { get } from "./commands/get.js";
-import { graph } from "./commands/graph.js";
-import { harvests } from "./commands/harvests.js";
-import { index } from "./commands/index-folder.js";
-import { links } from "./commands/links.js";
-import { mementos } from "./commands/mementos.js";
-import { platforms } from "./commands/platforms.js";
-import { publish } from "./commands/publish.js";
-import { save } from "./commands/save.js";
-import { scrape } from "./commands/scrape.js";
-import { seal } from "./commands/seal.js";
-import { verify } from "./commands/verify.js";
-import { view } from "./commands/view.js";
-import { worker } from "./commands/worker.js";
-import { examples } from "./flags.js";
+import type { ViewOptions } from "../view/server.js";
 
-/** A command's file only describes it. Its job loads when it runs, so that help comes at once. */
-const GROUPS: Record<string, ((program: Command) => void)[]> = {
-  "Find:": [mementos, calendar],
-  "Extract:": [links, scrape, harvests, graph, platforms],
-  "Collect:": [crawl, get, index],
-  "Prove:": [save, capture, seal, verify, publish],
-  "Look and scale:": [view, worker],
+// Importing a CommonJS package makes Node load a parser for its exports, which slows every start.
+const commander: typeof import("commander") = createRequire(import.meta.url)("commander");
+
+// These two commands are no jobs, but ways to run them. Each goes on until it is stopped.
+const VIEW: CommandDescription<string[], CommandOptions<ViewOptions & { open: boolean }>> = {
+  name: "view",
+  group: "Look and scale",
+  summary: "look at a collection and build a scrape, in the browser",
+  description:
+    "Serves a web app to this machine only, and prints its address: an overview, the archived pages, " +
+    "a selector builder and the link graph. It runs until Ctrl-C.",
+  argument: ["<inputs...>", "collections, crawls, folders, or WARC, ARC and WACZ files"],
+  flags: {
+    Options: [
+      ["--port <n>", "the port on 127.0.0.1 (default: any that is free)", "number"],
+      ["--ca <file>", "also trust this certificate when verifying a seal", "repeated"],
+      ["--no-open", "don't open the browser"],
+    ],
+  },
+  examples: ["view my-collection", "view 2019.warc.gz 2020.warc.gz --port 8080 --no-open"],
+  async run(inputs, { open, ...options }, { print, say }) {
+    const server = await (await import("../view/server.js")).view(inputs, options);
+    const stopped = once(options.signal, "abort");
+    print(`${server.url}\n`);
+    say("Press Ctrl-C to stop.");
+    const { openBrowser } = await import("../view/open-browser.js");
+    if (open) openBrowser(server.url, () => say("No browser could be started. Open the address yourself."));
+    await stopped;
+    await server.close();
+  },
 };
 
-const program = new Command("backtrawl")
+const WORKER: CommandDescription<never, CommandOptions<WorkerOptions>> = {
+  name: "worker",
+  group: "Look and scale",
+  summary: "do the work of runs that have --queue",
+  description:
+    "Takes jobs from links, scrape and crawl until it is stopped. " +
+    "It must have their files under the same paths, and the same version.",
+  flags: {
+    Options: [
+      ["--queue <address>", "redis://host:port; a password may be in BACKTRAWL_QUEUE_PASSWORD", "required"],
+      ["--root <folder>", "refuse paths outside these folders (default: the working folder)", "repeated"],
+      ["--threads <n>", "jobs at once (default: one per core)", "number"],
+      ["-q, --quiet", "show nothing but what stops it"],
+    ],
+  },
+  examples: ["worker --queue redis://head", "worker --queue redis://head --root /archive --root /scratch/study"],
+  run: async (_, options) => (await import("../cluster/worker.js")).worker(options),
+};
+
+function parseNumber(text: string): number {
+  if (text.trim() !== "" && !Number.isNaN(Number(text))) return Number(text);
+  throw new commander.InvalidArgumentError("It must be a number.");
+}
+
+function addFlag(command: Command, heading: string, [term, help, kind]: Flag): void {
+  const option = new commander.Option(term, help).helpGroup(`${heading}:`).makeOptionMandatory(kind === "required");
+  if (kind === "number") option.argParser(parseNumber);
+  if (kind === "repeated") option.argParser<string[]>((value, earlier = []) => [...earlier, value]);
+  command.addOption(option);
+}
+
+const examplesText = (lines: string[]): string =>
+  `\nExamples:\n${lines.map((line) => `  backtrawl ${line}`).join("\n")}`;
+
+/** Nothing that does the work is loaded before the command runs, so that help comes at once. */
+function addCommand(program: Command, described: CommandDescription): void {
+  const { name, group, summary, description, argument, flags = {}, sharedFlags = [], examples } = described;
+  const command = program.command(name).helpGroup(`${group}:`).summary(summary).description(description);
+  if (argument) command.argument(...argument);
+  for (const [heading, own] of Object.entries(flags)) {
+    for (const flag of own) addFlag(command, heading, flag);
+  }
+  const taken = new Set<string>(sharedFlags);
+  for (const [heading, shared] of Object.entries(SHARED_FLAGS)) {
+    for (const [key, flag] of Object.entries<Flag>(shared)) if (taken.has(key)) addFlag(command, heading, flag);
+  }
+  command.addHelpText("after", examplesText(examples)).action(async () => {
+    const { perform } = await import("./perform.js");
+    await perform(described, command.processedArgs[0], command.opts());
+  });
+}
+
+const program = new commander.Command("backtrawl")
   .description("Turns the past and present web into tables.")
   .version(VERSION)
   .helpCommand(false)
   .configureHelp({ subcommandTerm: (command) => command.name() })
   .showHelpAfterError("See --help for the flags and some examples.")
   .exitOverride();
-for (const [heading, commands] of Object.entries(GROUPS)) {
-  program.commandsGroup(heading);
-  for (const add of commands) add(program);
-}
+for (const described of [...JOBS, VIEW, WORKER]) addCommand(program, described);
 program.addHelpText(
   "after",
   `
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 some inputs failed,
 4 broke off and can be resumed, 130 interrupted and can be resumed.
-${examples(
+${examplesText([
   "calendar nytimes.com --from 2020 --to 2020",
   "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique -o links.csv",
   "scrape links.csv --article -o articles.csv",
   "scrape --help",
-)}`,
+])}`,
 );
 
-// Whoever writes hears of a closed pipe through its callback.
+// A closed pipe is reported to the callback of the write, so the error event may be ignored.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) throw error;
+  if (!(error instanceof commander.CommanderError)) throw error;
   process.exitCode = error.exitCode === 0 ? 0 : 2;
 }

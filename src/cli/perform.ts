@@ -1,4 +1,5 @@
-import type { Writable } from "node:stream";
+import { dirname } from "node:path";
+import type { JobDescription, OutputFlags, Shell } from "../jobs/entry.js";
 import {
   ArchiveDownError,
   BacktrawlError,
@@ -10,23 +11,9 @@ import {
 import { withoutCredentials } from "../model/urls.js";
 import type { JobOptions } from "../run/options.js";
 import type { Progress } from "../run/progress.js";
-import type { OutputFlags } from "./flags.js";
 import { progressLine, summaryLines } from "./progress-text.js";
 
-/** What a command hands to its job. */
-export interface Shell {
-  hooks: Required<JobOptions>;
-  output: string | Writable;
-  /** Prints a line on stderr, around the progress line. */
-  say(text: string): void;
-}
-
-export interface Manner {
-  /** What the summary calls a row. Default: `row`. */
-  row?: string;
-  /** How to go on after a stop. Default: by `--resume`, where the command has it and writes a file. */
-  resumeHint?: string;
-}
+type ParsedFlags = OutputFlags & { queue?: string; queueFolder?: string };
 
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
@@ -44,12 +31,31 @@ function explained(error: unknown): string {
 /** Pages and files choose some of what is printed, and must not steer the terminal. */
 const printable = (text: string): string => withoutCredentials(text).replace(/[^\P{Cc}\n]/gu, "\uFFFD");
 
-/** Runs a command's work with progress, failures and a summary on stderr, and ends the process with its exit code. */
+/** Sets the process up for the job, and gives the defaults that only the command has. */
+async function prepare(
+  { work, tuning }: JobDescription,
+  { queue, queueFolder, output }: ParsedFlags,
+): Promise<ParsedFlags> {
+  if (queue !== undefined) await import("../cluster/register-queues.js");
+  const queued = work && queue !== undefined;
+  // With a queue, this process only moves the workers' rows.
+  const wanted = queued ? "bytes" : tuning;
+  if (wanted) {
+    // Node compiles its own modules anew once a flag of V8 has changed, so those that a run needs are loaded first.
+    await import("../run/rows.js");
+    (await import("../run/tuning.js")).tune(wanted);
+  }
+  if (!queued || queueFolder !== undefined || output === undefined || output.startsWith("/dev/")) return {};
+  return { queueFolder: dirname(output) };
+}
+
+/** Runs a command with progress, failures and a summary on stderr, and ends the process with its exit code. */
 export async function perform(
-  flags: OutputFlags,
-  work: (shell: Shell) => Promise<unknown>,
-  { row = "row", resumeHint }: Manner = {},
+  command: JobDescription<unknown, unknown>,
+  argument: unknown,
+  flags: ParsedFlags,
 ): Promise<never> {
+  const { row = "row", resumeHint } = command;
   const { stderr, stdout } = process;
   const file = flags.output === "-" || flags.output === "/dev/stdout" ? undefined : flags.output;
   const stop = new AbortController();
@@ -80,7 +86,7 @@ export async function perform(
     say(explained(error));
     process.exit(1);
   });
-  const hooks: Shell["hooks"] = {
+  const hooks: Required<JobOptions> = {
     signal: stop.signal,
     onNotice: tell,
     onProgress: (latest) => {
@@ -91,10 +97,19 @@ export async function perform(
       say(error.message.startsWith(input) ? error.message : `${input}: ${error.message}`);
     },
   };
+  const shell: Shell = {
+    output: file ?? stdout,
+    columns: stdout.columns,
+    print: (text) => void stdout.write(text),
+    say,
+    setExitCode(exitCode) {
+      process.exitCode = exitCode;
+    },
+  };
 
   let ending: string | undefined;
   try {
-    await work({ hooks, output: file ?? stdout, say });
+    await command.run(argument, { ...flags, ...(await prepare(command, flags)), ...hooks }, shell);
   } catch (error) {
     if (codeOf(error) === "EPIPE") process.exit(0);
     if (!stop.signal.aborted) code = exitCodeOf(error);

@@ -1,14 +1,10 @@
+import { size } from "../formats/size.js";
 import type { Progress } from "../run/progress.js";
 
 const BAR = 20;
 
 const figure = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-export function size(bytes: number): string {
-  const power = Math.min(Math.max(Math.floor(Math.log10(bytes || 1) / 3), 1), 4);
-  return `${(bytes / 1000 ** power).toFixed(1)} ${["kB", "MB", "GB", "TB"][power - 1]}`;
-}
 
 function duration(seconds: number): string {
   if (seconds < 90) return `${seconds < 10 ? seconds.toFixed(1) : Math.round(seconds)} s`;

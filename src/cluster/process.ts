@@ -11,7 +11,7 @@ import { plainError } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
 import type { RateLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
-import { tuneForBytes } from "../run/tuning.js";
+import { tune } from "../run/tuning.js";
 import { type Order, type Outcome, orderPath, resultPath, type Ticket, writeItems } from "./job-files.js";
 import type { Kind } from "./kind.js";
 import { KINDS } from "./kinds.js";
@@ -21,7 +21,7 @@ import { confined, rootGuard } from "./root.js";
 const WANTED_EVERY = 1000;
 
 const { address, roots }: { address: string; roots: string[] } = JSON.parse(process.env.BACKTRAWL_WORKER ?? "{}");
-tuneForBytes();
+tune("bytes");
 const stopping = new AbortController();
 for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stopping.abort());
 // The worker was killed, and another is about to take this job.

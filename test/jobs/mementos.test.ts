@@ -1,6 +1,9 @@
-import { BlockedError, calendar, mementos, scrape } from "backtrawl";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { BlockedError, calendar, calendarSvg, mementos, scrape } from "backtrawl";
 import { expect, test } from "vitest";
 import { pick } from "../support/command.js";
+import { scratchFolder } from "../support/folder.js";
 import { all } from "../support/lists.js";
 import { revisit, scratchFile, warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
@@ -80,4 +83,21 @@ test("calendar shows no days for a site that it couldn't list, rather than empty
   };
   const days = await all(calendar(["hidden.example", "never.example"], options));
   expect([pick(days, "url", "captures"), failed]).toEqual([[["http://never.example/", 0]], ["http://hidden.example/"]]);
+});
+
+test("calendar's writeTo draws the picture that the command draws", async () => {
+  const { address } = await wayback(CAPTURES);
+  const folder = scratchFolder();
+  const svg = calendarSvg(await all(calendar(HOME, { archive: address })));
+  await calendar(HOME, { archive: address }).writeTo(join(folder, "x.svg"));
+  await calendar(HOME, { archive: address }).writeTo(join(folder, "x.txt"), { format: "html" });
+  expect(readFileSync(join(folder, "x.svg"), "utf8")).toBe(svg);
+  expect(readFileSync(join(folder, "x.txt"), "utf8")).toMatch(/^<!doctype html>.*<svg/is);
+});
+
+test("a calendar with a site that failed is drawn before the failure is thrown", async () => {
+  const { address } = await wayback(CAPTURES, { blocked: ["hidden.example"] });
+  const path = join(scratchFolder(), "x.svg");
+  await expect(calendar(["hidden.example", HOME], { archive: address }).writeTo(path)).rejects.toThrow(BlockedError);
+  expect(readFileSync(path, "utf8")).toContain("news.example");
 });

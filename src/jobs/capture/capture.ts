@@ -16,10 +16,6 @@ export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeo
   allowHtml?: boolean;
 }
 
-/**
- * Downloads each URL from the live web, seals the folder, and uploads it if asked. Of `save`'s rows, it takes those
- * that were refused. The first row comes when all of that is done.
- */
 export function capture(inputs: Inputs, options: CaptureOptions): Rows<CaptureRow> {
   const report = openReport(options);
   async function* rows(): AsyncGenerator<CaptureRow, void, undefined> {

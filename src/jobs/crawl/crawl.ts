@@ -4,11 +4,6 @@ import type { CrawlOptions } from "./options.js";
 import { type CrawlRow, pageRows } from "./site-rows.js";
 import { fromSites, pageColumns } from "./tables.js";
 
-/**
- * Crawls whole sites into `dir`, which becomes a collection with `pages.csv`, `skipped.csv` and, given fields,
- * `extracted.csv`. The crawl begins when the first row is asked for. The rows are those of `pages.csv`, and come once
- * it has ended, since only then is it known what links to a page.
- */
 export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
   const columns = pageColumns({ htmlFiles: options?.htmlFiles ?? false });
   return summaryRows(columns, options ?? {}, async function* (report) {

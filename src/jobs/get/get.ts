@@ -2,7 +2,7 @@ import { PassThrough, type Writable } from "node:stream";
 import { onAbort } from "../../net/waiting.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf } from "../../run/output/destination.js";
-import { type GetOptions, planOf } from "./plan.js";
+import type { GetOptions, Plan } from "./plan.js";
 
 /** Where and when a body was captured. */
 export interface Origin {
@@ -19,13 +19,7 @@ export interface Download extends AsyncIterable<Uint8Array> {
   writeTo(output: string | Writable, options?: Pick<OutputOptions, "force">): Promise<Origin>;
 }
 
-/**
- * The body at a URL or memento's address, from the first place that has it: the source, the mirrors, the archives and,
- * with `sha256`, the collection. With `sha256`, no byte is given out before all of them are known to be right.
- */
-export function get(url: string | URL, options: GetOptions = {}): Download {
-  const plan = planOf(url, options);
-
+export function download(plan: Plan, options: GetOptions): Download {
   async function write(destination: string | Writable, signal: AbortSignal | undefined): Promise<Origin> {
     const { search } = await import("./search.js");
     const found = await search(plan, destination, { ...options, signal });

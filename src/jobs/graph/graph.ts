@@ -42,7 +42,6 @@ export interface GraphRows extends Rows<EdgeRow> {
 
 const WRITERS = { gexf, graphml };
 
-/** Counts the links between pages, hosts or domains. Takes links tables, and any input that `links` takes. */
 export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
   const report = openReport(options);
 

@@ -45,7 +45,6 @@ function eachTargetOnce(): LastStep {
   return { take: (part) => [{ ...part, batches: part.batches.map(unseen) }], close: seen.close };
 }
 
-/** Gives a row for each link in each page. */
 export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow> {
   return runJob(inputs, options, () => {
     const { sameSite = false, unique = false, text = false } = options;

@@ -107,7 +107,6 @@ async function* chart(rows: AsyncIterable<PlatformRow>, format: string, report: 
   yield format === "svg" ? platformsSvg(all) : picturePage(TITLE, platformsSvg(all));
 }
 
-/** Counts the links to social media. Takes links tables, and any input that `links` takes. */
 export function platforms(inputs: Inputs, options: PlatformsOptions = {}): PlatformRows {
   const { accounts = false } = options;
   const names = ["period", "platform", ...(accounts ? ["account", "type"] : [])];

@@ -33,7 +33,6 @@ const COLUMNS: Column[] = [
   { name: "error" },
 ];
 
-/** Asks the Wayback Machine to capture each URL now. Needs `IA_S3_ACCESS_KEY` and `IA_S3_SECRET_KEY`. */
 export function save(inputs: Inputs, options: SaveOptions = {}): Rows<SaveRow> {
   return runJob(inputs, options, async () => {
     const { archives, within } = settingsOf(options);

@@ -5,8 +5,7 @@ import { type Rows, runJob } from "../../run/rows.js";
 import { wholeNumber } from "../../run/settings.js";
 import { breakOff } from "./break-off.js";
 import { changesOnly } from "./changes.js";
-import { type ARTICLE_FIELDS, columnsOf, type FieldOptions, type Fields, planOf } from "./plan.js";
-import { withRecipe } from "./recipe.js";
+import { columnsOf, type FieldOptions, type Fields, planOf } from "./plan.js";
 
 export interface ScrapeOptions<F extends Fields = Fields, Article extends boolean = boolean>
   extends ReadOptions,
@@ -31,15 +30,8 @@ export type ScrapeRow<Name extends PropertyKey = string> = {
   error: string | null;
 } & Record<Name, string | null>;
 
-/**
- * Gives the fields of each page. A page that can't be read is a row with `error`.
- * Throws a `SelectorsStoppedError` where the pages stop matching.
- */
-export function scrape<F extends Fields = Fields, Article extends boolean = false>(
-  inputs: Inputs,
-  given: ScrapeOptions<F, Article>,
-): Rows<ScrapeRow<keyof F | (Article extends true ? (typeof ARTICLE_FIELDS)[number] : never)>> {
-  const options = withRecipe(given);
+/** The options hold their recipe's already. */
+export function scrape<Row>(inputs: Inputs, options: ScrapeOptions): Rows<Row> {
   return runJob(inputs, options, async () => {
     const { changes = false, keepGoing } = options;
     const maxEmpty = wholeNumber("--max-empty", options.maxEmpty ?? 10);

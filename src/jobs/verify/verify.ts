@@ -58,7 +58,6 @@ function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
   return `No trusted authority stamped ${proof.file}: the root is unknown. If you trust it, name its certificate with --ca.`;
 }
 
-/** Checks a sealed folder against its manifests and their stamps. It needs no network, and writes nothing. */
 export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
   // Loaded here, so that importing the library does not load the ASN.1 parser.
   const { audit } = await import("../evidence/audit.js");

@@ -1,7 +1,7 @@
-import type { Stamp } from "../jobs/evidence/audit.js";
-import type { Seal } from "../jobs/seal.js";
-import type { Verification } from "../jobs/verify/verify.js";
-import { size } from "./progress-text.js";
+import { size } from "../../formats/size.js";
+import type { Seal } from "../seal/seal.js";
+import type { Verification } from "../verify/verify.js";
+import type { Stamp } from "./audit.js";
 
 function stampLine({ file, authority, time, trusted, root }: Stamp): string {
   return trusted

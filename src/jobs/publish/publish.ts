@@ -1,11 +1,11 @@
-import { isDownload, isEarlierProof, MANIFEST } from "../formats/manifest.js";
-import { BacktrawlError, UsageError } from "../model/errors.js";
-import type { Report } from "../run/report.js";
-import { type Rows, summaryRows } from "../run/rows.js";
-import { isWritable } from "../storage/errors.js";
-import { placeIn, requireFolder } from "./evidence/contents.js";
-import { type CaptureRow, COLUMNS, fileRow } from "./evidence/file-rows.js";
-import type { UploadOptions } from "./evidence/targets.js";
+import { isDownload, isEarlierProof, MANIFEST } from "../../formats/manifest.js";
+import { BacktrawlError, UsageError } from "../../model/errors.js";
+import type { Report } from "../../run/report.js";
+import { type Rows, summaryRows } from "../../run/rows.js";
+import { isWritable } from "../../storage/errors.js";
+import { placeIn, requireFolder } from "../evidence/contents.js";
+import { type CaptureRow, COLUMNS, fileRow } from "../evidence/file-rows.js";
+import type { UploadOptions } from "../evidence/targets.js";
 
 export interface PublishOptions extends UploadOptions {
   /** Also gives the item the files that merely lay in the folder when `capture` sealed it. */
@@ -13,12 +13,12 @@ export interface PublishOptions extends UploadOptions {
 }
 
 async function published(folder: string, options: PublishOptions, report: Report): Promise<CaptureRow[]> {
-  const { audit, someOf } = await import("./evidence/audit.js");
-  const { refusePrivateFiles, refusePrivateUrls, urlsNamedIn } = await import("./evidence/disclosure.js");
-  const { publishCommand, reportUnfinished } = await import("./evidence/finish-command.js");
-  const { takeFolder, unfinishedIn } = await import("./evidence/sealable.js");
-  const { targetsOf } = await import("./evidence/targets.js");
-  const { upload } = await import("./evidence/uploading.js");
+  const { audit, someOf } = await import("../evidence/audit.js");
+  const { refusePrivateFiles, refusePrivateUrls, urlsNamedIn } = await import("../evidence/disclosure.js");
+  const { publishCommand, reportUnfinished } = await import("../evidence/finish-command.js");
+  const { takeFolder, unfinishedIn } = await import("../evidence/sealable.js");
+  const { targetsOf } = await import("../evidence/targets.js");
+  const { upload } = await import("../evidence/uploading.js");
   const targets = await targetsOf(options);
   if (!targets.item && !targets.rmorie && !targets.wayback) {
     throw new UsageError("Say where to send the folder, with --item or --upload.");
@@ -58,7 +58,6 @@ async function published(folder: string, options: PublishOptions, report: Report
   }
 }
 
-/** Checks a sealed folder's digests and uploads it, with a row for each file. What an earlier run sent is not sent again. */
 export function publish(folder: string, options: PublishOptions = {}): Rows<CaptureRow> {
   const rows = summaryRows(COLUMNS, options, async function* (report) {
     yield* await published(folder, options, report);

@@ -1,10 +1,10 @@
-import { isOwnProof } from "../formats/manifest.js";
-import { UsageError } from "../model/errors.js";
-import type { JobOptions } from "../run/options.js";
-import { openReport } from "../run/report.js";
-import type { Stamp } from "./evidence/audit.js";
-import { contentsOf, locate, requireFolder } from "./evidence/contents.js";
-import type { StampOptions } from "./evidence/sealing.js";
+import { isOwnProof } from "../../formats/manifest.js";
+import { UsageError } from "../../model/errors.js";
+import type { JobOptions } from "../../run/options.js";
+import { openReport } from "../../run/report.js";
+import type { Stamp } from "../evidence/audit.js";
+import { contentsOf, locate, requireFolder } from "../evidence/contents.js";
+import type { StampOptions } from "../evidence/sealing.js";
 
 export interface SealOptions extends JobOptions, StampOptions {}
 
@@ -15,14 +15,10 @@ export interface Seal {
   stamps: Stamp[];
 }
 
-/**
- * Lists every file of a folder with its digest in `manifest.json`, and has that stamped. An earlier manifest moves to
- * `proofs/`. An authority that fails is a failure, and the manifest stays.
- */
 export async function seal(folder: string, options: SealOptions = {}): Promise<Seal> {
-  const { reportUnfinished, sealCommand } = await import("./evidence/finish-command.js");
-  const { openSealable, takeFolder } = await import("./evidence/sealable.js");
-  const { sealFolder, stampingOf } = await import("./evidence/sealing.js");
+  const { reportUnfinished, sealCommand } = await import("../evidence/finish-command.js");
+  const { openSealable, takeFolder } = await import("../evidence/sealable.js");
+  const { sealFolder, stampingOf } = await import("../evidence/sealing.js");
   requireFolder(folder);
   const report = openReport(options);
   const work = { report, signal: options.signal, onNotice: options.onNotice, ...stampingOf(options) };

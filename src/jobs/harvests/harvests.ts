@@ -1,18 +1,18 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
-import type { DateInput, Period } from "../model/dates.js";
-import { BacktrawlError, UsageError } from "../model/errors.js";
-import { batchOf, type Column } from "../model/rows.js";
-import type { JobOptions, OutputOptions } from "../run/options.js";
-import { failedListOf } from "../run/output/failed-list.js";
-import { writeTable } from "../run/output/write-table.js";
-import type { Report } from "../run/report.js";
-import { type Rows, summaryRows } from "../run/rows.js";
-import { listOf, namesIn, oneOf } from "../run/settings.js";
-import { findInstances, type Selection, STATES, WITH_CONTENT } from "../services/wct/instances.js";
-import { filesOf } from "../services/wct/store.js";
-import { type WallClock, wallClock } from "../services/wct/wall-clock.js";
+import type { DateInput, Period } from "../../model/dates.js";
+import { BacktrawlError, UsageError } from "../../model/errors.js";
+import { batchOf, type Column } from "../../model/rows.js";
+import type { JobOptions, OutputOptions } from "../../run/options.js";
+import { failedListOf } from "../../run/output/failed-list.js";
+import { writeTable } from "../../run/output/write-table.js";
+import type { Report } from "../../run/report.js";
+import { type Rows, summaryRows } from "../../run/rows.js";
+import { listOf, namesIn, oneOf } from "../../run/settings.js";
+import { findInstances, type Selection, STATES, WITH_CONTENT } from "../../services/wct/instances.js";
+import { filesOf } from "../../services/wct/store.js";
+import { type WallClock, wallClock } from "../../services/wct/wall-clock.js";
 
 export interface HarvestsOptions extends JobOptions {
   /** The Web Curator Tool's database, as `postgres://user@host/Dwct`. The `PG*` variables fill in what it leaves out. */
@@ -77,7 +77,6 @@ function selectionOf(options: HarvestsOptions, clock: WallClock): Selection {
   };
 }
 
-/** Lists harvests from a Web Curator Tool database, and their files. One whose files are missing is a failure. */
 export function harvests(options: HarvestsOptions = {}): Rows<HarvestRow> {
   const { db, schema = "db_wct", signal, onNotice = () => {} } = options;
   const missing: object[] = [];

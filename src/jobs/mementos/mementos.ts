@@ -1,13 +1,13 @@
-import { type Memento, mementoUri } from "../model/archive.js";
-import { isSuccess } from "../model/capture.js";
-import { isoDate, parsePeriod } from "../model/dates.js";
-import { UsageError } from "../model/errors.js";
-import { batchOf, type Column } from "../model/rows.js";
-import { listedEngine } from "../run/engines/listed.js";
-import type { Inputs } from "../run/inputs/inputs.js";
-import type { ArchiveOptions, JobOptions, ListOptions, TableOptions } from "../run/options.js";
-import { type Rows, runJob } from "../run/rows.js";
-import { namesIn } from "../run/settings.js";
+import { type Memento, mementoUri } from "../../model/archive.js";
+import { isSuccess } from "../../model/capture.js";
+import { isoDate, parsePeriod } from "../../model/dates.js";
+import { UsageError } from "../../model/errors.js";
+import { batchOf, type Column } from "../../model/rows.js";
+import { listedEngine } from "../../run/engines/listed.js";
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { ArchiveOptions, JobOptions, ListOptions, TableOptions } from "../../run/options.js";
+import { type Rows, runJob } from "../../run/rows.js";
+import { namesIn } from "../../run/settings.js";
 
 export interface MementosOptions extends JobOptions, TableOptions, ListOptions, ArchiveOptions {
   /** Statuses such as `404` or `3xx`, or `any`. A revisit has its original's. Default: `2xx`. */
@@ -59,7 +59,6 @@ function rowOf({ url, timestamp, status, mime, digest, archive }: Memento): Meme
   return { url, date, status: status ?? null, mime: mime || null, digest: digest || null, memento };
 }
 
-/** Lists what an archive holds of each URL: by default, its first good capture of each day. */
 export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<MementoRow> {
   return runJob(urls, options, () => {
     const [status = [], mime = []] = [options.status, options.mime].map((list) =>

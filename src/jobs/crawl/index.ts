@@ -1,0 +1,83 @@
+import { UnavailableError } from "../../model/errors.js";
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { Rows } from "../../run/rows.js";
+import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
+import { ARCHIVE, CONNECTIONS, DELAY, FIELDS } from "../flags.js";
+import { parseFields } from "../scrape/plan.js";
+import type { CrawlOptions } from "./options.js";
+import type { CrawlRow } from "./site-rows.js";
+
+export type { CrawlOptions, CrawlRow };
+
+/**
+ * Crawls whole sites into `dir`, which becomes a collection with `pages.csv`, `skipped.csv` and, given fields,
+ * `extracted.csv`. The crawl begins when the first row is asked for. The rows are those of `pages.csv`, and come once
+ * it has ended, since only then is it known what links to a page.
+ */
+export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
+  return lazyRows(async () => (await import("./crawl.js")).crawl(urls, options));
+}
+
+const RESUME_HINT = "The same command goes on from here.";
+
+describeJob({
+  name: "crawl",
+  group: "Collect",
+  summary: "crawl a whole site, live or as it was, into tables and a collection",
+  description:
+    "Makes the folder a collection, with pages.csv (url, depth, status, content_type, encoding, links_in, " +
+    "links_out, duplicate_of, date, read_from, error), skipped.csv and, given fields, extracted.csv. " +
+    "The same command again resumes.",
+  argument: ["<urls...>", "start URLs, tables of them, or - for stdin"],
+  flags: {
+    Options: [["-d, --dir <folder>", "where the crawl goes", "required"]],
+    "What to fetch": [
+      ["--scope <scope>", "prefix: under the start's folder (default); host; or domain, with subdomains"],
+      ["--depth <n>", "the most links from a start (default: 10)", "number"],
+      ["--max-pages <n>", "the most pages to fetch from one site", "number"],
+      ["--follow <regex>", "fetch only URLs that match", "repeated"],
+      ["--exclude <regex>", "fetch no URL that matches", "repeated"],
+      ["--follow-in <selector>", "follow only the links inside these elements", "repeated"],
+      [
+        "--skip-ext <list>",
+        "extensions not to fetch, or none (default: default, for media, documents, code)",
+        "repeated",
+      ],
+      ["--ignore-param <names>", "query parameters to take out of links; * is a wildcard", "repeated"],
+      ["--max-url-length <n>", "fetch no longer URL (default: 255)", "number"],
+      ["--sitemap", "add the pages in the site's sitemaps as starts"],
+      ["--ignore-robots", "read no robots.txt"],
+      ["--retry", "ask again for pages that failed for a reason that may pass"],
+    ],
+    "What to keep": [
+      ["--match <regex>", "index and extract only URLs that match; others are still followed", "repeated"],
+      ["--near-duplicates", "mark pages with nearly an earlier page's text, and don't extract them"],
+      ["--html-files", "also save each page under html/"],
+    ],
+    Network: [
+      CONNECTIONS,
+      DELAY,
+      ["--threads <n>", "threads that parse pages (default: one less than the cores, from 1 to 3)", "number"],
+      ["--mode <mode>", "without --at: live-only (default), fallback, archive-first or archive-only"],
+    ],
+  },
+  sharedFlags: [...FIELDS, ...ARCHIVE, "at", "within", "column", "queue", "shard", "exact", "quiet"],
+  examples: [
+    "crawl https://example.org/blog/ -d blog -f title=//h1 -f 'text=article p'",
+    "crawl example.org -d news --match '/20\\d\\d/' --article --near-duplicates --sitemap",
+    "crawl example.org -d site-2005 --at 2005-06-01 --within 90d --html-files",
+  ],
+  resumeHint: RESUME_HINT,
+  async run(urls: string[], { field = [], ...options }: CommandOptions<CrawlOptions & { field?: string[] }>, shell) {
+    const { crawlSites } = await import("./sites.js");
+    const { openReport } = await import("../../run/report.js");
+    try {
+      await crawlSites(urls, { ...options, fields: parseFields(field) }, openReport(options));
+    } catch (error) {
+      if (!(error instanceof UnavailableError)) throw error;
+      // A site that went down is a break-off, as an archive is.
+      shell.setExitCode(4);
+      throw new UnavailableError(`${error.message} ${RESUME_HINT}`);
+    }
+  },
+});

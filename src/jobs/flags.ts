@@ -1,0 +1,134 @@
+// Flags that several commands share, each described once. Defaults belong to the jobs, and are only named here.
+
+/** A flag's value is one text, unless it is a `number` or may be `repeated`. A `required` flag must be given. */
+export type Flag = [term: string, help: string, kind?: "number" | "repeated" | "required"];
+
+/** Flags by their heading in the help. */
+export type FlagGroups = Record<string, Flag[]>;
+
+export const CONNECTIONS: Flag = [
+  "--connections <n>",
+  "requests to one host at a time (default: 2 if public, else 16)",
+  "number",
+];
+export const DELAY: Flag = [
+  "--delay <seconds>",
+  "between requests to one host (default: 0.25 if public, else 0)",
+  "number",
+];
+
+/** Every command shows the ones that it takes in this order. */
+export const SHARED_FLAGS = {
+  Fields: {
+    field: [
+      "-f, --field <name=selector>",
+      "a column, by CSS or XPath; the same name again is an alternative",
+      "repeated",
+    ],
+    each: ["--each <selector>", "a row per match of this, with the fields looked up inside it"],
+    split: ["--split", "a row per match of the fields, whose counts must agree"],
+    drop: ["--drop <selector>", "take these elements out of the page first", "repeated"],
+    html: ["--html", "give the matches' HTML instead of their text"],
+    article: ["--article", "add title, author, published and text, found without a selector"],
+    optional: ["--optional <name>", "a field that a page may lack", "repeated"],
+    encoding: ["--encoding <name>", "read pages in this encoding, whatever they declare"],
+    recipe: ["--recipe <file>", "read options from a JSON file; flags go first"],
+  },
+  Dates: {
+    from: ["--from <date>", "the first date, in UTC: 2020, 2020-10, 2020-10-01 or ISO 8601"],
+    to: ["--to <date>", "the last date, included whole"],
+    per: ["--per <period>", "a URL's first capture per day (default), month or year, or all"],
+    at: ["--at <date>", "read the good memento nearest this date"],
+    within: ["--within <span>", "how far from its date a capture may lie: 12h, 30d (default), any"],
+  },
+  Inputs: {
+    scope: ["--scope <scope>", "what a URL lists: exact (default), prefix, host or domain"],
+    column: ["--column <name>", "a table's column of inputs (default: memento, warc, target or url)"],
+    carry: ["--carry <names>", "columns to copy from a table to the output", "repeated"],
+    originals: ["--originals <folder>", "also look here for the originals of revisit records", "repeated"],
+    threads: ["--threads <n>", "threads that read pages (default: one per core, up to 8)", "number"],
+  },
+  Network: {
+    archive: [
+      "--archive <archive>",
+      "wayback (default), commoncrawl, an address, a folder or a file; several are asked in order",
+      "repeated",
+    ],
+    mode: ["--mode <mode>", "for a URL with no date: fallback (default), archive-first, archive-only or live-only"],
+    collection: ["--collection <folder>", "keep what is fetched here (default: mementos only, in the cache)"],
+    rate: ["--rate <n>", "mementos a minute (default: 480 from a public archive)", "number"],
+    connections: CONNECTIONS,
+    delay: DELAY,
+    timeout: ["--timeout <seconds>", "how long one request may take", "number"],
+    userAgent: ["--user-agent <text>", "what to tell servers about this client"],
+  },
+  "Several machines": {
+    queue: ["--queue <address>", "hand the work to `backtrawl worker`s, through redis://host:port"],
+    queueFolder: ["--queue-folder <folder>", "shared storage for jobs and results (default: the output's folder)"],
+    shard: ["--shard <k/n>", "do share K of N, from 1/N to N/N, at 1/N of the rate"],
+  },
+  Output: {
+    output: ["-o, --output <file>", "write here, in the format of its extension (default: stdout)"],
+    format: ["--format <format>", "csv (default), tsv, jsonl or parquet"],
+    force: ["--force", "replace an existing file"],
+    resume: ["--resume", "continue the file, and try passing failures again"],
+    exact: ["--exact", "put no ' before text that a spreadsheet would run"],
+    quiet: ["-q, --quiet", "show failures only, with no progress or summary"],
+    /** For a file that is written whole or not at all. A stopped run leaves none, so `--resume` starts one. */
+    restart: ["--resume", "start the file again, if a stopped run left none"],
+  },
+} satisfies Record<string, Record<string, Flag>>;
+
+type SharedGroups = typeof SHARED_FLAGS;
+export type SharedFlag = { [Heading in keyof SharedGroups]: keyof SharedGroups[Heading] }[keyof SharedGroups];
+
+export const FIELDS: SharedFlag[] = [
+  "field",
+  "each",
+  "split",
+  "drop",
+  "html",
+  "article",
+  "optional",
+  "encoding",
+  "recipe",
+];
+export const ARCHIVE: SharedFlag[] = ["archive", "rate", "timeout", "userAgent"];
+export const LISTING: SharedFlag[] = ["from", "to", "scope", "column", "carry", "originals", ...ARCHIVE];
+/** What goes with any command that reads pages from any input. */
+export const READING: SharedFlag[] = [
+  ...LISTING,
+  "per",
+  "at",
+  "within",
+  "threads",
+  "mode",
+  "collection",
+  "connections",
+  "delay",
+];
+export const CLUSTER: SharedFlag[] = ["queue", "queueFolder", "shard"];
+export const OUTPUT: SharedFlag[] = ["output", "format", "force", "exact", "quiet"];
+
+/** The help for an argument that takes any input. */
+export const INPUTS = "URLs, mementos, WARC, ARC or WACZ files, folders, tables of these, or - for stdin";
+
+// For capture, seal, verify and publish.
+export const CA: Flag = ["--ca <file>", "also trust this root, beside FreeTSA's and Node's", "repeated"];
+export const TSA: Flag = [
+  "--tsa <url>",
+  "a time-stamping authority, or none; each one given stamps (default: FreeTSA)",
+  "repeated",
+];
+export const UPLOADS: FlagGroups = {
+  Uploads: [
+    ["--item <id>", "upload to this archive.org item, which is public (needs IA_S3_ACCESS_KEY, IA_S3_SECRET_KEY)"],
+    ["--meta <key=value>", "metadata for a new item, such as title, creator or licenseurl", "repeated"],
+    ["--upload <services>", "wayback (Save Page Now), rmorie (needs MORIE_ARCHIVE_KEY) or both", "repeated"],
+    ["--reason <text>", "why the files are kept; rmorie needs 20 characters"],
+    ["--visibility <who>", "at rmorie: public (default) or private"],
+    ["--archive <address>", "another Wayback Machine to ask, at an address that ends in /web"],
+    ["--rate <n>", "captures a minute to ask of Save Page Now (default: 6)", "number"],
+  ],
+  Network: [["--timeout <seconds>", "how long one download or upload may take (default: 600)", "number"]],
+};

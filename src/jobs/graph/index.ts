@@ -1,0 +1,38 @@
+import type { Inputs } from "../../run/inputs/inputs.js";
+import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { INPUTS, OUTPUT, READING } from "../flags.js";
+import type { GraphOptions, GraphRows } from "./graph.js";
+
+export type { EdgeRow } from "../../formats/graphs.js";
+export type { GraphOptions };
+
+/** Counts the links between pages, hosts or domains. Takes links tables, and any input that `links` takes. */
+export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
+  return lazyRows(async () => (await import("./graph.js")).graph(inputs, options));
+}
+
+describeJob({
+  name: "graph",
+  group: "Extract",
+  summary: "count the links between pages, hosts or domains",
+  description: "Gives period, source, target, kind, weight. -o with .gexf or .graphml writes the graph for Gephi.",
+  argument: ["<inputs...>", `links tables, or what links reads: ${INPUTS}`],
+  flags: {
+    Options: [
+      ["--level <level>", "what a node is: page, host or domain (default)"],
+      ["--by <period>", "year, month or day, by harvest_start or else date (default: one period)"],
+      ["--kind <kind>", "count only anchor or only embed"],
+      ["--min-weight <n>", "leave out edges of fewer links", "number"],
+      ["--self-links", "keep links that stay inside one node"],
+      ["--nodes <file>", "also write the nodes, with degrees and PageRank"],
+    ],
+  },
+  sharedFlags: [...READING.filter((name) => name !== "carry"), ...OUTPUT, "restart"],
+  examples: [
+    "graph links.parquet --by year --min-weight 3 -o web.gexf",
+    "graph harvests/ --level host --kind anchor -o edges.csv --nodes nodes.csv",
+  ],
+  row: "edge",
+  resumeHint: "",
+  run: writeRows(graph),
+});

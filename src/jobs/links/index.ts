@@ -1,0 +1,39 @@
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { Rows } from "../../run/rows.js";
+import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { CLUSTER, INPUTS, OUTPUT, READING } from "../flags.js";
+import type { LinkRow, LinksOptions } from "./links.js";
+
+export type { LinkRow, LinksOptions };
+
+/** Gives a row for each link in each page. */
+export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow> {
+  return lazyRows(async () => (await import("./links.js")).links(inputs, options));
+}
+
+describeJob({
+  name: "links",
+  group: "Extract",
+  summary: "list every link in some pages",
+  description: "Gives a row per link: read_from, date, source, target, kind, tag, memento.",
+  argument: ["<inputs...>", INPUTS],
+  flags: {
+    Options: [
+      ["--kind <kind>", "anchor (a, link, area) or embed (images, scripts, frames…)"],
+      ["--same-site", "only links that stay on their page's registrable domain"],
+      ["--match <regex>", "only links whose target matches"],
+      ["--unique", "each target once, whatever its fragment, scheme or www."],
+      ["--text", "add each link's text"],
+    ],
+  },
+  sharedFlags: [...READING, ...CLUSTER, ...OUTPUT, "resume"],
+  examples: [
+    "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique --match /2020/",
+    "links harvests/ -o links.parquet --resume",
+    "links harvests/ --queue redis://head -o links.parquet --resume",
+  ],
+  row: "link",
+  work: new URL("./work.js", import.meta.url),
+  tuning: "bytes",
+  run: writeRows(links),
+});

@@ -1,0 +1,34 @@
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { Rows } from "../../run/rows.js";
+import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { LISTING, OUTPUT } from "../flags.js";
+import type { MementoRow, MementosOptions } from "./mementos.js";
+
+export type { MementoRow, MementosOptions };
+
+/** Lists what an archive holds of each URL: by default, its first good capture of each day. */
+export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<MementoRow> {
+  return lazyRows(async () => (await import("./mementos.js")).mementos(urls, options));
+}
+
+describeJob({
+  name: "mementos",
+  group: "Find",
+  summary: "list what an archive holds of some URLs",
+  description: "Lists each URL's first good capture of each day: url, date, status, mime, digest, memento.",
+  argument: ["<urls...>", "URLs, tables of them, or - for stdin; a WARC file or folder lists its own captures"],
+  flags: {
+    Options: [
+      ["--status <statuses>", "such as 404 or 3xx, or any (default: 2xx, revisits included)", "repeated"],
+      ["--mime <types>", "such as text/html or image/*", "repeated"],
+      ["--changed", "leave out a capture with the same content as the one before it"],
+    ],
+  },
+  sharedFlags: [...LISTING, "per", ...OUTPUT, "resume"],
+  examples: [
+    "mementos nytimes.com --from 2020-10 --to 2020-12",
+    "mementos epa.gov/climatechange/ --scope prefix --per year --mime text/html -o pages.csv",
+  ],
+  row: "memento",
+  run: writeRows(mementos),
+});

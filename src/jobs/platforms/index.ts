@@ -1,0 +1,31 @@
+import type { Inputs } from "../../run/inputs/inputs.js";
+import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { INPUTS, OUTPUT, READING } from "../flags.js";
+import type { PlatformRow, PlatformRows, PlatformsOptions } from "./platforms.js";
+
+export type { PlatformRow, PlatformsOptions };
+
+/** Counts the links to social media. Takes links tables, and any input that `links` takes. */
+export function platforms(inputs: Inputs, options: PlatformsOptions = {}): PlatformRows {
+  return lazyRows(async () => (await import("./platforms.js")).platforms(inputs, options));
+}
+
+describeJob({
+  name: "platforms",
+  group: "Extract",
+  summary: "count the links to social media",
+  description: "Gives period, platform, links, pages, sites, share. -o with .svg or .html draws the shares.",
+  argument: ["<inputs...>", `links tables, or what links reads: ${INPUTS}`],
+  flags: {
+    Options: [
+      ["--by <period>", "year, month or day, by harvest_start or else date (default: one period)"],
+      ["--kind <kind>", "count only anchor or only embed"],
+      ["--accounts", "a row per account, apart from share buttons and widgets"],
+      ["--list <file>", "a table of platform and host, instead of the built-in list"],
+    ],
+  },
+  sharedFlags: [...READING.filter((name) => name !== "carry"), ...OUTPUT, "restart"],
+  examples: ["platforms links.parquet --by year -o platforms.svg", "platforms harvests.csv --accounts -o accounts.csv"],
+  resumeHint: "",
+  run: writeRows(platforms),
+});

@@ -1,0 +1,52 @@
+import type { Inputs } from "../../run/inputs/inputs.js";
+import type { Rows } from "../../run/rows.js";
+import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
+import { CLUSTER, FIELDS, INPUTS, OUTPUT, READING } from "../flags.js";
+import { type ARTICLE_FIELDS, type Fields, parseFields } from "./plan.js";
+import { withRecipe } from "./recipe.js";
+import type { ScrapeOptions, ScrapeRow } from "./scrape.js";
+
+export type { Fields, ScrapeOptions, ScrapeRow };
+
+/**
+ * Gives the fields of each page. A page that can't be read is a row with `error`.
+ * Throws a `SelectorsStoppedError` where the pages stop matching.
+ */
+export function scrape<F extends Fields = Fields, Article extends boolean = false>(
+  inputs: Inputs,
+  given: ScrapeOptions<F, Article>,
+): Rows<ScrapeRow<keyof F | (Article extends true ? (typeof ARTICLE_FIELDS)[number] : never)>> {
+  const options = withRecipe(given);
+  return lazyRows(async () => (await import("./scrape.js")).scrape(inputs, options));
+}
+
+describeJob({
+  name: "scrape",
+  group: "Extract",
+  summary: "take fields from pages, by selector or as articles",
+  description:
+    "Gives a row per page: url, date, read_from, status, the fields, error. " +
+    "Breaks off, with exit code 4, where the selectors stop matching.",
+  argument: ["<inputs...>", INPUTS],
+  flags: {
+    Options: [
+      ["--changes", "only rows that differ from their URL's previous capture"],
+      ["--max-empty <n>", "break off after so many pages in a row with no match (default: 10)", "number"],
+      ["--keep-going", "never break off; write empty cells instead"],
+    ],
+  },
+  sharedFlags: [...FIELDS, ...READING, ...CLUSTER, ...OUTPUT, "resume"],
+  examples: [
+    "scrape links.csv -f title=h1 -f author=.byline -f author=//address -o stories.csv --resume",
+    "scrape links.csv --article -o articles.jsonl",
+    "scrape nytimes.com --at 2020-11-04 --each article -f headline=h2 -f 'link=a::attr(href)'",
+    "scrape example.org/terms --from 2015 --per month -f terms=main --changes",
+  ],
+  work: new URL("./work.js", import.meta.url),
+  tuning: "trees",
+  run: (
+    inputs: string[],
+    { field = [], ...options }: CommandOptions<ScrapeOptions & { field?: string[] }>,
+    { output },
+  ) => scrape(inputs, { ...options, fields: parseFields(field) }).writeTo(output, options),
+});

@@ -1,0 +1,28 @@
+import { type CommandOptions, describeJob } from "../entry.js";
+import { CA } from "../flags.js";
+import type { Verification, VerifyOptions } from "./verify.js";
+
+export type { Verification, VerifyOptions };
+
+/** Checks a sealed folder against its manifests and their stamps. It needs no network, and writes nothing. */
+export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
+  return (await import("./verify.js")).verify(folder, options);
+}
+
+describeJob({
+  name: "verify",
+  group: "Prove",
+  summary: "check a sealed folder's files and timestamp, offline",
+  description: "Exits 0 only if every digest holds, no file is unlisted and a trusted authority stamped the manifest.",
+  argument: ["<folder>", "a folder from capture, seal or arccap"],
+  flags: { Options: [CA, ["--digests-only", "ask for no trusted stamp, as for a folder captured with --tsa none"]] },
+  sharedFlags: ["quiet"],
+  examples: ["verify evidence", "verify evidence --ca university-root.pem"],
+  row: "file",
+  async run(folder: string, options: CommandOptions<VerifyOptions>, { print, setExitCode }) {
+    const { verificationText } = await import("../evidence/verdict-text.js");
+    const found = await verify(folder, options);
+    print(verificationText(folder, found, options.digestsOnly));
+    setExitCode(found.ok ? 0 : 1);
+  },
+});
