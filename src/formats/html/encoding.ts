@@ -38,10 +38,12 @@ export function pageEncoding(bytes: Uint8Array, contentType: string | undefined,
   return detectedEncoding(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
 }
 
+export const isXhtml = (contentType: string | undefined): boolean => /xhtml\+xml/i.test(contentType ?? "");
+
 /** The page as text for an HTML parser, to which XHTML's `<script/>` would hide all that follows. */
 export function decodePage(bytes: Uint8Array, contentType: string | undefined, encoding?: string): string {
   const text = codecs().legacyHookDecode(bytes, pageEncoding(bytes, contentType, encoding));
-  return /xhtml\+xml/i.test(contentType ?? "") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text;
+  return isXhtml(contentType) ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text;
 }
 
 /** Decodes bytes from the middle of a page, such as an attribute's value. */

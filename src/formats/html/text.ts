@@ -1,21 +1,17 @@
+// The text that a reader sees in a page's tree.
+
 import { bodyOf, type Element, isElement, isText, type Parent, parsePage } from "./tree.js";
+import { BLOCKS, collapse, hides } from "./visibility.js";
 
-const words = (list: string): Set<string> => new Set(list.split(/\s+/));
-
-const NEVER_SHOWN = words("script style template head title desc noscript noframes noembed iframe datalist rp");
-
-const BLOCKS = words(`address article aside blockquote body br button caption center dd details dialog dir div dl dt
-  fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main marquee menu nav ol
-  optgroup option p plaintext pre search section select summary table tbody td text textarea tfoot th thead tr ul xmp`);
-
-const HIDING_STYLE = /(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\s*(?:!\s*important\s*)?(?:;|$)/i;
-
-/** Whether the element's own markup hides it. Style sheets are not read. */
-export function isHidden(element: Element): boolean {
-  if (NEVER_SHOWN.has(element.tagName)) return true;
-  return element.attrs.some(({ name, value }) => {
-    return name === "hidden" ? value !== "until-found" : name === "style" && HIDING_STYLE.test(value);
-  });
+/** Whether the element's own markup hides it. */
+export function isHidden({ tagName, attrs }: Element): boolean {
+  let hidden: string | undefined;
+  let style: string | undefined;
+  for (const { name, value } of attrs) {
+    if (name === "hidden") hidden = value;
+    else if (name === "style") style = value;
+  }
+  return hides(tagName, hidden, style);
 }
 
 /** Whether the element parts the words before it from those after it. */
@@ -23,26 +19,27 @@ export function isBlock(element: Element): boolean {
   return BLOCKS.has(element.tagName);
 }
 
-/** One space for each run of white space, no-break spaces too, and no soft hyphens. */
-export function collapse(text: string): string {
-  return text
-    .replaceAll("\u00ad", "")
-    .replace(/\s{2,}|[^\S ]/g, " ")
-    .trim();
-}
-
-function shownText(parent: Parent): string {
+/** The text under `parent` that isn't hidden, with `gap` around each block. */
+function shownText(parent: Parent, gap: string): string {
   let text = "";
   for (const child of parent.childNodes) {
     if (isText(child)) text += child.value;
-    else if (isElement(child) && !isHidden(child)) text += isBlock(child) ? ` ${shownText(child)} ` : shownText(child);
+    else if (isElement(child) && !isHidden(child)) {
+      text += isBlock(child) ? gap + shownText(child, gap) + gap : shownText(child, gap);
+    }
   }
   return text;
 }
 
 /** The text that a reader would see of `parent`, were it shown itself. */
 export function textOf(parent: Parent): string {
-  return collapse(shownText("content" in parent ? parent.content : parent));
+  return collapse(shownText("content" in parent ? parent.content : parent, " "));
+}
+
+/** The same text, as a line for each block. */
+export function textLines(parent: Parent): string[] {
+  // The parser leaves no NUL in any text.
+  return shownText(parent, "\0").split("\0").map(collapse).filter(Boolean);
 }
 
 /** The text that a reader sees of a whole page. Throws a `LimitError` for a page past the parser's limits. */

@@ -1,7 +1,8 @@
 import { captureIn, mementosIn } from "../../collection/catalog-archive.js";
 import { decodePage } from "../../formats/html/encoding.js";
-import { collapse, isBlock, isHidden } from "../../formats/html/text.js";
-import { bodyOf, type Document, isElement, isText, type Parent, parsePage } from "../../formats/html/tree.js";
+import { textLines } from "../../formats/html/text.js";
+import { bodyOf, type Document, parsePage } from "../../formats/html/tree.js";
+import { collapse } from "../../formats/html/visibility.js";
 import { type Capture, isHtml, mediaType, readBody } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { BacktrawlError } from "../../model/errors.js";
@@ -48,16 +49,6 @@ export const treeOf = async (capture: Capture): Promise<Document> => parsePage(a
 
 export const isTextType = (type: string): boolean => /^text\/|[/+](json|xml|javascript|x-javascript)$/.test(type);
 
-function blockText(parent: Parent): string {
-  let text = "";
-  for (const child of parent.childNodes) {
-    if (isText(child)) text += child.value.replaceAll("\n", " ");
-    else if (isElement(child) && !isHidden(child))
-      text += isBlock(child) ? `\n${blockText(child)}\n` : blockText(child);
-  }
-  return text;
-}
-
 /** The text that a reader sees, a line for each block. */
 export async function captureText(holdings: Holdings, ref: CaptureRef): Promise<string[]> {
   const capture = await openCapture(holdings, ref);
@@ -65,6 +56,6 @@ export async function captureText(holdings: Holdings, ref: CaptureRef): Promise<
   if (type && !isHtml(type) && !isTextType(type))
     throw new BacktrawlError(`It is ${type}, which has no text to compare.`);
   const body = isHtml(type) ? bodyOf(await treeOf(capture)) : await decodedBody(capture);
-  const text = typeof body === "object" ? blockText(body) : (body ?? "");
-  return text.split("\n").map(collapse).filter(Boolean);
+  if (typeof body === "object") return textLines(body);
+  return (body ?? "").split("\n").map(collapse).filter(Boolean);
 }

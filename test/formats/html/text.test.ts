@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { pageText } from "../../../dist/formats/html/text.js";
+import { pageText, textLines } from "../../../dist/formats/html/text.js";
+import { parsePage } from "../../../dist/formats/html/tree.js";
 
 test.each([
   ["blocks and line breaks part words", "<p>a</p><p>b<br>c</p><table><td>d<td>e</table>f", "a b c d e f"],
@@ -14,4 +15,12 @@ test.each([
   ["a frameset has no text", "<frameset><frame src=a></frameset>", ""],
 ])("%s", (_, page, text) => {
   expect(pageText(page)).toBe(text);
+});
+
+test("the same text comes as a line for each block", () => {
+  expect(textLines(parsePage("<p>a\nb<br>c\0d<p hidden>no<p><textarea>e\0f</textarea>"))).toEqual([
+    "a b",
+    "cd",
+    "e\ufffdf",
+  ]);
 });

@@ -1,8 +1,9 @@
 // When a story was published, and who wrote it.
+
 import { isoDate, parsePeriod } from "../../../model/dates.js";
 import { UsageError } from "../../../model/errors.js";
-import { collapse } from "../text.js";
 import { attributeOf, type Element, isElement } from "../tree.js";
+import { collapse } from "../visibility.js";
 import type { Declarations } from "./declarations.js";
 import { attribute, labelOf, type StoryElement, shortText } from "./story.js";
 

@@ -1,6 +1,7 @@
 import { decodeHTMLStrict } from "entities";
-import { collapse, textOf } from "../text.js";
+import { textOf } from "../text.js";
 import { attributeOf, type Document, type Element, isElement, isText, walk } from "../tree.js";
+import { collapse } from "../visibility.js";
 
 type Thing = Record<string, unknown>;
 

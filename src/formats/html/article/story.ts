@@ -1,8 +1,9 @@
 import { Readability } from "@mozilla/readability";
 import { parseHTML } from "linkedom";
 import { LimitError } from "../../../model/errors.js";
-import { collapse, isBlock, isHidden, pageText, textOf } from "../text.js";
+import { isBlock, isHidden, pageText, textOf } from "../text.js";
 import { attributeOf, bodyOf, type Document, type Element, isElement, isText, type Parent } from "../tree.js";
+import { collapse } from "../visibility.js";
 
 export const attribute = (element: Element, name: string): string => attributeOf(element, name)?.value ?? "";
 

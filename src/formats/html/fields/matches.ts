@@ -1,6 +1,7 @@
 import { serialize, serializeOuter, type Token } from "parse5";
-import { collapse, isHidden, textOf } from "../text.js";
+import { isHidden, textOf } from "../text.js";
 import { type Element, isElement, isText, type Node, type Parent } from "../tree.js";
+import { collapse } from "../visibility.js";
 
 interface AttributeMatch {
   owner: Element;

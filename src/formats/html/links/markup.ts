@@ -1,6 +1,6 @@
 // A page as the link scanner reads it: as bytes, undecoded.
 import { decodeHTML, decodeHTMLAttribute } from "entities/decode";
-import { decodePage, decodePart, mayHideAscii, pageEncoding } from "../encoding.js";
+import { decodePage, decodePart, isXhtml, mayHideAscii, pageEncoding } from "../encoding.js";
 
 const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, code) => (code >= 0x41 && code <= 0x5a ? code | 0x20 : code));
 
@@ -124,6 +124,10 @@ export class EncodedPage {
     const { contentType, encoding } = info;
     this.recoded = mayHideAscii(bytes, contentType, encoding) && /^(?:UTF-16|ISO-2022-JP)/.test(this.encoding());
     this.markup = new Markup(this.recoded ? Buffer.from(decodePage(bytes, contentType, this.encoding())) : bytes);
+  }
+
+  get isXhtml(): boolean {
+    return isXhtml(this.info.contentType);
   }
 
   /** Found when first asked for: most pages' links never need it. */

@@ -53,6 +53,8 @@ export class TagReader {
   start = 0;
   /** Past the tag, and past the content of a raw text element. */
   end = 0;
+  /** Past the tag itself. It differs from `end` only for a raw text element. */
+  contentStart = 0;
   readonly page: Markup;
   private nameEnd = 0;
   private svgDepth = 0;
@@ -63,6 +65,10 @@ export class TagReader {
     private readonly sought: ReadonlyMap<string, string> = new Map(),
   ) {
     this.page = page instanceof Markup ? page : new Markup(page);
+  }
+
+  get inSvg(): boolean {
+    return this.svgDepth > 0;
   }
 
   /** A second reader that goes on from here, to look ahead. */
@@ -138,6 +144,7 @@ export class TagReader {
       this.end = this.readAttributes(this.nameEnd, (!this.closing && this.sought.get(name)) || "");
     }
     this.name = name;
+    this.contentStart = this.end;
 
     if (this.end > page.length) {
       this.name = "";
