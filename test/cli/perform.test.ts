@@ -31,8 +31,9 @@ test.each(["out.csv", "out.parquet"])(
     const args = ["links", "a.warc", "-o", output, "--resume"];
     const capped = ["-c", 'ulimit -f 600; exec "$@"', "sh", process.execPath, "--require", GUARD, BIN, ...args];
     const { status, stderr } = spawnSync("sh", capped, { cwd: folder, encoding: "utf8" });
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/Can't write to .*disk is full[^\n]*\n$/)]);
-    expect((await run(args)).code).toBe(0);
+    expect(status, stderr).toBe(1);
+    expect(stderr).toMatch(/Can't write to .*disk is full[^\n]*\n$/);
+    expect(await run(args)).toMatchObject({ code: 0 });
     expect(new Set((await readTable(path(output))).map(({ target }) => target)).size).toBe(90_000);
   },
 );
@@ -43,7 +44,7 @@ test("Ctrl-C ends a command that is waiting for stdin", async () => {
     running.child.stdin.write(Buffer.concat([warc([{ url: "http://a.example/" }]), Buffer.alloc(1e6)]), resolve),
   );
   running.child.kill("SIGINT");
-  expect((await running).code).toBe(130);
+  expect(await running).toMatchObject({ code: 130 });
 });
 
 test("a file's text can't steer the terminal", async () => {
@@ -59,7 +60,7 @@ test("every command's help ends with examples, and an unknown flag is wrong usag
   for (const name of commands) {
     expect((await run([name, "--help"])).stdout).toMatch(/\nExamples:\n( {2}.*backtrawl .*\n)+$/);
   }
-  expect((await run(["links", "a.example", "--uniq"])).code).toBe(2);
+  expect(await run(["links", "a.example", "--uniq"])).toMatchObject({ code: 2 });
 });
 
 test("progress shows the rate and the time left, by bytes where files are read", () => {
@@ -75,5 +76,6 @@ test("a calendar that finds no room says so", () => {
   const { folder } = withLinks();
   const args = ["-c", 'exec "$@" > /dev/full', "sh", process.execPath, "--require", GUARD, BIN, "calendar", "a.warc"];
   const { status, stderr } = spawnSync("sh", args, { cwd: folder, encoding: "utf8" });
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/disk is full/)]);
+  expect(status, stderr).toBe(1);
+  expect(stderr).toMatch(/disk is full/);
 });

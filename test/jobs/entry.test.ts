@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import * as library from "backtrawl";
 import { expect, test } from "vitest";
 import { JOBS, jobNamed } from "../../dist/jobs/descriptions.js";
@@ -21,7 +21,7 @@ test.each([
   ["scrape", "trees"],
 ])("a worker finds the work of %s, and its tuning, by name", (name, tuning) => {
   expect(jobNamed(name)?.tuning).toBe(tuning);
-  expect(existsSync(jobNamed(name).work)).toBe(true);
+  expect(readFileSync(jobNamed(name).work, "utf8")).toContain("function pageWork");
 });
 
 test("rows that are asked for before their job has loaded come in order, and the job can be left", async () => {

@@ -3,9 +3,9 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions, TableOptions } from "../../run/options.js";
 import { openReport } from "../../run/report.js";
 import type { Rows } from "../../run/rows.js";
-import type { CaptureRow } from "../evidence/file-rows.js";
 import type { StampOptions } from "../evidence/sealing.js";
 import type { UploadOptions } from "../evidence/targets.js";
+import type { CaptureRow } from "../evidence/uploads.js";
 
 export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeout">, TableOptions {
   /** The folder for the files and their proof. Nothing that it holds is overwritten. */

@@ -5,20 +5,20 @@ import type { CaptureHead } from "../../collection/kept-record.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Fetcher } from "../../net/fetcher.js";
 import { storageError } from "../../storage/errors.js";
-import type { Digest, Watch } from "../evidence/contents.js";
+import type { EvidenceContext, FileDigest } from "../evidence/contents.js";
 import { finalUrlOf, liveBody, refuseStandIn } from "./live-file.js";
 
 const WRITE_BUFFER = 1024 * 1024;
 
 /** A download that is whole and on the disk, but has no name yet. */
-export interface Fetched extends Digest {
+export interface Fetched extends FileDigest {
   path: string;
   /** Under the URL that was asked for, since that is the one that is cited and looked up. */
   head: CaptureHead;
   finalUrl: string | undefined;
 }
 
-export interface DownloadOptions extends Watch {
+export interface DownloadOptions extends EvidenceContext {
   fetcher: Fetcher;
   folder: string;
   archives: readonly string[];

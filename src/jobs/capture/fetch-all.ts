@@ -12,7 +12,7 @@ import { withoutCredentials } from "../../model/urls.js";
 import { lookAhead } from "../../run/look-ahead.js";
 import { storing } from "../../storage/errors.js";
 import { contentsOf } from "../evidence/contents.js";
-import type { Sealable } from "../evidence/sealable.js";
+import type { Sealable } from "../evidence/sealing.js";
 import { type DownloadOptions, download, type Fetched } from "./download.js";
 import { FILES_FOLDER, fileNamer } from "./file-name.js";
 import type { Wanted } from "./wanted.js";

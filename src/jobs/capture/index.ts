@@ -1,7 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
-import type { CaptureRow } from "../evidence/file-rows.js";
+import type { CaptureRow } from "../evidence/uploads.js";
 import { CA, INPUTS, OUTPUT, TSA, UPLOADS } from "../flags.js";
 import type { CaptureOptions } from "./capture.js";
 

@@ -2,7 +2,7 @@ import type { DownloadEntry } from "../../formats/manifest.js";
 import type { BacktrawlError } from "../../model/errors.js";
 import type { Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { type CaptureRow, COLUMNS, fileRow, type Outcome } from "../evidence/file-rows.js";
+import { type CaptureRow, FILE_COLUMNS, fileRow, type UploadResult } from "../evidence/uploads.js";
 import type { Order } from "./wanted.js";
 
 export interface Captured {
@@ -16,9 +16,9 @@ export interface Captured {
 export function rowsFor(
   { wanted, carried }: Order,
   results: Map<string, DownloadEntry | BacktrawlError>,
-  outcomes?: Map<string, Outcome>,
+  outcomes?: Map<string, UploadResult>,
 ): Captured {
-  const isOwn = (name: string): boolean => COLUMNS.some((column) => column.name === name.toLowerCase());
+  const isOwn = (name: string): boolean => FILE_COLUMNS.some((column) => column.name === name.toLowerCase());
   const extra = carried.map(({ name }) => ({ name: isOwn(name) ? `input_${name}` : name }));
   const failed: object[] = [];
   const rows = wanted.map((one) => {
@@ -32,5 +32,5 @@ export function rowsFor(
     failed.push({ url, source, target: source && url, error });
     return { ...fileRow({ url }, { errors: [error] }), ...cells };
   });
-  return { columns: [...COLUMNS, ...extra], rows, failed };
+  return { columns: [...FILE_COLUMNS, ...extra], rows, failed };
 }

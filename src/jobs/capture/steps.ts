@@ -6,14 +6,28 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import type { Report } from "../../run/report.js";
 import { settingsOf } from "../../run/settings.js";
-import type { Watch } from "../evidence/contents.js";
-import { refusePrivateFiles, refusePrivateUrls, urlsNamedIn } from "../evidence/disclosure.js";
-import type { CaptureRow } from "../evidence/file-rows.js";
-import { publishCommand, reportUnfinished, sealCommand } from "../evidence/finish-command.js";
-import { openSealable, takeFolder } from "../evidence/sealable.js";
-import { type Sealed, type Stamping, sealFolder, stampingOf } from "../evidence/sealing.js";
-import { type Targets, TRANSFER_SECONDS, targetsOf } from "../evidence/targets.js";
-import { upload } from "../evidence/uploading.js";
+import type { EvidenceContext } from "../evidence/contents.js";
+import { reportUnfinished } from "../evidence/messages.js";
+import {
+  lockFolder,
+  openSealable,
+  type SealResult,
+  type StampSettings,
+  sealCommand,
+  sealFolder,
+  stampSettingsOf,
+} from "../evidence/sealing.js";
+import {
+  openTargets,
+  publishCommand,
+  refusePrivateFiles,
+  refusePrivateUrls,
+  TRANSFER_SECONDS,
+  type UploadTargets,
+  urlsNamedIn,
+} from "../evidence/targets.js";
+import type { CaptureRow } from "../evidence/uploads.js";
+import { upload } from "../evidence/uploads.js";
 import type { CaptureOptions } from "./capture.js";
 import { fetchAll } from "./fetch-all.js";
 import { type Captured, rowsFor } from "./rows.js";
@@ -22,8 +36,8 @@ import { type Order, readOrder } from "./wanted.js";
 
 /** A capture that has passed the checks that need no folder. */
 interface Plan {
-  work: Watch & Stamping;
-  targets: Targets;
+  work: EvidenceContext & StampSettings;
+  targets: UploadTargets;
   archives: string[];
   order: Order;
   /** The table, if it lies in the folder. */
@@ -53,13 +67,13 @@ async function fetchSealUpload(
   });
   const downloads = [...new Set(results.values())].flatMap((result) => (result instanceof Error ? [] : result));
   const own = new Set([...[...sealable.known.values()].map(({ warc }) => warc), ...(inner?.inside ?? [])]);
-  const seal = (): Promise<Sealed> => sealFolder(sealable, { ...work, item, chosen: (file) => own.has(file) });
+  const seal = (): Promise<SealResult> => sealFolder(sealable, { ...work, item, chosen: (file) => own.has(file) });
 
   // A table in the folder tells of the uploads, which include the manifest, so it needs a manifest after them.
   const sends = Boolean(targets.item ?? targets.rmorie ?? targets.wayback);
   const first = downloads.length > 0 && (sends || !inner) ? await seal() : undefined;
   const uploaded = first && (await upload(folder, first.proof, downloads, targets, work));
-  const captured = rowsFor(order, results, uploaded?.outcomes);
+  const captured = rowsFor(order, results, uploaded?.byFile);
   await inner?.write(captured);
   const last = inner && sealable.known.size > 0 ? await seal() : first;
   if (last) sealable.unfinished.clear();
@@ -84,8 +98,8 @@ export async function captureAll(
   if (!folder || statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
     throw new UsageError("--dir must name a folder for the files.");
   }
-  const work = { report, signal, onNotice, ...stampingOf(options) };
-  const targets = await targetsOf(options);
+  const work = { report, signal, onNotice, ...stampSettingsOf(options) };
+  const targets = await openTargets(options);
   const settings = settingsOf({ archive: options.archive });
   const table = to && tableAt(to.output, to.how, folder);
   const order = await readOrder(inputs, settings, options, work);
@@ -97,7 +111,7 @@ export async function captureAll(
 
   const inner = table?.inside[0] ? table : undefined;
   const plan = { work, targets, archives: settings.archives, order, inner };
-  const release = (urls.length > 0 || inner) && (await takeFolder(folder, work));
+  const release = (urls.length > 0 || inner) && (await lockFolder(folder, work));
   const captured = release ? await fetchSealUpload(plan, options).finally(release) : rowsFor(order, new Map());
   // Last of all, so that a closed pipe leaves nothing undone.
   if (!inner) await table?.write(captured);

@@ -8,7 +8,7 @@ import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, refuseInputAsOutput } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
-import { contentsOf, placeIn } from "../evidence/contents.js";
+import { contentsOf, pathInFolder } from "../evidence/contents.js";
 import type { Captured } from "./rows.js";
 
 /** Where the rows go. They are written last, so all that can be wrong with it is refused first. */
@@ -37,7 +37,7 @@ export function tableAt(output: string | Writable, how: OutputOptions, folder: s
   if (typeof output !== "string") refuseRedirectionInto(folder, output);
   const isFile = typeof output === "string" && statSync(output, { throwIfNoEntry: false })?.isFile() !== false;
   const paths = isFile ? [output, failedListOf(output)] : [];
-  const inside = paths.flatMap((path) => placeIn(folder, path) ?? []);
+  const inside = paths.flatMap((path) => pathInFolder(folder, path) ?? []);
   if (inside.some((file) => isOwnProof(file) || /^(files|proofs)\//.test(file))) {
     throw new UsageError(`${output} lies where sealed files go. Choose another output.`);
   }

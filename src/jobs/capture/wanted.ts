@@ -6,7 +6,7 @@ import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import type { InputRow } from "../../run/inputs/row-source.js";
 import type { TableOptions } from "../../run/options.js";
 import type { Settings } from "../../run/settings.js";
-import type { Watch } from "../evidence/contents.js";
+import type { EvidenceContext } from "../evidence/contents.js";
 import { recordedUrls } from "../evidence/recorded-urls.js";
 
 /** One row to be. */
@@ -33,7 +33,7 @@ export async function readOrder(
   given: Inputs,
   settings: Settings,
   { column, carry }: TableOptions,
-  { report, signal }: Watch,
+  { report, signal }: EvidenceContext,
 ): Promise<Order> {
   const skip = (reason: string): void => report.count({ skipped: { [reason]: 1 } });
   const inputs = await openInputs(given, {

@@ -1,3 +1,4 @@
+// The files in a folder that is sealed, or is to be: listing them, finding them safely, and their digests.
 import { createHash, type Hash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
@@ -11,8 +12,8 @@ const CHUNK = 1024 * 1024;
 /** Programs change these when a folder is only looked at. */
 const NEVER_SEALED = new Set([STATE_FOLDER, ".git", ".DS_Store", "Thumbs.db"]);
 
-/** What long work on files needs in order to be watched and stopped. */
-export interface Watch {
+/** How work on a folder reports its progress and is stopped. */
+export interface EvidenceContext {
   report: Report;
   signal: AbortSignal | undefined;
   onNotice: ((text: string) => void) | undefined;
@@ -37,15 +38,15 @@ export function contentsOf(folder: string, prefix = ""): string[] {
 }
 
 /** As `realpath`, for a file that may not exist yet. */
-const realPlace = (path: string): string =>
+const realPathOf = (path: string): string =>
   existsSync(path) || dirname(path) === path
     ? realpathSync.native(path)
-    : join(realPlace(dirname(path)), basename(path));
+    : join(realPathOf(dirname(path)), basename(path));
 
 /** What a manifest of the folder would call the path, once links are followed. Undefined if it lies outside. */
-export function placeIn(folder: string, path: string): string | undefined {
-  const way = relative(realPlace(resolve(folder)), realPlace(resolve(path)));
-  return way.split(sep)[0] === ".." || isAbsolute(way) ? undefined : way.replaceAll(sep, "/");
+export function pathInFolder(folder: string, path: string): string | undefined {
+  const inner = relative(realPathOf(resolve(folder)), realPathOf(resolve(path)));
+  return inner.split(sep)[0] === ".." || isAbsolute(inner) ? undefined : inner.replaceAll(sep, "/");
 }
 
 function unreadable(file: string, error: unknown): unknown {
@@ -54,12 +55,12 @@ function unreadable(file: string, error: unknown): unknown {
   return new BacktrawlError(missing ? `${file} is missing.` : `${file} can't be read (${messageOf(error)}).`);
 }
 
-/** Where a listed file lies. Whoever wrote the manifest chose the name, so it must prove to be a plain file inside. */
+/** Finds a listed file. A manifest may come from anyone, so the name must lead to a plain file inside the folder. */
 export function locate(folder: string, file: string): { path: string; bytes: number } {
   if (!isInnerPath(file)) throw new BacktrawlError(`${file} is no path inside the folder.`);
   try {
     const path = join(folder, file);
-    if (placeIn(folder, path) === undefined) throw new BacktrawlError(`${file} is a link out of the folder.`);
+    if (pathInFolder(folder, path) === undefined) throw new BacktrawlError(`${file} is a link out of the folder.`);
     const stats = statSync(path);
     if (!stats.isFile()) throw new BacktrawlError(`${file} is no plain file.`);
     return { path, bytes: stats.size };
@@ -68,6 +69,7 @@ export function locate(folder: string, file: string): { path: string; bytes: num
   }
 }
 
+/** The whole of a listed file that may be `limit` bytes at most. */
 export function readSmall(folder: string, file: string, limit: number): Buffer {
   const { path, bytes } = locate(folder, file);
   if (bytes > limit) throw new BacktrawlError(`${file} is larger than the limit of ${limit / 1024 / 1024} MB.`);
@@ -78,15 +80,22 @@ export function readSmall(folder: string, file: string, limit: number): Buffer {
   }
 }
 
-export interface Digest {
+export interface FileDigest {
   sha256: string;
   bytes: number;
 }
 
+export const bytesIn = (files: { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+
 export const sha256Of = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
 
-/** Reads the file once, into `also` too. */
-export async function digestOf(folder: string, file: string, watch: Partial<Watch>, also?: Hash): Promise<Digest> {
+/** Reads the file once, and also feeds its bytes to the hash `also`. */
+export async function digestOf(
+  folder: string,
+  file: string,
+  context: Partial<EvidenceContext>,
+  also?: Hash,
+): Promise<FileDigest> {
   const { path, bytes: expected } = locate(folder, file);
   const hash = createHash("sha256");
   const buffer = Buffer.allocUnsafe(Math.min(expected + 1, CHUNK));
@@ -95,12 +104,12 @@ export async function digestOf(folder: string, file: string, watch: Partial<Watc
     const handle = await open(path);
     try {
       for (;;) {
-        watch.signal?.throwIfAborted();
+        context.signal?.throwIfAborted();
         const { bytesRead } = await handle.read(buffer, 0, buffer.length);
         if (bytesRead === 0) break;
         for (const each of [hash, also]) each?.update(buffer.subarray(0, bytesRead));
         bytes += bytesRead;
-        watch.report?.count({ bytes: bytesRead });
+        context.report?.count({ bytes: bytesRead });
       }
     } finally {
       await handle.close();

@@ -17,20 +17,20 @@ import { stateFolder } from "../../collection/layout.js";
 import { MANIFEST } from "../../formats/manifest.js";
 import { isoDate } from "../../model/dates.js";
 import { storing } from "../../storage/errors.js";
-import { filesOf, type Proof } from "./proofs.js";
+import { type Proof, proofFiles } from "./proofs.js";
 
-type ProofFiles = ReturnType<typeof filesOf>;
+type ProofFiles = ReturnType<typeof proofFiles>;
 
 /** The folder under `proofs/` in which the newest proof is kept once there is a newer one. */
-export function homeOf(folder: string, proof: Proof): string {
+export function keepingFolderOf(folder: string, proof: Proof): string {
   const { created_utc } = proof.manifest;
   const created = /^\d{4}-\d\d-\d\dT/.test(created_utc) && Date.parse(created_utc);
   const time = isoDate(created || Date.now()).replace(/[-:]/g, "");
   for (let count = 1; ; count++) {
-    const home = `proofs/${time}${count > 1 ? `-${count}` : ""}`;
+    const keptIn = `proofs/${time}${count > 1 ? `-${count}` : ""}`;
     const isCopied = ([name, own]: ProofFiles[0]): boolean =>
-      existsSync(join(folder, home, name)) && readFileSync(join(folder, home, name)).equals(own);
-    if (!existsSync(join(folder, home)) || filesOf(proof).every(isCopied)) return home;
+      existsSync(join(folder, keptIn, name)) && readFileSync(join(folder, keptIn, name)).equals(own);
+    if (!existsSync(join(folder, keptIn)) || proofFiles(proof).every(isCopied)) return keptIn;
   }
 }
 
@@ -45,6 +45,7 @@ function syncFolder(path: string): void {
   }
 }
 
+/** Writes the files into an empty folder, from which they are renamed into place. */
 function stage(path: string, files: ProofFiles): void {
   rmSync(path, { recursive: true, force: true });
   mkdirSync(path, { recursive: true });
@@ -53,20 +54,24 @@ function stage(path: string, files: ProofFiles): void {
 }
 
 /** Puts the new proof at the top of the folder. All is written before anything moves, in case the disk is full. */
-export function replaceProof(folder: string, proof: Proof, earlier: { proof: Proof; home: string } | undefined): void {
+export function replaceProof(
+  folder: string,
+  proof: Proof,
+  earlier: { proof: Proof; keptIn: string } | undefined,
+): void {
   const [next, last] = [join(stateFolder(folder), "next-proof"), join(stateFolder(folder), "last-proof")];
   storing(join(folder, MANIFEST), () => {
-    stage(next, filesOf(proof));
-    const home = earlier && join(folder, earlier.home);
-    if (home && !existsSync(home)) {
-      stage(last, filesOf(earlier.proof));
-      mkdirSync(dirname(home), { recursive: true });
-      renameSync(last, home);
-      for (const path of [dirname(home), folder]) syncFolder(path);
+    stage(next, proofFiles(proof));
+    const keptIn = earlier && join(folder, earlier.keptIn);
+    if (keptIn && !existsSync(keptIn)) {
+      stage(last, proofFiles(earlier.proof));
+      mkdirSync(dirname(keptIn), { recursive: true });
+      renameSync(last, keptIn);
+      for (const path of [dirname(keptIn), folder]) syncFolder(path);
     }
     // The stamps go first, so that none ever lies beside another manifest.
     for (const { file } of earlier?.proof.stamps ?? []) rmSync(join(folder, file));
-    for (const [name] of filesOf(proof)) renameSync(join(next, name), join(folder, name));
+    for (const [name] of proofFiles(proof)) renameSync(join(next, name), join(folder, name));
     syncFolder(folder);
     rmSync(next, { recursive: true });
   });

@@ -1,12 +1,23 @@
+// The services to which files are uploaded, what that makes public, and what it must not.
+
+import { namedLikeArchive } from "../../collection/files.js";
+import type { DownloadEntry, ManifestEntry } from "../../formats/manifest.js";
+import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
+import { webUrl } from "../../model/urls.js";
 import { checkOptions } from "../../net/fetcher.js";
+import { isPublicAddress, whyPrivate } from "../../net/privacy.js";
 import type { JobOptions } from "../../run/options.js";
 import { listOf, namesIn, oneOf, settingsOf } from "../../run/settings.js";
 import { type Item, openItem } from "../../services/archive-org/item.js";
 import { openRmorie, type Rmorie, type Visibility } from "../../services/rmorie/archive.js";
 import { type SavePageNow, savePageNow } from "../../services/save-page-now/client.js";
+import { bytesIn, locate } from "./contents.js";
+import { commandLine } from "./messages.js";
+import { recordedUrls } from "./recorded-urls.js";
 
 export const TRANSFER_SECONDS = 600;
+const NAMES_SHOWN = 10;
 
 export interface UploadOptions extends JobOptions {
   /** The archive.org item that gets the files, WARCs, manifest and stamps. It is public. */
@@ -31,16 +42,18 @@ export interface UploadOptions extends JobOptions {
 }
 
 /** Where files are to go. */
-export interface Targets {
+export interface UploadTargets {
   item?: Item;
   rmorie?: Rmorie;
   wayback?: SavePageNow;
-  /** Undefined unless the user said it. */
+  /** Undefined unless the user gave it. */
   visibility?: Visibility;
   onPublic?: (text: string) => void;
 }
 
-export function metadataOf({ meta = [] }: UploadOptions): [string, string][] {
+export const hasTargets = ({ item, rmorie, wayback }: UploadTargets): boolean => Boolean(item ?? rmorie ?? wayback);
+
+function metadataOf({ meta = [] }: UploadOptions): [string, string][] {
   if (typeof meta !== "string" && !Array.isArray(meta)) {
     return Object.entries(meta).flatMap(([key, values]) =>
       listOf(values).map((value): [string, string] => [key, `${value}`]),
@@ -53,8 +66,15 @@ export function metadataOf({ meta = [] }: UploadOptions): [string, string][] {
   });
 }
 
+/** The `publish` command with these options. */
+export function publishCommand(folder: string, options: UploadOptions): string {
+  const { item, upload, reason, visibility, archive, rate, timeout } = options;
+  const meta = metadataOf(options).map((pair) => pair.join("="));
+  return commandLine("publish", folder, { item, meta, upload, reason, visibility, archive, rate, timeout });
+}
+
 /** Refuses all that can be known to fail, such as a missing key, before anything is fetched or sent. */
-export async function targetsOf(options: UploadOptions): Promise<Targets> {
+export async function openTargets(options: UploadOptions): Promise<UploadTargets> {
   const { item, reason = "", archive, rate, timeout = TRANSFER_SECONDS, userAgent, signal, onNotice } = options;
   checkOptions(options);
   const uploads = namesIn(options.upload).map((name) => oneOf("--upload", name, ["wayback", "rmorie"]));
@@ -76,4 +96,71 @@ export async function targetsOf(options: UploadOptions): Promise<Targets> {
       ? await savePageNow(settingsOf({ archive }).archives[0], { ...net, rate, signal })
       : undefined,
   };
+}
+
+/** The URLs that an item would name: in the manifest, and in the WARCs that were not made with it. */
+export async function* urlsNamedIn(folder: string, entries: ManifestEntry[]): AsyncGenerator<string> {
+  const described = new Set(entries.map(({ warc }) => warc));
+  for (const { url, final_url, file, incidental } of entries) {
+    yield* [url, final_url].filter((named) => typeof named === "string");
+    if (url || incidental || described.has(file) || !namedLikeArchive(file)) continue;
+    for (const volume of (await volumesOf(locate(folder, file).path)) ?? []) {
+      for await (const item of recordedUrls(volume)) if (item.kind === "url") yield item.url;
+    }
+  }
+}
+
+/** An item gets the manifest with all URLs, so one private URL rules it out. Other services skip just that URL. */
+export async function refusePrivateUrls(
+  { item }: UploadTargets,
+  urls: Iterable<string> | AsyncIterable<string>,
+): Promise<void> {
+  if (!item || !(await isPublicAddress(item.endpoint))) return;
+  for await (const url of urls) {
+    const reason = await whyPrivate(url);
+    if (!reason) continue;
+    throw new UsageError(
+      `The public item would name a private URL at ${webUrl(url)?.host}: ${reason}. Keep that URL in a folder of its own.`,
+    );
+  }
+}
+
+/** `all` are the folder's files, which an item gets, and `downloads` those that the other services get. */
+export function refusePrivateFiles(
+  { item, rmorie, wayback, visibility }: UploadTargets,
+  all: ManifestEntry[],
+  downloads: ManifestEntry[],
+): void {
+  const sent = item ? all : rmorie || wayback ? downloads : [];
+  const kept = !visibility && sent.find((entry) => entry.visibility === "private");
+  if (!kept) return;
+  throw new UsageError(
+    `${kept.file} was captured as private, and this upload is public. Say which you mean with --visibility.`,
+  );
+}
+
+function nameList(names: string[]): string {
+  const more = names.length > NAMES_SHOWN ? [`and ${names.length - NAMES_SHOWN} more`] : [];
+  return [...names.slice(0, NAMES_SHOWN), ...more].map((name) => `\n  ${name}`).join("");
+}
+
+/** A notice for each service, which lists what will become public there. */
+export function publicNotices(
+  { item, rmorie, wayback }: UploadTargets,
+  files: ManifestEntry[],
+  downloads: DownloadEntry[],
+): string[] {
+  const urls = nameList([...new Set(downloads.map(({ url }) => url))]);
+  const bytes = bytesIn(files).toLocaleString("en");
+  const names = nameList(files.map(({ file }) => file));
+  return [
+    item &&
+      `These files (${bytes} bytes) will become public at https://archive.org/details/${item.id}, with the URLs, file names and reason in the manifest:${names}`,
+    urls &&
+      rmorie?.visibility === "public" &&
+      `These URLs, their files and the reason will become public at ${rmorie.endpoint}:${urls}`,
+    urls &&
+      wayback &&
+      `These URLs, and what the archive gets from them, will become public at ${wayback.address}:${urls}`,
+  ].filter((notice): notice is string => Boolean(notice));
 }

@@ -10,7 +10,7 @@ import { writeTable } from "../../run/output/write-table.js";
 import type { Report } from "../../run/report.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { listOf, namesIn, oneOf } from "../../run/settings.js";
-import { findInstances, type Selection, STATES, WITH_CONTENT } from "../../services/wct/instances.js";
+import { findInstances, type HarvestFilter, STATES, WITH_CONTENT } from "../../services/wct/database.js";
 import { filesOf } from "../../services/wct/store.js";
 import { type WallClock, wallClock } from "../../services/wct/wall-clock.js";
 
@@ -64,7 +64,7 @@ function periodsOf({ started, from, to }: HarvestsOptions, clock: WallClock): Pe
     .map(({ start, end }) => ({ start: Math.max(start, first), end: Math.min(end, last) }));
 }
 
-function selectionOf(options: HarvestsOptions, clock: WallClock): Selection {
+function filterOf(options: HarvestsOptions, clock: WallClock): HarvestFilter {
   const tags = listOf(options.tag);
   if (tags.some((tag) => !tag.trim())) throw new UsageError("--tag is empty. Give some text, or leave it out.");
   const choices = [...STATES.map((state) => state.toLowerCase()), "any"];
@@ -86,7 +86,7 @@ export function harvests(options: HarvestsOptions = {}): Rows<HarvestRow> {
     const stores = listOf(options.store);
     const absent = stores.find((store) => !statSync(store, { throwIfNoEntry: false })?.isDirectory());
     if (absent !== undefined) throw new UsageError(`--store ${absent}: there is no such folder.`);
-    const instances = await findInstances({ db, schema, signal }, selectionOf(options, clock), onNotice);
+    const instances = await findInstances({ db, schema, signal }, filterOf(options, clock), onNotice);
     report.expect({ totalInputs: instances.length });
     for (const instance of instances) {
       signal?.throwIfAborted();
@@ -118,7 +118,7 @@ export function harvests(options: HarvestsOptions = {}): Rows<HarvestRow> {
     async writeTo(output: string | Writable, how?: OutputOptions) {
       await writeTo(output, how);
       if (typeof output !== "string" || !statSync(output).isFile()) return;
-      // It has no paths, since an instance's folder may hold several copies.
+      // The list of failures leaves `warc` empty, since a harvest's folder may hold several copies.
       const columns = [...COLUMNS, { name: "error" }];
       if (missing.length === 0) rmSync(failedListOf(output), { force: true });
       else await writeTable(columns, [batchOf(missing, columns)], failedListOf(output), { force: true });

@@ -1,6 +1,6 @@
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
-import type { CaptureRow } from "../evidence/file-rows.js";
+import type { CaptureRow } from "../evidence/uploads.js";
 import { OUTPUT, UPLOADS } from "../flags.js";
 import type { PublishOptions } from "./publish.js";
 

@@ -3,9 +3,20 @@ import { BacktrawlError, UsageError } from "../../model/errors.js";
 import type { Report } from "../../run/report.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { isWritable } from "../../storage/errors.js";
-import { placeIn, requireFolder } from "../evidence/contents.js";
-import { type CaptureRow, COLUMNS, fileRow } from "../evidence/file-rows.js";
+import { pathInFolder, requireFolder } from "../evidence/contents.js";
+import { problemList, reportUnfinished } from "../evidence/messages.js";
+import { audit } from "../evidence/proofs.js";
+import { lockFolder, unfinishedDownloads } from "../evidence/sealing.js";
 import type { UploadOptions } from "../evidence/targets.js";
+import {
+  hasTargets,
+  openTargets,
+  publishCommand,
+  refusePrivateFiles,
+  refusePrivateUrls,
+  urlsNamedIn,
+} from "../evidence/targets.js";
+import { type CaptureRow, FILE_COLUMNS, fileRow, upload } from "../evidence/uploads.js";
 
 export interface PublishOptions extends UploadOptions {
   /** Also gives the item the files that merely lay in the folder when `capture` sealed it. */
@@ -13,23 +24,17 @@ export interface PublishOptions extends UploadOptions {
 }
 
 async function published(folder: string, options: PublishOptions, report: Report): Promise<CaptureRow[]> {
-  const { audit, someOf } = await import("../evidence/audit.js");
-  const { refusePrivateFiles, refusePrivateUrls, urlsNamedIn } = await import("../evidence/disclosure.js");
-  const { publishCommand, reportUnfinished } = await import("../evidence/finish-command.js");
-  const { takeFolder, unfinishedIn } = await import("../evidence/sealable.js");
-  const { targetsOf } = await import("../evidence/targets.js");
-  const { upload } = await import("../evidence/uploading.js");
-  const targets = await targetsOf(options);
-  if (!targets.item && !targets.rmorie && !targets.wayback) {
+  const targets = await openTargets(options);
+  if (!hasTargets(targets)) {
     throw new UsageError("Say where to send the folder, with --item or --upload.");
   }
   requireFolder(folder);
-  const watch = { report, signal: options.signal, onNotice: options.onNotice };
-  const release = isWritable(folder) ? await takeFolder(folder, watch) : undefined;
+  const context = { report, signal: options.signal, onNotice: options.onNotice };
+  const release = isWritable(folder) ? await lockFolder(folder, context) : undefined;
   try {
-    const { newest: proof, problems, contents } = await audit(folder, { ...watch, roots: [] });
+    const { newest: proof, problems, contents } = await audit(folder, { ...context, roots: [] });
     if (problems.length > 0) {
-      throw new BacktrawlError(`Nothing was sent, since ${folder} doesn't match its proof:${someOf(problems)}`);
+      throw new BacktrawlError(`Nothing was sent, since ${folder} doesn't match its proof:${problemList(problems)}`);
     }
     if (!proof) throw new UsageError(`${folder} has no ${MANIFEST}. Make one with backtrawl seal.`);
     const { files } = proof.manifest;
@@ -41,30 +46,30 @@ async function published(folder: string, options: PublishOptions, report: Report
     refusePrivateFiles(targets, files, downloads);
     await refusePrivateUrls(targets, urlsNamedIn(folder, files));
     const unlisted = contents.length - files.length - proof.stamps.length - 1;
-    if (unlisted > 0) watch.onNotice?.(`Files that the manifest doesn't list (${unlisted}) stay here.`);
-    if (proof.stamps.length === 0) watch.onNotice?.("The manifest has no timestamp, so the copy will prove no date.");
+    if (unlisted > 0) context.onNotice?.(`Files that the manifest doesn't list (${unlisted}) stay here.`);
+    if (proof.stamps.length === 0) context.onNotice?.("The manifest has no timestamp, so the copy will prove no date.");
 
-    const { outcomes, incomplete } = await upload(folder, proof, downloads, targets, watch);
+    const { byFile, incomplete } = await upload(folder, proof, downloads, targets, context);
     const again = publishCommand(folder, options) + (options.all ? " --all" : "");
     if (incomplete) reportUnfinished(report, folder, [again]);
-    // A capture that was interrupted while it uploaded has come to its end now, so the next one fetches afresh.
-    if (release && unlisted === 0) unfinishedIn(folder).clear();
+    // This completes a capture that was interrupted while it uploaded, so the next capture fetches afresh.
+    if (release && unlisted === 0) unfinishedDownloads(folder).clear();
     const warcs = new Set(files.map(({ warc }) => warc));
     return files
-      .filter(({ file }) => outcomes.has(file) && !warcs.has(file) && !isEarlierProof(file))
-      .map((entry) => fileRow(entry, outcomes.get(entry.file)));
+      .filter(({ file }) => byFile.has(file) && !warcs.has(file) && !isEarlierProof(file))
+      .map((entry) => fileRow(entry, byFile.get(entry.file)));
   } finally {
     release?.();
   }
 }
 
 export function publish(folder: string, options: PublishOptions = {}): Rows<CaptureRow> {
-  const rows = summaryRows(COLUMNS, options, async function* (report) {
+  const rows = summaryRows(FILE_COLUMNS, options, async function* (report) {
     yield* await published(folder, options, report);
   });
   const { writeTo } = rows;
   rows.writeTo = async (output, how) => {
-    if (typeof output === "string" && placeIn(folder, output) !== undefined) {
+    if (typeof output === "string" && pathInFolder(folder, output) !== undefined) {
       throw new UsageError(`${output} lies in the sealed folder, which would no longer verify. Choose another output.`);
     }
     await writeTo(output, how);

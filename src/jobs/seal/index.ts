@@ -2,7 +2,7 @@ import { type CommandOptions, describeJob } from "../entry.js";
 import { CA, TSA } from "../flags.js";
 import type { Seal, SealOptions } from "./seal.js";
 
-export type { Stamp } from "../evidence/audit.js";
+export type { Stamp } from "../evidence/proofs.js";
 export type { Seal, SealOptions };
 
 /**
@@ -25,7 +25,7 @@ describeJob({
   row: "file",
   resumeHint: "Nothing was lost. Run the same command again.",
   async run(folder: string, options: CommandOptions<SealOptions>, { print }) {
-    const { sealText } = await import("../evidence/verdict-text.js");
+    const { sealText } = await import("./seal.js");
     const sealed = await seal(folder, options);
     if (!options.quiet) print(sealText(folder, sealed));
   },

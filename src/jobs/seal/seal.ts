@@ -2,9 +2,11 @@ import { isOwnProof } from "../../formats/manifest.js";
 import { UsageError } from "../../model/errors.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/report.js";
-import type { Stamp } from "../evidence/audit.js";
-import { contentsOf, locate, requireFolder } from "../evidence/contents.js";
+import { bytesIn, contentsOf, locate, requireFolder } from "../evidence/contents.js";
+import { filesText, reportUnfinished, safeText, stampLine } from "../evidence/messages.js";
+import type { Stamp } from "../evidence/proofs.js";
 import type { StampOptions } from "../evidence/sealing.js";
+import { lockFolder, openSealable, sealCommand, sealFolder, stampSettingsOf } from "../evidence/sealing.js";
 
 export interface SealOptions extends JobOptions, StampOptions {}
 
@@ -16,14 +18,11 @@ export interface Seal {
 }
 
 export async function seal(folder: string, options: SealOptions = {}): Promise<Seal> {
-  const { reportUnfinished, sealCommand } = await import("../evidence/finish-command.js");
-  const { openSealable, takeFolder } = await import("../evidence/sealable.js");
-  const { sealFolder, stampingOf } = await import("../evidence/sealing.js");
   requireFolder(folder);
   const report = openReport(options);
-  const work = { report, signal: options.signal, onNotice: options.onNotice, ...stampingOf(options) };
+  const work = { report, signal: options.signal, onNotice: options.onNotice, ...stampSettingsOf(options) };
   if (contentsOf(folder).length === 0) throw new UsageError(`${folder} holds no file to seal.`);
-  const release = await takeFolder(folder, work);
+  const release = await lockFolder(folder, work);
   try {
     const sealable = await openSealable(folder, work);
     const sizes = contentsOf(folder).map((file) => (isOwnProof(file) ? 0 : locate(folder, file).bytes));
@@ -34,8 +33,14 @@ export async function seal(folder: string, options: SealOptions = {}): Promise<S
     report.count({ rows: entries.length });
     if (!complete) reportUnfinished(report, folder, [sealCommand(folder, options)]);
     report.finish();
-    return { files: entries.length, bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0), stamps };
+    return { files: entries.length, bytes: bytesIn(entries), stamps };
   } finally {
     release();
   }
+}
+
+/** What the command prints. */
+export function sealText(folder: string, { files, bytes, stamps }: Seal): string {
+  const heading = `${folder} is sealed${stamps.length > 0 ? "" : ", with no timestamp"}: ${filesText(files, bytes)}.`;
+  return safeText([heading, ...stamps.map((stamp) => `  ${stampLine(stamp)}`)]);
 }

@@ -20,7 +20,7 @@ describeJob({
   examples: ["verify evidence", "verify evidence --ca university-root.pem"],
   row: "file",
   async run(folder: string, options: CommandOptions<VerifyOptions>, { print, setExitCode }) {
-    const { verificationText } = await import("../evidence/verdict-text.js");
+    const { verificationText } = await import("./verify.js");
     const found = await verify(folder, options);
     print(verificationText(folder, found, options.digestsOnly));
     setExitCode(found.ok ? 0 : 1);

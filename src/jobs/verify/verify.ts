@@ -3,9 +3,10 @@ import { basename, dirname, join, resolve } from "node:path";
 import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/report.js";
-import type { Stamp } from "../evidence/audit.js";
-import { requireFolder } from "../evidence/contents.js";
-import type { Proof, TrustOptions } from "../evidence/proofs.js";
+import { bytesIn, requireFolder } from "../evidence/contents.js";
+import { filesText, safeText, stampLine } from "../evidence/messages.js";
+import type { Proof, Stamp, TrustOptions } from "../evidence/proofs.js";
+import { audit, namedRoots } from "../evidence/proofs.js";
 
 export interface VerifyOptions extends Pick<JobOptions, "signal" | "onProgress">, TrustOptions {
   /** Asks for no trusted stamp, as suits a folder that was captured with `tsa: "none"`. */
@@ -31,8 +32,8 @@ export interface Verification {
 /** arccap writes these after its manifest. */
 const ARCCAP_EXTRA = /^(archive\/\d{14}-[0-9a-f]{8}\.warc(\.gz)?|push\.json|manifest\.tsr\.rejected)$/;
 
-/** A folder under `proofs/` stands for that earlier manifest, whose paths start at the sealed folder. */
-function placeOf(given: string): { folder: string; only?: string } {
+/** Given a folder under `proofs/`, only that earlier manifest is checked. Its paths start at the sealed folder. */
+function manifestToCheck(given: string): { folder: string; only?: string } {
   const path = resolve(given);
   const only = `${basename(dirname(path))}/${basename(path)}/${MANIFEST}`;
   const folder = dirname(dirname(path));
@@ -59,26 +60,35 @@ function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
 }
 
 export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
-  // Loaded here, so that importing the library does not load the ASN.1 parser.
-  const { audit } = await import("../evidence/audit.js");
-  const { namedRoots } = await import("../evidence/proofs.js");
   requireFolder(folder);
-  const { folder: top, only } = placeOf(folder);
-  const watch = { report: openReport(options), signal: options.signal, onNotice: undefined };
-  const { contents, newest, stamps, problems } = await audit(top, { ...watch, roots: namedRoots(options), only });
+  const { folder: top, only } = manifestToCheck(folder);
+  const context = { report: openReport(options), signal: options.signal, onNotice: undefined };
+  const { contents, newest, stamps, problems } = await audit(top, { ...context, roots: namedRoots(options), only });
   const unlisted = newest && !only ? unlistedIn(contents, newest) : { problems: [], notes: [] };
   const untrusted = newest && !options.digestsOnly && trustProblem(newest, stamps);
   const all = [...problems, ...unlisted.problems, ...(untrusted ? [untrusted] : [])];
   if (!newest && all.length === 0) all.push(`The folder has no ${MANIFEST}. Make one with backtrawl seal.`);
   const files = newest?.manifest.files ?? [];
-  watch.report.count({ rows: files.length });
+  context.report.count({ rows: files.length });
   return {
     ok: all.length === 0,
     sealed: contents.some(isOwnProof),
     files: files.length,
-    bytes: files.reduce((sum, { bytes }) => sum + bytes, 0),
+    bytes: bytesIn(files),
     problems: all,
     notes: unlisted.notes,
     stamps,
   };
+}
+
+/** What the command prints. */
+export function verificationText(folder: string, found: Verification, digestsOnly = false): string {
+  const { ok, files, bytes, problems, notes, stamps } = found;
+  const holds = `${filesText(files, bytes)}, each as it was sealed`;
+  const verdict = !ok
+    ? `${folder} does NOT verify: ${problems.length} problem${problems.length === 1 ? "" : "s"}.`
+    : digestsOnly
+      ? `${folder} matches its manifest: ${holds}. The digests alone prove no date.`
+      : `${folder} verifies: ${holds}.`;
+  return safeText([verdict, ...[...problems, ...stamps.map(stampLine), ...notes].map((line) => `  ${line}`)]);
 }

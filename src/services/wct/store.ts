@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join, relative, sep } from "node:path";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
-import type { Instance } from "./instances.js";
+import type { TargetInstance } from "./database.js";
 
 const ARCHIVED = "archived";
 
@@ -25,7 +25,7 @@ async function copiesIn(folder: string): Promise<Map<string, string[]>> {
  * The files of one copy of the harvest. Later numbers are pruned or patched copies of the first, and what was archived
  * is the endorsed one. Another copy never stands in for one that is missing, since its pages differ.
  */
-export async function filesOf({ id, endorsed, first }: Instance, stores: string[]): Promise<string[]> {
+export async function filesOf({ id, endorsed, first }: TargetInstance, stores: string[]): Promise<string[]> {
   const folders = stores.map((store) => join(store, id));
   const found = await Promise.all(folders.map(copiesIn)).catch((cause: unknown) => {
     throw new BacktrawlError(`its folder can't be read (${messageOf(cause)}). Check the permissions.`, { cause });

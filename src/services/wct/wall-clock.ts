@@ -20,7 +20,7 @@ function zoneFormat(timeZone: string): Intl.DateTimeFormat {
 export function wallClock(timeZone: string): WallClock {
   const format = zoneFormat(timeZone);
   const offsetAt = (instant: number): string => /GMT([+-]\d\d:\d\d)/.exec(format.format(instant))?.[1] ?? "+00:00";
-  const reading = (instant: number): number => instant - Date.parse(`1970-01-01T00:00:00${offsetAt(instant)}`);
+  const clockTimeAt = (instant: number): number => instant - Date.parse(`1970-01-01T00:00:00${offsetAt(instant)}`);
   return {
     withOffset(time) {
       // An hour that comes twice is taken as its first, and one that was skipped keeps the offset from before.
@@ -31,7 +31,7 @@ export function wallClock(timeZone: string): WallClock {
     periodOf(date, name) {
       const { start, end } = parsePeriod(date, name);
       const zoned = date instanceof Date || /\d[T ].*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$/i.test(String(date).trim());
-      return zoned ? { start: reading(start), end: reading(end) } : { start, end };
+      return zoned ? { start: clockTimeAt(start), end: clockTimeAt(end) } : { start, end };
     },
   };
 }

@@ -75,7 +75,8 @@ test("no error page, part of a file or archived copy is taken for the live file"
   ];
   const rows = await all(capture(inputs, { dir, tsa: "none", archive: archive.address }));
   expect(rows.map(({ status, file }) => [status.split(":")[0], file])).toEqual(inputs.map(() => ["failed", null]));
-  expect([archive.requests, readdirSync(dir)]).toEqual([[], [".backtrawl"]]);
+  expect(archive.requests).toEqual([]);
+  expect(readdirSync(dir)).toEqual([".backtrawl"]);
   const [meant] = await all(capture(`${live.url}/guarded.zip`, { dir, tsa: "none", allowHtml: true }));
   expect(meant.sha256).toBe(sha256(login));
 });
@@ -120,7 +121,7 @@ test.each([
   const live = await site(pages);
   const { run, rows, path } = shell();
   const command = ["capture", `${live.url}/a.csv`, `${live.url}/b.zip`, "-d", "out", ...NONE];
-  expect((await run(command).stopWhen(() => existsSync(path("out/files/a.csv")), signal)).code).toBe(code);
+  expect(await run(command).stopWhen(() => existsSync(path("out/files/a.csv")), signal)).toMatchObject({ code });
   expect(readdirSync(path("out/files"))).toEqual(["a.csv"]);
   pages["/b.zip"] = "b";
   expect(pick(await rows(command), "file", "sha256")).toEqual([
@@ -137,7 +138,7 @@ test("a closed pipe leaves a finished capture, so the next one fetches afresh", 
   const command = ["capture", `${(await site(pages)).url}/a.csv`, "-d", "out", ...NONE];
   const unread = run(command);
   unread.child.stdout.destroy();
-  expect((await unread).code).toBe(0);
+  expect(await unread).toMatchObject({ code: 0 });
   pages["/a.csv"] = "second";
   expect(pick(await rows(command), "file", "sha256")).toEqual([["files/a-2.csv", sha256("second")]]);
 });
@@ -159,7 +160,7 @@ test("a full disk ends the run plainly, and seal keeps the URLs of what was fetc
   ];
   const limited = promisify(execFile)("bash", ["-c", 'ulimit -f 1000; exec "$@"', "-", ...command], { cwd: folder });
   await expect(limited).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining("the disk is full") });
-  expect((await run(["seal", "out", ...NONE])).code).toBe(0);
+  expect(await run(["seal", "out", ...NONE])).toMatchObject({ code: 0 });
   expect(pick(manifestOf(path("out")).files, "url")).toEqual([`${live.url}/a.csv`, null]);
 });
 
@@ -192,9 +193,9 @@ test("a table in the folder is sealed with it, and never replaced", async () => 
     "out/kept.csv",
     "--force",
   ];
-  expect((await run(command)).code).toBe(3);
+  expect(await run(command)).toMatchObject({ code: 3 });
   expect(pick(table("out/kept.csv.failed.csv"), "url")).toEqual([`${live.url}/gone`]);
-  expect((await run(command)).code).toBe(2);
+  expect(await run(command)).toMatchObject({ code: 2 });
   expect(live.requests).toHaveLength(2);
   await digestsHold(path("out"));
 });
@@ -222,5 +223,6 @@ test("what can't be meant is refused before any download", async () => {
     { dir: join(put(scratchFolder(), { file: "" }), "file") },
   ];
   for (const options of wrong) await refusal(options);
-  expect([live.requests, existsSync(dir)]).toEqual([[], false]);
+  expect(live.requests).toEqual([]);
+  expect(readdirSync(join(dir, ".."))).toEqual([]);
 });

@@ -100,6 +100,8 @@ test("the command says what holds, who stamped it and when, and a file's name fo
   });
   put(folder, { "x\nall is well": "" });
   const { code, stdout } = await run(["verify", folder]);
-  expect([code, /^all is well/m.test(stdout), /NOT trusted/.test(stdout)]).toEqual([1, false, true]);
-  expect((await run(["verify", folder, "--ca", join(folder, "table.csv")])).code).toBe(2);
+  expect(code).toBe(1);
+  expect(stdout).not.toMatch(/^all is well/m);
+  expect(stdout).toContain("NOT trusted");
+  expect(await run(["verify", folder, "--ca", join(folder, "table.csv")])).toMatchObject({ code: 2 });
 });

@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { harvests } from "backtrawl";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { pick, shell } from "../support/command.js";
-import { writeSampleLibrary, xml } from "../support/links.js";
-import { all } from "../support/lists.js";
-import { freePort, startPostgres } from "../support/postgres.js";
+import { pick, shell } from "../../support/command.js";
+import { writeSampleLibrary, xml } from "../../support/links.js";
+import { all } from "../../support/lists.js";
+import { freePort, startPostgres } from "../../support/postgres.js";
 
 const PASSWORD = "s3cret/p@ss";
 const CORE = "org.webcurator.domain.model.core";
@@ -34,10 +34,12 @@ async function library(changes = "") {
 test("three commands lead from the database to a graph that moves through time", async () => {
   const { run, read, address } = await library();
   const chosen = ["--started", "2010-09,2013-09,2016-09,2019-09", "--tag", "VILLAGE", "--timezone", "Europe/Amsterdam"];
-  expect((await run(["harvests", "--db", address(), ...chosen, "--store", "store", "-o", "found.csv"])).code).toBe(0);
+  expect(await run(["harvests", "--db", address(), ...chosen, "--store", "store", "-o", "found.csv"])).toMatchObject({
+    code: 0,
+  });
   expect(read("found.csv").toString()).toBe(read("harvests.csv").toString());
-  expect((await run(["links", "found.csv", "-o", "links.parquet"])).code).toBe(0);
-  expect((await run(["graph", "links.parquet", "--by", "month", "-o", "web.gexf"])).code).toBe(0);
+  expect(await run(["links", "found.csv", "-o", "links.parquet"])).toMatchObject({ code: 0 });
+  expect(await run(["graph", "links.parquet", "--by", "month", "-o", "web.gexf"])).toMatchObject({ code: 0 });
 
   const find = xml(read("web.gexf"), "http://gexf.net/1.3");
   expect([...new Set(find("//g:spell/@start"))].sort()).toEqual(
@@ -98,11 +100,12 @@ test("the endorsed copy is taken, and a harvest without files is named with exit
   rmSync(path("store/3000"), { recursive: true });
   const args = ["harvests", "--db", address(), "--target", "1", "--store", "store", "-o", "found.csv", "--force"];
   const { code, stderr } = await run([...args, "--from", "2016"]);
-  expect([code, stderr]).toEqual([3, expect.stringMatching(/Harvest 3000 of "bakery"/)]);
+  expect(code, stderr).toBe(3);
+  expect(stderr).toMatch(/Harvest 3000 of "bakery"/);
   expect(pick(table("found.csv"), "warc")).toEqual(["store/4000/2/pruned.warc.gz"]);
   expect(pick(table("found.csv.failed.csv"), "wct_instance_id")).toEqual(["3000"]);
-  expect((await run([...args, "--from", "2019"])).code).toBe(0);
-  expect(existsSync(path("found.csv.failed.csv"))).toBe(false);
+  expect(await run([...args, "--from", "2019"])).toMatchObject({ code: 0 });
+  expect(readdirSync(path())).not.toContain("found.csv.failed.csv");
 });
 
 test("the transaction can't write, even for a user who may", async () => {
@@ -134,7 +137,9 @@ test("a connection that fails says why, and never shows the password", async () 
   ] as const;
   for (const [args, expected, message] of cases) {
     const { code, stdout, stderr } = await run(["harvests", "--db", ...args], { env: { PGPASSWORD: "" } });
-    expect([code, stdout, stderr]).toEqual([expected, "", expect.stringContaining(message)]);
+    expect(stderr).toContain(message);
+    expect(code, stderr).toBe(expected);
+    expect(stdout).toBe("");
     expect(stderr).not.toContain("s3cret");
   }
 });

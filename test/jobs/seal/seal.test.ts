@@ -1,16 +1,16 @@
-import { cpSync, existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { seal, UsageError, verify } from "backtrawl";
 import { expect, test } from "vitest";
-import { openCollection } from "../../dist/collection/store.js";
-import { authority, opensslVerify } from "../support/authority.js";
-import { GUARD, shell } from "../support/command.js";
-import { folderWith, manifestOf, put, snapshot } from "../support/evidence.js";
-import { scratchFolder } from "../support/folder.js";
-import { deadAddress, serve } from "../support/server.js";
+import { openCollection } from "../../../dist/collection/store.js";
+import { authority, opensslVerify } from "../../support/authority.js";
+import { GUARD, shell } from "../../support/command.js";
+import { folderWith, manifestOf, put, snapshot } from "../../support/evidence.js";
+import { scratchFolder } from "../../support/folder.js";
+import { deadAddress, serve } from "../../support/server.js";
 
-const DIE_AT = fileURLToPath(new URL("../support/die-at.cjs", import.meta.url));
+const DIE_AT = fileURLToPath(new URL("../../support/die-at.cjs", import.meta.url));
 
 test("a study is sealed without its indexes and state, and openssl accepts each authority's stamp", async () => {
   const [one, two] = [await authority(), await authority()];
@@ -48,7 +48,7 @@ test("sealing again keeps each earlier proof, which still verifies", async () =>
   }
   expect(await verify(folder, options)).toMatchObject({ ok: true, files: 7, stamps: { length: 3 } });
   rmSync(join(homes[0], "manifest.tsr"));
-  expect((await verify(folder, options)).ok).toBe(false);
+  expect(await verify(folder, options)).toMatchObject({ ok: false });
 });
 
 test("a kill before any step of moving the earlier proof loses nothing", async () => {
@@ -80,7 +80,7 @@ test("a changed file or manifest is not sealed over", async () => {
   await expect(seal(put(folder, { a: "b" }), options)).rejects.toThrow(/a has changed/);
   put(folder, { a: "a", "manifest.json": `${before["manifest.json"]} ` });
   await expect(seal(folder, options)).rejects.toThrow(/other data/);
-  expect(existsSync(join(folder, "proofs"))).toBe(false);
+  expect(readdirSync(folder)).not.toContain("proofs");
 });
 
 test("an empty folder, another tool's manifest, a link out and an open WARC are refused", async () => {
@@ -109,12 +109,13 @@ test("a reply that is no stamp for this request is not kept, and the command say
   const replay = await serve((_, response) => response.end(good.ring.sign("other", "tsa")));
   const bad = [portal.url, replay.url, await deadAddress()].flatMap((url) => ["--tsa", url]);
   const { code, stderr } = await run(["seal", "my study", ...bad, ...good.flags]);
-  expect([code, stderr.match(/No timestamp/g).length]).toEqual([3, 3]);
+  expect(code, stderr).toBe(3);
+  expect(stderr.match(/No timestamp/g), stderr).toHaveLength(3);
   expect(stderr).toContain(`backtrawl seal 'my study' ${bad.join(" ")}`);
   expect(await verify(folder, good.options)).toMatchObject({ ok: true, stamps: [{ file: "manifest.tsr" }] });
 
-  expect((await run(["seal", "my study", "--tsa", good.url])).code).toBe(3);
-  expect((await verify(folder, good.options)).ok).toBe(true);
+  expect(await run(["seal", "my study", "--tsa", good.url])).toMatchObject({ code: 3 });
+  expect(await verify(folder, good.options)).toMatchObject({ ok: true, problems: [] });
 });
 
 test("progress knows how many bytes there are to read, so that it can give the time left", async () => {

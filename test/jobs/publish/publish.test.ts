@@ -4,12 +4,12 @@ import { promisify } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { seal, verify } from "backtrawl";
 import { expect, test } from "vitest";
-import { authority } from "../support/authority.js";
-import { BIN, csv, GUARD, pick, shell } from "../support/command.js";
-import { items, KEYS, REASON, rmorie, SAVED_AT, savePageNow, sha256 } from "../support/depositories.js";
-import { folderWith, put, snapshot } from "../support/evidence.js";
-import { site } from "../support/server.js";
-import { warcGz } from "../support/warc.js";
+import { authority } from "../../support/authority.js";
+import { BIN, csv, GUARD, pick, shell } from "../../support/command.js";
+import { items, KEYS, REASON, rmorie, SAVED_AT, savePageNow, sha256 } from "../../support/depositories.js";
+import { folderWith, put, snapshot } from "../../support/evidence.js";
+import { site } from "../../support/server.js";
+import { warcGz } from "../../support/warc.js";
 
 const NONE = ["--tsa", "none"];
 const RMORIE = ["--upload", "rmorie", "--reason", REASON];
@@ -30,7 +30,8 @@ test("one capture reaches all three services, says so first even when quiet, and
     ...uploads,
     "--quiet",
   ]);
-  expect([code, stderr.match(/will become public/g)?.length], stderr).toEqual([0, 3]);
+  expect(code, stderr).toBe(0);
+  expect(stderr.match(/will become public/g), stderr).toHaveLength(3);
   const [row] = csv(stdout);
   expect(row).toMatchObject({
     status: "uploaded",
@@ -75,7 +76,8 @@ test("the command that a failed upload prints sends the rest, and only that", as
   const { run, folder } = shell(env);
   const command = ["capture", `${live.url}/a.csv`, `${live.url}/b.csv`, "-d", "my files", ...NONE, "--item", "tables"];
   const { code, stdout, stderr } = await run([...command, "--meta", "title=It's $HOME"]);
-  expect([code, pick(csv(stdout), "status")]).toEqual([3, ["uploaded", "failed: archive.org answered 400."]]);
+  expect(code, stderr).toBe(3);
+  expect(pick(csv(stdout), "status")).toEqual(["uploaded", "failed: archive.org answered 400."]);
   broken = false;
   item.requests.length = 0;
   const script = `backtrawl() { "${process.execPath}" -r "${GUARD}" "${BIN}" "$@"; }; ${/backtrawl publish.*/.exec(stderr)}`;
@@ -93,7 +95,9 @@ test("wrong keys and a spam block end the upload at once, and no key is repeated
   for (const item of [await items(), spam]) {
     const { run } = shell({ ...KEYS, ...item.env, IA_S3_SECRET_KEY: "hush4wrong" });
     const { code, stdout, stderr } = await run(["publish", folder, "--item", "tables"]);
-    expect([code, item.requests.length, (stdout + stderr).includes("hush")]).toEqual([3, 1, false]);
+    expect(code, stderr).toBe(3);
+    expect(item.requests).toHaveLength(1);
+    expect(stdout + stderr).not.toContain("hush");
   }
 });
 
@@ -105,12 +109,11 @@ test("publish sends nothing from a changed folder, no unlisted file, and no file
   await seal(folder, { tsa: "none" });
   const publish = async (files, ...flags) =>
     (await run(["publish", put(folder, files), "--item", "tables", ...flags])).code;
-  expect([
-    await publish({ "a #1.csv": "b" }),
-    await publish({ "a #1.csv": "a" }, "-o", `${folder}/a #1.csv`, "--force"),
-  ]).toEqual([1, 2]);
+  expect(await publish({ "a #1.csv": "b" }), "a changed file").toBe(1);
+  expect(await publish({ "a #1.csv": "a" }, "-o", `${folder}/a #1.csv`, "--force"), "output in the folder").toBe(2);
   expect(item.requests).toEqual([]);
-  expect([await publish({ "notes.txt": "mine" }), [...item.stored.keys()]]).toEqual([3, ["a #1.csv", "manifest.json"]]);
+  expect(await publish({ "notes.txt": "mine" })).toBe(3);
+  expect([...item.stored.keys()]).toEqual(["a #1.csv", "manifest.json"]);
 });
 
 test("neither a file that merely lay in the folder nor a private capture becomes public unasked", async () => {
@@ -121,15 +124,19 @@ test("neither a file that merely lay in the folder nor a private capture becomes
   const capture = async (...flags) =>
     (await run(["capture", `${live.url}/a.csv`, "-d", "out", "--no-warc", ...NONE, ...flags])).code;
   expect(await capture(...RMORIE, "--visibility", "private")).toBe(0);
-  expect([await capture("--item", "tables"), (await run(["publish", "out", ...RMORIE])).code]).toEqual([2, 2]);
-  expect([item.requests.length, pick(morie.records, "visibility")]).toEqual([0, ["private"]]);
+  expect(await capture("--item", "tables")).toBe(2);
+  expect(await run(["publish", "out", ...RMORIE])).toMatchObject({ code: 2 });
+  expect(item.requests).toEqual([]);
+  expect(pick(morie.records, "visibility")).toEqual(["private"]);
   expect(await capture("--item", "tables", "--visibility", "public")).toBe(0);
-  expect([item.stored.has("files/a.csv"), item.stored.has("diary.txt")]).toEqual([true, false]);
+  expect([...item.stored.keys()]).toContain("files/a.csv");
+  expect([...item.stored.keys()]).not.toContain("diary.txt");
   await seal(path("out"), { tsa: "none" });
-  for (const all of [[], ["--all"]]) {
-    expect((await run(["publish", "out", "--item", "tables", "--visibility", "public", ...all])).code).toBe(0);
-    expect(item.stored.has("diary.txt")).toBe(all.length > 0);
-  }
+  const publish = ["publish", "out", "--item", "tables", "--visibility", "public"];
+  expect(await run(publish)).toMatchObject({ code: 0 });
+  expect([...item.stored.keys()]).not.toContain("diary.txt");
+  expect(await run([...publish, "--all"])).toMatchObject({ code: 0 });
+  expect([...item.stored.keys()]).toContain("diary.txt");
 });
 
 test("a private URL is named to no public service", async () => {
@@ -145,12 +152,14 @@ test("a private URL is named to no public service", async () => {
     BACKTRAWL_ARCHIVE: "http://wayback.example/web",
   });
   const capture = ["capture", `${live.url}/a.csv`, "-d", "out", ...NONE];
-  expect([(await run([...capture, "--item", "tables"])).code, live.requests.length]).toEqual([2, 0]);
+  expect(await run([...capture, "--item", "tables"])).toMatchObject({ code: 2 });
+  expect(live.requests).toEqual([]);
   const [row] = await rows([...capture, ...RMORIE, "--upload", "wayback"], { code: 3 });
   expect(row.status.match(/private address/g)).toHaveLength(2);
   const crawl = folderWith({ "archive/a.warc.gz": warcGz([{ url: `${live.url}/a.csv`, body: "a" }]) });
   await seal(crawl, { tsa: "none" });
-  for (const folder of ["out", crawl]) expect((await run(["publish", folder, "--item", "tables"])).code).toBe(2);
+  for (const folder of ["out", crawl])
+    expect(await run(["publish", folder, "--item", "tables"])).toMatchObject({ code: 2 });
   expect(proxy.requests).toEqual([]);
 });
 
@@ -161,6 +170,7 @@ test("rmorie gets a large file in parts, and none that it holds", async () => {
   morie.blobs.set(sha256(body.subarray(-5)), body.subarray(-5));
   const { rows } = shell({ ...KEYS, ...morie.env });
   const [row] = await rows(["capture", `${live.url}/large.zip`, "-d", "out", "--no-warc", ...NONE, ...RMORIE]);
-  expect([row.status, morie.blobs.get(row.sha256).equals(body)]).toEqual(["archived", true]);
+  expect(row.status).toBe("archived");
+  expect(sha256(morie.blobs.get(row.sha256))).toBe(sha256(body));
   expect(morie.requests.filter(({ method }) => method === "PUT").map((put) => put.body.length)).toEqual([90_000_000]);
 });
