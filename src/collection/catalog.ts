@@ -2,9 +2,10 @@ import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
+import { isHtml, isSuccess } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { Catalog } from "./catalog-db.js";
-import { entryOf } from "./entry.js";
+import { type Entry, entryOf } from "./entry.js";
 import { filesUnder } from "./files.js";
 import { stampOf } from "./indexing.js";
 import { openCatalog } from "./open-catalog.js";
@@ -52,6 +53,10 @@ export async function findOriginal(handle: string, revisit: ArchiveRecord): Prom
   return original && catalog.read(original);
 }
 
+/** A good status counts most. Then comes HTML, and then a capture with no type, which may be HTML. */
+const rank = ({ status, mime }: Entry): number =>
+  (isSuccess(status ?? 200) ? 4 : 0) + (isHtml(mime) ? 2 : mime ? 0 : 1);
+
 /** The response, resource or revisit record with exactly this URL and second in the file; a page before any other. */
 export async function findCapture(path: string, url: string, date: Date): Promise<ArchiveRecord | undefined> {
   const file = resolve(path);
@@ -61,8 +66,7 @@ export async function findCapture(path: string, url: string, date: Date): Promis
     return catalog;
   });
   await catalog.giveWay();
-  const order = "coalesce(status, 200) NOT BETWEEN 200 AND 299, mime NOT LIKE '%html%', volume, offset, skip";
-  const clauses = `key = ? AND timestamp = ? AND url = ? ORDER BY ${order} LIMIT 1`;
-  const [entry] = catalog.entries(clauses, surtKey(url), toTimestamp(date), url);
+  const clauses = "key = ? AND timestamp = ? AND url = ? ORDER BY volume, offset, skip";
+  const [entry] = catalog.entries(clauses, surtKey(url), toTimestamp(date), url).sort((a, b) => rank(b) - rank(a));
   return entry && catalog.read(entry);
 }

@@ -1,7 +1,8 @@
-import { captureText, history, openCapture } from "../jobs/browse/captures.js";
+import { captureText, history, openPage } from "../jobs/browse/captures.js";
 import { captureCounts, overview } from "../jobs/browse/overview.js";
 import { search, searchRows } from "../jobs/browse/search.js";
 import { trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
+import { mayBePage } from "../read/page.js";
 import type { Rows } from "../run/rows.js";
 import type { Unfinished } from "./background.js";
 import { type Asked, draftOf, refOf, required } from "./request.js";
@@ -18,16 +19,17 @@ export const ANSWERS = {
   overview: ({ holdings }) => overview(holdings),
   search: ({ holdings, query, signal }) =>
     search(holdings, Object.fromEntries(query), Number(query.get("skip")), signal),
-  history: ({ holdings, query }) => all(history(holdings, required(query, "url"))),
+  history: async ({ holdings, query }) =>
+    (await all(history(holdings, required(query, "url")))).map((row) => ({ ...row, mayBePage: mayBePage(row.mime) })),
   text: ({ holdings, query }) => captureText(holdings, refOf(query)),
   async suggest({ holdings, query, signal }) {
     const element = Number(required(query, "element"));
     const pick = { element, each: query.get("each") ?? undefined, container: query.has("container") };
-    return holdings.selectors.run("suggest", await openCapture(holdings, refOf(query)), pick, signal);
+    return holdings.selectors.run("suggest", await openPage(holdings, refOf(query)), pick, signal);
   },
   async matches({ holdings, query, signal }) {
     const selectors = { wanted: query.getAll("selector"), each: query.get("each") ?? undefined };
-    return holdings.selectors.run("matches", await openCapture(holdings, refOf(query)), selectors, signal);
+    return holdings.selectors.run("matches", await openPage(holdings, refOf(query)), selectors, signal);
   },
   trial: ({ holdings, query, signal }) => trial(holdings, draftOf(query), signal),
   values: ({ holdings, query, signal }) => valuesIn(holdings, refOf(query), draftOf(query), signal),

@@ -49,8 +49,8 @@ function listingOf({ sources, urls }: Holdings, { scope, url }: Draft): string[]
   return [address, ...(scope === "prefix" ? ["--scope", scope] : []), "--from", from, "--per", "all", ...archives];
 }
 
-/** The command that scrapes all pages in scope. `mixed` says that images and the like are in scope too. */
-export function commandOf(holdings: Holdings, draft: Draft, mixed: boolean): string {
+/** The command that scrapes all pages in scope. `otherTypes` are those in scope besides HTML; one may be empty. */
+export function commandOf(holdings: Holdings, draft: Draft, otherTypes: string[]): string {
   const scrape = (inputs: string[]): string =>
     commandLine([
       ...["scrape", ...inputs],
@@ -60,8 +60,9 @@ export function commandOf(holdings: Holdings, draft: Draft, mixed: boolean): str
       ...["-o", "scraped.csv"],
     ]);
   if (draft.scope === "all") return scrape(holdings.sources.map(({ path }) => path));
-  if (!mixed) return scrape(listingOf(holdings, draft));
-  // From a listing, `scrape` would count each of them as a page that failed.
-  const pages = commandLine(["mementos", ...listingOf(holdings, draft), "--mime", "text/html,application/xhtml+xml"]);
+  if (!otherTypes.some(Boolean)) return scrape(listingOf(holdings, draft));
+  // From a listing, `scrape` would count each image as a page that failed.
+  const types = `text/html,application/xhtml+xml${otherTypes.includes("") ? ",unk" : ""}`;
+  const pages = commandLine(["mementos", ...listingOf(holdings, draft), "--mime", types]);
   return `${pages} | ${scrape(["-"])}`;
 }

@@ -1,8 +1,8 @@
 import { escaped } from "../../formats/markup.js";
-import { type Capture, isHtml, isRedirect, isSuccess, mediaType } from "../../model/capture.js";
+import { type Capture, isRedirect, isSuccess, mediaType } from "../../model/capture.js";
 import { toTimestamp } from "../../model/dates.js";
 import { NotArchivedError } from "../../model/errors.js";
-import { type CaptureRef, decodedBody, isTextType, openCapture, treeOf } from "./captures.js";
+import { type CaptureRef, contentOf, decodedBody, openCapture } from "./captures.js";
 import type { Holdings } from "./holdings.js";
 import { inertPage, inertStyles, type Locate } from "./inert-page.js";
 
@@ -34,11 +34,11 @@ export async function replayPage(holdings: Holdings, ref: CaptureRef, serve: Ser
     const target = capture.headers.location ?? "";
     return notePage(`A redirect to <a href="${escaped(locate("page", target))}">${escaped(target)}</a>.`);
   }
-  if (!type || isHtml(type)) return inertPage(await treeOf(capture), capture.url, locate);
   const own = escaped(locate("embed", capture.url));
   if (type.startsWith("image/")) return notePage(`<img src="${own}" alt="The captured image" style="max-width: 100%">`);
-  if (isTextType(type))
-    return notePage(`<pre style="white-space: pre-wrap">${escaped(await decodedBody(capture))}</pre>`);
+  const content = await contentOf(capture);
+  if (typeof content === "string") return notePage(`<pre style="white-space: pre-wrap">${escaped(content)}</pre>`);
+  if (content) return inertPage(content, capture.url, locate);
   return notePage(`This capture is ${escaped(type)}, which can't be shown here. You can download it.`);
 }
 

@@ -1,10 +1,11 @@
 import { keyRanges } from "../../collection/key-ranges.js";
 import { type CaptureFilter, type Place, urlReader, type Visit, visitCaptures } from "../../collection/url-search.js";
-import { isHtml, isSuccess } from "../../model/capture.js";
+import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import type { Column } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
+import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import type { Holdings } from "./holdings.js";
 
@@ -17,7 +18,7 @@ export interface Search {
   /** Words that are all in the URL, in any letter case. */
   q?: string;
   host?: string;
-  /** `unknown` finds the captures without one, as it does for `status`. */
+  /** `unknown` finds the captures without one, as it does for `status`. `page` finds those that may be HTML. */
   type?: string;
   status?: string;
   /** Whole days count. */
@@ -69,7 +70,7 @@ function filterOf({ q = "", host, type, status, from, to }: Search): CaptureFilt
     keys: host ? keyRanges(host, "host") : undefined,
     from: from ? day(parsePeriod(from, "From").start) : undefined,
     to: to ? day(parsePeriod(to, "To").end) : undefined,
-    type: type ? (own) => (own || "unknown") === type : undefined,
+    type: type === "page" ? mayBePage : type ? (own) => (own || "unknown") === type : undefined,
     status: status ? (own) => own === wantedStatus : undefined,
   };
 }
@@ -112,8 +113,8 @@ export async function search(holdings: Holdings, query: Search, skip = 0, signal
   if (!(Number.isInteger(skip) && skip >= 0 && skip < DEEPEST)) {
     throw new UsageError(`Only the first ${DEEPEST} URLs are listed. Narrow the search, or download them all.`);
   }
-  const html = holdings.urls.types.map((type) => isHtml(type));
-  const rank = (hit: Hit): number => hit.captures + (html[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0);
+  const isPage = holdings.urls.types.map(mayBePage);
+  const rank = (hit: Hit): number => hit.captures + (isPage[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0);
   const end = skip + PAGE;
   let best: Hit[] = [];
   let [urls, captures, least] = [0, 0, 0];

@@ -1,13 +1,14 @@
 import { keyRanges } from "../../collection/key-ranges.js";
 import { type CaptureFilter, type Place, urlReader, type Visit, visitCaptures } from "../../collection/url-search.js";
-import { isHtml, isSuccess } from "../../model/capture.js";
+import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { costsOneInput } from "../../model/failures.js";
 import { type Column, rowsOf } from "../../model/rows.js";
+import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { columnsOf, type FieldOptions, planOf, type ScrapePlan } from "../scrape/plan.js";
 import type { Verdict } from "../scrape/work.js";
-import { type CaptureRef, openCapture } from "./captures.js";
+import { asPage, type CaptureRef, openCapture } from "./captures.js";
 import { commandOf, type Draft, recipeOf } from "./draft.js";
 import type { Holdings } from "./holdings.js";
 
@@ -37,22 +38,23 @@ export interface Trial {
 }
 
 interface Sample {
-  /** The good captures in scope that are pages, and that are not. */
+  /** The good captures in scope that may be pages. */
   total: number;
-  others: number;
+  /** The types of the others. Empty stands for captures with no type, which may be either. */
+  otherTypes: string[];
   refs: CaptureRef[];
 }
 
 /** Up to `SAMPLE` of the pages in scope, at even steps through time from the first to the last. */
 async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<Sample> {
   const keys = scope === "all" ? undefined : keyRanges(url, scope);
-  const run = async (visit: Visit, type: CaptureFilter["type"] = isHtml): Promise<void> => {
+  const run = async (visit: Visit, type: CaptureFilter["type"] = mayBePage): Promise<void> => {
     for await (const _ of visitCaptures(urls, { keys, type, status: isSuccess }, visit));
   };
-  let others = 0;
+  const types = new Set<number>();
   await run(
-    () => others++,
-    (type) => !isHtml(type),
+    (_block, _line, _timestamp, _status, type) => types.add(type),
+    (type) => !type || !mayBePage(type),
   );
   const dayOf = (timestamp: number): number => Math.floor(timestamp / 1e6);
   const counts = new Map<number, number>();
@@ -72,7 +74,11 @@ async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<Samp
   });
   const urlAt = urlReader(urls);
   const refs = picked.map((place) => ({ url: urlAt(place), at: String(place.timestamp) }));
-  return { total, others, refs: refs.sort((a, b) => Number(a.at) - Number(b.at)) };
+  return {
+    total,
+    otherTypes: [...types].map((type) => urls.types[type] ?? ""),
+    refs: refs.sort((a, b) => Number(a.at) - Number(b.at)),
+  };
 }
 
 async function* tryOn(
@@ -84,7 +90,9 @@ async function* tryOn(
   for (const ref of refs) {
     const page = { url: ref.url, date: isoDate(parsePeriod(ref.at).start) };
     try {
-      const capture = await openCapture(holdings, ref);
+      const capture = await asPage(await openCapture(holdings, ref));
+      // It has no type, and turns out to be no page.
+      if (!capture) continue;
       const { batch, note } = await holdings.selectors.run("scrape", capture, plan, signal);
       const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
         plan.names.map((name) => row[name] as string | null),
@@ -116,17 +124,18 @@ export async function valuesIn(
 ): Promise<[name: string, value: string | null][]> {
   const plan = await strictPlan(draft);
   const { value: page } = await tryOn(holdings, [ref], plan, signal).next();
-  return plan.names.map((name, at) => [name, shortened(page).rows.find((row) => row[at])?.[at] ?? null]);
+  const rows = page ? shortened(page).rows : [];
+  return plan.names.map((name, at) => [name, rows.find((row) => row[at])?.[at] ?? null]);
 }
 
 /** Runs `scrape`'s own work on a sample of the captures, in order of time. */
 export async function trial(holdings: Holdings, draft: Draft, signal?: AbortSignal): Promise<Trial> {
   const plan = await strictPlan(draft);
-  const { total, others, refs } = await sampleOf(holdings, draft);
-  const command = commandOf(holdings, draft, others > 0);
+  const { total, otherTypes, refs } = await sampleOf(holdings, draft);
+  const command = commandOf(holdings, draft, otherTypes);
   const pages: Tried[] = [];
   for await (const page of tryOn(holdings, refs, plan, signal)) pages.push(shortened(page));
-  return { names: plan.names, total, pages, command, recipe: recipeOf(draft) };
+  return { names: plan.names, total: total - (refs.length - pages.length), pages, command, recipe: recipeOf(draft) };
 }
 
 /** The same sample as a table. */

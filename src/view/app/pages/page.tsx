@@ -58,7 +58,7 @@ function Capture({ history, shown }: { history: History; shown: Captured }): JSX
         <a class="button" href={address("/archived/body", ref)} download>
           Download
         </a>
-        {/html/.test(shown.mime) && (
+        {shown.mayBePage && (
           <a class="button primary" href={address("/selectors", ref)}>
             Build selectors
           </a>

@@ -24,7 +24,7 @@ const SCOPES = [
 function Start(): JSX.Element {
   return (
     <Card title="Choose a page to start from">
-      <Loaded from={useAnswer("search", { type: "text/html", status: 200 })} doing="Loading">
+      <Loaded from={useAnswer("search", { type: "page", status: 200 })} doing="Loading">
         {({ rows }) =>
           rows.length === 0 ? (
             <p class="empty">This collection holds no HTML pages.</p>
