@@ -72,9 +72,10 @@ function open({ settings }: Task, { limiter, tell }: Bench): Opened {
 
 /** The worker that built the index may have had other roots. */
 async function filesIn(originals: string): Promise<string[]> {
-  const catalog = await (await import("../collection/catalog-db.js")).Catalog.open(originals, "");
+  const { Catalog } = await import("../collection/catalog-db.js");
+  const catalog = new Catalog(originals, "");
   try {
-    return catalog.select<{ name: string }>("SELECT name FROM files").map(({ name }) => name);
+    return catalog.all<{ name: string }>("SELECT name FROM files").map(({ name }) => name);
   } finally {
     catalog.close();
   }

@@ -33,7 +33,12 @@ const COLUMNS = [
   ...["id", "location", "etag", "refers", "source"],
 ] as (keyof Entry)[];
 
+const INSERT = `INSERT INTO captures (file, ${COLUMNS.join(", ")}) VALUES (?${", ?".repeat(COLUMNS.length)})`;
+
 const PAGE = 500;
+
+/** The catalog was damaged and has been removed, so opening it again rebuilds it. */
+export class BrokenCatalogError extends StorageError {}
 
 /** An entry, and the file that it lies in. */
 export interface Listed extends Entry {
@@ -44,50 +49,24 @@ export interface Listed extends Entry {
 }
 
 /** The index of some archive files, in SQLite. Many processes and threads may have it open. */
-export class Catalog {
-  readonly #database: Database;
-
-  private constructor(
-    readonly path: string,
+export class Catalog extends Database {
+  constructor(
+    path: string,
     /** The folder that its file names start from; empty if they are absolute. */
     readonly base: string,
   ) {
-    this.#database = new Database(path, "");
+    super(path, `${SHARED_FILE}; PRAGMA cache_size = -16000; PRAGMA temp_store = FILE; ${SCHEMA}`);
   }
 
-  static async open(path: string, base: string): Promise<Catalog> {
-    const catalog = new Catalog(path, base);
-    catalog.exec(SHARED_FILE);
-    catalog.exec(`PRAGMA cache_size = -16000; PRAGMA temp_store = FILE; ${SCHEMA}`);
-    return catalog;
-  }
-
-  /** Comes after the first filling, since sorting once is far quicker than inserting in random order. */
+  /** Makes the indexes for lookups. Call it after the first filling: sorting once is far quicker than inserting in random order. */
   prepareLookups(): void {
     this.exec(LOOKUPS);
-  }
-
-  giveWay(): Promise<void> {
-    return this.#database.giveWay();
-  }
-
-  exec(sql: string): void {
-    this.#guarded(() => this.#database.exec(sql));
-  }
-
-  run(sql: string, ...values: SqlValue[]): void {
-    this.#guarded(() => this.#database.run(sql, ...values));
-  }
-
-  /** For any query over the tables. It blocks writers while it runs. */
-  select<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    return this.#guarded(() => this.#database.all<Row>(sql, ...values));
   }
 
   /** `clauses` is what follows `WHERE`. */
   entries(clauses: string, ...values: SqlValue[]): Listed[] {
     const columns = "captures.rowid AS row, captures.*, name";
-    return this.select(`SELECT ${columns} FROM captures CROSS JOIN files USING (file) WHERE ${clauses}`, ...values);
+    return this.all(`SELECT ${columns} FROM captures CROSS JOIN files USING (file) WHERE ${clauses}`, ...values);
   }
 
   /** The entries with keys from `low` up to but not `high`, by key and time. Holds no lock between pages. */
@@ -95,7 +74,8 @@ export class Catalog {
     const order = `ORDER BY key, timestamp, captures.rowid LIMIT ${PAGE}`;
     const clauses = `(key, timestamp) >= (?1, ?2) AND NOT (key = ?1 AND timestamp = ?2 AND captures.rowid <= ?3)
       AND key < ?4 AND +timestamp BETWEEN ?5 AND ?6 ${order}`;
-    for (let last: Place | undefined = { key: low, timestamp: from, row: 0 }; last; ) {
+    let last: Pick<Listed, "key" | "timestamp" | "row"> | undefined = { key: low, timestamp: from, row: 0 };
+    while (last) {
       const page: Listed[] = this.entries(clauses, last.key, last.timestamp, last.row, high, from, to);
       yield* page;
       last = page[PAGE - 1];
@@ -115,20 +95,16 @@ export class Catalog {
     }
   }
 
-  transaction<Result>(work: () => Result): Result {
-    return this.#guarded(() => this.#database.transaction(work));
-  }
-
   /** Enters a file with no records, in place of what was known of it, and returns its number. */
   beginFile(name: string): number {
     this.removeFile(name);
-    return this.select<{ file: number }>("INSERT INTO files (name) VALUES (?) RETURNING file", name)[0]?.file ?? 0;
+    return this.all<{ file: number }>("INSERT INTO files (name) VALUES (?) RETURNING file", name)[0]?.file ?? 0;
   }
 
   /** `stamp` tells a later change of the file, and is null until all of it has been entered. */
   describeFile(file: number, volumes: Volume[], stamp: string | null): void {
-    const placeless = JSON.stringify(volumes.map((volume) => ({ ...volume, path: undefined })));
-    this.run("UPDATE files SET volumes = ?, stamp = ? WHERE file = ?", placeless, stamp, file);
+    const withoutPaths = JSON.stringify(volumes.map((volume) => ({ ...volume, path: undefined })));
+    this.run("UPDATE files SET volumes = ?, stamp = ? WHERE file = ?", withoutPaths, stamp, file);
   }
 
   removeFile(name: string): void {
@@ -146,12 +122,19 @@ export class Catalog {
     this.run("INSERT INTO addresses (file, asked, id) VALUES (?, ?, ?)", file, asked, id);
   }
 
+  /** The names of the files that hold WARC, ARC or WACZ data, in order. */
+  archiveFiles(): string[] {
+    return this.all<{ name: string }>("SELECT name FROM files WHERE volumes <> '[]' ORDER BY name").map(
+      ({ name }) => name,
+    );
+  }
+
   pathOf(name: string): string {
     return join(this.base, name);
   }
 
   volumes(name: string): Volume[] {
-    const [file] = this.select<{ volumes: string }>("SELECT volumes FROM files WHERE name = ?", name);
+    const [file] = this.all<{ volumes: string }>("SELECT volumes FROM files WHERE name = ?", name);
     return JSON.parse(file?.volumes ?? "[]").map((volume: Volume) => ({ ...volume, path: this.pathOf(name) }));
   }
 
@@ -171,24 +154,10 @@ export class Catalog {
     );
   }
 
-  close(): void {
-    this.#database.close();
-  }
-
-  #guarded<Result>(work: () => Result): Result {
-    try {
-      return work();
-    } catch (error) {
-      throw /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? "") ? this.discard() : error;
-    }
+  protected override failure(error: unknown): unknown {
+    return /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? "") ? this.discard() : error;
   }
 }
-
-export class BrokenCatalogError extends StorageError {}
-
-type Place = Pick<Listed, "key" | "timestamp" | "row">;
-
-const INSERT = `INSERT INTO captures (file, ${COLUMNS.join(", ")}) VALUES (?${", ?".repeat(COLUMNS.length)})`;
 
 function unlessGone(error: unknown): undefined {
   if (codeOf(error) !== "ENOENT") throw error;

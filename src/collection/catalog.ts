@@ -43,7 +43,8 @@ export async function openOriginals(paths: string[], signal?: AbortSignal): Prom
   return catalog.path;
 }
 
-export const catalogOfOriginals = (handle: string): Promise<Catalog> => reused(handle, () => Catalog.open(handle, ""));
+export const catalogOfOriginals = (handle: string): Promise<Catalog> =>
+  reused(handle, async () => new Catalog(handle, ""));
 
 /** The record that holds a revisit's payload. Any thread or process may ask, given the handle. */
 export async function findOriginal(handle: string, revisit: ArchiveRecord): Promise<ArchiveRecord | undefined> {

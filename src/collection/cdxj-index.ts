@@ -1,15 +1,15 @@
-import { createHash, randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { formatCdxj } from "../formats/cdxj.js";
 import { DAY } from "../model/dates.js";
+import { draftTarget, openDraft } from "../storage/atomic.js";
 import type { Catalog } from "./catalog-db.js";
 import type { Entry } from "./entry.js";
 import { indexFolder, namesIn, stateFolder } from "./layout.js";
 
 const PAGE = 2000;
-const DRAFT = "cdxj-draft-";
 
 export interface WrittenIndex {
   index: string;
@@ -29,8 +29,7 @@ export function indexPath(collection: string, filename: string): string {
 export async function writeCdxj(catalog: Catalog, name: string, filename: string): Promise<WrittenIndex> {
   const written: WrittenIndex = { index: indexPath(catalog.base, filename), captures: 0, unreachable: 0 };
   const volumes = catalog.volumes(name);
-  const draft = join(stateFolder(catalog.base), DRAFT + randomUUID());
-  const file = openSync(draft, "w");
+  const draft = openDraft(written.index, { folder: stateFolder(catalog.base), flush: true });
   try {
     // SQLite sorts on disk, into a table of this connection alone, which is then read without holding up writers.
     catalog.exec("DROP TABLE IF EXISTS temp.sorted; CREATE TEMP TABLE sorted (capture INTEGER)");
@@ -40,7 +39,7 @@ export async function writeCdxj(catalog: Catalog, name: string, filename: string
       WHERE sorted.rowid > ? ORDER BY sorted.rowid LIMIT ${PAGE}`;
     let lines: string[] = [];
     for (let after: number | undefined = 0; after !== undefined; await setImmediate()) {
-      const entries: (Entry & { row: number })[] = catalog.select(page, after);
+      const entries: (Entry & { row: number })[] = catalog.all(page, after);
       for (const entry of entries) {
         const volume = volumes[entry.volume];
         if (!volume || volume.deflated || entry.length === null) written.unreachable++;
@@ -52,22 +51,20 @@ export async function writeCdxj(catalog: Catalog, name: string, filename: string
       const waits = (line: string): boolean => !!last && line.startsWith(`${last.key} ${last.timestamp} `);
       const ready = lines.filter((line) => !waits(line)).sort();
       lines = lines.filter(waits);
-      writeFileSync(file, ready.join(""));
+      draft.write(ready.join(""));
       written.captures += ready.length;
     }
-    fsyncSync(file);
     mkdirSync(indexFolder(catalog.base), { recursive: true });
-    renameSync(draft, written.index);
+    draft.commit();
     return written;
   } finally {
-    closeSync(file);
-    rmSync(draft, { force: true });
+    draft.close();
   }
 }
 
 /** Removes the half-written indexes of processes that were killed. */
 export function removeOldDrafts(collection: string): void {
-  for (const name of namesIn(stateFolder(collection)).filter((name) => name.startsWith(DRAFT))) {
+  for (const name of namesIn(stateFolder(collection)).filter(draftTarget)) {
     const path = join(stateFolder(collection), name);
     if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - DAY) rmSync(path, { force: true });
   }

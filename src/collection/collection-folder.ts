@@ -1,13 +1,13 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
 import type { Capture } from "../model/capture.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
-import { storageError } from "../storage/errors.js";
+import { storageCode, storageError } from "../storage/errors.js";
 import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
 import { BrokenCatalogError, type Catalog, type Listed } from "./catalog-db.js";
 import { type CaptureHead, keptHead, type RecordOptions } from "./kept-record.js";
-import { archiveFolder, isCollection, isOwnWarc, makeCollection, ownWarcs } from "./layout.js";
-import { isWritableCollection, openCatalog } from "./open-catalog.js";
+import { isCollection, makeCollection, ownWarcs } from "./layout.js";
+import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
 import { Writer } from "./writer.js";
 
 export interface FolderOptions {
@@ -24,16 +24,6 @@ interface Opened {
   catalog: Catalog;
   /** Undefined for a folder that is read-only. */
   writer: Writer | undefined;
-}
-
-/** Opens the catalog for backtrawl's own WARCs, and leaves any other files in the folder unread. */
-export async function openOwnCatalog(folder: string): Promise<Catalog> {
-  const { catalog } = await openCatalog({
-    base: folder,
-    files: () => ownWarcs(folder).map((name) => join(archiveFolder(folder), name)),
-    covers: (name) => name === `archive/${basename(name)}` && isOwnWarc(basename(name)),
-  });
-  return catalog;
 }
 
 export function withBody(head: CaptureHead, body: Spool): Capture {
@@ -118,7 +108,7 @@ export class CollectionFolder {
       return await work(opened);
     } catch (error) {
       const opened = await opening.catch(() => undefined);
-      const lost = error instanceof BrokenCatalogError || /^(ENOENT|SQLITE_(READONLY|IOERR))/.test(codeOf(error) ?? "");
+      const lost = error instanceof BrokenCatalogError || /^(ENOENT|SQLITE_(READONLY|IOERR))/.test(storageCode(error));
       if (this.#opened === opening && (lost || !opened)) {
         const abandoned = opened?.writer?.abandon();
         this.#opened = abandoned?.then(() => this.#open());

@@ -123,7 +123,7 @@ export async function updateCatalog(catalog: Catalog, update: Update): Promise<F
   const indexer = new Indexer(catalog, signal);
   const unread: Failure[] = [];
   const names = new Set(files.map((path) => nameIn(catalog, path)));
-  for (const { name } of catalog.select<{ name: string }>("SELECT name FROM files")) {
+  for (const { name } of catalog.all<{ name: string }>("SELECT name FROM files")) {
     const begunSince = (): boolean => isOwnWarc(basename(name)) && existsSync(catalog.pathOf(name));
     if (!names.has(name) && covers(name) && !(shared && begunSince())) indexer.removeFile(name);
   }
@@ -133,7 +133,7 @@ export async function updateCatalog(catalog: Catalog, update: Update): Promise<F
     const name = nameIn(catalog, path);
     try {
       if (shared && name === `archive/${basename(path)}` && wholeSize(path) !== undefined) continue;
-      const [known] = catalog.select<{ stamp: string | null }>("SELECT stamp FROM files WHERE name = ?", name);
+      const [known] = catalog.all<{ stamp: string | null }>("SELECT stamp FROM files WHERE name = ?", name);
       if (!again && known?.stamp === stampOf(path)) continue;
       onRead?.(path);
       await indexer.addFile(path);
@@ -151,9 +151,9 @@ export async function updateCatalog(catalog: Catalog, update: Update): Promise<F
 /** The damage that indexing met, now or earlier. `shown` turns a file's name into the path that the user knows. */
 export function* damageIn(catalog: Catalog, shown: (name: string) => string): Generator<Failure> {
   const damaged = "SELECT file, name FROM files WHERE file IN (SELECT file FROM damage) ORDER BY name";
-  for (const { file, name } of catalog.select<{ file: number; name: string }>(damaged)) {
+  for (const { file, name } of catalog.all<{ file: number; name: string }>(damaged)) {
     const places = "SELECT offset, message FROM damage WHERE file = ? ORDER BY rowid";
-    for (const { offset, message } of catalog.select<{ offset: number; message: string }>(places, file)) {
+    for (const { offset, message } of catalog.all<{ offset: number; message: string }>(places, file)) {
       const error = new DamagedFileError(shown(name), offset, "");
       error.message = shown(name) + (/^\W/.test(message) ? message : `: ${message}`);
       yield { input: shown(name), error };

@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { Failure } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
-import { isWritable, storageError } from "../storage/errors.js";
+import { isFull, isWritable, storageError } from "../storage/errors.js";
 import { lock } from "../storage/lock.js";
 import { cachedCatalogPath } from "./catalog-cache.js";
 import { BrokenCatalogError, CATALOG_VERSION, Catalog } from "./catalog-db.js";
 import { type Update, updateCatalog } from "./indexing.js";
-import { isCollection, stateFolder } from "./layout.js";
+import { archiveFolder, isCollection, isOwnWarc, ownWarcs, stateFolder } from "./layout.js";
 import { repairAbandoned } from "./repair.js";
-import { openUrlIndex } from "./url-index.js";
+import { unfinishedWarcs } from "./unfinished.js";
 
 export interface CatalogSource extends Omit<Update, "files" | "shared"> {
   /** The absolute path of the folder that holds the files; empty for files from anywhere. */
@@ -53,15 +53,38 @@ export async function openCatalog(source: CatalogSource): Promise<OpenCatalog> {
 }
 
 async function updated(path: string, source: CatalogSource, shared: boolean): Promise<OpenCatalog> {
-  const catalog = await Catalog.open(path, source.base);
+  const catalog = new Catalog(path, source.base);
   try {
     if (shared) await repairAbandoned(catalog);
     const unread = await updateCatalog(catalog, { ...source, shared, files: await source.files() });
-    // Whoever has a folder indexed afresh expects it to open at once afterwards, in `view` too.
-    if (source.again) (await openUrlIndex(catalog, source.signal)).close();
     return { catalog, unread };
   } catch (error) {
     catalog.close();
     throw error;
+  }
+}
+
+/** Opens the catalog for backtrawl's own WARCs, and leaves any other files in the folder unread. */
+export async function openOwnCatalog(folder: string): Promise<Catalog> {
+  const { catalog } = await openCatalog({
+    base: folder,
+    files: () => ownWarcs(folder).map((name) => join(archiveFolder(folder), name)),
+    covers: (name) => name === `archive/${basename(name)}` && isOwnWarc(basename(name)),
+  });
+  return catalog;
+}
+
+/**
+ * Finishes the WARCs that killed writers left in a collection. Does nothing in any other folder or a read-only one.
+ * Read files through `wholeVolumesOf` all the same, since a live writer's stays unfinished.
+ */
+export async function repairCollection(folder: string): Promise<void> {
+  const given = resolve(folder);
+  const path = basename(given) === "archive" && isCollection(dirname(given)) ? dirname(given) : given;
+  if (!isWritableCollection(path) || unfinishedWarcs(path).length === 0) return;
+  try {
+    (await openOwnCatalog(path)).close();
+  } catch (error) {
+    if (!isFull(error)) throw error;
   }
 }

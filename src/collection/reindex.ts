@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join, posix, relative, resolve } from "node:path";
 import { volumesOf } from "../formats/warc/volumes.js";
 import { BacktrawlError, FailedInputsError, type Failure, UsageError } from "../model/errors.js";
+import { writeAtomicallySync } from "../storage/atomic.js";
 import { isWritable, storageError } from "../storage/errors.js";
 import type { Catalog } from "./catalog-db.js";
 import { writeCdxj } from "./cdxj-index.js";
@@ -9,6 +10,7 @@ import { filesUnder } from "./files.js";
 import { damageIn } from "./indexing.js";
 import { archiveFolder, indexFolder, isCollection, isOwnWarc, makeCollection, namesIn, stateFolder } from "./layout.js";
 import { isWritableCollection, openCatalog } from "./open-catalog.js";
+import { openUrlIndex } from "./url-index.js";
 
 export interface ReindexOptions {
   signal?: AbortSignal;
@@ -32,6 +34,8 @@ export async function* reindex(folder: string, options: ReindexOptions = {}): As
   try {
     makeCollection(base);
     const { catalog, unread } = await openCatalog({ base, files, again: true, signal });
+    // Whoever has a folder indexed expects it to open at once afterwards, in `view` too.
+    (await openUrlIndex(catalog, signal)).close();
     for (const { input, error } of unread) onFailure({ input: join(folder, relative(base, input)), error });
     for (const failure of damageIn(catalog, (name) => join(folder, name))) onFailure(failure);
     yield* writeIndexes(catalog, folder, { signal, onFailure });
@@ -60,8 +64,7 @@ async function* writeIndexes(catalog: Catalog, folder: string, options: ReindexO
   // pywb looks for a line's file under `archive/`. A plain folder of files is its own archive.
   const root = existsSync(archiveFolder(base)) ? "/archive" : "/";
   const written = new Set<string>();
-  const files = catalog.select<{ name: string }>("SELECT name FROM files WHERE volumes <> '[]' ORDER BY name");
-  for (const { name } of files) {
+  for (const name of catalog.archiveFiles()) {
     options.signal?.throwIfAborted();
     const file = join(folder, name);
     const { index, captures, unreachable } = await writeCdxj(catalog, name, posix.relative(root, `/${name}`));
@@ -86,5 +89,5 @@ function removeStale(collection: string, written: Set<string>): void {
     const stale = isOwnWarc(warc) ? !existsSync(join(archiveFolder(collection), warc)) : earlier.has(name);
     if (stale && !written.has(name)) rmSync(join(indexFolder(collection), name), { force: true });
   }
-  writeFileSync(list, [...written].join("\n"));
+  writeAtomicallySync(list, [...written].join("\n"));
 }

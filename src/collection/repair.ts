@@ -57,7 +57,7 @@ async function repair(catalog: Catalog, name: string): Promise<void> {
   } finally {
     closeSync(warc);
   }
-  const [known] = catalog.select<{ file: number }>("SELECT file FROM files WHERE name = ?", `archive/${name}`);
+  const [known] = catalog.all<{ file: number }>("SELECT file FROM files WHERE name = ?", `archive/${name}`);
   const entered = catalog.volumes(`archive/${name}`)[0]?.size ?? Infinity;
   const indexer = new Indexer(catalog);
   if (trusted && known && entered <= end) await indexer.addRest(known.file, ownVolume(path, end), entered);
@@ -70,7 +70,7 @@ async function repair(catalog: Catalog, name: string): Promise<void> {
 }
 
 function isSound(catalog: Catalog): boolean {
-  const [verdict] = catalog.select<{ integrity_check: string }>("SELECT * FROM pragma_integrity_check(1)");
+  const [verdict] = catalog.all<{ integrity_check: string }>("SELECT * FROM pragma_integrity_check(1)");
   return verdict?.integrity_check === "ok";
 }
 

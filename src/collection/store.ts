@@ -1,20 +1,19 @@
 import { existsSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Capture, isHtml } from "../model/capture.js";
 import { StorageError, UsageError } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
 import type { Store } from "../model/store.js";
 import { withoutCredentials } from "../model/urls.js";
-import { isFull, isWritable } from "../storage/errors.js";
+import { isWritable } from "../storage/errors.js";
 import { checked, type MeasuredBody, spool } from "../storage/spool.js";
 import { cacheCap, evict } from "./cap.js";
-import { CollectionFolder, openOwnCatalog, withBody } from "./collection-folder.js";
+import { CollectionFolder, withBody } from "./collection-folder.js";
 import type { CaptureHead, RecordOptions } from "./kept-record.js";
 import { isCollection, stateFolder } from "./layout.js";
-import { isWritableCollection } from "./open-catalog.js";
-import { unfinishedWarcs } from "./unfinished.js";
+import { isWritableCollection, repairCollection } from "./open-catalog.js";
 
 const MB = 1024 * 1024;
 const ROLL_AT = 500 * MB;
@@ -114,19 +113,4 @@ function cacheSpoolFolder(cache: string): string {
   let existing = cache;
   while (!existsSync(existing) && dirname(existing) !== existing) existing = dirname(existing);
   return isWritable(existing) && statSync(existing).isDirectory() ? stateFolder(cache) : tmpdir();
-}
-
-/**
- * Finishes the WARCs that killed writers left in a collection. Does nothing in any other folder or a read-only one.
- * Read files through `wholeVolumesOf` all the same, since a live writer's stays unfinished.
- */
-export async function repairCollection(folder: string): Promise<void> {
-  const given = resolve(folder);
-  const path = basename(given) === "archive" && isCollection(dirname(given)) ? dirname(given) : given;
-  if (!isWritableCollection(path) || unfinishedWarcs(path).length === 0) return;
-  try {
-    (await openOwnCatalog(path)).close();
-  } catch (error) {
-    if (!(error instanceof StorageError && isFull(error.cause))) throw error;
-  }
 }

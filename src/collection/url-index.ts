@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { closeSync, fstatSync, fsyncSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { type Draft, openDraft, removeDrafts } from "../storage/atomic.js";
 import { lock } from "../storage/lock.js";
 import { mementosIn } from "./catalog-archive.js";
 import type { Catalog } from "./catalog-db.js";
@@ -9,6 +10,10 @@ import { type Totals, totaller } from "./totals.js";
 // A catalog can't count its captures or find a word in their URLs without reading every row, which takes seconds for
 // a million. This file beside it holds the totals, and the URLs in blocks that a search can run through at the speed
 // of memory. It is the blocks, then `Contents` as JSON, then that JSON's length in 4 bytes.
+//
+// SQLite's FTS5 with trigrams is slower at this. For a million URLs it adds 10 s of CPU time to indexing, where this
+// file adds 2 s, and takes 330 MB, not 220. It finds a rare word sooner (15 ms against 105), but a word that is in
+// every URL takes 235 to 345 ms against 175 at most, and that is before the URLs are ranked.
 
 /** Part of the file's name. The file can be rebuilt, so a release with another layout makes its own. */
 const URL_INDEX_VERSION = 1;
@@ -56,22 +61,21 @@ export function searchable(url: string): string {
 /** The index of the catalog as it is now, which is built first if it is missing, damaged or out of date. */
 export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBuild?: () => void): Promise<UrlIndex> {
   const path = join(dirname(catalog.path), `urls-${URL_INDEX_VERSION}.bin`);
-  const files = catalog.select("SELECT * FROM files WHERE volumes <> '[]' ORDER BY file");
+  const files = catalog.all("SELECT * FROM files WHERE volumes <> '[]' ORDER BY file");
   const state = createHash("sha256").update(JSON.stringify(files)).digest("hex");
   const release = await lock(`${path}.lock`, signal);
   try {
     const known = opened(path, state);
     if (known) return known;
     onBuild?.();
-    const file = openSync(`${path}.draft`, "w+");
+    removeDrafts(dirname(path), [basename(path)]);
+    const draft = openDraft(path, { flush: true });
     try {
-      const contents = await write(file, catalog, state, signal);
-      renameSync(`${path}.draft`, path);
-      return over(file, contents);
-    } catch (error) {
-      closeSync(file);
-      rmSync(`${path}.draft`, { force: true });
-      throw error;
+      const contents = await write(draft, catalog, state, signal);
+      draft.commit();
+      return over(openSync(path, "r"), contents);
+    } finally {
+      draft.close();
     }
   } finally {
     release();
@@ -101,7 +105,7 @@ function opened(path: string, state: string): UrlIndex | undefined {
   return undefined;
 }
 
-async function write(file: number, catalog: Catalog, state: string, signal?: AbortSignal): Promise<Contents> {
+async function write(draft: Draft, catalog: Catalog, state: string, signal?: AbortSignal): Promise<Contents> {
   const blocks: Block[] = [];
   const types = new Map<string, number>();
   const totals = totaller();
@@ -109,7 +113,7 @@ async function write(file: number, catalog: Catalog, state: string, signal?: Abo
   let size = 0;
 
   function append(bytes: Buffer | Int32Array): Span {
-    writeFileSync(file, bytes);
+    draft.write(new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength));
     size += bytes.byteLength;
     return [size - bytes.byteLength, bytes.byteLength];
   }
@@ -146,6 +150,5 @@ async function write(file: number, catalog: Catalog, state: string, signal?: Abo
   const length = Buffer.alloc(4);
   length.writeUInt32LE(append(Buffer.from(JSON.stringify(contents)))[1]);
   append(length);
-  fsyncSync(file);
   return contents;
 }

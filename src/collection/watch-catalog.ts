@@ -5,8 +5,7 @@ import { codeOf, type Failure, UsageError } from "../model/errors.js";
 import type { Catalog } from "./catalog-db.js";
 import { filesUnder } from "./files.js";
 import { damageIn, stampOf } from "./indexing.js";
-import { openCatalog } from "./open-catalog.js";
-import { repairCollection } from "./store.js";
+import { openCatalog, repairCollection } from "./open-catalog.js";
 
 /** A folder is looked over again after this many times as long as the last look took. */
 const PATIENCE = 50;
@@ -72,7 +71,7 @@ export async function namesFolder(path: string): Promise<boolean> {
 }
 
 export function requireArchiveFiles(catalog: Catalog, path: string, failures: Failure[]): void {
-  if (catalog.select("SELECT 1 FROM files WHERE volumes <> '[]' LIMIT 1").length > 0) return;
+  if (catalog.archiveFiles().length > 0) return;
   const why = failures[0] ? ` ${failures[0].error.message}` : "";
   throw new UsageError(`${path} holds no WARC, ARC or WACZ data.${why} Name a folder or file that does.`);
 }

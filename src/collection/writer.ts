@@ -123,7 +123,7 @@ export class Writer {
   }
 
   #isNewAddress(asked: string | undefined, { id }: Listed): boolean {
-    return !!asked && !this.catalog.select("SELECT 1 FROM addresses WHERE asked = ? AND id = ?", asked, id).length;
+    return !!asked && !this.catalog.all("SELECT 1 FROM addresses WHERE asked = ? AND id = ?", asked, id).length;
   }
 }
 

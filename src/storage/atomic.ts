@@ -22,11 +22,14 @@ export interface Draft {
   close(): void;
 }
 
-/** The name of the file that a draft was to become, if this is a draft's name. */
+/** A file's name has at most 255 bytes, of which a draft needs 23 for its own marks. */
+const shortened = (name: string): string => (Buffer.byteLength(name) > 232 ? [...name].slice(0, 58).join("") : name);
+
+/** The name of the file that a draft was to become (of a very long name, the start), if this is a draft's name. */
 export const draftTarget = (name: string): string | undefined => /^\.(.+)\.\d+\.partial$/.exec(name)?.[1];
 
 export function openDraft(path: string, { folder = dirname(path), flush = false }: DraftOptions = {}): Draft {
-  const draft = join(folder, `.${basename(path)}.${randomInt(2 ** 40)}.partial`);
+  const draft = join(folder, `.${shortened(basename(path))}.${randomInt(2 ** 40)}.partial`);
   const file = storing(path, () => openSync(draft, "wx"));
   let isOpen = true;
   function closeFile(): void {
@@ -78,5 +81,6 @@ export function writeAtomicallySync(path: string, content: Chunk, options?: Draf
 
 /** Removes the drafts of these files that killed processes left. The caller must be their only writer. */
 export function removeDrafts(folder: string, names: readonly string[]): void {
-  for (const name of readdirSync(folder)) if (names.includes(draftTarget(name) ?? "")) rmSync(join(folder, name));
+  const targets = names.map(shortened);
+  for (const name of readdirSync(folder)) if (targets.includes(draftTarget(name) ?? "")) rmSync(join(folder, name));
 }

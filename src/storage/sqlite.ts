@@ -44,21 +44,21 @@ export class Database {
   }
 
   exec(sql: string): void {
-    this.#connection.exec(sql);
+    this.#attempt(() => this.#connection.exec(sql));
   }
 
   /** Returns how many rows it changed. */
   run(sql: string, ...values: SqlValue[]): number {
-    return this.#statement(sql).run(values).changes;
+    return this.#attempt(() => this.#statement(sql).run(values).changes);
   }
 
   one<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
-    return this.#statement(sql).get(values) as Row | undefined;
+    return this.#attempt(() => this.#statement(sql).get(values) as Row | undefined);
   }
 
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
     this.#queries++;
-    return this.#statement(sql).all(values) as Row[];
+    return this.#attempt(() => this.#statement(sql).all(values) as Row[]);
   }
 
   /** Call it in every long loop over `all`: libsql frees a query's rows only when the event loop has a turn. */
@@ -86,6 +86,19 @@ export class Database {
     this.#rollBack();
     this.#statements.clear();
     this.#connection.close();
+  }
+
+  /** What to throw when a statement has failed with this error. */
+  protected failure(error: unknown): unknown {
+    return error;
+  }
+
+  #attempt<Result>(statement: () => Result): Result {
+    try {
+      return statement();
+    } catch (error) {
+      throw this.failure(error);
+    }
   }
 
   #rollBack(): void {

@@ -84,8 +84,7 @@ export async function openHoldings(names: readonly string[], options: JobOptions
   try {
     const failures = [...unread, ...damageIn(catalog, (name) => catalog.pathOf(name))];
     requireArchiveFiles(catalog, names.join(", "), failures);
-    const archives = catalog.select<{ name: string }>("SELECT name FROM files WHERE volumes <> '[]' ORDER BY name");
-    const held = archives.map(({ name }) => catalog.pathOf(name));
+    const held = catalog.archiveFiles().map((name) => catalog.pathOf(name));
     for (const { name, path } of sources) {
       if (held.some((file) => !/^\.\.([/\\]|$)/.test(relative(path, file)))) continue;
       throw new UsageError(`${name} holds no WARC, ARC or WACZ data. Name a folder or file that does.`);

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { repairCollection } from "../../collection/store.js";
+import { repairCollection } from "../../collection/open-catalog.js";
 import { UnavailableError } from "../../model/errors.js";
 import { siteOf } from "../../model/sites.js";
 import { onAbort } from "../../net/waiting.js";

@@ -43,7 +43,7 @@ export async function* pathSources(
     yield* (await fileSources(path, name)) ?? [unusable(name, `It ${NO_ARCHIVE}`)];
     return;
   }
-  if (unfinishedWarcs(path).length > 0) await (await import("../../collection/store.js")).repairCollection(path);
+  if (unfinishedWarcs(path).length > 0) await (await import("../../collection/open-catalog.js")).repairCollection(path);
   let found = false;
   for (const file of await filesUnder(path, { listClosed: true })) {
     const lost = shouldBeArchive(file) ? [unusable(file, `Despite its name, it ${NO_ARCHIVE}`)] : undefined;
