@@ -1,3 +1,7 @@
+// Parquet, a row group at a time. The columns are written here, and not by hyparquet-writer's `writeColumn`, which looks
+// at every cell several times where a constant column needs one look per batch. With it, `links` to Parquet over 170 MB
+// of pages took 18% more CPU time and 40% more memory, for a file 3% smaller. The library's version is pinned, since
+// its inner modules are imported.
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { snappyCompress } from "hyparquet-writer/src/snappy.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
@@ -108,8 +112,7 @@ interface ColumnValues {
 }
 
 /**
- * Writes one column of a row group. The library's own column writer looks at every cell several times, where a
- * constant column needs one look per batch.
+ * Writes one column of a row group.
  */
 function writeChunk(
   writer: ByteWriter,

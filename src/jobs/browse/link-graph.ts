@@ -1,7 +1,7 @@
 import type { EdgeRow } from "../../formats/graphs.js";
 import type { JobOptions } from "../../run/options.js";
 import { graph } from "../graph/graph.js";
-import type { By } from "../tally/periods.js";
+import type { By } from "../link-counts/periods.js";
 import type { Holdings } from "./holdings.js";
 
 /** What a browser can lay out and draw. The download has the whole graph. */

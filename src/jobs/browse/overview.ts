@@ -2,7 +2,7 @@ import type { Totals } from "../../collection/totals.js";
 import { DAY } from "../../model/dates.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { oneOf } from "../../run/settings.js";
-import type { By } from "../tally/periods.js";
+import type { By } from "../link-counts/periods.js";
 import type { Holdings, Source } from "./holdings.js";
 
 const FAILURES_SHOWN = 20;

@@ -1,25 +1,23 @@
 import { resolve } from "node:path";
 import type { Writable } from "node:stream";
-import type { EdgeRow } from "../../formats/graphs.js";
-import { gexf, graphml } from "../../formats/graphs.js";
+import { type EdgeRow, type Graph, gexf, graphml, MEASURES, type NodeRow, type Spells } from "../../formats/graphs.js";
 import { UsageError } from "../../model/errors.js";
-import { rowsOf } from "../../model/rows.js";
+import { type Batch, type Cell, type Column, rowsOf } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
-import { openReport } from "../../run/report.js";
+import { openReport, type Report } from "../../run/report.js";
 import type { Rows } from "../../run/rows.js";
 import { oneOf, wholeNumber } from "../../run/settings.js";
-import type { Level } from "../tally/nodes.js";
-import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../tally/outputs.js";
-import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
+import type { ScratchDatabase } from "../link-counts/database.js";
+import { countLinks, type LinkCountOptions, type LinkCounts, type NodeLevel } from "../link-counts/link-counts.js";
+import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../link-counts/outputs.js";
 import { measureNodes } from "./measures.js";
-import { EDGE_COLUMNS, edgeBatches, NODE_COLUMNS, nodeBatches, wholeGraph } from "./results.js";
 
-export interface GraphOptions extends TallyOptions {
+export interface GraphOptions extends LinkCountOptions {
   /** What a node is: a URL without its fragment, a host, or a registrable domain. Default: `domain`. */
-  level?: Level;
+  level?: NodeLevel;
   /** Leaves out edges of fewer links than this, in each period and kind. Default: 1. */
   minWeight?: number;
   /** Keeps the links that stay inside one node. */
@@ -40,13 +38,70 @@ export interface GraphRows extends Rows<EdgeRow> {
   writeTo(output: string | Writable, options?: GraphOutputOptions): Promise<void>;
 }
 
+const EDGE_COLUMNS: Column[] = [
+  ...["period", "source", "target", "kind"].map((name) => ({ name })),
+  { name: "weight", type: "integer" },
+];
+const NODE_COLUMNS: Column[] = [
+  ...["period", "id", "label"].map((name) => ({ name })),
+  ...MEASURES.map((name): Column => ({ name, type: name === "pagerank" ? "number" : "integer" })),
+];
+
+/** Each text costs a call into DuckDB, so an edge's four are sorted and fetched as one. None of them holds a space. */
+async function* edgeBatches(db: ScratchDatabase, report: Report, periodLast = false): AsyncGenerator<Batch> {
+  const order = periodLast ? [1, 2, 3, 0] : [0, 1, 2, 3];
+  const texts = order.map((at) => `coalesce(${EDGE_COLUMNS[at]?.name}, '')`);
+  for await (const rows of db.sorted<[string, number]>("edges", `concat_ws(' ', ${texts}), weight`, "1")) {
+    const cells: Cell[][] = EDGE_COLUMNS.map(() => []);
+    for (const [joined, weight] of rows) {
+      const parts = joined.split(" ");
+      for (let at = 0; at < order.length; at++) cells[order[at] as number]?.push(parts[at] || null);
+      cells[4]?.push(weight);
+    }
+    report.count({ rows: rows.length });
+    yield { length: rows.length, cells };
+  }
+}
+
+async function* nodeBatches(db: ScratchDatabase, order: string): AsyncGenerator<Batch> {
+  for await (const rows of db.sorted("measures", "*", order)) {
+    yield { length: rows.length, cells: NODE_COLUMNS.map((_, at) => rows.map((row) => row[at] ?? null)) };
+  }
+}
+
+/** Joins neighbouring rows that differ in their period only. */
+async function* spells<Row>(
+  sorted: AsyncIterable<Batch>,
+  columns: Column[],
+  names: (keyof Row)[],
+): AsyncGenerator<Spells<Row>[]> {
+  const groups: Spells<Row>[] = [];
+  for await (const batch of sorted) {
+    for (const row of rowsOf(batch, columns) as Iterable<Row>) {
+      const last = groups.at(-1);
+      if (last && names.every((name) => last[0][name] === row[name])) last.push(row);
+      else groups.push([row]);
+    }
+    yield groups.splice(0, groups.length - 1);
+  }
+  yield groups;
+}
+
+function wholeGraph({ db, by }: LinkCounts, report: Report): Graph {
+  return {
+    timed: Boolean(by),
+    nodes: spells<NodeRow>(nodeBatches(db, "id, period"), NODE_COLUMNS, ["id"]),
+    edges: spells<EdgeRow>(edgeBatches(db, report, true), EDGE_COLUMNS, ["source", "target", "kind"]),
+  };
+}
+
 const WRITERS = { gexf, graphml };
 
 export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
   const report = openReport(options);
 
   /** Makes the table `edges`, and `measures` where it is needed, and writes the nodes' file. */
-  async function counted({ force = options.force, exact }: GraphOutputOptions, measured: boolean): Promise<Tally> {
+  async function counted({ force = options.force, exact }: GraphOutputOptions, measured: boolean): Promise<LinkCounts> {
     const { nodes, selfLinks, signal } = options;
     const level = oneOf("--level", options.level ?? "domain", ["page", "host", "domain"] as const);
     const minWeight = wholeNumber("--min-weight", options.minWeight ?? 1, 0);
@@ -54,27 +109,27 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
       formatOf(nodes, {});
       checkOutput(nodes, inputs, force);
     }
-    const tally = await openTally(inputs, options, level, report);
+    const counts = await countLinks(inputs, options, level, report);
     try {
-      const { db, counts, wanted } = tally;
-      await db.run(`CREATE TABLE edges AS SELECT period, source, target, kind, sum(weight)::DOUBLE AS weight FROM (${counts})
+      const { db, edges, wanted } = counts;
+      await db.run(`CREATE TABLE edges AS SELECT period, source, target, kind, sum(weight)::DOUBLE AS weight FROM (${edges})
         WHERE ${wanted} AND ${selfLinks ? "true" : "source != target"} GROUP BY ALL HAVING sum(weight) >= ${minWeight};
         DROP TABLE keyed; DROP TABLE nodes`);
       if (measured || nodes) await measureNodes(db, signal);
       if (nodes) await writeTable(NODE_COLUMNS, nodeBatches(db, "period, id"), nodes, { force, exact });
-      return tally;
+      return counts;
     } catch (error) {
-      await tally.close();
+      await counts.close();
       throw error;
     }
   }
 
   async function* rows(): AsyncGenerator<EdgeRow, void, undefined> {
-    const tally = await counted({}, false);
+    const counts = await counted({}, false);
     try {
-      for await (const batch of edgeBatches(tally.db, report)) yield* rowsOf(batch, EDGE_COLUMNS) as Iterable<EdgeRow>;
+      for await (const batch of edgeBatches(counts.db, report)) yield* rowsOf(batch, EDGE_COLUMNS) as Iterable<EdgeRow>;
     } finally {
-      await tally.close();
+      await counts.close();
     }
     report.finish();
   }
@@ -87,17 +142,17 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
       throw new UsageError("--nodes and -o name the same file. Give each its own.");
     }
     checkOutput(output, inputs, how.force);
-    const tally = await counted(how, Boolean(name));
+    const counts = await counted(how, Boolean(name));
     try {
       if (name) {
-        const text = WRITERS[name](wholeGraph(tally, report));
+        const text = WRITERS[name](wholeGraph(counts, report));
         await writeWhole(destinationOf(output, { force: how.force, whole: true }), text);
       } else {
-        await writeTable(EDGE_COLUMNS, edgeBatches(tally.db, report), output, how as OutputOptions);
+        await writeTable(EDGE_COLUMNS, edgeBatches(counts.db, report), output, how as OutputOptions);
       }
-      keepFailedList(tally.failed, output);
+      keepFailedList(counts.failed, output);
     } finally {
-      await tally.close();
+      await counts.close();
     }
     report.finish();
   }

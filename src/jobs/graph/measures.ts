@@ -1,7 +1,42 @@
-import { type Database, literal } from "../tally/database.js";
-import { type Edges, pageRank } from "./pagerank.js";
+import { setImmediate } from "node:timers/promises";
+import { literal, type ScratchDatabase } from "../link-counts/database.js";
 
-async function edgesIn(db: Database, period: string, size: number): Promise<Edges> {
+const DAMPING = 0.85;
+/** The change of all ranks together at which they count as settled. Each round shrinks it by `DAMPING` at least. */
+const SETTLED = 1e-11;
+
+/** Edges between numbered nodes, by column. */
+interface NumberedEdges {
+  sources: Uint32Array;
+  targets: Uint32Array;
+  weights: Float64Array;
+}
+
+/** PageRank by weight. A node that links nowhere spreads its rank over all. */
+async function pageRank(size: number, edges: NumberedEdges, signal?: AbortSignal): Promise<Float64Array> {
+  const { sources, targets, weights } = edges;
+  const out = new Float64Array(size);
+  for (const [at, source] of sources.entries()) out[source] = (out[source] as number) + (weights[at] as number);
+  let ranks = new Float64Array(size).fill(1 / size);
+  let next = new Float64Array(size);
+  for (let change = 1; change > SETTLED; [ranks, next] = [next, ranks]) {
+    let stranded = 0;
+    for (let node = 0; node < size; node++) if (out[node] === 0) stranded += ranks[node] as number;
+    next.fill((1 - DAMPING + DAMPING * stranded) / size);
+    for (let at = 0; at < sources.length; at++) {
+      const source = sources[at] as number;
+      const target = targets[at] as number;
+      const passed = (DAMPING * (ranks[source] as number) * (weights[at] as number)) / (out[source] as number);
+      next[target] = (next[target] as number) + passed;
+    }
+    change = 0;
+    for (let node = 0; node < size; node++) change += Math.abs((next[node] as number) - (ranks[node] as number));
+    if (sources.length > 100_000) await setImmediate(undefined, { signal });
+  }
+  return ranks;
+}
+
+async function edgesIn(db: ScratchDatabase, period: string, size: number): Promise<NumberedEdges> {
   const edges = { sources: new Uint32Array(size), targets: new Uint32Array(size), weights: new Float64Array(size) };
   const numbered = `SELECT s.place AS source, t.place AS target, weight FROM pairs p
     JOIN degrees s ON s.id = p.source AND s.period = ${period} JOIN degrees t ON t.id = p.target AND t.period = ${period}
@@ -19,7 +54,7 @@ async function edgesIn(db: Database, period: string, size: number): Promise<Edge
 }
 
 /** Makes the table `measures` from `edges`: a row for each node in each period in which it has an edge. */
-export async function measureNodes(db: Database, signal: AbortSignal | undefined): Promise<void> {
+export async function measureNodes(db: ScratchDatabase, signal: AbortSignal | undefined): Promise<void> {
   await db.run(`CREATE TABLE pairs AS SELECT period, source, target, sum(weight) AS weight FROM edges GROUP BY ALL;
     CREATE TABLE degrees AS SELECT period, id, sum(inward)::DOUBLE AS in_degree, sum(1 - inward)::DOUBLE AS out_degree,
       sum(inward * weight) AS in_weight, sum((1 - inward) * weight) AS out_weight,

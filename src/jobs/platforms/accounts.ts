@@ -5,7 +5,7 @@ import builtIn from "./platforms.json" with { type: "json" };
 export type LinkType = "profile" | "post" | "share" | "widget" | "other";
 
 /** An entry of platforms.json. Patterns see a path with its query, and their first group that matches is the account. */
-interface Entry extends Partial<Record<Exclude<LinkType, "other">, string>> {
+interface PlatformEntry extends Partial<Record<Exclude<LinkType, "other">, string>> {
   hosts: string[];
   /** Hosts of short links, whose paths are codes. */
   short?: string[];
@@ -15,7 +15,7 @@ interface Entry extends Partial<Record<Exclude<LinkType, "other">, string>> {
   reserved?: string[];
 }
 
-interface Rules {
+interface AccountRules {
   patterns: [LinkType, RegExp][];
   subdomains: boolean;
   reserved: Set<string>;
@@ -29,18 +29,19 @@ const ANY_PLATFORM = {
 };
 const RESERVED =
   "about account contact developers download explore help home intent jobs legal login logout policies policy privacy register search settings signin signup support tags terms tos";
-/** Hosts of the platform's own: its languages and ways in, then its services. */
+/** Subdomains that serve the main site, such as `m` or `nl-nl`. */
 const FRONT = /^(?:www\d?\.?)?(?:|m|mobile|web|touch|old|new|secure|profiles?|[a-z]{2}(?:-[a-z]{2})?)$/;
+/** Subdomains that are the platform's own services, and no account. */
 const SERVICE =
   /(?:^|\.)(?:|www|m|secure|about|api|apps|assets|badges?|blog|business|cache\d*|cdn|connect|dev|developers?|docs|help|images?|img\d*|l|media|pics|platform|player|search|static|status|support|widgets?)$/;
 const FILE = /\.(?:php|aspx?|html?|cfm|jsp|js|css|swf|gif|png|jpe?g|ico|xml|txt)$/;
 
-function rulesOf(entry: Omit<Entry, "hosts">): Rules {
+function rulesOf(entry: Omit<PlatformEntry, "hosts">): AccountRules {
   const compiled = (pattern: string): RegExp =>
     new RegExp(pattern.replaceAll("@NAME", String.raw`[\w.%-]+`).replaceAll("@END", "/?(?:[?]|$)"), "i");
   return {
     patterns: (["share", "widget", "profile", "post"] as const).flatMap((type) =>
-      [entry[type], ANY_PLATFORM[type]].flatMap((pattern): Rules["patterns"] =>
+      [entry[type], ANY_PLATFORM[type]].flatMap((pattern): AccountRules["patterns"] =>
         pattern ? [[type, compiled(pattern)]] : [],
       ),
     ),
@@ -50,13 +51,13 @@ function rulesOf(entry: Omit<Entry, "hosts">): Rules {
 }
 
 const UNKNOWN = rulesOf({});
-const RULES: ByHost<Rules> = new Map(
-  (builtIn as Entry[]).flatMap((entry) => {
+const RULES: ByHost<AccountRules> = new Map(
+  (builtIn as PlatformEntry[]).flatMap((entry) => {
     const rules = rulesOf(entry);
     const opaque = { ...UNKNOWN, patterns: [] };
     return [
       ...entry.hosts.map((host) => [host, rules] as const),
-      ...(entry.short ?? []).map((host): [string, Rules] => [host, opaque]),
+      ...(entry.short ?? []).map((host): [string, AccountRules] => [host, opaque]),
     ];
   }),
 );

@@ -8,7 +8,7 @@ import builtIn from "./platforms.json" with { type: "json" };
 export type ByHost<T> = Map<string, T>;
 
 /** A row of a user's list. Where it has no name, each host is a platform. */
-interface Listed {
+interface ListedPlatform {
   where: string;
   name: string | undefined;
   hosts: string[];
@@ -49,7 +49,7 @@ function hostIn(text: string, where: string): string {
 
 const hostsIn = (cell = ""): string[] => cell.match(/[^\s,;|"'[\]]+/g) ?? [];
 
-async function rowsUnderHeader({ columns, rows }: InputTable, path: string): Promise<Listed[]> {
+async function rowsUnderHeader({ columns, rows }: InputTable, path: string): Promise<ListedPlatform[]> {
   const matching = (pattern: RegExp): string[] => columns.filter((name) => pattern.test(name.trim()));
   const [nameColumn] = NAME_COLUMNS.flatMap(matching);
   // Beside a column of hosts, a URL is a note, such as where to read about the platform.
@@ -59,7 +59,7 @@ async function rowsUnderHeader({ columns, rows }: InputTable, path: string): Pro
   if (columns.length > 0 && (hostColumns.length === 0 || (!nameColumn && columns.length > 1))) {
     throw new UsageError(`${path} ${HEADER_REMEDY}. It has: ${columns.join(", ")}`);
   }
-  const listed: Listed[] = [];
+  const listed: ListedPlatform[] = [];
   for await (const { line, cells } of rows) {
     const hosts = hostColumns.flatMap((column) => hostsIn(cells[column]));
     listed.push({ where: `${path}, line ${line}`, name: nameColumn && cells[nameColumn], hosts });
@@ -68,7 +68,7 @@ async function rowsUnderHeader({ columns, rows }: InputTable, path: string): Pro
 }
 
 /** Rows such as `Facebook,facebook.com,fb.me` or `Facebook: facebook.com`, of any length, or else one host each. */
-async function bareRows({ rows }: InputTable, path: string): Promise<Listed[]> {
+async function bareRows({ rows }: InputTable, path: string): Promise<ListedPlatform[]> {
   const lines: { where: string; parts: string[] }[] = [];
   for await (const { line, cells } of rows) {
     const parts = Object.values(cells).flatMap((cell) => cell.split(/[\t,;|"]|:\s/));

@@ -9,13 +9,19 @@ import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
 import { openReport, type Report } from "../../run/report.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import { isNodeSql, keySql, nodeOf } from "../tally/nodes.js";
-import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../tally/outputs.js";
-import { openTally, type Tally, type TallyOptions } from "../tally/tally.js";
+import {
+  countLinks,
+  isNodeSql,
+  keySql,
+  type LinkCountOptions,
+  type LinkCounts,
+  nodeOf,
+} from "../link-counts/link-counts.js";
+import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../link-counts/outputs.js";
 import { accountOf, type LinkType } from "./accounts.js";
 import { type ByHost, builtInList, entryFor, readList } from "./list.js";
 
-export interface PlatformsOptions extends TallyOptions {
+export interface PlatformsOptions extends LinkCountOptions {
   /** Gives a row for each account, apart from share buttons and widgets. */
   accounts?: boolean;
   /** A table with the columns `platform` and `host`, instead of the built-in list. */
@@ -53,7 +59,11 @@ const COUNTS: Column[] = [
 ];
 
 /** Makes `totals`, each period's number of sites, and `hits`, the links to platforms by page. */
-async function findHits({ db, counts, links, wanted }: Tally, list: ByHost<string>, accounts: boolean): Promise<void> {
+async function findHits(
+  { db, edges, links, wanted }: LinkCounts,
+  list: ByHost<string>,
+  accounts: boolean,
+): Promise<void> {
   await db.run(
     `CREATE TABLE hosts (key TEXT, host TEXT, site TEXT, platform TEXT); CREATE TABLE pages (key TEXT, page TEXT)`,
   );
@@ -64,7 +74,7 @@ async function findHits({ db, counts, links, wanted }: Tally, list: ByHost<strin
     entryFor(list, host)?.entry ?? null,
   ]);
   await db.run(`CREATE TABLE totals AS SELECT period, count(DISTINCT site) AS total
-      FROM (SELECT DISTINCT period, source AS host FROM (${counts})) JOIN hosts USING (host) GROUP BY period;
+      FROM (SELECT DISTINCT period, source AS host FROM (${edges})) JOIN hosts USING (host) GROUP BY period;
     CREATE TABLE listed AS FROM hosts WHERE platform IS NOT NULL;
     CREATE TABLE hits (period TEXT, platform TEXT, page TEXT, key TEXT, target TEXT, kind TEXT, links BIGINT)`);
   for (const part of links) {
@@ -88,7 +98,7 @@ const FIGURES = `coalesce(links, 0)::DOUBLE AS links, coalesce(pages, 0)::DOUBLE
 const BY_PLATFORM = `SELECT period, platform, ${FIGURES} FROM totals CROSS JOIN (SELECT DISTINCT platform FROM hits)
   LEFT JOIN (${countsSql("FROM hits", "period, platform")}) USING (period, platform)`;
 
-async function byAccount({ db }: Tally): Promise<string> {
+async function byAccount({ db }: LinkCounts): Promise<string> {
   await db.run("CREATE TABLE targets (target TEXT, kind TEXT, account TEXT, type TEXT)");
   await db.derive<[string, string | null]>("targets", "SELECT DISTINCT target, kind FROM hits", ([target, kind]) => {
     const { account, type } = accountOf(new URL(target.trim()), kind);
@@ -114,16 +124,16 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Platf
 
   async function* make(report: Report, output?: string | Writable): AsyncGenerator<PlatformRow> {
     const list = options.list === undefined ? builtInList() : await readList(options.list);
-    const tally = await openTally(inputs, options, "host", report);
+    const counts = await countLinks(inputs, options, "host", report);
     try {
-      await findHits(tally, list, accounts);
+      await findHits(counts, list, accounts);
       const order = `period, ${accounts ? "platform, account IS NULL, " : ""}sites DESC, links DESC, ${names.slice(1)}`;
-      for await (const rows of tally.db.chunks<Cell[]>(accounts ? await byAccount(tally) : BY_PLATFORM, order)) {
+      for await (const rows of counts.db.chunks<Cell[]>(accounts ? await byAccount(counts) : BY_PLATFORM, order)) {
         for (const row of rows) yield Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])) as PlatformRow;
       }
-      keepFailedList(tally.failed, output);
+      keepFailedList(counts.failed, output);
     } finally {
-      await tally.close();
+      await counts.close();
     }
   }
 

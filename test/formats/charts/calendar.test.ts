@@ -16,7 +16,8 @@ test("weeks are columns that start on Monday", () => {
 test.each([1, 2, 5, 6, 7, 50, 100_000])("with at most %i a day, only an empty day has the empty shade", (most) => {
   const [{ years, legend }] = heatMaps(days([0, 1, most]));
   expect(years[0].squares.map(({ shade }) => shade)).toEqual([0, legend[1].shade, 4]);
-  expect([legend[1].shade > 0, legend.at(-1).label]).toEqual([true, expect.stringMatching(new RegExp(`\\b${most}$`))]);
+  expect(legend[1].shade).toBeGreaterThan(0);
+  expect(legend.at(-1).label).toMatch(new RegExp(`\\b${most}$`));
 });
 
 test("a year fits a terminal of 80 columns", () => {
@@ -28,9 +29,7 @@ test("the picture has a square for each day, and a URL stays text", () => {
   const url = 'https://a.example/?"><script>&';
   const picture = new DOMParser().parseFromString(calendarSvg(days([3, 0], url)), "image/svg+xml");
   const texts = (selector) => [...picture.querySelectorAll(selector)].map(({ textContent }) => textContent);
-  expect([texts("text")[0], texts("script"), texts("rect title").slice(0, 2)]).toEqual([
-    url,
-    [],
-    ["2020-09-28: 3", "2020-09-29: 0"],
-  ]);
+  expect(texts("text")[0]).toBe(url);
+  expect(texts("script")).toEqual([]);
+  expect(texts("rect title").slice(0, 2)).toEqual(["2020-09-28: 3", "2020-09-29: 0"]);
 });

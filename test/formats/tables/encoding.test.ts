@@ -159,7 +159,8 @@ test("DuckDB reads a Parquet dictionary of more than 65,536 values", async () =>
 
 test("Parquet with no rows keeps its columns", async () => {
   const { rows, types } = await duckRows(await written("a.parquet", []));
-  expect([rows.length, types.length]).toEqual([0, columns.length]);
+  expect(rows).toEqual([]);
+  expect(types).toHaveLength(columns.length);
 });
 
 test("Parquet refuses a cell that its column's type would change", async () => {

@@ -18,7 +18,8 @@ test.each(["csv", "tsv", "jsonl", "parquet"])("a packed column is written to %s 
   const codec = await openCodec({ format, gzip: false, exact: false, columns });
   const property = fc.property(fc.array(batch, { maxLength: 3 }), (batches) => {
     const packed = batches.map(packedBatch);
-    expect(Buffer.from(codec.encode(packed).bytes).equals(codec.encode(packed.map(unpacked)).bytes)).toBe(true);
+    const written = (batches) => Buffer.from(codec.encode(batches).bytes).toString("latin1");
+    expect(written(packed)).toBe(written(packed.map(unpacked)));
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -72,7 +72,8 @@ describe("a table as people save it", () => {
 test("columns keep their spelling and are found in any case", async () => {
   const { columns } = await read(`" URL ",Note,Note,"two\nlines"\n${A},1,2,3\n`);
   expect(columns).toEqual(["URL", "Note", "Note_2", "two\nlines"]);
-  expect([findColumn(columns, " url"), findColumn(columns, "warc")]).toEqual(["URL", undefined]);
+  expect(findColumn(columns, " url")).toBe("URL");
+  expect(findColumn(columns, "warc")).toBeUndefined();
 });
 
 test("a title may be the name of a site", async () => {
@@ -102,7 +103,7 @@ describe("a list", () => {
     [["127.0.0.1:8080/a", "not an address"]],
   ])("keeps each line whole: %j", async (urls) => {
     const { columns, headerless, cells } = await read(`# url, one a line\n${urls.join("\n\n")}\n# end`);
-    expect([columns, headerless]).toEqual([["url"], true]);
+    expect({ columns, headerless }).toEqual({ columns: ["url"], headerless: true });
     expect(cells.map(({ url }) => url)).toEqual(urls);
   });
 
@@ -124,7 +125,7 @@ describe("a list", () => {
     ["a.example,3\nb.example,4", { url: "a.example", column2: "3" }],
   ])("with more cells gets numbered columns: %j", async (content, first) => {
     const { headerless, cells } = await read(content);
-    expect([headerless, cells.length, cells[0]]).toEqual([true, 2, first]);
+    expect({ headerless, cells }).toEqual({ headerless: true, cells: [first, expect.anything()] });
   });
 });
 
@@ -138,7 +139,8 @@ test.each([
   ["\ufeff\r\n,,\n# nothing\n", [], 0],
 ])("%j opens with the columns %j", async (content, names, count) => {
   const { columns, headerless, cells } = await read(content);
-  expect([columns, headerless, cells.length]).toEqual([names, false, count]);
+  expect({ columns, headerless }).toEqual({ columns: names, headerless: false });
+  expect(cells).toHaveLength(count);
 });
 
 test.each([
@@ -181,7 +183,7 @@ test.each(["utf8", "latin1"])("the first accent of a %s file may come late", asy
 
 test("a cell of many megabytes is read, and an endless row is refused", async () => {
   const note = 'a "b"\n'.repeat(50_000) + "c".repeat(5_000_000);
-  expect((await read(`url,note\n${A},"${note.replaceAll('"', '""')}"\n`)).cells[0].note === note).toBe(true);
+  expect((await read(`url,note\n${A},"${note.replaceAll('"', '""')}"\n`)).cells[0].note).toBe(note);
   const piece = Buffer.alloc(2 ** 20, "x");
   async function* endless() {
     yield Buffer.from(`url,note\n${A},x\n`);

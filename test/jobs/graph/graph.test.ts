@@ -131,5 +131,7 @@ test.each([
   const { run, write, path } = shell();
   for (const name of ["links.csv", "old.gexf", "old.csv"]) write(name, csvOf(LINKS));
   const { code, stderr } = await run(["graph", "links.csv", ...args]);
-  expect([code, stderr, existsSync(path("new.csv"))]).toEqual([2, expect.stringContaining(message), false]);
+  expect(stderr).toContain(message);
+  expect(code).toBe(2);
+  expect(existsSync(path("new.csv")), "new.csv exists").toBe(false);
 });

@@ -110,5 +110,6 @@ test("the chart has a bar for each platform and period, as high as its share", a
   const bars = ["2010: 58% (7 sites)", "2013: 17% (2 sites)", "2016: 0% (0 sites)", "2019: 0% (0 sites)"];
   expect(find("//g:rect/g:title")).toEqual(bars.map((bar) => `<Hyves> & co, ${bar}`));
   const [first, second, third] = find("//g:rect[g:title]/@height").map(Number);
-  expect([first / second, third]).toEqual([expect.closeTo(3.5, 1), 0]);
+  expect(first / second).toBeCloseTo(3.5, 1);
+  expect(third).toBe(0);
 });

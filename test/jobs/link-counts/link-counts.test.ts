@@ -186,7 +186,8 @@ test("an input that fails is named and listed, the rest is counted, and no tempo
     const { code, stderr } = await run([command, "harvests.csv", "-o", file], {
       env: { TMPDIR: path("tmp") },
     });
-    expect([code, stderr]).toEqual([3, expect.stringContaining("gone.warc.gz")]);
+    expect(stderr).toContain("gone.warc.gz");
+    expect(code).toBe(3);
     expect(readFileSync(path(`${file}.failed.csv`), "utf8")).toContain("gone.warc.gz");
   }
   expect(lines(table("graph.csv"))).toEqual(["all a.nl b.nl anchor 1"]);

@@ -11,9 +11,9 @@ import { writeTable } from "../../run/output/write-table.js";
 import { noProgress, type Progress } from "../../run/progress.js";
 import type { Report } from "../../run/report.js";
 import { links } from "../links/links.js";
-import { type Database, literal } from "./database.js";
+import { literal, type ScratchDatabase } from "./database.js";
 import type { LinkInputs, LinkTable } from "./link-inputs.js";
-import { columnsFor, LINK_COLUMNS, placeOf } from "./link-rows.js";
+import { columnsFor, LINK_COLUMNS, linkColumnIndex } from "./link-rows.js";
 
 const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
@@ -30,10 +30,10 @@ function scanOf(reader: string, columns: string[], nameOf = identifier): string 
 }
 
 /** Undefined unless the cells are text, since DuckDB spells other types in its own way. */
-async function parquetScan(db: Database, path: string): Promise<string | undefined> {
+async function parquetScan(db: ScratchDatabase, path: string): Promise<string | undefined> {
   const reader = `read_parquet(${fileSql(path)})`;
   const described = await db.all<{ column_name: string; column_type: string }>(`DESCRIBE FROM ${reader}`);
-  const used = described.filter(({ column_name }) => placeOf(column_name) >= 0);
+  const used = described.filter(({ column_name }) => linkColumnIndex(column_name) >= 0);
   if (used.some(({ column_type }) => column_type !== "VARCHAR")) return undefined;
   return scanOf(
     reader,
@@ -42,7 +42,11 @@ async function parquetScan(db: Database, path: string): Promise<string | undefin
 }
 
 /** Lets DuckDB read the file itself, forgiving nothing. Undefined where its reading can't be relied on. */
-export async function directScan(db: Database, { file }: LinkTable, signal?: AbortSignal): Promise<string | undefined> {
+export async function directScan(
+  db: ScratchDatabase,
+  { file }: LinkTable,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
   if (file?.format === "parquet") return parquetScan(db, file.path);
   if (!file?.delimiter) return undefined;
   const { path, columns, delimiter, gzip } = file;
@@ -58,14 +62,14 @@ export async function directScan(db: Database, { file }: LinkTable, signal?: Abo
 }
 
 /** Puts rows in a temporary Parquet file, which holds them in little room and can be read again. */
-export async function rowsScan(db: Database, batches: AsyncIterable<Batch>): Promise<string> {
+export async function rowsScan(db: ScratchDatabase, batches: AsyncIterable<Batch>): Promise<string> {
   const path = db.scratchPath();
   const columns = LINK_COLUMNS.map((name) => ({ name }));
   await writeTable(columns, batches, path, { format: "parquet" });
   return (await parquetScan(db, path)) as string;
 }
 
-/** Passes on what the reading has done since the last time. Its rows are links, and not the job's own. */
+/** Adds the progress of `links` to the job's report, but for its rows, which are not the job's. */
 function forwarder(report: Report): (progress: Progress) => void {
   let before = noProgress();
   return (now) => {
@@ -84,7 +88,7 @@ function forwarder(report: Report): (progress: Progress) => void {
 
 /** Finds the links in pages, as `links` does. `failed` is where it lists the inputs that failed, if any did. */
 export async function pagesScan(
-  db: Database,
+  db: ScratchDatabase,
   { pages, starts, piped }: LinkInputs,
   options: ReadOptions,
   report: Report,

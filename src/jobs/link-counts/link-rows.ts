@@ -2,21 +2,20 @@ import { UsageError } from "../../model/errors.js";
 import type { Batch, Cell } from "../../model/rows.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
 import type { Report } from "../../run/report.js";
-import { plainUrl } from "./nodes.js";
 import { type By, harvestPeriod, recordDate } from "./periods.js";
 
 /** What is read of a links table. */
 export const LINK_COLUMNS = ["source", "target", "kind", "date", "harvest_start"];
 export const KINDS = ["anchor", "embed"] as const;
 
-/** A row of a table or of another job, with its place for messages. */
-export interface GivenRow {
+/** A row of a table or of another job, with where it stands, for messages. */
+export interface LocatedRow {
   cells: object;
   where: string;
 }
 
-/** What the run asks of each link, beyond its two ends. */
-export interface Needs {
+/** What each link must have besides its source and target. */
+interface LinkRequirements {
   by: By | undefined;
   /** Whether links are chosen by their own date. */
   date: boolean;
@@ -25,11 +24,11 @@ export interface Needs {
 
 const SPELLINGS = /^\s*(?:(source)|(target)|(kind)|(date)|(harvest[\s._-]*start))\s*$/i;
 
-/** Which of `LINK_COLUMNS` this is, or -1. To miss a `Harvest Start` would be to take periods from `date` unnoticed. */
-export const placeOf = (column: string): number => SPELLINGS.exec(column)?.slice(1).findIndex(Boolean) ?? -1;
+/** Which of `LINK_COLUMNS` this is, or -1. Spellings such as `Harvest Start` count, or periods would come from `date`. */
+export const linkColumnIndex = (column: string): number => SPELLINGS.exec(column)?.slice(1).findIndex(Boolean) ?? -1;
 
 export const columnsFor = (name: string, columns: string[]): string[] =>
-  columns.filter((column) => LINK_COLUMNS[placeOf(column)] === name);
+  columns.filter((column) => LINK_COLUMNS[linkColumnIndex(column)] === name);
 
 export const hasLinks = (columns: string[]): boolean =>
   ["source", "target"].every((name) => columnsFor(name, columns).length > 0);
@@ -38,19 +37,25 @@ export const hasLinks = (columns: string[]): boolean =>
 export function linkCells(cells: object): string[] {
   const found = LINK_COLUMNS.map(() => "");
   for (const [column, cell] of Object.entries(cells)) {
-    const at = placeOf(column);
+    const at = linkColumnIndex(column);
     if (at >= 0) found[at] ||= cell instanceof Date ? (cell.toJSON() ?? "Invalid Date") : String(cell ?? "").trim();
   }
   return found;
 }
 
-/** Neighbouring links share their page and its dates. */
-function remembering<T>(read: (text: string, where: string) => T): (text: string, where: string) => T {
+/** Keeps the last result, since neighbouring links share their page and its dates. */
+function cachingLast<T>(read: (text: string, where: string) => T): (text: string, where: string) => T {
   let last: { text: string; value: T } | undefined;
   return (text, where) => {
     if (last?.text !== text) last = { text, value: read(text, where) };
     return last.value;
   };
+}
+
+/** The URL as the standard writes it, without a password. */
+export function plainUrl(url: URL): string {
+  if (url.username || url.password) Object.assign(url, { username: "", password: "" });
+  return url.href;
 }
 
 function addressOf(text: string, name: string): string {
@@ -61,10 +66,10 @@ function addressOf(text: string, name: string): string {
 }
 
 /** Gives a row's cells as `links` would have written them, or nothing for a link that `links` leaves out. */
-function tidier({ by, ...needs }: Needs): (row: GivenRow) => Cell[] | undefined {
-  const sourceOf = remembering((text, where) => addressOf(text, `${where}: source`));
-  const checkStart = remembering((text, where) => by && harvestPeriod(text, by, `${where}: harvest_start`));
-  const dateOf = remembering((text, where) => recordDate(text, by, `${where}: date`));
+function tidier({ by, ...needs }: LinkRequirements): (row: LocatedRow) => Cell[] | undefined {
+  const sourceOf = cachingLast((text, where) => addressOf(text, `${where}: source`));
+  const checkStart = cachingLast((text, where) => by && harvestPeriod(text, by, `${where}: harvest_start`));
+  const dateOf = cachingLast((text, where) => recordDate(text, by, `${where}: date`));
   return ({ cells, where }) => {
     const [source = "", target = "", given = "", date = "", start = ""] = linkCells(cells);
     if (/^(?!https?:)[a-z][a-z\d+-]*:(?!\d+(\/|$))/i.test(target)) return undefined;
@@ -81,10 +86,10 @@ function tidier({ by, ...needs }: Needs): (row: GivenRow) => Cell[] | undefined 
   };
 }
 
-/** The rows in `LINK_COLUMNS`, each checked. A row that can't be placed stops the run, since counts would be off. */
+/** The rows in `LINK_COLUMNS`, each checked. An invalid row stops the run, since the counts would be wrong. */
 export async function* tidyLinks(
-  rows: AsyncIterable<GivenRow> | Iterable<GivenRow>,
-  needs: Needs,
+  rows: AsyncIterable<LocatedRow> | Iterable<LocatedRow>,
+  needs: LinkRequirements,
   report: Report,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<Batch> {

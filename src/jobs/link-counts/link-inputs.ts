@@ -8,14 +8,14 @@ import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import { lookInto } from "../../run/inputs/piped.js";
 import { INPUT_COLUMNS } from "../../run/inputs/row-source.js";
 import type { ReadOptions } from "../../run/options.js";
-import { columnsFor, type GivenRow, hasLinks, LINK_COLUMNS, linkCells } from "./link-rows.js";
+import { columnsFor, hasLinks, LINK_COLUMNS, type LocatedRow, linkCells } from "./link-rows.js";
 import { type By, harvestPeriod } from "./periods.js";
 
 /** Links that were found earlier: a table, or another job's rows. */
 export interface LinkTable {
   /** Set for a file that another reader may take as it is. */
   file?: { path: string; columns: string[] } & NonNullable<InputTable["plain"]>;
-  rows(): AsyncIterable<GivenRow> | Iterable<GivenRow>;
+  rows(): AsyncIterable<LocatedRow> | Iterable<LocatedRow>;
 }
 
 export interface LinkInputs {
@@ -30,27 +30,27 @@ export interface LinkInputs {
   piped: Map<string, string>;
 }
 
-interface Sorting extends Pick<ReadOptions, "column" | "signal"> {
+interface ClassifyOptions extends Pick<ReadOptions, "column" | "signal"> {
   by: By | undefined;
   /** Takes what must be done when the run ends. */
   atEnd(close: () => unknown): void;
 }
 
-async function* placed(opening: InputTable | Promise<InputTable>, name: string): AsyncGenerator<GivenRow> {
+async function* withLines(opening: InputTable | Promise<InputTable>, name: string): AsyncGenerator<LocatedRow> {
   for await (const { line, cells } of (await opening).rows) yield { cells, where: `${name}, line ${line}` };
 }
 
-async function* numbered(items: AsyncIterable<Input> | Iterable<Input>): AsyncGenerator<GivenRow> {
+async function* numbered(items: AsyncIterable<Input> | Iterable<Input>): AsyncGenerator<LocatedRow> {
   let count = 0;
   for await (const item of items) yield { cells: Object(item), where: `Row ${++count}` };
 }
 
-function checkStart({ cells, where }: GivenRow, by: By | undefined): void {
+function checkStart({ cells, where }: LocatedRow, by: By | undefined): void {
   const start = linkCells(cells).at(-1);
   if (by && start) harvestPeriod(start, by, `${where}: harvest_start`);
 }
 
-async function* checked(rows: AsyncIterable<GivenRow>, by: By | undefined): AsyncGenerator<Input> {
+async function* checked(rows: AsyncIterable<LocatedRow>, by: By | undefined): AsyncGenerator<Input> {
   for await (const row of rows) {
     checkStart(row, by);
     yield row.cells instanceof String ? String(row.cells) : row.cells;
@@ -58,24 +58,27 @@ async function* checked(rows: AsyncIterable<GivenRow>, by: By | undefined): Asyn
 }
 
 /** Tells links tables from all other inputs. */
-export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: Sorting): Promise<LinkInputs> {
-  const sorted: LinkInputs = { tables: [], pages: [], starts: new Set(), harvested: false, piped: new Map() };
+export async function classifyInputs(
+  inputs: Inputs,
+  { column, by, signal, atEnd }: ClassifyOptions,
+): Promise<LinkInputs> {
+  const classified: LinkInputs = { tables: [], pages: [], starts: new Set(), harvested: false, piped: new Map() };
   const knownColumns = column ? [column] : [...new Set([...INPUT_COLUMNS, "source", "harvest_start"])];
 
   /** Also notes how the table spells `harvest_start`. */
   function holdsLinks(columns: string[], name: string): boolean {
-    sorted.harvested ||= columnsFor("harvest_start", columns).length > 0;
+    classified.harvested ||= columnsFor("harvest_start", columns).length > 0;
     if (column || !hasLinks(columns)) {
-      for (const start of columnsFor("harvest_start", columns)) sorted.starts.add(start);
+      for (const start of columnsFor("harvest_start", columns)) classified.starts.add(start);
       return false;
     }
     if (!findColumn(columns, "weight")) return true;
     throw new UsageError(`${name} has weights, so it holds a graph's edges. Give the links that it was made from.`);
   }
 
-  async function sortFile(path: string): Promise<unknown> {
+  async function addFile(path: string): Promise<unknown> {
     // An archive that is too damaged to open is named as such when its turn comes.
-    if (namedLikeArchive(path) || (await volumesOf(path).catch(() => true))) return sorted.pages.push(path);
+    if (namedLikeArchive(path) || (await volumesOf(path).catch(() => true))) return classified.pages.push(path);
     const table = await openTable(path, { name: path, knownColumns });
     try {
       const { columns, plain } = table;
@@ -83,63 +86,66 @@ export async function sortInputs(inputs: Inputs, { column, by, signal, atEnd }: 
         const open = (): Promise<InputTable> => openTable(path, { name: path, knownColumns: LINK_COLUMNS });
         // Refuses a doubled column, which DuckDB would pass over.
         await (await open()).close();
-        return sorted.tables.push({ file: plain && { ...plain, path, columns }, rows: () => placed(open(), path) });
+        return classified.tables.push({
+          file: plain && { ...plain, path, columns },
+          rows: () => withLines(open(), path),
+        });
       }
-      // Better now than after days of reading.
+      // A bad date is named now, and not after days of reading.
       if (by && columnsFor("harvest_start", columns)[0])
-        for await (const row of placed(table, path)) checkStart(row, by);
-      return sorted.pages.push(path);
+        for await (const row of withLines(table, path)) checkStart(row, by);
+      return classified.pages.push(path);
     } finally {
       await table.close();
     }
   }
 
-  async function sortStream(stream: AsyncIterable<Uint8Array>, given: string): Promise<unknown> {
+  async function addStream(stream: AsyncIterable<Uint8Array>, given: string): Promise<unknown> {
     const piped = await lookInto(stream, signal);
     if ("path" in piped) {
       atEnd(piped.remove);
-      sorted.piped.set(piped.path, given);
-      return sorted.pages.push(piped.path);
+      classified.piped.set(piped.path, given);
+      return classified.pages.push(piped.path);
     }
     const name = given === "-" ? "stdin" : given;
     const table = await openTable(piped.bytes, { name, knownColumns });
     atEnd(table.close);
-    if (holdsLinks(table.columns, name)) return sorted.tables.push({ rows: () => placed(table, name) });
-    return sorted.pages.push(checked(placed(table, name), by));
+    if (holdsLinks(table.columns, name)) return classified.tables.push({ rows: () => withLines(table, name) });
+    return classified.pages.push(checked(withLines(table, name), by));
   }
 
-  async function sortRows(items: AsyncIterable<Input> | Iterable<Input>): Promise<unknown> {
+  async function addRows(items: AsyncIterable<Input> | Iterable<Input>): Promise<unknown> {
     const rest = numbered(items);
     const first = await rest.next();
     // The job upstream may be waiting for a server, so its end isn't waited for.
     atEnd(() => void rest.return(undefined).catch(() => {}));
     if (first.done) return;
     const rows = rejoined([first.value], rest);
-    if (holdsLinks(Object.keys(first.value.cells), "Row 1")) return sorted.tables.push({ rows: () => rows });
-    return sorted.pages.push(checked(rows, by));
+    if (holdsLinks(Object.keys(first.value.cells), "Row 1")) return classified.tables.push({ rows: () => rows });
+    return classified.pages.push(checked(rows, by));
   }
 
-  function sortText(text: string): unknown {
-    if (text === "-") return sortStream(process.stdin, text);
+  function addText(text: string): unknown {
+    if (text === "-") return addStream(process.stdin, text);
     const stats = text.includes("://") || text.length > 4096 ? undefined : statSync(text, { throwIfNoEntry: false });
-    if (!stats || stats.isDirectory()) return sorted.pages.push(text);
-    return stats.isFile() ? sortFile(text) : sortStream(createReadStream(text), text);
+    if (!stats || stats.isDirectory()) return classified.pages.push(text);
+    return stats.isFile() ? addFile(text) : addStream(createReadStream(text), text);
   }
 
   const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];
   if (list.indexOf("-") !== list.lastIndexOf("-")) throw new UsageError("stdin can be read once. Give - only once.");
-  const loose: GivenRow[] = [];
+  const loose: LocatedRow[] = [];
   for (const [index, input] of list.entries()) {
     signal?.throwIfAborted();
     const row = { cells: Object(input), where: `Input ${index + 1}` };
-    if (typeof input === "string") await sortText(input);
-    else if (Symbol.asyncIterator in row.cells || Symbol.iterator in row.cells) await sortRows(row.cells);
+    if (typeof input === "string") await addText(input);
+    else if (Symbol.asyncIterator in row.cells || Symbol.iterator in row.cells) await addRows(row.cells);
     else if (holdsLinks(Object.keys(row.cells), row.where)) loose.push(row);
     else {
       checkStart(row, by);
-      sorted.pages.push(input);
+      classified.pages.push(input);
     }
   }
-  if (loose.length > 0) sorted.tables.push({ rows: () => loose });
-  return sorted;
+  if (loose.length > 0) classified.tables.push({ rows: () => loose });
+  return classified;
 }

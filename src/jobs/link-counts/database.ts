@@ -11,7 +11,7 @@ const MEMORY_MB = 1000;
 const MOST_THREADS = 8;
 
 /** A DuckDB database that lasts for one run, and spills to the temporary folder. */
-export interface Database {
+export interface ScratchDatabase {
   run(sql: string): Promise<void>;
   /** For a result that is known to be small. */
   all<Row>(sql: string): Promise<Row[]>;
@@ -38,7 +38,7 @@ function explained(cause: unknown): unknown {
   return new LimitError(`Counting needs over ${MEMORY_MB} MB of memory. Lower --threads.`, { cause });
 }
 
-export async function openDatabase(threads: number, signal: AbortSignal | undefined): Promise<Database> {
+export async function openScratchDatabase(threads: number, signal: AbortSignal | undefined): Promise<ScratchDatabase> {
   const { DuckDBInstance } = await import("@duckdb/node-api");
   const folder = temporaryPath();
   storing(folder.path, () => mkdirSync(folder.path, { mode: 0o700 }));

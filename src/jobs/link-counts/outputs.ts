@@ -28,7 +28,7 @@ export function checkTableFormat(output: string | Writable, how: { format?: stri
   }
 }
 
-/** A summary is written after all the reading, which may take days, so what would stop it is looked for first. */
+/** A summary is written after all the reading, which may take days, so this checks first that it can be. */
 export function checkOutput(output: string | Writable, inputs: Inputs, force: boolean | undefined): void {
   if (typeof output !== "string" || isDevice(output)) return;
   const list: unknown[] = Array.isArray(inputs) ? inputs : [inputs];

@@ -1,17 +1,20 @@
 import { isoDate, type Period } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
+import { siteOfHost } from "../../model/sites.js";
+import { webUrl, withoutFragment } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions } from "../../run/options.js";
 import type { Report } from "../../run/report.js";
 import { oneOf, settingsOf } from "../../run/settings.js";
-import { type Database, openDatabase } from "./database.js";
-import { sortInputs } from "./link-inputs.js";
-import { KINDS, tidyLinks } from "./link-rows.js";
-import { isNodeSql, keySql, type Level, nodeOf } from "./nodes.js";
+import { openScratchDatabase, type ScratchDatabase } from "./database.js";
+import { classifyInputs } from "./link-inputs.js";
+import { KINDS, plainUrl, tidyLinks } from "./link-rows.js";
 import { type By, harvestPeriod, ONE_PERIOD, PERIOD_LENGTH } from "./periods.js";
 import { directScan, pagesScan, rowsScan } from "./scans.js";
 
-export interface TallyOptions extends Omit<ReadOptions, "carry" | "shard"> {
+export type NodeLevel = "page" | "host" | "domain";
+
+export interface LinkCountOptions extends Omit<ReadOptions, "carry" | "shard"> {
   /** Divides time, by `harvest_start` where a link has one, else by `date`. Default: one period, `all`. */
   by?: By;
   /** Counts only anchors, or only embeds. Default: both. */
@@ -19,18 +22,44 @@ export interface TallyOptions extends Omit<ReadOptions, "carry" | "shard"> {
 }
 
 /** All inputs' links, in a database. */
-export interface Tally {
-  db: Database;
+export interface LinkCounts {
+  db: ScratchDatabase;
   by: By | undefined;
   /** SQL that is true for the links of the kind that was asked for. */
   wanted: string;
   /** SQL for `period, source, target, kind, weight` between nodes. The same edge may come in several rows. */
-  counts: string;
+  edges: string;
   /** SQL for `period, source, target, kind` of every link, in parts. */
   links: string[];
   /** Where the inputs that failed are listed, if any did. */
   failed: string | undefined;
   close(): Promise<void>;
+}
+
+/**
+ * SQL for the part of a URL that decides its node. It is cheap, since it runs on every link, and `nodeOf` then runs
+ * once for each different key. A cell that is no plain http(s) URL fails the query.
+ */
+export function keySql(column: string, level: NodeLevel): string {
+  const key = level === "page" ? `split_part(${column}, '#', 1)` : `split_part(${column}, '/', 3)`;
+  return `CASE WHEN ${column} ^@ 'http://' OR ${column} ^@ 'https://' THEN ${key} ELSE error('no URL') END`;
+}
+
+const SERIALIZED = String.raw`https?://([a-z0-9-]+\.)*[a-z]+/[\w.~!$&()*+,;=:@%/?-]*`;
+
+/** SQL that is true only for keys that are their own node, so that `nodeOf` needn't see them. */
+export function isNodeSql(key: string, level: NodeLevel): string {
+  if (level !== "page") return "false";
+  return String.raw`(regexp_full_match(${key}, '${SERIALIZED}') AND NOT regexp_matches(${key}, '/\.|/%2[eE]|xn--'))`;
+}
+
+/** The node that a key stands for. Null if it comes from no URL. */
+export function nodeOf(key: string, level: NodeLevel): string | null {
+  // Tables are read without the padding around their cells, but here it can't be told from a URL's own space.
+  const url = key === key.trim() ? webUrl(level === "page" ? key : `http://${key}/`) : undefined;
+  if (!url) return null;
+  if (level === "page") return withoutFragment(plainUrl(url));
+  return (level === "host" ? url.hostname.replace(/\.$/, "") : siteOfHost(url.hostname)) || url.hostname;
 }
 
 // strptime takes more than its pattern says, such as a year of two digits or the word "epoch".
@@ -60,15 +89,20 @@ function periodOrNull(start: string, by: By): string | null {
   }
 }
 
-const countSql = (part: number, timed: string, level: Level): string => `INSERT INTO keyed
+const countSql = (part: number, timed: string, level: NodeLevel): string => `INSERT INTO keyed
   SELECT ${part}, start, day, ${keySql("source", level)}, ${keySql("target", level)}, kind, count(*) FROM (${timed}) GROUP BY ALL`;
 
-/** Whether it is the file that DuckDB or zlib could not take, as against a full disk or an interrupt. */
-const isRefusal = (error: unknown): boolean =>
+/** Whether DuckDB or zlib rejected the file itself. A full disk or an interrupt is another matter. */
+const isUnreadableFile = (error: unknown): boolean =>
   error instanceof Error && !(error instanceof BacktrawlError) && error.name !== "AbortError";
 
-/** Gives new keys their nodes and periods, and finds the parts that hold a cell which has none. */
-async function oddParts(db: Database, level: Level, by: By | undefined, needsKind: boolean): Promise<number[]> {
+/** Works out the node of each new key and the period of each new start. Returns the parts in which any has none. */
+async function invalidParts(
+  db: ScratchDatabase,
+  level: NodeLevel,
+  by: By | undefined,
+  needsKind: boolean,
+): Promise<number[]> {
   const keys = `SELECT DISTINCT key FROM (SELECT unnest([source, target]) AS key FROM keyed) ANTI JOIN nodes USING (key)`;
   await db.derive<[string]>("nodes", `FROM (${keys}) WHERE NOT ${isNodeSql("key", level)}`, ([key]) => [
     key,
@@ -77,14 +111,14 @@ async function oddParts(db: Database, level: Level, by: By | undefined, needsKin
   const starts = "SELECT DISTINCT start FROM keyed ANTI JOIN starts USING (start) WHERE start IS NOT NULL";
   if (by) await db.derive<[string]>("starts", starts, ([start]) => [start, periodOrNull(start, by)]);
   const none = "(SELECT key FROM nodes WHERE node IS NULL)";
-  const odd = await db.all<{ part: number }>(`SELECT DISTINCT part FROM keyed
+  const invalid = await db.all<{ part: number }>(`SELECT DISTINCT part FROM keyed
     WHERE source IN ${none} OR target IN ${none} OR start IN (SELECT start FROM starts WHERE period IS NULL)
     OR coalesce(kind NOT IN ('anchor', 'embed'), ${needsKind})`);
-  return odd.map(({ part }) => part);
+  return invalid.map(({ part }) => part);
 }
 
-/** A row of a harvests table whose start was left empty would move links to a later period unseen. */
-async function noteMixedDates(db: Database, onNotice: TallyOptions["onNotice"]): Promise<void> {
+/** Warns if only some links have a `harvest_start`, since the others may land in a later period than their harvest. */
+async function noteMixedDates(db: ScratchDatabase, onNotice: LinkCountOptions["onNotice"]): Promise<void> {
   const [found] = await db.all<{ links: bigint }>(`SELECT sum(weight) FILTER (start IS NULL) AS links FROM keyed
     HAVING count(start) BETWEEN 1 AND count(*) - 1`);
   if (found) onNotice?.(`Links with no harvest_start, whose period comes from their own date: ${found.links}.`);
@@ -94,25 +128,30 @@ async function noteMixedDates(db: Database, onNotice: TallyOptions["onNotice"]):
  * Counts the inputs' links between nodes. DuckDB reads a clean file itself. A file in which it finds anything that
  * `links` would not have written is read again by the forgiving reader, which mends the row or names it.
  */
-export async function openTally(inputs: Inputs, options: TallyOptions, level: Level, report: Report): Promise<Tally> {
+export async function countLinks(
+  inputs: Inputs,
+  options: LinkCountOptions,
+  level: NodeLevel,
+  report: Report,
+): Promise<LinkCounts> {
   const { signal, column, onNotice } = options;
   const { range, at, threads } = settingsOf(options);
   const by = options.by === undefined ? undefined : oneOf("--by", options.by, ["year", "month", "day"] as const);
   const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, KINDS);
   const needs = { by, date: Boolean(range), kind: Boolean(kind) };
-  const endings: (() => unknown)[] = [];
-  const close = async (): Promise<void> => void (await Promise.all(endings.splice(0).map((end) => end())));
+  const closers: (() => unknown)[] = [];
+  const close = async (): Promise<void> => void (await Promise.all(closers.splice(0).map((end) => end())));
   try {
-    const sorted = await sortInputs(inputs, { column, by, signal, atEnd: (end) => endings.push(end) });
-    const { tables, pages } = sorted;
+    const classified = await classifyInputs(inputs, { column, by, signal, atEnd: (end) => closers.push(end) });
+    const { tables, pages } = classified;
     if (at && tables.length > 0) throw new UsageError("--at picks a capture of a URL. For links, use --from and --to.");
-    if (range && sorted.harvested) {
+    if (range && classified.harvested) {
       onNotice?.(
         "--from and --to go by each record's date, and may cut a harvest short. harvests --started keeps it whole.",
       );
     }
-    const db = await openDatabase(threads, signal);
-    endings.push(db.close);
+    const db = await openScratchDatabase(threads, signal);
+    closers.push(db.close);
     await db.run(`CREATE TABLE keyed (part INT, start TEXT, day DATE, source TEXT, target TEXT, kind TEXT, weight BIGINT);
       CREATE TABLE nodes (key TEXT, node TEXT); CREATE TABLE starts (start TEXT, period TEXT)`);
 
@@ -126,21 +165,21 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
         const scan = await directScan(db, table, signal);
         if (scan) await count(part, timedSql(scan, by, range));
       } catch (error) {
-        if (!isRefusal(error)) throw error;
+        if (!isUnreadableFile(error)) throw error;
       }
     }
-    const odd = await oddParts(db, level, by, needs.kind);
-    if (odd.length > 0) await db.run(`DELETE FROM keyed WHERE part IN (${odd})`);
-    for (const part of odd) parts.delete(part);
+    const invalid = await invalidParts(db, level, by, needs.kind);
+    if (invalid.length > 0) await db.run(`DELETE FROM keyed WHERE part IN (${invalid})`);
+    for (const part of invalid) parts.delete(part);
 
     const direct = parts.size;
     for (const [part, table] of tables.entries()) {
       if (parts.has(part)) continue;
       await count(part, timedSql(await rowsScan(db, tidyLinks(table.rows(), needs, report, signal)), by, range));
     }
-    const found = pages.length > 0 ? await pagesScan(db, sorted, options, report) : undefined;
+    const found = pages.length > 0 ? await pagesScan(db, classified, options, report) : undefined;
     if (found) await count(tables.length, timedSql(found.scan, by, undefined));
-    if (parts.size > direct && (await oddParts(db, level, by, needs.kind)).length > 0) {
+    if (parts.size > direct && (await invalidParts(db, level, by, needs.kind)).length > 0) {
       throw new BacktrawlError("Some links can't be counted. Write them to a table with links, to have them named.");
     }
     await noteMixedDates(db, onNotice);
@@ -149,7 +188,7 @@ export async function openTally(inputs: Inputs, options: TallyOptions, level: Le
       db,
       by,
       wanted: kind ? `kind = '${kind}'` : "true",
-      counts: `SELECT period, coalesce(s.node, k.source) AS source, coalesce(t.node, k.target) AS target, kind, weight
+      edges: `SELECT period, coalesce(s.node, k.source) AS source, coalesce(t.node, k.target) AS target, kind, weight
         FROM (${withPeriod("FROM keyed", by)}) k LEFT JOIN nodes s ON s.key = k.source LEFT JOIN nodes t ON t.key = k.target`,
       links: [...parts.values()].map((timed) => withPeriod(timed, by)),
       failed: found?.failed,

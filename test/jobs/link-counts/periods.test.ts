@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { harvestPeriod, recordDate } from "../../../dist/jobs/tally/periods.js";
+import { harvestPeriod, recordDate } from "../../../dist/jobs/link-counts/periods.js";
 
 test.each([
   "2010-09-01T00:30:00+02:00",
