@@ -34,7 +34,7 @@ const VIEW: CommandDescription<string[], CommandOptions<ViewOptions & { open: bo
     const stopped = once(options.signal, "abort");
     print(`${server.url}\n`);
     say("Press Ctrl-C to stop.");
-    const { openBrowser } = await import("../view/open-browser.js");
+    const { openBrowser } = await import("../view/view.js");
     if (open) openBrowser(server.url, () => say("No browser could be started. Open the address yourself."));
     await stopped;
     await server.close();

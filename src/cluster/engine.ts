@@ -1,4 +1,4 @@
-import { unfinishedWarcs } from "../collection/unfinished.js";
+import { unfinishedWarcs } from "../collection/layout.js";
 import { volumeName } from "../formats/warc/volumes.js";
 import { BacktrawlError, UnavailableError, UsageError } from "../model/errors.js";
 import { plainError, reviveError } from "../model/failures.js";

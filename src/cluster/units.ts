@@ -72,7 +72,7 @@ function open({ settings }: Task, { limiter, tell }: Bench): Opened {
 
 /** The worker that built the index may have had other roots. */
 async function filesIn(originals: string): Promise<string[]> {
-  const { Catalog } = await import("../collection/catalog-db.js");
+  const { Catalog } = await import("../collection/catalog.js");
   const catalog = new Catalog(originals, "");
   try {
     return catalog.all<{ name: string }>("SELECT name FROM files").map(({ name }) => name);

@@ -1,18 +1,17 @@
 import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
-import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
+import { type Memento, type MementoQuery, mementoUri, type Scope } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
 import { fromTimestamp, parsePeriod, toTimestamp } from "../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
-import type { Catalog, Listed } from "./catalog-db.js";
-import { keyRanges } from "./key-ranges.js";
-import { originalOf } from "./revisits.js";
+import type { Catalog, FiledEntry } from "./catalog.js";
+import { originalOf } from "./originals.js";
 
 /** An entry, with the record that holds its body and the status that it stands for. */
-interface Resolved {
-  entry: Listed;
-  original: Listed | undefined;
+interface ResolvedEntry {
+  entry: FiledEntry;
+  original: FiledEntry | undefined;
   /** The catalog that lists `original`. */
   holder: Catalog;
   status: number | undefined;
@@ -67,8 +66,12 @@ export async function* mementosIn(
 }
 
 /** The entries of each key and second, pages first, and otherwise as they lie in the files. */
-function* bySecond(catalog: Catalog, entries: Iterable<Listed>, others: Catalog | undefined): Generator<Resolved[]> {
-  let second: Resolved[] = [];
+function* bySecond(
+  catalog: Catalog,
+  entries: Iterable<FiledEntry>,
+  others: Catalog | undefined,
+): Generator<ResolvedEntry[]> {
+  let second: ResolvedEntry[] = [];
   for (const entry of entries) {
     const first = second[0]?.entry;
     if (first && (first.key !== entry.key || first.timestamp !== entry.timestamp)) {
@@ -84,24 +87,29 @@ function* bySecond(catalog: Catalog, entries: Iterable<Listed>, others: Catalog 
   if (second.length > 0) yield second.sort(pagesFirst);
 }
 
-function pagesFirst({ entry: a, status: first }: Resolved, { entry: b, status: second }: Resolved): number {
+function pagesFirst({ entry: a, status: first }: ResolvedEntry, { entry: b, status: second }: ResolvedEntry): number {
   const byName = Number(a.name > b.name) - Number(a.name < b.name);
   const byPlace = byName || a.volume - b.volume || a.offset - b.offset || a.skip - b.skip;
   return Number(isSuccess(second)) - Number(isSuccess(first)) || byPlace;
 }
 
-function nearest(catalog: Catalog, url: string, timestamp: string, others: Catalog | undefined): Resolved | undefined {
+function nearest(
+  catalog: Catalog,
+  url: string,
+  timestamp: string,
+  others: Catalog | undefined,
+): ResolvedEntry | undefined {
   const instant = parsePeriod(timestamp, "The memento's timestamp").start;
   const at = toTimestamp(instant);
   const exact = withoutFragment(webUrl(url)?.href ?? url);
-  const usable = ({ entry, original }: Resolved): boolean => !!original && entry.location !== exact;
-  const apart = ({ entry }: Resolved): number => Math.abs(Number(fromTimestamp(entry.timestamp)) - instant);
-  const exactFirst = (a: Resolved, b: Resolved): number =>
+  const usable = ({ entry, original }: ResolvedEntry): boolean => !!original && entry.location !== exact;
+  const apart = ({ entry }: ResolvedEntry): number => Math.abs(Number(fromTimestamp(entry.timestamp)) - instant);
+  const exactFirst = (a: ResolvedEntry, b: ResolvedEntry): number =>
     Number(b.entry.url === exact) - Number(a.entry.url === exact);
   const key = surtKey(url);
-  const found: Resolved[] = [];
+  const found: ResolvedEntry[] = [];
   // A redirect to the very URL asked for, or a revisit without its original, is the answer only if nothing else is.
-  let lastResort: Resolved | undefined;
+  let lastResort: ResolvedEntry | undefined;
   for (const side of [catalog.history(key, "", at, true), catalog.history(key, at, "~", false)]) {
     for (const second of bySecond(catalog, side, others)) {
       const best = second.sort(exactFirst).find(usable);
@@ -118,7 +126,7 @@ function nearest(catalog: Catalog, url: string, timestamp: string, others: Catal
 
 async function captureAt(
   catalog: Catalog,
-  { entry, original, holder }: Resolved & { original: Listed },
+  { entry, original, holder }: ResolvedEntry & { original: FiledEntry },
   archive: string,
 ): Promise<Capture> {
   const readFrom = mementoUri(archive, entry.timestamp, entry.url);
@@ -129,4 +137,20 @@ async function captureAt(
   if (!capture) throw new DamagedFileError(file, entry.offset, "has changed since it was indexed");
   const location = capture.headers.location && URL.parse(capture.headers.location, capture.url)?.href;
   return { ...capture, headers: location ? { ...capture.headers, location } : capture.headers, readFrom, archive };
+}
+
+/** The keys that a scope takes in, in order, as ranges that exclude their end. The empty prefix takes in all. */
+export function keyRanges(url: string, scope: Scope): [low: string, high: string][] {
+  const key = surtKey(url);
+  const startingWith = (prefix: string): [string, string] => [prefix, `${prefix}\x7f`];
+  if (scope === "exact") return [[key, `${key}!`]];
+  if (scope === "prefix") {
+    if (url === "") return [startingWith("")];
+    if (url.endsWith("?") && !key.includes("?")) return [startingWith(`${key}?`)];
+    if (!url.endsWith("/") || key.endsWith("/")) return [startingWith(key)];
+    // A key has no closing slash, so the folder's own page lies outside `folder/`.
+    return [[key, `${key}!`], startingWith(`${key}/`), startingWith(`${key}?`)];
+  }
+  const host = key.slice(0, key.indexOf(")"));
+  return (scope === "host" ? [")"] : [")", ",", ":"]).map((after) => startingWith(host + after));
 }

@@ -5,8 +5,8 @@ import { setImmediate } from "node:timers/promises";
 import { formatCdxj } from "../formats/cdxj.js";
 import { DAY } from "../model/dates.js";
 import { draftTarget, openDraft } from "../storage/atomic.js";
-import type { Catalog } from "./catalog-db.js";
-import type { Entry } from "./entry.js";
+import type { Catalog } from "./catalog.js";
+import type { CatalogEntry } from "./entry.js";
 import { indexFolder, namesIn, stateFolder } from "./layout.js";
 
 const PAGE = 2000;
@@ -39,7 +39,7 @@ export async function writeCdxj(catalog: Catalog, name: string, filename: string
       WHERE sorted.rowid > ? ORDER BY sorted.rowid LIMIT ${PAGE}`;
     let lines: string[] = [];
     for (let after: number | undefined = 0; after !== undefined; await setImmediate()) {
-      const entries: (Entry & { row: number })[] = catalog.all(page, after);
+      const entries: (CatalogEntry & { row: number })[] = catalog.all(page, after);
       for (const entry of entries) {
         const volume = volumes[entry.volume];
         if (!volume || volume.deflated || entry.length === null) written.unreachable++;
@@ -70,7 +70,7 @@ export function removeOldDrafts(collection: string): void {
   }
 }
 
-function lineOf(entry: Entry, filename: string, start: number): string {
+function lineOf(entry: CatalogEntry, filename: string, start: number): string {
   const fields = {
     url: entry.url,
     mime: entry.mime || "unk",

@@ -4,11 +4,11 @@ import type { Capture } from "../model/capture.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
 import { storageCode, storageError } from "../storage/errors.js";
 import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
-import { BrokenCatalogError, type Catalog, type Listed } from "./catalog-db.js";
+import { BrokenCatalogError, type Catalog, type FiledEntry } from "./catalog.js";
 import { type CaptureHead, keptHead, type RecordOptions } from "./kept-record.js";
 import { isCollection, makeCollection, ownWarcs } from "./layout.js";
 import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
-import { Writer } from "./writer.js";
+import { CollectionWriter } from "./writer.js";
 
 export interface FolderOptions {
   rollAt: number;
@@ -20,10 +20,10 @@ export interface FolderOptions {
   onGrowth?(catalog: Catalog, closing: boolean): void;
 }
 
-interface Opened {
+interface OpenFolder {
   catalog: Catalog;
   /** Undefined for a folder that is read-only. */
-  writer: Writer | undefined;
+  writer: CollectionWriter | undefined;
 }
 
 export function withBody(head: CaptureHead, body: Spool): Capture {
@@ -39,7 +39,7 @@ export function withBody(head: CaptureHead, body: Spool): Capture {
 
 /** One process's use of a collection's folder, which it opens when first needed. */
 export class CollectionFolder {
-  #opened: Promise<Opened> | undefined;
+  #opened: Promise<OpenFolder> | undefined;
 
   constructor(
     private readonly folder: string,
@@ -47,12 +47,12 @@ export class CollectionFolder {
   ) {}
 
   recall(asked: string): Promise<Capture | undefined> {
-    return this.#firstSound("id IN (SELECT id FROM addresses WHERE asked = ?) ORDER BY name DESC", asked);
+    return this.#firstIntact("id IN (SELECT id FROM addresses WHERE asked = ?) ORDER BY name DESC", asked);
   }
 
   newest(url: string): Promise<Capture | undefined> {
     const order = "ORDER BY timestamp DESC, name DESC, offset DESC LIMIT 10";
-    return this.#firstSound(`key = ? AND url = ? ${order}`, surtKey(url), url);
+    return this.#firstIntact(`key = ? AND url = ? ${order}`, surtKey(url), url);
   }
 
   write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { asked?: string }): Promise<string> {
@@ -70,11 +70,11 @@ export class CollectionFolder {
     });
   }
 
-  async #firstSound(clauses: string, ...values: string[]): Promise<Capture | undefined> {
+  async #firstIntact(clauses: string, ...values: string[]): Promise<Capture | undefined> {
     if (!this.#opened && !isCollection(this.folder) && ownWarcs(this.folder).length === 0) return undefined;
     return this.#using(async ({ catalog }) => {
       for (const entry of catalog.entries(clauses, ...values)) {
-        const capture = await this.#sound(catalog, entry);
+        const capture = await this.#ifIntact(catalog, entry);
         if (capture) return capture;
         // Or the fresh copy would be taken for a double of this one.
         catalog.run("UPDATE captures SET source = NULL WHERE rowid = ? AND id = ?", entry.row, entry.id);
@@ -84,7 +84,7 @@ export class CollectionFolder {
   }
 
   /** The body is read and checked now, so that damage is a miss and a later eviction does no harm. */
-  async #sound(catalog: Catalog, entry: Listed): Promise<Capture | undefined> {
+  async #ifIntact(catalog: Catalog, entry: FiledEntry): Promise<Capture | undefined> {
     try {
       const record = await catalog.read(entry);
       const head = keptHead(record);
@@ -99,7 +99,7 @@ export class CollectionFolder {
   }
 
   /** If the catalog turns out to be damaged or removed, opens the folder again, which rebuilds it. */
-  async #using<Result>(work: (opened: Opened) => Promise<Result>, again = true): Promise<Result> {
+  async #using<Result>(work: (opened: OpenFolder) => Promise<Result>, again = true): Promise<Result> {
     this.#opened ??= this.#open();
     const opening = this.#opened;
     try {
@@ -119,7 +119,7 @@ export class CollectionFolder {
     }
   }
 
-  async #open(): Promise<Opened> {
+  async #open(): Promise<OpenFolder> {
     const { folder, options } = this;
     try {
       makeCollection(folder);
@@ -132,6 +132,9 @@ export class CollectionFolder {
       options.onGrowth?.(catalog, false);
     };
     const writable = isWritableCollection(folder);
-    return { catalog, writer: writable ? new Writer(catalog, { rollAt: options.rollAt, onBegin }) : undefined };
+    return {
+      catalog,
+      writer: writable ? new CollectionWriter(catalog, { rollAt: options.rollAt, onBegin }) : undefined,
+    };
   }
 }

@@ -5,10 +5,9 @@ import type { ArchiveRecord } from "../formats/warc/record.js";
 import { mediaType } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
-import { canonicalDigest } from "./digest.js";
 
 /** What a catalog knows of a response, resource or revisit record. */
-export interface Entry {
+export interface CatalogEntry {
   /** Which of the file's volumes, and where in it. */
   volume: number;
   offset: number;
@@ -33,7 +32,7 @@ export interface Entry {
 }
 
 /** What a revisit says of its original, apart from the digest. */
-export interface Reference {
+export interface RevisitReference {
   id?: string;
   url?: string;
   timestamp?: string;
@@ -48,7 +47,7 @@ const unbracketed = (text: string): string => text.trim().replace(/^<|>$/g, "");
 
 export const recordId = (field: string | undefined): string | null => unbracketed(field ?? "").toLowerCase() || null;
 
-export function entryOf(record: ArchiveRecord, volume = 0): Entry {
+export function entryOf(record: ArchiveRecord, volume = 0): CatalogEntry {
   const { type, fields, url, http, place } = record;
   const redirects = http && http.status >= 300 && http.status < 400;
   const target = redirects && http.headers.location ? webUrl(http.headers.location, url) : undefined;
@@ -73,7 +72,7 @@ export function entryOf(record: ArchiveRecord, volume = 0): Entry {
   };
 }
 
-function referenceOf({ fields, http }: ArchiveRecord): Reference {
+function referenceOf({ fields, http }: ArchiveRecord): RevisitReference {
   const url = unbracketed(fields["warc-refers-to-target-uri"] ?? "");
   const date = fields["warc-refers-to-date"]?.trim() ?? "";
   const instant = Date.parse(date.replace(/(T[\d:.]+)$/, "$1Z"));
@@ -90,4 +89,49 @@ export async function payloadDigest(record: ArchiveRecord): Promise<string> {
   const hash = createHash("sha1");
   for await (const chunk of record.payload()) hash.update(chunk);
   return canonicalDigest(`sha1:${hash.digest("hex")}`);
+}
+
+const BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+const ALGORITHMS: Record<number, string | undefined> = { 16: "md5", 20: "sha1", 32: "sha256", 64: "sha512" };
+
+/**
+ * One spelling for a digest, whether it came in base32, hex or base64, with a prefix or without.
+ * SHA-1 is bare base32, as the Wayback Machine lists it. Any other reads like `sha256:<hex>`.
+ */
+export function canonicalDigest(spelled: string | undefined): string {
+  const [, prefix, value = ""] = /^(?:(?:urn:)?([\w-]+):)?(.*)$/is.exec(spelled?.trim() ?? "") ?? [];
+  const named = prefix?.toLowerCase().replace("-", "");
+  if (/^[A-Z2-7]{32}$/.test(value) && named !== "md5") return value;
+  const readings = [
+    /^([0-9a-f]{2})+$/i.test(value) && Buffer.from(value, "hex"),
+    /^[a-z2-7]+=*$/i.test(value) && fromBase32(value),
+    Buffer.from(value, "base64"),
+  ];
+  for (const bytes of readings) {
+    const algorithm = bytes && ALGORITHMS[bytes.length];
+    if (!algorithm || (named && named !== algorithm)) continue;
+    return algorithm === "sha1" ? toBase32(bytes) : `${algorithm}:${bytes.toString("hex")}`;
+  }
+  return value === "-" || !value ? "" : [named, value].filter(Boolean).join(":");
+}
+
+function fromBase32(text: string): Buffer {
+  const digits = [...text.replaceAll("=", "").toUpperCase()].map((letter) => BASE32.indexOf(letter));
+  return Buffer.from(regroup(digits, 5, 8));
+}
+
+const toBase32 = (bytes: Buffer): string =>
+  regroup(bytes, 8, 5)
+    .map((digit) => BASE32[digit])
+    .join("");
+
+/** The same bits in groups of another size. Bits that fill no group are dropped. */
+function regroup(groups: Iterable<number>, from: number, to: number): number[] {
+  const regrouped: number[] = [];
+  let [held, bits] = [0, 0];
+  for (const group of groups) {
+    held = ((held << from) | group) & 0xffff;
+    for (bits += from; bits >= to; bits -= to) regrouped.push((held >> (bits - to)) & ((1 << to) - 1));
+  }
+  return regrouped;
 }

@@ -3,17 +3,16 @@ import { basename, relative, sep } from "node:path";
 import { readRecords } from "../formats/warc/read.js";
 import type { Volume } from "../formats/warc/record.js";
 import { BacktrawlError, DamagedFileError, type Failure, messageOf, StorageError } from "../model/errors.js";
-import type { Catalog } from "./catalog-db.js";
+import type { Catalog } from "./catalog.js";
 import { entryOf, isCaptureRecord, payloadDigest, recordId } from "./entry.js";
 import { shouldBeArchive } from "./files.js";
 import { ASKED_FIELD } from "./kept-record.js";
-import { isOwnWarc } from "./layout.js";
-import { wholeSize, wholeVolumesOf } from "./unfinished.js";
+import { isOwnWarc, wholeSize, wholeVolumesOf } from "./layout.js";
 
 const BATCH = 10_000;
 
 /** The file's number, which is known only once the change that enters the file has been made. */
-type Into = { file: number };
+type FileNumber = { file: number };
 
 /** Changes whenever the file's records may have. */
 export function stampOf(path: string): string {
@@ -57,7 +56,7 @@ export class Indexer {
     this.#queue(() => this.catalog.describeFile(file, [volume], null));
   }
 
-  async #addRecords(into: Into, volume: Volume, number: number, offset: number): Promise<void> {
+  async #addRecords(into: FileNumber, volume: Volume, number: number, offset: number): Promise<void> {
     for await (const item of readRecords(volume, { from: { offset, skip: 0 }, signal: this.signal })) {
       this.signal?.throwIfAborted();
       if (item.kind === "damage") this.#noteDamage(into, item.error, volume.path);
@@ -88,7 +87,7 @@ export class Indexer {
     if (this.#changes.push(change) >= BATCH) this.flush();
   }
 
-  #noteDamage(into: Into, error: unknown, path: string): undefined {
+  #noteDamage(into: FileNumber, error: unknown, path: string): undefined {
     if (!(error instanceof BacktrawlError) || error instanceof StorageError) throw error;
     // Without the path, which is another once the folder has moved.
     const message = error.message.replace(path, "");
@@ -103,7 +102,7 @@ async function archiveVolumes(path: string): Promise<Volume[]> {
   throw new DamagedFileError(path, 0, "is no WARC, ARC or WACZ data");
 }
 
-export interface Update {
+export interface CatalogUpdate {
   /** Absolute paths. */
   files: string[];
   /** Whether a file of this name would be among `files` if it existed. Default: every name. */
@@ -118,7 +117,7 @@ export interface Update {
 }
 
 /** Brings the catalog in line with the files, and returns those that could not be opened. */
-export async function updateCatalog(catalog: Catalog, update: Update): Promise<Failure[]> {
+export async function updateCatalog(catalog: Catalog, update: CatalogUpdate): Promise<Failure[]> {
   const { files, covers = () => true, shared, again, onRead, signal } = update;
   const indexer = new Indexer(catalog, signal);
   const unread: Failure[] = [];

@@ -1,6 +1,6 @@
 import { type Archive, mementoUri } from "../model/archive.js";
 import type { Store } from "../model/store.js";
-import { withoutSecrets } from "./secrets.js";
+import { withoutSecrets } from "./kept-record.js";
 
 /** The archive, with what it opens kept in the store. The store answers only an address that was asked before. */
 export function keeping(archive: Archive, store: Store): Archive {

@@ -7,8 +7,8 @@ import type { Capture, HeaderFields } from "../model/capture.js";
 import { isoDate } from "../model/dates.js";
 import { VERSION } from "../model/settings.js";
 import { withoutCredentials } from "../model/urls.js";
+import { isCredentialHeader } from "../net/credentials.js";
 import type { MeasuredBody } from "../storage/spool.js";
-import { plainRequestHeaders, withoutSecrets } from "./secrets.js";
 
 /** The address that was asked for, on the response that it led to or on a metadata record that refers to it. */
 export const ASKED_FIELD = "Backtrawl-Asked-URI";
@@ -28,7 +28,7 @@ export interface RecordOptions {
 }
 
 /** A response record before it is written. */
-export interface Draft {
+export interface ResponseDraft {
   id: string;
   fields: Record<string, string>;
   head: Buffer;
@@ -40,7 +40,11 @@ const newId = (): string => `<urn:uuid:${randomUUID()}>`;
 const fieldBlock = (fields: Record<string, string>): Buffer =>
   Buffer.from(Object.entries(fields).reduce((text, [name, value]) => text + fieldLine(name, value), ""));
 
-export function draftOf(capture: CaptureHead, body: MeasuredBody, more: Record<string, string> = {}): Draft {
+export function responseDraft(
+  capture: CaptureHead,
+  body: MeasuredBody,
+  more: Record<string, string> = {},
+): ResponseDraft {
   const { status, archive } = capture;
   const url = withoutCredentials(capture.url);
   const id = newId();
@@ -104,10 +108,27 @@ export function addressRecord(asked: string, id: string, url: string): Buffer {
   return warcRecord({ ...fields, ...link }, fieldBlock({ via: asked }));
 }
 
-export function requestRecord(response: Draft, headers: HeaderFields): Buffer {
+export function requestRecord(response: ResponseDraft, headers: HeaderFields): Buffer {
   const { host, pathname, search, href } = new URL(response.record.url);
   const lines = fieldBlock({ host, ...plainRequestHeaders(renamed(headers, (name) => name.toLowerCase())) });
   const fields = { "WARC-Type": "request", "WARC-Date": isoDate(response.record.date ?? 0), "WARC-Target-URI": href };
   const link = { "WARC-Concurrent-To": response.id, "Content-Type": "application/http; msgtype=request" };
   return warcRecord({ ...fields, ...link }, Buffer.from(`GET ${pathname}${search} HTTP/1.1\r\n${lines}\r\n`));
 }
+
+/** A request may carry a key under any name, so of its headers only these are kept. */
+const PLAIN_REQUEST = /^(host|user-agent|accept(-.*)?|referer|from|range|if-.*|cache-control|connection)$/i;
+
+function headersWhere(headers: HeaderFields, wanted: (name: string) => boolean): Record<string, string> {
+  const kept = Object.entries(headers).flatMap(([name, value]) =>
+    value !== undefined && wanted(name) ? [[name, withoutCredentials(value)]] : [],
+  );
+  return Object.fromEntries(kept);
+}
+
+/** A response's headers without cookies and credentials. */
+export const withoutSecrets = (headers: HeaderFields): Record<string, string> =>
+  headersWhere(headers, (name) => !isCredentialHeader(name));
+
+export const plainRequestHeaders = (headers: HeaderFields): Record<string, string> =>
+  headersWhere(headers, (name) => PLAIN_REQUEST.test(name) && !isCredentialHeader(name));

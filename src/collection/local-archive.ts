@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Archive } from "../model/archive.js";
 import { FailedInputsError, type Failure } from "../model/errors.js";
-import { catalogOfOriginals, openOriginals } from "./catalog.js";
 import { captureIn, mementosIn } from "./catalog-archive.js";
-import { watchCatalog } from "./watch-catalog.js";
+import { watchCatalog } from "./open-catalog.js";
+import { catalogOfOriginals, openOriginals } from "./originals.js";
 
 export interface LocalArchiveOptions {
   /** Told of each damaged record and unreadable file. Without it, a listing throws them after its last memento. */

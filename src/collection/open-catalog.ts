@@ -1,17 +1,19 @@
-import { existsSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import type { Failure } from "../model/errors.js";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { DAY } from "../model/dates.js";
+import { codeOf, type Failure, UsageError } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
 import { isFull, isWritable, storageError } from "../storage/errors.js";
 import { lock } from "../storage/lock.js";
-import { cachedCatalogPath } from "./catalog-cache.js";
-import { BrokenCatalogError, CATALOG_VERSION, Catalog } from "./catalog-db.js";
-import { type Update, updateCatalog } from "./indexing.js";
-import { archiveFolder, isCollection, isOwnWarc, ownWarcs, stateFolder } from "./layout.js";
+import { BrokenCatalogError, CATALOG_VERSION, Catalog } from "./catalog.js";
+import { filesUnder } from "./files.js";
+import { type CatalogUpdate, damageIn, stampOf, updateCatalog } from "./indexing.js";
+import { archiveFolder, isCollection, isOwnWarc, namesIn, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { repairAbandoned } from "./repair.js";
-import { unfinishedWarcs } from "./unfinished.js";
 
-export interface CatalogSource extends Omit<Update, "files" | "shared"> {
+export interface CatalogSource extends Omit<CatalogUpdate, "files" | "shared"> {
   /** The absolute path of the folder that holds the files; empty for files from anywhere. */
   base: string;
   /** What names the catalog in the cache folder, if it is not the catalog of all of `base`. */
@@ -40,8 +42,8 @@ export async function openCatalog(source: CatalogSource): Promise<OpenCatalog> {
     const path = shared ? ownCatalogPath(base) : cachedCatalogPath(paths ?? [base]);
     const release = await lock(`${path}.lock`, signal);
     try {
-      return await updated(path, source, shared).catch((error) => {
-        if (error instanceof BrokenCatalogError) return updated(path, source, shared);
+      return await openUpdated(path, source, shared).catch((error) => {
+        if (error instanceof BrokenCatalogError) return openUpdated(path, source, shared);
         throw error;
       });
     } finally {
@@ -52,7 +54,7 @@ export async function openCatalog(source: CatalogSource): Promise<OpenCatalog> {
   }
 }
 
-async function updated(path: string, source: CatalogSource, shared: boolean): Promise<OpenCatalog> {
+async function openUpdated(path: string, source: CatalogSource, shared: boolean): Promise<OpenCatalog> {
   const catalog = new Catalog(path, source.base);
   try {
     if (shared) await repairAbandoned(catalog);
@@ -87,4 +89,104 @@ export async function repairCollection(folder: string): Promise<void> {
   } catch (error) {
     if (!isFull(error)) throw error;
   }
+}
+
+const MAX_IDLE = 30 * DAY;
+/** Past either, catalogs go that have been idle for `MIN_IDLE`, which spares those of a run in progress. */
+const MAX_BYTES = 2 * 1000 ** 3;
+const MAX_COUNT = 1000;
+const MIN_IDLE = 7 * DAY;
+const PRUNE_EVERY = 60_000;
+
+let pruned = { folder: "", at: 0 };
+
+/** Where the catalog of these absolute paths lies in the cache folder. Each has a folder, dated by its last use. */
+export function cachedCatalogPath(paths: string[]): string {
+  const all = join(cacheFolder(), "catalogs");
+  const folder = join(all, createHash("sha256").update(JSON.stringify(paths)).digest("hex").slice(0, 32));
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  utimesSync(folder, new Date(), new Date());
+  if (pruned.folder !== all || Date.now() - pruned.at > PRUNE_EVERY) prune(all);
+  return join(folder, `catalog-${CATALOG_VERSION}.db`);
+}
+
+function prune(all: string): void {
+  pruned = { folder: all, at: Date.now() };
+  const statOf = (path: string) => statSync(path, { throwIfNoEntry: false }) ?? { size: 0, mtimeMs: Date.now() };
+  const folders = namesIn(all).map((name) => ({ path: join(all, name), used: statOf(join(all, name)).mtimeMs }));
+  let bytes = 0;
+  for (const [newer, { path, used }] of folders.sort((a, b) => b.used - a.used).entries()) {
+    for (const name of namesIn(path)) bytes += statOf(join(path, name)).size;
+    const allowed = bytes > MAX_BYTES || newer >= MAX_COUNT ? MIN_IDLE : MAX_IDLE;
+    if (Date.now() - used > allowed) rmSync(path, { recursive: true, force: true });
+  }
+}
+
+/** A folder is looked over again after this many times as long as the last look took. */
+const CHECK_INTERVAL_FACTOR = 50;
+/** Or at once, for the first few uses, which cost little in all. */
+const EAGER_USES = 20;
+const EAGER_FILES = 200;
+
+/**
+ * Indexes a folder or file, and returns what gives its catalog, brought up to date if the files have changed.
+ * Each damaged record and unreadable file is reported once, whenever it was found.
+ */
+export async function watchCatalog(
+  path: string,
+  onFailure: (failure: Failure) => void,
+): Promise<() => Promise<Catalog>> {
+  const absolute = resolve(path);
+  const isFolder = await namesFolder(path);
+  const base = isFolder ? absolute : dirname(absolute);
+  const files = async (): Promise<string[]> => (isFolder ? filesUnder(absolute, { listClosed: true }) : [absolute]);
+  const shown = (name: string): string => (isFolder ? join(path, name) : path);
+  const reported = new Set<string>();
+  let [state, due, uses] = ["", 0, 0];
+
+  async function refresh(known?: Catalog): Promise<Catalog> {
+    const started = performance.now();
+    const listed = await files();
+    const now = listed
+      .reduce((hash, file) => hash.update(`${file} ${stampOf(file)}\n`), createHash("sha1"))
+      .digest("hex");
+    const eager = ++uses < EAGER_USES && listed.length < EAGER_FILES;
+    due = eager ? 0 : performance.now() + (performance.now() - started) * CHECK_INTERVAL_FACTOR;
+    if (known && now === state) return known;
+    const { catalog, unread } = await openCatalog({ base, files, paths: isFolder ? undefined : [absolute] });
+    const unopened = unread.map(({ input, error }) => ({ input: shown(relative(base, input)), error }));
+    const failures = [...unopened, ...damageIn(catalog, shown)];
+    if (!known) requireArchiveFiles(catalog, path, failures);
+    for (const failure of failures) if (!reported.has(failure.error.message)) onFailure(failure);
+    for (const { error } of failures) reported.add(error.message);
+    state = now;
+    return catalog;
+  }
+
+  if (isFolder) await repairCollection(absolute);
+  let catalog = await refresh();
+  let refreshing: Promise<Catalog> | undefined;
+  return async () => {
+    if (!refreshing && performance.now() < due) return catalog;
+    refreshing ??= refresh(catalog).finally(() => {
+      refreshing = undefined;
+    });
+    catalog = await refreshing;
+    return catalog;
+  };
+}
+
+/** Whether the path names a folder, and not a file. Refuses one that names neither. */
+export async function namesFolder(path: string): Promise<boolean> {
+  try {
+    return (await stat(resolve(path))).isDirectory();
+  } catch (error) {
+    throw new UsageError(`The archive ${path} ${codeOf(error) === "ENOENT" ? "does not exist" : "can't be read"}.`);
+  }
+}
+
+export function requireArchiveFiles(catalog: Catalog, path: string, failures: Failure[]): void {
+  if (catalog.archiveFiles().length > 0) return;
+  const why = failures[0] ? ` ${failures[0].error.message}` : "";
+  throw new UsageError(`${path} holds no WARC, ARC or WACZ data.${why} Name a folder or file that does.`);
 }

@@ -4,7 +4,7 @@ import { volumesOf } from "../formats/warc/volumes.js";
 import { BacktrawlError, FailedInputsError, type Failure, UsageError } from "../model/errors.js";
 import { writeAtomicallySync } from "../storage/atomic.js";
 import { isWritable, storageError } from "../storage/errors.js";
-import type { Catalog } from "./catalog-db.js";
+import type { Catalog } from "./catalog.js";
 import { writeCdxj } from "./cdxj-index.js";
 import { filesUnder } from "./files.js";
 import { damageIn } from "./indexing.js";

@@ -4,11 +4,18 @@ import { readRecords } from "../formats/warc/read.js";
 import type { Volume } from "../formats/warc/record.js";
 import { isFull } from "../storage/errors.js";
 import { tryLock } from "../storage/lock.js";
-import type { Catalog } from "./catalog-db.js";
+import type { Catalog } from "./catalog.js";
 import { removeOldDrafts, writeCdxj } from "./cdxj-index.js";
 import { finishedStamp, Indexer } from "./indexing.js";
-import { archiveFolder } from "./layout.js";
-import { markFinished, predatesBoot, sizeNote, unfinishedWarcs, wholeSize, writerLock } from "./unfinished.js";
+import {
+  archiveFolder,
+  markFinished,
+  predatesBoot,
+  sizeNote,
+  unfinishedWarcs,
+  wholeSize,
+  writerLock,
+} from "./layout.js";
 
 export const ownVolume = (path: string, size: number): Volume => ({
   path,
@@ -43,7 +50,7 @@ async function repair(catalog: Catalog, name: string): Promise<void> {
   const noted = wholeSize(path) ?? 0;
   const powerCut = predatesBoot(catalog.base, name);
   // Writers don't wait for the disk, so after a power cut nothing that they noted is sure.
-  if (powerCut && !isSound(catalog)) throw catalog.discard();
+  if (powerCut && !isIntact(catalog)) throw catalog.discard();
   const trusted = !powerCut && noted <= size;
   const end = trusted ? noted : await endOfLastRecord(ownVolume(path, size));
   if (end === 0) {
@@ -69,7 +76,7 @@ async function repair(catalog: Catalog, name: string): Promise<void> {
   await indexFinished(catalog, name);
 }
 
-function isSound(catalog: Catalog): boolean {
+function isIntact(catalog: Catalog): boolean {
   const [verdict] = catalog.all<{ integrity_check: string }>("SELECT * FROM pragma_integrity_check(1)");
   return verdict?.integrity_check === "ok";
 }

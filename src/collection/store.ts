@@ -1,6 +1,6 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Capture, isHtml } from "../model/capture.js";
 import { StorageError, UsageError } from "../model/errors.js";
@@ -9,10 +9,11 @@ import type { Store } from "../model/store.js";
 import { withoutCredentials } from "../model/urls.js";
 import { isWritable } from "../storage/errors.js";
 import { checked, type MeasuredBody, spool } from "../storage/spool.js";
-import { cacheCap, evict } from "./cap.js";
+import type { Catalog } from "./catalog.js";
+import { indexPath } from "./cdxj-index.js";
 import { CollectionFolder, withBody } from "./collection-folder.js";
 import type { CaptureHead, RecordOptions } from "./kept-record.js";
-import { isCollection, stateFolder } from "./layout.js";
+import { archiveFolder, isCollection, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { isWritableCollection, repairCollection } from "./open-catalog.js";
 
 const MB = 1024 * 1024;
@@ -34,16 +35,16 @@ export interface Collection extends Store {
 function collectionIn(
   folder: CollectionFolder,
   spoolFolder: string,
-  failed: (error: unknown) => undefined,
+  onStorageError: (error: unknown) => undefined,
 ): Collection {
   return {
-    recall: (asked) => folder.recall(withoutCredentials(asked)).catch(failed),
-    newest: (url) => folder.newest(url).catch(failed),
+    recall: (asked) => folder.recall(withoutCredentials(asked)).catch(onStorageError),
+    newest: (url) => folder.newest(url).catch(onStorageError),
     async keep(capture, asked) {
       const limit = isHtml(capture.headers["content-type"]) ? MAX_KEPT_PAGE_BYTES : MAX_KEPT_BYTES;
       const body = await spool(capture.body(), spoolFolder, limit);
       try {
-        await folder.write(capture, body, { asked: asked && withoutCredentials(asked) }).catch(failed);
+        await folder.write(capture, body, { asked: asked && withoutCredentials(asked) }).catch(onStorageError);
         return withBody(capture, body);
       } catch (error) {
         body.release();
@@ -51,7 +52,7 @@ function collectionIn(
       }
     },
     add: (capture, body, options = {}) => folder.write(capture, checked(body), options),
-    close: () => folder.close().catch(failed),
+    close: () => folder.close().catch(onStorageError),
   };
 }
 
@@ -81,10 +82,10 @@ export async function openCache(onNotice?: (text: string) => void): Promise<Coll
   const cap = cacheCap();
   const rollAt = Math.min(ROLL_AT, cap / 10);
   const used = new Set<string>();
-  const told = new Set<string>();
-  const tell = (text: string): void => {
-    if (!told.has(text)) onNotice?.(text);
-    told.add(text);
+  const notified = new Set<string>();
+  const notifyOnce = (text: string): void => {
+    if (!notified.has(text)) onNotice?.(text);
+    notified.add(text);
   };
   const spoolFolder = cacheSpoolFolder(path);
   // Refuses a newer format before anything is fetched.
@@ -95,7 +96,7 @@ export async function openCache(onNotice?: (text: string) => void): Promise<Coll
     onUse: (name) => used.add(name),
     onGrowth(catalog, closing) {
       if (!evict(catalog, closing ? cap : cap - rollAt).some((name) => used.has(name))) return;
-      tell(
+      notifyOnce(
         `This run has outgrown the cache of ${Number((cap / 1e6).toPrecision(3))} MB, so the next will fetch some mementos again. ` +
           "Pass --collection DIR to keep them all, or raise BACKTRAWL_CACHE_SIZE.",
       );
@@ -103,7 +104,7 @@ export async function openCache(onNotice?: (text: string) => void): Promise<Coll
   });
   const cache = collectionIn(folder, spoolFolder, (error) => {
     if (!(error instanceof StorageError)) throw error;
-    tell(`${error.message} Until then, mementos are not cached.`);
+    notifyOnce(`${error.message} Until then, mementos are not cached.`);
   });
   return { ...cache, keep: async (capture, asked) => (asked && cap > 0 ? cache.keep(capture, asked) : capture) };
 }
@@ -113,4 +114,39 @@ function cacheSpoolFolder(cache: string): string {
   let existing = cache;
   while (!existsSync(existing) && dirname(existing) !== existing) existing = dirname(existing);
   return isWritable(existing) && statSync(existing).isDirectory() ? stateFolder(cache) : tmpdir();
+}
+
+/** A capture takes about three times as much room in the catalog as in its CDXJ index. */
+const INDEX_WEIGHT = 4;
+
+/** `BACKTRAWL_CACHE_SIZE` in bytes. */
+export function cacheCap(): number {
+  const setting = process.env.BACKTRAWL_CACHE_SIZE?.trim() || "5 GB";
+  const [, amount, unit = "", binary] = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])(i)?)?b?$/i.exec(setting) ?? [];
+  if (!amount) throw new UsageError(`BACKTRAWL_CACHE_SIZE "${setting}" is not a size. Write 500MB, 20GB or 0.`);
+  return Number(amount) * (binary ? 1024 : 1000) ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0);
+}
+
+const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+
+/** Removes the oldest finished WARCs until the collection fits in `room` bytes, and returns their names. */
+export function evict(catalog: Catalog, room: number): string[] {
+  const files = ownWarcs(catalog.base).map((name) => {
+    const [warc, index] = [join(archiveFolder(catalog.base), name), indexPath(catalog.base, name)];
+    return { name, warc, index, size: sizeOf(warc) + INDEX_WEIGHT * sizeOf(index) };
+  });
+  // Listed second: a WARC's note is there before the WARC is.
+  const unfinished = new Set(unfinishedWarcs(catalog.base));
+  let total = files.reduce((sum, { size }) => sum + size, 0);
+  const evicted: string[] = [];
+  for (const { name, warc, index, size } of files) {
+    if (total <= room) break;
+    if (unfinished.has(name)) continue;
+    rmSync(index, { force: true });
+    rmSync(warc, { force: true });
+    catalog.transaction(() => catalog.removeFile(`archive/${name}`));
+    total -= size;
+    evicted.push(name);
+  }
+  return evicted;
 }

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { Memento } from "../model/archive.js";
 import { type Draft, openDraft, removeDrafts } from "../storage/atomic.js";
 import { lock } from "../storage/lock.js";
+import type { Catalog } from "./catalog.js";
 import { mementosIn } from "./catalog-archive.js";
-import type { Catalog } from "./catalog-db.js";
-import { type Totals, totaller } from "./totals.js";
 
 // A catalog can't count its captures or find a word in their URLs without reading every row, which takes seconds for
 // a million. This file beside it holds the totals, and the URLs in blocks that a search can run through at the speed
@@ -20,34 +20,34 @@ const URL_INDEX_VERSION = 1;
 const URLS_PER_BLOCK = 4096;
 
 /** The numbers kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and place in `types`. */
-export const FACTS = 5;
+export const NUMBERS_PER_CAPTURE = 5;
 
-type Span = [start: number, length: number];
+type ByteSpan = [start: number, length: number];
 
-export interface Block {
+export interface UrlBlock {
   firstKey: string;
   lastKey: string;
   urls: number;
   /** A line for each URL, as `searchable` gives it. */
-  text: Span;
+  text: ByteSpan;
   /** Where each line ends in the text. */
-  ends: Span;
-  facts: Span;
+  ends: ByteSpan;
+  facts: ByteSpan;
   /** `[key, url]` for each line, as JSON. */
-  names: Span;
+  names: ByteSpan;
 }
 
-interface Contents {
+interface UrlIndexContents {
   /** Changes with the catalog's records. */
   state: string;
-  totals: Totals;
+  totals: CaptureTotals;
   types: string[];
-  blocks: Block[];
+  blocks: UrlBlock[];
 }
 
-export interface UrlIndex extends Contents {
+export interface UrlIndex extends UrlIndexContents {
   /** The bytes last until the next call, since fresh memory for each block would double the time of a search. */
-  read(span: Span): Buffer;
+  read(span: ByteSpan): Buffer;
   close(): void;
 }
 
@@ -65,7 +65,7 @@ export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBui
   const state = createHash("sha256").update(JSON.stringify(files)).digest("hex");
   const release = await lock(`${path}.lock`, signal);
   try {
-    const known = opened(path, state);
+    const known = openIfCurrent(path, state);
     if (known) return known;
     onBuild?.();
     removeDrafts(dirname(path), [basename(path)]);
@@ -73,7 +73,7 @@ export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBui
     try {
       const contents = await write(draft, catalog, state, signal);
       draft.commit();
-      return over(openSync(path, "r"), contents);
+      return indexIn(openSync(path, "r"), contents);
     } finally {
       draft.close();
     }
@@ -82,37 +82,37 @@ export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBui
   }
 }
 
-function bytesAt(file: number, [start, length]: Span, bytes = Buffer.alloc(length)): Buffer {
+function bytesAt(file: number, [start, length]: ByteSpan, bytes = Buffer.alloc(length)): Buffer {
   return bytes.subarray(0, readSync(file, bytes, 0, length, start));
 }
 
-function over(file: number, contents: Contents): UrlIndex {
+function indexIn(file: number, contents: UrlIndexContents): UrlIndex {
   let room = Buffer.alloc(0);
-  function read(span: Span): Buffer {
+  function read(span: ByteSpan): Buffer {
     if (room.length < span[1]) room = Buffer.alloc(span[1]);
     return bytesAt(file, span, room);
   }
   return { ...contents, read, close: () => closeSync(file) };
 }
 
-function opened(path: string, state: string): UrlIndex | undefined {
+function openIfCurrent(path: string, state: string): UrlIndex | undefined {
   const file = openSync(path, "a+");
   const end = fstatSync(file).size - 4;
   const length = end < 0 ? Infinity : bytesAt(file, [end, 4]).readUInt32LE();
   const json = length > end ? "" : bytesAt(file, [end - length, length]).toString();
-  if (json.startsWith(`{"state":"${state}"`)) return over(file, JSON.parse(json));
+  if (json.startsWith(`{"state":"${state}"`)) return indexIn(file, JSON.parse(json));
   closeSync(file);
   return undefined;
 }
 
-async function write(draft: Draft, catalog: Catalog, state: string, signal?: AbortSignal): Promise<Contents> {
-  const blocks: Block[] = [];
+async function write(draft: Draft, catalog: Catalog, state: string, signal?: AbortSignal): Promise<UrlIndexContents> {
+  const blocks: UrlBlock[] = [];
   const types = new Map<string, number>();
-  const totals = totaller();
+  const totals = captureCounter();
   const [names, facts]: [[key: string, url: string][], number[]] = [[], []];
   let size = 0;
 
-  function append(bytes: Buffer | Int32Array): Span {
+  function append(bytes: Buffer | Int32Array): ByteSpan {
     draft.write(new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength));
     size += bytes.byteLength;
     return [size - bytes.byteLength, bytes.byteLength];
@@ -151,4 +151,57 @@ async function write(draft: Draft, catalog: Catalog, state: string, signal?: Abo
   length.writeUInt32LE(append(Buffer.from(JSON.stringify(contents)))[1]);
   append(length);
   return contents;
+}
+
+/** A crawl can meet millions of hosts, so only the largest are named. */
+const HOSTS_NAMED = 1000;
+
+type Counts = [value: string, captures: number][];
+
+export interface CaptureTotals {
+  captures: number;
+  urls: number;
+  hosts: number;
+  /** `day` is in order of time, the others have the largest first. An unknown type or status is empty. */
+  by: Record<"day" | "host" | "type" | "status", Counts>;
+}
+
+const largestFirst = (counts: Iterable<Counts[number]>): Counts => [...counts].sort((a, b) => b[1] - a[1]);
+
+/** Sums up mementos that come in the order of their keys, and so host by host. */
+export function captureCounter(): { add(memento: Memento): void; end(): CaptureTotals } {
+  const [days, types, statuses] = [new Map<string, number>(), new Map<string, number>(), new Map<string, number>()];
+  const count = (counts: Map<string, number>, value: string): unknown =>
+    counts.set(value, (counts.get(value) ?? 0) + 1);
+  const sums = { captures: 0, urls: 0, hosts: 0 };
+  let hosts: Counts = [];
+  let host: Counts[number] = ["", 0];
+  let [lastKey, hostKey] = ["", " "];
+  return {
+    add({ key, url, timestamp, mime, status }) {
+      if (!key.startsWith(hostKey)) {
+        if (hosts.length >= 2 * HOSTS_NAMED) hosts = largestFirst(hosts).slice(0, HOSTS_NAMED);
+        hostKey = key.slice(0, key.indexOf(")") + 1) || key;
+        host = [URL.parse(url)?.host.replace(/^www\d*\.(?=.)/, "") ?? url, 0];
+        hosts.push(host);
+        sums.hosts++;
+      }
+      if (key !== lastKey) sums.urls++;
+      lastKey = key;
+      sums.captures++;
+      host[1]++;
+      count(days, timestamp.slice(0, 8));
+      count(types, mime);
+      count(statuses, String(status ?? ""));
+    },
+    end: () => ({
+      ...sums,
+      by: {
+        day: [...days].sort().map(([day, captures]) => [day.replace(/(....)(..)/, "$1-$2-"), captures]),
+        host: largestFirst(hosts).slice(0, HOSTS_NAMED),
+        type: largestFirst(types),
+        status: largestFirst(statuses),
+      },
+    }),
+  };
 }

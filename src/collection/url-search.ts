@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { type Block, FACTS, searchable, type UrlIndex } from "./url-index.js";
+import { NUMBERS_PER_CAPTURE, searchable, type UrlBlock, type UrlIndex } from "./url-index.js";
 
 const BLOCKS_PER_TURN = 32;
 
@@ -17,20 +17,20 @@ export interface CaptureFilter {
 }
 
 /** A URL's place in the index, which `urlReader` turns into the URL. */
-export interface Place {
-  block: Block;
+export interface UrlPosition {
+  block: UrlBlock;
   line: number;
 }
 
 /** `timestamp` is the 14 digits. A URL's captures come together, the oldest first. It must not read the index. */
-export type Visit = (block: Block, line: number, timestamp: number, status: number, type: number) => void;
+export type CaptureVisitor = (block: UrlBlock, line: number, timestamp: number, status: number, type: number) => void;
 
-const namesOf = (index: UrlIndex, block: Block): [key: string, url: string][] =>
+const namesOf = (index: UrlIndex, block: UrlBlock): [key: string, url: string][] =>
   JSON.parse(index.read(block.names).toString());
 
 /** Gives the URLs at places, and is quickest if those of one block come together. */
-export function urlReader(index: UrlIndex): (place: Place) => string {
-  let last: { block: Block; names: [string, string][] } | undefined;
+export function urlReader(index: UrlIndex): (place: UrlPosition) => string {
+  let last: { block: UrlBlock; names: [string, string][] } | undefined;
   return ({ block, line }) => {
     if (last?.block !== block) last = { block, names: namesOf(index, block) };
     return last.names[line]?.[1] ?? "";
@@ -58,7 +58,7 @@ function narrow(marks: Uint8Array, text: string, ends: Int32Array, word: string)
 /** A mark for each of the block's URLs that passes, or undefined if none does. */
 function wantedLines(
   index: UrlIndex,
-  block: Block,
+  block: UrlBlock,
   words: string[],
   keys: CaptureFilter["keys"],
 ): Uint8Array | undefined {
@@ -75,7 +75,11 @@ function wantedLines(
 }
 
 /** Visits the captures that pass, in the order of their keys. It pauses after each block, for the caller to catch up. */
-export async function* visitCaptures(index: UrlIndex, filter: CaptureFilter, visit: Visit): AsyncGenerator<void> {
+export async function* visitCaptures(
+  index: UrlIndex,
+  filter: CaptureFilter,
+  visit: CaptureVisitor,
+): AsyncGenerator<void> {
   const { keys, from = 0, to = Infinity, type = () => true, status: wantedStatus = () => true } = filter;
   // UTF-8 is compared byte for byte, which spares decoding every block.
   const words = (filter.words ?? []).map((word) => Buffer.from(searchable(word)).toString("latin1")).filter(Boolean);
@@ -87,7 +91,7 @@ export async function* visitCaptures(index: UrlIndex, filter: CaptureFilter, vis
     const marks = wantedLines(index, block, words, keys);
     if (!marks) continue;
     const facts = numbersIn(index.read(block.facts));
-    for (let at = 0; at < facts.length; at += FACTS) {
+    for (let at = 0; at < facts.length; at += NUMBERS_PER_CAPTURE) {
       const line = facts[at] as number;
       const day = facts[at + 1] as number;
       const status = facts[at + 3] as number;

@@ -1,17 +1,22 @@
+import { closeSync, fsyncSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
+import { join } from "node:path";
 import { warcRecord, warcRecordAsync, warcRecordStream } from "../formats/warc/write.js";
+import { lock } from "../storage/lock.js";
 import { type MeasuredBody, SMALL_BODY } from "../storage/spool.js";
-import type { Catalog, Listed } from "./catalog-db.js";
-import { type Entry, entryOf } from "./entry.js";
+import type { Catalog, FiledEntry } from "./catalog.js";
+import { type CatalogEntry, entryOf } from "./entry.js";
 import {
   ASKED_FIELD,
   addressRecord,
   type CaptureHead,
-  type Draft,
-  draftOf,
   type RecordOptions,
+  type ResponseDraft,
   requestRecord,
+  responseDraft,
+  warcinfoRecord,
 } from "./kept-record.js";
-import { WarcFile } from "./warc-file.js";
+import { archiveFolder, markFinished, newWarcName, openFolder, sizeNote, writerLock } from "./layout.js";
+import { indexFinished, ownVolume } from "./repair.js";
 
 /** Up to this size, handing a body to another thread costs more than compressing it here. */
 const TINY_BODY = 16 * 1024;
@@ -24,7 +29,7 @@ export interface WriterOptions {
 }
 
 /** Writes captures to one WARC after another in a collection, each memento once. */
-export class Writer {
+export class CollectionWriter {
   #file: WarcFile | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -37,7 +42,7 @@ export class Writer {
   async write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { asked?: string }): Promise<string> {
     const { catalog } = this;
     const { asked, request } = options;
-    const draft = draftOf(capture, body, { ...options.fields, ...(asked && { [ASKED_FIELD]: asked }) });
+    const draft = responseDraft(capture, body, { ...options.fields, ...(asked && { [ASKED_FIELD]: asked }) });
     const entry = entryOf(draft.record);
     const member = body.length <= SMALL_BODY ? await smallMember(draft, body) : undefined;
 
@@ -116,18 +121,18 @@ export class Writer {
     }
   }
 
-  #copyOf({ key, timestamp, source, status, digest }: Entry): Listed | undefined {
+  #copyOf({ key, timestamp, source, status, digest }: CatalogEntry): FiledEntry | undefined {
     if (!source) return undefined;
     const clauses = "key = ? AND timestamp = ? AND source = ? AND status = ? AND digest = ? LIMIT 1";
     return this.catalog.entries(clauses, key, timestamp, source, status, digest)[0];
   }
 
-  #isNewAddress(asked: string | undefined, { id }: Listed): boolean {
+  #isNewAddress(asked: string | undefined, { id }: FiledEntry): boolean {
     return !!asked && !this.catalog.all("SELECT 1 FROM addresses WHERE asked = ? AND id = ?", asked, id).length;
   }
 }
 
-async function smallMember(draft: Draft, body: MeasuredBody): Promise<Buffer> {
+async function smallMember(draft: ResponseDraft, body: MeasuredBody): Promise<Buffer> {
   const block: Uint8Array[] = [draft.head];
   for await (const chunk of body.read()) block.push(chunk);
   return body.length <= TINY_BODY
@@ -135,10 +140,103 @@ async function smallMember(draft: Draft, body: MeasuredBody): Promise<Buffer> {
     : warcRecordAsync(draft.fields, block);
 }
 
-function memberStream({ fields, head }: Draft, body: MeasuredBody): AsyncIterable<Uint8Array> {
+function memberStream({ fields, head }: ResponseDraft, body: MeasuredBody): AsyncIterable<Uint8Array> {
   async function* block(): AsyncGenerator<Uint8Array> {
     yield head;
     yield* body.read();
   }
   return warcRecordStream(fields, head.length + body.length, block());
+}
+
+/**
+ * A WARC that this process is writing. Records are appended and then committed, and only what is committed counts:
+ * readers stop there, and a repair cuts there.
+ */
+export class WarcFile {
+  readonly path: string;
+  /** Its number in the catalog. */
+  number = 0;
+  /** Where the next byte goes. */
+  end = 0;
+  #committed = 0;
+  #warc = -1;
+  #note = -1;
+
+  private constructor(
+    private readonly catalog: Catalog,
+    readonly name: string,
+    private readonly release: () => void,
+  ) {
+    this.path = join(archiveFolder(catalog.base), name);
+  }
+
+  static async begin(catalog: Catalog): Promise<WarcFile> {
+    const name = newWarcName();
+    mkdirSync(openFolder(catalog.base), { recursive: true });
+    mkdirSync(archiveFolder(catalog.base), { recursive: true });
+    const file = new WarcFile(catalog, name, await lock(writerLock(catalog.base, name)));
+    try {
+      file.#note = openSync(sizeNote(catalog.base, name), "wx");
+      file.#warc = openSync(file.path, "wx");
+      // A kill loses nothing that was written. For a power cut there is the check in `repair`.
+      catalog.exec("PRAGMA synchronous = OFF");
+      file.commit(() => {
+        file.number = catalog.beginFile(`archive/${name}`);
+        file.append(warcinfoRecord(name));
+      });
+      return file;
+    } catch (error) {
+      file.abandon();
+      throw error;
+    }
+  }
+
+  append(bytes: Uint8Array): void {
+    for (let done = 0; done < bytes.length; ) {
+      done += writeSync(this.#warc, bytes, done, bytes.length - done, this.end + done);
+    }
+    this.end += bytes.length;
+  }
+
+  /** Runs `work`, which may append and change the catalog, while no other process can, and makes it all count. */
+  commit<Result>(work: () => Result): Result {
+    const result = this.catalog.transaction(() => {
+      const result = work();
+      this.catalog.describeFile(this.number, [ownVolume(this.path, this.end)], null);
+      this.#noteSize(this.end);
+      return result;
+    });
+    this.#committed = this.end;
+    return result;
+  }
+
+  /** Takes back what was appended since the last commit. */
+  rollBack(): void {
+    this.end = this.#committed;
+    ftruncateSync(this.#warc, this.end);
+    this.#noteSize(this.end);
+  }
+
+  /** Writes its index. From then on nothing changes the file. */
+  async finish(): Promise<void> {
+    try {
+      fsyncSync(this.#warc);
+      this.catalog.exec("PRAGMA synchronous = NORMAL");
+      await indexFinished(this.catalog, this.name);
+      markFinished(this.catalog.base, this.name);
+    } finally {
+      this.abandon();
+    }
+  }
+
+  /** Lets go of the file as a killed process would. If it is unfinished, the next opening finishes it. */
+  abandon(): void {
+    for (const file of [this.#warc, this.#note]) if (file >= 0) closeSync(file);
+    [this.#warc, this.#note] = [-1, -1];
+    this.release();
+  }
+
+  #noteSize(size: number): void {
+    writeSync(this.#note, String(size).padStart(16, "0"), 0);
+  }
 }

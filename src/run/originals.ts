@@ -4,7 +4,7 @@ import type { Capture } from "../model/capture.js";
 
 /** Indexes these files and folders, and gives the handle by which any thread finds an original in them. */
 export async function indexOriginals(paths: string[], signal?: AbortSignal): Promise<string> {
-  return (await import("../collection/catalog.js")).openOriginals(paths, signal);
+  return (await import("../collection/originals.js")).openOriginals(paths, signal);
 }
 
 /** The revisit as its original's page, at its own URL and date. Undefined when no file holds the original. */
@@ -13,6 +13,6 @@ export async function revisitedCapture(
   readFrom: string,
   originals: string,
 ): Promise<Capture | undefined> {
-  const original = await (await import("../collection/catalog.js")).findOriginal(originals, revisit);
+  const original = await (await import("../collection/originals.js")).findOriginal(originals, revisit);
   return original && revisitCapture(revisit, original, readFrom);
 }

@@ -1,12 +1,110 @@
-import { captureText, history, openPage } from "../jobs/browse/captures.js";
-import { captureCounts, overview } from "../jobs/browse/overview.js";
+import { type CaptureRef, captureText, history, openPage } from "../jobs/browse/captures.js";
+import type { LinkGraph } from "../jobs/browse/link-graph.js";
+import { captureCounts, type OpenCollections, overview, periodFor } from "../jobs/browse/open-collections.js";
 import { search, searchRows } from "../jobs/browse/search.js";
-import { trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
+import { type ScrapeDraft, scopeOf, trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
+import type { PlatformRow } from "../jobs/platforms/platforms.js";
+import type { Verification } from "../jobs/verify/verify.js";
+import { isoDate } from "../model/dates.js";
+import { UsageError } from "../model/errors.js";
 import { mayBePage } from "../read/page.js";
 import type { Rows } from "../run/rows.js";
-import type { Unfinished } from "./background.js";
-import { type Asked, draftOf, refOf, required } from "./request.js";
-import { graph, graphRows, platformRows, platforms, seal } from "./slow-answers.js";
+import type { InBackground, Unfinished } from "./background.js";
+
+/** What a route has to go by. */
+export interface AppRequest {
+  collections: OpenCollections;
+  query: URLSearchParams;
+  /** Fires when the browser no longer waits. */
+  signal: AbortSignal;
+  inBackground: InBackground;
+  /** More certificates to trust for a seal. */
+  ca: string[];
+}
+
+export function required(query: URLSearchParams, name: string): string {
+  const value = query.get(name);
+  if (!value) throw new UsageError(`This address lacks its "${name}".`);
+  return value;
+}
+
+export const refOf = (query: URLSearchParams): CaptureRef => ({
+  url: required(query, "url"),
+  at: required(query, "at"),
+});
+
+export const draftOf = (query: URLSearchParams): ScrapeDraft => ({
+  fields: query.getAll("field"),
+  optional: query.getAll("optional"),
+  each: query.get("each") || undefined,
+  scope: scopeOf(query.get("scope") ?? "all"),
+  url: query.get("url") ?? "",
+});
+
+// These read every byte of the collections, so they run in the background, and their jobs load only when asked for.
+
+/** A verdict is shown again for this many times as long as it took, and then the folder is checked afresh. */
+const SEAL_KEEP_FACTOR = 20;
+
+/** How many records or pages a count had to do without. */
+type Failed = { failed: number };
+
+export function seal({
+  collections,
+  query,
+  inBackground,
+  ca,
+}: AppRequest): Promise<(Verification & { checked: string }) | Unfinished> {
+  const source = collections.sources[Number(required(query, "source"))];
+  if (!source?.isFolder) throw new UsageError("Only a folder that was opened can be verified.");
+  return inBackground(
+    `seal ${source.path}`,
+    async (options) => {
+      const { verify } = await import("../jobs/verify/verify.js");
+      return { ...(await verify(source.path, { ...options, ca })), checked: isoDate(Date.now()) };
+    },
+    SEAL_KEEP_FACTOR,
+  );
+}
+
+export async function graph({
+  collections,
+  query,
+  inBackground,
+}: AppRequest): Promise<(LinkGraph & Failed) | Unfinished> {
+  const { linkGraph } = await import("../jobs/browse/link-graph.js");
+  const by = periodFor(collections, query.get("by"));
+  return inBackground(`graph ${by}`, async (options) => {
+    let failed = 0;
+    return { ...(await linkGraph(collections, { ...options, by, onFailure: () => failed++ })), failed };
+  });
+}
+
+export async function graphRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
+  const job = await import("../jobs/graph/graph.js");
+  // The screen that offers the download says how many failed.
+  return job.graph(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
+}
+
+export function platforms({
+  collections,
+  query,
+  inBackground,
+}: AppRequest): Promise<{ rows: PlatformRow[]; svg: string } | Unfinished> {
+  const by = periodFor(collections, query.get("by"));
+  return inBackground(`platforms ${by}`, async (options) => {
+    const job = await import("../jobs/platforms/platforms.js");
+    const { platformsSvg } = await import("../formats/charts/platforms-svg.js");
+    const rows: PlatformRow[] = [];
+    for await (const row of job.platforms(collections.files, { ...options, by, onFailure() {} })) rows.push(row);
+    return { rows, svg: platformsSvg(rows) };
+  });
+}
+
+export async function platformRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
+  const job = await import("../jobs/platforms/platforms.js");
+  return job.platforms(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
+}
 
 async function all<Row>(rows: AsyncIterable<Row>): Promise<Row[]> {
   const gathered: Row[] = [];
@@ -15,41 +113,44 @@ async function all<Row>(rows: AsyncIterable<Row>): Promise<Row[]> {
 }
 
 /** What the app can ask, at `/api/NAME`. Each is a job's result, and the app's types follow from them. */
-export const ANSWERS = {
-  overview: ({ holdings }) => overview(holdings),
-  search: ({ holdings, query, signal }) =>
-    search(holdings, Object.fromEntries(query), Number(query.get("skip")), signal),
-  history: async ({ holdings, query }) =>
-    (await all(history(holdings, required(query, "url")))).map((row) => ({ ...row, mayBePage: mayBePage(row.mime) })),
-  text: ({ holdings, query }) => captureText(holdings, refOf(query)),
-  async suggest({ holdings, query, signal }) {
+export const ENDPOINTS = {
+  overview: ({ collections }) => overview(collections),
+  search: ({ collections, query, signal }) =>
+    search(collections, Object.fromEntries(query), Number(query.get("skip")), signal),
+  history: async ({ collections, query }) =>
+    (await all(history(collections, required(query, "url")))).map((row) => ({
+      ...row,
+      mayBePage: mayBePage(row.mime),
+    })),
+  text: ({ collections, query }) => captureText(collections, refOf(query)),
+  async suggest({ collections, query, signal }) {
     const element = Number(required(query, "element"));
     const pick = { element, each: query.get("each") ?? undefined, container: query.has("container") };
-    return holdings.selectors.run("suggest", await openPage(holdings, refOf(query)), pick, signal);
+    return collections.selectors.run("suggest", await openPage(collections, refOf(query)), pick, signal);
   },
-  async matches({ holdings, query, signal }) {
+  async matches({ collections, query, signal }) {
     const selectors = { wanted: query.getAll("selector"), each: query.get("each") ?? undefined };
-    return holdings.selectors.run("matches", await openPage(holdings, refOf(query)), selectors, signal);
+    return collections.selectors.run("matches", await openPage(collections, refOf(query)), selectors, signal);
   },
-  trial: ({ holdings, query, signal }) => trial(holdings, draftOf(query), signal),
-  values: ({ holdings, query, signal }) => valuesIn(holdings, refOf(query), draftOf(query), signal),
+  trial: ({ collections, query, signal }) => trial(collections, draftOf(query), signal),
+  values: ({ collections, query, signal }) => valuesIn(collections, refOf(query), draftOf(query), signal),
   seal,
   graph,
   platforms,
-} satisfies Record<string, (asked: Asked) => unknown>;
+} satisfies Record<string, (request: AppRequest) => unknown>;
 
-export type Answers = {
-  [Name in keyof typeof ANSWERS]: Exclude<Awaited<ReturnType<(typeof ANSWERS)[Name]>>, Unfinished>;
+export type ApiResponses = {
+  [Name in keyof typeof ENDPOINTS]: Exclude<Awaited<ReturnType<(typeof ENDPOINTS)[Name]>>, Unfinished>;
 };
 
 /** What the app offers for download, at `/tables/NAME.csv`. */
 export const TABLES = {
-  captures: ({ holdings, query }) => captureCounts(holdings, required(query, "by")),
-  urls: ({ holdings, query }) => searchRows(holdings, Object.fromEntries(query)),
-  history: ({ holdings, query }) => history(holdings, required(query, "url")),
+  captures: ({ collections, query }) => captureCounts(collections, required(query, "by")),
+  urls: ({ collections, query }) => searchRows(collections, Object.fromEntries(query)),
+  history: ({ collections, query }) => history(collections, required(query, "url")),
   graph: graphRows,
   platforms: platformRows,
-  preview: ({ holdings, query, signal }) => trialRows(holdings, draftOf(query), signal),
-} satisfies Record<string, (asked: Asked) => Rows<unknown> | Promise<Rows<unknown>>>;
+  preview: ({ collections, query, signal }) => trialRows(collections, draftOf(query), signal),
+} satisfies Record<string, (request: AppRequest) => Rows<unknown> | Promise<Rows<unknown>>>;
 
 export type TableName = keyof typeof TABLES;

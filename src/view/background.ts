@@ -9,15 +9,15 @@ export class Unfinished {
   constructor(readonly share: number | undefined) {}
 }
 
-type Work<T> = (options: Required<Pick<JobOptions, "signal" | "onProgress">>) => Promise<T>;
+type BackgroundWork<T> = (options: Required<Pick<JobOptions, "signal" | "onProgress">>) => Promise<T>;
 
 /**
  * Starts the work unless it runs or is done, and gives its result or, after a moment, `Unfinished`.
  * A result is kept for `patience` times as long as it took; a failure is told once.
  */
-export type Later = <T>(key: string, work: Work<T>, patience?: number) => Promise<T | Unfinished>;
+export type InBackground = <T>(key: string, work: BackgroundWork<T>, keepFactor?: number) => Promise<T | Unfinished>;
 
-interface Task {
+interface BackgroundTask {
   result: Promise<unknown>;
   progress?: Progress;
   took: number;
@@ -25,20 +25,20 @@ interface Task {
 }
 
 /** For work that can take hours, and so must outlast a request and a reload. */
-export function background(): { later: Later; stop(): Promise<unknown> } {
+export function background(): { inBackground: InBackground; stop(): Promise<unknown> } {
   const stopping = new AbortController();
-  const tasks = new Map<string, Task>();
+  const tasks = new Map<string, BackgroundTask>();
 
-  function start(work: Work<unknown>): Task {
+  function start(work: BackgroundWork<unknown>): BackgroundTask {
     const started = performance.now();
-    const task: Task = { result: Promise.resolve(), took: 0, expires: Infinity };
+    const task: BackgroundTask = { result: Promise.resolve(), took: 0, expires: Infinity };
     task.result = work({ signal: stopping.signal, onProgress: (progress) => Object.assign(task, { progress }) });
     const ended = (): unknown => Object.assign(task, { took: performance.now() - started + 1 });
     task.result.then(ended, ended);
     return task;
   }
 
-  async function later<T>(key: string, work: Work<T>, patience = Infinity): Promise<T | Unfinished> {
+  async function inBackground<T>(key: string, work: BackgroundWork<T>, patience = Infinity): Promise<T | Unfinished> {
     const known = tasks.get(key);
     const task = known && performance.now() < known.expires ? known : start(work);
     tasks.set(key, task);
@@ -57,7 +57,7 @@ export function background(): { later: Later; stop(): Promise<unknown> } {
   }
 
   return {
-    later,
+    inBackground,
     stop() {
       stopping.abort();
       return Promise.allSettled([...tasks.values()].map(({ result }) => result));

@@ -1,15 +1,106 @@
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { openHoldings } from "../jobs/browse/holdings.js";
+import { pipeline } from "node:stream/promises";
+import { escaped } from "../formats/markup.js";
+import { type CaptureAddress, notePage, openCapture, replayEmbed, replayPage } from "../jobs/browse/captures.js";
+import { openForBrowsing } from "../jobs/browse/open-collections.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
 import type { JobOptions } from "../run/options.js";
 import { listOf, wholeNumber } from "../run/settings.js";
-import { background } from "./background.js";
-import { refusalOf, SAFE_HEADERS } from "./guard.js";
-import { isAnotherUser } from "./peer.js";
-import type { Asked } from "./request.js";
-import { routeOf, SCREENS, sendJson } from "./routes.js";
+import { type AppRequest, ENDPOINTS, refOf, TABLES } from "./api.js";
+import { background, Unfinished } from "./background.js";
+import { APP_POLICY, archivedPolicy, isAnotherUser, refusalOf, SAFE_HEADERS } from "./guard.js";
+
+type Route = (request: AppRequest, response: ServerResponse) => Promise<void>;
+
+const HTML = "text/html; charset=utf-8";
+
+/** The app's views. All get the same page, which goes by its address. */
+export const SCREENS = ["/", "/pages", "/page", "/selectors", "/links"];
+
+const BUNDLE = {
+  "main.js": "text/javascript; charset=utf-8",
+  "layout-worker.js": "text/javascript; charset=utf-8",
+  "main.css": "text/css; charset=utf-8",
+  "licences.txt": "text/plain; charset=utf-8",
+};
+
+export function sendJson(response: ServerResponse, status: number, value: unknown): void {
+  response.writeHead(status, { "content-type": "application/json; charset=utf-8" }).end(JSON.stringify(value));
+}
+
+const bundled =
+  (name: string, type: string): Route =>
+  async (_, response) => {
+    const bytes = await readFile(new URL(`bundle/${name}`, import.meta.url));
+    response.writeHead(200, { "content-type": type, "content-security-policy": APP_POLICY }).end(bytes);
+  };
+
+const captureAddress: CaptureAddress = (as, { url, at }) => `/archived/${as}?${new URLSearchParams({ at, url })}`;
+
+const archivedPage: Route = async ({ collections, query }, response) => {
+  const page = await replayPage(collections, refOf(query), captureAddress).catch((error) => {
+    if (!(error instanceof BacktrawlError)) throw error;
+    response.statusCode = error instanceof NotArchivedError ? 404 : 422;
+    return notePage(escaped(error.message));
+  });
+  response.setHeader("content-security-policy", archivedPolicy(response.req.headers.host ?? ""));
+  response.setHeader("content-type", HTML).end(page);
+};
+
+/** As an attachment, a body serves as an image or a style sheet, but is never opened as a document. */
+async function sendAttached(
+  response: ServerResponse,
+  type: string,
+  name: string,
+  body: string | AsyncIterable<Uint8Array>,
+): Promise<void> {
+  response.setHeader("content-type", type).setHeader("content-disposition", `attachment; filename="${name}"`);
+  await pipeline(typeof body === "string" ? [body] : body, response);
+}
+
+const archivedEmbed: Route = async ({ collections, query }, response) => {
+  const { type, body } = await replayEmbed(collections, refOf(query), captureAddress);
+  await sendAttached(response, type, "embed", body);
+};
+
+const archivedBody: Route = async ({ collections, query }, response) => {
+  const capture = await openCapture(collections, refOf(query));
+  const name = /([\w-][\w.-]{0,99})$/.exec(URL.parse(capture.url)?.pathname.slice(-200) ?? "")?.[1] ?? "capture";
+  await sendAttached(response, "application/octet-stream", name, capture.body());
+};
+
+const endpointRoute =
+  (answer: (request: AppRequest) => unknown): Route =>
+  async (request, response) => {
+    const value = await answer(request);
+    sendJson(response, value instanceof Unfinished ? 202 : 200, value);
+  };
+
+const tableRoute =
+  (name: string, table: (typeof TABLES)[keyof typeof TABLES]): Route =>
+  async (request, response) => {
+    const rows = await table(request);
+    response.setHeader("content-type", "text/csv; charset=utf-8");
+    response.setHeader("content-disposition", `attachment; filename="${name}.csv"`);
+    await rows.writeTo(response);
+    response.end();
+  };
+
+/** Every path that is answered. No part of a request ever becomes part of a file's name. */
+const ROUTES = new Map<string, Route>([
+  ...SCREENS.map((path) => [path, bundled("index.html", HTML)] as const),
+  ...Object.entries(BUNDLE).map(([name, type]) => [`/app/${name}`, bundled(name, type)] as const),
+  ...Object.entries(ENDPOINTS).map(([name, answer]) => [`/api/${name}`, endpointRoute(answer)] as const),
+  ...Object.entries(TABLES).map(([name, table]) => [`/tables/${name}.csv`, tableRoute(name, table)] as const),
+  ["/archived/page", archivedPage],
+  ["/archived/embed", archivedEmbed],
+  ["/archived/body", archivedBody],
+]);
+
+export const routeOf = (path: string): Route | undefined => ROUTES.get(path);
 
 /** A view's address holds all of its state, and so a whole recipe. */
 const MAX_HEADER_BYTES = 128 * 1024;
@@ -38,10 +129,10 @@ function sendError(response: ServerResponse, error: unknown): void {
   });
 }
 
-async function answer(
+async function respond(
   request: IncomingMessage,
   response: ServerResponse,
-  shared: Pick<Asked, "holdings" | "later" | "ca">,
+  shared: Pick<AppRequest, "collections" | "inBackground" | "ca">,
 ): Promise<void> {
   response.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
   const [, path = "", search = ""] = /^([^?]*)(.*)$/s.exec(request.url ?? "") ?? [];
@@ -60,22 +151,22 @@ async function answer(
 /** Indexes the inputs and starts the server. */
 export async function view(inputs: string | readonly string[], options: ViewOptions = {}): Promise<ViewServer> {
   const port = wholeNumber("--port", options.port ?? 0, 0, 65535);
-  const holdings = await openHoldings(listOf(inputs), options);
-  const { later, stop } = background();
-  const answering = new Set<Promise<void>>();
+  const collections = await openForBrowsing(listOf(inputs), options);
+  const { inBackground, stop } = background();
+  const responding = new Set<Promise<void>>();
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (request, response) => {
-    const done = answer(request, response, { holdings, later, ca: listOf(options.ca) }).catch((error) =>
+    const done = respond(request, response, { collections, inBackground, ca: listOf(options.ca) }).catch((error) =>
       sendError(response, error),
     );
-    answering.add(done);
-    done.then(() => answering.delete(done));
+    responding.add(done);
+    done.then(() => responding.delete(done));
   });
   let closing: Promise<void> | undefined;
   async function shutDown(): Promise<void> {
     server.close();
     server.closeAllConnections();
-    await Promise.all([stop(), ...answering]);
-    holdings.close();
+    await Promise.all([stop(), ...responding]);
+    collections.close();
   }
   const close = (): Promise<void> => (closing ??= shutDown());
   try {

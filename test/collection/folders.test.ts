@@ -43,7 +43,7 @@ test.skipIf(process.platform === "win32")("a folder below that can't be opened i
   // Root may read anything, so the process gives that up once it has loaded what it needs.
   const script = `
     const [{ pathSources }, { localArchive }, { openOriginals }] =
-      [${["run/inputs/file-source", "collection/local-archive", "collection/catalog"].map(module)}];
+      [${["run/inputs/file-source", "collection/local-archive", "collection/originals"].map(module)}];
     await import("libsql");
     if (process.getuid() === 0) process.setuid(65534);
     const folder = ${JSON.stringify(folder)};

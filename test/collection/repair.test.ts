@@ -2,10 +2,10 @@ import { appendFileSync, existsSync, readFileSync, statSync, truncateSync, utime
 import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
+import { sizeNote, unfinishedWarcs, wholeVolumesOf } from "../../dist/collection/layout.js";
 import { localArchive } from "../../dist/collection/local-archive.js";
 import { repairCollection } from "../../dist/collection/open-catalog.js";
 import { openCollection } from "../../dist/collection/store.js";
-import { sizeNote, unfinishedWarcs, wholeVolumesOf } from "../../dist/collection/unfinished.js";
 import { scratchFolder } from "../support/folder.js";
 import { all, times } from "../support/lists.js";
 import { warcGz } from "../support/warc.js";

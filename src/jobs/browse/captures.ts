@@ -4,13 +4,15 @@ import { decodePage } from "../../formats/html/encoding.js";
 import { textLines } from "../../formats/html/text.js";
 import { bodyOf, type Document, parsePage } from "../../formats/html/tree.js";
 import { collapse } from "../../formats/html/visibility.js";
-import { type Capture, mediaType, readBody } from "../../model/capture.js";
-import { isoDate, parsePeriod } from "../../model/dates.js";
-import { BacktrawlError, UsageError } from "../../model/errors.js";
+import { escaped } from "../../formats/markup.js";
+import { type Capture, isRedirect, isSuccess, mediaType, readBody } from "../../model/capture.js";
+import { isoDate, parsePeriod, toTimestamp } from "../../model/dates.js";
+import { BacktrawlError, NotArchivedError, UsageError } from "../../model/errors.js";
 import type { Column } from "../../model/rows.js";
 import { mayBePage, pageBody } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import type { Holdings } from "./holdings.js";
+import { inertPage, inertStyles, type ReplayAddress } from "./inert-page.js";
+import type { OpenCollections } from "./open-collections.js";
 
 /** A capture, or the one nearest it. */
 export interface CaptureRef {
@@ -30,7 +32,7 @@ const COLUMNS: Column[] = [
 ];
 
 /** Every capture of a URL, the oldest first. */
-export function history({ catalog }: Holdings, url: string): Rows<HistoryRow> {
+export function history({ catalog }: OpenCollections, url: string): Rows<HistoryRow> {
   return summaryRows(COLUMNS, {}, async function* () {
     for await (const found of mementosIn(catalog, "", { url })) {
       const { timestamp, status = null, mime, digest } = found;
@@ -40,7 +42,7 @@ export function history({ catalog }: Holdings, url: string): Rows<HistoryRow> {
 }
 
 /** The capture nearest the date, whatever its status. */
-export const openCapture = ({ catalog }: Holdings, { url, at }: CaptureRef): Promise<Capture> =>
+export const openCapture = ({ catalog }: OpenCollections, { url, at }: CaptureRef): Promise<Capture> =>
   captureIn(catalog, "", "This collection", url, at);
 
 /** The capture with its body inflated and in memory, or undefined if it is no page. */
@@ -53,8 +55,8 @@ export const decodedBody = async (capture: Capture): Promise<string> =>
   decodePage(await readBody(capture), capture.headers["content-type"]);
 
 /** The page nearest the date, for selectors to run on. */
-export async function openPage(holdings: Holdings, ref: CaptureRef): Promise<Capture> {
-  const page = await asPage(await openCapture(holdings, ref));
+export async function openPage(collections: OpenCollections, ref: CaptureRef): Promise<Capture> {
+  const page = await asPage(await openCapture(collections, ref));
   if (!page) throw new UsageError(`This capture of ${ref.url} is not HTML. Choose a page.`);
   return page;
 }
@@ -71,8 +73,8 @@ export async function contentOf(capture: Capture): Promise<Document | string | u
 }
 
 /** The text that a reader sees, a line for each block. */
-export async function captureText(holdings: Holdings, ref: CaptureRef): Promise<string[]> {
-  const capture = await openCapture(holdings, ref);
+export async function captureText(collections: OpenCollections, ref: CaptureRef): Promise<string[]> {
+  const capture = await openCapture(collections, ref);
   const content = await contentOf(capture);
   if (content === undefined) {
     throw new BacktrawlError(`It is ${mediaType(capture.headers["content-type"])}, which has no text to compare.`);
@@ -80,4 +82,64 @@ export async function captureText(holdings: Holdings, ref: CaptureRef): Promise<
   const body = typeof content === "string" ? content : bodyOf(content);
   if (typeof body === "object") return textLines(body);
   return (body ?? "").split("\n").map(collapse).filter(Boolean);
+}
+
+const MAX_REDIRECTS = 10;
+
+interface Replayed {
+  type: string;
+  body: string | AsyncIterable<Uint8Array>;
+}
+
+/** Where a capture is served. The address must need no escaping inside quotes. */
+export type CaptureAddress = (as: "page" | "embed", ref: CaptureRef) => string;
+
+const locator = (capture: Capture, serve: CaptureAddress): ReplayAddress => {
+  const at = toTimestamp(capture.date);
+  return (as, url) => serve(as, { url, at });
+};
+
+/** A page in place of one that can't be shown. `html` is trusted. */
+export const notePage = (html: string): string =>
+  `<!doctype html><html lang="en"><body style="font: 15px/1.5 system-ui; margin: 2rem; color: #3d4752; overflow-wrap: anywhere">${html}`;
+
+/** Any capture as a page that runs nothing, and whose links and embeds lead into the collections. */
+export async function replayPage(
+  collections: OpenCollections,
+  ref: CaptureRef,
+  serve: CaptureAddress,
+): Promise<string> {
+  const capture = await openCapture(collections, ref);
+  const locate = locator(capture, serve);
+  const type = mediaType(capture.headers["content-type"]);
+  if (isRedirect(capture)) {
+    const target = capture.headers.location ?? "";
+    return notePage(`A redirect to <a href="${escaped(locate("page", target))}">${escaped(target)}</a>.`);
+  }
+  const own = escaped(locate("embed", capture.url));
+  if (type.startsWith("image/")) return notePage(`<img src="${own}" alt="The captured image" style="max-width: 100%">`);
+  const content = await contentOf(capture);
+  if (typeof content === "string") return notePage(`<pre style="white-space: pre-wrap">${escaped(content)}</pre>`);
+  if (content) return inertPage(content, capture.url, locate);
+  return notePage(`This capture is ${escaped(type)}, which can't be shown here. You can download it.`);
+}
+
+/** The image, font or style sheet that was captured nearest the date. */
+export async function replayEmbed(
+  collections: OpenCollections,
+  ref: CaptureRef,
+  serve: CaptureAddress,
+): Promise<Replayed> {
+  let capture = await openCapture(collections, ref);
+  for (let hops = 0; isRedirect(capture) && hops < MAX_REDIRECTS; hops++) {
+    capture = await openCapture(collections, { ...ref, url: capture.headers.location ?? "" });
+  }
+  if (!isSuccess(capture.status)) throw new NotArchivedError(`${ref.url} was captured with status ${capture.status}.`);
+  const type = mediaType(capture.headers["content-type"]);
+  if (type === "text/css" || /^[^?]*\.css(\?|$)/i.test(capture.url)) {
+    const locate: ReplayAddress = (as, url) => serve(as, { url, at: ref.at });
+    return { type: "text/css; charset=utf-8", body: inertStyles(await decodedBody(capture), capture.url, locate) };
+  }
+  const passive = /^(image|font|audio|video)\/[\w.+-]+$/.test(type);
+  return { type: passive ? type : "application/octet-stream", body: capture.body() };
 }

@@ -12,7 +12,7 @@ import { escaped } from "../../formats/markup.js";
 import { webUrl } from "../../model/urls.js";
 
 /** Where an archived page or embed is served. */
-export type Locate = (as: "page" | "embed", url: string) => string;
+export type ReplayAddress = (as: "page" | "embed", url: string) => string;
 
 const words = (list: string): Set<string> => new Set(list.split(/\s+/));
 
@@ -33,14 +33,14 @@ export function elementsOf(page: Document): Element[] {
   return elements;
 }
 
-function embedded(text: string, base: string, locate: Locate): string {
+function embedded(text: string, base: string, locate: ReplayAddress): string {
   if (/^\s*(data:|#)/i.test(text)) return text;
   const url = text.trim() ? webUrl(text, base) : undefined;
   return url ? locate("embed", url.href) : "data:,";
 }
 
 /** A style sheet whose images, fonts and imports come from the collection. */
-export function inertStyles(css: string, base: string, locate: Locate): string {
+export function inertStyles(css: string, base: string, locate: ReplayAddress): string {
   return css.replace(CSS_URL, (whole, opening, double, single, bare) => {
     const text: string = double ?? single ?? bare;
     return /^\s*(data:|#)/i.test(text) ? whole : `${opening}"${embedded(text, base, locate)}"`;
@@ -51,7 +51,7 @@ export function inertStyles(css: string, base: string, locate: Locate): string {
  * The page as HTML that runs nothing and names nothing outside the collection, each element with its number in
  * `data-backtrawl`. Every `<` that isn't a tag written here is escaped, so no way of parsing it again finds others.
  */
-export function inertPage(page: Document, url: string, locate: Locate): string {
+export function inertPage(page: Document, url: string, locate: ReplayAddress): string {
   const elements = elementsOf(page);
   const numbers = new Map(elements.map((element, number) => [element, number]));
   const declared = elements.find((element) => element.tagName === "base" && attributeOf(element, "href"));

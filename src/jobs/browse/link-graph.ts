@@ -2,7 +2,7 @@ import type { EdgeRow } from "../../formats/graphs.js";
 import type { JobOptions } from "../../run/options.js";
 import { graph } from "../graph/graph.js";
 import type { By } from "../link-counts/periods.js";
-import type { Holdings } from "./holdings.js";
+import type { OpenCollections } from "./open-collections.js";
 
 /** What a browser can lay out and draw. The download has the whole graph. */
 const [MOST_NODES, MOST_EDGES] = [20_000, 200_000];
@@ -18,11 +18,11 @@ export interface LinkGraph {
 }
 
 /** The graph between domains, period by period, in a form that is small to send. */
-export async function linkGraph(holdings: Holdings, options: JobOptions & { by: By }): Promise<LinkGraph> {
+export async function linkGraph(collections: OpenCollections, options: JobOptions & { by: By }): Promise<LinkGraph> {
   let [rows, total]: [EdgeRow[], number] = [[], 0];
   const periods = new Map<string, number>();
   const heaviest = (): EdgeRow[] => rows.sort((a, b) => b.weight - a.weight).slice(0, MOST_EDGES);
-  for await (const row of graph(holdings.files, { ...options, level: "domain" })) {
+  for await (const row of graph(collections.files, { ...options, level: "domain" })) {
     total++;
     if (!periods.has(row.period)) periods.set(row.period, periods.size);
     if (rows.push(row) === 2 * MOST_EDGES) rows = heaviest();

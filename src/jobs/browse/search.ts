@@ -1,5 +1,11 @@
-import { keyRanges } from "../../collection/key-ranges.js";
-import { type CaptureFilter, type Place, urlReader, type Visit, visitCaptures } from "../../collection/url-search.js";
+import { keyRanges } from "../../collection/catalog-archive.js";
+import {
+  type CaptureFilter,
+  type CaptureVisitor,
+  type UrlPosition,
+  urlReader,
+  visitCaptures,
+} from "../../collection/url-search.js";
 import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
@@ -7,14 +13,14 @@ import type { Column } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
 import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import type { Holdings } from "./holdings.js";
+import type { OpenCollections } from "./open-collections.js";
 
 const PAGE = 50;
 /** How far the results can be paged. The download has them all. */
 const DEEPEST = 5000;
 const MOST_WORDS = 20;
 
-export interface Search {
+export interface UrlQuery {
   /** Words that are all in the URL, in any letter case. */
   q?: string;
   host?: string;
@@ -36,7 +42,7 @@ export type UrlRow = {
   status: number | null;
 };
 
-export interface Found {
+export interface SearchResults {
   urls: number;
   captures: number;
   rows: UrlRow[];
@@ -45,7 +51,7 @@ export interface Found {
   next?: number;
 }
 
-interface Hit extends Place {
+interface UrlHit extends UrlPosition {
   captures: number;
   first: number;
   last: number;
@@ -60,7 +66,7 @@ const COLUMNS: Column[] = [
   { name: "status", type: "integer" },
 ];
 
-function filterOf({ q = "", host, type, status, from, to }: Search): CaptureFilter {
+function filterOf({ q = "", host, type, status, from, to }: UrlQuery): CaptureFilter {
   const day = (instant: number): number => Number(toTimestamp(instant).slice(0, 8));
   const words = q.split(/\s+/).map(withoutFragment);
   if (words.length > MOST_WORDS) throw new UsageError(`Search for at most ${MOST_WORDS} words.`);
@@ -76,10 +82,10 @@ function filterOf({ q = "", host, type, status, from, to }: Search): CaptureFilt
 }
 
 /** The URLs that pass, a block at a time. */
-async function* hitsOf({ urls }: Holdings, search: Search): AsyncGenerator<Hit[]> {
-  let hits: Hit[] = [];
-  let hit: Hit | undefined;
-  const visit: Visit = (block, line, timestamp, status, type) => {
+async function* hitsOf({ urls }: OpenCollections, search: UrlQuery): AsyncGenerator<UrlHit[]> {
+  let hits: UrlHit[] = [];
+  let hit: UrlHit | undefined;
+  const visit: CaptureVisitor = (block, line, timestamp, status, type) => {
     if (hit?.line !== line || hit.block !== block) {
       hit = { block, line, captures: 0, first: timestamp, last: timestamp, status, type };
       hits.push(hit);
@@ -95,7 +101,7 @@ async function* hitsOf({ urls }: Holdings, search: Search): AsyncGenerator<Hit[]
   }
 }
 
-function rowMaker({ urls }: Holdings): (hit: Hit) => UrlRow {
+function rowMaker({ urls }: OpenCollections): (hit: UrlHit) => UrlRow {
   const urlAt = urlReader(urls);
   const dateOf = (timestamp: number): string => isoDate(parsePeriod(timestamp).start);
   return (hit) => ({
@@ -109,20 +115,25 @@ function rowMaker({ urls }: Holdings): (hit: Hit) => UrlRow {
 }
 
 /** One screen of the URLs that pass: pages before other things, and then the most often captured first. */
-export async function search(holdings: Holdings, query: Search, skip = 0, signal?: AbortSignal): Promise<Found> {
+export async function search(
+  collections: OpenCollections,
+  query: UrlQuery,
+  skip = 0,
+  signal?: AbortSignal,
+): Promise<SearchResults> {
   if (!(Number.isInteger(skip) && skip >= 0 && skip < DEEPEST)) {
     throw new UsageError(`Only the first ${DEEPEST} URLs are listed. Narrow the search, or download them all.`);
   }
-  const isPage = holdings.urls.types.map(mayBePage);
-  const rank = (hit: Hit): number => hit.captures + (isPage[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0);
+  const isPage = collections.urls.types.map(mayBePage);
+  const rank = (hit: UrlHit): number => hit.captures + (isPage[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0);
   const end = skip + PAGE;
-  let best: Hit[] = [];
+  let best: UrlHit[] = [];
   let [urls, captures, least] = [0, 0, 0];
   const trim = (): void => {
     best = best.sort((a, b) => rank(b) - rank(a)).slice(0, end);
-    least = best[end - 1] ? rank(best[end - 1] as Hit) : 0;
+    least = best[end - 1] ? rank(best[end - 1] as UrlHit) : 0;
   };
-  for await (const hits of hitsOf(holdings, query)) {
+  for await (const hits of hitsOf(collections, query)) {
     signal?.throwIfAborted();
     urls += hits.length;
     for (const hit of hits) {
@@ -134,16 +145,16 @@ export async function search(holdings: Holdings, query: Search, skip = 0, signal
   return {
     urls,
     captures,
-    rows: best.slice(skip).map(rowMaker(holdings)),
+    rows: best.slice(skip).map(rowMaker(collections)),
     previous: skip > 0 ? Math.max(skip - PAGE, 0) : undefined,
     next: end < Math.min(urls, DEEPEST) ? end : undefined,
   };
 }
 
 /** All URLs that pass, in the order of their keys. */
-export function searchRows(holdings: Holdings, query: Search): Rows<UrlRow> {
+export function searchRows(collections: OpenCollections, query: UrlQuery): Rows<UrlRow> {
   return summaryRows(COLUMNS, {}, async function* () {
-    const rowOf = rowMaker(holdings);
-    for await (const hits of hitsOf(holdings, query)) yield* hits.map(rowOf);
+    const rowOf = rowMaker(collections);
+    for await (const hits of hitsOf(collections, query)) yield* hits.map(rowOf);
   });
 }

@@ -8,7 +8,7 @@ const ANCESTORS_TRIED = 6;
 const NAMES_TRIED = 4;
 const SIMPLE = /^[a-z_][\w-]*$/i;
 /** Attributes that say what an element is for, and so outlast a new design. */
-const TELLING = ["itemprop", "data-testid", "property", "rel", "name"];
+const SEMANTIC_ATTRIBUTES = ["itemprop", "data-testid", "property", "rel", "name"];
 const LANDMARKS = /^(h1|article|main|time|address|figcaption|figure|blockquote|header|footer|nav|aside|table)$/;
 /** Names that a build tool or a database made up, which the next page won't have. */
 const GENERATED = /\d{2}|\d[a-z]+\d|^(css|sc|jsx|svelte|ember)-|(_|^)(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{5,}$/i;
@@ -17,7 +17,7 @@ const COSMETIC =
   /^(is-|has-|js-|col-|(m|p)[trblxy]?-\d|[wh]-|(text|font|bg)-(xs|sm|md|lg|\d?xl|bold|left|right|center|white|black))|^(active|current|selected|first|last|odd|even|left|right|center|bold|clear(fix)?|row|flex|grid)$/i;
 const VALUE_ATTRIBUTES: Record<string, string> = { a: "href", img: "src", time: "datetime" };
 
-interface Pick {
+interface PickedElement {
   /** The number that the replayed page gives the element. */
   element: number;
   /** The selector of the containers, if fields are looked up inside such. */
@@ -50,7 +50,7 @@ function namesOf(element: Element): Candidate[] {
   const whole = (attribute: string): string[] =>
     sturdy(attribute).filter((name) => name === attributeOf(element, attribute)?.value);
   const names: Candidate[] = [
-    ...TELLING.flatMap((name) => whole(name).map((value): Candidate => [`[${name}="${value}"]`, 1])),
+    ...SEMANTIC_ATTRIBUTES.flatMap((name) => whole(name).map((value): Candidate => [`[${name}="${value}"]`, 1])),
     ...whole("id").map((id): Candidate => [`#${id}`, 2]),
     ...sturdy("class").map((name): Candidate => [`.${name}`, COSMETIC.test(name) ? 9 : 2.5]),
     [tag, LANDMARKS.test(tag) ? 3 : /^(div|span|\*|b|i|font|td|tr)$/.test(tag) ? 6 : 4],
@@ -92,7 +92,7 @@ function containerOf(element: Element, containers: CompiledSelector, page: Paren
 }
 
 /** Selectors for an element, the best first. Each was tried on the page with `scrape`'s own engine. */
-export async function suggest(page: Document, pick: Pick): Promise<Suggestion[]> {
+export async function suggest(page: Document, pick: PickedElement): Promise<Suggestion[]> {
   const element = elementsOf(page)[pick.element];
   if (!element) throw new UsageError("The page has no such element. Reload it.");
   const selectors = new Selectors();
@@ -112,20 +112,20 @@ export async function suggest(page: Document, pick: Pick): Promise<Suggestion[]>
         found,
       };
     };
-    const [alone, along]: [Suggestion[], Suggestion[]] = [[], []];
+    const [unique, shared]: [Suggestion[], Suggestion[]] = [[], []];
     const candidates: Candidate[] = element === scope ? [[":scope", 0]] : candidatesFor(element, scope);
     for (const [selector, cost] of candidates) {
-      if (alone.length === 2 || (alone.length === 1 && cost >= 20)) break;
+      if (unique.length === 2 || (unique.length === 1 && cost >= 20)) break;
       const { found, ...suggestion } = await attempt(selector);
       if (!found) continue;
-      if (suggestion.matches === 1) alone.push(suggestion);
-      else if (cost < 20 && along.every(({ matches }) => matches > suggestion.matches)) along.push(suggestion);
+      if (suggestion.matches === 1) unique.push(suggestion);
+      else if (cost < 20 && shared.every(({ matches }) => matches > suggestion.matches)) shared.push(suggestion);
     }
     // Whoever picks one paragraph of a text, or one card of a list, means them all.
-    const positional = /:nth-/.test(alone[0]?.selector ?? "");
+    const positional = /:nth-/.test(unique[0]?.selector ?? "");
     const meansAll = pick.container || (positional && /^(p|li)$/.test(element.tagName));
-    const groups = pick.container ? along.slice(0, 2) : along.reverse().slice(0, 2);
-    const ranked = meansAll ? [...groups, ...alone] : [...alone, ...groups];
+    const groups = pick.container ? shared.slice(0, 2) : shared.reverse().slice(0, 2);
+    const ranked = meansAll ? [...groups, ...unique] : [...unique, ...groups];
     const attribute = pick.container ? undefined : VALUE_ATTRIBUTES[element.tagName];
     if (!attribute || !ranked[0] || !attributeOf(element, attribute)) return ranked;
     const { found: _, ...other } = await attempt(`${ranked[0].selector}::attr(${attribute})`);

@@ -1,23 +1,94 @@
-import { keyRanges } from "../../collection/key-ranges.js";
-import { type CaptureFilter, type Place, urlReader, type Visit, visitCaptures } from "../../collection/url-search.js";
+import { keyRanges } from "../../collection/catalog-archive.js";
+import {
+  type CaptureFilter,
+  type CaptureVisitor,
+  type UrlPosition,
+  urlReader,
+  visitCaptures,
+} from "../../collection/url-search.js";
 import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
+import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { type Column, rowsOf } from "../../model/rows.js";
+import { webUrl } from "../../model/urls.js";
 import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import { columnsOf, type FieldOptions, planOf, type ScrapePlan } from "../scrape/plan.js";
+import { oneOf } from "../../run/settings.js";
+import { columnsOf, type FieldOptions, parseFields, planOf, type ScrapePlan } from "../scrape/plan.js";
 import type { Verdict } from "../scrape/work.js";
 import { asPage, type CaptureRef, openCapture } from "./captures.js";
-import { commandOf, type Draft, recipeOf } from "./draft.js";
-import type { Holdings } from "./holdings.js";
+import type { OpenCollections } from "./open-collections.js";
+
+/** A scrape in the making. */
+export interface ScrapeDraft {
+  /** As `-f` takes them: `title=h1`. */
+  fields: string[];
+  optional: string[];
+  each?: string;
+  /** The pages to read: those of `url`, those that start with it, or all. */
+  scope: "exact" | "prefix" | "all";
+  url: string;
+}
+
+export function scopeOf(text: string): ScrapeDraft["scope"] {
+  return oneOf("The scope", text, ["exact", "prefix", "all"]);
+}
+
+/** What `scrape --recipe` reads. It names no input, so it serves for other collections and for live pages too. */
+export function recipeOf({ fields, each, optional }: ScrapeDraft): FieldOptions & { version: 1 } {
+  return {
+    version: 1,
+    fields: parseFields(fields),
+    each: each || undefined,
+    optional: optional[0] ? optional : undefined,
+  };
+}
+
+/** One word for a POSIX shell. zsh gives a meaning to a word that starts with `=`. */
+const quoted = (word: string): string =>
+  /^[\w/.-][\w/.:=,+@%-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+function commandLine(words: string[]): string {
+  // A terminal acts on these while the command is pasted, whatever the quotes.
+  if (words.some((word) => /\p{Cc}/u.test(word)))
+    throw new UsageError("A field or path holds a control character. Take it out.");
+  return ["backtrawl", ...words].map(quoted).join(" ");
+}
+
+function listingOf({ sources, urls }: OpenCollections, { scope, url }: ScrapeDraft): string[] {
+  const address = webUrl(url)?.href;
+  if (!address) throw new UsageError(`"${url}" is no URL. Write it with https:// in front.`);
+  // A date is what makes `scrape` list a URL's captures, and not fetch today's page.
+  const from = urls.totals.by.day[0]?.[0].slice(0, 4) ?? "1990";
+  const archives = sources.flatMap(({ path }) => ["--archive", path]);
+  return [address, ...(scope === "prefix" ? ["--scope", scope] : []), "--from", from, "--per", "all", ...archives];
+}
+
+/** The command that scrapes all pages in scope. `otherTypes` are those in scope besides HTML; one may be empty. */
+export function commandOf(collections: OpenCollections, draft: ScrapeDraft, otherTypes: string[]): string {
+  const scrape = (inputs: string[]): string =>
+    commandLine([
+      ...["scrape", ...inputs],
+      ...(draft.each ? ["--each", draft.each] : []),
+      ...draft.fields.flatMap((field) => ["-f", field]),
+      ...draft.optional.flatMap((name) => ["--optional", name]),
+      ...["-o", "scraped.csv"],
+    ]);
+  if (draft.scope === "all") return scrape(collections.sources.map(({ path }) => path));
+  if (!otherTypes.some(Boolean)) return scrape(listingOf(collections, draft));
+  // From a listing, `scrape` would count each image as a page that failed.
+  const types = `text/html,application/xhtml+xml${otherTypes.includes("") ? ",unk" : ""}`;
+  const pages = commandLine(["mementos", ...listingOf(collections, draft), "--mime", types]);
+  return `${pages} | ${scrape(["-"])}`;
+}
 
 const SAMPLE = 200;
 /** How much of a page's rows and values the screen gets. The download has them whole. */
 const [ROWS_SHOWN, CHARACTERS_SHOWN] = [5, 300];
 
 /** What `scrape` makes of one capture. */
-export interface Tried {
+export interface TriedPage {
   url: string;
   date: string;
   /** A value per field; null where nothing matched. */
@@ -28,16 +99,16 @@ export interface Tried {
   error?: string;
 }
 
-export interface Trial {
+export interface SelectorTrial {
   names: string[];
   /** The pages in scope, of which `pages` are all or a sample. */
   total: number;
-  pages: Tried[];
+  pages: TriedPage[];
   command: string;
   recipe: FieldOptions;
 }
 
-interface Sample {
+interface PageSample {
   /** The good captures in scope that may be pages. */
   total: number;
   /** The types of the others. Empty stands for captures with no type, which may be either. */
@@ -46,9 +117,9 @@ interface Sample {
 }
 
 /** Up to `SAMPLE` of the pages in scope, at even steps through time from the first to the last. */
-async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<Sample> {
+async function sampleOf({ urls }: OpenCollections, { url, scope }: ScrapeDraft): Promise<PageSample> {
   const keys = scope === "all" ? undefined : keyRanges(url, scope);
-  const run = async (visit: Visit, type: CaptureFilter["type"] = mayBePage): Promise<void> => {
+  const run = async (visit: CaptureVisitor, type: CaptureFilter["type"] = mayBePage): Promise<void> => {
     for await (const _ of visitCaptures(urls, { keys, type, status: isSuccess }, visit));
   };
   const types = new Set<number>();
@@ -66,7 +137,7 @@ async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<Samp
     total += count;
   }
   const wanted = new Set(Array.from({ length: SAMPLE }, (_, step) => Math.round((step * (total - 1)) / (SAMPLE - 1))));
-  const picked: (Place & { timestamp: number })[] = [];
+  const picked: (UrlPosition & { timestamp: number })[] = [];
   await run((block, line, timestamp) => {
     const rank = ranks.get(dayOf(timestamp)) ?? 0;
     ranks.set(dayOf(timestamp), rank + 1);
@@ -82,18 +153,18 @@ async function sampleOf({ urls }: Holdings, { url, scope }: Draft): Promise<Samp
 }
 
 async function* tryOn(
-  holdings: Holdings,
+  collections: OpenCollections,
   refs: CaptureRef[],
   plan: ScrapePlan,
   signal?: AbortSignal,
-): AsyncGenerator<Tried> {
+): AsyncGenerator<TriedPage> {
   for (const ref of refs) {
     const page = { url: ref.url, date: isoDate(parsePeriod(ref.at).start) };
     try {
-      const capture = await asPage(await openCapture(holdings, ref));
+      const capture = await asPage(await openCapture(collections, ref));
       // It has no type, and turns out to be no page.
       if (!capture) continue;
-      const { batch, note } = await holdings.selectors.run("scrape", capture, plan, signal);
+      const { batch, note } = await collections.selectors.run("scrape", capture, plan, signal);
       const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
         plan.names.map((name) => row[name] as string | null),
       );
@@ -107,9 +178,9 @@ async function* tryOn(
 }
 
 /** With every field required, the verdict on a page names each one that didn't match. */
-const strictPlan = (draft: Draft): Promise<ScrapePlan> => planOf({ ...recipeOf(draft), optional: [] });
+const strictPlan = (draft: ScrapeDraft): Promise<ScrapePlan> => planOf({ ...recipeOf(draft), optional: [] });
 
-function shortened(page: Tried): Tried {
+function shortened(page: TriedPage): TriedPage {
   const cut = (value: string | null): string | null =>
     value && value.length > CHARACTERS_SHOWN ? `${value.slice(0, CHARACTERS_SHOWN)}…` : value;
   return { ...page, rows: page.rows.slice(0, ROWS_SHOWN).map((row) => row.map(cut)) };
@@ -117,34 +188,42 @@ function shortened(page: Tried): Tried {
 
 /** Each field's first value in one capture. */
 export async function valuesIn(
-  holdings: Holdings,
+  collections: OpenCollections,
   ref: CaptureRef,
-  draft: Draft,
+  draft: ScrapeDraft,
   signal?: AbortSignal,
 ): Promise<[name: string, value: string | null][]> {
   const plan = await strictPlan(draft);
-  const { value: page } = await tryOn(holdings, [ref], plan, signal).next();
+  const { value: page } = await tryOn(collections, [ref], plan, signal).next();
   const rows = page ? shortened(page).rows : [];
   return plan.names.map((name, at) => [name, rows.find((row) => row[at])?.[at] ?? null]);
 }
 
 /** Runs `scrape`'s own work on a sample of the captures, in order of time. */
-export async function trial(holdings: Holdings, draft: Draft, signal?: AbortSignal): Promise<Trial> {
+export async function trial(
+  collections: OpenCollections,
+  draft: ScrapeDraft,
+  signal?: AbortSignal,
+): Promise<SelectorTrial> {
   const plan = await strictPlan(draft);
-  const { total, otherTypes, refs } = await sampleOf(holdings, draft);
-  const command = commandOf(holdings, draft, otherTypes);
-  const pages: Tried[] = [];
-  for await (const page of tryOn(holdings, refs, plan, signal)) pages.push(shortened(page));
+  const { total, otherTypes, refs } = await sampleOf(collections, draft);
+  const command = commandOf(collections, draft, otherTypes);
+  const pages: TriedPage[] = [];
+  for await (const page of tryOn(collections, refs, plan, signal)) pages.push(shortened(page));
   return { names: plan.names, total: total - (refs.length - pages.length), pages, command, recipe: recipeOf(draft) };
 }
 
 /** The same sample as a table. */
-export async function trialRows(holdings: Holdings, draft: Draft, signal?: AbortSignal): Promise<Rows<object>> {
+export async function trialRows(
+  collections: OpenCollections,
+  draft: ScrapeDraft,
+  signal?: AbortSignal,
+): Promise<Rows<object>> {
   const plan = await strictPlan(draft);
   const columns: Column[] = ["url", "date", ...plan.names, "error"].map((name) => ({ name }));
   return summaryRows(columns, { signal }, async function* () {
-    const { refs } = await sampleOf(holdings, draft);
-    for await (const { url, date, rows, error } of tryOn(holdings, refs, plan, signal)) {
+    const { refs } = await sampleOf(collections, draft);
+    for await (const { url, date, rows, error } of tryOn(collections, refs, plan, signal)) {
       for (const row of rows)
         yield { url, date, ...Object.fromEntries(plan.names.map((name, at) => [name, row[at]])), error };
     }

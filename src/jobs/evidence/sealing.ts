@@ -3,9 +3,8 @@
 import type { X509Certificate } from "node:crypto";
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { isCollection, stateFolder } from "../../collection/layout.js";
+import { isCollection, stateFolder, unfinishedWarcs } from "../../collection/layout.js";
 import { repairCollection } from "../../collection/open-catalog.js";
-import { unfinishedWarcs } from "../../collection/unfinished.js";
 import {
   type DownloadEntry,
   isEarlierProof,

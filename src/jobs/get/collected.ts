@@ -2,7 +2,7 @@ import { createReadStream, existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { filesUnder } from "../../collection/files.js";
-import { watchCatalog } from "../../collection/watch-catalog.js";
+import { watchCatalog } from "../../collection/open-catalog.js";
 import { surtKey } from "../../formats/cdxj.js";
 import { isInnerPath, MANIFEST, MAX_MANIFEST_BYTES, parseManifest } from "../../formats/manifest.js";
 import { captureOf } from "../../formats/warc/capture.js";

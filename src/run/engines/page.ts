@@ -31,7 +31,7 @@ export function settledPart(
 /** Undefined for a revisit while the originals aren't indexed. */
 async function storedCapture(unit: PageUnit & { kind: "record" }): Promise<Capture | undefined> {
   const { path, url, date, originals } = unit;
-  const record = await (await import("../../collection/catalog.js")).findCapture(path, url, new Date(date));
+  const record = await (await import("../../collection/originals.js")).findCapture(path, url, new Date(date));
   if (record?.type === "revisit" && !originals) return undefined;
   const capture =
     record && (captureOf(record, path) ?? (originals && (await revisitedCapture(record, path, originals))));

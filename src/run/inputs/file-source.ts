@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { filesUnder, shouldBeArchive } from "../../collection/files.js";
-import { unfinishedWarcs, wholeVolumesOf } from "../../collection/unfinished.js";
+import { unfinishedWarcs, wholeVolumesOf } from "../../collection/layout.js";
 import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import type { ParsedInput } from "../unit.js";

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { address, type Params } from "./address.js";
-import type { Answers } from "./server-types.js";
+import type { ApiResponses } from "./server-types.js";
 
 export interface Loading<T> {
   /** The last answer, which stays while the next one loads. */
@@ -24,18 +24,21 @@ async function fetched<T>(url: string, signal?: AbortSignal, onShare?: (share?: 
   }
 }
 
-export const ask = <Name extends keyof Answers>(name: Name, params: Params): Promise<Answers[Name]> =>
+export const ask = <Name extends keyof ApiResponses>(name: Name, params: Params): Promise<ApiResponses[Name]> =>
   fetched(address(`/api/${name}`, params));
 
 /** The server's answer, asked again whenever the parameters change. With `null` for those, nothing is asked. */
-export function useAnswer<Name extends keyof Answers>(name: Name, params: Params | null = {}): Loading<Answers[Name]> {
+export function useAnswer<Name extends keyof ApiResponses>(
+  name: Name,
+  params: Params | null = {},
+): Loading<ApiResponses[Name]> {
   const url = params && address(`/api/${name}`, params);
-  const [state, setState] = useState<Partial<Loading<Answers[Name]>> & { url?: string }>({});
+  const [state, setState] = useState<Partial<Loading<ApiResponses[Name]>> & { url?: string }>({});
   const [round, setRound] = useState(0);
   useEffect(() => {
     if (!url) return setState({});
     const stop = new AbortController();
-    fetched<Answers[Name]>(url, stop.signal, (share) => setState((last) => ({ ...last, share }))).then(
+    fetched<ApiResponses[Name]>(url, stop.signal, (share) => setState((last) => ({ ...last, share }))).then(
       (value) => stop.signal.aborted || setState({ url, value }),
       (error: Error) => stop.signal.aborted || setState({ url, error: error.message }),
     );

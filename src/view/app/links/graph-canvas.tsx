@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { figure } from "../words.js";
 import { type Camera, draw, EDGES_DRAWN, projection, scaleOf } from "./draw.js";
-import type { Layout, LayoutTask } from "./layout-worker.js";
+import type { GraphLayout, LayoutTask } from "./layout-worker.js";
 import type { Slice } from "./slice.js";
 
 const WHOLE: Camera = { x: 0, y: 0, zoom: 1 };
@@ -17,8 +17,8 @@ const PANS: Record<string, [number, number]> = {
 const ZOOMS: Record<string, number> = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
 /** One layout for all periods, so that a domain keeps its place while the slider moves. */
-function useLayout(graph: Answers["graph"]): Layout | undefined {
-  const [layout, setLayout] = useState<Layout>();
+function useLayout(graph: ApiResponses["graph"]): GraphLayout | undefined {
+  const [layout, setLayout] = useState<GraphLayout>();
   useEffect(() => {
     const worker = new Worker("/app/layout-worker.js", { type: "module" });
     worker.onmessage = ({ data }) => setLayout(data);
@@ -33,7 +33,7 @@ function useLayout(graph: Answers["graph"]): Layout | undefined {
 }
 
 interface Props {
-  graph: Answers["graph"];
+  graph: ApiResponses["graph"];
   slice: Slice;
   selected: number | undefined;
   onSelect(node: number | undefined): void;

@@ -12,7 +12,7 @@ export interface LayoutTask {
 }
 
 /** `x, y` for each node, about as far out as -1 and 1. */
-export interface Layout {
+export interface GraphLayout {
   places: Float32Array;
   settled: boolean;
 }
@@ -47,7 +47,7 @@ addEventListener("message", ({ data: { nodes, edges } }: MessageEvent<LayoutTask
   for (let done = 0, settled = false; !settled; done += iterations) {
     if (nodes > 1000 || done > 0) {
       settled = done >= ITERATIONS || performance.now() > deadline;
-      postMessage({ places: placesIn(graph), settled } satisfies Layout);
+      postMessage({ places: placesIn(graph), settled } satisfies GraphLayout);
     }
     if (!settled) forceAtlas2.assign(graph, { iterations, settings });
   }

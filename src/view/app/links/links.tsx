@@ -6,7 +6,7 @@ import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { counted, figure } from "../words.js";
 import { GraphCanvas } from "./graph-canvas.js";
 import { type Edge, sliceOf } from "./slice.js";
@@ -55,7 +55,7 @@ function EdgeTable({ edges, names }: { edges: Edge[]; names: string[] }): JSX.El
   );
 }
 
-function Domains({ graph }: { graph: Answers["graph"] }): JSX.Element {
+function Domains({ graph }: { graph: ApiResponses["graph"] }): JSX.Element {
   const { period = "", kind = "", domain = "" } = currentParams();
   const { periods, nodes, leftOut, failed } = graph;
   const step = periods.indexOf(period) + 1;
@@ -126,7 +126,7 @@ function Domains({ graph }: { graph: Answers["graph"] }): JSX.Element {
   );
 }
 
-function Platforms({ rows, svg }: Answers["platforms"]): JSX.Element {
+function Platforms({ rows, svg }: ApiResponses["platforms"]): JSX.Element {
   if (rows.length === 0) return <p class="empty">No page links to a social media platform.</p>;
   const names = [...new Set(rows.map(({ platform }) => platform))].join(", ");
   return (

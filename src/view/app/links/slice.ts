@@ -1,4 +1,4 @@
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 
 export type Edge = [source: number, target: number, weight: number];
 
@@ -11,7 +11,7 @@ export interface Slice {
   weights: Float64Array;
 }
 
-export function sliceOf({ nodes, edges }: Answers["graph"], period: number | undefined, kind: string): Slice {
+export function sliceOf({ nodes, edges }: ApiResponses["graph"], period: number | undefined, kind: string): Slice {
   const merged = new Map<number, Edge>();
   const weights = new Float64Array(nodes.length);
   for (const [own, source, target, isEmbed, weight] of edges) {

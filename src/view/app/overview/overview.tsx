@@ -3,14 +3,14 @@ import { address } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Loaded } from "../parts/loaded.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { counted, figure, fileName } from "../words.js";
 import { OverTime } from "./over-time.js";
 import { Seal } from "./seal.js";
 
 const TOP = 8;
 
-type Totals = Answers["overview"];
+type OverviewData = ApiResponses["overview"];
 
 function Ranking({
   title,
@@ -19,7 +19,7 @@ function Ranking({
 }: {
   title: string;
   by: "host" | "type" | "status";
-  totals: Totals;
+  totals: OverviewData;
 }): JSX.Element {
   const rows = totals.by[by].slice(0, TOP);
   const others = (by === "host" ? totals.hosts : totals.by[by].length) - rows.length;
@@ -38,7 +38,7 @@ function Ranking({
   );
 }
 
-function Summary({ totals }: { totals: Totals }): JSX.Element {
+function Summary({ totals }: { totals: OverviewData }): JSX.Element {
   const { sources, damage, damaged, by } = totals;
   const span = [...new Set([by.day[0]?.[0], by.day.at(-1)?.[0]])].join(" to ");
   const figures = { Captures: totals.captures, URLs: totals.urls, Hosts: totals.hosts, Files: totals.files };

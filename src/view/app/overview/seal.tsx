@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { counted, fileName, momentOf } from "../words.js";
 
 const PROBLEMS_SHOWN = 5;
@@ -31,7 +31,7 @@ function Verdict({ source, name }: { source: number; name: string }): JSX.Elemen
   );
 }
 
-export function Seal({ sources }: { sources: Answers["overview"]["sources"] }): JSX.Element {
+export function Seal({ sources }: { sources: ApiResponses["overview"]["sources"] }): JSX.Element {
   const unsealed = sources.filter(({ sealed }) => !sealed).length;
   return (
     <section class="card seal" aria-label="Seal">

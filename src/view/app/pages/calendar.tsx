@@ -4,15 +4,15 @@ import { DAY } from "../../../model/dates.js";
 import { changed } from "../address.js";
 import { rove } from "../parts/roving.js";
 import { counted, dayOf, stampOf } from "../words.js";
-import type { Captured, History } from "./history.js";
+import type { History, HistoryEntry } from "./history.js";
 
-const isGood = ({ status }: Captured): boolean => status !== null && status >= 200 && status < 300;
+const isGood = ({ status }: HistoryEntry): boolean => status !== null && status >= 200 && status < 300;
 
 /** The year of the capture that is shown, a square for each day. */
-export function Calendar({ history, shown }: { history: History; shown: Captured }): JSX.Element {
+export function Calendar({ history, shown }: { history: History; shown: HistoryEntry }): JSX.Element {
   const year = shown.date.slice(0, 4);
   const years = new Map(history.toReversed().map(({ date }) => [date.slice(0, 4), date]));
-  const byDay = new Map<string, Captured[]>();
+  const byDay = new Map<string, HistoryEntry[]>();
   for (let day = Date.parse(year); day <= Date.parse(`${year}-12-31`); day += DAY)
     byDay.set(dayOf(new Date(day).toISOString()), []);
   for (const capture of history) byDay.get(dayOf(capture.date))?.push(capture);

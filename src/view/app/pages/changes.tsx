@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import { useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import { counted, momentOf, stampOf } from "../words.js";
-import type { Captured } from "./history.js";
+import type { HistoryEntry } from "./history.js";
 
 const CONTEXT = 2;
 /** Comparing takes the square of the differences. Past these milliseconds, what is left shows as replaced whole. */
@@ -60,7 +60,7 @@ function Difference({ before, after }: { before: string[]; after: string[] }): J
 }
 
 /** How the text changed from the earlier of two captures to the later. */
-export function Changes({ pair: [a, b] }: { pair: [Captured, Captured] }): JSX.Element {
+export function Changes({ pair: [a, b] }: { pair: [HistoryEntry, HistoryEntry] }): JSX.Element {
   const [first, last] = a.date <= b.date ? [a, b] : [b, a];
   const before = useAnswer("text", { url: first.url, at: stampOf(first.date) });
   const after = useAnswer("text", { url: last.url, at: stampOf(last.date) });

@@ -8,7 +8,7 @@ import { Loaded } from "../parts/loaded.js";
 import { counted, momentOf, stampOf } from "../words.js";
 import { Calendar } from "./calendar.js";
 import { Changes } from "./changes.js";
-import { type Captured, choicesOf, type History, nearest } from "./history.js";
+import { choicesOf, type History, type HistoryEntry, nearest } from "./history.js";
 
 /** A link in the page leads to its target's own view, with calendar and date. */
 function followLinks(page: Document): void {
@@ -20,7 +20,7 @@ function followLinks(page: Document): void {
   });
 }
 
-function Capture({ history, shown }: { history: History; shown: Captured }): JSX.Element {
+function Capture({ history, shown }: { history: History; shown: HistoryEntry }): JSX.Element {
   const { at: asked = "", since } = currentParams();
   const ref = { url: shown.url, at: stampOf(shown.date) };
   const [earlier, later] = [
@@ -28,7 +28,7 @@ function Capture({ history, shown }: { history: History; shown: Captured }): JSX
     history.find(({ date }) => date > shown.date),
   ];
   const other = since === undefined ? undefined : nearest(history, shown.url, since);
-  const step = (text: string, to: Captured | undefined): JSX.Element => (
+  const step = (text: string, to: HistoryEntry | undefined): JSX.Element => (
     <button type="button" disabled={!to} onClick={() => to && go(changed({ at: stampOf(to.date) }))}>
       {text}
     </button>

@@ -5,7 +5,7 @@ import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { counted, dayOf, figure, shortUrl, stampOf } from "../words.js";
 
 const FACETS = { host: "Host", type: "Type", status: "Status" } as const;
@@ -44,7 +44,7 @@ function Filters(): JSX.Element {
   );
 }
 
-function Results({ found }: { found: Answers["search"] }): JSX.Element {
+function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
   const { rows, previous, next } = found;
   const skip = Number(currentParams().skip ?? 0);
   if (rows.length === 0) {

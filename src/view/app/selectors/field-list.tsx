@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Loading } from "../answers.js";
 import { Typed } from "../parts/typed.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { colourOf, currentFields, editField, type Field, nameFor, setFields } from "./fields.js";
 
 /** What the next pick in the page is for: a new field, the containers, or an alternative for the field at this index. */
@@ -10,7 +10,7 @@ export type Target = "field" | "each" | number;
 /** The selectors that were found for the last pick, one of which is in use. */
 export interface Offer {
   target: "each" | number;
-  suggestions: Answers["suggest"];
+  suggestions: ApiResponses["suggest"];
 }
 
 interface OthersProps {
@@ -37,7 +37,7 @@ export function Others({ offer, used, onUse }: OthersProps): JSX.Element | null 
 interface Props {
   fields: Field[];
   /** What the fields give in the page that is shown. */
-  values: Loading<Answers["values"]>;
+  values: Loading<ApiResponses["values"]>;
   target: Target;
   offer: Offer | undefined;
   onTarget(target: Target): void;

@@ -2,14 +2,14 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Params } from "../address.js";
 import { Card } from "../parts/card.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { counted, dayOf, shortUrl } from "../words.js";
 import { openedAt } from "./timelines.js";
 
-type Trial = Answers["trial"];
+type Preview = ApiResponses["trial"];
 
 /** The recipe and the command. While they are `stale`, they are those of fields that have since been edited. */
-export function TakeAway({ trial, stale }: { trial: Trial; stale: boolean }): JSX.Element {
+export function TakeAway({ trial, stale }: { trial: Preview; stale: boolean }): JSX.Element {
   const { command, recipe, names, pages } = trial;
   const [copied, setCopied] = useState<[command: string, outcome: string]>();
   const gaps = names.filter((name, column) => {
@@ -52,7 +52,7 @@ export function TakeAway({ trial, stale }: { trial: Trial; stale: boolean }): JS
   );
 }
 
-export function Results({ trial: { names, pages }, draft }: { trial: Trial; draft: Params }): JSX.Element | null {
+export function Results({ trial: { names, pages }, draft }: { trial: Preview; draft: Params }): JSX.Element | null {
   if (pages.length === 0) return null;
   return (
     <Card title="Values" table={["preview", draft]}>

@@ -2,19 +2,18 @@ import type { JSX } from "preact";
 import { changed, currentParams, go } from "../address.js";
 import { Card } from "../parts/card.js";
 import { rove } from "../parts/roving.js";
-import type { Answers } from "../server-types.js";
+import type { ApiResponses } from "../server-types.js";
 import { counted, dayOf, figure, momentOf, shortUrl, stampOf } from "../words.js";
 import { colourOf, type Field } from "./fields.js";
 
 const STEADY = 0.8;
 
-type Trial = Answers["trial"];
-type Tried = Trial["pages"][number];
+type PreviewPage = ApiResponses["trial"]["pages"][number];
 
-export const openedAt = ({ url, date }: Tried): string => changed({ url, at: stampOf(date) });
+export const openedAt = ({ url, date }: PreviewPage): string => changed({ url, at: stampOf(date) });
 
 interface Props {
-  trial: Trial;
+  trial: ApiResponses["trial"];
   fields: Field[];
   onMend(field: number): void;
 }

@@ -1,20 +1,23 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import type { Catalog } from "../../collection/catalog-db.js";
+import type { Catalog } from "../../collection/catalog.js";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
 import { damageIn } from "../../collection/indexing.js";
-import { type CatalogSource, openCatalog } from "../../collection/open-catalog.js";
-import { unfinishedWarcs } from "../../collection/unfinished.js";
-import { openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
-import { namesFolder, requireArchiveFiles } from "../../collection/watch-catalog.js";
+import { unfinishedWarcs } from "../../collection/layout.js";
+import { type CatalogSource, namesFolder, openCatalog, requireArchiveFiles } from "../../collection/open-catalog.js";
+import { type CaptureTotals, openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
+import { DAY } from "../../model/dates.js";
 import { type Failure, UsageError } from "../../model/errors.js";
 import type { JobOptions } from "../../run/options.js";
+import { type Rows, summaryRows } from "../../run/rows.js";
+import { oneOf } from "../../run/settings.js";
 import { storageError } from "../../storage/errors.js";
+import type { By } from "../link-counts/periods.js";
 import { type SelectorThreads, selectorThreads } from "./selector-threads.js";
 
 const NOTICE_EVERY = 5000;
 
-export interface Source {
+export interface BrowsedPath {
   /** As the user gave it. */
   name: string;
   path: string;
@@ -24,8 +27,8 @@ export interface Source {
 }
 
 /** Some folders and files, indexed as they were when opened. The other jobs in this folder read from it. */
-export interface Holdings {
-  sources: Source[];
+export interface OpenCollections {
+  sources: BrowsedPath[];
   /** The absolute paths of the archive files. */
   files: string[];
   /** Damaged records and unreadable files. */
@@ -36,8 +39,8 @@ export interface Holdings {
   close(): void;
 }
 
-async function sourcesOf(names: readonly string[]): Promise<Source[]> {
-  const sources = new Map<string, Source>();
+async function sourcesOf(names: readonly string[]): Promise<BrowsedPath[]> {
+  const sources = new Map<string, BrowsedPath>();
   for (const name of names) {
     if (/^https?:\/\//i.test(name)) {
       throw new UsageError(
@@ -53,7 +56,7 @@ async function sourcesOf(names: readonly string[]): Promise<Source[]> {
 }
 
 /** One catalog for all, so that a revisit or an image is found whichever source holds it. */
-function catalogSource(sources: Source[], files: string[]): CatalogSource {
+function catalogSource(sources: BrowsedPath[], files: string[]): CatalogSource {
   const [only] = sources;
   if (!only || sources.length > 1) {
     return { base: "", paths: ["originals", ...sources.map(({ path }) => path).sort()], files: () => files };
@@ -65,20 +68,20 @@ function catalogSource(sources: Source[], files: string[]): CatalogSource {
 }
 
 /** Indexes what is new. The index goes into a collection's working state, and for anything else into the cache. */
-export async function openHoldings(names: readonly string[], options: JobOptions = {}): Promise<Holdings> {
+export async function openForBrowsing(names: readonly string[], options: JobOptions = {}): Promise<OpenCollections> {
   const { signal, onNotice, onFailure } = options;
   const sources = await sourcesOf(names);
   const listed = await Promise.all(sources.map(({ path, isFolder }) => (isFolder ? filesUnder(path) : [path])));
   const files = [...new Set(listed.flat())];
-  let told = performance.now() - NOTICE_EVERY;
-  function tell(text: string): void {
-    if (performance.now() - told < NOTICE_EVERY) return;
-    told = performance.now();
+  let notifiedAt = performance.now() - NOTICE_EVERY;
+  function notify(text: string): void {
+    if (performance.now() - notifiedAt < NOTICE_EVERY) return;
+    notifiedAt = performance.now();
     onNotice?.(text);
   }
   const named = files.filter(namedLikeArchive);
   function onRead(path: string): void {
-    if (namedLikeArchive(path)) tell(`Indexing ${path} (${named.indexOf(path) + 1} of ${named.length}).`);
+    if (namedLikeArchive(path)) notify(`Indexing ${path} (${named.indexOf(path) + 1} of ${named.length}).`);
   }
   const { catalog, unread } = await openCatalog({ ...catalogSource(sources, files), onRead, signal });
   try {
@@ -90,7 +93,7 @@ export async function openHoldings(names: readonly string[], options: JobOptions
       throw new UsageError(`${name} holds no WARC, ARC or WACZ data. Name a folder or file that does.`);
     }
     for (const failure of failures) onFailure?.(failure);
-    const urls = await openUrlIndex(catalog, signal, () => tell("Indexing URLs."));
+    const urls = await openUrlIndex(catalog, signal, () => notify("Indexing URLs."));
     const selectors = selectorThreads();
     const close = (): void => {
       selectors.close();
@@ -102,4 +105,35 @@ export async function openHoldings(names: readonly string[], options: JobOptions
     catalog.close();
     throw storageError(dirname(catalog.path), error);
   }
+}
+
+const FAILURES_SHOWN = 20;
+
+export interface Overview extends CaptureTotals {
+  sources: BrowsedPath[];
+  files: number;
+  damaged: number;
+  /** The messages of the first damaged records. */
+  damage: string[];
+}
+
+/** What the collections come to. It reads no capture, so it is instant at any size. */
+export function overview({ sources, files, failures, urls }: OpenCollections): Overview {
+  const damage = failures.slice(0, FAILURES_SHOWN).map(({ error }) => error.message);
+  return { ...urls.totals, sources, files: files.length, damaged: failures.length, damage };
+}
+
+/** One of the overview's counts as a table. */
+export function captureCounts({ urls }: OpenCollections, by: string): Rows<Record<string, string | number>> {
+  const name = oneOf("by", by, ["day", "host", "type", "status"]);
+  return summaryRows([{ name }, { name: "captures", type: "integer" }], {}, async function* () {
+    for (const [value, captures] of urls.totals.by[name]) yield { [name]: value, captures };
+  });
+}
+
+/** The period that was asked for, or else one that suits the collections' span of time. */
+export function periodFor({ urls }: OpenCollections, asked: string | null): By {
+  const days = urls.totals.by.day;
+  const span = (Date.parse(days.at(-1)?.[0] ?? "") - Date.parse(days[0]?.[0] ?? "")) / DAY;
+  return oneOf("by", asked ?? (span > 4 * 365 ? "year" : span > 45 ? "month" : "day"), ["year", "month", "day"]);
 }

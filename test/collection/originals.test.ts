@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findCapture, findOriginal, openOriginals } from "../../dist/collection/catalog.js";
+import { findCapture, findOriginal, openOriginals } from "../../dist/collection/originals.js";
 import { readRecordAt } from "../../dist/formats/warc/record-at.js";
 import { volumesOf } from "../../dist/formats/warc/volumes.js";
 import { arc, revisit, scratchFile, warc } from "../support/warc.js";
@@ -75,7 +75,7 @@ test("of records with one digest, the same URL's last before the revisit is chos
 test("a handle works in another process", async () => {
   const handle = await openOriginals([scratchFile("a.warc", warc([on("01", { "WARC-Record-ID": "<urn:x:a>" })]))]);
   const script = `
-    const { findOriginal } = await import(${JSON.stringify(new URL("../../dist/collection/catalog.js", import.meta.url))});
+    const { findOriginal } = await import(${JSON.stringify(new URL("../../dist/collection/originals.js", import.meta.url))});
     const revisit = { type: "revisit", url: "${HOME}", place: {}, fields: { "warc-refers-to": "<urn:x:a>" } };
     console.log((await findOriginal(${JSON.stringify(handle)}, revisit)).date.getUTCFullYear().toString());`;
   const args = [...process.execArgv, "--input-type=module", "-e", script];
