@@ -108,7 +108,7 @@ function nearest(
     Number(b.entry.url === exact) - Number(a.entry.url === exact);
   const key = surtKey(url);
   const found: ResolvedEntry[] = [];
-  // A redirect to the very URL asked for, or a revisit without its original, is the answer only if nothing else is.
+  // A redirect to the requested URL itself, or a revisit without its original, is used only if there is nothing else.
   let lastResort: ResolvedEntry | undefined;
   for (const side of [catalog.history(key, "", at, true), catalog.history(key, at, "~", false)]) {
     for (const second of bySecond(catalog, side, others)) {

@@ -58,7 +58,7 @@ export class Catalog extends Database {
     super(path, `${SHARED_FILE}; PRAGMA cache_size = -16000; PRAGMA temp_store = FILE; ${SCHEMA}`);
   }
 
-  /** Makes the indexes for lookups. Call it after the first filling: sorting once is far quicker than inserting in random order. */
+  /** Call it after the first filling, since sorting once is far quicker than inserting into indexes in random order. */
   prepareLookups(): void {
     this.exec(LOOKUPS);
   }
@@ -107,7 +107,7 @@ export class Catalog extends Database {
     return this.all<{ file: number }>("INSERT INTO files (name) VALUES (?) RETURNING file", name)[0]?.file ?? 0;
   }
 
-  /** `stamp` tells a later change of the file, and is null until all of it has been entered. */
+  /** `stamp` is for noticing when the file changes. It is null until all of the file has been entered. */
   describeFile(file: number, volumes: Volume[], stamp: string | null): void {
     const withoutPaths = JSON.stringify(volumes.map((volume) => ({ ...volume, path: undefined })));
     this.run("UPDATE files SET volumes = ?, stamp = ? WHERE file = ?", withoutPaths, stamp, file);
@@ -123,9 +123,9 @@ export class Catalog extends Database {
     this.run(INSERT, file, ...COLUMNS.map((column) => entry[column]));
   }
 
-  /** Notes that asking for the address led to the record with this id. */
-  addAddress(file: number, asked: string, id: string): void {
-    this.run("INSERT INTO addresses (file, asked, id) VALUES (?, ?, ?)", file, asked, id);
+  /** Notes that a request for the address led to the record with this id. */
+  addAddress(file: number, requested: string, id: string): void {
+    this.run("INSERT INTO addresses (file, asked, id) VALUES (?, ?, ?)", file, requested, id);
   }
 
   /** The names of the files that hold WARC, ARC or WACZ data, in order. */

@@ -12,9 +12,9 @@ import { CollectionWriter } from "./writer.js";
 
 export interface FolderOptions {
   rollAt: number;
-  /** Where large bodies wait. */
+  /** Where large bodies are held until they are written or read. */
   spoolFolder: string;
-  /** Told of each WARC that is begun or recalled from. */
+  /** Called for each WARC that is begun or read from. */
   onUse?(name: string): void;
   /** Called when a WARC is begun and when the last is finished. */
   onGrowth?(catalog: Catalog, closing: boolean): void;
@@ -46,8 +46,8 @@ export class CollectionFolder {
     private readonly options: FolderOptions,
   ) {}
 
-  recall(asked: string): Promise<Capture | undefined> {
-    return this.#firstIntact("id IN (SELECT id FROM addresses WHERE asked = ?) ORDER BY name DESC", asked);
+  recall(requested: string): Promise<Capture | undefined> {
+    return this.#firstIntact("id IN (SELECT id FROM addresses WHERE asked = ?) ORDER BY name DESC", requested);
   }
 
   newest(url: string): Promise<Capture | undefined> {
@@ -55,7 +55,7 @@ export class CollectionFolder {
     return this.#firstIntact(`key = ? AND url = ? ${order}`, surtKey(url), url);
   }
 
-  write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { asked?: string }): Promise<string> {
+  write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { requested?: string }): Promise<string> {
     return this.#using(({ writer }) => {
       if (!writer) throw Object.assign(new Error("read-only"), { code: "EACCES", syscall: "access" });
       return writer.write(capture, body, options);
@@ -76,7 +76,7 @@ export class CollectionFolder {
       for (const entry of catalog.entries(clauses, ...values)) {
         const capture = await this.#ifIntact(catalog, entry);
         if (capture) return capture;
-        // Or the fresh copy would be taken for a double of this one.
+        // The record is damaged. Without its source, it won't keep a fresh copy from being written as a duplicate.
         catalog.run("UPDATE captures SET source = NULL WHERE rowid = ? AND id = ?", entry.row, entry.id);
       }
       return undefined;

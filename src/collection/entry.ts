@@ -6,6 +6,9 @@ import { mediaType } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
 
+const BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+const ALGORITHMS: Record<number, string | undefined> = { 16: "md5", 20: "sha1", 32: "sha256", 64: "sha512" };
+
 /** What a catalog knows of a response, resource or revisit record. */
 export interface CatalogEntry {
   /** Which of the file's volumes, and where in it. */
@@ -23,11 +26,11 @@ export interface CatalogEntry {
   id: string | null;
   /** A redirect's target, absolute. */
   location: string | null;
-  /** Without the marks that servers add and drop between replies. */
+  /** Without the marks that servers add and drop between responses. */
   etag: string | null;
   /** For a revisit, its `Reference` as JSON. */
   refers: string | null;
-  /** The memento that it is a copy of. */
+  /** The address of the memento that it is a copy of. */
   source: string | null;
 }
 
@@ -84,15 +87,12 @@ function referenceOf({ fields, http }: ArchiveRecord): RevisitReference {
   };
 }
 
-/** For records that state none, as in ARC files. SHA-1 is what the revisits of later crawls name them by. */
+/** The digest of a record that states none, as in ARC files. It is SHA-1, which later crawls' revisits refer to. */
 export async function payloadDigest(record: ArchiveRecord): Promise<string> {
   const hash = createHash("sha1");
   for await (const chunk of record.payload()) hash.update(chunk);
   return canonicalDigest(`sha1:${hash.digest("hex")}`);
 }
-
-const BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
-const ALGORITHMS: Record<number, string | undefined> = { 16: "md5", 20: "sha1", 32: "sha256", 64: "sha512" };
 
 /**
  * One spelling for a digest, whether it came in base32, hex or base64, with a prefix or without.

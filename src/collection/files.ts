@@ -9,7 +9,7 @@ const byBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a),
 
 /**
  * Every file below the folder, once, in byte order, as paths that start with `folder` as given.
- * Links are followed. One that leads nowhere is listed if it is named like an archive file, so that it is missed aloud.
+ * Links are followed. A broken one is listed if it is named like an archive file, so that its loss is reported.
  * A folder below that can't be read is an error, or with `listClosed` is listed in the same way.
  */
 export async function filesUnder(folder: string, { listClosed = false } = {}): Promise<string[]> {
@@ -47,5 +47,5 @@ export async function filesUnder(folder: string, { listClosed = false } = {}): P
 
 export const namedLikeArchive = (path: string): boolean => /\.(w?arc|wacz)(\.(gz|zst|xz|bz2))?(\.open)?$/i.test(path);
 
-/** Whether a file in a folder that is no archive means lost captures. macOS puts `._NAME` beside each file it copies. */
+/** Whether to report this file if it holds no archive data. macOS puts `._NAME` beside each file it copies. */
 export const shouldBeArchive = (path: string): boolean => namedLikeArchive(path) && !basename(path).startsWith("._");

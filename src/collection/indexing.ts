@@ -61,9 +61,9 @@ export class Indexer {
       this.signal?.throwIfAborted();
       if (item.kind === "damage") this.#noteDamage(into, item.error, volume.path);
       if (item.kind !== "record") continue;
-      const asked = item.fields[ASKED_FIELD.toLowerCase()];
-      const id = asked && recordId(item.fields[item.type === "metadata" ? "warc-refers-to" : "warc-record-id"]);
-      if (asked && id) this.#queue(() => this.catalog.addAddress(into.file, asked, id));
+      const requested = item.fields[ASKED_FIELD.toLowerCase()];
+      const id = requested && recordId(item.fields[item.type === "metadata" ? "warc-refers-to" : "warc-record-id"]);
+      if (requested && id) this.#queue(() => this.catalog.addAddress(into.file, requested, id));
       if (!isCaptureRecord(item)) continue;
       const entry = entryOf(item, number);
       if (!entry.digest && !entry.refers) entry.digest = await payloadDigest(item);
@@ -89,7 +89,7 @@ export class Indexer {
 
   #noteDamage(into: FileNumber, error: unknown, path: string): undefined {
     if (!(error instanceof BacktrawlError) || error instanceof StorageError) throw error;
-    // Without the path, which is another once the folder has moved.
+    // It is stored without the path, which changes when the folder is moved.
     const message = error.message.replace(path, "");
     const offset = error instanceof DamagedFileError ? error.offset : 0;
     this.#queue(() => this.catalog.run("INSERT INTO damage VALUES (?, ?, ?)", into.file, offset, message));
@@ -111,7 +111,7 @@ export interface CatalogUpdate {
   shared: boolean;
   /** Read unchanged files too. */
   again?: boolean;
-  /** Told before each file that has to be read. */
+  /** Called before each file that has to be read. */
   onRead?: (path: string) => void;
   signal?: AbortSignal;
 }
@@ -123,6 +123,7 @@ export async function updateCatalog(catalog: Catalog, update: CatalogUpdate): Pr
   const unread: Failure[] = [];
   const names = new Set(files.map((path) => nameIn(catalog, path)));
   for (const { name } of catalog.all<{ name: string }>("SELECT name FROM files")) {
+    // Another process may have begun a WARC since the files were listed.
     const begunSince = (): boolean => isOwnWarc(basename(name)) && existsSync(catalog.pathOf(name));
     if (!names.has(name) && covers(name) && !(shared && begunSince())) indexer.removeFile(name);
   }

@@ -10,7 +10,7 @@ import { withoutCredentials } from "../model/urls.js";
 import { isCredentialHeader } from "../net/credentials.js";
 import type { MeasuredBody } from "../storage/spool.js";
 
-/** The address that was asked for, on the response that it led to or on a metadata record that refers to it. */
+/** The address that was requested, on the response that it led to or on a metadata record that refers to it. */
 export const ASKED_FIELD = "Backtrawl-Asked-URI";
 const ARCHIVE_FIELD = "Backtrawl-Archive";
 
@@ -102,10 +102,10 @@ export function warcinfoRecord(filename: string): Buffer {
 }
 
 /** Says that one more address led to the record with this id. */
-export function addressRecord(asked: string, id: string, url: string): Buffer {
+export function addressRecord(requested: string, id: string, url: string): Buffer {
   const fields = { "WARC-Type": "metadata", "WARC-Date": isoDate(Date.now()), "WARC-Target-URI": url };
-  const link = { "WARC-Refers-To": `<${id}>`, [ASKED_FIELD]: asked, "Content-Type": "application/warc-fields" };
-  return warcRecord({ ...fields, ...link }, fieldBlock({ via: asked }));
+  const link = { "WARC-Refers-To": `<${id}>`, [ASKED_FIELD]: requested, "Content-Type": "application/warc-fields" };
+  return warcRecord({ ...fields, ...link }, fieldBlock({ via: requested }));
 }
 
 export function requestRecord(response: ResponseDraft, headers: HeaderFields): Buffer {
@@ -130,5 +130,5 @@ function headersWhere(headers: HeaderFields, wanted: (name: string) => boolean):
 export const withoutSecrets = (headers: HeaderFields): Record<string, string> =>
   headersWhere(headers, (name) => !isCredentialHeader(name));
 
-export const plainRequestHeaders = (headers: HeaderFields): Record<string, string> =>
+const plainRequestHeaders = (headers: HeaderFields): Record<string, string> =>
   headersWhere(headers, (name) => PLAIN_REQUEST.test(name) && !isCredentialHeader(name));

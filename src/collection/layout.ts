@@ -1,3 +1,4 @@
+// Where things lie in a collection's folder, and which of its WARCs are unfinished.
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { uptime } from "node:os";
@@ -87,7 +88,7 @@ export function wholeSize(path: string): number | undefined {
 
 /** As `volumesOf`, but an unfinished WARC ends at its last whole record, so that one being written isn't damage. */
 export async function wholeVolumesOf(path: string): Promise<Volume[] | undefined> {
-  // In this order: a file that is finished between the two steps has only grown.
+  // The size is read first, since a file that is finished between the two steps has only grown.
   const whole = wholeSize(path);
   if (whole === 0) return [];
   const volumes = await volumesOf(path);

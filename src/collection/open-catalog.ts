@@ -92,7 +92,7 @@ export async function repairCollection(folder: string): Promise<void> {
 }
 
 const MAX_IDLE = 30 * DAY;
-/** Past either, catalogs go that have been idle for `MIN_IDLE`, which spares those of a run in progress. */
+/** Past either limit, catalogs are removed after only `MIN_IDLE`, which still spares those of a run in progress. */
 const MAX_BYTES = 2 * 1000 ** 3;
 const MAX_COUNT = 1000;
 const MIN_IDLE = 7 * DAY;
@@ -101,7 +101,7 @@ const PRUNE_EVERY = 60_000;
 let pruned = { folder: "", at: 0 };
 
 /** Where the catalog of these absolute paths lies in the cache folder. Each has a folder, dated by its last use. */
-export function cachedCatalogPath(paths: string[]): string {
+function cachedCatalogPath(paths: string[]): string {
   const all = join(cacheFolder(), "catalogs");
   const folder = join(all, createHash("sha256").update(JSON.stringify(paths)).digest("hex").slice(0, 32));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -122,14 +122,14 @@ function prune(all: string): void {
   }
 }
 
-/** A folder is looked over again after this many times as long as the last look took. */
+/** A folder is checked for changes again after this many times as long as the last check took. */
 const CHECK_INTERVAL_FACTOR = 50;
-/** Or at once, for the first few uses, which cost little in all. */
+/** A small folder is checked on each of its first few uses, which costs little in all. */
 const EAGER_USES = 20;
 const EAGER_FILES = 200;
 
 /**
- * Indexes a folder or file, and returns what gives its catalog, brought up to date if the files have changed.
+ * Indexes a folder or file, and returns a function that gives its catalog, brought up to date if the files have changed.
  * Each damaged record and unreadable file is reported once, whenever it was found.
  */
 export async function watchCatalog(

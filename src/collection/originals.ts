@@ -1,3 +1,4 @@
+// Finds single records in archive files: a revisit's original, or the capture that a row of a table names.
 import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
@@ -14,18 +15,18 @@ import { openCatalog } from "./open-catalog.js";
 const MAX_OPEN = 32;
 
 /** The catalogs in use, the longest idle first. One that drops out closes when it is collected. */
-const open = new Map<string, Promise<Catalog>>();
+const openCatalogs = new Map<string, Promise<Catalog>>();
 
 function reused(key: string, opening: () => Promise<Catalog>): Promise<Catalog> {
   const catalog =
-    open.get(key) ??
+    openCatalogs.get(key) ??
     opening().catch((error) => {
-      open.delete(key);
+      openCatalogs.delete(key);
       throw error;
     });
-  open.delete(key);
-  open.set(key, catalog);
-  if (open.size > MAX_OPEN) open.delete(open.keys().next().value ?? "");
+  openCatalogs.delete(key);
+  openCatalogs.set(key, catalog);
+  if (openCatalogs.size > MAX_OPEN) openCatalogs.delete(openCatalogs.keys().next().value ?? "");
   return catalog;
 }
 
@@ -39,14 +40,14 @@ export async function openOriginals(paths: string[], signal?: AbortSignal): Prom
   }
   const { catalog } = await openCatalog({ base: "", paths: ["originals", ...named], files: () => [...files], signal });
   catalog.close();
-  open.delete(catalog.path);
+  openCatalogs.delete(catalog.path);
   return catalog.path;
 }
 
 export const catalogOfOriginals = (handle: string): Promise<Catalog> =>
   reused(handle, async () => new Catalog(handle, ""));
 
-/** The record that holds a revisit's payload. Any thread or process may ask, given the handle. */
+/** The record that holds a revisit's payload. The handle works in any thread or process. */
 export async function findOriginal(handle: string, revisit: ArchiveRecord): Promise<ArchiveRecord | undefined> {
   const catalog = await catalogOfOriginals(handle);
   await catalog.giveWay();
@@ -76,7 +77,7 @@ const MAX_REMEMBERED = 10_000;
 const BY_PLACE = "name, volume, offset, skip LIMIT 1";
 const EMPTY = ["sha1", "sha256", "md5"].map((name) => canonicalDigest(`${name}:${createHash(name).digest("hex")}`));
 
-/** Where recent chains ended, by the row of a link. Without it, n revisits that each name the last cost n² steps. */
+/** The originals of recent revisits, by row. Without this, a chain of n revisits of revisits costs n² steps. */
 const chainEnds = new WeakMap<Catalog, Map<number, FiledEntry | undefined>>();
 
 /** The record that holds a revisit's payload. The choice depends on the files alone, not on the order of indexing. */
@@ -104,7 +105,7 @@ function referredTo(catalog: Catalog, revisit: CatalogEntry): FiledEntry | undef
 
 /** Many records can share a payload and differ in their headers, so the one that is named or nearest is best. */
 function byDigest(catalog: Catalog, entry: CatalogEntry, reference: RevisitReference): FiledEntry | undefined {
-  // A "not modified" reply's own payload is empty, and some crawlers state the digest of that.
+  // A "not modified" response's own payload is empty, and some crawlers state the digest of that.
   if (!entry.digest || (reference.notModified && EMPTY.includes(entry.digest))) return undefined;
   const first = (clauses: string, ...values: string[]): FiledEntry | undefined =>
     catalog.entries(`refers IS NULL AND ${clauses}`, entry.digest, ...values)[0];
@@ -125,7 +126,7 @@ function byReference(catalog: Catalog, entry: CatalogEntry, reference: RevisitRe
   return reference.notModified && !id ? unmodifiedSince(catalog, entry) : undefined;
 }
 
-/** A "not modified" reply that names no record stands for the URL's last page before it, unless their tags differ. */
+/** A "not modified" response that names no record stands for the URL's last page before it, unless their tags differ. */
 function unmodifiedSince(catalog: Catalog, { key, timestamp, url, etag }: CatalogEntry): FiledEntry | undefined {
   const clauses = `key = ?1 AND timestamp <= ?2 AND (timestamp < ?2 OR refers IS NULL) AND url = ?3
     AND status BETWEEN 200 AND 299 AND coalesce(etag = ?4, TRUE) ORDER BY timestamp DESC, ${BY_PLACE}`;

@@ -14,7 +14,7 @@ import { openUrlIndex } from "./url-index.js";
 
 export interface ReindexOptions {
   signal?: AbortSignal;
-  /** Told of each damaged record and unreadable file. Without it, they are thrown after the last file. */
+  /** Called for each damaged record and unreadable file. Without it, they are thrown after the last file. */
   onFailure?: (failure: Failure) => void;
 }
 

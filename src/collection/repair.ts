@@ -49,7 +49,7 @@ async function repair(catalog: Catalog, name: string): Promise<void> {
   const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
   const noted = wholeSize(path) ?? 0;
   const powerCut = predatesBoot(catalog.base, name);
-  // Writers don't wait for the disk, so after a power cut nothing that they noted is sure.
+  // Writers don't wait for the disk, so after a power cut neither the size note nor the catalog can be trusted.
   if (powerCut && !isIntact(catalog)) throw catalog.discard();
   const trusted = !powerCut && noted <= size;
   const end = trusted ? noted : await endOfLastRecord(ownVolume(path, size));

@@ -18,7 +18,7 @@ import { isWritableCollection, repairCollection } from "./open-catalog.js";
 
 const MB = 1024 * 1024;
 const ROLL_AT = 500 * MB;
-/** What `keep` reads of a body before it refuses it. A page has less, since one that size is a bomb or a trap. */
+/** What `keep` reads of a body before it refuses it. HTML gets less, since a page that large is a bomb or a trap. */
 const MAX_KEPT_BYTES = 8192 * MB;
 const MAX_KEPT_PAGE_BYTES = 128 * MB;
 
@@ -31,20 +31,22 @@ export interface Collection extends Store {
   close(): Promise<void>;
 }
 
-/** `failed` hears of trouble with the disk, and throws if that should end the call. */
+/** `onStorageError` gets each error of reading or writing the folder, and throws if that should end the call. */
 function collectionIn(
   folder: CollectionFolder,
   spoolFolder: string,
   onStorageError: (error: unknown) => undefined,
 ): Collection {
   return {
-    recall: (asked) => folder.recall(withoutCredentials(asked)).catch(onStorageError),
+    recall: (requested) => folder.recall(withoutCredentials(requested)).catch(onStorageError),
     newest: (url) => folder.newest(url).catch(onStorageError),
-    async keep(capture, asked) {
+    async keep(capture, requested) {
       const limit = isHtml(capture.headers["content-type"]) ? MAX_KEPT_PAGE_BYTES : MAX_KEPT_BYTES;
       const body = await spool(capture.body(), spoolFolder, limit);
       try {
-        await folder.write(capture, body, { asked: asked && withoutCredentials(asked) }).catch(onStorageError);
+        await folder
+          .write(capture, body, { requested: requested && withoutCredentials(requested) })
+          .catch(onStorageError);
         return withBody(capture, body);
       } catch (error) {
         body.release();
@@ -68,7 +70,7 @@ export async function openCollection(folder: string): Promise<Collection> {
   const address = pathToFileURL(path).href;
   return {
     ...collection,
-    keep: async (capture, asked) => (capture.archive === address ? capture : collection.keep(capture, asked)),
+    keep: async (capture, requested) => (capture.archive === address ? capture : collection.keep(capture, requested)),
   };
 }
 
@@ -106,7 +108,10 @@ export async function openCache(onNotice?: (text: string) => void): Promise<Coll
     if (!(error instanceof StorageError)) throw error;
     notifyOnce(`${error.message} Until then, mementos are not cached.`);
   });
-  return { ...cache, keep: async (capture, asked) => (asked && cap > 0 ? cache.keep(capture, asked) : capture) };
+  return {
+    ...cache,
+    keep: async (capture, requested) => (requested && cap > 0 ? cache.keep(capture, requested) : capture),
+  };
 }
 
 /** The cache's own disk where it can be written to, since the system's temporary folder may lie in memory. */
@@ -120,7 +125,7 @@ function cacheSpoolFolder(cache: string): string {
 const INDEX_WEIGHT = 4;
 
 /** `BACKTRAWL_CACHE_SIZE` in bytes. */
-export function cacheCap(): number {
+function cacheCap(): number {
   const setting = process.env.BACKTRAWL_CACHE_SIZE?.trim() || "5 GB";
   const [, amount, unit = "", binary] = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])(i)?)?b?$/i.exec(setting) ?? [];
   if (!amount) throw new UsageError(`BACKTRAWL_CACHE_SIZE "${setting}" is not a size. Write 500MB, 20GB or 0.`);
@@ -130,12 +135,12 @@ export function cacheCap(): number {
 const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 /** Removes the oldest finished WARCs until the collection fits in `room` bytes, and returns their names. */
-export function evict(catalog: Catalog, room: number): string[] {
+function evict(catalog: Catalog, room: number): string[] {
   const files = ownWarcs(catalog.base).map((name) => {
     const [warc, index] = [join(archiveFolder(catalog.base), name), indexPath(catalog.base, name)];
     return { name, warc, index, size: sizeOf(warc) + INDEX_WEIGHT * sizeOf(index) };
   });
-  // Listed second: a WARC's note is there before the WARC is.
+  // Listed after the WARCs, since a new WARC's size note is made before the WARC is.
   const unfinished = new Set(unfinishedWarcs(catalog.base));
   let total = files.reduce((sum, { size }) => sum + size, 0);
   const evicted: string[] = [];

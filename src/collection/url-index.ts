@@ -9,7 +9,7 @@ import { mementosIn } from "./catalog-archive.js";
 
 // A catalog can't count its captures or find a word in their URLs without reading every row, which takes seconds for
 // a million. This file beside it holds the totals, and the URLs in blocks that a search can run through at the speed
-// of memory. It is the blocks, then `Contents` as JSON, then that JSON's length in 4 bytes.
+// of memory. It is the blocks, then `UrlIndexContents` as JSON, then that JSON's length in 4 bytes.
 //
 // SQLite's FTS5 with trigrams is slower at this. For a million URLs it adds 10 s of CPU time to indexing, where this
 // file adds 2 s, and takes 330 MB, not 220. It finds a rare word sooner (15 ms against 105), but a word that is in
@@ -19,7 +19,7 @@ import { mementosIn } from "./catalog-archive.js";
 const URL_INDEX_VERSION = 1;
 const URLS_PER_BLOCK = 4096;
 
-/** The numbers kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and place in `types`. */
+/** The numbers kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and index in `types`. */
 export const NUMBERS_PER_CAPTURE = 5;
 
 type ByteSpan = [start: number, length: number];
@@ -46,9 +46,22 @@ interface UrlIndexContents {
 }
 
 export interface UrlIndex extends UrlIndexContents {
-  /** The bytes last until the next call, since fresh memory for each block would double the time of a search. */
+  /** The bytes are valid only until the next call, since fresh memory for each block would double the time of a search. */
   read(span: ByteSpan): Buffer;
   close(): void;
+}
+
+/** A crawl can meet millions of hosts, so only the largest are named. */
+const HOSTS_NAMED = 1000;
+
+type ValueCounts = [value: string, captures: number][];
+
+export interface CaptureTotals {
+  captures: number;
+  urls: number;
+  hosts: number;
+  /** `day` is in order of time, the others have the largest first. An unknown type or status is empty. */
+  by: Record<"day" | "host" | "type" | "status", ValueCounts>;
 }
 
 /** A URL, or a piece of one, as it is compared: without scheme, `www.`, letter case or percent-encoding. */
@@ -153,29 +166,16 @@ async function write(draft: Draft, catalog: Catalog, state: string, signal?: Abo
   return contents;
 }
 
-/** A crawl can meet millions of hosts, so only the largest are named. */
-const HOSTS_NAMED = 1000;
-
-type Counts = [value: string, captures: number][];
-
-export interface CaptureTotals {
-  captures: number;
-  urls: number;
-  hosts: number;
-  /** `day` is in order of time, the others have the largest first. An unknown type or status is empty. */
-  by: Record<"day" | "host" | "type" | "status", Counts>;
-}
-
-const largestFirst = (counts: Iterable<Counts[number]>): Counts => [...counts].sort((a, b) => b[1] - a[1]);
+const largestFirst = (counts: Iterable<ValueCounts[number]>): ValueCounts => [...counts].sort((a, b) => b[1] - a[1]);
 
 /** Sums up mementos that come in the order of their keys, and so host by host. */
-export function captureCounter(): { add(memento: Memento): void; end(): CaptureTotals } {
+function captureCounter(): { add(memento: Memento): void; end(): CaptureTotals } {
   const [days, types, statuses] = [new Map<string, number>(), new Map<string, number>(), new Map<string, number>()];
   const count = (counts: Map<string, number>, value: string): unknown =>
     counts.set(value, (counts.get(value) ?? 0) + 1);
   const sums = { captures: 0, urls: 0, hosts: 0 };
-  let hosts: Counts = [];
-  let host: Counts[number] = ["", 0];
+  let hosts: ValueCounts = [];
+  let host: ValueCounts[number] = ["", 0];
   let [lastKey, hostKey] = ["", " "];
   return {
     add({ key, url, timestamp, mime, status }) {

@@ -16,7 +16,7 @@ export interface CaptureFilter {
   status?: (status: number) => boolean;
 }
 
-/** A URL's place in the index, which `urlReader` turns into the URL. */
+/** A URL's position in the index, which `urlReader` turns into the URL. */
 export interface UrlPosition {
   block: UrlBlock;
   line: number;
@@ -28,8 +28,8 @@ export type CaptureVisitor = (block: UrlBlock, line: number, timestamp: number, 
 const namesOf = (index: UrlIndex, block: UrlBlock): [key: string, url: string][] =>
   JSON.parse(index.read(block.names).toString());
 
-/** Gives the URLs at places, and is quickest if those of one block come together. */
-export function urlReader(index: UrlIndex): (place: UrlPosition) => string {
+/** Gives the URLs at positions, and is quickest if those of one block come together. */
+export function urlReader(index: UrlIndex): (position: UrlPosition) => string {
   let last: { block: UrlBlock; names: [string, string][] } | undefined;
   return ({ block, line }) => {
     if (last?.block !== block) last = { block, names: namesOf(index, block) };
@@ -41,7 +41,7 @@ function numbersIn(bytes: Buffer): Int32Array {
   return new Int32Array(bytes.buffer, 0, bytes.length / 4);
 }
 
-/** Takes the mark off the lines that lack the word, and says whether any is left. */
+/** Unmarks the lines that lack the word, and returns whether any line is still marked. */
 function narrow(marks: Uint8Array, text: string, ends: Int32Array, word: string): boolean {
   let any = false;
   for (let line = 0, hit = -1; line < marks.length; line++) {

@@ -24,7 +24,7 @@ const TINY_BODY = 16 * 1024;
 export interface WriterOptions {
   /** A WARC is finished once it has this many bytes. */
   rollAt: number;
-  /** Told of each WARC that this writer begins. */
+  /** Called for each WARC that this writer begins. */
   onBegin?(name: string): void;
 }
 
@@ -39,16 +39,20 @@ export class CollectionWriter {
   ) {}
 
   /** Returns the path of the WARC that holds the capture. If it fails, nothing of the capture is left. */
-  async write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { asked?: string }): Promise<string> {
+  async write(
+    capture: CaptureHead,
+    body: MeasuredBody,
+    options: RecordOptions & { requested?: string },
+  ): Promise<string> {
     const { catalog } = this;
-    const { asked, request } = options;
-    const draft = responseDraft(capture, body, { ...options.fields, ...(asked && { [ASKED_FIELD]: asked }) });
+    const { requested, request } = options;
+    const draft = responseDraft(capture, body, { ...options.fields, ...(requested && { [ASKED_FIELD]: requested }) });
     const entry = entryOf(draft.record);
     const member = body.length <= SMALL_BODY ? await smallMember(draft, body) : undefined;
 
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       const known = this.#file && member ? undefined : this.#copyOf(entry);
-      if (known && !this.#isNewAddress(asked, known)) return catalog.pathOf(known.name);
+      if (known && !this.#isNewAddress(requested, known)) return catalog.pathOf(known.name);
       const file = await this.#openFile();
       const offset = file.end;
       try {
@@ -56,19 +60,19 @@ export class CollectionWriter {
           for await (const chunk of memberStream(draft, body)) file.append(chunk);
         }
         return file.commit(() => {
-          // Asked only now, when no other process can add one.
+          // Inside the transaction, no other process can add a copy between this check and the write.
           const copy = known ?? this.#copyOf(entry);
           if (copy) {
             if (file.end > offset) file.rollBack();
-            if (asked && copy.id && this.#isNewAddress(asked, copy)) {
-              file.append(addressRecord(asked, copy.id, copy.url));
-              catalog.addAddress(file.number, asked, copy.id);
+            if (requested && copy.id && this.#isNewAddress(requested, copy)) {
+              file.append(addressRecord(requested, copy.id, copy.url));
+              catalog.addAddress(file.number, requested, copy.id);
             }
             return catalog.pathOf(copy.name);
           }
           if (member) file.append(member);
           catalog.add(file.number, { ...entry, offset, length: file.end - offset });
-          if (asked && entry.id) catalog.addAddress(file.number, asked, entry.id);
+          if (requested && entry.id) catalog.addAddress(file.number, requested, entry.id);
           if (request) file.append(requestRecord(draft, request));
           return file.path;
         });
@@ -81,18 +85,18 @@ export class CollectionWriter {
 
   /** Finishes the open WARC, after the writes that are waiting. A later write begins another. */
   finish(): Promise<void> {
-    return this.#inTurn(() => this.#finishFile());
+    return this.#enqueue(() => this.#finishFile());
   }
 
   /** Leaves the open WARC for the next opening to finish. */
   abandon(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       this.#file?.abandon();
       this.#file = undefined;
     });
   }
 
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  #enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
     const result = this.#queue.then(work);
     this.#queue = result.catch(() => {});
     return result;
@@ -127,8 +131,8 @@ export class CollectionWriter {
     return this.catalog.entries(clauses, key, timestamp, source, status, digest)[0];
   }
 
-  #isNewAddress(asked: string | undefined, { id }: FiledEntry): boolean {
-    return !!asked && !this.catalog.all("SELECT 1 FROM addresses WHERE asked = ? AND id = ?", asked, id).length;
+  #isNewAddress(requested: string | undefined, { id }: FiledEntry): boolean {
+    return !!requested && !this.catalog.all("SELECT 1 FROM addresses WHERE asked = ? AND id = ?", requested, id).length;
   }
 }
 
@@ -152,7 +156,7 @@ function memberStream({ fields, head }: ResponseDraft, body: MeasuredBody): Asyn
  * A WARC that this process is writing. Records are appended and then committed, and only what is committed counts:
  * readers stop there, and a repair cuts there.
  */
-export class WarcFile {
+class WarcFile {
   readonly path: string;
   /** Its number in the catalog. */
   number = 0;
@@ -198,7 +202,7 @@ export class WarcFile {
     this.end += bytes.length;
   }
 
-  /** Runs `work`, which may append and change the catalog, while no other process can, and makes it all count. */
+  /** Runs `work`, which may append and change the catalog, while no other process can, and commits all of it. */
   commit<Result>(work: () => Result): Result {
     const result = this.catalog.transaction(() => {
       const result = work();

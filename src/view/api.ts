@@ -11,7 +11,7 @@ import { mayBePage } from "../read/page.js";
 import type { Rows } from "../run/rows.js";
 import type { InBackground, Unfinished } from "./background.js";
 
-/** What a route has to go by. */
+/** A request from the app, with what the server has for answering it. */
 export interface AppRequest {
   collections: OpenCollections;
   query: URLSearchParams;
@@ -22,7 +22,7 @@ export interface AppRequest {
   ca: string[];
 }
 
-export function required(query: URLSearchParams, name: string): string {
+function required(query: URLSearchParams, name: string): string {
   const value = query.get(name);
   if (!value) throw new UsageError(`This address lacks its "${name}".`);
   return value;
@@ -33,7 +33,7 @@ export const refOf = (query: URLSearchParams): CaptureRef => ({
   at: required(query, "at"),
 });
 
-export const draftOf = (query: URLSearchParams): ScrapeDraft => ({
+const draftOf = (query: URLSearchParams): ScrapeDraft => ({
   fields: query.getAll("field"),
   optional: query.getAll("optional"),
   each: query.get("each") || undefined,
@@ -41,13 +41,14 @@ export const draftOf = (query: URLSearchParams): ScrapeDraft => ({
   url: query.get("url") ?? "",
 });
 
-// These read every byte of the collections, so they run in the background, and their jobs load only when asked for.
+// The seal, the graph and the platforms need every byte of the collections. They are worked out in the background,
+// and their jobs load only when they are first requested.
 
 /** A verdict is shown again for this many times as long as it took, and then the folder is checked afresh. */
 const SEAL_KEEP_FACTOR = 20;
 
-/** How many records or pages a count had to do without. */
-type Failed = { failed: number };
+/** How many records or pages could not be read, and are missing from the counts. */
+type FailureCount = { failed: number };
 
 export function seal({
   collections,
@@ -67,11 +68,11 @@ export function seal({
   );
 }
 
-export async function graph({
+async function graph({
   collections,
   query,
   inBackground,
-}: AppRequest): Promise<(LinkGraph & Failed) | Unfinished> {
+}: AppRequest): Promise<(LinkGraph & FailureCount) | Unfinished> {
   const { linkGraph } = await import("../jobs/browse/link-graph.js");
   const by = periodFor(collections, query.get("by"));
   return inBackground(`graph ${by}`, async (options) => {
@@ -80,13 +81,13 @@ export async function graph({
   });
 }
 
-export async function graphRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
+async function graphRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
   const job = await import("../jobs/graph/graph.js");
   // The screen that offers the download says how many failed.
   return job.graph(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
 }
 
-export function platforms({
+function platforms({
   collections,
   query,
   inBackground,
@@ -101,18 +102,18 @@ export function platforms({
   });
 }
 
-export async function platformRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
+async function platformRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
   const job = await import("../jobs/platforms/platforms.js");
   return job.platforms(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
 }
 
 async function all<Row>(rows: AsyncIterable<Row>): Promise<Row[]> {
-  const gathered: Row[] = [];
-  for await (const row of rows) gathered.push(row);
-  return gathered;
+  const collected: Row[] = [];
+  for await (const row of rows) collected.push(row);
+  return collected;
 }
 
-/** What the app can ask, at `/api/NAME`. Each is a job's result, and the app's types follow from them. */
+/** What is served as JSON at `/api/NAME`. Each is a job's result, and the app's types are inferred from them. */
 export const ENDPOINTS = {
   overview: ({ collections }) => overview(collections),
   search: ({ collections, query, signal }) =>
@@ -120,7 +121,7 @@ export const ENDPOINTS = {
   history: async ({ collections, query }) =>
     (await all(history(collections, required(query, "url")))).map((row) => ({
       ...row,
-      mayBePage: mayBePage(row.mime),
+      mayBePage: mayBePage(row.mime ?? undefined),
     })),
   text: ({ collections, query }) => captureText(collections, refOf(query)),
   async suggest({ collections, query, signal }) {

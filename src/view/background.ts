@@ -4,7 +4,7 @@ import type { Progress } from "../run/progress.js";
 
 const WAIT = 700;
 
-/** The answer while work goes on. The app shows how far it is, and asks again. */
+/** The response while work goes on. The app shows the progress, and repeats its request. */
 export class Unfinished {
   constructor(readonly share: number | undefined) {}
 }
@@ -13,7 +13,7 @@ type BackgroundWork<T> = (options: Required<Pick<JobOptions, "signal" | "onProgr
 
 /**
  * Starts the work unless it runs or is done, and gives its result or, after a moment, `Unfinished`.
- * A result is kept for `patience` times as long as it took; a failure is told once.
+ * A result is kept for `keepFactor` times as long as it took; a failure is thrown once and then forgotten.
  */
 export type InBackground = <T>(key: string, work: BackgroundWork<T>, keepFactor?: number) => Promise<T | Unfinished>;
 
@@ -38,7 +38,7 @@ export function background(): { inBackground: InBackground; stop(): Promise<unkn
     return task;
   }
 
-  async function inBackground<T>(key: string, work: BackgroundWork<T>, patience = Infinity): Promise<T | Unfinished> {
+  async function inBackground<T>(key: string, work: BackgroundWork<T>, keepFactor = Infinity): Promise<T | Unfinished> {
     const known = tasks.get(key);
     const task = known && performance.now() < known.expires ? known : start(work);
     tasks.set(key, task);
@@ -48,7 +48,7 @@ export function background(): { inBackground: InBackground; stop(): Promise<unkn
     });
     try {
       const result = await Promise.race([task.result as Promise<T>, unfinished]);
-      if (task.took > 0) task.expires = Math.min(task.expires, performance.now() + task.took * patience);
+      if (task.took > 0) task.expires = Math.min(task.expires, performance.now() + task.took * keepFactor);
       return result;
     } catch (error) {
       tasks.delete(key);

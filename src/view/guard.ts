@@ -1,3 +1,4 @@
+// Who may talk to the server, and what a browser lets its pages do.
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
@@ -6,7 +7,7 @@ import { endianness } from "node:os";
 /** Any port, since an SSH tunnel may give the server another. */
 const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
-/** Sent with every answer. */
+/** Sent with every response. */
 export const SAFE_HEADERS = {
   "content-security-policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
   "cross-origin-resource-policy": "same-origin",
@@ -48,7 +49,7 @@ export function refusalOf(
   isScreen: boolean,
 ): [status: number, why: string] | undefined {
   const { host = "", origin, "sec-fetch-site": site = "none" } = headers;
-  // Another name for this address is how a site would make the browser take it for its own.
+  // By pointing its own name at this address (DNS rebinding), a site could read the app's data as its own.
   if (!OWN_HOST.test(host)) return [403, "backtrawl view answers only as 127.0.0.1 or localhost."];
   const foreign = (origin !== undefined && origin !== `http://${host}`) || (site !== "none" && site !== "same-origin");
   const reads = method === "GET" || method === "HEAD";
@@ -56,10 +57,10 @@ export function refusalOf(
   return reads ? undefined : [405, "backtrawl view only reads."];
 }
 
-// Every user of a machine can connect to its loopback. Linux says whose a connection is, so the app needs no secret
-// there, and its addresses can stay plain.
+// Every user of a machine can connect to its loopback. Linux tells which user a connection belongs to, so the app
+// needs no secret in its addresses there.
 
-const TABLES = ["/proc/net/tcp", "/proc/net/tcp6"];
+const TCP_TABLES = ["/proc/net/tcp", "/proc/net/tcp6"];
 /** A table that changes while it is read can skip a line. */
 const READINGS = 3;
 const ROOT = 0;
@@ -78,7 +79,7 @@ async function userAtOtherEnd(socket: Socket): Promise<number | undefined> {
   // The two ends, then state, queues, timer and retransmissions, then the user.
   const line = new RegExp(`${from} \\w*${to}(?: \\S+){4} +(\\d+)`);
   for (let reading = 0; reading < READINGS; reading++) {
-    for (const table of TABLES) {
+    for (const table of TCP_TABLES) {
       // A system may lack IPv6, and with it that table.
       const user = line.exec(await readFile(table, "latin1").catch(() => ""))?.[1];
       if (user) return Number(user);
@@ -89,7 +90,7 @@ async function userAtOtherEnd(socket: Socket): Promise<number | undefined> {
 
 const users = new WeakMap<Socket, Promise<number | undefined>>();
 
-/** Whether the connection is that of a user who may have no right to the files. */
+/** Whether the connection belongs to another user, who may have no right to the files. */
 export async function isAnotherUser(socket: Socket): Promise<boolean> {
   if (process.platform !== "linux") return false;
   if (!users.has(socket)) users.set(socket, userAtOtherEnd(socket));

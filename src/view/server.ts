@@ -13,12 +13,29 @@ import { type AppRequest, ENDPOINTS, refOf, TABLES } from "./api.js";
 import { background, Unfinished } from "./background.js";
 import { APP_POLICY, archivedPolicy, isAnotherUser, refusalOf, SAFE_HEADERS } from "./guard.js";
 
+/** A view's address holds all of its state, and so a whole recipe. */
+const MAX_HEADER_BYTES = 128 * 1024;
+
+export interface ViewOptions extends Pick<JobOptions, "signal" | "onFailure" | "onNotice"> {
+  /** Default: any that is free. */
+  port?: number;
+  /** Files of certificates to trust for a seal, as `verify` takes them. */
+  ca?: string | readonly string[];
+}
+
+export interface ViewServer {
+  /** Where the app is, on 127.0.0.1. */
+  url: string;
+  /** Stops the server and whatever it is working on. So does the signal. */
+  close(): Promise<void>;
+}
+
 type Route = (request: AppRequest, response: ServerResponse) => Promise<void>;
 
 const HTML = "text/html; charset=utf-8";
 
-/** The app's views. All get the same page, which goes by its address. */
-export const SCREENS = ["/", "/pages", "/page", "/selectors", "/links"];
+/** The app's views. All get the same page, which picks the view by its address. */
+const SCREENS = ["/", "/pages", "/page", "/selectors", "/links"];
 
 const BUNDLE = {
   "main.js": "text/javascript; charset=utf-8",
@@ -27,7 +44,7 @@ const BUNDLE = {
   "licences.txt": "text/plain; charset=utf-8",
 };
 
-export function sendJson(response: ServerResponse, status: number, value: unknown): void {
+function sendJson(response: ServerResponse, status: number, value: unknown): void {
   response.writeHead(status, { "content-type": "application/json; charset=utf-8" }).end(JSON.stringify(value));
 }
 
@@ -73,9 +90,9 @@ const archivedBody: Route = async ({ collections, query }, response) => {
 };
 
 const endpointRoute =
-  (answer: (request: AppRequest) => unknown): Route =>
+  (endpoint: (request: AppRequest) => unknown): Route =>
   async (request, response) => {
-    const value = await answer(request);
+    const value = await endpoint(request);
     sendJson(response, value instanceof Unfinished ? 202 : 200, value);
   };
 
@@ -89,35 +106,18 @@ const tableRoute =
     response.end();
   };
 
-/** Every path that is answered. No part of a request ever becomes part of a file's name. */
+/** Every path that is served. No part of a request ever becomes part of a file's name. */
 const ROUTES = new Map<string, Route>([
   ...SCREENS.map((path) => [path, bundled("index.html", HTML)] as const),
   ...Object.entries(BUNDLE).map(([name, type]) => [`/app/${name}`, bundled(name, type)] as const),
-  ...Object.entries(ENDPOINTS).map(([name, answer]) => [`/api/${name}`, endpointRoute(answer)] as const),
+  ...Object.entries(ENDPOINTS).map(([name, endpoint]) => [`/api/${name}`, endpointRoute(endpoint)] as const),
   ...Object.entries(TABLES).map(([name, table]) => [`/tables/${name}.csv`, tableRoute(name, table)] as const),
   ["/archived/page", archivedPage],
   ["/archived/embed", archivedEmbed],
   ["/archived/body", archivedBody],
 ]);
 
-export const routeOf = (path: string): Route | undefined => ROUTES.get(path);
-
-/** A view's address holds all of its state, and so a whole recipe. */
-const MAX_HEADER_BYTES = 128 * 1024;
-
-export interface ViewOptions extends Pick<JobOptions, "signal" | "onFailure" | "onNotice"> {
-  /** Default: any that is free. */
-  port?: number;
-  /** Files of certificates to trust for a seal, as `verify` takes them. */
-  ca?: string | readonly string[];
-}
-
-export interface ViewServer {
-  /** Where the app is, on 127.0.0.1. */
-  url: string;
-  /** Stops the server and whatever it is working on. So does the signal. */
-  close(): Promise<void>;
-}
+const routeOf = (path: string): Route | undefined => ROUTES.get(path);
 
 function sendError(response: ServerResponse, error: unknown): void {
   // Only a broken connection tells the browser that a download is not whole.

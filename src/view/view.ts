@@ -1,3 +1,4 @@
+// What the library and the command need of the app before the server is loaded.
 import { spawn } from "node:child_process";
 import type { view as serve } from "./server.js";
 

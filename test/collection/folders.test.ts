@@ -24,13 +24,16 @@ function folderOf(files) {
 
 test.each(readings)("in %s, the files that macOS puts beside others are strays", async (_, command) => {
   const { code, stdout } = await shell().run(command(folderOf({ "._a.warc.gz": "\0\x05\x16\x07\0\x02\0\0Mac OS X" })));
-  expect([code, csv(stdout).length]).toEqual([0, 1]);
+  expect(code).toBe(0);
+  expect(csv(stdout)).toHaveLength(1);
 });
 
 test.each(readings)("in %s, a WARC in a compression that isn't read is named", async (_, command) => {
   const folder = folderOf({ "b.warc.zst": Buffer.from("28b52ffd01020304", "hex") });
   const { code, stdout, stderr } = await shell().run(command(folder));
-  expect([code, csv(stdout).length, stderr]).toEqual([3, 1, expect.stringContaining("b.warc.zst")]);
+  expect(code).toBe(3);
+  expect(csv(stdout)).toHaveLength(1);
+  expect(stderr).toContain("b.warc.zst");
 });
 
 test.skipIf(process.platform === "win32")("a folder below that can't be opened is named, and the rest is read", () => {
@@ -67,7 +70,9 @@ test.skipIf(process.platform === "win32")("a piped archive that the disk can't t
     input: warc([{ ...page("a"), body: "x".repeat(200_000) }]),
     env: { ...process.env, TMPDIR: temporary },
   });
-  expect([status, String(stderr), readdirSync(temporary)]).toEqual([1, expect.stringContaining("set TMPDIR"), []]);
+  expect(status).toBe(1);
+  expect(String(stderr)).toContain("set TMPDIR");
+  expect(readdirSync(temporary)).toEqual([]);
 });
 
 test.skipIf(process.platform === "win32")("Ctrl-C ends a run that is indexing the originals of revisits", async () => {
@@ -80,7 +85,8 @@ test.skipIf(process.platform === "win32")("Ctrl-C ends a run that is indexing th
   const { code, stdout } = await shell()
     .run(["links", folder])
     .stopWhen(() => existsSync(catalogs), "SIGINT");
-  expect([code, csv(stdout)]).toEqual([130, []]);
+  expect(code).toBe(130);
+  expect(csv(stdout)).toEqual([]);
   const [catalog] = readdirSync(catalogs);
   const built = statSync(join(catalogs, catalog, "catalog-1.db"), { throwIfNoEntry: false });
   expect(built?.size ?? 0).toBeLessThan(10_000_000);
@@ -89,5 +95,6 @@ test.skipIf(process.platform === "win32")("Ctrl-C ends a run that is indexing th
 test("a file that is named like an archive and is none is not refused as a table", async () => {
   const folder = folderOf({ "b.warc": "<html>Not found</html>" });
   const { code, stderr } = await shell().run(["links", join(folder, "b.warc")]);
-  expect([code, stderr]).toEqual([2, expect.stringContaining("b.warc is no WARC")]);
+  expect(code).toBe(2);
+  expect(stderr).toContain("b.warc is no WARC");
 });

@@ -88,7 +88,8 @@ test("a revisit is its original's page at its own date, and without one it is ne
   expect(await column(archive, "status")).toEqual([200, 200, undefined]);
   expect(await column(archive, "mime")).toEqual(["text/html", "text/html", ""]);
   const capture = await archive.open(HOME, "20201006000000");
-  expect([capture.date.getUTCDate(), await textOf(capture)]).toEqual([5, "day 01"]);
+  expect(capture.date.getUTCDate()).toBe(5);
+  expect(await textOf(capture)).toBe("day 01");
   await expect(archive.open(`${HOME}lost`, "2020")).rejects.toThrow(/only revisits/);
   await expect(archive.open(`${HOME}never`, "2020")).rejects.toThrow(NotArchivedError);
 });
@@ -103,11 +104,10 @@ test("the nearest capture is opened: the exact URL at equal time, and never a re
     on("02", { url: `${HOME}a/` }),
   ]);
   const opened = async (url, day) => textOf(await archive.open(url, `202010${day}000000`));
-  expect([await opened(HOME, "05"), await opened(HOME, "06")]).toEqual(["moved", "day 10"]);
-  expect([await opened("https://example.org/", "01"), await opened("http://www.example.org/", "01")]).toEqual([
-    "day 01",
-    "day 01",
-  ]);
+  expect(await opened(HOME, "05")).toBe("moved");
+  expect(await opened(HOME, "06")).toBe("day 10");
+  expect(await opened("https://example.org/", "01")).toBe("day 01");
+  expect(await opened("http://www.example.org/", "01")).toBe("day 01");
   expect((await archive.open(`${HOME}a`, "20201001000000")).headers.location).toBe(`${HOME}a/`);
   expect(await opened(`${HOME}a/`, "01")).toBe("day 02");
 });
@@ -120,10 +120,8 @@ test("added, changed and removed files are noticed", async () => {
   writeFileSync(join(folder, "02.warc"), warc([on("03"), on("04")]));
   writeFileSync(join(folder, "05.warc"), warc([on("05")]));
   const days = ["03", "04", "05"].map((day) => `202010${day}000000`);
-  expect([await column(archive, "timestamp"), await column(await localArchive(folder), "timestamp")]).toEqual([
-    days,
-    days,
-  ]);
+  expect(await column(archive, "timestamp")).toEqual(days);
+  expect(await column(await localArchive(folder), "timestamp")).toEqual(days);
 });
 
 test("damage is named on every use, and thrown after the listing where no one listens", async () => {
@@ -151,5 +149,5 @@ test("catalogs that have long been idle leave the cache folder", async () => {
   for (const folder of [idle, recent]) mkdirSync(folder, { recursive: true });
   utimesSync(idle, 0, 0);
   await archiveOf([on("01")]);
-  expect([idle, recent].map(existsSync)).toEqual([false, true]);
+  expect([idle, recent].filter(existsSync)).toEqual([recent]);
 });

@@ -85,11 +85,9 @@ test("a handle works in another process", async () => {
 test("a capture is found again by its exact URL and second, also after its file has changed", async () => {
   const path = scratchFile("a.warc", warc([on("01", {}, { status: 302, body: "moved" }), on("01")]));
   const find = async (url, day) => payloadOf(await findCapture(path, url, new Date(date(day))));
-  expect([await find(HOME, "01"), await find("https://example.org/", "01"), await find(HOME, "02")]).toEqual([
-    "day 01",
-    undefined,
-    undefined,
-  ]);
+  expect(await find(HOME, "01")).toBe("day 01");
+  expect(await find("https://example.org/", "01")).toBeUndefined();
+  expect(await find(HOME, "02")).toBeUndefined();
   writeFileSync(path, warc([on("02")]));
   expect(await find(HOME, "02")).toBe("day 02");
 });

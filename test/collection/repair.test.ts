@@ -32,7 +32,8 @@ test("killed at any moment, a writer loses nothing that it had kept, and the nex
   const urls = (await responsesIn(folder)).map(({ url }) => url);
   expect(urls.length).toBeGreaterThan(last);
   expect(urls).toEqual(times(urls.length, (n) => `http://example.org/${n}`));
-  expect([cdxjLines(folder).length, (await listed(folder)).length]).toEqual([urls.length, urls.length]);
+  expect(cdxjLines(folder)).toHaveLength(urls.length);
+  expect(await listed(folder)).toHaveLength(urls.length);
   expect(unfinishedWarcs(folder)).toEqual([]);
 });
 
@@ -48,12 +49,15 @@ test("a torn record is cut off once its writer is gone, and until then readers s
     const whole = statSync(warc).size;
     appendFileSync(warc, TORN);
     await repairCollection(folder);
-    expect([statSync(warc).size, (await wholeVolumesOf(warc))[0].size]).toEqual([whole + TORN.length, whole]);
-    expect([(await listed(folder)).length, (await listed(warc)).length]).toEqual([1, 1]);
+    expect(statSync(warc).size).toEqual(whole + TORN.length);
+    expect((await wholeVolumesOf(warc))[0].size).toEqual(whole);
+    expect(await listed(folder)).toHaveLength(1);
+    expect(await listed(warc)).toHaveLength(1);
     child.kill("SIGKILL");
     await ended;
     await repairCollection(folder);
-    expect([statSync(warc).size, cdxjLines(folder).length]).toEqual([whole, 1]);
+    expect(statSync(warc).size).toEqual(whole);
+    expect(cdxjLines(folder)).toHaveLength(1);
   } finally {
     child.kill("SIGKILL");
   }
@@ -67,7 +71,8 @@ test("after a power cut, the records that reached the disk are what counts", asy
   appendFileSync(warc, Buffer.alloc(20));
   utimesSync(sizeNote(folder, basename(warc)), 0, 0);
   const store = await openCollection(folder);
-  expect([await textOf(await store.recall("asked 2")), await store.recall("asked 3")]).toEqual(["page 2", undefined]);
+  expect(await textOf(await store.recall("asked 2"))).toBe("page 2");
+  expect(await store.recall("asked 3")).toBeUndefined();
   expect(await listed(folder)).toHaveLength(2);
 });
 

@@ -30,7 +30,8 @@ test("nothing is made until something is kept", async () => {
     expect(await store.recall(HOME)).toBeUndefined();
     await store.close();
   }
-  expect([existsSync(folder), await filesUnder(process.env.BACKTRAWL_CACHE)]).toEqual([false, []]);
+  expect(existsSync(folder)).toBe(false);
+  expect(await filesUnder(process.env.BACKTRAWL_CACHE)).toEqual([]);
 });
 
 test("warcio reads the WARC, whose headers describe the stored body and hold no secret", async () => {
@@ -42,7 +43,9 @@ test("warcio reads the WARC, whose headers describe the stored body and hold no 
   };
   const folder = await keptIn(scratchFolder(), memento("http://me:hush@example.org/", "a whole page", { headers }));
   const [info, { record, body }] = await recordsIn(folder);
-  expect([info.type, record.warcHeaders.statusline, String(body)]).toEqual(["warcinfo", "WARC/1.1", "a whole page"]);
+  expect(info.type).toBe("warcinfo");
+  expect(record.warcHeaders.statusline).toBe("WARC/1.1");
+  expect(String(body)).toBe("a whole page");
   expect(record.warcPayloadDigest).toBe(`sha256:${sha256("a whole page")}`);
   expect(["content-length", "content-encoding"].map((name) => record.httpHeaders.headers.get(name))).toEqual([
     "12",
@@ -66,11 +69,13 @@ test("no header that may hold a secret reaches the WARC, and those that only sou
 test("the index is sorted, and each line points at the one member that holds its record", async () => {
   const folder = await keptIn(scratchFolder(), ...["b", "a/", "a", "A", "a-b"].map((path) => memento(HOME + path)));
   const lines = cdxjLines(folder);
-  expect([lines.length, lines]).toEqual([5, lines.toSorted()]);
+  expect(lines).toHaveLength(5);
+  expect(lines).toEqual(lines.toSorted());
   for (const { fields } of lines.map(parseCdxj)) {
     const warc = readFileSync(join(folder, "archive", fields.filename));
     const member = gunzipSync(warc.subarray(+fields.offset, +fields.offset + +fields.length));
-    expect(String(member).endsWith(`\r\n\r\npage ${fields.url}\r\n\r\n`)).toBe(true);
+    const end = `\r\n\r\npage ${fields.url}\r\n\r\n`;
+    expect(String(member).slice(-end.length)).toBe(end);
   }
 });
 
@@ -126,7 +131,8 @@ test("nothing is kept of a body that fails midway, or of a page that never ends"
   await expect(store.keep(memento(`${HOME}a`, "", { body: cut }), "a")).rejects.toThrow("cut");
   await expect(store.keep(memento(`${HOME}b`, "", { body: endless }), "b")).rejects.toThrow(LimitError);
   await store.close();
-  expect([await store.recall("a"), (await responsesIn(folder)).length]).toEqual([undefined, 1]);
+  expect(await store.recall("a")).toBeUndefined();
+  expect(await responsesIn(folder)).toHaveLength(1);
 });
 
 test("a body on disk is added with more fields and its request, and taken back if it isn't the one measured", async () => {
@@ -142,10 +148,8 @@ test("a body on disk is added with more fields and its request, and taken back i
   expect(await store.newest(`${HOME}FILE?a=1`)).toBeUndefined();
   await store.close();
   const records = await recordsIn(folder);
-  expect([[path], records.map(({ type }) => type)]).toEqual([
-    filesIn(folder, "archive"),
-    ["warcinfo", "response", "request"],
-  ]);
+  expect([path]).toEqual(filesIn(folder, "archive"));
+  expect(records.map(({ type }) => type)).toEqual(["warcinfo", "response", "request"]);
   expect(records[1].record.warcHeader("X-Reason")).toBe("a%0D%0Ab");
   expect([...records[2].record.httpHeaders.headers.keys()]).toEqual(["host", "user-agent"]);
 });
@@ -174,7 +178,8 @@ test.each([
   expect(await cache.recall("asked")).toBeUndefined();
   await cache.keep(memento(HOME), "asked");
   await cache.close();
-  expect([await textOf(await (await openCache()).recall("asked")), notices]).toEqual([`page ${HOME}`, []]);
+  expect(await textOf(await (await openCache()).recall("asked"))).toBe(`page ${HOME}`);
+  expect(notices).toEqual([]);
 });
 
 test("a damaged catalog is rebuilt", async () => {

@@ -51,7 +51,8 @@ async function expectToOpen(stored) {
     "-f",
     "title=h1",
   ]);
-  expect([pick(kept, "title"), requests]).toEqual([["Page 0", "Page 2", "Page 3"], []]);
+  expect(pick(kept, "title")).toEqual(["Page 0", "Page 2", "Page 3"]);
+  expect(requests).toEqual([]);
 
   for (const output of OUTPUTS) {
     expect((await run(scrape(output))).code).toBe(0);
@@ -90,5 +91,7 @@ test("a journal from a newer release is refused, and its output left as it is", 
   write(journal, read(journal).toString().replace('"format":1', '"format":2'));
   const before = read("tables/out.csv");
   const { code, stderr } = await run(scrape("out.csv"));
-  expect([code, stderr, read("tables/out.csv")]).toEqual([2, expect.stringContaining("newer backtrawl"), before]);
+  expect(code).toBe(2);
+  expect(stderr).toContain("newer backtrawl");
+  expect(read("tables/out.csv")).toEqual(before);
 });

@@ -127,7 +127,8 @@ describe("the server", () => {
       }
       const { headers, body } = await get("/archived/page", { url, at: "2016" });
       expect(headers["content-security-policy"]).toMatch(/^sandbox allow-same-origin; default-src 'none'/);
-      expect([headers["set-cookie"], headers.refresh]).toEqual([undefined, undefined]);
+      expect(headers["set-cookie"]).toBeUndefined();
+      expect(headers.refresh).toBeUndefined();
       expect(body).not.toContain("<script");
     }
   });

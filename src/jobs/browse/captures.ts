@@ -1,3 +1,5 @@
+// The captures of one URL as the app shows them: their history, their text, and their replay.
+
 import { Readable } from "node:stream";
 import { captureIn, mementosIn } from "../../collection/catalog-archive.js";
 import { decodePage } from "../../formats/html/encoding.js";
@@ -6,13 +8,15 @@ import { bodyOf, type Document, parsePage } from "../../formats/html/tree.js";
 import { collapse } from "../../formats/html/visibility.js";
 import { escaped } from "../../formats/markup.js";
 import { type Capture, isRedirect, isSuccess, mediaType, readBody } from "../../model/capture.js";
-import { isoDate, parsePeriod, toTimestamp } from "../../model/dates.js";
+import { toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, NotArchivedError, UsageError } from "../../model/errors.js";
-import type { Column } from "../../model/rows.js";
 import { mayBePage, pageBody } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
+import { MEMENTO_COLUMNS, type MementoRow, mementoRow } from "../mementos/mementos.js";
 import { inertPage, inertStyles, type ReplayAddress } from "./inert-page.js";
 import type { OpenCollections } from "./open-collections.js";
+
+const MAX_REDIRECTS = 10;
 
 /** A capture, or the one nearest it. */
 export interface CaptureRef {
@@ -21,22 +25,13 @@ export interface CaptureRef {
   at: string;
 }
 
-export type HistoryRow = { url: string; date: string; status: number | null; mime: string; digest: string };
-
-const COLUMNS: Column[] = [
-  { name: "url" },
-  { name: "date" },
-  { name: "status", type: "integer" },
-  { name: "mime" },
-  { name: "digest" },
-];
-
-/** Every capture of a URL, the oldest first. */
-export function history({ catalog }: OpenCollections, url: string): Rows<HistoryRow> {
-  return summaryRows(COLUMNS, {}, async function* () {
-    for await (const found of mementosIn(catalog, "", { url })) {
-      const { timestamp, status = null, mime, digest } = found;
-      yield { url: found.url, date: isoDate(parsePeriod(timestamp).start), status, mime, digest };
+/** Every capture of a URL, the oldest first, as `mementos` lists it but without an address in an archive. */
+export function history({ catalog }: OpenCollections, url: string): Rows<Omit<MementoRow, "memento">> {
+  const columns = MEMENTO_COLUMNS.filter(({ name }) => name !== "memento");
+  return summaryRows(columns, {}, async function* () {
+    for await (const memento of mementosIn(catalog, "", { url })) {
+      const { memento: _, ...row } = mementoRow(memento);
+      yield row;
     }
   });
 }
@@ -51,9 +46,6 @@ export async function asPage(capture: Capture): Promise<Capture | undefined> {
   return bytes && { ...capture, body: () => Readable.from([bytes]) };
 }
 
-export const decodedBody = async (capture: Capture): Promise<string> =>
-  decodePage(await readBody(capture), capture.headers["content-type"]);
-
 /** The page nearest the date, for selectors to run on. */
 export async function openPage(collections: OpenCollections, ref: CaptureRef): Promise<Capture> {
   const page = await asPage(await openCapture(collections, ref));
@@ -61,10 +53,13 @@ export async function openPage(collections: OpenCollections, ref: CaptureRef): P
   return page;
 }
 
+const decodedBody = async (capture: Capture): Promise<string> =>
+  decodePage(await readBody(capture), capture.headers["content-type"]);
+
 const isTextType = (type: string): boolean => /^$|^text\/|[/+](json|xml|javascript|x-javascript)$/.test(type);
 
 /** A page's tree as `scrape` sees it, or any other text, or undefined. A capture with no type counts as text. */
-export async function contentOf(capture: Capture): Promise<Document | string | undefined> {
+async function contentOf(capture: Capture): Promise<Document | string | undefined> {
   const type = capture.headers["content-type"];
   if (!mayBePage(type) && !isTextType(mediaType(type))) return undefined;
   const stored = await readBody(capture);
@@ -84,9 +79,7 @@ export async function captureText(collections: OpenCollections, ref: CaptureRef)
   return (body ?? "").split("\n").map(collapse).filter(Boolean);
 }
 
-const MAX_REDIRECTS = 10;
-
-interface Replayed {
+interface ReplayedEmbed {
   type: string;
   body: string | AsyncIterable<Uint8Array>;
 }
@@ -94,9 +87,9 @@ interface Replayed {
 /** Where a capture is served. The address must need no escaping inside quotes. */
 export type CaptureAddress = (as: "page" | "embed", ref: CaptureRef) => string;
 
-const locator = (capture: Capture, serve: CaptureAddress): ReplayAddress => {
+const locator = (capture: Capture, addressOf: CaptureAddress): ReplayAddress => {
   const at = toTimestamp(capture.date);
-  return (as, url) => serve(as, { url, at });
+  return (as, url) => addressOf(as, { url, at });
 };
 
 /** A page in place of one that can't be shown. `html` is trusted. */
@@ -107,10 +100,10 @@ export const notePage = (html: string): string =>
 export async function replayPage(
   collections: OpenCollections,
   ref: CaptureRef,
-  serve: CaptureAddress,
+  addressOf: CaptureAddress,
 ): Promise<string> {
   const capture = await openCapture(collections, ref);
-  const locate = locator(capture, serve);
+  const locate = locator(capture, addressOf);
   const type = mediaType(capture.headers["content-type"]);
   if (isRedirect(capture)) {
     const target = capture.headers.location ?? "";
@@ -128,8 +121,8 @@ export async function replayPage(
 export async function replayEmbed(
   collections: OpenCollections,
   ref: CaptureRef,
-  serve: CaptureAddress,
-): Promise<Replayed> {
+  addressOf: CaptureAddress,
+): Promise<ReplayedEmbed> {
   let capture = await openCapture(collections, ref);
   for (let hops = 0; isRedirect(capture) && hops < MAX_REDIRECTS; hops++) {
     capture = await openCapture(collections, { ...ref, url: capture.headers.location ?? "" });
@@ -137,7 +130,7 @@ export async function replayEmbed(
   if (!isSuccess(capture.status)) throw new NotArchivedError(`${ref.url} was captured with status ${capture.status}.`);
   const type = mediaType(capture.headers["content-type"]);
   if (type === "text/css" || /^[^?]*\.css(\?|$)/i.test(capture.url)) {
-    const locate: ReplayAddress = (as, url) => serve(as, { url, at: ref.at });
+    const locate: ReplayAddress = (as, url) => addressOf(as, { url, at: ref.at });
     return { type: "text/css; charset=utf-8", body: inertStyles(await decodedBody(capture), capture.url, locate) };
   }
   const passive = /^(image|font|audio|video)\/[\w.+-]+$/.test(type);

@@ -5,13 +5,13 @@ import type { By } from "../link-counts/periods.js";
 import type { OpenCollections } from "./open-collections.js";
 
 /** What a browser can lay out and draw. The download has the whole graph. */
-const [MOST_NODES, MOST_EDGES] = [20_000, 200_000];
+const [MAX_NODES, MAX_EDGES] = [20_000, 200_000];
 
 export interface LinkGraph {
   by: By;
   periods: string[];
   nodes: string[];
-  /** The heaviest first. All but the last are places in `periods` and `nodes`. */
+  /** The heaviest first. All but the last are indexes into `periods` and `nodes`. */
   edges: [period: number, source: number, target: number, isEmbed: 0 | 1, weight: number][];
   /** How many lighter edges there was no room for. */
   leftOut: number;
@@ -21,18 +21,18 @@ export interface LinkGraph {
 export async function linkGraph(collections: OpenCollections, options: JobOptions & { by: By }): Promise<LinkGraph> {
   let [rows, total]: [EdgeRow[], number] = [[], 0];
   const periods = new Map<string, number>();
-  const heaviest = (): EdgeRow[] => rows.sort((a, b) => b.weight - a.weight).slice(0, MOST_EDGES);
+  const heaviest = (): EdgeRow[] => rows.sort((a, b) => b.weight - a.weight).slice(0, MAX_EDGES);
   for await (const row of graph(collections.files, { ...options, level: "domain" })) {
     total++;
     if (!periods.has(row.period)) periods.set(row.period, periods.size);
-    if (rows.push(row) === 2 * MOST_EDGES) rows = heaviest();
+    if (rows.push(row) === 2 * MAX_EDGES) rows = heaviest();
   }
   const nodes = new Map<string, number>();
   const edges: LinkGraph["edges"] = [];
-  const placeOf = (node: string): number => nodes.get(node) ?? nodes.set(node, nodes.size).size - 1;
+  const indexOf = (node: string): number => nodes.get(node) ?? nodes.set(node, nodes.size).size - 1;
   for (const { period, source, target, kind, weight } of heaviest()) {
-    if (nodes.size + Number(!nodes.has(source)) + Number(!nodes.has(target)) > MOST_NODES) continue;
-    edges.push([periods.get(period) ?? 0, placeOf(source), placeOf(target), kind === "embed" ? 1 : 0, weight]);
+    if (nodes.size + Number(!nodes.has(source)) + Number(!nodes.has(target)) > MAX_NODES) continue;
+    edges.push([periods.get(period) ?? 0, indexOf(source), indexOf(target), kind === "embed" ? 1 : 0, weight]);
   }
   return {
     by: options.by,

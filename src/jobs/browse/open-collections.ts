@@ -17,6 +17,8 @@ import { type SelectorThreads, selectorThreads } from "./selector-threads.js";
 
 const NOTICE_EVERY = 5000;
 
+const FAILURES_SHOWN = 20;
+
 export interface BrowsedPath {
   /** As the user gave it. */
   name: string;
@@ -63,8 +65,8 @@ function catalogSource(sources: BrowsedPath[], files: string[]): CatalogSource {
   }
   if (!only.isFolder) return { base: dirname(only.path), paths: [only.path], files: () => files };
   // A collection's own catalog would first repair unfinished files, which a seal may cover as they are.
-  const untouchable = only.sealed && unfinishedWarcs(only.path).length > 0;
-  return { base: only.path, paths: untouchable ? [only.path] : undefined, files: () => files };
+  const mustStayAsIs = only.sealed && unfinishedWarcs(only.path).length > 0;
+  return { base: only.path, paths: mustStayAsIs ? [only.path] : undefined, files: () => files };
 }
 
 /** Indexes what is new. The index goes into a collection's working state, and for anything else into the cache. */
@@ -87,9 +89,9 @@ export async function openForBrowsing(names: readonly string[], options: JobOpti
   try {
     const failures = [...unread, ...damageIn(catalog, (name) => catalog.pathOf(name))];
     requireArchiveFiles(catalog, names.join(", "), failures);
-    const held = catalog.archiveFiles().map((name) => catalog.pathOf(name));
+    const archiveFiles = catalog.archiveFiles().map((name) => catalog.pathOf(name));
     for (const { name, path } of sources) {
-      if (held.some((file) => !/^\.\.([/\\]|$)/.test(relative(path, file)))) continue;
+      if (archiveFiles.some((file) => !/^\.\.([/\\]|$)/.test(relative(path, file)))) continue;
       throw new UsageError(`${name} holds no WARC, ARC or WACZ data. Name a folder or file that does.`);
     }
     for (const failure of failures) onFailure?.(failure);
@@ -100,14 +102,12 @@ export async function openForBrowsing(names: readonly string[], options: JobOpti
       urls.close();
       catalog.close();
     };
-    return { sources, files: held, failures, catalog, urls, selectors, close };
+    return { sources, files: archiveFiles, failures, catalog, urls, selectors, close };
   } catch (error) {
     catalog.close();
     throw storageError(dirname(catalog.path), error);
   }
 }
-
-const FAILURES_SHOWN = 20;
 
 export interface Overview extends CaptureTotals {
   sources: BrowsedPath[];
@@ -117,7 +117,7 @@ export interface Overview extends CaptureTotals {
   damage: string[];
 }
 
-/** What the collections come to. It reads no capture, so it is instant at any size. */
+/** The totals of the collections. It reads no capture, so it is instant at any size. */
 export function overview({ sources, files, failures, urls }: OpenCollections): Overview {
   const damage = failures.slice(0, FAILURES_SHOWN).map(({ error }) => error.message);
   return { ...urls.totals, sources, files: files.length, damaged: failures.length, damage };
@@ -131,9 +131,9 @@ export function captureCounts({ urls }: OpenCollections, by: string): Rows<Recor
   });
 }
 
-/** The period that was asked for, or else one that suits the collections' span of time. */
-export function periodFor({ urls }: OpenCollections, asked: string | null): By {
+/** The period that was requested, or else one that suits the collections' span of time. */
+export function periodFor({ urls }: OpenCollections, requested: string | null): By {
   const days = urls.totals.by.day;
   const span = (Date.parse(days.at(-1)?.[0] ?? "") - Date.parse(days[0]?.[0] ?? "")) / DAY;
-  return oneOf("by", asked ?? (span > 4 * 365 ? "year" : span > 45 ? "month" : "day"), ["year", "month", "day"]);
+  return oneOf("by", requested ?? (span > 4 * 365 ? "year" : span > 45 ? "month" : "day"), ["year", "month", "day"]);
 }

@@ -17,8 +17,8 @@ import type { OpenCollections } from "./open-collections.js";
 
 const PAGE = 50;
 /** How far the results can be paged. The download has them all. */
-const DEEPEST = 5000;
-const MOST_WORDS = 20;
+const MAX_LISTED = 5000;
+const MAX_WORDS = 20;
 
 export interface UrlQuery {
   /** Words that are all in the URL, in any letter case. */
@@ -69,7 +69,7 @@ const COLUMNS: Column[] = [
 function filterOf({ q = "", host, type, status, from, to }: UrlQuery): CaptureFilter {
   const day = (instant: number): number => Number(toTimestamp(instant).slice(0, 8));
   const words = q.split(/\s+/).map(withoutFragment);
-  if (words.length > MOST_WORDS) throw new UsageError(`Search for at most ${MOST_WORDS} words.`);
+  if (words.length > MAX_WORDS) throw new UsageError(`Search for at most ${MAX_WORDS} words.`);
   const wantedStatus = status === "unknown" ? 0 : Number(status);
   return {
     words,
@@ -121,8 +121,8 @@ export async function search(
   skip = 0,
   signal?: AbortSignal,
 ): Promise<SearchResults> {
-  if (!(Number.isInteger(skip) && skip >= 0 && skip < DEEPEST)) {
-    throw new UsageError(`Only the first ${DEEPEST} URLs are listed. Narrow the search, or download them all.`);
+  if (!(Number.isInteger(skip) && skip >= 0 && skip < MAX_LISTED)) {
+    throw new UsageError(`Only the first ${MAX_LISTED} URLs are listed. Narrow the search, or download them all.`);
   }
   const isPage = collections.urls.types.map(mayBePage);
   const rank = (hit: UrlHit): number => hit.captures + (isPage[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0);
@@ -147,7 +147,7 @@ export async function search(
     captures,
     rows: best.slice(skip).map(rowMaker(collections)),
     previous: skip > 0 ? Math.max(skip - PAGE, 0) : undefined,
-    next: end < Math.min(urls, DEEPEST) ? end : undefined,
+    next: end < Math.min(urls, MAX_LISTED) ? end : undefined,
   };
 }
 

@@ -12,7 +12,7 @@ const SEMANTIC_ATTRIBUTES = ["itemprop", "data-testid", "property", "rel", "name
 const LANDMARKS = /^(h1|article|main|time|address|figcaption|figure|blockquote|header|footer|nav|aside|table)$/;
 /** Names that a build tool or a database made up, which the next page won't have. */
 const GENERATED = /\d{2}|\d[a-z]+\d|^(css|sc|jsx|svelte|ember)-|(_|^)(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{5,}$/i;
-/** Names for a look or a passing state, not for a meaning. */
+/** Names for a look or a temporary state, not for a meaning. */
 const COSMETIC =
   /^(is-|has-|js-|col-|(m|p)[trblxy]?-\d|[wh]-|(text|font|bg)-(xs|sm|md|lg|\d?xl|bold|left|right|center|white|black))|^(active|current|selected|first|last|odd|even|left|right|center|bold|clear(fix)?|row|flex|grid)$/i;
 const VALUE_ATTRIBUTES: Record<string, string> = { a: "href", img: "src", time: "datetime" };
@@ -40,7 +40,7 @@ const parentOf = ({ parentNode }: Element): Element | undefined =>
   parentNode && isElement(parentNode) ? parentNode : undefined;
 const tagOf = ({ tagName }: Element): string => (SIMPLE.test(tagName) ? tagName.toLowerCase() : "*");
 
-/** Ways to name the element by itself. */
+/** Selectors that look at the element alone, not at its ancestors. */
 function namesOf(element: Element): Candidate[] {
   const tag = tagOf(element);
   const sturdy = (attribute: string): string[] =>
@@ -121,7 +121,7 @@ export async function suggest(page: Document, pick: PickedElement): Promise<Sugg
       if (suggestion.matches === 1) unique.push(suggestion);
       else if (cost < 20 && shared.every(({ matches }) => matches > suggestion.matches)) shared.push(suggestion);
     }
-    // Whoever picks one paragraph of a text, or one card of a list, means them all.
+    // A user who picks one paragraph of a text, or one card of a list, usually wants them all.
     const positional = /:nth-/.test(unique[0]?.selector ?? "");
     const meansAll = pick.container || (positional && /^(p|li)$/.test(element.tagName));
     const groups = pick.container ? shared.slice(0, 2) : shared.reverse().slice(0, 2);

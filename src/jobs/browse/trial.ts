@@ -1,3 +1,4 @@
+// The selector builder's preview: a scrape tried on a sample of the pages, and the command that runs it on all.
 import { keyRanges } from "../../collection/catalog-archive.js";
 import {
   type CaptureFilter,
@@ -20,7 +21,11 @@ import type { Verdict } from "../scrape/work.js";
 import { asPage, type CaptureRef, openCapture } from "./captures.js";
 import type { OpenCollections } from "./open-collections.js";
 
-/** A scrape in the making. */
+const SAMPLE = 200;
+/** How much of a page's rows and values the screen gets. The download has them whole. */
+const [ROWS_SHOWN, CHARACTERS_SHOWN] = [5, 300];
+
+/** A scrape that the user is still building. */
 export interface ScrapeDraft {
   /** As `-f` takes them: `title=h1`. */
   fields: string[];
@@ -36,7 +41,7 @@ export function scopeOf(text: string): ScrapeDraft["scope"] {
 }
 
 /** What `scrape --recipe` reads. It names no input, so it serves for other collections and for live pages too. */
-export function recipeOf({ fields, each, optional }: ScrapeDraft): FieldOptions & { version: 1 } {
+function recipeOf({ fields, each, optional }: ScrapeDraft): FieldOptions & { version: 1 } {
   return {
     version: 1,
     fields: parseFields(fields),
@@ -66,7 +71,7 @@ function listingOf({ sources, urls }: OpenCollections, { scope, url }: ScrapeDra
 }
 
 /** The command that scrapes all pages in scope. `otherTypes` are those in scope besides HTML; one may be empty. */
-export function commandOf(collections: OpenCollections, draft: ScrapeDraft, otherTypes: string[]): string {
+function commandOf(collections: OpenCollections, draft: ScrapeDraft, otherTypes: string[]): string {
   const scrape = (inputs: string[]): string =>
     commandLine([
       ...["scrape", ...inputs],
@@ -82,10 +87,6 @@ export function commandOf(collections: OpenCollections, draft: ScrapeDraft, othe
   const pages = commandLine(["mementos", ...listingOf(collections, draft), "--mime", types]);
   return `${pages} | ${scrape(["-"])}`;
 }
-
-const SAMPLE = 200;
-/** How much of a page's rows and values the screen gets. The download has them whole. */
-const [ROWS_SHOWN, CHARACTERS_SHOWN] = [5, 300];
 
 /** What `scrape` makes of one capture. */
 export interface TriedPage {
@@ -177,7 +178,7 @@ async function* tryOn(
   }
 }
 
-/** With every field required, the verdict on a page names each one that didn't match. */
+/** With every field required, `scrape`'s note on a page names each one that didn't match. */
 const strictPlan = (draft: ScrapeDraft): Promise<ScrapePlan> => planOf({ ...recipeOf(draft), optional: [] });
 
 function shortened(page: TriedPage): TriedPage {

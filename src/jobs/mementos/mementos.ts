@@ -28,7 +28,7 @@ export type MementoRow = {
   memento: string;
 };
 
-const COLUMNS: Column[] = [
+export const MEMENTO_COLUMNS: Column[] = [
   { name: "url" },
   { name: "date" },
   { name: "status", type: "integer" },
@@ -53,7 +53,7 @@ function mimeTest(types: string[]): (mime: string) => boolean {
     types.some((type) => [mime, mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));
 }
 
-function rowOf({ url, timestamp, status, mime, digest, archive }: Memento): MementoRow {
+export function mementoRow({ url, timestamp, status, mime, digest, archive }: Memento): MementoRow {
   const date = isoDate(parsePeriod(timestamp).start);
   const memento = mementoUri(archive, timestamp, url);
   return { url, date, status: status ?? null, mime: mime || null, digest: digest || null, memento };
@@ -69,10 +69,10 @@ export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<Meme
     return {
       name: "mementos",
       want: "listings",
-      columns: COLUMNS,
+      columns: MEMENTO_COLUMNS,
       fixed: { status, mime, changed },
       choice: { changed, wanted: (memento) => hasStatus(memento.status) && hasMime(memento.mime) },
-      engine: () => listedEngine((memento) => ({ batches: [batchOf([rowOf(memento)], COLUMNS)] })),
+      engine: () => listedEngine((memento) => ({ batches: [batchOf([mementoRow(memento)], MEMENTO_COLUMNS)] })),
     };
   });
 }

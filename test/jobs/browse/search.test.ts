@@ -1,5 +1,5 @@
-import { existsSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { index } from "backtrawl";
 import { expect, test } from "vitest";
 import { csv, pick } from "../../support/command.js";
@@ -52,7 +52,8 @@ test("the totals and every kind of search agree with the captures themselves, ac
     listed.push(...pick(found.rows, "url"));
     skip = found.next;
   }
-  expect([listed.length, new Set(listed).size]).toEqual([111, 111]);
+  expect(listed).toHaveLength(111);
+  expect(new Set(listed).size).toBe(111);
 });
 
 test("a word is found in a percent-encoded URL, and stands for nothing but itself", async () => {
@@ -79,16 +80,19 @@ test("index makes the URL index, which is built again only when it is damaged or
   const folder = sample();
   for await (const _ of index(folder));
   const path = join(folder, ".backtrawl/urls-1.bin");
-  expect(existsSync(path)).toBe(true);
+  expect(readdirSync(dirname(path))).toContain("urls-1.bin");
   async function look() {
     const notices = [];
     const { api, close } = await served(folder, { onNotice: (text) => notices.push(text) });
-    return [(await api("search").finally(close)).captures, notices.length > 0];
+    return { captures: (await api("search").finally(close)).captures, indexed: notices.length > 0 };
   }
   await look();
-  expect(await look()).toEqual([310, false]);
+  expect(await look()).toEqual({ captures: 310, indexed: false });
   truncateSync(path, statSync(path).size - 9);
-  expect(await look()).toEqual([310, true]);
+  expect(await look()).toEqual({ captures: 310, indexed: true });
+  const leftByKill = ".urls-1.bin.4711.partial";
+  writeFileSync(join(dirname(path), leftByKill), "half");
   writeFileSync(join(folder, "more.warc.gz"), warcGz([{ url: "https://a.example/" }]));
-  expect(await look()).toEqual([311, true]);
+  expect(await look()).toEqual({ captures: 311, indexed: true });
+  expect(readdirSync(dirname(path))).not.toContain(leftByKill);
 });

@@ -67,7 +67,8 @@ test("the preview has the values that scrape gives", async () => {
 
 test("of many captures, a sample from the first day to the last is tried", async () => {
   const { total, pages } = await (await served(sample())).api("trial", { field: "title=h1" });
-  expect([total, pages.length]).toEqual([297, 200]);
+  expect(total).toBe(297);
+  expect(pages).toHaveLength(200);
   expect([pages[0].date, pages[199].date].map((date) => date.slice(0, 10))).toEqual(["2020-09-01", "2020-12-31"]);
 });
 
