@@ -129,7 +129,7 @@ const EAGER_USES = 20;
 const EAGER_FILES = 200;
 
 /**
- * Indexes a folder or file, and returns a function that gives its catalog, brought up to date if the files have changed.
+ * Indexes a folder or file, and returns a function that gives its catalog, updated if the files have changed.
  * Each damaged record and unreadable file is reported once, whenever it was found.
  */
 export async function watchCatalog(

@@ -126,7 +126,7 @@ function byReference(catalog: Catalog, entry: CatalogEntry, reference: RevisitRe
   return reference.notModified && !id ? unmodifiedSince(catalog, entry) : undefined;
 }
 
-/** A "not modified" response that names no record stands for the URL's last page before it, unless their tags differ. */
+/** A "not modified" response that names no record stands for the URL's previous page, unless their ETags differ. */
 function unmodifiedSince(catalog: Catalog, { key, timestamp, url, etag }: CatalogEntry): FiledEntry | undefined {
   const clauses = `key = ?1 AND timestamp <= ?2 AND (timestamp < ?2 OR refers IS NULL) AND url = ?3
     AND status BETWEEN 200 AND 299 AND coalesce(etag = ?4, TRUE) ORDER BY timestamp DESC, ${BY_PLACE}`;

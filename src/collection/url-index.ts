@@ -11,15 +11,15 @@ import { mementosIn } from "./catalog-archive.js";
 // a million. This file beside it holds the totals, and the URLs in blocks that a search can run through at the speed
 // of memory. It is the blocks, then `UrlIndexContents` as JSON, then that JSON's length in 4 bytes.
 //
-// SQLite's FTS5 with trigrams is slower at this. For a million URLs it adds 10 s of CPU time to indexing, where this
-// file adds 2 s, and takes 330 MB, not 220. It finds a rare word sooner (15 ms against 105), but a word that is in
-// every URL takes 235 to 345 ms against 175 at most, and that is before the URLs are ranked.
+// SQLite's FTS5 with trigrams costs more. For a million URLs it adds 10 s of CPU time to indexing and takes 330 MB,
+// where this file adds 2 s and takes 220 MB. FTS5 finds a rare word sooner (15 ms against 105), but for a word that is
+// in every URL it needs 235 to 345 ms before any ranking, against 175 ms at most with ranking.
 
 /** Part of the file's name. The file can be rebuilt, so a release with another layout makes its own. */
 const URL_INDEX_VERSION = 1;
 const URLS_PER_BLOCK = 4096;
 
-/** The numbers kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and index in `types`. */
+/** Kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and index in `types`. */
 export const NUMBERS_PER_CAPTURE = 5;
 
 type ByteSpan = [start: number, length: number];
@@ -46,7 +46,7 @@ interface UrlIndexContents {
 }
 
 export interface UrlIndex extends UrlIndexContents {
-  /** The bytes are valid only until the next call, since fresh memory for each block would double the time of a search. */
+  /** The bytes are valid until the next call, since fresh memory for each block would double the time of a search. */
   read(span: ByteSpan): Buffer;
   close(): void;
 }

@@ -74,7 +74,7 @@ function wantedLines(
   return words.every((word) => narrow(marks, text, ends, word)) ? marks : undefined;
 }
 
-/** Visits the captures that pass, in the order of their keys. It pauses after each block, for the caller to catch up. */
+/** Visits the captures that pass, in the order of their keys. It yields after each block of the index. */
 export async function* visitCaptures(
   index: UrlIndex,
   filter: CaptureFilter,

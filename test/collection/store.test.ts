@@ -198,8 +198,9 @@ test("the cache drops its oldest files, never a live writer's, and a run that ou
   await idle.keep(memento(HOME), "idle");
   for (const n of times(60)) await cache.keep(memento(HOME + n, randomBytes(10_000)), `asked ${n}`);
   await cache.close();
-  const found = await Promise.all(["idle", "asked 0", "asked 59"].map((asked) => cache.recall(asked)));
-  expect(found.map(Boolean)).toEqual([true, false, true]);
+  expect(await cache.recall("idle")).toBeDefined();
+  expect(await cache.recall("asked 0")).toBeUndefined();
+  expect(await cache.recall("asked 59")).toBeDefined();
   expect(notices).toEqual([expect.stringContaining("outgrown the cache")]);
   const size = (await filesUnder(cacheAt())).reduce((sum, file) => sum + statSync(file).size, 0);
   expect(size).toBeLessThan(200_000);
