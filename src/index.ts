@@ -1,12 +1,10 @@
-import "./cluster/register-queues.js";
-
 export { type WorkerOptions, worker } from "./cluster/worker.js";
 export { calendarSvg, calendarText } from "./formats/charts/calendar.js";
 export { platformsSvg } from "./formats/charts/platforms-svg.js";
 export * from "./jobs/index.js";
-export type { WaybackOptions } from "./jobs/wayback-fetch/choices.js";
 export type { HistoryOptions } from "./jobs/wayback-fetch/history.js";
-export type { WaybackInit } from "./jobs/wayback-fetch/request.js";
+export type { WaybackOptions } from "./jobs/wayback-fetch/options.js";
+export type { WaybackInit } from "./jobs/wayback-fetch/platform-fetch.js";
 export type { WaybackResponse } from "./jobs/wayback-fetch/response.js";
 export {
   createWaybackFetch,

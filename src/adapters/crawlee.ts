@@ -10,14 +10,14 @@ import {
   type ResponseTypes,
   type StreamingHttpResponse,
 } from "@crawlee/core";
-import { type Answer, answer, type Client } from "../jobs/wayback-fetch/answer.js";
-import { choose, type WaybackOptions } from "../jobs/wayback-fetch/choices.js";
+import { type Client, type ClientResult, readThrough } from "../jobs/wayback-fetch/client.js";
 import { earlierOf } from "../jobs/wayback-fetch/history.js";
+import { settingsFor, type WaybackOptions } from "../jobs/wayback-fetch/options.js";
 import { mementoHeaders, type Provenance } from "../jobs/wayback-fetch/response.js";
 import { type Capture, isHtml } from "../model/capture.js";
 import { withoutFragment } from "../model/urls.js";
 import { settingsOf } from "../run/settings.js";
-import { askOf, noteCookies } from "./crawlee/cookies.js";
+import { fetchRequestOf, noteCookies } from "./crawlee/cookies.js";
 import { faultIn, guarded } from "./crawlee/got.js";
 
 /** The capture that stood in for a page. */
@@ -31,14 +31,14 @@ export interface CrawledMemento extends Pick<Provenance, "readFrom" | "earlier">
 export type WaybackUserData = Pick<WaybackOptions, "mode" | "at" | "within">;
 
 /** What the hook tells the client, which Crawlee gives no sight of the `Request`. */
-interface Visit {
+interface RequestNotes {
   own: WaybackUserData | undefined;
   memento?: CrawledMemento;
 }
 
-type Head = Pick<HttpResponse, "statusCode" | "headers">;
+type ResponseHead = Pick<HttpResponse, "statusCode" | "headers">;
 
-const visits = new WeakMap<object, Visit>();
+const notesByRequest = new WeakMap<object, RequestNotes>();
 
 /** Seconds added to Crawlee's navigation timeout, which would otherwise end just as the archive's turn begins. */
 const ARCHIVE_ALLOWANCE = 600;
@@ -73,7 +73,7 @@ export class WaybackHttpClient implements BaseHttpClient {
     private readonly options: WaybackOptions = {},
     private readonly site: BaseHttpClient = new GotScrapingHttpClient(),
   ) {
-    choose({}, options);
+    settingsFor({}, options);
     settingsOf(options);
   }
 
@@ -108,31 +108,35 @@ export class WaybackHttpClient implements BaseHttpClient {
     return { ...headOf(found.memento, request), request, ok: true, rawBody, body };
   }
 
-  async #answer<T extends Head, Type extends keyof ResponseTypes>(
+  async #answer<T extends ResponseHead, Type extends keyof ResponseTypes>(
     { wayback, ...request }: HttpRequest<Type>,
     site: Pick<Client<T>, "discard"> & { send(request: HttpRequest<Type>): Promise<T> },
-  ): Promise<Answer<T>> {
-    const visit = wayback as Visit | undefined;
-    const choices = choose(this.options, visit?.own);
-    const requested = askOf(request as HttpRequest<Type>);
-    const found = await answer<T>(requested, choices, {
-      async send() {
-        const response = await site.send(guarded(request as HttpRequest<Type>));
-        noteCookies(request as HttpRequest<Type>, response.headers);
-        return response;
+  ): Promise<ClientResult<T>> {
+    const notes = wayback as RequestNotes | undefined;
+    const settings = settingsFor(this.options, notes?.own);
+    const requested = fetchRequestOf(request as HttpRequest<Type>);
+    const found = await readThrough<T>(
+      {
+        async send() {
+          const response = await site.send(guarded(request as HttpRequest<Type>));
+          noteCookies(request as HttpRequest<Type>, response.headers);
+          return response;
+        },
+        describe: ({ statusCode, headers }) => ({
+          status: statusCode,
+          headers: { "retry-after": headers["retry-after"]?.toString(), date: headers.date?.toString() },
+        }),
+        discard: site.discard,
+        faultIn,
       },
-      describe: ({ statusCode, headers }) => ({
-        status: statusCode,
-        headers: { "retry-after": headers["retry-after"]?.toString(), date: headers.date?.toString() },
-      }),
-      discard: site.discard,
-      faultIn,
-    });
+      requested,
+      settings,
+    );
     if (!found.memento) return found;
     if (found.failed) site.discard(found.failed);
     const { date: timestamp, readFrom } = found.memento;
-    const earlier = earlierOf(requested, choices.options, found.memento);
-    if (visit) visit.memento = { timestamp, readFrom, earlier, originalStatus: found.failed?.statusCode };
+    const earlier = earlierOf(requested, settings.options, found.memento);
+    if (notes) notes.memento = { timestamp, readFrom, earlier, originalStatus: found.failed?.statusCode };
     return found;
   }
 }
@@ -151,9 +155,9 @@ export function withWayback<T>(crawler: T, options: WaybackOptions = {}): T {
   const { httpClient, navigationTimeoutSecs = 30, preNavigationHooks = [] } = crawler as CrawlerOptions;
   function tellClient({ request }: { request: Request }, sent: Record<string, unknown>): void {
     const given = request.userData.wayback;
-    const visit = { own: typeof given === "string" ? { mode: given } : given };
-    visits.set(request, visit);
-    sent.wayback = visit;
+    const notes = { own: typeof given === "string" ? { mode: given } : given };
+    notesByRequest.set(request, notes);
+    sent.wayback = notes;
     sent.timeout ??= { request: (options.timeout ?? navigationTimeoutSecs) * 1000 };
   }
   return {
@@ -166,4 +170,4 @@ export function withWayback<T>(crawler: T, options: WaybackOptions = {}): T {
 
 /** In a request handler, the memento that answered the request. Undefined when the site did. */
 export const mementoOf = (request: Pick<Request, "uniqueKey">): CrawledMemento | undefined =>
-  visits.get(request)?.memento;
+  notesByRequest.get(request)?.memento;

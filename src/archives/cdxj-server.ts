@@ -3,8 +3,9 @@ import { Readable } from "node:stream";
 import type { MementoQuery } from "../model/archive.js";
 import { BacktrawlError, LimitError } from "../model/errors.js";
 import type { Fetcher, FetchResponse } from "../net/fetcher.js";
+import type { Verdict } from "../net/retry.js";
 import { backwards, type IndexLine, looksCut } from "./index-lines.js";
-import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "./responses.js";
+import { askable, blockedError, refusal, saysBlocked, textOf, verdictOn } from "./responses.js";
 
 /** Without a limit of ours, pywb stops at 100,000 lines and doesn't say so. */
 const NO_LIMIT = "1000000000";

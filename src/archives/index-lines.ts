@@ -1,4 +1,4 @@
-import type { Memento, MementoQuery } from "../model/archive.js";
+import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
 import { mediaType } from "../model/capture.js";
 import { fromTimestamp } from "../model/dates.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
@@ -76,14 +76,16 @@ export function toMemento(line: IndexLine, archive: string): Memento | undefined
   const href = JUNK_URL.test(url) ? undefined : webUrl(url)?.href;
   const timestamp = mended(line.timestamp ?? "");
   if (!key || !href || !/^\d{14}$/.test(timestamp) || !fromTimestamp(timestamp)) return undefined;
+  const page = withoutFragment(href);
   return {
     key,
-    url: withoutFragment(href),
+    url: page,
     timestamp,
     status: /^[1-9]\d\d$/.test(status) ? Number(status) : undefined,
     mime: mime === "-" || mime === "unk" ? "" : mediaType(mime),
     digest: digest === "-" ? "" : digest.replace(/^sha1:/, ""),
     archive,
+    uri: mementoUri(archive, timestamp, page),
   };
 }
 

@@ -1,8 +1,56 @@
-import { withoutCredentials } from "../model/urls.js";
+// The kinds of archive that backtrawl reads.
 
-/** What stands before the timestamp in the addresses of the Wayback Machine's mementos. */
-export const WAYBACK = "https://web.archive.org/web";
+import { existsSync } from "node:fs";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { Archive } from "../model/archive.js";
+import { UsageError } from "../model/errors.js";
+import { webUrl, withoutCredentials } from "../model/urls.js";
+import type { ArchiveNetOptions } from "../net/stack.js";
+import { commonCrawlAddress, isCommonCrawl, isLocal, isWayback, WAYBACK } from "./addresses.js";
+import type { LocalArchiveOptions } from "./local.js";
 
-/** The same for Common Crawl, whose index lies there too. */
-export const commonCrawlAddress = (): string =>
-  withoutCredentials(process.env.BACKTRAWL_COMMONCRAWL_INDEX || "https://index.commoncrawl.org").replace(/\/+$/, "");
+export type OpenArchiveOptions = ArchiveNetOptions & LocalArchiveOptions;
+
+interface ArchiveKind {
+  /** Whether the archive at this address is of this kind. */
+  serves(address: string): boolean;
+  open(address: string, options: OpenArchiveOptions): Promise<Archive>;
+}
+
+/** An address is of the first kind that serves it. A kind's code loads when it is first used. */
+const KINDS: ArchiveKind[] = [
+  {
+    serves: isLocal,
+    open: async (at, options) => (await import("./local.js")).localArchive(fileURLToPath(at), options),
+  },
+  {
+    serves: isCommonCrawl,
+    open: async (_, options) => (await import("./commoncrawl/archive.js")).commonCrawlArchive(options),
+  },
+  {
+    serves: isWayback,
+    open: async (at, options) => (await import("./wayback/archive.js")).waybackArchive(at, options),
+  },
+  { serves: () => true, open: async (at, options) => (await import("./pywb.js")).pywbArchive(at, options) },
+];
+
+export const openArchive = (address: string, options: OpenArchiveOptions): Promise<Archive> =>
+  (KINDS.find(({ serves }) => serves(address)) as ArchiveKind).open(address, options);
+
+/** What stands before the timestamp in the addresses of the named archive's mementos. */
+export function archiveAddress(name: string): string {
+  if (name.toLowerCase() === "wayback" || /^(https?:\/\/)?(web|wayback)\.archive\.org(\/web)?\/?$/i.test(name)) {
+    return WAYBACK;
+  }
+  if (name.toLowerCase() === "commoncrawl") return commonCrawlAddress();
+  const url = webUrl(name);
+  if (url && withoutCredentials(url.href) !== url.href) {
+    throw new UsageError("--archive can't hold a password, since its address is written into every row.");
+  }
+  if (url) return url.href.replace(/\/+$/, "");
+  const path = name.startsWith("file:") ? fileURLToPath(name) : name;
+  if (existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
+  throw new UsageError(
+    `--archive "${name}" is no file or folder. Give one, an http(s) address, wayback or commoncrawl.`,
+  );
+}

@@ -3,17 +3,18 @@ import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
 import { NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
-import { archiveFetcher } from "../net/archive-fetcher.js";
+import type { NetOptions } from "../net/fetcher.js";
+import { archiveFetcher } from "../net/stack.js";
 import { digestFilter, judgeCdxj, searchCdxj } from "./cdxj-server.js";
 import { type IndexLine, mementoPages, toMemento } from "./index-lines.js";
-import { type ReplayOptions, replay } from "./replay.js";
+import { replay } from "./replay.js";
 import { resolveRevisits } from "./revisits.js";
 
 /** In original form, pywb passes the site's headers on as they were, and adds these. */
 const ADDED = /^(memento-datetime|link|content-location|content-security-policy|connection|keep-alive)$/;
 
 /** A collection on a pywb server, named by what stands before the timestamp in its mementos' addresses. */
-export function pywbArchive(given: string, options: ReplayOptions): Archive {
+export function pywbArchive(given: string, options: NetOptions): Archive {
   const endpoint = given.replace(/\/+$/, "");
   const address = withoutCredentials(endpoint);
   const read = (line: IndexLine): Memento | undefined => toMemento(line, address);

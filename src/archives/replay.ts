@@ -3,39 +3,21 @@ import type { Capture, HeaderFields } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
-import { archiveFetcher } from "../net/archive-fetcher.js";
-import type { Fetcher, FetchResponse, NetOptions } from "../net/fetcher.js";
-import { stall } from "../net/timeout.js";
-import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "./responses.js";
+import type { FetchResponse, NetOptions } from "../net/fetcher.js";
+import type { Verdict } from "../net/retry.js";
+import { archiveFetcher } from "../net/stack.js";
+import { askable, blockedError, refusal, saysBlocked, textOf, verdictOn } from "./responses.js";
 
 const MAX_HOPS = 10;
 const ORIGINAL_HEADER = "x-archive-orig-";
-
-export interface ReplayOptions extends NetOptions {
-  /** Lets a memento take any time for as long as it keeps arriving. `timeout` then counts silence. */
-  downloads?: boolean;
-}
-
-function mementoFetcher(endpoint: string, options: ReplayOptions): Fetcher {
-  const archive = withoutCredentials(endpoint);
-  const { downloads, timeout = 120 } = options;
-  const net = downloads ? { ...options, timeout: Infinity } : options;
-  const fetch = archiveFetcher(endpoint, "memento", net, (response) => judge(archive, response));
-  // The opening includes the retries, and the first megabytes, which are held back for their sake.
-  return downloads ? stall(timeout, 3 * timeout)(fetch) : fetch;
-}
 
 /**
  * Opens mementos at `<endpoint>/<timestamp>id_/<url>`, as the Wayback Machine and pywb serve them.
  * `isSites` says which headers without the `x-archive-orig-` prefix are the site's own.
  */
-export function replay(
-  endpoint: string,
-  options: ReplayOptions,
-  isSites: (header: string) => boolean,
-): Archive["open"] {
+export function replay(endpoint: string, options: NetOptions, isSites: (header: string) => boolean): Archive["open"] {
   const archive = withoutCredentials(endpoint);
-  const fetch = mementoFetcher(endpoint, options);
+  const fetch = archiveFetcher(endpoint, "memento", options, (response) => judge(archive, response));
   return async (given, timestamp, signal) => {
     const url = await askable(archive, given);
     const seen = new Set<string>();

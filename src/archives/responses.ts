@@ -3,8 +3,7 @@ import { BacktrawlError, BlockedError } from "../model/errors.js";
 import { withoutCredentials, withoutFragment } from "../model/urls.js";
 import type { FetchResponse } from "../net/fetcher.js";
 import { refusePrivate } from "../net/privacy.js";
-
-export type Verdict = "final" | "retry" | "slow-down";
+import type { Verdict } from "../net/retry.js";
 
 const BLOCKED = /(Administrative|Robot)AccessControlException|has been excluded from the Wayback Machine/;
 

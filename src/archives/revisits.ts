@@ -1,4 +1,4 @@
-import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
+import type { Memento, MementoQuery } from "../model/archive.js";
 import { type Capture, isSuccess, mediaType } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { ArchiveDownError, BacktrawlError, RateLimitedError } from "../model/errors.js";
@@ -99,7 +99,7 @@ async function lookUp(revisits: Memento[], query: MementoQuery, lookups: Lookups
 /** Asks replay for a memento's status and type. Gives undefined where that is worth asking again. */
 function replayer({ open }: Lookups, query: MementoQuery): (memento: Memento) => Promise<Original | undefined> {
   let failures = 0;
-  return async ({ archive, timestamp, url }) => {
+  return async ({ uri, timestamp, url }) => {
     try {
       const capture = await open?.(url, timestamp, query.signal);
       capture?.discard?.();
@@ -112,7 +112,7 @@ function replayer({ open }: Lookups, query: MementoQuery): (memento: Memento) =>
       if (error.passing) {
         // An archive that has lost one original fails on it for ever, which must not end every listing there.
         if (++failures === FAILURES_IN_A_ROW) throw error;
-        query.onOddLine?.(`${mementoUri(archive, timestamp, url)} has no status and can't be replayed`);
+        query.onOddLine?.(`${uri} has no status and can't be replayed`);
         return undefined;
       }
     }

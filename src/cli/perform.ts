@@ -36,7 +36,6 @@ async function prepare(
   { work, tuning }: JobDescription,
   { queue, queueFolder, output }: ParsedFlags,
 ): Promise<ParsedFlags> {
-  if (queue !== undefined) await import("../cluster/register-queues.js");
   const queued = work && queue !== undefined;
   // With a queue, this process only moves the workers' rows.
   const wanted = queued ? "bytes" : tuning;

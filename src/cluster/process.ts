@@ -6,33 +6,31 @@ import { hostname } from "node:os";
 import { isAbsolute } from "node:path";
 import { deserialize } from "node:v8";
 import type { SandboxedJob } from "bullmq";
+import { jobNamed } from "../jobs/descriptions.js";
 import { BacktrawlError, codeOf, messageOf, StorageError, UsageError } from "../model/errors.js";
 import { plainError } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
 import type { RateLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
+import { type JobFile, type JobOutcome, jobPath, resultPath, type Ticket, writeItems } from "../run/queue/job-files.js";
+import type { QueueTask, TaskName } from "../run/queue/task.js";
 import { tune } from "../run/tuning.js";
-import { type Order, type Outcome, orderPath, resultPath, type Ticket, writeItems } from "./job-files.js";
-import type { Kind } from "./kind.js";
-import { KINDS } from "./kinds.js";
 import { confined, rootGuard } from "./root.js";
+import { originalsTask, unitsTask } from "./units.js";
 
 /** How often a job looks whether its coordinator still wants it. */
 const WANTED_EVERY = 1000;
 
 const { address, roots }: { address: string; roots: string[] } = JSON.parse(process.env.BACKTRAWL_WORKER ?? "{}");
-tune("bytes");
 const stopping = new AbortController();
 for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stopping.abort());
-// The worker was killed, and another is about to take this job.
-process.on("disconnect", () => process.exit(1));
 
 let connected: Promise<RateLimiter> | undefined;
 let guard: { run: string; allow: (paths: string[]) => Promise<void> } | undefined;
 
 /** Jobs that read files never need Redis here. */
 function connectedLimiter(): Promise<RateLimiter> {
-  connected ??= Promise.all([import("./rate-limiter.js"), import("./redis.js")])
+  connected ??= Promise.all([import("../run/queue/rate-limiter.js"), import("../run/queue/redis.js")])
     .then(async ([{ redisLimiter }, { connect }]) => redisLimiter(await connect(address)))
     .catch((error: unknown) => {
       connected = undefined;
@@ -48,18 +46,27 @@ const limiter: RateLimiter = {
   pause: async (key, ms) => (await connectedLimiter()).pause(key, ms),
 };
 
-async function perform(job: SandboxedJob<Ticket>, order: Order, signal: AbortSignal): Promise<void> {
-  const { kind: name, data, cwd, run } = order;
-  if (!Object.hasOwn(KINDS, name)) throw new UsageError(`The worker on ${hostname()} knows no job "${name}".`);
-  const kind = (await KINDS[name as keyof typeof KINDS]()) as Kind<unknown, unknown>;
+/** Only what this machine's list of jobs names can run. The job's tuning holds until another job's replaces it. */
+async function taskNamed({ job: name, task }: TaskName): Promise<QueueTask<never, unknown>> {
+  const { work, tuning } = jobNamed(name) ?? {};
+  if (!work) throw new UsageError(`The worker on ${hostname()} knows no job "${name}".`);
+  if (tuning) tune(tuning);
+  if (task === "own") return (await import(work.href)).queueTask;
+  return task === "units" ? unitsTask(work) : originalsTask;
+}
+
+async function perform(job: SandboxedJob<Ticket>, file: JobFile, signal: AbortSignal): Promise<void> {
+  const { cwd, run } = file;
+  const data = file.data as never;
+  const task = await taskNamed(file.name);
   if (guard?.run !== run) guard = { run, allow: rootGuard(roots, cwd) };
   const { allow } = guard;
-  const paths = kind.paths(data);
+  const paths = task.paths(data);
   await allow(paths);
   // Paths stay as the user gave them, since rows and messages repeat them.
   if (paths.some((path) => !isAbsolute(path))) process.chdir(cwd);
   const tell = (message: unknown): void => void job.updateProgress({ message }).catch(() => {});
-  const items = kind.work(data, { signal, limiter, tell, allow, run, folder: job.data.folder });
+  const items = task.work(data, { signal, limiter, tell, allow, run, folder: job.data.folder });
   await writeItems(resultPath(job.data), items, signal);
 }
 
@@ -69,8 +76,8 @@ const isGone = (path: string): Promise<boolean> =>
     (error: unknown) => codeOf(error) === "ENOENT",
   );
 
-export default async function processJob(job: SandboxedJob<Ticket>, _: string, stop: AbortSignal): Promise<Outcome> {
-  const path = orderPath(job.data);
+export default async function processJob(job: SandboxedJob<Ticket>, _: string, stop: AbortSignal): Promise<JobOutcome> {
+  const path = jobPath(job.data);
   const ending = new AbortController();
   const end = (): void => ending.abort();
   const watch = setInterval(async () => (await isGone(path)) && end(), WANTED_EVERY);

@@ -1,114 +1,118 @@
-// The job that turns units into parts, with the engine of a local run.
+// The tasks of every job that reads pages: turning units into parts, with the engine of a local run.
 
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { BacktrawlError, UsageError } from "../model/errors.js";
+import { isLocal } from "../archives/addresses.js";
 import { type PlainFailure, plainError } from "../model/failures.js";
-import { openReader, type Reader } from "../read/reader.js";
-import { localEngine } from "../run/engines/local.js";
-import type { Task } from "../run/engines/page-work.js";
-import type { Engine, Part } from "../run/part.js";
-import { limiterOfShare } from "../run/shared-pace.js";
-import type { PageUnit, RangeUnit } from "../run/unit.js";
-import type { Bench } from "./kind.js";
+import { onAbort } from "../net/waiting.js";
+import { Reader } from "../read/reader.js";
+import { indexOriginals } from "../read/records.js";
+import { localEngine, type PageTask, type ParserPool, parserPool } from "../run/local-engine.js";
+import {
+  type BatchItem,
+  LINGER,
+  OriginalsNeeded,
+  type QueueTask,
+  type UnitBatch,
+  type WorkerContext,
+} from "../run/queue/task.js";
+import { limiterOfShare } from "../run/shard.js";
+import { storing } from "../storage/errors.js";
+import { lock } from "../storage/lock.js";
 
-/** The modules that a task may run, by the names that stand for them in a job. */
-export const PAGE_WORK = new Map([
-  ["links", new URL("../jobs/links/work.js", import.meta.url).href],
-  ["scrape", new URL("../jobs/scrape/work.js", import.meta.url).href],
-]);
-
-export interface UnitsJob {
-  /** Its `module` is a name in `PAGE_WORK`. */
-  task: Task;
-  /** Some ranges, or some pages, which give a part each. */
-  units: (RangeUnit | PageUnit)[];
-}
-
-/** The parts in order, and then any damage that was met in a local archive. */
-export type UnitsItem = Part | { damage: PlainFailure };
-
-/** The job can be done once the originals of revisits are indexed. */
-export class OriginalsNeeded extends BacktrawlError {}
-
-/** A run's web stays open this long after a job, so that its collection doesn't get a file for each. */
-export const LINGER = 1000;
-
-interface Opened {
+/** What a process keeps between the batches of one run. */
+interface OpenRun {
   reader: Reader;
+  pool: ParserPool;
   damage: PlainFailure[];
-  tell: Bench["tell"];
+  tell: WorkerContext["tell"];
   /** The index of originals whose files were checked. */
   allowed?: string;
-  /** Compiling selectors anew for each range would cost more than the queue does. */
-  forRanges?: Engine;
   closing?: NodeJS.Timeout;
 }
-const runs = new Map<string, Opened>();
 
-export function paths({ task: { settings }, units }: UnitsJob): string[] {
+const runs = new Map<string, OpenRun>();
+
+function openRun(task: PageTask, { limiter, tell }: WorkerContext): OpenRun {
+  const reader = new Reader({
+    ...task.settings,
+    limiter: limiterOfShare(limiter, task.settings.shard),
+    onNotice: (text) => run.tell(text),
+    onFailure: ({ input, error }) => run.damage.push({ input, error: plainError(error) }),
+  });
+  const run: OpenRun = { reader, pool: parserPool(task), damage: [], tell };
+  return run;
+}
+
+function paths({ task: { settings }, units, originals }: UnitBatch): string[] {
   const archives = units.flatMap((unit) =>
     unit.kind === "memento" ? [unit.archive] : unit.kind === "live" || unit.kind === "near" ? settings.archives : [],
   );
   return [
-    ...units.flatMap((unit) =>
-      unit.kind === "range" ? [unit.volume.path] : unit.kind === "record" ? [unit.path] : [],
-    ),
-    ...units.flatMap((unit) => ("originals" in unit && unit.originals) || []),
-    ...archives.filter((address) => address.startsWith("file:")).map((address) => fileURLToPath(address)),
-    ...(settings.collection === undefined ? [] : [settings.collection]),
+    ...units.flatMap((unit) => (unit.kind === "range" ? unit.volume.path : unit.kind === "record" ? unit.path : [])),
+    ...archives.filter(isLocal).map((address) => fileURLToPath(address)),
+    ...[originals, settings.collection].filter((path) => path !== undefined),
     ...settings.originals,
   ];
 }
 
-function open({ settings }: Task, { limiter, tell }: Bench): Opened {
-  const reader = openReader(settings, {
-    limiter: limiterOfShare(limiter, settings.shard),
-    onNotice: (text) => opened.tell(text),
-    onFailure: ({ input, error }) => opened.damage.push({ input, error: plainError(error) }),
-  });
-  const opened: Opened = { reader, damage: [], tell };
-  return opened;
-}
-
-/** The worker that built the index may have had other roots. */
-async function filesIn(originals: string): Promise<string[]> {
-  const { Catalog } = await import("../collection/catalog.js");
-  const catalog = new Catalog(originals, "");
-  try {
-    return catalog.all<{ name: string }>("SELECT name FROM files").map(({ name }) => name);
-  } finally {
-    catalog.close();
-  }
-}
-
-export async function* work({ task, units }: UnitsJob, bench: Bench): AsyncGenerator<UnitsItem> {
-  const module = PAGE_WORK.get(task.module);
-  if (!module) throw new UsageError(`Workers know no job "${task.module}".`);
-  const opened = runs.get(bench.run) ?? open(task, bench);
-  runs.set(bench.run, Object.assign(opened, { tell: bench.tell }));
-  clearTimeout(opened.closing);
-  try {
-    for (const unit of units) {
-      if (!("originals" in unit) || !unit.originals || unit.originals === opened.allowed) continue;
-      await bench.allow(await filesIn(unit.originals));
-      opened.allowed = unit.originals;
-    }
-    opened.forRanges ??= await localEngine({ ...task, module }, opened.reader);
-    const engine =
-      units[0]?.kind === "range"
-        ? opened.forRanges
-        : await localEngine({ ...task, module }, opened.reader, bench.signal);
-    for (const parts of units.map((unit) => engine.start(unit))) {
-      for await (const part of parts) {
-        if (part.needsOriginals) throw new OriginalsNeeded("The job stopped at a revisit.");
-        yield part;
+/** `module` is this machine's copy of the job's work. */
+export function unitsTask(module: URL): QueueTask<UnitBatch, BatchItem> {
+  async function* work(batch: UnitBatch, context: WorkerContext): AsyncGenerator<BatchItem> {
+    const { units, originals: handle } = batch;
+    // The worker's own --threads says how many cores it may use.
+    const task = { ...batch.task, module: module.href, settings: { ...batch.task.settings, threads: 1 } };
+    const run = runs.get(context.run) ?? openRun(task, context);
+    runs.set(context.run, Object.assign(run, { tell: context.tell }));
+    clearTimeout(run.closing);
+    const originals = async (): Promise<string> => handle ?? Promise.reject(new OriginalsNeeded("It met a revisit."));
+    const engine = localEngine(task, run.pool, { reader: run.reader, originals, signal: context.signal });
+    let started: AsyncIterableIterator<BatchItem>[] = [];
+    const stop = (): void => {
+      for (const parts of started) parts.return?.();
+    };
+    const stopListening = onAbort(context.signal, stop);
+    try {
+      if (handle && handle !== run.allowed) {
+        // The worker that built the index may have had other roots.
+        const catalog = await (await import("../collection/originals.js")).catalogOfOriginals(handle);
+        await context.allow(catalog.all<{ name: string }>("SELECT name FROM files").map(({ name }) => name));
+        run.allowed = handle;
       }
+      started = units.map((unit) => engine.start(unit.kind === "range" ? { ...unit, originals: handle } : unit));
+      for (const parts of started) {
+        for await (const part of parts) {
+          if ("needsOriginals" in part) await originals();
+          yield part;
+        }
+      }
+      yield* run.damage.map((damage) => ({ damage }));
+    } finally {
+      stopListening();
+      stop();
+      run.closing = setTimeout(() => {
+        runs.delete(context.run);
+        Promise.allSettled([run.reader.close(), run.pool.close()]);
+      }, LINGER);
     }
-    yield* opened.damage.map((damage) => ({ damage }));
-  } finally {
-    opened.closing = setTimeout(() => {
-      runs.delete(bench.run);
-      opened.reader.close().catch(() => {});
-    }, LINGER);
   }
+  return { paths, work };
 }
+
+/** Indexes the originals of revisits, in the worker's cache, and gives the handle of a copy that all workers can read. */
+export const originalsTask: QueueTask<string[], string> = {
+  paths: (files) => files,
+  async *work(files, { folder, signal }) {
+    const built = await indexOriginals(files, signal);
+    // A process keeps an index open by its name, so each gets a new one.
+    const shared = join(folder, `originals.${crypto.randomUUID()}`);
+    const release = await lock(`${built}.lock`, signal);
+    try {
+      storing(shared, () => copyFileSync(built, shared));
+    } finally {
+      release();
+    }
+    yield shared;
+  },
+};

@@ -4,8 +4,8 @@ import { availableParallelism } from "node:os";
 import { UsageError } from "../model/errors.js";
 import { VERSION } from "../model/settings.js";
 import type { JobOptions } from "../run/options.js";
+import type { JobOutcome, Ticket } from "../run/queue/job-files.js";
 import { listOf, wholeNumber } from "../run/settings.js";
-import type { Outcome, Ticket } from "./job-files.js";
 
 export interface WorkerOptions extends Pick<JobOptions, "onNotice"> {
   /** The Redis or Valkey server, as `redis://host:6379`. Its password may be in `BACKTRAWL_QUEUE_PASSWORD`. */
@@ -21,6 +21,7 @@ export interface WorkerOptions extends Pick<JobOptions, "onNotice"> {
 /** A dead worker's job is taken over after the lock and at most two checks, and given up at the third death. */
 const STALLS = { lockDuration: 12_000, lockRenewTime: 4000, stalledInterval: 4000, maxStalledCount: 2 };
 const HANDING_BACK = 10_000;
+const ORPHAN_GUARD = new URL("./orphan-guard.js", import.meta.url);
 
 function realFolder(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(path);
@@ -34,12 +35,12 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const threads = wholeNumber("--threads", options.threads ?? availableParallelism(), 1, 256);
   const [{ Worker }, { connect, deleteIdleQueue, inTime, QUEUE, shown }, { showPresence }] = await Promise.all([
     import("bullmq"),
-    import("./redis.js"),
-    import("./presence.js"),
+    import("../run/queue/redis.js"),
+    import("../run/queue/presence.js"),
   ]);
   const redis = await connect(address, onNotice);
   const presence = redis.duplicate().on("error", () => {});
-  const jobs = new Worker<Ticket, Outcome>(QUEUE.name, new URL("./process.js", import.meta.url), {
+  const jobs = new Worker<Ticket, JobOutcome>(QUEUE.name, new URL("./process.js", import.meta.url), {
     ...STALLS,
     connection: redis,
     prefix: QUEUE.prefix,
@@ -47,7 +48,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
     runRetryDelay: 1000,
     workerForkOptions: {
       // The flags of a program run with `node -e` would keep a child from loading its file.
-      execArgv: process.execArgv.filter((flag) => /^--max[-_]/.test(flag)),
+      execArgv: [...process.execArgv.filter((flag) => /^--max[-_]/.test(flag)), `--import=${ORPHAN_GUARD}`],
       env: { ...process.env, BACKTRAWL_WORKER: JSON.stringify({ address, roots }) },
     },
   });

@@ -58,7 +58,9 @@ export async function* mementosIn(
         if (!/^https?:/.test(url)) continue;
         const digest = (original ?? entry).digest;
         const identity = `${url} ${status} ${digest}`;
-        if (!seen.has(identity)) yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive };
+        const uri = mementoUri(archive, timestamp, url);
+        if (!seen.has(identity))
+          yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive, uri };
         seen.add(identity);
       }
     }

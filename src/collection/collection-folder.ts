@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
-import type { Capture } from "../model/capture.js";
+import type { Capture, CaptureHead } from "../model/capture.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
 import { storageCode, storageError } from "../storage/errors.js";
 import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
 import { BrokenCatalogError, type Catalog, type FiledEntry } from "./catalog.js";
-import { type CaptureHead, keptHead, type RecordOptions } from "./kept-record.js";
+import { keptHead, type RecordOptions } from "./kept-record.js";
 import { isCollection, makeCollection, ownWarcs } from "./layout.js";
 import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
 import { CollectionWriter } from "./writer.js";

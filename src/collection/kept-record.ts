@@ -3,11 +3,11 @@ import { fieldLine } from "../formats/http/fields.js";
 import { httpHead } from "../formats/http/head.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { warcRecord } from "../formats/warc/write.js";
-import type { Capture, HeaderFields } from "../model/capture.js";
+import type { CaptureHead, HeaderFields } from "../model/capture.js";
 import { isoDate } from "../model/dates.js";
 import { VERSION } from "../model/settings.js";
 import { withoutCredentials } from "../model/urls.js";
-import { isCredentialHeader } from "../net/credentials.js";
+import { plainRequestHeaders, withoutSecrets } from "../net/credentials.js";
 import type { MeasuredBody } from "../storage/spool.js";
 
 /** The address that was requested, on the response that it led to or on a metadata record that refers to it. */
@@ -17,8 +17,6 @@ const ARCHIVE_FIELD = "Backtrawl-Archive";
 /** These describe the body as it travelled. The stored one is decoded, so they are kept under other names. */
 const TRANSPORT = /^(content-length|content-encoding|transfer-encoding|content-md5|content-digest)$/;
 const RENAMED = "x-backtrawl-orig-";
-
-export type CaptureHead = Omit<Capture, "body" | "discard">;
 
 export interface RecordOptions {
   /** More fields for the WARC header. */
@@ -115,20 +113,3 @@ export function requestRecord(response: ResponseDraft, headers: HeaderFields): B
   const link = { "WARC-Concurrent-To": response.id, "Content-Type": "application/http; msgtype=request" };
   return warcRecord({ ...fields, ...link }, Buffer.from(`GET ${pathname}${search} HTTP/1.1\r\n${lines}\r\n`));
 }
-
-/** A request may carry a key under any name, so of its headers only these are kept. */
-const PLAIN_REQUEST = /^(host|user-agent|accept(-.*)?|referer|from|range|if-.*|cache-control|connection)$/i;
-
-function headersWhere(headers: HeaderFields, wanted: (name: string) => boolean): Record<string, string> {
-  const kept = Object.entries(headers).flatMap(([name, value]) =>
-    value !== undefined && wanted(name) ? [[name, withoutCredentials(value)]] : [],
-  );
-  return Object.fromEntries(kept);
-}
-
-/** A response's headers without cookies and credentials. */
-export const withoutSecrets = (headers: HeaderFields): Record<string, string> =>
-  headersWhere(headers, (name) => !isCredentialHeader(name));
-
-const plainRequestHeaders = (headers: HeaderFields): Record<string, string> =>
-  headersWhere(headers, (name) => PLAIN_REQUEST.test(name) && !isCredentialHeader(name));

@@ -2,6 +2,7 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { CaptureHead } from "../model/capture.js";
 import { type Capture, isHtml } from "../model/capture.js";
 import { StorageError, UsageError } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
@@ -12,7 +13,7 @@ import { checked, type MeasuredBody, spool } from "../storage/spool.js";
 import type { Catalog } from "./catalog.js";
 import { indexPath } from "./cdxj-index.js";
 import { CollectionFolder, withBody } from "./collection-folder.js";
-import type { CaptureHead, RecordOptions } from "./kept-record.js";
+import type { RecordOptions } from "./kept-record.js";
 import { archiveFolder, isCollection, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { isWritableCollection, repairCollection } from "./open-catalog.js";
 

@@ -1,6 +1,7 @@
 import { closeSync, fsyncSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { warcRecord, warcRecordAsync, warcRecordStream } from "../formats/warc/write.js";
+import type { CaptureHead } from "../model/capture.js";
 import { lock } from "../storage/lock.js";
 import { type MeasuredBody, SMALL_BODY } from "../storage/spool.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
@@ -8,7 +9,6 @@ import { type CatalogEntry, entryOf } from "./entry.js";
 import {
   ASKED_FIELD,
   addressRecord,
-  type CaptureHead,
   type RecordOptions,
   type ResponseDraft,
   requestRecord,

@@ -49,7 +49,7 @@ export interface CommandDescription<Argument = never, Options = never> {
 }
 
 export interface JobDescription<Argument = never, Options = never> extends CommandDescription<Argument, Options> {
-  /** The module whose `pageWork` turns a page into rows, on a thread or a worker. */
+  /** The module that threads and workers load for the job. It exports `pageWork`, or a `queueTask` of its own. */
   work?: URL;
   /** How a process of backtrawl's own tunes V8 for this job. */
   tuning?: Tuning;

@@ -8,7 +8,7 @@ export type FlagGroups = Record<string, Flag[]>;
 
 export const CONNECTIONS: Flag = [
   "--connections <n>",
-  "requests to one host at a time (default: 2 if public, else 16)",
+  "requests at once (default: 16, and 2 to one public site)",
   "number",
 ];
 export const DELAY: Flag = [

@@ -13,6 +13,8 @@ export interface Memento {
   readonly digest: string;
   /** The address of the archive that holds it. */
   readonly archive: string;
+  /** Its own address there. */
+  readonly uri: string;
 }
 
 export type Scope = "exact" | "prefix" | "host" | "domain";
@@ -44,6 +46,7 @@ export interface Archive {
   open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
 }
 
+/** The address under which an archive gives a URL's capture nearest a time. A listed `Memento` has its own. */
 export const mementoUri = (archive: string, timestamp: string, url: string): string => `${archive}/${timestamp}/${url}`;
 
 export interface MementoAddress {

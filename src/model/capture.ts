@@ -24,6 +24,18 @@ export interface Capture {
   discard?(): void;
 }
 
+/** All of a capture but its body, as plain data. */
+export type CaptureHead = Omit<Capture, "body" | "discard">;
+
+export const headOf = ({ url, date, status, headers, readFrom, archive }: CaptureHead): CaptureHead => ({
+  url,
+  date,
+  status,
+  headers,
+  readFrom,
+  archive,
+});
+
 export const isSuccess = (status: number | undefined): boolean => status !== undefined && status >= 200 && status < 300;
 
 export const isRedirect = (capture: Pick<Capture, "status" | "headers">): boolean =>
@@ -39,13 +51,28 @@ export function isHtml(contentType: string | undefined): boolean {
   return type === "text/html" || type === "application/xhtml+xml";
 }
 
+export function tooLarge(limit: number): LimitError {
+  const size = limit < 2 ** 20 ? `${limit} bytes` : `${Number((limit / 2 ** 20).toFixed(1))} MB`;
+  return new LimitError(`The page is larger than the limit of ${size}.`);
+}
+
+/** The same chunks. Throws a `LimitError` as soon as they outgrow `limit`. */
+export async function* limited(chunks: AsyncIterable<Uint8Array>, limit: number): AsyncGenerator<Uint8Array> {
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > limit) throw tooLarge(limit);
+    yield chunk;
+  }
+}
+
 /** The whole body in memory. Throws a `LimitError` as soon as it outgrows `limit`. */
 export async function readBody(capture: Pick<Capture, "body">, limit: number = MAX_PAGE_BYTES): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of capture.body()) {
     size += chunk.length;
-    if (size > limit) throw new LimitError(`The page is larger than the limit of ${limit / 1024 / 1024} MB.`);
+    if (size > limit) throw tooLarge(limit);
     chunks.push(chunk);
   }
   const [only] = chunks;

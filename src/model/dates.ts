@@ -90,6 +90,13 @@ export function toTimestamp(instant: Date | number): string {
   return isoDate(instant).replace(/\D/g, "");
 }
 
+/** The shortest timestamp that stands for the period, or for its start if none does. */
+export function shortestTimestamp(period: Period): string {
+  const [start, end] = [toTimestamp(period.start), toTimestamp(period.end)];
+  const length = [14, 12, 10, 8, 6, 4].find((digits) => start.slice(0, digits) === end.slice(0, digits));
+  return start.slice(0, length);
+}
+
 /** The first instant of a timestamp of 4 to 14 digits, or undefined if it names none. */
 export function fromTimestamp(timestamp: string): Date | undefined {
   const instant = instantOf((DIGITS.exec(timestamp) ?? []).slice(1).filter(Boolean).map(Number));

@@ -1,6 +1,6 @@
 /** The base of every error that backtrawl means to throw. Its message names the cause and the remedy. */
 export class BacktrawlError extends Error {
-  /** Whether the same request may succeed later. `resume` tries these again. */
+  /** Whether the error is transient, so that the same request may succeed later. `resume` tries these again. */
   readonly passing: boolean = false;
 
   constructor(message: string, options?: ErrorOptions) {

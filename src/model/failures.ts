@@ -6,6 +6,8 @@ import { withoutCredentials } from "./urls.js";
 export interface PlainError {
   name: string;
   message: string;
+  /** Where `name` is no class of the library's: the nearest one above it, or `Error` for a fault in the code. */
+  base?: string;
   passing?: boolean;
   status?: number;
 }
@@ -19,17 +21,21 @@ export interface PlainFailure {
   carried?: Cell[];
 }
 
-export function plainError(error: Error): PlainError {
-  return { ...error, name: error.name, message: withoutCredentials(error.message) };
-}
-
 const CLASSES = new Map<string, unknown>(Object.entries(errors));
 
-/** The error with its class again. */
-export function reviveError({ message, ...properties }: PlainError): errors.BacktrawlError {
-  const named: unknown = CLASSES.get(properties.name);
-  const kind = typeof named === "function" ? named : Error;
-  return Object.assign(Reflect.construct(Error, [message], kind), properties);
+export function plainError(error: Error): PlainError {
+  const plain = { ...error, name: error.name, message: withoutCredentials(error.message) };
+  if (CLASSES.get(error.name) === error.constructor) return plain;
+  let base = error.constructor;
+  while (base.name && CLASSES.get(base.name) !== base) base = Object.getPrototypeOf(base);
+  return { ...plain, base: base.name || "Error" };
+}
+
+/** The error with its class again, or with the nearest one that the library exports. */
+export function reviveError({ message, base, ...properties }: PlainError): errors.BacktrawlError {
+  const known = CLASSES.get(base ?? properties.name) as typeof Error | undefined;
+  const kind = base === "Error" ? Error : (known ?? errors.BacktrawlError);
+  return Object.assign(Reflect.construct(Error, [message], kind), properties) as errors.BacktrawlError;
 }
 
 /** Whether the error is one input's, so that the run can go on without it. */

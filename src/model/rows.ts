@@ -38,3 +38,8 @@ export function filterBatch(batch: Batch, wanted: (index: number) => boolean): B
     cells: batch.cells.map((cells) => (Array.isArray(cells) ? cells.filter((_, index) => keep[index]) : cells)),
   };
 }
+
+/** The batch with the cells that its rows take over from an input table. */
+export function withCarried<Rows extends { cells: unknown[] }>(batch: Rows, carried: Cell[] | undefined): Rows {
+  return carried ? { ...batch, cells: [...batch.cells, ...carried] } : batch;
+}

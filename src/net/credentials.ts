@@ -1,4 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
+import type { HeaderFields } from "../model/capture.js";
+import { withoutCredentials } from "../model/urls.js";
 import { type FetchRequest, type Policy, urlOf } from "./fetcher.js";
 
 /** Services name their own headers, such as `x-api-key` and `private-token`, so no fixed list would do. */
@@ -28,3 +30,20 @@ export const credentials: Policy = (next) => async (request) => {
     headers: { authorization: `Basic ${pair.toString("base64")}`, ...request.headers },
   });
 };
+
+/** A request may carry a key under any name, so of its headers only these are kept. */
+const PLAIN_REQUEST = /^(host|user-agent|accept(-.*)?|referer|from|range|if-.*|cache-control|connection)$/i;
+
+function headersWhere(headers: HeaderFields, wanted: (name: string) => boolean): Record<string, string> {
+  const kept = Object.entries(headers).flatMap(([name, value]) =>
+    value !== undefined && wanted(name) ? [[name, withoutCredentials(value)]] : [],
+  );
+  return Object.fromEntries(kept);
+}
+
+/** A response's headers without cookies and credentials. */
+export const withoutSecrets = (headers: HeaderFields): Record<string, string> =>
+  headersWhere(headers, (name) => !isCredentialHeader(name));
+
+export const plainRequestHeaders = (headers: HeaderFields): Record<string, string> =>
+  headersWhere(headers, (name) => PLAIN_REQUEST.test(name) && !isCredentialHeader(name));

@@ -3,7 +3,6 @@ import { UsageError } from "../model/errors.js";
 import { webUrl } from "../model/urls.js";
 import type { RateLimiter } from "./rate-limiter.js";
 
-/** A request. */
 export interface FetchRequest {
   url: string;
   /** Default: `GET`. */
@@ -14,6 +13,12 @@ export interface FetchRequest {
   signal?: AbortSignal;
   /** The page that linked or redirected here; absent when the user named the address. */
   linkedFrom?: string;
+  /** `manual` gives a redirect as the response. Default: redirects are followed. */
+  redirect?: "manual";
+  /** The most that the body may hold, as sent or inflated. Default: no limit. */
+  maxBytes?: number;
+  /** Set on the request for robots.txt itself. */
+  ignoresRobots?: boolean;
   /** Set by the address guard: the connection may go to a public address only. */
   publicOnly?: boolean;
   /** Set from robots.txt: the least seconds between this request and the next to its host. */
@@ -27,13 +32,14 @@ export interface FetchResponse extends Capture {
   discard(): void;
   /** Resolves once the connection is free: the body was read, dropped or cut off. */
   readonly ended: Promise<void>;
+  /** For a body too large to hold: its start, for a look that leaves the body unread. It ends in a `LimitError`. */
+  readonly preview?: FetchResponse;
 }
 
-export type Fetcher<T extends Capture = FetchResponse> = (request: FetchRequest) => Promise<T>;
+export type Fetcher = (request: FetchRequest) => Promise<FetchResponse>;
 
 export type Policy = (next: Fetcher) => Fetcher;
 
-/** A request passes through the policies from first to last, and then goes to `send`. */
 export function compose(policies: Policy[], send: Fetcher): Fetcher {
   return policies.reduceRight((next, policy) => policy(next), send);
 }
@@ -56,6 +62,12 @@ export interface NetOptions {
   userAgent?: string;
   /** Seconds for one request, body included, waiting for a turn excluded. */
   timeout?: number;
+  /** Lets a body take any time for as long as it keeps arriving. `timeout` then counts silence. */
+  downloads?: boolean;
+  /** Requests to one live host at a time. Default: 2, and no limit on a private address. */
+  connections?: number;
+  /** Seconds between the starts of two requests to one live host. Default: 0.25, and none on a private address. */
+  delay?: number;
   /** Mementos a minute; index queries get a twentieth of it. Default: 480, and no limit on a private address. */
   rate?: number;
   /** Default: the one that all of this user's processes share. */
@@ -65,10 +77,19 @@ export interface NetOptions {
 }
 
 /** Refuses options that can't be meant, before any request. */
-export function checkOptions({ userAgent, timeout, rate }: NetOptions): void {
+export function checkOptions({ userAgent, timeout, rate, connections = 1, delay = 0 }: NetOptions): void {
   if (userAgent !== undefined && !/^[ -~]+$/.test(userAgent)) {
     throw new UsageError("--user-agent must be one line of plain ASCII text.");
   }
   if (timeout !== undefined && !(timeout > 0)) throw new UsageError("--timeout must be a number of seconds above 0.");
   if (rate !== undefined && !(rate > 0)) throw new UsageError("--rate must be a number of requests a minute above 0.");
+  if (!(connections >= 1) || connections % 1 > 0) throw new UsageError("--connections must be a whole number above 0.");
+  if (!(delay >= 0 && delay < Infinity)) throw new UsageError("--delay must be a number of seconds, 0 or more.");
+}
+
+const NOTABLE_WAIT = 2000;
+
+/** Tells `onNotice` of a wait that is long enough to be noticed. */
+export function announce(onNotice: NetOptions["onNotice"], reason: string, ms: number): void {
+  if (ms >= NOTABLE_WAIT) onNotice?.(`${reason} Waiting ${Math.round(ms / 1000)} s.`);
 }

@@ -1,32 +1,46 @@
-import { isPublicHost } from "./addresses.js";
-import { type FetchRequest, type NetOptions, type Policy, urlOf } from "./fetcher.js";
-import { takeTurn } from "./pacing.js";
+import { agentFor } from "./agents.js";
+import { announce, type FetchRequest, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import type { RateLimiter } from "./rate-limiter.js";
 import { abortable, keyedSemaphore, LONGEST_TIMER, sleep } from "./waiting.js";
 
-export interface PolitenessOptions extends NetOptions {
-  /** Requests to one host at a time. Default: 2, and no limit on a private address. */
-  connections?: number;
-  /** Seconds between the starts of two requests to one host. Default: 0.25, and none on a private address. */
-  delay?: number;
+/** How much one host may be asked. */
+export interface HostLimits {
+  /** Requests at a time, from this process. */
+  connections: number;
+  /** Seconds between the starts of two requests, from this process. */
+  delay: number;
+  /** Requests a minute, from all processes that share the rate limiter. */
+  perMinute: number;
 }
 
-const PUBLIC = { connections: 2, delay: 0.25 };
-const PRIVATE = { connections: Infinity, delay: 0 };
+export const UNLIMITED: HostLimits = { connections: Infinity, delay: 0, perMinute: Infinity };
 
-/** Limits how many requests a host gets at a time and how soon after each other, and honours its pauses. */
-export function politeness(limiter: RateLimiter, options: PolitenessOptions): Policy {
+/** Holds each request to its host's limits and pauses. A host's buckets, such as its index and its replay, each have a rate. */
+export function politeness(
+  limiter: RateLimiter,
+  bucket: string,
+  limitsOf: (hostname: string) => Promise<HostLimits>,
+  onNotice: NetOptions["onNotice"],
+): Policy {
   const takeConnection = keyedSemaphore();
   const takeGate = keyedSemaphore();
   const nextStart = new Map<string, number>();
 
-  async function awaitStart(request: FetchRequest, host: string, ms: number): Promise<void> {
-    if (ms === 0) return takeTurn(request, limiter, "live", Infinity, options);
+  async function takeTurn({ publicOnly, signal }: FetchRequest, host: string, perMinute: number): Promise<void> {
+    // Loading the HTTP client takes longer than a turn, which would bunch the first requests.
+    await agentFor(publicOnly);
+    const onPause = (ms: number): void => announce(onNotice, `${host} asked for a pause.`, ms);
+    return limiter.turn(`${host} ${bucket}`, perMinute, signal, onPause);
+  }
+
+  async function awaitStart(request: FetchRequest, host: string, { delay, perMinute }: HostLimits): Promise<void> {
+    const ms = Math.max(delay, request.crawlDelay ?? 0) * 1000;
+    if (ms === 0) return takeTurn(request, host, perMinute);
     const leave = await takeGate(host, 1, request.signal);
     try {
       const wait = (nextStart.get(host) ?? 0) - performance.now();
       if (wait > 0) await sleep(wait, request.signal);
-      await takeTurn(request, limiter, "live", Infinity, options);
+      await takeTurn(request, host, perMinute);
       const due = performance.now() + ms;
       nextStart.set(host, due);
       setTimeout(() => nextStart.get(host) === due && nextStart.delete(host), Math.min(ms, LONGEST_TIMER)).unref();
@@ -37,15 +51,15 @@ export function politeness(limiter: RateLimiter, options: PolitenessOptions): Po
 
   return (next) => async (request) => {
     const { host, hostname } = urlOf(request);
-    const usual = (await abortable(isPublicHost(hostname), request.signal)) ? PUBLIC : PRIVATE;
-    const release = await takeConnection(host, options.connections ?? usual.connections, request.signal);
+    const limits = await abortable(limitsOf(hostname), request.signal);
+    const release = limits.connections < Infinity && (await takeConnection(host, limits.connections, request.signal));
     try {
-      await awaitStart(request, host, Math.max(options.delay ?? usual.delay, request.crawlDelay ?? 0) * 1000);
+      await awaitStart(request, host, limits);
       const response = await next(request);
-      response.ended.then(release);
+      if (release) response.ended.then(release);
       return response;
     } catch (error) {
-      release();
+      if (release) release();
       throw error;
     }
   };

@@ -1,18 +1,47 @@
-import { isRedirect, mediaType } from "../model/capture.js";
-import { isHead, type Policy } from "./fetcher.js";
-import { hold } from "./hold.js";
+import { LimitError } from "../model/errors.js";
+import type { FetchRequest, FetchResponse, Policy } from "./fetcher.js";
+import { withRaw } from "./send.js";
 
-const READ_AHEAD_BYTES = 4 * 1024 * 1024;
+/** If the body is within the limit, it can then be read any number of times. */
+async function held(response: FetchResponse, limit: number): Promise<FetchResponse> {
+  const source = response.raw()[Symbol.asyncIterator]();
+  const chunks: Uint8Array[] = [];
+  for (let size = 0; size <= limit; ) {
+    const { done, value } = await source.next();
+    if (done) {
+      return withRaw(response, async function* () {
+        yield* chunks;
+      });
+    }
+    chunks.push(value);
+    size += value.length;
+  }
+  let opened = false;
+  async function* all(): AsyncGenerator<Uint8Array> {
+    if (opened) throw new TypeError("A body this large can be read only once.");
+    opened = true;
+    try {
+      yield* chunks.splice(0);
+      yield* { [Symbol.asyncIterator]: () => source };
+    } finally {
+      response.discard();
+    }
+  }
+  async function* start(): AsyncGenerator<Uint8Array> {
+    yield* chunks;
+    throw new LimitError(`The response is larger than the limit of ${limit / 1024 / 1024} MB.`);
+  }
+  return { ...withRaw(response, all), preview: withRaw(response, start) };
+}
 
-/** Answers only once a page has arrived whole, so that a cut or stalled one is retried or falls back. Large files stream. */
-export function readAhead(maxBytes: number, followsRedirects: boolean): Policy {
-  const limit = Math.min(READ_AHEAD_BYTES, maxBytes);
+/**
+ * Reads the start of each body into memory before it answers, so that a cut or a stall shows while the request can
+ * still be repeated. `bytesOf` says how much of a response to read; the rest streams.
+ */
+export function readAhead(bytesOf: (response: FetchResponse, request: FetchRequest) => number): Policy {
   return (next) => async (request) => {
     const response = await next(request);
-    const { "content-length": length, "content-type": type } = response.headers;
-    const streams = Number(length) > limit || mediaType(type) === "text/event-stream";
-    // Servers often announce a body for a redirect and never send it.
-    if ((streams && !isHead(request)) || (followsRedirects && isRedirect(response))) return response;
-    return (await hold(response, limit)).response;
+    const limit = bytesOf(response, request);
+    return limit > 0 ? held(response, limit) : response;
   };
 }

@@ -3,7 +3,7 @@ import { webUrl } from "../model/urls.js";
 import { isCredentialHeader } from "./credentials.js";
 import { type FetchRequest, type FetchResponse, onlyReads, type Policy, urlOf } from "./fetcher.js";
 
-const MAX_REDIRECTS = 20;
+export const MAX_REDIRECTS = 20;
 const FOLLOWED = new Set([301, 302, 303, 307, 308]);
 
 /** The request that a redirect asks for, by the Fetch standard's rules. */
@@ -31,7 +31,7 @@ export const redirects: Policy = (next) => async (first) => {
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await next(request);
     const { location } = response.headers;
-    if (!location || !FOLLOWED.has(response.status)) return response;
+    if (!location || first.redirect === "manual" || !FOLLOWED.has(response.status)) return response;
     response.discard();
     request = redirected(request, response, location);
   }

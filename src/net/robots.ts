@@ -1,8 +1,15 @@
 import { MAX_ROBOTS_BYTES, type Robots, readRobots } from "../formats/robots.js";
 import { isSuccess } from "../model/capture.js";
 import { LimitError, RefusedError, UnavailableError } from "../model/errors.js";
-import { type Fetcher, type FetchRequest, type FetchResponse, type NetOptions, type Policy, urlOf } from "./fetcher.js";
-import { announce } from "./pacing.js";
+import {
+  announce,
+  type Fetcher,
+  type FetchRequest,
+  type FetchResponse,
+  type NetOptions,
+  type Policy,
+  urlOf,
+} from "./fetcher.js";
 import { USER_AGENT } from "./send.js";
 import { sleep } from "./waiting.js";
 
@@ -15,7 +22,7 @@ const REMEMBERED_ORIGINS = 1000;
 export class DisallowedError extends RefusedError {}
 
 /** The rules of the request's origin. Throws when they can't be had, since nothing is allowed then. */
-export type RobotsOf = (request: FetchRequest) => Promise<Robots>;
+type RobotsOf = (request: FetchRequest) => Promise<Robots>;
 
 async function firstBytes(response: FetchResponse): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
@@ -49,12 +56,13 @@ async function robotsFile(fetch: Fetcher, request: FetchRequest): Promise<Buffer
   }
 }
 
-/** Reads each origin's robots.txt once, through a fetcher that follows redirects. */
+/** Reads each origin's robots.txt once. */
 export function robotsReader(fetch: Fetcher, { userAgent = USER_AGENT, onNotice }: NetOptions): RobotsOf {
   const known = new Map<string, { robots: Promise<Robots>; until: number }>();
 
   async function load(origin: string, request: FetchRequest): Promise<Robots> {
-    const robots = readRobots(await robotsFile(fetch, { ...request, url: `${origin}/robots.txt` }), origin, userAgent);
+    const own = { url: `${origin}/robots.txt`, ignoresRobots: true, redirect: undefined, maxBytes: undefined };
+    const robots = readRobots(await robotsFile(fetch, { ...request, ...own }), origin, userAgent);
     const ms = robots.crawlDelay * 1000;
     announce(onNotice, `${origin}/robots.txt asks for a delay before each request.`, ms);
     if (ms > 0) await sleep(ms, request.signal);
@@ -81,6 +89,7 @@ export function robotsReader(fetch: Fetcher, { userAgent = USER_AGENT, onNotice 
 /** Refuses what robots.txt forbids, and passes its `Crawl-delay` on. */
 export function obeyRobots(robotsOf: RobotsOf): Policy {
   return (next) => async (request) => {
+    if (request.ignoresRobots) return next(request);
     const { allows, crawlDelay } = await robotsOf(request);
     if (allows(request.url)) return next({ ...request, crawlDelay });
     throw new DisallowedError("The site's robots.txt forbids it. Pass --ignore-robots if you may crawl it anyway.");

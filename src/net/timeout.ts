@@ -3,61 +3,35 @@ import { type Policy, urlOf } from "./fetcher.js";
 import { withRaw } from "./send.js";
 import { LONGEST_TIMER, onAbort } from "./waiting.js";
 
-/** Gives up on a request that takes longer than `seconds`, body included. */
-export function timeout(seconds: number): Policy {
+/**
+ * Gives up on a request that takes longer than `seconds`, body included. With `ofSilence`, as for downloads of any
+ * size, it gives up only on a server that sends nothing for so long, and the time that the reader takes doesn't count.
+ */
+export function timeout(seconds: number, ofSilence = false): Policy {
   return (next) => async (request) => {
     // On Node 20, AbortSignal.any keeps a trace of every request for as long as the run's signal lives.
     const controller = new AbortController();
     const stopListening = onAbort(request.signal, () => controller.abort(request.signal?.reason));
-    const expire = (): void => {
+    function expire(): void {
       const message = `${urlOf(request).host} timed out after ${seconds} s. Try again later, or raise --timeout.`;
       controller.abort(new UnavailableError(message, { cause: Object.assign(new Error(), { code: "ETIMEDOUT" }) }));
-    };
-    const timer = setTimeout(expire, Math.min(seconds * 1000, LONGEST_TIMER)).unref();
-    const finish = (): void => {
-      clearTimeout(timer);
-      stopListening();
-    };
-    try {
-      const response = await next({ ...request, signal: controller.signal });
-      response.ended.then(finish);
-      return response;
-    } catch (error) {
-      finish();
-      throw error;
     }
-  };
-}
-
-/**
- * The timeout for downloads of any size. It gives up on a server that takes `opening` seconds to answer, or is then
- * silent for `seconds`. The time that the reader takes doesn't count.
- */
-export function stall(seconds: number, opening: number = seconds): Policy {
-  return (next) => async (request) => {
-    const controller = new AbortController();
-    const stopListening = onAbort(request.signal, () => controller.abort(request.signal?.reason));
-    function watched<T>(work: Promise<T>, limit: number): Promise<T> {
-      const expire = (): void => {
-        const message = `${urlOf(request).host} timed out after ${limit} s. Try again later, or raise --timeout.`;
-        controller.abort(new UnavailableError(message));
-      };
-      const timer = setTimeout(expire, Math.min(limit * 1000, LONGEST_TIMER)).unref();
+    function timed<T>(work: Promise<T>): Promise<T> {
+      const timer = setTimeout(expire, Math.min(seconds * 1000, LONGEST_TIMER)).unref();
       return work.finally(() => clearTimeout(timer));
     }
-    const response = await watched(next({ ...request, signal: controller.signal }), opening).catch((error: unknown) => {
-      stopListening();
-      throw error;
-    });
-    response.ended.then(stopListening);
+
+    const sent = next({ ...request, signal: controller.signal });
+    const ended = sent.then((response) => response.ended).then(stopListening, stopListening);
+    if (!ofSilence) {
+      timed(ended);
+      return sent;
+    }
+    const response = await timed(sent);
     return withRaw(response, async function* () {
       const chunks = response.raw()[Symbol.asyncIterator]();
       try {
-        for (;;) {
-          const { done, value } = await watched(chunks.next(), seconds);
-          if (done) return;
-          yield value;
-        }
+        for (let next = await timed(chunks.next()); !next.done; next = await timed(chunks.next())) yield next.value;
       } finally {
         await chunks.return?.();
       }

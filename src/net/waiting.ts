@@ -30,10 +30,10 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return abortable(due, signal).finally(() => clearTimeout(timer));
 }
 
-/** Waits until fewer than `width` others are inside the key's line, and resolves to the way out. */
+/** Waits until fewer than `width` others hold the key, and resolves to what releases it. */
 export type KeyedSemaphore = (key: string, width: number, signal?: AbortSignal) => Promise<() => void>;
 
-/** Lines that are served in order of arrival. An empty one takes no memory. */
+/** A semaphore for each key, served in order of arrival. One that nobody holds takes no memory. */
 export function keyedSemaphore(): KeyedSemaphore {
   const open = new Map<string, { inside: number; waiting: Set<() => void> }>();
   return (key, width, signal) =>
@@ -69,5 +69,51 @@ export function condition(): { wait(): Promise<void>; notify(): void } {
         wake = resolve;
       }),
     notify: () => wake(),
+  };
+}
+
+/** A share of a `byteBudget`. */
+export interface Reservation {
+  /** Waits until the budget has room, behind those that asked earlier, and then takes so many bytes. */
+  take(bytes: number, signal?: AbortSignal): Promise<void>;
+  /** Lets `take` go ahead whether there is room or not. */
+  hurry(): void;
+  /** Changes what it holds. `0` gives it all back. */
+  resize(bytes: number): void;
+}
+
+/** Keeps the bytes in flight near a limit. The last to be let in may overstep it, so that any size gets through. */
+export function byteBudget(limit: number): () => Reservation {
+  const waiting = new Set<() => void>();
+  let total = 0;
+  return () => {
+    let own = 0;
+    let isHurried = false;
+    let admit: (() => void) | undefined;
+    function resize(bytes: number): void {
+      total += bytes - own;
+      own = bytes;
+      for (const next of waiting) if (total < limit) next();
+    }
+    return {
+      resize,
+      hurry() {
+        isHurried = true;
+        admit?.();
+      },
+      async take(bytes, signal) {
+        if (isHurried || total < limit) return resize(bytes);
+        const admitted = new Promise<void>((resolve) => {
+          admit = () => {
+            if (!waiting.delete(admit as () => void)) return;
+            total += bytes - own;
+            own = bytes;
+            resolve();
+          };
+          waiting.add(admit);
+        });
+        await abortable(admitted, signal).finally(() => waiting.delete(admit as () => void));
+      },
+    };
   };
 }

@@ -1,7 +1,7 @@
 import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import { type Capture, isRedirect, isSuccess } from "../model/capture.js";
 import { DAY, distance, isoDate, type Period, parsePeriod, toTimestamp } from "../model/dates.js";
-import { BacktrawlError, LimitError, NotArchivedError, StatusError } from "../model/errors.js";
+import { BacktrawlError, LimitError, NotArchivedError, RefusedError, StatusError } from "../model/errors.js";
 import { pageKey, webUrl, withoutFragment } from "../model/urls.js";
 
 const MAX_REDIRECTS = 10;
@@ -17,9 +17,18 @@ export interface NearOptions {
   /** How far outside the date asked for a capture may lie, in milliseconds. `Infinity` takes any. */
   within: number;
   signal?: AbortSignal;
+  /** Whether an archived redirect to this URL may be followed. Default: all may. */
+  mayFollow?(url: string): boolean;
 }
 
-interface Wanted extends NearOptions {
+/** An archived redirect led to a URL that `mayFollow` rules out. */
+export class RedirectLeavesError extends RefusedError {
+  constructor(readonly target: string) {
+    super(`It redirects to ${target}, which is left out.`);
+  }
+}
+
+interface NearSearch extends NearOptions {
   period: Period;
   /** The capture nearest the middle of a period is also the one nearest the period. */
   middle: number;
@@ -54,7 +63,7 @@ export function readNearest(archive: Archive, url: string, period: Period, optio
 export async function readNewest(
   archive: Archive,
   url: string,
-  { signal }: { signal?: AbortSignal } = {},
+  { signal, mayFollow }: Omit<NearOptions, "within"> = {},
 ): Promise<Capture> {
   // One address for the whole day, so that a cache can answer it again.
   const tonight = `${toTimestamp(Date.now()).slice(0, 8)}235959`;
@@ -70,12 +79,13 @@ export async function readNewest(
     if (good) return good;
     const target = targetOf(capture);
     if (!target) throw statusError(capture);
+    if (target !== url && mayFollow?.(target) === false) throw new RedirectLeavesError(target);
     next = target;
   }
   throw limitError(url);
 }
 
-async function readWanted(archive: Archive, url: string, wanted: Wanted): Promise<Capture> {
+async function readWanted(archive: Archive, url: string, wanted: NearSearch): Promise<Capture> {
   const end = await replay(archive, url, wanted);
   if (!("error" in end)) return end;
   const inRange = (capture: Capture): boolean => distance(capture.date, wanted.period) <= wanted.within;
@@ -88,11 +98,11 @@ async function readWanted(archive: Archive, url: string, wanted: Wanted): Promis
 }
 
 /** Follows archived redirects. Every hop is measured from the date asked for, so a chain can't drift away from it. */
-async function replay(archive: Archive, url: string, wanted: Wanted): Promise<Capture | DeadEnd> {
+async function replay(archive: Archive, url: string, wanted: NearSearch): Promise<Capture | DeadEnd> {
   const seen = new Set<string>();
   const suspects: string[] = [];
   for (let next = url, at = wanted.middle; seen.size <= MAX_REDIRECTS; ) {
-    const capture = await archive.open(next, toTimestamp(at), wanted.signal).catch(lasting);
+    const capture = await archive.open(next, toTimestamp(at), wanted.signal).catch(ifPermanent);
     if (capture instanceof BacktrawlError) return { error: capture, suspects };
     const far = distance(capture.date, wanted.period) > wanted.within;
     if (isSuccess(capture.status) && !far) return capture;
@@ -104,6 +114,8 @@ async function replay(archive: Archive, url: string, wanted: Wanted): Promise<Ca
     if (!wanted.exact || apart > 0) suspects.push(next);
     const target = targetOf(capture);
     if (!target) return { error: statusError(capture), suspects };
+    if (target !== url && wanted.mayFollow?.(target) === false)
+      return { error: new RedirectLeavesError(target), suspects };
     next = target;
     at = apart <= SAME_VISIT ? Number(capture.date) : wanted.middle;
   }
@@ -111,7 +123,7 @@ async function replay(archive: Archive, url: string, wanted: Wanted): Promise<Ca
 }
 
 /** The last good memento before the date and the first after it, where they lie in range; the nearer one first. */
-async function* goodNeighbours(archive: Archive, url: string, wanted: Wanted): AsyncGenerator<Memento> {
+async function* goodNeighbours(archive: Archive, url: string, wanted: NearSearch): AsyncGenerator<Memento> {
   const start = Math.max(wanted.period.start - wanted.within, ALL_TIME.start);
   const end = Math.min(wanted.period.end + wanted.within, ALL_TIME.end);
   const middle = toTimestamp(wanted.middle);
@@ -135,7 +147,7 @@ async function* goodNeighbours(archive: Archive, url: string, wanted: Wanted): A
   yield* [before, after].filter((memento) => memento !== undefined).sort((a, b) => apart(a) - apart(b));
 }
 
-/** Undefined when none does, or when the index refuses for a lasting reason. */
+/** Undefined when none does, or when the index refuses for a permanent reason. */
 async function firstThatOpens(
   archive: Archive,
   listed: AsyncIterable<Memento>,
@@ -146,7 +158,7 @@ async function firstThatOpens(
   try {
     for await (const { url, timestamp, status } of listed) {
       if (!isSuccess(status)) continue;
-      const capture = await archive.open(url, timestamp, signal).catch(lasting);
+      const capture = await archive.open(url, timestamp, signal).catch(ifPermanent);
       if (!(capture instanceof BacktrawlError)) {
         if (isSuccess(capture.status) && accepted(capture)) return capture;
         capture.discard?.();
@@ -154,13 +166,13 @@ async function firstThatOpens(
       if (++tries === MAX_TRIES) break;
     }
   } catch (error) {
-    lasting(error);
+    ifPermanent(error);
   }
   return undefined;
 }
 
 /** Hands back a failure that asking again would not mend, and throws any other. */
-function lasting(error: unknown): BacktrawlError {
+function ifPermanent(error: unknown): BacktrawlError {
   if (error instanceof BacktrawlError && !error.passing) return error;
   throw error;
 }

@@ -1,22 +1,35 @@
-import type { Archive } from "../model/archive.js";
-import { ArchiveDownError } from "../model/errors.js";
+// When failures mean that a server is down, and not that single pages are broken.
+import { ArchiveDownError, type BacktrawlError } from "../model/errors.js";
+import { faultOf } from "../net/faults.js";
 
-/** After so many outages in a row an archive is left alone for a while, or each page would sit through its retries. */
-const IN_A_ROW = 3;
-const REST = 60_000;
+/** After so many failed requests an archive is left alone for a while, or each page would sit through its retries. */
+const REST = { after: 3, ms: 60_000 };
 
-/** Each archive's last outage, of those that came in a row. */
-const latest = new WeakMap<Archive, { error: ArchiveDownError; count: number; at: number }>();
+/** After so many failed pages a run asks `Reader.isUp`, or stops. */
+export const SUSPECT_FAILURES = 10;
 
-/** Notes how a request ended: with this error, or with none. */
-export function noteOutcome(archive: Archive, error?: unknown): void {
-  const count = (latest.get(archive)?.count ?? 0) + 1;
-  if (error instanceof ArchiveDownError) latest.set(archive, { error, count, at: performance.now() });
-  else latest.delete(archive);
-}
+/** Whether a status may be another when asked again. */
+export const isTransientStatus = (status: number): boolean => status >= 500 || status === 429 || status === 408;
 
-/** The outage for which the archive is being left alone, if it is. */
-export function outageOf(archive: Archive): ArchiveDownError | undefined {
-  const outage = latest.get(archive);
-  return outage && outage.count >= IN_A_ROW && performance.now() - outage.at < REST ? outage.error : undefined;
+/** Whether the error speaks of the whole server. */
+export const isServerGone = (error: BacktrawlError): boolean =>
+  error instanceof ArchiveDownError || /^(unknownHost|refused|unreachable)$/.test(faultOf(error) ?? "");
+
+/** Counts how often in a row each archive, or each service of one, was found down. */
+export class Outages {
+  readonly #streaks = new Map<string, { error: ArchiveDownError; count: number; at: number }>();
+
+  /** Notes how a request ended, with this error or with none, and returns the length of the streak. */
+  note(server: string, error?: unknown): number {
+    const count = error instanceof ArchiveDownError ? (this.#streaks.get(server)?.count ?? 0) + 1 : 0;
+    if (error instanceof ArchiveDownError) this.#streaks.set(server, { error, count, at: performance.now() });
+    else this.#streaks.delete(server);
+    return count;
+  }
+
+  /** The outage for which the server is being left alone, if it is. */
+  resting(server: string): ArchiveDownError | undefined {
+    const streak = this.#streaks.get(server);
+    return streak && streak.count >= REST.after && performance.now() - streak.at < REST.ms ? streak.error : undefined;
+  }
 }

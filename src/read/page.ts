@@ -1,10 +1,16 @@
 // The one test of whether a capture is a page, wherever it was read.
+
+import { tmpdir } from "node:os";
 import { inflateUndeclared, mayOpenMarkup } from "../formats/http/body.js";
-import { type Capture, isHtml, readBody } from "../model/capture.js";
+import { peek } from "../formats/peek.js";
+import { type Capture, isHtml, limited, MAX_PAGE_BYTES, readBody } from "../model/capture.js";
+import { SMALL_BODY, type Spool, spool } from "../storage/spool.js";
+
+type Content = Pick<Capture, "headers" | "body">;
 
 const SNIFFED_BYTES = 512;
 
-export const opensLikeHtml = (start: string): boolean => /^(\xef\xbb\xbf)?\s*</.test(start);
+const opensLikeHtml = (start: string): boolean => /^(\xef\xbb\xbf)?\s*</.test(start);
 
 /** Whether a body of this type can be a page. With no type, only its first bytes can tell, as in a browser. */
 export const mayBePage = (contentType: string | undefined): boolean => !contentType || isHtml(contentType);
@@ -27,7 +33,7 @@ async function* ifHtml(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Arr
 }
 
 /** The capture's HTML, or undefined if it is no page. Throws a `LimitError` for one that is too large. */
-export async function pageBody(capture: Pick<Capture, "headers" | "body">): Promise<Buffer | undefined> {
+export async function pageBody(capture: Content): Promise<Buffer | undefined> {
   const type = capture.headers["content-type"];
   if (!mayBePage(type)) return undefined;
   if (!type) {
@@ -40,4 +46,38 @@ export async function pageBody(capture: Pick<Capture, "headers" | "body">): Prom
     yield body;
   }
   return readBody({ body: () => inflateUndeclared(whole()) });
+}
+
+/** A body that was taken off its connection, and can be read any number of times until it is released. */
+export type HeldBody = Pick<Spool, "length" | "read" | "release">;
+
+/** Reads a body of up to a page's size. A large one waits on disk, so that memory doesn't follow the pages in flight. */
+export async function holdBody(body: AsyncIterable<Uint8Array>): Promise<HeldBody> {
+  let length = 0;
+  const { start, whole } = await peek(limited(body, MAX_PAGE_BYTES), (chunks) => {
+    length += chunks.at(-1)?.length ?? 0;
+    return length > SMALL_BODY;
+  });
+  if (length > SMALL_BODY) return spool(whole, tmpdir());
+  return {
+    length,
+    async *read() {
+      yield* start;
+    },
+    release() {},
+  };
+}
+
+/** As `holdBody`, for `pageBody` to read later. A body with no type that isn't HTML is left unread. */
+export const holdPage = (capture: Content): Promise<HeldBody> =>
+  holdBody(capture.headers["content-type"] ? capture.body() : ifHtml(capture.body()));
+
+/**
+ * Archives replay some pages compressed and without the header that says so. This inflates such a memento for every
+ * reader of it, and leaves alone a compressed file that was merely served as HTML.
+ */
+export function withPlainPage(memento: Capture): Capture {
+  if (!isHtml(memento.headers["content-type"]) || /^[^?]*\.(t?gz|gzip|svgz|br)(\?|$)/i.test(memento.url))
+    return memento;
+  return { ...memento, body: () => inflateUndeclared(memento.body(), opensLikeHtml) };
 }

@@ -1,134 +1,193 @@
-import { fileURLToPath } from "node:url";
-import { commonCrawlAddress } from "../archives/list.js";
-import type { ReplayOptions } from "../archives/replay.js";
-import type { Collection } from "../collection/store.js";
-import type { Archive } from "../model/archive.js";
-import { type Capture, MAX_PAGE_BYTES } from "../model/capture.js";
-import type { Period } from "../model/dates.js";
-import { BlockedError, type Failure, NotArchivedError } from "../model/errors.js";
-import type { Fetcher } from "../net/fetcher.js";
-import { pagesOnly } from "../run/live-page.js";
-import type { Settings } from "../run/settings.js";
-import type { PageUnit } from "../run/unit.js";
-import { type NearOptions, readMemento, readNearest, readNewest } from "./nearest.js";
-import { firstFrom, severalArchives } from "./several-archives.js";
+import type { Robots } from "../formats/robots.js";
+import { mementoUri } from "../model/archive.js";
+import { type Capture, isSuccess, MAX_PAGE_BYTES } from "../model/capture.js";
+import { shortestTimestamp, toTimestamp } from "../model/dates.js";
+import { BacktrawlError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
+import { costsOneInput } from "../model/failures.js";
+import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
+import type { Fetcher, FetchRequest } from "../net/fetcher.js";
+import type { LiveOptions } from "../net/stack.js";
+import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
+import { type Mode, type Side, sidesFor } from "./modes.js";
+import { isTransientStatus } from "./outages.js";
+import { type RecordQuery, recordedCapture } from "./records.js";
 
-/** The archives and live sites that a run reads. Nothing is loaded or opened before it is asked for. */
-export interface Reader {
-  /** The archive as it is, with nothing kept. */
-  archive(address: string): Promise<Archive>;
-  /** The archive, with what it opens kept in the store. */
-  kept(address: string): Promise<Archive>;
-  /** Lists from all of these archives as from one. */
-  index(addresses: string[]): Promise<Archive>;
-  /** The named collection, or else the cache. */
-  store(): Promise<Collection>;
-  /** The URL's newest good capture in the first archive that has one. */
-  newest(url: string, signal?: AbortSignal, optional?: boolean): Promise<Capture>;
-  /** The good capture nearest a period, in the first archive that has one. */
-  nearest(url: string, at: Period, options: NearOptions): Promise<Capture>;
-  /** The unit's capture, which has a 2xx status. */
-  open(unit: Exclude<PageUnit, { kind: "record" }>, signal?: AbortSignal): Promise<Capture>;
-  close(): Promise<void>;
+export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "transport" | "longestWait"> {
+  /** When a URL with no date is read live, and when from an archive. */
+  mode: Mode;
+  /** For requests that name none. */
+  within?: number;
+  /** Milliseconds before each retry at a live site. */
+  siteWaits?: readonly number[];
+  /** Whether live requests are held to their site's robots.txt. */
+  obeysRobots?: boolean;
+  /** URLs with a password, which goes with every request to their origin, and to no other. */
+  logins?: readonly string[];
 }
 
-export interface ReaderHooks extends Pick<ReplayOptions, "onNotice" | "limiter" | "downloads"> {
-  /** Told of damage in a local archive. */
-  onFailure?: (failure: Failure) => void;
-  /** Where a local archive's revisits may find their originals, beside `settings.originals`. */
-  originals?: string[];
-  /** The most that a live body may hold. Default: the limit for a page. */
-  maxBytes?: number;
+/** This URL, at this time. With no `memento`, `at` or `record`, the Reader's mode decides. */
+export interface ReadRequest extends FetchRequest, CaptureQuery {
+  /** Names one capture in a file or folder. */
+  record?: RecordQuery;
+  /** Gives the handle from `indexOriginals`, if that record is a revisit. */
+  originals?(): Promise<string>;
+  /** Told why the archive gave nothing, when the caller gets the site's outcome instead. */
+  onArchiveError?(error: BacktrawlError): void;
 }
 
-async function openArchive(
-  address: string,
-  net: ReplayOptions,
-  { onFailure, originals }: ReaderHooks,
-): Promise<Archive> {
-  if (address.startsWith("file:")) {
-    return (await import("../collection/local-archive.js")).localArchive(fileURLToPath(address), {
-      onFailure,
-      originals,
-    });
+interface LiveWeb {
+  fetch: Fetcher;
+  robotsOf(request: FetchRequest): Promise<Robots>;
+}
+
+/** Turns "this URL, at this time" into a capture, for every job. Nothing is loaded or opened before it is needed. */
+export class Reader {
+  readonly #logins: Map<string, URL>;
+  #live: Promise<LiveWeb> | undefined;
+
+  /** Readers with other modes or transports may share their `archives`. */
+  constructor(
+    readonly options: ReaderOptions,
+    readonly archives: Archives = new Archives(options),
+  ) {
+    this.#logins = new Map(options.logins?.map((login) => [new URL(login).origin, new URL(login)]));
   }
-  if (address === commonCrawlAddress()) {
-    return (await import("../archives/commoncrawl/archive.js")).commonCrawlArchive(net);
-  }
-  return address.endsWith("/web")
-    ? (await import("../archives/wayback/archive.js")).waybackArchive(address, net)
-    : (await import("../archives/pywb.js")).pywbArchive(address, net);
-}
 
-export function openReader(settings: Settings, hooks: ReaderHooks = {}): Reader {
-  const { rate, userAgent, timeout, within, collection, mode } = settings;
-  const { maxBytes = MAX_PAGE_BYTES, onNotice, limiter, downloads } = hooks;
-  const net: ReplayOptions = { rate, userAgent, timeout, onNotice, limiter, downloads };
-  const originals = [...(hooks.originals ?? []), ...settings.originals];
-  const archives = new Map<string, Promise<Archive>>();
-  const keptArchives = new Map<string, Promise<Archive>>();
-  let opened: Promise<Collection> | undefined;
-  let live: Promise<Fetcher<Capture>> | undefined;
-
-  function store(): Promise<Collection> {
-    opened ??= import("../collection/store.js").then(({ openCache, openCollection }) =>
-      collection === undefined ? openCache(hooks.onNotice) : openCollection(collection),
+  /** A 2xx capture that is small enough for a page, or else one error that says what the site and the archive answered. */
+  async page(request: ReadRequest): Promise<Capture> {
+    let archiveError: BacktrawlError | undefined;
+    const alsoSaid = (): string => (archiveError ? ` The archive gave no copy: ${archiveError.message}` : "");
+    const onArchiveError = (error: BacktrawlError): void => {
+      archiveError = error;
+    };
+    const capture = await this.open({ ...request, maxBytes: MAX_PAGE_BYTES, onArchiveError }).catch(
+      (cause: unknown) => {
+        const isBoth = cause instanceof UnavailableError && archiveError;
+        throw isBoth ? new UnavailableError(cause.message + alsoSaid(), { cause }) : cause;
+      },
     );
-    return opened;
+    const { status } = capture;
+    if (isSuccess(status)) return capture;
+    capture.discard?.();
+    if (request.record) throw new StatusError(`It was captured with status ${status}.`, status);
+    const isTransient = isTransientStatus(status) || archiveError?.passing;
+    throw new StatusError(`The site answered with status ${status}.${alsoSaid()}`, status, isTransient);
   }
-  const archive = (address: string): Promise<Archive> =>
-    once(archives, address, () => openArchive(address, net, { ...hooks, originals }));
-  const kept = (address: string): Promise<Archive> =>
-    once(keptArchives, address, async () => {
-      if (address.startsWith("file:") && collection === undefined) return archive(address);
-      return (await import("../collection/keeping.js")).keeping(await archive(address), await store());
+
+  /** A good capture from the first side that has one. If none has, the site's own error page or error. */
+  async open(request: ReadRequest): Promise<Capture> {
+    if (request.record) return recordedCapture(request.url, request.record, request.originals);
+    const [first, second] = this.sidesFor(request);
+    if (!second) return first === "site" ? this.live(request) : this.#archived(request, false);
+    if (first === "archive") return (await this.#archivedIfAny(request)) ?? this.live(request);
+
+    // A request that is refused for safety or past a limit has not failed, so it throws.
+    const live = await this.live(request).catch((error: unknown) => {
+      if (error instanceof UnavailableError && !request.signal?.aborted) return error;
+      throw error;
     });
-  const fromFirst = async (read: (archive: Archive) => Promise<Capture>, optional?: boolean): Promise<Capture> =>
-    firstFrom(await Promise.all(settings.archives.map(kept)), read, optional);
+    const memento = live instanceof Error || live.status >= 400 ? await this.#archivedIfAny(request) : undefined;
+    if (live instanceof Error) return memento ?? Promise.reject(live);
+    if (!memento) return live;
+    return {
+      ...memento,
+      discard() {
+        memento.discard?.();
+        live.discard?.();
+      },
+    };
+  }
 
-  const newest: Reader["newest"] = (url, signal, optional) =>
-    fromFirst((one) => readNewest(one, url, { signal }), optional);
-  const nearest: Reader["nearest"] = (url, at, options) => fromFirst((one) => readNearest(one, url, at, options));
+  /** The site's response, whatever its status and the mode. */
+  async live(request: FetchRequest): Promise<Capture> {
+    return (await this.#liveWeb()).fetch(this.#signedIn(request));
+  }
 
-  /** A link's memento address is only a guess at its page's archive, so the others that were named may answer it. */
-  async function memento(unit: PageUnit & { kind: "memento" }, signal?: AbortSignal): Promise<Capture> {
-    const read = (one: Archive): Promise<Capture> => readMemento(one, unit.url, unit.timestamp, { within, signal });
-    const others = settings.archives.filter((address) => address !== unit.archive);
-    const mayGoOn = !unit.listed && others.length > 0 && settings.archives.includes(unit.archive);
-    return read(await kept(unit.archive)).catch(async (error: unknown) => {
-      if (!mayGoOn || !(error instanceof NotArchivedError || error instanceof BlockedError)) throw error;
-      return firstFrom(await Promise.all(others.map(kept)), read).catch((later: unknown) => {
-        throw later instanceof NotArchivedError ? error : later;
+  /** The rules in the live robots.txt of the request's origin. */
+  async robots(request: FetchRequest): Promise<Robots> {
+    return (await this.#liveWeb()).robotsOf(request);
+  }
+
+  sidesFor(request: ReadRequest): Side[] {
+    return sidesFor(this.options.mode, this.#signedIn(request), Boolean(request.memento ?? request.at));
+  }
+
+  /** Whether the server behind a request answers at all, asked afresh. Any answer of an archive's own will do. */
+  async isUp(request: ReadRequest): Promise<boolean> {
+    const { url, memento, at, signal } = request;
+    const timestamp = toTimestamp(at?.start ?? Date.now());
+    const open = async (address: string): Promise<Capture> =>
+      (await this.archives.direct(address)).open(url, timestamp, signal);
+    try {
+      const capture = await (this.options.mode === "live-only" && !memento && !at
+        ? this.live({ ...request, redirect: "manual" })
+        : this.archives.first(open, memento ? [memento.archive] : this.options.archives));
+      capture.discard?.();
+      return Boolean(capture.archive) || !isTransientStatus(capture.status);
+    } catch (error) {
+      if (!costsOneInput(error)) throw error;
+      return !error.passing;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.archives.close();
+  }
+
+  #archived(request: ReadRequest, optional: boolean): Promise<Capture> {
+    const { url, within = this.options.within } = request;
+    return this.archives.find({ ...request, url: withoutFragment(url), within }, optional);
+  }
+
+  async #archivedIfAny(request: ReadRequest): Promise<Capture | undefined> {
+    try {
+      return await this.#archived(request, true);
+    } catch (error) {
+      request.signal?.throwIfAborted();
+      if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
+      request.onArchiveError?.(error);
+      return undefined;
+    }
+  }
+
+  #signedIn(request: FetchRequest): FetchRequest {
+    const login = this.#logins.size > 0 && this.#logins.get(webUrl(request.url)?.origin ?? "");
+    if (!login) return request;
+    return { ...request, url: request.url.replace("://", () => `://${login.username}:${login.password}@`) };
+  }
+
+  #liveWeb(): Promise<LiveWeb> {
+    this.#live ??= (async () => {
+      const { options } = this;
+      const [{ liveFetcher }, { obeyRobots, robotsReader }] = await loadLiveCode();
+      const robotsOf = robotsReader((request) => fetch(request), options);
+      const fetch = liveFetcher({
+        ...options,
+        waits: options.siteWaits,
+        robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
+        store: options.collection === undefined ? undefined : await this.archives.store(),
       });
-    });
+      return { fetch, robotsOf };
+    })();
+    return this.#live;
   }
-
-  async function openLive(): Promise<Fetcher<Capture>> {
-    const { liveFetcher } = await import("../net/live.js");
-    const site = liveFetcher({ ...net, maxBytes, store: collection === undefined ? undefined : await store() });
-    return pagesOnly(site, mode, newest);
-  }
-
-  return {
-    archive,
-    kept,
-    newest,
-    nearest,
-    store,
-    index: async (addresses) => severalArchives(await Promise.all(addresses.map(archive))),
-    async open(unit, signal) {
-      const { url } = unit;
-      if (unit.kind === "memento") return memento(unit, signal);
-      if (unit.kind === "near") return nearest(url, unit.at, { within, signal });
-      live ??= openLive();
-      return (await live)({ url, linkedFrom: unit.linkedFrom, signal });
-    },
-    close: async () => (await opened?.catch(() => undefined))?.close(),
-  };
 }
 
-function once<T>(known: Map<string, T>, key: string, make: () => T): T {
-  const value = known.get(key) ?? make();
-  known.set(key, value);
-  return value;
+let liveCode: Promise<[typeof import("../net/stack.js"), typeof import("../net/robots.js")]> | undefined;
+
+/** A run that reads only files never needs it, and `waybackFetch` must not pay for an import with every request. */
+function loadLiveCode(): NonNullable<typeof liveCode> {
+  liveCode ??= Promise.all([import("../net/stack.js"), import("../net/robots.js")]);
+  return liveCode;
+}
+
+/** Where a request that gave no capture was sent, as `read_from` says it. */
+export function requestedFrom(
+  { mode, archives: [archive = ""] }: Pick<ReaderOptions, "mode" | "archives">,
+  { url, memento, at, record }: ReadRequest,
+): string {
+  if (record) return record.path;
+  if (memento) return mementoUri(memento.archive, memento.timestamp, withoutCredentials(url));
+  if (at) return mementoUri(archive, shortestTimestamp(at), withoutCredentials(url));
+  return mode === "archive-only" ? archive : "live";
 }

@@ -1,8 +1,9 @@
+import { createHash } from "node:crypto";
+import { withoutCredentials } from "../model/urls.js";
 import { abortable } from "../net/waiting.js";
 import type { OpenInputs } from "./inputs/inputs.js";
 import type { Report } from "./report.js";
 import type { FileInput, ParsedInput, Placed } from "./unit.js";
-import { numbered } from "./units.js";
 
 /** A run's sources in order, with a view of those still to come. */
 export interface Feed {
@@ -15,6 +16,24 @@ export interface Feed {
 
 const fileOf = (source: ParsedInput): string | undefined =>
   source.kind === "file" ? source.volume.path : source.kind === "record" ? source.path : undefined;
+
+/** Gives each source its number, and a digest by which a resumed run knows it and all before it. */
+async function* numbered(sources: AsyncIterable<ParsedInput>): AsyncGenerator<Placed<ParsedInput>> {
+  let digest = "";
+  let source = 0;
+  for await (const unit of sources) {
+    // A piped file lies somewhere else each time, and messages may be reworded.
+    const identity =
+      unit.kind === "file"
+        ? { ...unit, volume: { ...unit.volume, path: unit.name } }
+        : unit.kind === "settled"
+          ? unit.failures.map(({ input }) => input)
+          : unit;
+    const text = digest + withoutCredentials(JSON.stringify(identity));
+    digest = createHash("sha256").update(text).digest("base64url").slice(0, 16);
+    yield { unit, position: { source: source++, digest } };
+  }
+}
 
 export function feedOf(inputs: OpenInputs, signal: AbortSignal): Feed {
   const sources = numbered(inputs.sources());

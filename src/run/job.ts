@@ -1,14 +1,18 @@
 import type { Encoding } from "../formats/tables/codec.js";
+import type { Failure } from "../model/errors.js";
 import type { Column } from "../model/rows.js";
 import type { Reader } from "../read/reader.js";
 import type { InputOptions } from "./inputs/inputs.js";
 import type { Choice } from "./listing.js";
+import type { JobOptions } from "./options.js";
 import type { Engine, LastStep } from "./part.js";
-import type { Coordinating, OpenQueue } from "./queue.js";
+import type { Coordinator } from "./queue/coordinator.js";
 import type { Settings } from "./settings.js";
 
 /** What a job's engine has to work with. */
-export interface Run {
+export interface JobContext {
+  /** The job's name. */
+  name: string;
   settings: Settings;
   reader: Reader;
   /** Aborts when the run ends, for whatever reason. */
@@ -18,7 +22,10 @@ export interface Run {
   /** The archive files among all inputs, those still to come too. */
   inputFiles(): Promise<string[]>;
   /** Set when workers elsewhere are to do the work. */
-  queue?: Pick<OpenQueue, "engine"> & Pick<Coordinating, "onNotice" | "onFailure">;
+  queue: Coordinator | undefined;
+  onNotice: JobOptions["onNotice"];
+  /** Told of damage in a local archive. */
+  onFailure(failure: Failure): void;
 }
 
 /** A job that works through its inputs in order, and so can be resumed. */
@@ -32,6 +39,6 @@ export interface Job extends Pick<InputOptions, "want" | "where"> {
   failuresAreRows?: boolean;
   /** Which captures a listing takes, beyond `per`. */
   choice?: Omit<Choice, "per">;
-  engine(run: Run): Engine | Promise<Engine>;
+  engine(context: JobContext): Engine | Promise<Engine>;
   lastSteps?(): LastStep[];
 }

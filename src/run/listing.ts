@@ -1,8 +1,11 @@
-import type { Archive, Memento, MementoQuery } from "../model/archive.js";
+import type { Memento, MementoQuery } from "../model/archive.js";
 import { isSuccess } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { BacktrawlError } from "../model/errors.js";
+import { withCarried } from "../model/rows.js";
 import type { Per } from "./options.js";
+import type { Engine, Part } from "./part.js";
+import { begun, settledPart } from "./part.js";
 import type { Listing } from "./unit.js";
 
 /** Which of an archive's captures a listing takes. */
@@ -55,15 +58,14 @@ const tieBreak = ({ url, digest, status }: Memento): string => `${url} ${digest}
 
 /** The first wanted capture of each URL in each period, from after the cursor `after`. */
 export async function* chosenMementos(
-  archive: Archive,
-  query: MementoQuery,
+  mementos: AsyncIterable<Memento>,
   { per, wanted = ({ status }) => isSuccess(status), changed, onUnknown }: Choice,
   after?: string,
 ): AsyncGenerator<Chosen> {
   let previous: Chosen | undefined;
   let taken: Memento | undefined;
-  let passing = after;
-  for await (const memento of withTiesSorted(archive.list(query))) {
+  let skipUpTo = after;
+  for await (const memento of withTiesSorted(mementos)) {
     if (!wanted(memento)) {
       if (memento.status === undefined) onUnknown?.();
       continue;
@@ -74,8 +76,27 @@ export async function* chosenMementos(
     if (changed && memento.digest && taken?.key === memento.key && taken.digest === memento.digest) continue;
     previous = { memento, cursor };
     taken = memento;
-    if (passing !== undefined && Buffer.compare(Buffer.from(cursor), Buffer.from(passing)) <= 0) continue;
-    passing = undefined;
+    if (skipUpTo !== undefined && Buffer.compare(Buffer.from(cursor), Buffer.from(skipUpTo)) <= 0) continue;
+    skipUpTo = undefined;
     yield previous;
   }
+}
+
+/** The engine of a job that needs no more of a memento than the index says. */
+export function listedEngine(partOf: (memento: Memento) => Pick<Part, "batches" | "note">): Engine {
+  return {
+    start(unit) {
+      if (unit.kind === "settled") return begun(settledPart(unit));
+      if (unit.kind !== "memento" || !unit.listed) throw new TypeError(`A listing gave a unit of kind ${unit.kind}.`);
+      const { batches, note } = partOf(unit.listed);
+      return begun({
+        batches: batches.map((batch) => withCarried(batch, unit.carried)),
+        note,
+        failures: [],
+        stats: {},
+      });
+    },
+    weight: () => 1 / 64,
+    close: async () => {},
+  };
 }

@@ -4,7 +4,6 @@ import type { DateInput } from "../model/dates.js";
 import type { Failure } from "../model/errors.js";
 import type { Mode } from "../read/modes.js";
 import type { Progress } from "./progress.js";
-import type { Queue } from "./queue.js";
 
 /** What every job takes. */
 export interface JobOptions {
@@ -71,12 +70,14 @@ export interface FetchOptions extends ArchiveOptions {
 
 /** What jobs that read pages take. */
 export interface ReadOptions extends JobOptions, TableOptions, ListOptions, FetchOptions {
-  /** Requests under way at once. Default: 16. */
+  /** Requests under way at once, which may all go to one host. Default: 16, and 2 to one public site. */
   connections?: number;
-  /** Threads that read files. The output is the same for any number. Default: one per core, up to 8. */
+  /** Seconds between requests to one live host. Default: 0.25, and none on a private address. */
+  delay?: number;
+  /** Threads that parse pages. The output is the same for any number. Default: one per core, up to 8. */
   threads?: number;
   /** Hands the work to `worker`s, through the Redis or Valkey at this address: `redis://host:6379`. */
-  queue?: string | Queue;
+  queue?: string;
   /** A folder that all workers reach, for jobs and results on their way. Default: the working folder. */
   queueFolder?: string;
   /** Does one share of the inputs, as `"2/8"`, at that share of the rate. */

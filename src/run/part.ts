@@ -3,7 +3,7 @@ import type { RecordPosition } from "../formats/warc/record.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Batch } from "../model/rows.js";
 import type { Stats } from "./progress.js";
-import type { Position, Retry, Unit } from "./unit.js";
+import type { Position, Retry, SettledUnit, Unit } from "./unit.js";
 
 /** What a unit gives, as plain data: all of it for a page, a stretch at a time for a range. */
 export interface Part<Note = unknown> {
@@ -38,10 +38,13 @@ export interface LastStep<Note = unknown> {
   close?(): void;
 }
 
-/** Turns units into parts: in this thread, in a pool or on a queue. */
+/** Turns units into parts: in this process or on a queue. */
 export interface Engine {
-  /** May begin at once. The caller reads the parts, or ends them with `return`, in the order of these calls. */
-  start(unit: Unit): AsyncIterableIterator<Part>;
+  /**
+   * May begin at once. The caller reads the parts, or ends them with `return`, in the order of these calls.
+   * `urgent` says that it is waiting for them now.
+   */
+  start(unit: Unit, urgent?: boolean): AsyncIterableIterator<Part>;
   /** The share, from 0 to 1, that the unit takes of all work that may be started ahead. */
   weight(unit: Unit): number;
   close(): Promise<void>;
@@ -49,3 +52,27 @@ export interface Engine {
 
 export const rowCount = (part: Part): number =>
   part.block?.rows ?? part.batches.reduce((sum, batch) => sum + batch.length, 0);
+
+/** Roughly what the part's rows take in memory. */
+export function bytesIn({ block, batches }: Part): number {
+  let bytes = 1024 + (block?.bytes.length ?? 0);
+  for (const column of batches.flatMap(({ cells }) => cells)) {
+    for (const cell of Array.isArray(column) ? column : [column])
+      bytes += 24 + (typeof cell === "string" ? cell.length : 0);
+  }
+  return bytes;
+}
+
+/** The one part of work that has already begun. */
+export function begun(work: Promise<Part> | Part): AsyncIterableIterator<Part> {
+  // If the run ends first, nobody comes for the result.
+  Promise.resolve(work).catch(() => {});
+  return (async function* () {
+    yield await work;
+  })();
+}
+
+export function settledPart({ failures, skipped, carried, closes }: SettledUnit): Part {
+  const stats = { inputs: closes ? 0 : 1, skipped };
+  return { batches: [], failures: failures.map((failure) => ({ ...failure, carried })), stats };
+}

@@ -1,19 +1,23 @@
 import { setMaxListeners } from "node:events";
 import type { Encoding } from "../formats/tables/codec.js";
+import type { Failure } from "../model/errors.js";
+import { reviveError } from "../model/failures.js";
 import type { Column } from "../model/rows.js";
-import { openReader } from "../read/reader.js";
-import { type Feed, survey } from "./feed.js";
-import { inOrder } from "./in-order.js";
+import { sharedLimiter } from "../net/rate-limiter.js";
+import { abortable } from "../net/waiting.js";
+import { Reader } from "../read/reader.js";
+import { type Feed, feedOf, survey } from "./feed.js";
 import { type Inputs, openInputs } from "./inputs/inputs.js";
 import type { Job } from "./job.js";
 import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
-import { answers, untilOutage } from "./outage.js";
-import type { Engine, LastStep, PlacedPart } from "./part.js";
+import { inOrder, untilOutage } from "./order.js";
+import { type Engine, type LastStep, type PlacedPart, rowCount } from "./part.js";
+import type { Coordinator } from "./queue/coordinator.js";
+import { openQueue } from "./queue/open.js";
 import { openReport, type Report } from "./report.js";
 import { settingsOf } from "./settings.js";
-import { refuseWholeRunSteps } from "./shard.js";
-import { openSharing } from "./sharing.js";
+import { type Division, divide, limiterOfShare, refuseWholeRunSteps } from "./shard.js";
 import type { ParsedInput, Placed } from "./unit.js";
 import { unitsOf } from "./units.js";
 
@@ -53,17 +57,24 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   const { want, where } = job;
   const onStray = (): void => report.count({ skipped: { "files that are no archives": 1 } });
   const inputs = await openInputs(given, { settings, want, where, column, carry, signal, onStray });
-  const { feed, division, queue, limiter, onFailure } = await openSharing(inputs, shard, options, report, signal).catch(
-    async (error: unknown) => {
-      await inputs.close();
-      throw error;
-    },
-  );
-  const reader = openReader(settings, {
+  let division: Division | undefined;
+  let queue: Coordinator | undefined;
+  const whole = feedOf(inputs, signal);
+  try {
+    division = shard && (await abortable(divide(shard, whole, !inputs.again), signal));
+    queue = await openQueue(options, report, signal);
+  } catch (error) {
+    await inputs.close();
+    throw error;
+  }
+  const feed = division?.feed ?? whole;
+  const onFailure = queue ? toldOnce(report) : report.fail;
+  const reader = new Reader({
+    ...settings,
     onNotice,
     onFailure,
-    limiter,
-    originals: want === "listings" ? inputs.paths : [],
+    limiter: queue || shard ? limiterOfShare(queue?.limiter ?? sharedLimiter(), shard) : undefined,
+    originals: [...(want === "listings" ? inputs.paths : []), ...settings.originals],
   });
   const expand = division?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
@@ -103,16 +114,20 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       options.onProgress ? lookAhead(remaining(begun), () => 1 / UNITS_AHEAD, signal) : remaining(begun),
     async *parts(units, { encoding, resumed = false } = {}) {
       engine ??= await job.engine({
+        name: job.name,
         settings,
         reader,
         signal,
         encoding: steps.length > 0 ? undefined : encoding,
         inputFiles: feed.files,
-        queue: queue && { engine: queue.engine, onFailure, onNotice: (text) => onNotice?.(text) },
+        queue,
+        onNotice,
+        onFailure,
       });
       yield* untilOutage(inOrder(units, engine, signal), async ({ unit }) => {
-        const address = unit && "archive" in unit ? unit.archive : settings.archives[0];
-        return resumed && answers(await reader.archive(address), signal);
+        const archive = unit && "archive" in unit ? unit.archive : settings.archives[0];
+        // The page has nothing to do with the run, since any answer of the archive's own will do.
+        return resumed && reader.isUp({ url: "http://example.com/", memento: { archive, timestamp: "" }, signal });
       });
     },
     async close() {
@@ -121,5 +136,34 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       for (const step of steps) step.close?.();
       await Promise.all([reader.close(), inputs.close(), queue?.close()]);
     },
+  };
+}
+
+async function* through(parts: AsyncIterable<PlacedPart>, step: LastStep): AsyncGenerator<PlacedPart> {
+  for await (const part of parts) yield* step.take(part);
+  yield* step.end?.() ?? [];
+}
+
+/** The parts as they are to be written: through the job's last steps, counted, and with their failures told. */
+export async function* finished(
+  parts: AsyncIterable<PlacedPart>,
+  { steps, report, failuresAreRows }: Session,
+): AsyncGenerator<PlacedPart> {
+  for await (const part of steps.reduce(through, parts)) {
+    for (const { input, error, page } of part.failures) {
+      report.fail({ input, error: reviveError(error) }, failuresAreRows && page !== undefined);
+    }
+    if (part.unit) report.count({ ...part.stats, rows: rowCount(part) });
+    yield part;
+  }
+}
+
+/** Every worker that opens a local archive meets the same damage. */
+function toldOnce(report: Report): (failure: Failure) => void {
+  const told = new Set<string>();
+  return (failure) => {
+    const text = `${failure.input} ${failure.error.message}`;
+    if (!told.has(text)) report.fail(failure);
+    told.add(text);
   };
 }

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { commonCrawlAddress, WAYBACK } from "../archives/list.js";
+import { archiveAddress } from "../archives/list.js";
 import type { Scope } from "../model/archive.js";
 import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
-import { webUrl, withoutCredentials } from "../model/urls.js";
+import { checkOptions } from "../net/fetcher.js";
 import { type Mode, parseMode } from "../read/modes.js";
 import type { Per, ReadOptions } from "./options.js";
 
@@ -29,7 +28,9 @@ export interface Settings {
   userAgent: string | undefined;
   timeout: number | undefined;
   collection: string | undefined;
-  connections: number;
+  /** Undefined unless the user chose it. */
+  connections: number | undefined;
+  delay: number | undefined;
   threads: number;
   originals: string[];
   shard: Shard | undefined;
@@ -76,26 +77,12 @@ export function shardOf(text: string): Shard {
   throw new UsageError(`--shard must read K/N, with K from 1 to N, as in 1/8. "${text}" doesn't.`);
 }
 
-/** What stands before the timestamp in the addresses of the named archive's mementos. */
-export function archiveAddress(name: string): string {
-  if (name.toLowerCase() === "wayback" || /^(https?:\/\/)?(web|wayback)\.archive\.org(\/web)?\/?$/i.test(name)) {
-    return WAYBACK;
-  }
-  if (name.toLowerCase() === "commoncrawl") return commonCrawlAddress();
-  const url = webUrl(name);
-  if (url && withoutCredentials(url.href) !== url.href) {
-    throw new UsageError("--archive can't hold a password, since its address is written into every row.");
-  }
-  if (url) return url.href.replace(/\/+$/, "");
-  const path = name.startsWith("file:") ? fileURLToPath(name) : name;
-  if (existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
-  throw new UsageError(
-    `--archive "${name}" is no file or folder. Give one, an http(s) address, wayback or commoncrawl.`,
-  );
-}
+/** How many requests may be under way at once. */
+export const connectionsOf = ({ connections }: { connections?: number }): number => connections ?? 16;
 
 export function settingsOf(options: ReadOptions): Settings {
-  const { from, to, at } = options;
+  const { from, to, at, connections, delay } = options;
+  checkOptions({ delay });
   const ranged = from !== undefined || to !== undefined;
   if (ranged && at !== undefined) throw new UsageError("Give --at for one date, or --from and --to for a range.");
   const mode = parseMode(options.mode ?? "fallback");
@@ -115,7 +102,8 @@ export function settingsOf(options: ReadOptions): Settings {
     userAgent: options.userAgent,
     timeout: positive("--timeout", options.timeout),
     collection: options.collection,
-    connections: wholeNumber("--connections", options.connections ?? 16, 1, 256),
+    connections: connections === undefined ? undefined : wholeNumber("--connections", connections, 1, 256),
+    delay,
     threads: wholeNumber("--threads", options.threads ?? Math.min(availableParallelism(), 8), 1, 256),
     originals,
     shard: options.shard === undefined ? undefined : shardOf(options.shard),

@@ -1,11 +1,16 @@
 import { createHash } from "node:crypto";
 import { readRecords } from "../formats/warc/read.js";
 import { UsageError } from "../model/errors.js";
+import { isPublicHost } from "../net/addresses.js";
+import type { RateLimiter } from "../net/rate-limiter.js";
+import { abortable, sleep } from "../net/waiting.js";
 import type { Feed } from "./feed.js";
 import type { Job } from "./job.js";
+import { ranges } from "./ranges.js";
 import type { Shard } from "./settings.js";
 import type { FileInput, ParsedInput, Placed } from "./unit.js";
-import { cursorOf, type Expansion, ranges, unitsOf } from "./units.js";
+import { cursorOf } from "./unit.js";
+import { type Expansion, unitsOf } from "./units.js";
 
 /** A cut moves to the edge of a file that is no further away than this part of a share. */
 const NEAR_ENOUGH = 0.05;
@@ -149,6 +154,34 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
         const share = dealAgain(source);
         return share ? (share !== true && "to" in share ? share.to : 0) : undefined;
       };
+    },
+  };
+}
+
+/** Requests a minute that a run in one process makes to a public site. */
+const SITE_RATE = 240;
+
+/** The limiter of a process that does only a share of a run, so that all together ask no more than one would. */
+export function limiterOfShare(limiter: RateLimiter, shard: Shard | undefined): RateLimiter {
+  const firstTurns = new Map<string, number>();
+  return {
+    pause: limiter.pause,
+    async turn(key, given, signal, onPause) {
+      const [host, lane] = key.split(" ");
+      const isSite = lane === "live" && (await abortable(isPublicHost(new URL(`http://${host}`).hostname), signal));
+      const perMinute = isSite ? Math.min(given, SITE_RATE) : given;
+      if (shard && perMinute < Infinity) {
+        const { number, count } = shard;
+        if (!isSite) {
+          // The shards of an array start together, and their first requests must not.
+          const first = firstTurns.get(key) ?? performance.now() + ((number - 1) * 60_000) / perMinute;
+          firstTurns.set(key, first);
+          if (first > performance.now()) await sleep(first - performance.now(), signal);
+        }
+        // A lane of its own, or shards on one machine would divide a single share among them.
+        await limiter.turn(`${key} ${number}/${count}`, perMinute / count, signal, onPause);
+      }
+      await limiter.turn(key, perMinute, signal, onPause);
     },
   };
 }

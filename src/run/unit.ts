@@ -1,9 +1,9 @@
 import type { RecordPosition, Volume } from "../formats/warc/record.js";
-import { type Memento, mementoUri, type Scope } from "../model/archive.js";
-import { type Period, toTimestamp } from "../model/dates.js";
+import type { Memento, Scope } from "../model/archive.js";
+import type { Period } from "../model/dates.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Cell } from "../model/rows.js";
-import { withoutCredentials } from "../model/urls.js";
+import type { ReadRequest } from "../read/reader.js";
 
 interface Carrying {
   /** The cells that its rows take over from the input table. */
@@ -16,7 +16,7 @@ export type PageUnit = Carrying &
     | { kind: "live"; url: string; linkedFrom?: string }
     | { kind: "near"; url: string; at: Period; archive: string }
     | { kind: "memento"; url: string; timestamp: string; archive: string; listed?: Memento }
-    | { kind: "record"; url: string; date: string; path: string; originals?: string }
+    | { kind: "record"; url: string; date: string; path: string }
   );
 
 /** The records of a file that start between two offsets. */
@@ -60,7 +60,7 @@ export interface FileInput extends Carrying {
   name: string;
 }
 
-/** One input, understood. A listing or a file becomes many units. */
+/** One input, parsed. A listing or a file becomes many units. Journals hold digests of these, so their shape is a stored format. */
 export type ParsedInput = PageUnit | SettledUnit | Listing | FileInput;
 
 /** How far a run has come. */
@@ -87,26 +87,19 @@ export interface Placed<T = Unit> {
   again?: Retry;
 }
 
-/** The shortest timestamp that stands for the period, or for its start if none does. */
-function timestampOf(period: Period): string {
-  const [start, end] = [toTimestamp(period.start), toTimestamp(period.end)];
-  const length = [14, 12, 10, 8, 6, 4].find((digits) => start.slice(0, digits) === end.slice(0, digits));
-  return start.slice(0, length);
-}
+export const cursorOf = ({ offset, skip }: RecordPosition): string => `${offset}+${skip}`;
 
-/** Where the unit's page is asked for, as `read_from` would say it. */
-export function readFromOf(unit: PageUnit | Listing): string {
-  const url = withoutCredentials(unit.url);
+/** What the Reader is asked for. */
+export function requestOf(unit: PageUnit): ReadRequest {
+  const { url } = unit;
   switch (unit.kind) {
     case "live":
-      return "live";
-    case "record":
-      return unit.path;
+      return { url, linkedFrom: unit.linkedFrom };
     case "near":
-      return mementoUri(unit.archive, timestampOf(unit.at), url);
+      return { url, at: unit.at };
     case "memento":
-      return mementoUri(unit.archive, unit.timestamp, url);
-    case "listing":
-      return mementoUri(unit.archives[0] ?? "", "*", url);
+      return { url, memento: { archive: unit.archive, timestamp: unit.timestamp, isListed: Boolean(unit.listed) } };
+    case "record":
+      return { url, record: unit };
   }
 }

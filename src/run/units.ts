@@ -1,14 +1,10 @@
-import { createHash } from "node:crypto";
-import type { RecordPosition } from "../formats/warc/record.js";
+import { mementoUri } from "../model/archive.js";
 import { costsOneInput, type PlainFailure, plainError } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
 import type { Reader } from "../read/reader.js";
-import { isAfterLoss } from "./engines/joined.js";
 import { type Choice, chosenMementos, queryOf } from "./listing.js";
-import { type FileInput, type Listing, type PageUnit, type ParsedInput, type Placed, readFromOf } from "./unit.js";
-
-/** Files are cut at multiples of this, whatever the threads, so that the output is too. */
-export const RANGE_BYTES = 4 * 1024 * 1024;
+import { ranges } from "./ranges.js";
+import type { Listing, PageUnit, ParsedInput, Placed } from "./unit.js";
 
 const ODD_LINES_SHOWN = 20;
 
@@ -17,39 +13,6 @@ export interface Expansion {
   choice: Choice;
   signal: AbortSignal;
   onNotice: ((text: string) => void) | undefined;
-}
-
-/** Gives each source its number, and a digest by which a resumed run knows it and all before it. */
-export async function* numbered(sources: AsyncIterable<ParsedInput>): AsyncGenerator<Placed<ParsedInput>> {
-  let digest = "";
-  let source = 0;
-  for await (const unit of sources) {
-    // A piped file lies somewhere else each time, and messages may be reworded.
-    const identity =
-      unit.kind === "file"
-        ? { ...unit, volume: { ...unit.volume, path: unit.name } }
-        : unit.kind === "settled"
-          ? unit.failures.map(({ input }) => input)
-          : unit;
-    const text = digest + withoutCredentials(JSON.stringify(identity));
-    digest = createHash("sha256").update(text).digest("base64url").slice(0, 16);
-    yield { unit, position: { source: source++, digest } };
-  }
-}
-
-export const cursorOf = ({ offset, skip }: RecordPosition): string => `${offset}+${skip}`;
-
-/** The ranges of a file from a cursor on, up to the offset `to`. */
-export function* ranges({ unit, position }: Placed<FileInput>, after = "0+0", to = Infinity): Generator<Placed> {
-  const { volume } = unit;
-  const [offset = 0, skip = 0] = after.split("+").map(Number);
-  for (let from = { offset, skip }, seek = isAfterLoss({ offset, skip }); ; seek = true) {
-    const next = Math.min((Math.floor(from.offset / RANGE_BYTES) + 1) * RANGE_BYTES, to);
-    const end = next >= volume.size || volume.deflated ? undefined : next;
-    yield { unit: { ...unit, kind: "range", from, seek, end }, position };
-    if (end === undefined || end === to) return;
-    from = { offset: end, skip: 0 };
-  }
 }
 
 async function* listed(
@@ -66,14 +29,9 @@ async function* listed(
     if (++oddLines <= ODD_LINES_SHOWN) onNotice?.(`${input}: left out this line of the index: ${line}`);
   };
   try {
-    const query = { ...queryOf(listing), signal, onOddLine };
+    const mementos = reader.archives.list({ ...queryOf(listing), signal, onOddLine }, listing.archives);
     const counting = { ...choice, onUnknown: () => void unknown++ };
-    for await (const { memento, cursor } of chosenMementos(
-      await reader.index(listing.archives),
-      query,
-      counting,
-      after,
-    )) {
+    for await (const { memento, cursor } of chosenMementos(mementos, counting, after)) {
       const { url, timestamp, archive } = memento;
       const unit: PageUnit = { kind: "memento", url, timestamp, archive, listed: memento, carried };
       last = cursor;
@@ -81,7 +39,12 @@ async function* listed(
     }
   } catch (error) {
     if (!costsOneInput(error)) throw error;
-    failures.push({ input, error: plainError(error), page: { url: input, readFrom: readFromOf(listing) }, carried });
+    failures.push({
+      input,
+      error: plainError(error),
+      page: { url: input, readFrom: mementoUri(listing.archives[0] ?? "", "*", withoutCredentials(listing.url)) },
+      carried,
+    });
   }
   const none = last === undefined && failures.length === 0;
   if (none) onNotice?.(`${input}: the archive lists no capture that fits.`);

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
+import { commonCrawlAddress } from "../../dist/archives/addresses.js";
 import { commonCrawlArchive } from "../../dist/archives/commoncrawl/archive.js";
-import { commonCrawlAddress } from "../../dist/archives/list.js";
 import { ArchiveDownError, DamagedFileError } from "../../dist/model/errors.js";
 import { faults, IMPATIENT, textOf } from "../support/archives.js";
 import { commonCrawl } from "../support/commoncrawl.js";

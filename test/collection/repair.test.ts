@@ -2,8 +2,8 @@ import { appendFileSync, existsSync, readFileSync, statSync, truncateSync, utime
 import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
+import { localArchive } from "../../dist/archives/local.js";
 import { sizeNote, unfinishedWarcs, wholeVolumesOf } from "../../dist/collection/layout.js";
-import { localArchive } from "../../dist/collection/local-archive.js";
 import { repairCollection } from "../../dist/collection/open-catalog.js";
 import { openCollection } from "../../dist/collection/store.js";
 import { scratchFolder } from "../support/folder.js";

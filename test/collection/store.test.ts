@@ -4,10 +4,10 @@ import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { filesUnder } from "../../dist/collection/files.js";
-import { keeping } from "../../dist/collection/keeping.js";
 import { openCache, openCollection } from "../../dist/collection/store.js";
 import { readBody } from "../../dist/model/capture.js";
 import { LimitError, UsageError } from "../../dist/model/errors.js";
+import { keptIn as keptArchive } from "../../dist/read/archives.js";
 import { parseCdxj } from "../support/cdxj.js";
 import { scratchFolder } from "../support/folder.js";
 import { times } from "../support/lists.js";
@@ -86,7 +86,10 @@ test("an address asked before is answered as it was, redirects and errors too, a
   const folder = scratchFolder();
   const run = async (timestamp, status) => {
     const store = await openCollection(folder);
-    const capture = await keeping({ address: ARCHIVE, list: undefined, open }, store).open(HOME + status, timestamp);
+    const capture = await keptArchive(store, { address: ARCHIVE, list: undefined, open }).open(
+      HOME + status,
+      timestamp,
+    );
     await store.close();
     return { ...capture, body: await textOf(capture), discard: undefined };
   };

@@ -6,7 +6,7 @@ import { site } from "../support/server.js";
 
 /** What a process of its own prints for each URL: the status or the error. It must end by itself. */
 async function statuses(urls, env) {
-  const module = JSON.stringify(new URL("../../dist/net/live.js", import.meta.url));
+  const module = JSON.stringify(new URL("../../dist/net/stack.js", import.meta.url));
   const source = `const fetch = (await import(${module})).liveFetcher({ timeout: 600, delay: 0 });
     for (const url of process.argv.slice(1)) console.log(await fetch({ url }).then((reply) => reply.status, String));`;
   const guard = fileURLToPath(new URL("../support/guard.cjs", import.meta.url));

@@ -4,10 +4,10 @@ import { RefusedError } from "../../dist/model/errors.js";
 import { addressGuard } from "../../dist/net/address-guard.js";
 import { isPublicIp, socketLookup } from "../../dist/net/addresses.js";
 import { compose } from "../../dist/net/fetcher.js";
-import { liveFetcher } from "../../dist/net/live.js";
 import { isPublicAddress, refusePrivate, whyPrivate } from "../../dist/net/privacy.js";
 import { redirects } from "../../dist/net/redirects.js";
 import { send } from "../../dist/net/send.js";
+import { liveFetcher } from "../../dist/net/stack.js";
 import { site } from "../support/server.js";
 
 const words = (text) => text.trim().split(/\s+/);

@@ -13,7 +13,7 @@ const ledgerFile = () => join(process.env.BACKTRAWL_CACHE, "pace.sqlite");
 /** Runs `body` with a `limiter` in a process of its own. */
 function elsewhere(body) {
   const module = JSON.stringify(new URL("../../dist/net/rate-limiter.js", import.meta.url));
-  const source = `const limiter = (await import(${module})).sharedPacer(); ${body}`;
+  const source = `const limiter = (await import(${module})).sharedLimiter(); ${body}`;
   const child = spawn(process.execPath, ["--input-type=module", "-e", source], { stdio: ["pipe", "pipe", "inherit"] });
   onTestFinished(() => void child.kill());
   return child;

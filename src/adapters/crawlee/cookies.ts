@@ -10,7 +10,7 @@ type AnyRequest = HttpRequest<keyof ResponseTypes>;
 const strangers = new WeakMap<object, Set<string> | false>();
 
 /** The request as far as the choice of site or archive goes. */
-export function askOf({
+export function fetchRequestOf({
   url,
   method,
   headers = {},
@@ -35,7 +35,7 @@ export function askOf({
 export function noteCookies(request: AnyRequest, headers: BaseHttpResponseData["headers"]): void {
   const session = request.sessionToken;
   if (!session) return;
-  const harmless = mayAskArchive(askOf(request)) && (strangers.get(session) ?? new Set<string>());
+  const harmless = mayAskArchive(fetchRequestOf(request)) && (strangers.get(session) ?? new Set<string>());
   strangers.set(session, harmless);
   if (!harmless) return;
   for (const cookie of [headers["set-cookie"] ?? []].flat()) harmless.add(cookie.replace(/;.*/s, "").trim());

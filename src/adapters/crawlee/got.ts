@@ -1,5 +1,5 @@
 import type { HttpRequest, ResponseTypes } from "@crawlee/core";
-import { guardRedirect } from "../../jobs/wayback-fetch/site.js";
+import { guardRedirect } from "../../jobs/wayback-fetch/platform-fetch.js";
 import { BacktrawlError, codeOf } from "../../model/errors.js";
 import { socketLookup } from "../../net/addresses.js";
 import { isCredentialHeader } from "../../net/credentials.js";

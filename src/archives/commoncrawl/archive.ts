@@ -1,12 +1,12 @@
 import { captureOf, revisitCapture } from "../../formats/warc/capture.js";
-import { type Archive, type Memento, type MementoQuery, mementoUri } from "../../model/archive.js";
+import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
 import { parsePeriod } from "../../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { NetOptions } from "../../net/fetcher.js";
+import { commonCrawlAddress } from "../addresses.js";
 import { REVISIT } from "../index-lines.js";
-import { commonCrawlAddress } from "../list.js";
 import { hasBody, resolveRevisits } from "../revisits.js";
 import { catalogue, type Placed } from "./catalogue.js";
 import { recordReader } from "./record.js";
@@ -65,7 +65,7 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
 
   async function open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture> {
     const placed = listed.get(`${timestamp} ${url}`) ?? (await nearest(url, timestamp, signal));
-    const readFrom = mementoUri(address, placed.timestamp, placed.url);
+    const readFrom = placed.uri;
     const record = await read(placed.place, signal);
     const original = await originalOf(placed, signal);
     const found = { url: placed.url, date: new Date(instantOf(placed.timestamp)), readFrom, archive: address };

@@ -4,10 +4,11 @@ import { formatByName, sniff } from "../../formats/warc/sniff.js";
 import { MAX_PAGE_BYTES, readBody } from "../../model/capture.js";
 import { BacktrawlError, DamagedFileError, LimitError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { archiveFetcher } from "../../net/archive-fetcher.js";
 import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
+import type { Verdict } from "../../net/retry.js";
+import { archiveFetcher } from "../../net/stack.js";
 import { memoryBytes } from "../../storage/bytes.js";
-import { type Verdict, verdictOn } from "../responses.js";
+import { verdictOn } from "../responses.js";
 
 /** Where a record's gzip member lies. */
 export interface RecordPlace {

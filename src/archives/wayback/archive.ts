@@ -1,7 +1,8 @@
 import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
 import { withoutCredentials } from "../../model/urls.js";
+import type { NetOptions } from "../../net/fetcher.js";
 import { type IndexLine, mementoPages, REVISIT, toMemento } from "../index-lines.js";
-import { type ReplayOptions, replay } from "../replay.js";
+import { replay } from "../replay.js";
 import { resolveRevisits } from "../revisits.js";
 import { waybackIndex } from "./cdx.js";
 
@@ -9,7 +10,7 @@ import { waybackIndex } from "./cdx.js";
 const PASSED_THROUGH = /^content-(type|disposition|language|range)$/;
 
 /** An archive that speaks the Wayback Machine's dialect, such as `https://web.archive.org/web`. */
-export function waybackArchive(given: string, options: ReplayOptions): Archive {
+export function waybackArchive(given: string, options: NetOptions): Archive {
   const endpoint = given.replace(/\/+$/, "");
   const address = withoutCredentials(endpoint);
   const read = (line: IndexLine): Memento | undefined => toMemento(line, address);

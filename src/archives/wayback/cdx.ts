@@ -1,10 +1,11 @@
 import type { MementoQuery } from "../../model/archive.js";
 import { ArchiveDownError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { archiveFetcher } from "../../net/archive-fetcher.js";
 import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
+import type { Verdict } from "../../net/retry.js";
+import { archiveFetcher } from "../../net/stack.js";
 import { backwards, type IndexLine } from "../index-lines.js";
-import { askable, blockedError, refusal, saysBlocked, textOf, type Verdict, verdictOn } from "../responses.js";
+import { askable, blockedError, refusal, saysBlocked, textOf, verdictOn } from "../responses.js";
 
 const LARGEST_PAGE = 5000;
 const SMALLEST_PAGE = 50;

@@ -17,7 +17,7 @@ import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { oneOf } from "../../run/settings.js";
 import { columnsOf, type FieldOptions, parseFields, planOf, type ScrapePlan } from "../scrape/plan.js";
-import type { Verdict } from "../scrape/work.js";
+import type { FieldMatches } from "../scrape/work.js";
 import { asPage, type CaptureRef, openCapture } from "./captures.js";
 import type { OpenCollections } from "./open-collections.js";
 
@@ -169,7 +169,7 @@ async function* tryOn(
       const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
         plan.names.map((name) => row[name] as string | null),
       );
-      const matched = plan.names.map((name) => !(note as Verdict).missing.includes(name));
+      const matched = plan.names.map((name) => !(note as FieldMatches).missing.includes(name));
       yield { ...page, url: capture.url, rows, rowCount: rows.length, matched };
     } catch (error) {
       if (!costsOneInput(error)) throw error;

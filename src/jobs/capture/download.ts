@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import type { CaptureHead } from "../../collection/kept-record.js";
+import type { CaptureHead } from "../../model/capture.js";
 import { withoutCredentials } from "../../model/urls.js";
-import type { Fetcher } from "../../net/fetcher.js";
+import { liveFile } from "../../read/file.js";
+import type { Reader } from "../../read/reader.js";
 import { storageError } from "../../storage/errors.js";
 import type { EvidenceContext, FileDigest } from "../evidence/contents.js";
 import { finalUrlOf, liveBody, refuseStandIn } from "./live-file.js";
@@ -19,7 +20,7 @@ export interface Fetched extends FileDigest {
 }
 
 export interface DownloadOptions extends EvidenceContext {
-  fetcher: Fetcher;
+  reader: Reader;
   folder: string;
   archives: readonly string[];
   allowHtml: boolean | undefined;
@@ -29,9 +30,9 @@ export interface DownloadOptions extends EvidenceContext {
 export async function download(
   { url, linkedFrom }: { url: string; linkedFrom?: string },
   path: string,
-  { fetcher, folder, archives, allowHtml, report, signal }: DownloadOptions,
+  { reader, folder, archives, allowHtml, report, signal }: DownloadOptions,
 ): Promise<Fetched> {
-  const response = await fetcher({ url, linkedFrom, signal, headers: { "accept-encoding": "identity" } });
+  const response = await liveFile(reader, { url, linkedFrom, signal });
   const hash = createHash("sha256");
   let bytes = 0;
   async function* measured(): AsyncGenerator<Uint8Array> {
@@ -48,7 +49,7 @@ export async function download(
   } catch (error) {
     throw storageError(folder, error);
   } finally {
-    response.discard();
+    response.discard?.();
   }
   const { date, status, headers, readFrom } = response;
   const head = { url: withoutCredentials(url), date, status, headers, readFrom };

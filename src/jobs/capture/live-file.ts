@@ -1,8 +1,5 @@
-// Tells the live file from what servers send in its place.
-import { decodeBody } from "../../formats/http/body.js";
-import { isHtml } from "../../model/capture.js";
-import { BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
-import type { FetchResponse } from "../../net/fetcher.js";
+import type { Capture } from "../../model/capture.js";
+import { BacktrawlError, StatusError } from "../../model/errors.js";
 import { whyPrivate } from "../../net/privacy.js";
 import { mementoAt } from "../../run/inputs/address.js";
 
@@ -12,10 +9,8 @@ const FILE_ENDING =
 const HTML_START =
   /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--(?:(?!-->).)*-->\s*)*<(!doctype html|html|head|body|title|meta|link|script|style|div|h[1-6]|p|br|center|form|iframe)[\s/>]/is;
 const SNIFFED_BYTES = 1024;
-/** Past this size, a body may inflate only as far as real data does. */
-const INFLATION = { free: 256 * 1024 * 1024, most: 200 };
 
-export function refuseStandIn({ status, headers, url }: FetchResponse, archives: readonly string[]): void {
+export function refuseStandIn({ status, headers, url }: Capture, archives: readonly string[]): void {
   if (headers["memento-datetime"] || mementoAt(url, archives)) {
     throw new BacktrawlError("The answer is an archived copy, not the live file. Cite that memento instead.");
   }
@@ -23,34 +18,11 @@ export function refuseStandIn({ status, headers, url }: FetchResponse, archives:
   if (status !== 200 && status !== 203) throw new StatusError(`The site answered with status ${status}.`, status);
 }
 
-/** The body with its Content-Encoding undone, and nothing else. */
-async function* decoded(response: FetchResponse): AsyncGenerator<Uint8Array> {
-  let [received, inflated] = [0, 0];
-  async function* counted(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of response.raw()) {
-      received += chunk.length;
-      yield chunk;
-    }
-  }
-  const { "content-encoding": encoding, "content-type": type } = response.headers;
-  // What is called HTML would be repaired as a browser does it, and a .gz file that is called so would be unpacked.
-  const headers = { "content-encoding": encoding, "content-type": isHtml(type) ? "text/plain" : type };
-  for await (const chunk of decodeBody(counted(), headers)) {
-    inflated += chunk.length;
-    if (inflated > Math.max(INFLATION.free, received * INFLATION.most)) {
-      throw new LimitError(
-        `The body inflates to over 256 MB and over ${INFLATION.most} times its size, which is the limit.`,
-      );
-    }
-    yield chunk;
-  }
-}
-
 /** The file's bytes. Many sites answer a missing or guarded file with a web page and status 200, which ends in an error. */
-export async function* liveBody(response: FetchResponse, asked: string, allowHtml = false): AsyncGenerator<Uint8Array> {
+export async function* liveBody(response: Capture, asked: string, allowHtml = false): AsyncGenerator<Uint8Array> {
   const ending = allowHtml ? undefined : FILE_ENDING.exec(new URL(asked).pathname)?.[0];
   let start = "";
-  for await (const chunk of decoded(response)) {
+  for await (const chunk of response.body()) {
     if (ending && start.length < SNIFFED_BYTES) {
       start += Buffer.from(chunk.subarray(0, SNIFFED_BYTES)).toString("latin1");
       if (HTML_START.test(start)) {
@@ -64,7 +36,7 @@ export async function* liveBody(response: FetchResponse, asked: string, allowHtm
 }
 
 /** Where redirects led, less any part that holds a secret: downloads often end at a signed address. */
-export async function finalUrlOf({ url }: FetchResponse): Promise<string> {
+export async function finalUrlOf({ url }: Capture): Promise<string> {
   const { origin, pathname } = new URL(url);
   const usual = await whyPrivate(origin);
   for (const candidate of [url, origin + pathname]) if ((await whyPrivate(candidate)) === usual) return candidate;

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { UsageError } from "../../model/errors.js";
-import { liveFetcher } from "../../net/live.js";
+import { Reader } from "../../read/reader.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import type { Report } from "../../run/report.js";
@@ -59,7 +59,7 @@ async function fetchSealUpload(
     ...work,
     folder,
     archives,
-    fetcher: liveFetcher({ userAgent, timeout, onNotice }),
+    reader: new Reader({ mode: "live-only", archives: [], userAgent, timeout, onNotice }),
     allowHtml: options.allowHtml,
     warc: options.warc ?? true,
     reason: options.reason?.trim() || undefined,

@@ -3,7 +3,7 @@ import { reviveError } from "../../model/failures.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { abortable } from "../../net/waiting.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
-import type { InputRow } from "../../run/inputs/row-source.js";
+import type { InputRow } from "../../run/inputs/parse-input.js";
 import type { TableOptions } from "../../run/options.js";
 import type { Settings } from "../../run/settings.js";
 import type { EvidenceContext } from "../evidence/contents.js";

@@ -1,13 +1,39 @@
+import { resolve } from "node:path";
+import pLimit from "p-limit";
+import { repairCollection } from "../../collection/open-catalog.js";
+import { BacktrawlError, UnavailableError, UsageError } from "../../model/errors.js";
+import { type PlainFailure, reviveError } from "../../model/failures.js";
+import { siteOf } from "../../model/sites.js";
+import { keyedSemaphore, onAbort } from "../../net/waiting.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
+import type { Coordinator } from "../../run/queue/coordinator.js";
+import { openQueue } from "../../run/queue/open.js";
+import { CrashedError } from "../../run/queue/task.js";
+import type { Report } from "../../run/report.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
+import { withRecipe } from "../scrape/recipe.js";
+import { type CrawlContext, type CrawlHooks, openContext } from "./context.js";
+import { type CrawlIdentity, type CrawlRecord, claimFolder, newRecord, readRecord, writeRecord } from "./folder.js";
 import type { CrawlOptions } from "./options.js";
-import { type CrawlRow, pageRows } from "./site-rows.js";
-import { fromSites, pageColumns } from "./tables.js";
+import { type CrawlSettings, crawlPlanOf, crawlSettingsOf } from "./plan.js";
+import type { SiteProgress } from "./site.js";
+import { crawlSite } from "./site.js";
+import type { SiteJob, Start } from "./site-job.js";
+import { followStart, type GivenStarts, givenStarts, shareOf } from "./starts.js";
+import {
+  type Crawled,
+  type CrawlRow,
+  type CrawlTotals,
+  fromSites,
+  hasTables,
+  pageColumns,
+  pageRows,
+  writeTables,
+} from "./tables.js";
 
 export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
   const columns = pageColumns({ htmlFiles: options?.htmlFiles ?? false });
   return summaryRows(columns, options ?? {}, async function* (report) {
-    const { crawlSites } = await import("./sites.js");
     // Rows are counted as they are given.
     const crawled = await crawlSites(urls, options, {
       ...report,
@@ -18,4 +44,226 @@ export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
         yield Object.fromEntries(columns.map(({ name }) => [name, row[name as keyof CrawlRow]])) as CrawlRow;
     }
   });
+}
+
+/** A crawl that reached no start at all, as when the network was down, is tried again unasked. */
+function asksAgain({ starts, totals }: CrawlRecord, retry: boolean | undefined): boolean {
+  if (starts.length > 0 && starts.every(({ failure }) => failure?.passing)) return true;
+  return Boolean(retry) && totals?.passing !== 0;
+}
+
+function tellTotals({ options, plan, report }: CrawlRun, totals: CrawlTotals): void {
+  const figure = (count: number): string => count.toLocaleString("en");
+  const counts = [
+    `pages.csv: ${figure(totals.pages)}`,
+    totals.errors > 0 && `with an error: ${figure(totals.errors)}`,
+    plan.nearDuplicates && `near duplicates: ${figure(totals.duplicates)}`,
+    plan.field && `extracted.csv: ${figure(totals.extracted)}`,
+  ];
+  options.onNotice?.(
+    `Rows in ${options.dir} — ${counts.filter(Boolean).join("; ")}. skipped.csv lists the URLs left out.`,
+  );
+  if (totals.passing > 0) {
+    options.onNotice?.(
+      `${figure(totals.passing)} failed for a reason that may pass. Add --retry to ask for them again.`,
+    );
+  }
+  report.count({ skipped: totals.skipped });
+}
+
+const crawledIn = ({ folder, plan }: CrawlRun, { starts }: CrawlRecord): Crawled => ({
+  folder,
+  plan,
+  sites: [...bySite(starts).keys()],
+});
+
+async function crawlClaimed(run: CrawlRun): Promise<CrawlRecord> {
+  const { folder, options, given, plan } = run;
+  const record = readRecord(options.dir, run) ?? newRecord({ given, plan });
+  const again = asksAgain(record, options.retry);
+  const write = (): Promise<CrawlTotals> => writeTables(crawledIn(run, record), options.exact ?? false);
+  record.totals = undefined;
+  await writeRecord(folder, record);
+  let whole: boolean;
+  try {
+    whole = await fetchAll(run, record, again);
+  } catch (error) {
+    // On a full disk this fails too, and the first fault is the one to tell.
+    await write().then(
+      (totals) => tellTotals(run, totals),
+      () => {},
+    );
+    throw error;
+  }
+  const totals = await write();
+  if (whole) await writeRecord(folder, { ...record, totals });
+  return { ...record, totals };
+}
+
+/** Crawls each start's site into the folder, here or on a queue, and ends with one set of tables. */
+export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Report): Promise<Crawled> {
+  if (typeof given?.dir !== "string" || !given.dir) throw new UsageError("Name the crawl's folder with -d.");
+  const options = withRecipe(given);
+  const all = await givenStarts(urls, options);
+  const plan = await crawlPlanOf({ ...options, ...all.past });
+  const settings = crawlSettingsOf(options);
+  const inputs = shareOf(all, settings.shard);
+  if (inputs.logins.length > 0 && (options.queue !== undefined || plan.mode === "archive-only")) {
+    throw new UsageError("A password in a start URL is never sent to an archive or a queue. Take it out.");
+  }
+  const wanted = { plan, given: inputs.starts.map((start) => start.given).sort() };
+  const run: CrawlRun = {
+    ...wanted,
+    folder: resolve(options.dir),
+    settings,
+    options,
+    inputs,
+    report,
+  };
+
+  let record = readRecord(options.dir, wanted);
+  // A finished crawl's folder may be sealed or read-only, so nothing in it is touched.
+  if (record?.totals && hasTables(run.folder, plan) && !asksAgain(record, options.retry)) {
+    options.onNotice?.(`The crawl in ${options.dir} is already finished.`);
+  } else {
+    const release = await claimFolder(options.dir);
+    record = await crawlClaimed(run).finally(release);
+  }
+  for (const failure of inputs.unusable) report.fail(failure);
+  for (const { given: input, url, failure } of record.starts) {
+    const isRow = plan.match.length === 0 || plan.match.some((pattern) => new RegExp(...pattern).test(url));
+    if (failure)
+      report.fail(
+        { input, error: new (failure.passing ? UnavailableError : BacktrawlError)(failure.error ?? "") },
+        isRow,
+      );
+  }
+  if (record.totals) tellTotals(run, record.totals);
+  return crawledIn(run, record);
+}
+
+const SITES_AT_ONCE = 16;
+
+/** One call of `crawl`, with its options checked. */
+interface CrawlRun extends CrawlIdentity {
+  folder: string;
+  settings: CrawlSettings;
+  options: CrawlOptions;
+  inputs: GivenStarts;
+  report: Report;
+}
+
+function bySite(starts: Start[]): Map<string, Start[]> {
+  const sites = new Map<string, Start[]>();
+  for (const start of starts) {
+    const site = siteOf(start.url);
+    if (!sites.get(site)?.push(start)) sites.set(site, [start]);
+  }
+  // Where two starts are one page or one host, the first counts, and that should be one that answered.
+  for (const own of sites.values()) own.sort((a, b) => Number(Boolean(a.failure)) - Number(Boolean(b.failure)));
+  return sites;
+}
+
+/** Waits for all the work. A site that is down doesn't hold up the others, but any other fault does. */
+async function untilAllEnd<T>(works: Promise<T>[], stop: AbortController): Promise<T[]> {
+  const failed = (error: unknown): void => void (error instanceof UnavailableError || stop.abort(error));
+  await Promise.all(works.map((work) => work.catch(failed)));
+  stop.signal.throwIfAborted();
+  return Promise.all(works);
+}
+
+/** Starts are grouped by where they lead, so that two names of one site give one crawl. */
+async function followStarts(
+  run: CrawlRun,
+  record: CrawlRecord,
+  context: CrawlContext,
+  stop: AbortController,
+): Promise<void> {
+  const limit = pLimit(SITES_AT_ONCE);
+  const followed = new Map(record.starts.map((start) => [start.given, start]));
+  const order = new Set([...followed.keys(), ...run.inputs.starts.map(({ given }) => given)]);
+  const due = run.inputs.starts.filter(({ given }) => !followed.has(given) || followed.get(given)?.failure?.passing);
+  const lock = keyedSemaphore();
+  await untilAllEnd(
+    due.map((start) => limit(async () => followed.set(start.given, await followStart(start, run.plan, context, lock)))),
+    stop,
+  );
+  record.starts = [...order].map((given) => followed.get(given) as Start);
+}
+
+function hooksOf({ options, report }: CrawlRun, signal: AbortSignal): CrawlHooks {
+  let totalInputs = 0;
+  return {
+    signal,
+    onNotice: options.onNotice,
+    onFailure: report.fail,
+    onStats(stats, found) {
+      totalInputs += found;
+      report.count(stats);
+      report.expect({ totalInputs });
+    },
+  };
+}
+
+/** Has a worker crawl the site. False if it crashed every worker that took it, which is reported. */
+async function crawlOnQueue(queue: Coordinator, job: SiteJob, hooks: CrawlHooks): Promise<boolean> {
+  const { signal, onNotice, onStats, onFailure } = hooks;
+  function hear(message: unknown): void {
+    const item = message as string | SiteProgress | PlainFailure;
+    if (typeof item === "string") onNotice?.(item);
+    else if ("stats" in item) onStats?.(item.stats, item.found);
+    else onFailure?.({ input: item.input, error: reviveError(item.error) });
+  }
+  try {
+    for (const item of await queue.submit({ job: "crawl", task: "own" }, job, { signal, onMessage: hear })) hear(item);
+    return true;
+  } catch (cause) {
+    if (!(cause instanceof CrashedError)) throw cause;
+    const error = new CrashedError(
+      `Its crawl crashed every worker that took it, and is unfinished (${cause.message}).`,
+    );
+    onFailure?.({ input: job.starts[0]?.given ?? job.site, error });
+    return false;
+  }
+}
+
+/** Follows the starts' redirects if that is due, and crawls every site. False if one had to be given up. */
+async function fetchAll(run: CrawlRun, record: CrawlRecord, again: boolean): Promise<boolean> {
+  const { folder, plan, settings, options, report } = run;
+  const stop = new AbortController();
+  const hooks = hooksOf(run, stop.signal);
+  const stopListening = onAbort(options.signal, () => stop.abort(options.signal?.reason));
+  let queue: Coordinator | undefined;
+
+  async function withContext(context: CrawlContext): Promise<boolean[]> {
+    if (again || record.starts.length === 0) {
+      await followStarts(run, record, context, stop);
+      if (again) record.round++;
+      await writeRecord(folder, record);
+    }
+    const limit = pLimit(SITES_AT_ONCE);
+    const crawlOne = (job: SiteJob): Promise<boolean> =>
+      queue ? crawlOnQueue(queue, job, hooks) : limit(crawlSite, job, context).then(() => true);
+    const shared = { folder, plan, settings, began: record.began, round: record.round };
+    return untilAllEnd(
+      Array.from(bySite(record.starts), ([site, starts]) => crawlOne({ ...shared, site, starts })),
+      stop,
+    );
+  }
+
+  try {
+    queue = await openQueue({ ...options, queueFolder: folder }, report, stop.signal);
+    const context = await openContext(
+      { ...run, began: record.began },
+      { ...hooks, limiter: queue?.limiter },
+      run.inputs.logins,
+    );
+    const ended = await withContext(context).finally(context.close);
+    // A worker that was killed may have left a WARC open.
+    await repairCollection(folder);
+    return !ended.includes(false);
+  } finally {
+    stopListening();
+    await queue?.close();
+  }
 }

@@ -1,5 +1,5 @@
 import { bitsApart, differLittle } from "../../formats/simhash.js";
-import type { PageFingerprint } from "./page-fingerprint.js";
+import type { PageFingerprint } from "./fingerprint.js";
 import type { SiteState } from "./site-state.js";
 
 /** In a site that is mostly template, every page shares a band with every other. These keep a look-up short. */

@@ -5,7 +5,7 @@ import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
 import { ARCHIVE, CONNECTIONS, DELAY, FIELDS } from "../flags.js";
 import { parseFields } from "../scrape/plan.js";
 import type { CrawlOptions } from "./options.js";
-import type { CrawlRow } from "./site-rows.js";
+import type { CrawlRow } from "./tables.js";
 
 export type { CrawlOptions, CrawlRow };
 
@@ -68,8 +68,9 @@ describeJob({
     "crawl example.org -d site-2005 --at 2005-06-01 --within 90d --html-files",
   ],
   resumeHint: RESUME_HINT,
+  work: new URL("./site.js", import.meta.url),
   async run(urls: string[], { field = [], ...options }: CommandOptions<CrawlOptions & { field?: string[] }>, shell) {
-    const { crawlSites } = await import("./sites.js");
+    const { crawlSites } = await import("./crawl.js");
     const { openReport } = await import("../../run/report.js");
     try {
       await crawlSites(urls, { ...options, fields: parseFields(field) }, openReport(options));

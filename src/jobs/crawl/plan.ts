@@ -40,7 +40,10 @@ export interface CrawlPlan {
 }
 
 /** How a crawl goes about it, which may change from one run to the next. */
-export type Pace = Pick<CrawlOptions, "connections" | "delay" | "threads" | "timeout" | "userAgent" | "rate" | "shard">;
+export type CrawlSettings = Pick<
+  CrawlOptions,
+  "connections" | "delay" | "threads" | "timeout" | "userAgent" | "rate" | "shard"
+>;
 
 function patternsOf(flag: string, patterns: Patterns | undefined): Pattern[] {
   return listOf<string | RegExp>(patterns).map((given) => {
@@ -69,7 +72,7 @@ export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
   const { at, within, archives } = settingsOf({ archive, at: options.at, within: options.within });
   const mode = parseMode(options.mode ?? "live-only");
   const followIn = listOf(options.followIn);
-  const { compileZones } = await import("./page-reading.js");
+  const { compileZones } = await import("./parse.js");
   await compileZones(followIn);
   return {
     scope: oneOf("--scope", options.scope ?? "prefix", ["prefix", "host", "domain"]),
@@ -95,17 +98,21 @@ export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
   };
 }
 
-export function paceOf({ connections, delay, threads, timeout, userAgent, rate, shard }: CrawlOptions): Pace {
-  const pace = { connections, delay, threads, timeout, userAgent, rate, shard };
-  settingsOf(pace);
-  checkOptions(pace);
-  if (delay !== undefined && !(delay >= 0 && delay < Infinity)) {
-    throw new UsageError("--delay must be a number of seconds, 0 or more.");
-  }
-  return pace;
+export function crawlSettingsOf({
+  connections,
+  delay,
+  threads,
+  timeout,
+  userAgent,
+  rate,
+  shard,
+}: CrawlOptions): CrawlSettings {
+  const settings = { connections, delay, threads, timeout, userAgent, rate, shard };
+  settingsOf(settings);
+  checkOptions(settings);
+  return settings;
 }
 
 /** One core is busy fetching and keeping, and it can feed about three that parse. */
-export const threadsOf = ({ threads }: Pace): number => threads ?? Math.min(Math.max(availableParallelism() - 1, 1), 3);
-
-export const connectionsOf = ({ connections }: Pace): number => connections ?? 16;
+export const threadsOf = ({ threads }: CrawlSettings): number =>
+  threads ?? Math.min(Math.max(availableParallelism() - 1, 1), 3);

@@ -31,7 +31,7 @@ export interface Link {
   reason?: Reason;
 }
 
-export interface Rules {
+export interface CrawlRules {
   /** Takes a serialized http(s) URL. */
   link(url: string): Link;
   /** Whether the page gets rows. */
@@ -95,7 +95,7 @@ function scopeTest({ scope, at }: CrawlPlan, folders: string[]): (key: string) =
 }
 
 /** `folders` are those of one site's starts. */
-export function rulesOf(plan: CrawlPlan, folders: string[]): Rules {
+export function rulesOf(plan: CrawlPlan, folders: string[]): CrawlRules {
   const inScope = scopeTest(plan, folders);
   const cleaned = withoutParameters(plan.ignoreParam);
   const [follows, excludes] = [anyOf(plan.follow, true), anyOf(plan.exclude, false)];

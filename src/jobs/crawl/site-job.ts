@@ -1,5 +1,12 @@
-import type { Outcome } from "./outcome.js";
-import type { CrawlPlan, Pace } from "./plan.js";
+import type { CaptureHead } from "../../model/capture.js";
+import { isSuccess, mediaType } from "../../model/capture.js";
+import { isoDate } from "../../model/dates.js";
+import { type BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { MAX_REDIRECTS } from "../../net/redirects.js";
+import { isServerGone, isTransientStatus } from "../../read/outages.js";
+import { requestedFrom } from "../../read/reader.js";
+import type { CrawlPlan, CrawlSettings } from "./plan.js";
 
 /** A start URL, after its redirects. */
 export interface Start {
@@ -11,7 +18,7 @@ export interface Start {
   /** The page that linked or redirected here, for the address guard. */
   linkedFrom?: string;
   /** Set when it gave no page. */
-  failure?: Outcome;
+  failure?: PageOutcome;
 }
 
 /** One site's crawl, as JSON. Any machine that can reach the folder may run it, and run it again to resume it. */
@@ -22,9 +29,47 @@ export interface SiteJob {
   site: string;
   starts: Start[];
   plan: CrawlPlan;
-  pace: Pace;
+  settings: CrawlSettings;
   /** When the crawl first began, in milliseconds. */
   began: number;
   /** Goes up each time that passing failures are to be asked for again. */
   round: number;
+}
+
+/** What asking for a page came to, as JSON. */
+export interface PageOutcome {
+  url: string;
+  status: number | null;
+  contentType: string | null;
+  date: string | null;
+  readFrom: string;
+  error: string | null;
+  /** Whether asking again may mend the error, and whether it looks as if the whole server were gone. */
+  passing?: boolean;
+  gone?: boolean;
+}
+
+export const endlessRedirects = (): LimitError =>
+  new LimitError(`The page redirects in a loop, or more than ${MAX_REDIRECTS} times.`);
+
+export function answered({ url, status, headers, date, readFrom }: CaptureHead): PageOutcome {
+  const error = isSuccess(status) ? null : `The site answered with status ${status}.`;
+  const contentType = mediaType(headers["content-type"]) || null;
+  return { url, status, contentType, date: isoDate(date), readFrom, error, passing: isTransientStatus(status) };
+}
+
+export function failed(
+  { at, archive, mode }: CrawlPlan,
+  url: string,
+  error: BacktrawlError,
+  head?: CaptureHead,
+): PageOutcome {
+  const readFrom = requestedFrom({ mode, archives: archive }, { url, at: at ?? undefined });
+  const status = error instanceof StatusError ? error.status : null;
+  return {
+    ...(head ? answered(head) : { url, status, contentType: null, date: null, readFrom }),
+    error: withoutCredentials(error.message),
+    passing: error.passing,
+    gone: isServerGone(error),
+  };
 }

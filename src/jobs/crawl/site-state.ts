@@ -3,11 +3,12 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
 import { Database, SHARED_FILE } from "../../storage/sqlite.js";
+import type { Reason } from "./rules.js";
 
 /** Its version is the one in `crawl.json`. */
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
-  -- Every URL seen, in the order of discovery, which is the order of fetching. Without a fate, it waits.
+  -- Every URL seen, in the order of discovery, which is the order of fetching. Its state, in fate, is null while it waits.
   CREATE TABLE IF NOT EXISTS urls (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, url TEXT NOT NULL, depth INTEGER, source INTEGER,
     fate TEXT, target INTEGER, detail TEXT);
@@ -49,4 +50,66 @@ export const noteOf = (state: SiteState, name: string): string | undefined =>
 
 export function setNote(state: SiteState, name: string, value: string): void {
   state.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, value);
+}
+
+/** A URL that is due to be fetched. */
+export interface WaitingUrl {
+  id: number;
+  key: string;
+  url: string;
+  depth: number;
+  linkedFrom: string | null;
+}
+
+export interface SeenUrl {
+  id: number;
+  state: Reason | "page" | null;
+  /** Where its redirects end. */
+  target: number | null;
+}
+
+/** Whether it has been asked for. One that is merely too deep may still be reached by a redirect. */
+export const isSettled = (seen: SeenUrl | undefined): boolean => /^(page|redirect|robots)$/.test(seen?.state ?? "");
+
+export const seenAs = (state: SiteState, key: string): SeenUrl | undefined =>
+  state.one("SELECT id, fate AS state, target FROM urls WHERE key = ?", key);
+
+export const nextWaiting = (state: SiteState, after: number): WaitingUrl | undefined =>
+  state.one(
+    `SELECT id, key, url, depth, (SELECT url FROM urls AS page WHERE page.id = urls.source) AS linkedFrom
+     FROM urls WHERE fate IS NULL AND id > ? ORDER BY id LIMIT 1`,
+    after,
+  );
+
+export const lastId = (state: SiteState): number =>
+  state.one<{ id: number | null }>("SELECT max(id) AS id FROM urls")?.id ?? 0;
+
+export const countWaiting = (state: SiteState, after = 0): number =>
+  state.one<{ count: number }>("SELECT count(*) AS count FROM urls WHERE fate IS NULL AND id > ?", after)?.count ?? 0;
+
+/** Enters those of the links that are new. `links` is from `linksAsJson`; `urlState` goes to those that have no reason. */
+export function addLinks(
+  state: SiteState,
+  links: string,
+  depth: number,
+  source: number | null,
+  urlState?: Reason,
+): void {
+  state.run(
+    `INSERT OR IGNORE INTO urls (key, url, depth, source, fate)
+     SELECT value ->> 0, value ->> 1, ?, ?, coalesce(value ->> 2, ?) FROM json_each(?)`,
+    depth,
+    source,
+    urlState ?? null,
+    links,
+  );
+}
+
+export function setUrlState(
+  state: SiteState,
+  id: number,
+  urlState: SeenUrl["state"],
+  target: number | null = null,
+): void {
+  state.run("UPDATE urls SET fate = ?, target = ? WHERE id = ?", urlState, target, id);
 }

@@ -1,28 +1,33 @@
 import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { isLocal } from "../../archives/addresses.js";
+import { type PlainFailure, plainError } from "../../model/failures.js";
 import { onAbort } from "../../net/waiting.js";
+import { addStats, type Stats } from "../../run/progress.js";
+import type { QueueTask } from "../../run/queue/task.js";
 import { storageError } from "../../storage/errors.js";
 import { lock } from "../../storage/lock.js";
-import { rulesOf } from "./rules.js";
-import { seed } from "./seed.js";
+import { type CrawlContext, openContext } from "./context.js";
+import { linksAsJson } from "./parse.js";
+import { type CrawlRules, rulesOf } from "./rules.js";
 import type { SiteJob } from "./site-job.js";
-import { SiteState, siteStatePath } from "./site-state.js";
-import { openTools, type SiteHooks, type Tools } from "./tools.js";
-import { foldersOf } from "./trails.js";
+import { addLinks, noteOf, SiteState, setNote, siteStatePath } from "./site-state.js";
+import { foldersOf } from "./visits.js";
 import { walk } from "./walk.js";
 
-async function crawlLocked(job: SiteJob, shared: Tools, path: string): Promise<void> {
+async function crawlLocked(job: SiteJob, shared: CrawlContext, path: string): Promise<void> {
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
-  const tools = { ...shared, signal: ending.signal };
+  const context = { ...shared, signal: ending.signal };
   const rules = rulesOf(job.plan, foldersOf(job));
   const state = new SiteState(path);
   let stopListening: (() => void) | undefined;
   try {
     stopListening = onAbort(shared.signal, () => ending.abort(shared.signal.reason));
-    await seed(job, tools, state, rules);
-    await walk(job, tools, () => ending.abort(), state, rules);
+    await seed(job, context, state, rules);
+    await walk(job, context, () => ending.abort(), state, rules);
   } finally {
     stopListening?.();
     state.close();
@@ -30,19 +35,95 @@ async function crawlLocked(job: SiteJob, shared: Tools, path: string): Promise<v
 }
 
 /** Crawls one site to its end, from where it was left. If another process is at it, this waits for that one first. */
-export async function crawlSiteWith(job: SiteJob, tools: Tools): Promise<void> {
+export async function crawlSite(job: SiteJob, context: CrawlContext): Promise<void> {
   const path = siteStatePath(job.folder, job.site);
   try {
     mkdirSync(dirname(path), { recursive: true });
-    const release = await lock(`${path}.lock`, tools.signal);
-    await crawlLocked(job, tools, path).finally(release);
+    const release = await lock(`${path}.lock`, context.signal);
+    await crawlLocked(job, context, path).finally(release);
   } catch (error) {
     throw storageError(job.folder, error);
   }
 }
 
-/** As `crawlSiteWith`, for a process that has nothing but the job. */
-export async function crawlSite(job: SiteJob, hooks: SiteHooks): Promise<void> {
-  const tools = await openTools(job, hooks);
-  await crawlSiteWith(job, tools).finally(tools.close);
+const hasTransientFailures = (state: SiteState): boolean =>
+  noteOf(state, "sitemap failed") !== undefined || state.one("SELECT 1 FROM pages WHERE passing") !== undefined;
+
+async function addSitemaps(job: SiteJob, context: CrawlContext, state: SiteState, rules: CrawlRules): Promise<void> {
+  const { sitemapsOf } = await import("./sitemaps.js");
+  const note = "INSERT OR IGNORE INTO urls (key, url, fate, detail) VALUES (?, ?, ?, ?)";
+  for await (const sitemap of sitemapsOf(job, context)) {
+    const { url } = sitemap;
+    // Under a key that no page has, so that it takes no page's place.
+    const key = `sitemap ${url}`;
+    if ("error" in sitemap) {
+      state.run(note, key, url, "sitemap", sitemap.error.message);
+      if (sitemap.error.passing) setNote(state, "sitemap failed", url);
+      context.onNotice?.(`The sitemap ${url} was not read: ${sitemap.error.message}`);
+      continue;
+    }
+    state.run(note, key, url, "page", null);
+    const source = state.one<{ id: number }>("SELECT id FROM urls WHERE key = ?", key)?.id ?? null;
+    addLinks(state, linksAsJson(sitemap.pages.map(rules.link)), 0, source);
+  }
 }
+
+/**
+ * Enters the starts, unless an earlier run did. A page that works on a retry may be a shorter way to others, so a retry
+ * starts over, and takes all that worked before from the collection.
+ */
+async function seed(job: SiteJob, context: CrawlContext, state: SiteState, rules: CrawlRules): Promise<void> {
+  const starts = JSON.stringify(job.starts);
+  const round = String(job.round);
+  const stands =
+    noteOf(state, "starts") === starts && (noteOf(state, "round") === round || !hasTransientFailures(state));
+  if (!stands) {
+    state.clear();
+    addLinks(state, linksAsJson(job.starts.map(({ url }) => ({ key: rules.link(url).key, url }))), 0, null);
+    if (job.plan.sitemap) await addSitemaps(job, context, state, rules);
+    setNote(state, "starts", starts);
+  }
+  if (noteOf(state, "round") !== round) setNote(state, "round", round);
+  state.save();
+}
+
+const TELL_EVERY = 1000;
+
+/** What was done since the last message, and by how many the URLs to fetch have grown. */
+export interface SiteProgress {
+  stats: Stats;
+  found: number;
+}
+
+/**
+ * Crawls one site on a worker, straight into the crawl's folder. It tells notices and progress as it goes, and then
+ * gives the rest of its progress and any damage that it met in a local archive.
+ */
+export const queueTask: QueueTask<SiteJob, SiteProgress | PlainFailure> = {
+  paths: ({ folder, plan }) => [folder, ...plan.archive.filter(isLocal).map((address) => fileURLToPath(address))],
+  async *work(given, { signal, limiter, tell }) {
+    // The worker's own --threads says how many cores it may use.
+    const job = { ...given, settings: { ...given.settings, threads: 1 } };
+    const damage: PlainFailure[] = [];
+    let untold: SiteProgress = { stats: {}, found: 0 };
+    const context = await openContext(job, {
+      signal,
+      limiter,
+      onNotice: tell,
+      onFailure: ({ input, error }) => damage.push({ input, error: plainError(error) }),
+      onStats(stats, found) {
+        addStats(untold.stats, stats);
+        untold.found += found;
+      },
+    });
+    const timer = setInterval(() => {
+      tell(untold);
+      untold = { stats: {}, found: 0 };
+    }, TELL_EVERY);
+    await crawlSite(job, context).finally(() => {
+      clearInterval(timer);
+      return context.close();
+    });
+    yield* [untold, ...damage];
+  },
+};

@@ -4,10 +4,10 @@ import { isSuccess, readBody } from "../../model/capture.js";
 import { BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
-import type { FetchRequest } from "../../net/fetcher.js";
+import { isTransientStatus } from "../../read/outages.js";
+import type { ReadRequest } from "../../read/reader.js";
+import type { CrawlContext } from "./context.js";
 import type { SiteJob } from "./site-job.js";
-import { mayPass } from "./sources.js";
-import type { Tools } from "./tools.js";
 
 /** An index may list this many, by the protocol. It may not list another index, but some do. */
 const MOST_SITEMAPS = 50_000;
@@ -18,31 +18,32 @@ export type SitemapRead = { url: string; pages: string[] } | { url: string; erro
 const urlsIn = (addresses: string[], base: string): string[] =>
   addresses.flatMap((address) => webUrl(address, base)?.href ?? []).map(withoutCredentials);
 
-async function bodyOf({ sources }: Tools, request: FetchRequest, limit: number): Promise<Buffer> {
-  const capture = await sources.file(request);
+async function bodyOf({ reader }: CrawlContext, request: ReadRequest, limit: number): Promise<Buffer> {
+  const capture = await reader.open(request);
   const { status } = capture;
   try {
-    if (!isSuccess(status)) throw new StatusError(`The site answered with status ${status}.`, status, mayPass(status));
+    if (!isSuccess(status))
+      throw new StatusError(`The site answered with status ${status}.`, status, isTransientStatus(status));
     return await readBody(capture, limit);
   } finally {
     capture.discard?.();
   }
 }
 
-async function namedInRobots({ plan }: SiteJob, tools: Tools, origin: string): Promise<string[]> {
-  const request = { url: `${origin}/robots.txt`, signal: tools.signal };
+async function namedInRobots({ plan }: SiteJob, context: CrawlContext, origin: string): Promise<string[]> {
+  const request = { url: `${origin}/robots.txt`, at: plan.at ?? undefined, signal: context.signal };
   try {
-    if (plan.mode !== "archive-only") return (await tools.sources.robotsOf(request)).sitemaps;
-    return readRobots(await bodyOf(tools, request, MAX_ROBOTS_BYTES), origin, "").sitemaps;
+    if (plan.mode !== "archive-only") return (await context.reader.robots(request)).sitemaps;
+    return readRobots(await bodyOf(context, request, MAX_ROBOTS_BYTES), origin, "").sitemaps;
   } catch (error) {
     if (costsOneInput(error)) return [];
     throw error;
   }
 }
 
-async function sitemapAt(tools: Tools, request: FetchRequest): Promise<Sitemap | BacktrawlError> {
+async function sitemapAt(context: CrawlContext, request: ReadRequest): Promise<Sitemap | BacktrawlError> {
   try {
-    return readSitemap(await bodyOf(tools, request, MAX_SITEMAP_BYTES)) ?? new BacktrawlError("It is no sitemap.");
+    return readSitemap(await bodyOf(context, request, MAX_SITEMAP_BYTES)) ?? new BacktrawlError("It is no sitemap.");
   } catch (error) {
     if (costsOneInput(error)) return error;
     throw error;
@@ -50,7 +51,7 @@ async function sitemapAt(tools: Tools, request: FetchRequest): Promise<Sitemap |
 }
 
 /** Reads the sitemaps that the starts' robots.txt names, or else `/sitemap.xml`, and those that they list. */
-export async function* sitemapsOf(job: SiteJob, tools: Tools): AsyncGenerator<SitemapRead> {
+export async function* sitemapsOf(job: SiteJob, context: CrawlContext): AsyncGenerator<SitemapRead> {
   const seen = new Set<string>();
 
   async function* read(url: string, linkedFrom: string, level: number): AsyncGenerator<SitemapRead> {
@@ -59,7 +60,7 @@ export async function* sitemapsOf(job: SiteJob, tools: Tools): AsyncGenerator<Si
     if (!tooMany) seen.add(url);
     const sitemap = tooMany
       ? new LimitError(`It is past the limit of ${MOST_SITEMAPS} sitemaps, or of ${DEEPEST_INDEX} levels of indexes.`)
-      : await sitemapAt(tools, { url, linkedFrom, signal: tools.signal });
+      : await sitemapAt(context, { url, linkedFrom, at: job.plan.at ?? undefined, signal: context.signal });
     if (sitemap instanceof Error) yield { url, error: sitemap };
     else if (!sitemap.isIndex) yield { url, pages: urlsIn(sitemap.addresses, url) };
     else for (const listed of urlsIn(sitemap.addresses, url)) yield* read(listed, url, level + 1);
@@ -67,7 +68,7 @@ export async function* sitemapsOf(job: SiteJob, tools: Tools): AsyncGenerator<Si
 
   const answering = job.starts.filter(({ failure }) => !failure || failure.status !== null);
   for (const origin of new Set(answering.map(({ url }) => new URL(url).origin))) {
-    const named = urlsIn(await namedInRobots(job, tools, origin), origin);
+    const named = urlsIn(await namedInRobots(job, context, origin), origin);
     for (const url of named.length > 0 ? named : [`${origin}/sitemap.xml`]) yield* read(url, origin, 0);
   }
 }

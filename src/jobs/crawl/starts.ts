@@ -3,14 +3,16 @@ import { type Failure, UsageError } from "../../model/errors.js";
 import { reviveError } from "../../model/failures.js";
 import { siteOf } from "../../model/sites.js";
 import { pageKey, withoutCredentials } from "../../model/urls.js";
+import { MAX_REDIRECTS } from "../../net/redirects.js";
+import type { KeyedSemaphore } from "../../net/waiting.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import { settingsOf, shardOf } from "../../run/settings.js";
+import type { CrawlContext } from "./context.js";
 import type { CrawlOptions } from "./options.js";
-import { answered, endlessRedirects, failed, MAX_REDIRECTS } from "./outcome.js";
-import { type ReaderContext, urlReader } from "./reader.js";
+import type { CrawlPlan } from "./plan.js";
 import { folderOf, rulesOf } from "./rules.js";
 import type { Start } from "./site-job.js";
-import type { Tools } from "./tools.js";
+import { answered, endlessRedirects, failed } from "./site-job.js";
 
 export type Given = Pick<Start, "given" | "linkedFrom">;
 
@@ -66,7 +68,7 @@ export async function givenStarts(inputs: Inputs, { archive, at, column, signal 
   return { ...found, starts: [...starts.values()] };
 }
 
-/** One shard's starts. The sites are sorted and dealt out in turn, so the order of the inputs doesn't matter. */
+/** One shard's starts. The sites are sorted and dealt out in fetch, so the order of the inputs doesn't matter. */
 export function shareOf(all: GivenStarts, shard: string | undefined): GivenStarts {
   if (shard === undefined) return all;
   const { number, count } = shardOf(shard);
@@ -77,32 +79,34 @@ export function shareOf(all: GivenStarts, shard: string | undefined): GivenStart
 }
 
 /** Follows a start's redirects, wherever they lead. The page is kept, so the site's crawl won't fetch it again. */
-export async function land(start: Given, context: ReaderContext & Tools): Promise<Start> {
+export async function followStart(
+  start: Given,
+  plan: CrawlPlan,
+  { hop: read, signal }: CrawlContext,
+  lock: KeyedSemaphore,
+): Promise<Start> {
   const { given } = start;
-  const { plan, signal, sources } = context;
-  const read = urlReader(
-    context,
-    sources.pages(() => true),
-    rulesOf(plan, []),
-  );
+  const { link } = rulesOf(plan, []);
   const unmoved = { given, url: given, folder: folderOf(given), linkedFrom: start.linkedFrom };
   const asked = new Set<string>();
   for (let url = given, { linkedFrom } = start; !asked.has(url) && asked.size <= MAX_REDIRECTS; ) {
     asked.add(url);
     // Of two starts that lead to one page, the second waits, and then finds it in the collection.
-    const leave = await context.enter(`start ${url}`, 1, signal);
-    const answer = await read({ url, linkedFrom, signal }).finally(leave);
-    if (answer.kind === "failure") {
-      return { ...unmoved, failure: { ...failed(plan, given, answer.error, answer.head), url: given } };
+    const leave = await lock(url, 1, signal);
+    const isSamePage = (found: string): boolean => link(found).key === link(url).key;
+    const hop = await read({ url, linkedFrom, signal, isSamePage }).finally(leave);
+    if (hop.kind === "failure") {
+      return { ...unmoved, failure: { ...failed(plan, given, hop.error, hop.head), url: given } };
     }
-    if (answer.kind === "page") {
-      const outcome = answered(answer.head);
+    if (hop.kind === "response") {
+      hop.body.release();
+      const outcome = answered(hop.head);
       // An archive may hold `/blog/` as `/blog`, which must not widen the scope to the whole site.
-      const respelled = answer.head.archive && surtKey(url) === surtKey(given) && given.endsWith("/");
+      const respelled = hop.head.archive && surtKey(url) === surtKey(given) && given.endsWith("/");
       const folder = folderOf(respelled ? given : url);
       return { given, url, folder, linkedFrom, failure: outcome.error ? outcome : undefined };
     }
-    [url, linkedFrom] = [answer.to, url];
+    [url, linkedFrom] = [hop.to, url];
   }
   return { ...unmoved, failure: failed(plan, given, endlessRedirects()) };
 }

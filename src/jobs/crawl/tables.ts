@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { type Batch, batchOf, type Column } from "../../model/rows.js";
 import { writeTable } from "../../run/output/write-table.js";
 import { skip } from "../../run/progress.js";
 import { storageError } from "../../storage/errors.js";
 import { columnsOf } from "../scrape/plan.js";
 import type { CrawlPlan } from "./plan.js";
-import { extractedBatches, pageRows, skippedRows } from "./site-rows.js";
-import { noteOf, SiteState, siteStatePath } from "./site-state.js";
+import { REASONS, type Reason } from "./rules.js";
+import { lastId, noteOf, SiteState, siteStatePath } from "./site-state.js";
 
 const [PAGES, SKIPPED, EXTRACTED] = ["pages.csv", "skipped.csv", "extracted.csv"];
 export const TABLE_FILES: string[] = [PAGES, SKIPPED, EXTRACTED];
@@ -16,7 +17,7 @@ const PAGE_COLUMNS = "url depth status content_type encoding links_in links_out 
 const SKIPPED_COLUMNS: Column[] = ["url", "reason", "linked_from", "detail"].map((name) => ({ name }));
 
 /** What the whole crawl has come to, over all its runs. */
-export interface Totals {
+export interface CrawlTotals {
   pages: number;
   errors: number;
   /** Failures that asking again may mend. */
@@ -60,9 +61,9 @@ export async function* fromSites<T>(
 }
 
 /** Writes the tables from the sites' states. Each is replaced whole or not at all. */
-export async function writeTables(crawled: Crawled, exact: boolean): Promise<Totals> {
+export async function writeTables(crawled: Crawled, exact: boolean): Promise<CrawlTotals> {
   const { folder, plan } = crawled;
-  const totals: Totals = { pages: 0, errors: 0, passing: 0, duplicates: 0, extracted: 0, skipped: {} };
+  const totals: CrawlTotals = { pages: 0, errors: 0, passing: 0, duplicates: 0, extracted: 0, skipped: {} };
   const columns = pageColumns(plan);
   const write = (name: string, head: Column[], read: (state: SiteState) => AsyncIterable<Batch>): Promise<void> =>
     writeTable(head, fromSites(crawled, read), join(folder, name), { force: true, exact });
@@ -92,4 +93,92 @@ export async function writeTables(crawled: Crawled, exact: boolean): Promise<Tot
     });
   }
   return totals;
+}
+
+export type CrawlRow = {
+  /** Where the page is, after any redirects. */
+  url: string;
+  /** The fewest links from a start. */
+  depth: number;
+  status: number | null;
+  content_type: string | null;
+  encoding: string | null;
+  /** How many other pages of its site's crawl link to it. */
+  links_in: number;
+  /** How many other pages in scope it links to, fetched or not. */
+  links_out: number;
+  duplicate_of: string | null;
+  date: string | null;
+  read_from: string;
+  error: string | null;
+  /** With `htmlFiles`: its path from the crawl's folder. */
+  html_file?: string | null;
+};
+
+export interface SkippedRow {
+  url: string;
+  reason: string;
+  linked_from: string | null;
+  /** A redirect's target, or an error. */
+  detail: string | null;
+}
+
+const NO_PAGE = 0;
+
+/** A query's rows, a few at a time. It must select `number`, and end in a comparison of that with a value. */
+async function* inPieces<Row>(state: SiteState, query: string, size = 500): AsyncGenerator<Row[]> {
+  for (let after: number | undefined = 0; after !== undefined; await setImmediate()) {
+    const rows: (Row & { number: number })[] = state.all(`${query} ORDER BY number LIMIT ${size}`, after);
+    if (rows.length > 0) yield rows;
+    after = rows[size - 1]?.number;
+  }
+}
+
+/** For each URL's id, the id of the page that a link to it reaches. */
+async function destinations(state: SiteState): Promise<Uint32Array> {
+  const ends = new Uint32Array(lastId(state) + 1).map((_, id) => id);
+  const query = `SELECT urls.id AS number, iif(ending.fate IN ('scope', 'extension'), ${NO_PAGE}, ending.id) AS page
+    FROM urls CROSS JOIN urls AS ending ON ending.id = urls.target WHERE number > ?`;
+  for await (const rows of inPieces<{ number: number; page: number }>(state, query)) {
+    for (const { number, page } of rows) ends[number] = page;
+  }
+  return ends;
+}
+
+export async function* pageRows(state: SiteState): AsyncGenerator<CrawlRow[]> {
+  type Linking = { id: number; links: string };
+  const ends = await destinations(state);
+  function reached({ id, links }: Linking): Set<number> {
+    const pages = new Set<number>(JSON.parse(links).map((target: number) => ends[target]));
+    for (const none of [id, NO_PAGE]) pages.delete(none);
+    return pages;
+  }
+  const linksIn = new Uint32Array(ends.length);
+  for await (const rows of inPieces<Linking>(state, "SELECT number, id, links FROM pages WHERE number > ?")) {
+    for (const row of rows) for (const page of reached(row)) linksIn[page] = (linksIn[page] ?? 0) + 1;
+  }
+  for await (const rows of inPieces<CrawlRow & Linking>(state, "SELECT * FROM pages WHERE listed AND number > ?")) {
+    yield rows.map((row) => ({ ...row, links_in: linksIn[row.id] ?? 0, links_out: reached(row).size }));
+  }
+}
+
+export async function* extractedBatches(state: SiteState): AsyncGenerator<Batch> {
+  for await (const rows of inPieces<{ batch: string }>(state, "SELECT * FROM extracted WHERE number > ?", 50)) {
+    for (const { batch } of rows) yield JSON.parse(batch);
+  }
+}
+
+export async function* skippedRows(state: SiteState): AsyncGenerator<SkippedRow[]> {
+  const urlOf = (id: string): string => `(SELECT url FROM urls AS other WHERE other.id = urls.${id})`;
+  const queries = [
+    `SELECT id AS number, url, coalesce(fate, 'waiting') AS reason, ${urlOf("source")} AS linked_from,
+       coalesce(detail, ${urlOf("target")}) AS detail FROM urls WHERE fate IS NOT 'page' AND number > ?`,
+    `SELECT number, pages.url, 'match' AS reason, ${urlOf("source")} AS linked_from, error AS detail
+       FROM pages CROSS JOIN urls USING (id) WHERE NOT listed AND number > ?`,
+  ];
+  for (const query of queries) {
+    for await (const rows of inPieces<SkippedRow & { reason: Reason }>(state, query)) {
+      yield rows.map((row) => ({ ...row, reason: REASONS[row.reason as Reason] }));
+    }
+  }
 }

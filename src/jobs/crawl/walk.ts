@@ -1,15 +1,29 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { ArchiveDownError, UnavailableError } from "../../model/errors.js";
 import { condition } from "../../net/waiting.js";
+import { SUSPECT_FAILURES } from "../../read/outages.js";
 import type { Stats } from "../../run/progress.js";
-import { countWaiting, isSettled, lastId, nextWaiting, seenAs, type Waiting } from "./frontier.js";
-import { checkServer, looksLikeOutage, SUSPECT_FAILURES } from "./outage.js";
-import type { Outcome } from "./outcome.js";
-import { connectionsOf, threadsOf } from "./plan.js";
-import type { Rules } from "./rules.js";
-import { settler } from "./settle.js";
-import type { SiteJob } from "./site-job.js";
-import type { SiteState } from "./site-state.js";
-import type { Tools } from "./tools.js";
-import { openTrails, type Trail } from "./trails.js";
+import { connectionsOf } from "../../run/settings.js";
+import type { CrawlContext } from "./context.js";
+import { originalOf } from "./duplicates.js";
+import { linksAsJson } from "./parse.js";
+import { threadsOf } from "./plan.js";
+import type { CrawlRules, Link } from "./rules.js";
+import { endlessRedirects, failed, type PageOutcome, type SiteJob } from "./site-job.js";
+import {
+  addLinks,
+  countWaiting,
+  isSettled,
+  lastId,
+  nextWaiting,
+  type SeenUrl,
+  type SiteState,
+  seenAs,
+  setUrlState,
+  type WaitingUrl,
+} from "./site-state.js";
+import { openVisits, type PageVisit, type RedirectChain } from "./visits.js";
 
 /** How far fetching may run ahead of a slow page. */
 const AHEAD = { pages: 2000, bytes: 16 * 1024 * 1024 };
@@ -17,41 +31,56 @@ const WAITING_PER_THREAD = 8;
 /** The collection has every page at once, so a kill costs only the parsing since the last save. */
 const SAVE_EVERY = 1000;
 
-interface Turn {
-  from: Waiting;
-  trail?: Trail;
+interface Fetch {
+  from: WaitingUrl;
+  chain?: RedirectChain;
   bytes: number;
-  /** The server was seen to work after this turn had ended. */
+  /** The server was seen to work after this fetch had ended. */
   cleared?: boolean;
 }
 
-function outcomeOf({ trail }: Turn): Outcome | undefined {
-  const visit = trail?.at(-1)?.visit;
+function outcomeOf({ chain }: Fetch): PageOutcome | undefined {
+  const visit = chain?.at(-1)?.visit;
   return visit?.kind === "page" ? visit.outcome : undefined;
 }
 
-function bytesOf(trail: Trail): number {
-  const visit = trail.at(-1)?.visit;
-  const { links = "", extracted = "", fingerprint } = (visit?.kind === "page" && visit.reading) || {};
+function bytesOf(chain: RedirectChain): number {
+  const visit = chain.at(-1)?.visit;
+  const { links = "", extracted = "", fingerprint } = (visit?.kind === "page" && visit.parsed) || {};
   return links.length + extracted.length + (fingerprint?.shingles.byteLength ?? 0);
+}
+
+/** Asks for a start that worked before, and throws if that fails too: the server or the network is down. */
+async function checkServer(
+  { starts, plan, site }: SiteJob,
+  context: CrawlContext,
+  failures: PageOutcome[],
+): Promise<void> {
+  const start = starts.find(({ failure }) => !failure);
+  const { reader, signal } = context;
+  if (!start || (await reader.isUp({ url: start.url, linkedFrom: start.linkedFrom, at: plan.at ?? undefined, signal })))
+    return;
+  const cause = failures.at(-1)?.error;
+  if (plan.mode === "live-only") throw new UnavailableError(`Stopped: ${site} no longer answers. ${cause}`);
+  throw new ArchiveDownError(`Stopped: the archive no longer answers. ${cause}`);
 }
 
 /**
  * Crawls breadth first until the frontier is empty. Many pages are under way at once, but they are settled in the
- * frontier's order, so that depths are the shortest and timing changes no table. `stop` aborts `tools.signal`.
+ * frontier's order, so that depths are the shortest and timing changes no table. `stop` aborts `context.signal`.
  */
 export async function walk(
   job: SiteJob,
-  tools: Tools,
+  context: CrawlContext,
   stop: () => void,
   state: SiteState,
-  rules: Rules,
+  rules: CrawlRules,
 ): Promise<void> {
-  const trails = openTrails(job, tools, rules, (key) => isSettled(seenAs(state, key)));
+  const visits = openVisits(job, context, rules, (key) => isSettled(seenAs(state, key)));
   const settle = settler(job, state, rules);
-  const width = connectionsOf(job.pace) + threadsOf(job.pace) * WAITING_PER_THREAD;
+  const width = connectionsOf(job.settings) + threadsOf(job.settings) * WAITING_PER_THREAD;
   const startSources = new Map(job.starts.map(({ url, linkedFrom }) => [url, linkedFrom]));
-  const turns: Turn[] = [];
+  const fetches: Fetch[] = [];
   const running = new Set<Promise<void>>();
   const changed = condition();
   let fault: { error: unknown } | undefined;
@@ -63,22 +92,22 @@ export async function walk(
   /** `found` is by how many the waiting URLs have grown. */
   function tell(stats: Stats, found: number): void {
     const left = Math.min(expected + found, room);
-    tools.onStats?.(stats, left + (stats.inputs ?? 0) - expected);
+    context.onStats?.(stats, left + (stats.inputs ?? 0) - expected);
     expected = left;
   }
 
-  /** A turn gives at most one page, so none is fetched past `--max-pages`. */
-  function beginTurns(): void {
-    while (running.size < width && turns.length < Math.min(room, AHEAD.pages) && heldBytes < AHEAD.bytes) {
+  /** A fetch gives at most one page, so none is fetched past `--max-pages`. */
+  function beginFetches(): void {
+    while (running.size < width && fetches.length < Math.min(room, AHEAD.pages) && heldBytes < AHEAD.bytes) {
       const from = nextWaiting(state, after);
       if (!from) return;
       after = from.id;
-      const turn: Turn = { from, bytes: 0 };
-      const work: Promise<void> = trails
+      const fetch: Fetch = { from, bytes: 0 };
+      const work: Promise<void> = visits
         .from({ key: from.key, url: from.url }, from.linkedFrom ?? startSources.get(from.url))
-        .then((trail) => {
-          Object.assign(turn, { trail, bytes: bytesOf(trail) });
-          heldBytes += turn.bytes;
+        .then((chain) => {
+          Object.assign(fetch, { chain, bytes: bytesOf(chain) });
+          heldBytes += fetch.bytes;
         })
         .catch((error: unknown) => {
           fault ??= { error };
@@ -88,26 +117,26 @@ export async function walk(
           changed.notify();
         });
       running.add(work);
-      turns.push(turn);
+      fetches.push(fetch);
     }
   }
 
   /** False, with the fault set, when the server is down. The failures stay unwritten then. */
-  async function isSingleFailure(next: Turn[]): Promise<boolean> {
-    const failures = next.flatMap((turn) => outcomeOf(turn) ?? []).filter(({ passing }) => passing);
-    if (!looksLikeOutage(failures)) return true;
-    await checkServer(job, tools, failures).catch((error: unknown) => {
+  async function isSingleFailure(next: Fetch[]): Promise<boolean> {
+    const failures = next.flatMap((fetch) => outcomeOf(fetch) ?? []).filter(({ passing }) => passing);
+    if (failures.length < SUSPECT_FAILURES && !failures.some(({ gone }) => gone)) return true;
+    await checkServer(job, context, failures).catch((error: unknown) => {
       fault ??= { error };
     });
-    for (const turn of next) turn.cleared = true;
+    for (const fetch of next) fetch.cleared = true;
     return !fault;
   }
 
   function settleFirst(): void {
-    const { from, trail = [], bytes } = turns.shift() as Turn;
+    const { from, chain = [], bytes } = fetches.shift() as Fetch;
     const before = lastId(state);
-    const stats = settle(from, trail);
-    trails.forget(trail);
+    const stats = settle(from, chain);
+    visits.forget(chain);
     heldBytes -= bytes;
     room -= stats.pages ?? 0;
     tell(stats, countWaiting(state, before) - 1);
@@ -118,22 +147,73 @@ export async function walk(
 
   try {
     tell({}, countWaiting(state));
-    for (beginTurns(); turns.length > 0 && !fault && !tools.signal.aborted; beginTurns()) {
-      const first = turns[0] as Turn;
-      // A failure that may pass waits for the pages after it, which show whether it is the first of an outage.
+    for (beginFetches(); fetches.length > 0 && !fault && !context.signal.aborted; beginFetches()) {
+      const first = fetches[0] as Fetch;
+      // A transient failure waits for the pages after it, which show whether it is the first of an outage.
       const doubtful = outcomeOf(first)?.passing && first.from.linkedFrom !== null && !first.cleared;
-      const needed = turns.slice(0, doubtful ? width + SUSPECT_FAILURES : 1);
-      if (needed.some(({ trail }) => !trail)) await changed.wait();
+      const needed = fetches.slice(0, doubtful ? width + SUSPECT_FAILURES : 1);
+      if (needed.some(({ chain }) => !chain)) await changed.wait();
       else if (!doubtful || (await isSingleFailure(needed))) settleFirst();
     }
-    if (turns.length === 0) state.run("UPDATE urls SET fate = 'pages' WHERE fate IS NULL");
+    if (fetches.length === 0) state.run("UPDATE urls SET fate = 'pages' WHERE fate IS NULL");
     state.save();
   } catch (error) {
     fault ??= { error };
   }
-  const { aborted, reason } = tools.signal;
+  const { aborted, reason } = context.signal;
   const ending = aborted ? { error: reason } : fault;
   stop();
   await Promise.all(running);
   if (ending) throw ending.error;
+}
+
+const ADD_PAGE = `INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (
+  SELECT json_group_array(urls.id) FROM json_each(?) CROSS JOIN urls ON urls.key = value ->> 0
+  WHERE coalesce(value ->> 2, '') NOT IN ('scope', 'extension')))`;
+
+/**
+ * Returns the function that enters a chain in the site's state. Called in the frontier's order, it gives the result of
+ * a crawl that fetches one page at a time: a redirect's target takes the place and depth of the URL that led to it.
+ */
+function settler(
+  { plan, folder }: SiteJob,
+  state: SiteState,
+  rules: CrawlRules,
+): (from: WaitingUrl, chain: RedirectChain) => Stats {
+  function addPage(id: number, depth: number, { outcome, parsed = {}, file }: PageVisit): Stats {
+    const { url, status, contentType, date, readFrom, error, passing } = outcome;
+    const { links = "[]", encoding = null, fingerprint, extracted } = parsed;
+    const listed = rules.matches(url);
+    const original = fingerprint && originalOf(state, url, fingerprint);
+    if (original && file) rmSync(join(folder, file), { force: true });
+    setUrlState(state, id, "page");
+    addLinks(state, links, depth + 1, id, depth >= plan.depth ? "depth" : undefined);
+    const cells = [url, status, contentType, encoding, original ?? null, date, readFrom, error];
+    state.run(ADD_PAGE, id, depth, Number(listed), passing ? 1 : 0, ...cells, (!original && file) || null, links);
+    if (extracted && !original) state.run("INSERT INTO extracted (batch) VALUES (?)", extracted);
+    return { inputs: 1, pages: 1, rows: Number(listed), fromArchive: date && readFrom !== "live" ? 1 : 0 };
+  }
+
+  function entered(link: Link, depth: number, source: number | undefined): SeenUrl {
+    addLinks(state, linksAsJson([link]), depth, source ?? null);
+    return seenAs(state, link.key) as SeenUrl;
+  }
+
+  return ({ id: first, url, depth }, chain) => {
+    const known = chain.map(({ key }) => seenAs(state, key));
+    const settled = known.findIndex(isSettled);
+    if (settled === 0) return {};
+    if (settled < 0 && chain.at(-1)?.visit?.kind === "redirect") {
+      return addPage(first, depth, { kind: "page", outcome: failed(plan, url, endlessRedirects()) });
+    }
+    const hops = settled < 0 ? chain : chain.slice(0, settled + 1);
+    const ids: number[] = [];
+    for (const [index, hop] of hops.entries()) ids.push((known[index] ?? entered(hop, depth, ids.at(-1))).id);
+    const last = ids.pop() as number;
+    for (const id of ids) setUrlState(state, id, "redirect", known[settled]?.target ?? last);
+    const visit = settled < 0 ? hops.at(-1)?.visit : undefined;
+    if (visit?.kind === "page") return addPage(last, depth, visit);
+    if (visit?.kind === "disallowed") setUrlState(state, last, "robots");
+    return {};
+  };
 }

@@ -10,12 +10,13 @@ import { mementoUri } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
 import { NotArchivedError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
+import type { CopySource } from "../../read/file.js";
 import { locate, readSmall } from "../evidence/contents.js";
 
 export const hasManifest = (folder: string): boolean => existsSync(join(folder, MANIFEST));
 
 /** The plain files that a folder's manifest lists under this digest. */
-export async function* listedFiles(folder: string, url: string, sha256: string): AsyncGenerator<Capture> {
+async function* listedFiles(folder: string, url: string, sha256: string): AsyncGenerator<Capture> {
   if (!hasManifest(folder)) return;
   for (const listed of parseManifest(readSmall(folder, MANIFEST, MAX_MANIFEST_BYTES), join(folder, MANIFEST)).files) {
     if (listed.sha256 !== sha256 || !isInnerPath(listed.file) || !existsSync(join(folder, listed.file))) continue;
@@ -27,7 +28,7 @@ export async function* listedFiles(folder: string, url: string, sha256: string):
 }
 
 /** A folder's records that name this digest, then those of the URLs: a compressed body's record names another. */
-export async function* records(folder: string, urls: string[], sha256: string): AsyncGenerator<Capture> {
+async function* records(folder: string, urls: string[], sha256: string): AsyncGenerator<Capture> {
   const lacking = new NotArchivedError("It holds no such file.");
   if (!existsSync(folder) || (await filesUnder(resolve(folder))).length === 0) throw lacking;
   const current = await watchCatalog(folder, () => {}).catch((error: unknown) => {
@@ -48,4 +49,15 @@ export async function* records(folder: string, urls: string[], sha256: string): 
     const capture = captureOf(await catalog.read(entry), catalog.pathOf(entry.name));
     if (capture) yield { ...capture, archive, readFrom: mementoUri(archive, entry.timestamp, entry.url) };
   }
+}
+
+/** The copies in a folder that may have the digest. `urls` are the file's address and its mirrors. */
+export function copiesIn(folder: string, urls: [string, ...string[]], sha256: string): CopySource {
+  return {
+    name: folder,
+    async *copies() {
+      yield* listedFiles(folder, urls[0], sha256);
+      yield* records(folder, urls, sha256);
+    },
+  };
 }

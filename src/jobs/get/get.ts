@@ -1,8 +1,18 @@
+import { existsSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { PassThrough, type Writable } from "node:stream";
-import { onAbort } from "../../net/waiting.js";
+import type { Capture } from "../../model/capture.js";
+import { abortable, onAbort } from "../../net/waiting.js";
+import { type FileSink, readFile } from "../../read/file.js";
+import { Reader } from "../../read/reader.js";
 import type { OutputOptions } from "../../run/options.js";
-import { destinationOf } from "../../run/output/destination.js";
-import type { GetOptions, Plan } from "./plan.js";
+import { destinationOf, send } from "../../run/output/destination.js";
+import { noProgress } from "../../run/progress.js";
+import { writeAtomically } from "../../storage/atomic.js";
+import { isWritable } from "../../storage/errors.js";
+import { spool } from "../../storage/spool.js";
+import { copiesIn, hasManifest } from "./collected.js";
+import type { GetOptions, GetPlan } from "./plan.js";
 
 /** Where and when a body was captured. */
 export interface Origin {
@@ -19,20 +29,70 @@ export interface Download extends AsyncIterable<Uint8Array> {
   writeTo(output: string | Writable, options?: Pick<OutputOptions, "force">): Promise<Origin>;
 }
 
-export function download(plan: Plan, options: GetOptions): Download {
-  async function write(destination: string | Writable, signal: AbortSignal | undefined): Promise<Origin> {
-    const { search } = await import("./search.js");
-    const found = await search(plan, destination, { ...options, signal });
-    return { url: found.url, date: found.date, readFrom: found.readFrom };
+/** A new record would spoil a seal. A read-only collection can still be searched for a digest. */
+function keepsInto({ settings: { collection }, sha256 }: GetPlan): string | undefined {
+  if (collection === undefined || hasManifest(collection)) return undefined;
+  return sha256 && existsSync(collection) && !isWritable(collection) ? undefined : collection;
+}
+
+function sinkTo(destination: string | Writable, { sha256 }: GetPlan, { signal, onProgress }: GetOptions): FileSink {
+  let isCommitted = false;
+
+  async function* counted(capture: Capture, body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    const { "content-length": length, "content-encoding": encoded } = capture.headers;
+    const progress = { ...noProgress(), totalBytes: (!encoded && Number(length)) || undefined };
+    for await (const chunk of body) {
+      signal?.throwIfAborted();
+      progress.bytes += chunk.length;
+      onProgress?.({ ...progress });
+      yield chunk;
+    }
+    onProgress?.({ ...progress, inputs: 1, pages: 1, fromArchive: capture.archive ? 1 : 0, rows: 1 });
+  }
+
+  async function pipe(chunks: AsyncIterable<Uint8Array>, stream: Writable): Promise<void> {
+    for await (const chunk of chunks) {
+      isCommitted = true;
+      await abortable(send(stream, chunk), signal);
+    }
   }
 
   return {
-    writeTo: async (output, { force } = {}) => write(destinationOf(output, { force, whole: true }), options.signal),
+    isCommitted: () => isCommitted,
+    async take(capture, body) {
+      const chunks = counted(capture, body);
+      if (typeof destination === "string") return writeAtomically(destination, chunks);
+      // A digest is known only at the end, and so is whether an archive holds all of a file.
+      if (!sha256 && !capture.archive) return pipe(chunks, destination);
+      const held = await spool(chunks, tmpdir());
+      await pipe(held.read(), destination).finally(held.release);
+    },
+  };
+}
+
+async function write(plan: GetPlan, destination: string | Writable, options: GetOptions): Promise<Origin> {
+  const { settings, ...file } = plan;
+  const { signal, onNotice } = options;
+  const { at, collection } = settings;
+  const reader = new Reader({ ...settings, collection: keepsInto(plan), onNotice, downloads: true });
+  const lastSource =
+    collection && plan.sha256 ? copiesIn(collection, [plan.url, ...plan.mirrors], plan.sha256) : undefined;
+  try {
+    const found = await readFile(reader, { ...file, at, lastSource, signal }, sinkTo(destination, plan, options));
+    return { url: found.url, date: found.date, readFrom: found.readFrom };
+  } finally {
+    await reader.close();
+  }
+}
+
+export function download(plan: GetPlan, options: GetOptions): Download {
+  return {
+    writeTo: async (output, { force } = {}) => write(plan, destinationOf(output, { force, whole: true }), options),
     async *[Symbol.asyncIterator]() {
       const stop = new AbortController();
       const stopListening = onAbort(options.signal, () => stop.abort(options.signal?.reason));
       const pipe = new PassThrough();
-      const written = write(pipe, stop.signal).then(
+      const written = write(plan, pipe, { ...options, signal: stop.signal }).then(
         () => pipe.end(),
         (error: Error) => pipe.destroy(error),
       );

@@ -16,7 +16,7 @@ export interface GetOptions extends FetchOptions, Omit<JobOptions, "onFailure"> 
 }
 
 /** What is asked for, checked. */
-export interface Plan {
+export interface GetPlan {
   /** The original URL, also where a memento was named. */
   url: string;
   memento: MementoAddress | undefined;
@@ -37,7 +37,7 @@ function digestIn(text: string): string {
   throw new UsageError(`--sha256 "${text}" is not a SHA-256 digest. Give its 64 hex digits.`);
 }
 
-export function planOf(input: string | URL, options: GetOptions): Plan {
+export function planOf(input: string | URL, options: GetOptions): GetPlan {
   const settings = settingsOf(options);
   const text = String(input).trim();
   const memento = mementoAt(text, settings.archives);

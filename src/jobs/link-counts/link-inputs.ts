@@ -5,8 +5,8 @@ import { findColumn, type InputTable, openTable } from "../../formats/tables/rea
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
-import { lookInto } from "../../run/inputs/piped.js";
-import { INPUT_COLUMNS } from "../../run/inputs/row-source.js";
+import { lookInto } from "../../run/inputs/open-input.js";
+import { INPUT_COLUMNS } from "../../run/inputs/parse-input.js";
 import type { ReadOptions } from "../../run/options.js";
 import { columnsFor, hasLinks, LINK_COLUMNS, type LocatedRow, linkCells } from "./link-rows.js";
 import { type By, harvestPeriod } from "./periods.js";

@@ -1,9 +1,9 @@
 import type { LinkTag } from "../../formats/html/links/find.js";
 import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
 import { pageKey } from "../../model/urls.js";
-import { pageEngine } from "../../run/engines/pages.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions } from "../../run/options.js";
+import { pageEngine } from "../../run/page-engine.js";
 import type { LastStep } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { oneOf, patternOf } from "../../run/settings.js";

@@ -1,10 +1,10 @@
 import { findPackedLinks, kindOf, type LinkTag } from "../../formats/html/links/find.js";
 import { mementoUri } from "../../model/archive.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
+import type { PackedBatch } from "../../model/packed.js";
 import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
-import { PackedRows } from "../../run/engines/packed-rows.js";
-import type { PageWork } from "../../run/engines/page-work.js";
+import type { PageWork } from "../../run/page-work.js";
 
 export interface LinksPlan {
   kind: "anchor" | "embed" | undefined;
@@ -14,31 +14,35 @@ export interface LinksPlan {
   text: boolean;
 }
 
-export async function pageWork({ kind, sameSite, match, unique, text }: LinksPlan): Promise<PageWork> {
+export async function pageWork({
+  kind,
+  sameSite,
+  match,
+  unique,
+  text,
+}: LinksPlan): Promise<PageWork<never, PackedBatch>> {
   const pattern = match && new RegExp(match.source, match.flags);
   const siteOf = sameSite ? (await import("../../model/sites.js")).siteOf : undefined;
   const filters = Boolean(kind || pattern || siteOf);
-  return {
-    rows({ url, date, headers, readFrom, archive }, body) {
-      const found = findPackedLinks(body, { url, contentType: headers["content-type"] }, { text });
-      const { tags, texts } = found;
-      const cellsWith = <Targets>(targets: Targets, mementos: string[] | null): (Cell | Cell[] | Targets)[] => {
-        const cells = [readFrom, isoDate(date), url, targets, tags.map(kindOf), tags, mementos];
-        return texts ? [...cells, texts] : cells;
-      };
-      if (!filters && !unique && !archive)
-        return new PackedRows({ length: tags.length, cells: cellsWith(found.targets, null) });
+  return ({ url, date, headers, readFrom, archive }, body) => {
+    const found = findPackedLinks(body, { url, contentType: headers["content-type"] }, { text });
+    const { tags, texts } = found;
+    const cellsWith = <Targets>(targets: Targets, mementos: string[] | null): (Cell | Cell[] | Targets)[] => {
+      const cells = [readFrom, isoDate(date), url, targets, tags.map(kindOf), tags, mementos];
+      return texts ? [...cells, texts] : cells;
+    };
+    if (!filters && !unique && !archive)
+      return { batch: { length: tags.length, cells: cellsWith(found.targets, null) } };
 
-      const targets = unique ? found.targets.strings().map(withoutFragment) : found.targets.strings();
-      const timestamp = archive && toTimestamp(date);
-      const mementos = archive && timestamp ? targets.map((target) => mementoUri(archive, timestamp, target)) : null;
-      const batch: Batch = { length: tags.length, cells: cellsWith(targets, mementos) };
-      if (!filters) return { batch };
+    const targets = unique ? found.targets.strings().map(withoutFragment) : found.targets.strings();
+    const timestamp = archive && toTimestamp(date);
+    const mementos = archive && timestamp ? targets.map((target) => mementoUri(archive, timestamp, target)) : null;
+    const batch: Batch = { length: tags.length, cells: cellsWith(targets, mementos) };
+    if (!filters) return { batch };
 
-      const site = siteOf?.(url);
-      const wanted = (target: string, tag: LinkTag): boolean =>
-        (!kind || kindOf(tag) === kind) && (pattern?.test(target) ?? true) && siteOf?.(target) === site;
-      return { batch: filterBatch(batch, (index) => wanted(targets[index] as string, tags[index] as LinkTag)) };
-    },
+    const site = siteOf?.(url);
+    const wanted = (target: string, tag: LinkTag): boolean =>
+      (!kind || kindOf(tag) === kind) && (pattern?.test(target) ?? true) && siteOf?.(target) === site;
+    return { batch: filterBatch(batch, (index) => wanted(targets[index] as string, tags[index] as LinkTag)) };
   };
 }

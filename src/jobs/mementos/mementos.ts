@@ -1,10 +1,10 @@
-import { type Memento, mementoUri } from "../../model/archive.js";
+import type { Memento } from "../../model/archive.js";
 import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { batchOf, type Column } from "../../model/rows.js";
-import { listedEngine } from "../../run/engines/listed.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
+import { listedEngine } from "../../run/listing.js";
 import type { ArchiveOptions, JobOptions, ListOptions, TableOptions } from "../../run/options.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { namesIn } from "../../run/settings.js";
@@ -53,9 +53,8 @@ function mimeTest(types: string[]): (mime: string) => boolean {
     types.some((type) => [mime, mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));
 }
 
-export function mementoRow({ url, timestamp, status, mime, digest, archive }: Memento): MementoRow {
+export function mementoRow({ url, timestamp, status, mime, digest, uri: memento }: Memento): MementoRow {
   const date = isoDate(parsePeriod(timestamp).start);
-  const memento = mementoUri(archive, timestamp, url);
   return { url, date, status: status ?? null, mime: mime || null, digest: digest || null, memento };
 }
 

@@ -1,12 +1,10 @@
 import type { RecordPosition } from "../../formats/warc/record.js";
-import { BacktrawlError } from "../../model/errors.js";
 import { costsOneInput, type PlainError, plainError } from "../../model/failures.js";
-import { batchOf, type Cell, type Column } from "../../model/rows.js";
+import { batchOf, type Cell, type Column, withCarried } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { begun } from "../../run/engines/local.js";
-import { withCarried } from "../../run/engines/page-work.js";
-import type { Run } from "../../run/job.js";
+import type { JobContext } from "../../run/job.js";
 import type { Engine, Part } from "../../run/part.js";
+import { begun } from "../../run/part.js";
 import type { RangeUnit, SettledUnit } from "../../run/unit.js";
 import { CrawlerRefusedError } from "../../services/save-page-now/answers.js";
 import { type Saved, type SaveSettings, savePageNow } from "../../services/save-page-now/client.js";
@@ -20,7 +18,7 @@ export async function saveEngine(
   address: string,
   settings: SaveSettings,
   columns: Column[],
-): Promise<(run: Run) => Engine> {
+): Promise<(context: JobContext) => Engine> {
   const ending = new AbortController();
   const service = await savePageNow(address, { ...settings, signal: ending.signal });
   /** A URL that comes twice is asked for once. At six a minute, this stays small. */
@@ -34,11 +32,9 @@ export async function saveEngine(
 
   function failed(url: string, error: PlainError, carried?: Cell[], linkedFrom?: string): Part {
     const refused = error.name === CrawlerRefusedError.name;
-    // Only the classes of the model are known when a run is resumed.
-    const known = refused ? { ...error, name: BacktrawlError.name } : error;
     return {
       ...partOf({ url, status: "failed", memento: null, refused, error: error.message }, carried),
-      failures: [{ input: url, error: known, page: { url, readFrom: "live", linkedFrom }, carried }],
+      failures: [{ input: url, error, page: { url, readFrom: "live", linkedFrom }, carried }],
     };
   }
 

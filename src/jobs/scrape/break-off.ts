@@ -2,7 +2,7 @@ import { SelectorsStoppedError } from "../../model/errors.js";
 import { type Batch, cellAt } from "../../model/rows.js";
 import type { LastStep, PlacedPart } from "../../run/part.js";
 import { LEADING, type ScrapePlan } from "./plan.js";
-import type { Verdict } from "./work.js";
+import type { FieldMatches } from "./work.js";
 
 /** Failed pages wait behind an empty one that may yet be dropped, but not without end. */
 const MOST_HELD = 10_000;
@@ -17,9 +17,9 @@ function pageAt(batch: Batch, index: number): string {
 const quoted = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
 
 /** Stops the run where the pages no longer fit the selectors, before any such page is written. */
-export function breakOff({ names, required }: ScrapePlan, maxEmpty: number): LastStep<Verdict> {
+export function breakOff({ names, required }: ScrapePlan, maxEmpty: number): LastStep<FieldMatches> {
   const lastMatch = new Map<string, string>();
-  let held: PlacedPart<Verdict>[] = [];
+  let held: PlacedPart<FieldMatches>[] = [];
   let empty: string[] = [];
 
   function remember(batch: Batch): void {
@@ -39,7 +39,7 @@ export function breakOff({ names, required }: ScrapePlan, maxEmpty: number): Las
     return new SelectorsStoppedError(`Stopped: ${problem}${history.join("")}\n  ${remedy}`);
   }
 
-  function end(): PlacedPart<Verdict>[] {
+  function end(): PlacedPart<FieldMatches>[] {
     const ready = held;
     [held, empty] = [[], []];
     return ready;

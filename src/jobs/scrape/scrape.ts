@@ -1,6 +1,6 @@
-import { pageEngine } from "../../run/engines/pages.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions } from "../../run/options.js";
+import { pageEngine } from "../../run/page-engine.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { wholeNumber } from "../../run/settings.js";
 import { breakOff } from "./break-off.js";
@@ -42,7 +42,10 @@ export function scrape<Row>(inputs: Inputs, options: ScrapeOptions): Rows<Row> {
       columns: columnsOf(plan),
       fixed: { changes, html: plan.html || undefined },
       failuresAreRows: true,
-      engine: pageEngine(new URL("./work.js", import.meta.url), plan),
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan, ({ url, date, readFrom }, { error }) => ({
+        length: 1,
+        cells: [url, date ?? null, readFrom, error.status ?? null, ...plan.names.map(() => null), error.message],
+      })),
       lastSteps: () => [...(keepGoing ? [] : [breakOff(plan, maxEmpty)]), ...(changes ? [changesOnly(plan)] : [])],
     };
   });

@@ -1,39 +1,33 @@
 import { decodePage } from "../../formats/html/encoding.js";
 import { compileFields } from "../../formats/html/fields/extract.js";
 import { isoDate } from "../../model/dates.js";
-import type { PageWork } from "../../run/engines/page-work.js";
+import type { PageWork } from "../../run/page-work.js";
 import type { ScrapePlan } from "./plan.js";
 
 /** How a page met the selectors. */
-export interface Verdict {
+export interface FieldMatches {
   /** The required fields that matched nothing. */
   missing: string[];
   /** Says how the counts of a split differ, when they do. */
   uneven?: string;
 }
 
-export async function pageWork(plan: ScrapePlan): Promise<PageWork<Verdict>> {
+export async function pageWork(plan: ScrapePlan): Promise<PageWork<FieldMatches>> {
   const { names, required } = plan;
   const extract = await compileFields(plan);
   const article = plan.article ? await import("../../formats/html/article.js") : undefined;
   const selected = Object.keys(plan.fields);
-  return {
-    async rows({ url, date, readFrom, status, headers }, body) {
-      const page = decodePage(body, headers["content-type"], plan.encoding);
-      const { rows, uneven: counts } = selected.length > 0 ? extract(page) : { rows: [] };
-      const found = new Map(Object.entries((await article?.readArticle(page, url, plan.drop)) ?? {}));
-      const missing = required.filter((name) => rows.every((row) => row[selected.indexOf(name)] === null));
-      const tally = Object.entries(counts ?? {}).map(([name, count]) => `"${name}" ${count}`);
-      const uneven = counts && `--split found different numbers of matches (${tally.join(", ")})`;
-      // Rows from counts that differ would pair values that don't belong together.
-      const written = uneven || rows.length === 0 ? [[]] : rows;
-      const columns = names.map((name) => written.map((row) => row[selected.indexOf(name)] || found.get(name) || null));
-      const cells = [url, isoDate(date), readFrom, status, ...columns, uneven ? `${uneven}.` : null];
-      return { batch: { length: written.length, cells }, note: { missing, uneven } };
-    },
-    failedRow: ({ url, date, readFrom }, { error }) => ({
-      length: 1,
-      cells: [url, date ?? null, readFrom, error.status ?? null, ...names.map(() => null), error.message],
-    }),
+  return async ({ url, date, readFrom, status, headers }, body) => {
+    const page = decodePage(body, headers["content-type"], plan.encoding);
+    const { rows, uneven: counts } = selected.length > 0 ? extract(page) : { rows: [] };
+    const found = new Map(Object.entries((await article?.readArticle(page, url, plan.drop)) ?? {}));
+    const missing = required.filter((name) => rows.every((row) => row[selected.indexOf(name)] === null));
+    const listed = Object.entries(counts ?? {}).map(([name, count]) => `"${name}" ${count}`);
+    const uneven = counts && `--split found different numbers of matches (${listed.join(", ")})`;
+    // Rows from counts that differ would pair values that don't belong together.
+    const written = uneven || rows.length === 0 ? [[]] : rows;
+    const columns = names.map((name) => written.map((row) => row[selected.indexOf(name)] || found.get(name) || null));
+    const cells = [url, isoDate(date), readFrom, status, ...columns, uneven ? `${uneven}.` : null];
+    return { batch: { length: written.length, cells }, note: { missing, uneven } };
   };
 }

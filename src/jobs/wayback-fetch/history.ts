@@ -6,8 +6,8 @@ import type { FetchRequest } from "../../net/fetcher.js";
 import { mayAskArchive } from "../../read/modes.js";
 import { urlIn } from "../../run/inputs/address.js";
 import type { JobOptions, RangeOptions } from "../../run/options.js";
-import { archivesFor } from "./archives.js";
-import type { WaybackOptions } from "./choices.js";
+import type { WaybackOptions } from "./options.js";
+import { archivesFor } from "./options.js";
 import { mementoResponse, type Provenance, type WaybackResponse } from "./response.js";
 
 export interface HistoryOptions
@@ -27,16 +27,18 @@ async function* walk(
 ): AsyncGenerator<Capture, undefined> {
   if (!mayAskArchive(request))
     throw new RefusedError("Only a GET or HEAD without credentials has a past in an archive.");
-  const { settings, reader } = archivesFor(options);
+  const archives = archivesFor(options);
   const [from, to] = [start, end].map((edge) => (Number.isFinite(edge) ? toTimestamp(edge) : undefined));
   const query = { url: withoutFragment(request.url), from, to, newestFirst: true, signal: request.signal };
   let before = end + 1;
-  for await (const { url, timestamp, status, archive } of (await reader.index(settings.archives)).list(query)) {
+  for await (const { url, timestamp, status, archive } of archives.list(query)) {
     const listed = parsePeriod(timestamp).start;
     if (!isSuccess(status) || listed >= before) continue;
-    const capture = await (await reader.kept(archive)).open(url, timestamp, request.signal).catch((error: unknown) => {
-      if (!(error instanceof NotArchivedError)) throw error;
-    });
+    const capture = await (await archives.kept(archive))
+      .open(url, timestamp, request.signal)
+      .catch((error: unknown) => {
+        if (!(error instanceof NotArchivedError)) throw error;
+      });
     const date = Number(capture?.date);
     if (capture && isSuccess(capture.status) && date < before && Math.abs(date - listed) < SAME_CAPTURE) {
       before = date;

@@ -1,10 +1,9 @@
 import { settingsOf } from "../../run/settings.js";
-import { answer } from "./answer.js";
-import { choose, type WaybackOptions } from "./choices.js";
+import { readThrough } from "./client.js";
 import { earlierOf, type HistoryOptions, history } from "./history.js";
-import { part, type WaybackInit } from "./request.js";
+import { settingsFor, type WaybackOptions } from "./options.js";
+import { fetchClient, platformFetch, splitArguments, type WaybackInit } from "./platform-fetch.js";
 import { detached, marked, mementoResponse, type Provenance, type WaybackResponse } from "./response.js";
-import { fetchClient, platformFetch } from "./site.js";
 
 export interface WaybackFetch {
   (input: string | URL | Request, init?: WaybackInit): Promise<WaybackResponse>;
@@ -36,22 +35,22 @@ async function vouchedFor(response: Response, integrity: string): Promise<void> 
 
 /** A `waybackFetch` with other defaults. It needs no closing. */
 export function createWaybackFetch(defaults: WaybackFetchOptions = {}): WaybackFetch {
-  choose({}, defaults);
+  settingsFor({}, defaults);
   if (defaults.archive !== undefined) settingsOf(defaults);
 
   async function fetch(given: string | URL | Request, options?: WaybackInit): Promise<WaybackResponse> {
-    const { input, init, own, requested } = part(given, options, defaults.userAgent);
-    const choices = choose(defaults, own);
+    const { input, init, own, requested } = splitArguments(given, options, defaults.userAgent);
+    const settings = settingsFor(defaults, own);
     if (!requested) return liveResponse(await platformFetch(input, init), async () => undefined);
     init.dispatcher ??= defaults.dispatcher as RequestInit["dispatcher"];
     requested.signal?.throwIfAborted();
-    const found = await answer(requested, choices, fetchClient(input, init, choices.options.timeout));
-    if (!found.memento) return liveResponse(found.live, earlierOf(requested, choices.options));
+    const found = await readThrough(fetchClient(input, init, settings.options.timeout), requested, settings);
+    if (!found.memento) return liveResponse(found.live, earlierOf(requested, settings.options));
 
     const response = mementoResponse(found.memento, requested, {
       originalResponse: found.failed && (await detached(found.failed)),
       originalError: found.error,
-      earlier: earlierOf(requested, choices.options, found.memento),
+      earlier: earlierOf(requested, settings.options, found.memento),
     });
     const integrity = init.integrity ?? (input instanceof Request ? input.integrity : "");
     if (integrity) await vouchedFor(response, integrity);

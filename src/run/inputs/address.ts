@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { isIP } from "node:net";
-import { commonCrawlAddress, WAYBACK } from "../../archives/list.js";
+import { commonCrawlAddress, WAYBACK } from "../../archives/addresses.js";
 import { type MementoAddress, parseMementoAddress } from "../../model/archive.js";
 import { webUrl } from "../../model/urls.js";
 

@@ -4,9 +4,9 @@ import { withoutCredentials } from "../../model/urls.js";
 import { abortable } from "../../net/waiting.js";
 import { namesIn } from "../settings.js";
 import type { ParsedInput } from "../unit.js";
-import { type FileHooks, pathSources } from "./file-source.js";
+import { type FileHooks, pathSources } from "./files.js";
 import { columnKey, type Input, type Opened, type OpenOptions, openInput } from "./open-input.js";
-import { type InputRow, type Meaning, rowMeaning } from "./row-source.js";
+import { type InputRow, type Meaning, rowMeaning } from "./parse-input.js";
 
 export type { Input };
 export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;

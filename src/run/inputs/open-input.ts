@@ -1,16 +1,16 @@
-import { createReadStream, existsSync, statSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { namedLikeArchive } from "../../collection/files.js";
-import { peek } from "../../formats/peek.js";
+import { peek, rejoined } from "../../formats/peek.js";
 import type { InputTable } from "../../formats/tables/read.js";
-import { volumesOf } from "../../formats/warc/volumes.js";
-import { UsageError } from "../../model/errors.js";
+import { isArchiveHead, volumesOf } from "../../formats/warc/volumes.js";
+import { StorageError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
+import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
-import { lookInto } from "./piped.js";
-import { addressSource, INPUT_COLUMNS, type InputRow, type Meaning } from "./row-source.js";
-import type { Understanding } from "./url-source.js";
+import { addressSource, INPUT_COLUMNS, type InputRow, type Meaning, type Understanding } from "./parse-input.js";
 
 /** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
 export type Input = string | URL | object;
@@ -138,4 +138,34 @@ export async function openInput(input: Input, index: number, options: OpenOption
   if (typeof input !== "object" || input === null) throw new UsageError(`Input ${index + 1} is no URL, path or row.`);
   if (Symbol.asyncIterator in input || Symbol.iterator in input) return openRows(input as Iterable<Input>, options);
   return { columns: Object.keys(input), items: () => [objectRow(input, index)] };
+}
+
+/** A stream that was looked into: an archive, now in a file, or a table that is still to be read. */
+export type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
+
+const ENOUGH = 64 * 1024;
+
+/** Threads, revisits and recovery from damage all read a file more than once, so a piped archive is stored first. */
+export async function lookInto(stream: AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<Piped> {
+  const chunks = stream[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  // Two lines of text tell a table from an archive, and waiting for more would hold up a pipeline.
+  while (head.length < ENOUGH && !/^[ -~\t\r\x80-\xff]*\n[^\0]*\n/.test(head.toString("latin1", 0, 4096))) {
+    const next = await chunks.next();
+    if (next.done) break;
+    head = Buffer.concat([head, next.value]);
+  }
+  const bytes = rejoined([head], chunks);
+  if (!isArchiveHead(head)) return { bytes };
+  const file = temporaryPath();
+  await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((cause: unknown) => {
+    file.remove();
+    if (!(cause instanceof Error && "syscall" in cause) || cause.syscall === "read") throw cause;
+    throw new StorageError(
+      `Can't store the piped archive in ${dirname(file.path)}: ${cause.message}. ` +
+        "Name the file itself, free some space, or set TMPDIR to another folder.",
+      { cause },
+    );
+  });
+  return file;
 }

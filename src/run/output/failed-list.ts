@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import type { PlainFailure } from "../../model/failures.js";
 import { type Batch, batchOf, type Column } from "../../model/rows.js";
+import type { Paths } from "./journal.js";
 import { journalLines } from "./journal.js";
-import type { Paths } from "./table-file.js";
 import { writeTable } from "./write-table.js";
 
 const COLUMNS: Column[] = ["url", "read_from", "date", "source", "target", "error"].map((name) => ({ name }));

@@ -5,15 +5,14 @@ import { openCodec } from "../../formats/tables/encoding.js";
 import { UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import { tryLock } from "../../storage/lock.js";
-import { finished } from "../finish.js";
 import type { OutputOptions } from "../options.js";
 import type { Session } from "../session.js";
+import { finished } from "../session.js";
 import { layout, pour } from "./blocks.js";
 import { destinationOf, refuseInputAsOutput, send } from "./destination.js";
 import { failedListOf, writeFailedList } from "./failed-list.js";
-import { filesOf, JOURNAL_FORMAT } from "./journal.js";
+import { filesOf, JOURNAL_FORMAT, startFile } from "./journal.js";
 import { resume, settleMending } from "./resume.js";
-import { startFile } from "./table-file.js";
 import { formatOf } from "./write-table.js";
 
 async function toStream(session: Session, stream: Writable, encoding: Encoding, codec: TableCodec): Promise<void> {

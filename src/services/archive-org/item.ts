@@ -2,9 +2,9 @@ import { readFile } from "node:fs/promises";
 import { textOf, verdictOn } from "../../archives/responses.js";
 import { isSuccess } from "../../model/capture.js";
 import { BacktrawlError, RefusedError, UsageError } from "../../model/errors.js";
-import { archiveFetcher } from "../../net/archive-fetcher.js";
-import type { Judge } from "../../net/back-off.js";
 import type { NetOptions } from "../../net/fetcher.js";
+import type { Judge } from "../../net/retry.js";
+import { archiveFetcher } from "../../net/stack.js";
 import { endpointFrom, fileBody, TurnedAwayError } from "./account.js";
 import { archiveOrgKeys } from "./keys.js";
 

@@ -5,9 +5,9 @@ import { isSuccess } from "../../model/capture.js";
 import { parsePeriod, toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { VERSION } from "../../model/settings.js";
-import { archiveFetcher } from "../../net/archive-fetcher.js";
-import type { Judge } from "../../net/back-off.js";
 import type { FetchRequest, NetOptions } from "../../net/fetcher.js";
+import type { Judge } from "../../net/retry.js";
+import { archiveFetcher } from "../../net/stack.js";
 import { endpointFrom, fileBody, jsonIn, TurnedAwayError } from "../archive-org/account.js";
 import { keyFrom, keysOf } from "../archive-org/keys.js";
 

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { isWayback } from "../../archives/addresses.js";
 import { askable, textOf, verdictOn } from "../../archives/responses.js";
 import { waybackArchive } from "../../archives/wayback/archive.js";
 import { type Archive, mementoUri } from "../../model/archive.js";
@@ -6,14 +7,12 @@ import { isSuccess } from "../../model/capture.js";
 import { DAY, fromTimestamp, toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, RateLimitedError, UnavailableError, UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
-import { backOff, type Judge } from "../../net/back-off.js";
-import { checkOptions, compose, type Fetcher, type FetchRequest, type NetOptions } from "../../net/fetcher.js";
-import { pacing } from "../../net/pacing.js";
+import { checkOptions, type Fetcher, type FetchRequest, type NetOptions } from "../../net/fetcher.js";
 import { isPublicAddress } from "../../net/privacy.js";
 import { sharedLimiter } from "../../net/rate-limiter.js";
+import type { Judge } from "../../net/retry.js";
 import { LONGEST_PAUSE, retryAfter } from "../../net/retry-after.js";
-import { send } from "../../net/send.js";
-import { timeout } from "../../net/timeout.js";
+import { archiveFetcher } from "../../net/stack.js";
 import { sleep } from "../../net/waiting.js";
 import { jsonIn, TurnedAwayError } from "../archive-org/account.js";
 import { archiveOrgKeys } from "../archive-org/keys.js";
@@ -57,7 +56,7 @@ const judge: Judge = async (response) => {
 export async function savePageNow(address: string, settings: SaveSettings): Promise<SavePageNow> {
   const { rate = RATE, within = 30 * DAY, timeout: patience = 600, limiter = sharedLimiter(), onNotice } = settings;
   checkOptions(settings);
-  if (!/^https?:.*\/web$/.test(address)) {
+  if (!isWayback(address)) {
     throw new UsageError(`${address} has no Save Page Now. Pass --archive wayback, or an address that ends in /web.`);
   }
   if (within === Infinity) throw new UsageError("--within must be a span, such as 30d, or 0 to save in any case.");
@@ -72,18 +71,11 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
   const { host } = new URL(address);
   const pollEvery = Math.min(60_000 / rate, 10_000);
   const slowDown = 6 * pollEvery;
-  const waits = async (): Promise<number[]> => (isPublic ? [1, 2, 3, 6] : [0.1, 0.2]).map((polls) => polls * pollEvery);
-  const laneOf = (lane: string, perMinute: number): Fetcher =>
-    compose(
-      [
-        backOff({ judge, limiter, waits, slowDown, allText: true, onNotice }),
-        pacing(limiter, lane, async () => perMinute, settings),
-        timeout(120),
-      ],
-      send(settings.userAgent),
-    );
-  const [starts, polls] = [laneOf("save", rate), laneOf("save status", Infinity)];
-  const index: Archive = waybackArchive(address, { ...settings, rate: undefined, timeout: undefined });
+  const waits = (isPublic ? [1, 2, 3, 6] : [0.1, 0.2]).map((polls) => polls * pollEvery);
+  const net = { ...settings, rate: undefined, timeout: undefined };
+  const starts = archiveFetcher(address, "save", { ...net, waits, slowDown, perMinute: rate }, judge);
+  const polls = archiveFetcher(address, "save status", { ...net, waits, slowDown, perMinute: Infinity }, judge);
+  const index: Archive = waybackArchive(address, net);
   const inFlight = pLimit(IN_FLIGHT);
   /** Ends the captures that wait for their turn. Those under way are seen through. */
   const halt = new AbortController();
@@ -136,7 +128,7 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
       if (found.timestamp < toTimestamp(Date.now() - within - DAY)) {
         onNotice?.(`${url}: Save Page Now has a recent capture, but the index lists only an older one so far.`);
       }
-      return { status: "existing", memento: mementoUri(address, found.timestamp, found.url) };
+      return { status: "existing", memento: found.uri };
     }
     throw new UnavailableError("Save Page Now has a recent capture, but the index lists no good one yet. Try later.");
   }

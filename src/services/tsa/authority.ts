@@ -3,7 +3,7 @@ import { checkStamp, MAX_STAMP_BYTES, type SoundStamp, stampQuery } from "../../
 import { readBody } from "../../model/capture.js";
 import { BacktrawlError, StatusError } from "../../model/errors.js";
 import type { NetOptions } from "../../net/fetcher.js";
-import { liveFetcher } from "../../net/live.js";
+import { liveFetcher } from "../../net/stack.js";
 
 export const FREETSA = "https://freetsa.org/tsr";
 
@@ -16,7 +16,8 @@ export async function requestStamp(
 ): Promise<SoundStamp & { der: Buffer }> {
   const { der: body, nonce } = stampQuery(data);
   const headers = { "content-type": "application/timestamp-query", accept: "application/timestamp-reply" };
-  const response = await liveFetcher({ ...net, maxBytes: MAX_STAMP_BYTES })({
+  const response = await liveFetcher(net)({
+    maxBytes: MAX_STAMP_BYTES,
     url,
     method: "POST",
     headers,

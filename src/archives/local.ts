@@ -1,0 +1,36 @@
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { captureIn, mementosIn } from "../collection/catalog-archive.js";
+import { watchCatalog } from "../collection/open-catalog.js";
+import { catalogOfOriginals, openOriginals } from "../collection/originals.js";
+import type { Archive } from "../model/archive.js";
+import { FailedInputsError, type Failure } from "../model/errors.js";
+
+export interface LocalArchiveOptions {
+  /** Told of each damaged record and unreadable file. Without it, a listing throws them after its last memento. */
+  onFailure?: (failure: Failure) => void;
+  /** Files and folders that may hold the originals of its revisits. */
+  originals?: string[];
+}
+
+/** A collection, a folder of any tool's WARC, ARC and WACZ files, or one such file, as an archive. */
+export async function localArchive(path: string, options: LocalArchiveOptions = {}): Promise<Archive> {
+  const address = pathToFileURL(resolve(path)).href.replace(/\/$/, "");
+  const failures: Failure[] = [];
+  const current = await watchCatalog(path, options.onFailure ?? ((failure) => failures.push(failure)));
+  const { originals = [] } = options;
+  const hasRevisits = async (): Promise<boolean> => (await current()).entries("refers IS NOT NULL LIMIT 1").length > 0;
+  const looksElsewhere = originals.some((other) => resolve(other) !== resolve(path)) && (await hasRevisits());
+  const others = looksElsewhere ? await catalogOfOriginals(await openOriginals(originals)) : undefined;
+  return {
+    address,
+    async *list(query) {
+      yield* mementosIn(await current(), address, query, others);
+      if (failures.length > 0) throw new FailedInputsError(failures, failures.length);
+    },
+    async open(url, timestamp, signal) {
+      signal?.throwIfAborted();
+      return captureIn(await current(), address, path, url, timestamp, others);
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { setMaxListeners } from "node:events";
+import { openCollection } from "../../collection/store.js";
+import type { CaptureHead } from "../../model/capture.js";
+import { costsOneInput } from "../../model/failures.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
+import { LONGEST_PAUSE } from "../../net/retry-after.js";
+import { byteBudget } from "../../net/waiting.js";
+import { Archives } from "../../read/archives.js";
+import { type Hop, type HopRequest, hopReader } from "../../read/hop.js";
+import { type HeldBody, pageBody } from "../../read/page.js";
+import { Reader, type ReaderOptions } from "../../read/reader.js";
+import { Pool } from "../../run/pool.js";
+import type { Stats } from "../../run/progress.js";
+import { connectionsOf, shardOf } from "../../run/settings.js";
+import { limiterOfShare } from "../../run/shard.js";
+import type { PageToParse, ParsedPage } from "./parse.js";
+import { threadsOf } from "./plan.js";
+import type { SiteJob } from "./site-job.js";
+
+export interface CrawlHooks extends Pick<ReaderOptions, "onNotice" | "onFailure" | "limiter"> {
+  signal: AbortSignal;
+  /** Told what was done since the last call, and by how many the URLs to fetch have grown. */
+  onStats?(stats: Stats, found: number): void;
+}
+
+/** What the sites that one process crawls have in common. */
+export interface CrawlContext extends CrawlHooks {
+  /** Writes nothing to the crawl's folder. */
+  reader: Reader;
+  /** Reads one URL, and keeps it in the crawl's folder. */
+  hop(request: HopRequest): Promise<Hop>;
+  /** Undefined for what is no page. `onHtml` sees the page first. */
+  parse(
+    head: CaptureHead,
+    body: HeldBody,
+    folders: string,
+    onHtml: (html: Buffer) => void,
+  ): Promise<ParsedPage | undefined>;
+  close(): Promise<void>;
+}
+
+/** Pages wait to be parsed while so many bytes of others are. */
+const BYTES_IN_POOL = 16 * 1024 * 1024;
+
+/** `logins` are the start URLs that hold a password. */
+export async function openContext(
+  { folder, plan, settings, began }: Pick<SiteJob, "folder" | "plan" | "settings" | "began">,
+  hooks: CrawlHooks,
+  logins: string[] = [],
+): Promise<CrawlContext> {
+  const { signal } = hooks;
+  setMaxListeners(0, signal);
+  const options: ReaderOptions = {
+    ...settings,
+    ...hooks,
+    logins,
+    mode: plan.mode,
+    archives: plan.archive,
+    within: plan.within ?? Infinity,
+    obeysRobots: !plan.ignoreRobots,
+    siteWaits: [1000, 3000],
+    longestWait: LONGEST_PAUSE,
+  };
+  // Shards divide an archive's rate. A live site is one shard's alone.
+  const shard = settings.shard === undefined ? undefined : shardOf(settings.shard);
+  const limiter = limiterOfShare(hooks.limiter ?? sharedLimiter(), shard);
+  const reader = new Reader(options, new Archives({ ...options, limiter }));
+  const collection = await openCollection(folder);
+  const module = new URL("./parse.js", import.meta.url).href;
+  const pool = new Pool<PageToParse, ParsedPage>({ module, setup: plan, threads: threadsOf(settings), signal });
+  const reserve = byteBudget(BYTES_IN_POOL);
+  pool.warmUp();
+
+  return {
+    ...hooks,
+    reader,
+    hop: hopReader(reader, { collection, began, at: plan.at ?? undefined, connections: connectionsOf(settings) }),
+    async parse(head, held, folders, onHtml) {
+      const reservation = reserve();
+      try {
+        await reservation.take(held.length, signal);
+        const body = await pageBody({ headers: head.headers, body: held.read });
+        if (!body) return undefined;
+        onHtml(body);
+        return await pool.run({ head, body, folders }, { bytes: body.length });
+      } catch (error) {
+        if (!costsOneInput(error) || signal.aborted) throw error;
+        return { error: error.message };
+      } finally {
+        reservation.resize(0);
+      }
+    },
+    async close() {
+      await pool.close();
+      await reader.close().finally(collection.close);
+    },
+  };
+}

@@ -1,0 +1,114 @@
+import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { isCollection, makeCollection } from "../../collection/layout.js";
+import { isSealed } from "../../formats/manifest.js";
+import { codeOf, StorageError, UsageError } from "../../model/errors.js";
+import { removeDrafts, writeAtomically } from "../../storage/atomic.js";
+import { storageError } from "../../storage/errors.js";
+import { tryLock } from "../../storage/lock.js";
+import { savedHtml } from "./html-files.js";
+import type { CrawlPlan } from "./plan.js";
+import type { Start } from "./site-job.js";
+import { crawlStateFolder } from "./site-state.js";
+import { type CrawlTotals, TABLE_FILES } from "./tables.js";
+
+/** Covers this file and the sites' databases beside it. */
+const CRAWL_VERSION = 1;
+
+/** What a folder remembers of its crawl as a whole. */
+export interface CrawlRecord {
+  version: number;
+  /** Sorted. */
+  given: string[];
+  plan: CrawlPlan;
+  began: number;
+  round: number;
+  /** Empty until the starts' redirects have been followed. */
+  starts: Start[];
+  /** Set once the crawl is finished. */
+  totals?: CrawlTotals;
+}
+
+export type CrawlIdentity = Pick<CrawlRecord, "given" | "plan">;
+
+const recordPath = (folder: string): string => join(crawlStateFolder(folder), "crawl.json");
+
+function storedRecord(folder: string): CrawlRecord | undefined {
+  try {
+    return JSON.parse(readFileSync(recordPath(folder), "utf8"));
+  } catch (cause) {
+    if (codeOf(cause) === "ENOENT") return undefined;
+    throw new StorageError(`${recordPath(folder)} can't be read, so the crawl can't go on. Name another folder.`, {
+      cause,
+    });
+  }
+}
+
+function differences(stored: CrawlIdentity, wanted: CrawlIdentity): string[] {
+  const plan = JSON.parse(JSON.stringify(wanted.plan));
+  const names = Object.keys(plan).filter(
+    (name) => !isDeepStrictEqual(plan[name], stored.plan[name as keyof CrawlPlan]),
+  );
+  const flags = names.map((name) => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`);
+  return [...(isDeepStrictEqual(stored.given, wanted.given) ? [] : ["the start URLs"]), ...flags];
+}
+
+/** The folder's crawl, if it has one. Refuses a folder in which the crawl that is wanted would harm something. */
+export function readRecord(folder: string, wanted: CrawlIdentity): CrawlRecord | undefined {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new UsageError(`${folder} is a file, and a crawl needs a folder. Name a folder.`);
+  }
+  // Refuses a collection of a newer format.
+  isCollection(folder);
+  const record = storedRecord(folder);
+  if (!record) {
+    const taken = TABLE_FILES.find((name) => existsSync(join(folder, name)));
+    if (taken)
+      throw new UsageError(`${join(folder, taken)} exists, and a crawl would replace it. Name another folder.`);
+    return undefined;
+  }
+  if (record.version > CRAWL_VERSION) {
+    throw new UsageError(
+      `${folder} holds a crawl by a newer backtrawl (format ${record.version}; this one reads ${CRAWL_VERSION}). Upgrade backtrawl.`,
+    );
+  }
+  const changed = differences(record, wanted);
+  if (changed.length === 0) return record;
+  throw new UsageError(
+    `${folder} holds a crawl with other settings: ${changed.join(", ")}. Give the same ones to resume it (they are in ${recordPath(folder)}), or name another folder.`,
+  );
+}
+
+export function newRecord(wanted: CrawlIdentity): CrawlRecord {
+  // A WARC's dates are whole seconds.
+  return { version: CRAWL_VERSION, ...wanted, began: Math.floor(Date.now() / 1000) * 1000, round: 0, starts: [] };
+}
+
+export function writeRecord(folder: string, record: CrawlRecord): Promise<void> {
+  return writeAtomically(recordPath(folder), [`${JSON.stringify(record, null, 1)}\n`]);
+}
+
+/** A crawl that goes on replaces its tables, and may write or remove the HTML files of pages that it had not entered. */
+function refuseSealed(folder: string): void {
+  const sealed = [...TABLE_FILES, ...savedHtml(folder).slice(0, 1)].find((file) => isSealed(join(folder, file)));
+  if (!sealed) return;
+  throw new UsageError(
+    `${join(folder, sealed)} is sealed, so the crawl can't go on there. Name another folder, or go on in a copy of this one without its manifest.json.`,
+  );
+}
+
+/** Makes the folder this process's own, and returns what releases it. */
+export async function claimFolder(folder: string): Promise<() => void> {
+  try {
+    refuseSealed(folder);
+    makeCollection(folder);
+    mkdirSync(crawlStateFolder(folder), { recursive: true });
+    const release = await tryLock(join(crawlStateFolder(folder), "crawl.lock"));
+    if (!release) throw new UsageError(`Another crawl is running in ${folder}. Wait for it, or name another folder.`);
+    removeDrafts(folder, TABLE_FILES);
+    return release;
+  } catch (error) {
+    throw storageError(folder, error);
+  }
+}

@@ -1,0 +1,104 @@
+import { decodePage, pageEncoding } from "../../formats/html/encoding.js";
+import { findLinks, type LinkTag, refreshTarget } from "../../formats/html/links/find.js";
+import type { PageInfo } from "../../formats/html/links/markup.js";
+import type { CaptureHead } from "../../model/capture.js";
+import { messageOf, UsageError } from "../../model/errors.js";
+import { unparsable } from "../../run/page-work.js";
+import type { ThreadHandler } from "../../run/pool.js";
+import type { PageFingerprint } from "./fingerprint.js";
+import type { CrawlPlan } from "./plan.js";
+import { type CrawlRules, type Link, rulesOf } from "./rules.js";
+
+/** A `link` tag leads to style sheets, feeds and icons, so it is not among these. */
+const LEAD_TO_PAGES = new Set<LinkTag>(["a", "area", "frame", "iframe"]);
+const FIRST_FIELD = 4;
+const REMEMBERED_SITES = 64;
+
+export interface PageToParse {
+  head: CaptureHead;
+  body: Uint8Array;
+  /** The folders of the site's starts, a line each. */
+  folders: string;
+}
+
+/** What a crawl needs of a page. The lists are JSON, since they go to SQLite as they are. */
+export interface ParsedPage {
+  encoding?: string;
+  /** `[key, url, reason]` for each distinct link. */
+  links?: string;
+  /** The page's rows in `extracted.csv`, as a `Batch`. */
+  extracted?: string;
+  fingerprint?: PageFingerprint;
+  error?: string;
+}
+
+export const linksAsJson = (links: Iterable<Link>): string =>
+  JSON.stringify(Array.from(links, ({ key, url, reason }) => [key, url, reason]));
+
+/** Gives the links inside what the selectors match. Undefined when there are no selectors. */
+export async function compileZones(
+  selectors: string[],
+): Promise<((body: Buffer, page: PageInfo) => Buffer) | undefined> {
+  if (selectors.length === 0) return undefined;
+  const { compileFields } = await import("../../formats/html/fields/extract.js");
+  const fields = Object.fromEntries(["css:base[href]", ...selectors].map((selector) => [selector, [selector]]));
+  const extract = await compileFields({ fields, html: true }).catch((error: unknown) => {
+    throw new UsageError(messageOf(error).replace(/^The field "/, '--follow-in "'));
+  });
+  return (body, page) =>
+    Buffer.from(
+      extract(decodePage(body, page.contentType, page.encoding))
+        .rows.flat()
+        .join(""),
+    );
+}
+
+/** What a thread of the pool does with a 2xx HTML page. Where a step fails, what the earlier ones found is kept. */
+export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToParse, ParsedPage>> {
+  const fields = plan.field && (await (await import("../scrape/work.js")).pageWork(plan.field));
+  const text = plan.nearDuplicates && (await import("./fingerprint.js"));
+  const zones = await compileZones(plan.followIn);
+  const known = new Map<string, CrawlRules>();
+
+  function rulesFor(folders: string): CrawlRules {
+    if (known.size > REMEMBERED_SITES) known.clear();
+    const rules = known.get(folders) ?? rulesOf(plan, folders.split("\n"));
+    known.set(folders, rules);
+    return rules;
+  }
+
+  function linksIn(body: Buffer, page: PageInfo, rules: CrawlRules): Iterable<Link> {
+    const { targets, tags } = zones
+      ? findLinks(zones(body, page), { ...page, encoding: "utf-8" })
+      : findLinks(body, page);
+    const followed = new Set(targets.filter((_, index) => LEAD_TO_PAGES.has(tags[index] as LinkTag)));
+    const refresh = refreshTarget(body, page);
+    const links = new Map<string, Link>();
+    for (const target of refresh ? [refresh, ...followed] : followed) {
+      const link = rules.link(target);
+      if (!links.has(link.key)) links.set(link.key, link);
+    }
+    return links.values();
+  }
+
+  return async ({ head, body: bytes, folders }) => {
+    const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const contentType = head.headers["content-type"];
+    const rules = rulesFor(folders);
+    const parsed: ParsedPage = {};
+    try {
+      const encoding = pageEncoding(body, contentType, plan.encoding ?? undefined);
+      parsed.encoding = encoding;
+      const page = { url: head.url, contentType, encoding: plan.encoding ?? undefined };
+      parsed.links = linksAsJson(linksIn(body, page, rules));
+      if (!rules.matches(head.url)) return parsed;
+      const found = await fields?.(head, body);
+      const cells = found?.batch.cells.slice(FIRST_FIELD).flat() ?? [];
+      if (cells.some((cell) => cell !== null)) parsed.extracted = JSON.stringify(found?.batch);
+      if (text) parsed.fingerprint = text.pageFingerprint(decodePage(body, contentType, page.encoding), cells);
+    } catch (error) {
+      parsed.error = unparsable(error).message;
+    }
+    return parsed;
+  };
+}

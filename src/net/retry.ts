@@ -1,0 +1,140 @@
+import { ArchiveDownError, RateLimitedError, UnavailableError } from "../model/errors.js";
+import { faultOf } from "./faults.js";
+import {
+  announce,
+  type Fetcher,
+  type FetchRequest,
+  type FetchResponse,
+  type NetOptions,
+  onlyReads,
+  type Policy,
+  urlOf,
+} from "./fetcher.js";
+import type { RateLimiter } from "./rate-limiter.js";
+import { LONGEST_PAUSE, retryAfter } from "./retry-after.js";
+import { sleep } from "./waiting.js";
+
+export type Verdict = "final" | "retry" | "slow-down";
+
+/** Tells a server's own trouble from an answer. It may read the body, which stays unread for the caller. */
+export type Judge = (response: FetchResponse) => Promise<Verdict>;
+
+/** A try that failed in a way that another may not. */
+type FailedTry =
+  | { response: FetchResponse; slowDown: boolean; error?: undefined }
+  | { error: UnavailableError; response?: undefined; slowDown?: undefined };
+
+interface RetryRules {
+  judge: Judge;
+  /** Milliseconds to wait after the last of these tries, or undefined to give up. */
+  waitAfter(last: FailedTry, earlier: FailedTry[], request: FetchRequest): Promise<number | undefined>;
+  /** Gives the response that the caller gets after all, or throws. */
+  giveUp(last: FailedTry, tries: number, request: FetchRequest): FetchResponse;
+}
+
+async function attempt(next: Fetcher, request: FetchRequest, judge: Judge): Promise<FetchResponse | FailedTry> {
+  let response: FetchResponse | undefined;
+  try {
+    response = await next(request);
+    const verdict = await judge(response.preview ?? response);
+    return verdict === "final" ? response : { response, slowDown: verdict === "slow-down" };
+  } catch (error) {
+    response?.discard();
+    if (error instanceof UnavailableError && !request.signal?.aborted) return { error };
+    throw error;
+  }
+}
+
+/** Repeats a request for as long as the rules say. */
+export function retry({ judge, waitAfter, giveUp }: RetryRules): Policy {
+  return (next) => async (request) => {
+    for (const earlier: FailedTry[] = []; ; ) {
+      const tried = await attempt(next, request, judge);
+      if ("status" in tried) return tried;
+      const wait = await waitAfter(tried, earlier, request);
+      if (wait === undefined) return giveUp(tried, earlier.length + 1, request);
+      tried.response?.discard();
+      earlier.push(tried);
+      await sleep(wait, request.signal);
+    }
+  };
+}
+
+const BUSY_STATUSES = new Set([429, 502, 503, 504]);
+
+/** For a live site: a GET or HEAD is repeated after each of `waits` (ms), where that can help. A dead host fails at once. */
+export function siteRetries(waits: readonly number[], longestWait: number): RetryRules {
+  return {
+    judge: async ({ status, headers }) =>
+      BUSY_STATUSES.has(status) && (retryAfter(headers) ?? 0) <= longestWait ? "retry" : "final",
+    waitAfter: async ({ error }, earlier, request) =>
+      onlyReads(request) && (!error || faultOf(error) === "cut") ? waits[earlier.length] : undefined,
+    giveUp({ response, error }) {
+      if (error) throw error;
+      return response;
+    },
+  };
+}
+
+interface BackOff extends Pick<NetOptions, "onNotice"> {
+  judge: Judge;
+  limiter: RateLimiter;
+  /** Milliseconds before each retry. */
+  waits(): Promise<readonly number[]>;
+  /** Milliseconds to pause after a 429 that names no time. */
+  slowDown: number;
+}
+
+const MOST_TIMEOUTS = 3;
+/** A request gives up once it has sat through this many times the `slowDown` pause. */
+const MOST_PAUSES = 3;
+
+function problemIn({ response, error }: FailedTry, request: FetchRequest): string {
+  if (error) return error.message;
+  const { status } = response;
+  return `${urlOf(request).host} answered with ${status < 400 ? "an outage page, with " : ""}status ${status}.`;
+}
+
+/** For an archive: ever slower retries, until it gives an answer of its own or has to count as down. */
+export function archiveRetries({ judge, limiter, waits, slowDown, onNotice }: BackOff): RetryRules {
+  let wasReached = false;
+  /** How long the archive wants to be left alone, if it says. */
+  const pauseAsked = ({ response, slowDown: slow }: FailedTry): number | undefined =>
+    response && (retryAfter(response.headers) ?? (slow && response.status === 429 ? slowDown : undefined));
+  const pauseAfter = (tried: FailedTry, wait = 0): number => pauseAsked(tried) ?? (tried.slowDown ? wait : 0);
+
+  return {
+    judge(response) {
+      wasReached = true;
+      return judge(response);
+    },
+    async waitAfter(last, earlier, request) {
+      const schedule = await waits();
+      const wait = schedule[earlier.length];
+      const pause = pauseAfter(last, wait);
+      if (pause > LONGEST_PAUSE) return undefined;
+      if (pause > 0) await limiter.pause(urlOf(request).host, pause);
+
+      const fault = faultOf(last.error);
+      // A name that resolved before points to a short break in the user's connection, not to a mistake.
+      const hopeless = fault === "certificate" || (fault === "unknownHost" && !wasReached);
+      const timeouts = [...earlier, last].filter(({ error }) => faultOf(error) === "timeout").length;
+      const paused = earlier.reduce((sum, tried, index) => sum + pauseAfter(tried, schedule[index]), 0);
+      if (wait === undefined || hopeless || timeouts >= MOST_TIMEOUTS || paused >= MOST_PAUSES * slowDown) return;
+      // The rate limiter holds the next try back for the pause.
+      if (pause >= wait) return 0;
+      announce(onNotice, problemIn(last, request), wait);
+      return wait;
+    },
+    giveUp(last, tries, request) {
+      last.response?.discard();
+      const pause = pauseAsked(last) ?? 0;
+      const asked = pause > LONGEST_PAUSE ? ` It asks for a pause of ${Math.ceil(pause / 60_000)} minutes.` : "";
+      const what = `${tries > 1 ? ` after ${tries} tries` : ""}: ${problemIn(last, request)}${asked}`;
+      if (last.slowDown)
+        throw new RateLimitedError(`The archive wants fewer requests${what} Lower --rate, or try later.`);
+      const remedy = faultOf(last.error) === "timeout" ? "" : " Check the archive's address, or try again later.";
+      throw new ArchiveDownError(`The archive is unavailable${what}${remedy}`, { cause: last.error });
+    },
+  };
+}

@@ -1,0 +1,168 @@
+// The order of the policies, and their settings for a live site and for an archive.
+import { isHtml, isRedirect, MAX_PAGE_BYTES, mediaType } from "../model/capture.js";
+import { UsageError } from "../model/errors.js";
+import type { Store } from "../model/store.js";
+import { addressGuard } from "./address-guard.js";
+import { isPublicHost } from "./addresses.js";
+import { credentials } from "./credentials.js";
+import {
+  checkOptions,
+  compose,
+  type Fetcher,
+  type FetchRequest,
+  type FetchResponse,
+  isHead,
+  type NetOptions,
+  type Policy,
+} from "./fetcher.js";
+import { keeping } from "./keeping.js";
+import { type HostLimits, politeness, UNLIMITED } from "./politeness.js";
+import { isPublicAddress } from "./privacy.js";
+import { sharedLimiter } from "./rate-limiter.js";
+import { readAhead } from "./read-ahead.js";
+import { redirects } from "./redirects.js";
+import { archiveRetries, type Judge, retry, siteRetries } from "./retry.js";
+import { pauseWhenAsked } from "./retry-after.js";
+import { send } from "./send.js";
+import { sizeCap } from "./size-cap.js";
+import { timeout } from "./timeout.js";
+
+/** A request passes through the policies from first to last, and then goes to the transport. */
+const ORDER = [
+  "credentials",
+  "redirects",
+  "addressGuard",
+  "robots",
+  "keeping",
+  "sizeCap",
+  "retry",
+  "readAhead",
+  "politeness",
+  "pauseWhenAsked",
+  "timeout",
+] as const;
+
+type Policies = Partial<Record<(typeof ORDER)[number], Policy>>;
+
+const stack = (policies: Policies, transport: Fetcher): Fetcher =>
+  compose(
+    ORDER.flatMap((name) => policies[name] ?? []),
+    transport,
+  );
+
+const MB = 1024 * 1024;
+
+/** What carries a request to a live site. */
+export interface Transport {
+  send: Fetcher;
+  /**
+   * Set for another library's HTTP client, which follows redirects, keeps time and gives its caller the body by itself.
+   * Only retries and a host's pauses are then left to do.
+   */
+  isClient?: boolean;
+}
+
+export interface LiveOptions extends NetOptions {
+  /** Default: undici, over this process's connections. */
+  transport?: Transport;
+  /** Where each response is kept, redirects too. */
+  store?: Store;
+  /** Milliseconds before each retry. Default: 500, then 1,000. */
+  waits?: readonly number[];
+  /** The longest `Retry-After` after which a request is repeated, in milliseconds. Default: a minute. */
+  longestWait?: number;
+  /** Decides on each request, after the address guard. Default: robots.txt is not read. */
+  robots?: Policy;
+}
+
+const PUBLIC_SITE: HostLimits = { ...UNLIMITED, connections: 2, delay: 0.25 };
+
+/** Pages are read whole, and large files stream. Servers often announce a body for a redirect and never send it. */
+function pageBytes(response: FetchResponse, request: FetchRequest): number {
+  const limit = Math.min(4 * MB, request.maxBytes ?? Infinity);
+  const { "content-length": length, "content-type": type } = response.headers;
+  const streams = Number(length) > limit || mediaType(type) === "text/event-stream";
+  return (streams && !isHead(request)) || isRedirect(response) ? 0 : limit;
+}
+
+/** Reads the live web. A status of 400 or more is returned, not thrown. */
+export function liveFetcher(options: LiveOptions = {}): Fetcher {
+  const { limiter = sharedLimiter(), waits = [500, 1000], longestWait = 60_000, store, transport } = options;
+  checkOptions(options);
+  async function limitsOf(hostname: string): Promise<HostLimits> {
+    if (transport?.isClient) return UNLIMITED;
+    const usual = (await isPublicHost(hostname)) ? PUBLIC_SITE : UNLIMITED;
+    return { ...usual, connections: options.connections ?? usual.connections, delay: options.delay ?? usual.delay };
+  }
+  const manners: Policies = {
+    retry: retry(siteRetries(waits, longestWait)),
+    politeness: politeness(limiter, "live", limitsOf, options.onNotice),
+    pauseWhenAsked: pauseWhenAsked(limiter, transport?.isClient ? 0 : (waits[0] ?? 0)),
+  };
+  if (transport?.isClient) return stack(manners, transport.send);
+  return stack(
+    {
+      ...manners,
+      credentials,
+      redirects,
+      addressGuard,
+      robots: options.robots,
+      keeping: store && keeping(store),
+      sizeCap,
+      readAhead: readAhead(pageBytes),
+      timeout: timeout(options.timeout ?? 30, options.downloads),
+    },
+    transport?.send ?? send(options.userAgent),
+  );
+}
+
+export interface ArchiveNetOptions extends NetOptions {
+  /** Requests a minute, in place of what `rate` gives. */
+  perMinute?: number;
+  /** Milliseconds before each retry. Default: 2 minutes in all, or 10 s on a private address. */
+  waits?: readonly number[];
+  /** Milliseconds to pause after a 429 that names no time. Default: a minute. */
+  slowDown?: number;
+}
+
+/** The Wayback Machine's hard limit, of which it asks clients to use 80%. */
+const WAYBACK_RATE = 600;
+const PUBLIC_ARCHIVE = { rate: 480, waits: [1000, 2000, 4000, 8000, 15_000, 30_000, 60_000] };
+const PRIVATE_ARCHIVE = { rate: Infinity, waits: [100, 200, 400, 800, 1500, 3000, 4000] };
+const MEMENTOS_PER_QUERY = 20;
+
+/**
+ * Asks one of an archive's services, within its rate and through its outages. It follows no redirects.
+ * Throws an `ArchiveDownError` or `RateLimitedError` when the retries run out.
+ */
+export function archiveFetcher(
+  address: string,
+  bucket: "index" | "memento" | "save" | "save status",
+  options: ArchiveNetOptions,
+  judge: Judge,
+): Fetcher {
+  const { rate, limiter = sharedLimiter(), slowDown = 60_000, onNotice } = options;
+  checkOptions(options);
+  if (rate !== undefined && rate > WAYBACK_RATE && /(^|\.)archive\.org\.?$/i.test(new URL(address).hostname)) {
+    throw new UsageError(`--rate ${rate} is above the Wayback Machine's limit of ${WAYBACK_RATE} a minute. Lower it.`);
+  }
+  const usual = async (): Promise<typeof PUBLIC_ARCHIVE> =>
+    (await isPublicAddress(address)) ? PUBLIC_ARCHIVE : PRIVATE_ARCHIVE;
+  const share = bucket === "index" ? MEMENTOS_PER_QUERY : 1;
+  const limitsOf = async (): Promise<HostLimits> => ({
+    ...UNLIMITED,
+    perMinute: options.perMinute ?? (rate ?? (await usual()).rate) / share,
+  });
+  const waits = async (): Promise<readonly number[]> => options.waits ?? (await usual()).waits;
+  const isText = ({ headers }: FetchResponse): boolean => bucket !== "memento" || isHtml(headers["content-type"]);
+  return stack(
+    {
+      credentials,
+      retry: retry(archiveRetries({ judge, limiter, waits, slowDown, onNotice })),
+      readAhead: readAhead((response) => (isText(response) ? MAX_PAGE_BYTES : 8 * MB)),
+      politeness: politeness(limiter, bucket, limitsOf, onNotice),
+      timeout: timeout(options.timeout ?? 120, options.downloads && bucket === "memento"),
+    },
+    send(options.userAgent),
+  );
+}

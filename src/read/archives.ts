@@ -1,0 +1,150 @@
+import { isLocal } from "../archives/addresses.js";
+import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
+import { listAll } from "../archives/merge.js";
+import type { Collection } from "../collection/store.js";
+import { type Archive, type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
+import type { Capture } from "../model/capture.js";
+import type { Period } from "../model/dates.js";
+import { BacktrawlError, BlockedError, NotArchivedError, StatusError, UsageError } from "../model/errors.js";
+import type { Store } from "../model/store.js";
+import { withoutSecrets } from "../net/credentials.js";
+import { readMemento, readNearest, readNewest } from "./nearest.js";
+import { Outages } from "./outages.js";
+import { withPlainPage } from "./page.js";
+
+export interface ArchivesOptions extends OpenArchiveOptions {
+  /** Their addresses, in the order in which they are asked. */
+  archives: readonly string[];
+  /** A folder that keeps what is fetched. Default: the cache. */
+  collection?: string;
+}
+
+/** Which capture of a URL is wanted: the one named, the good one nearest `at`, or else the newest good one. */
+export interface CaptureQuery {
+  url: string;
+  signal?: AbortSignal;
+  /** A timestamp that is cut short stands for its period. `isListed` says that this archive's index named it. */
+  memento?: { archive: string; timestamp: string; isListed?: boolean };
+  at?: Period;
+  /** How far from its date the capture may lie, in milliseconds. Default: any way. */
+  within?: number;
+  /** Whether an archived redirect to this URL may be followed. If not, a `RedirectLeavesError` is thrown. */
+  mayFollow?(url: string): boolean;
+}
+
+/** The capture that the query wants, from this one archive. */
+export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> {
+  const { url, memento, at, within = Infinity, signal, mayFollow } = query;
+  const options = { within, signal, mayFollow };
+  if (memento) return readMemento(archive, url, memento.timestamp, options);
+  return at ? readNearest(archive, url, at, options) : readNewest(archive, url, options);
+}
+
+/** The archive, with what it opens kept in the store. The store answers only an address that was asked before. */
+export function keptIn(store: Store, archive: Archive): Archive {
+  return {
+    ...archive,
+    async open(url, timestamp, signal) {
+      signal?.throwIfAborted();
+      const asked = mementoUri(archive.address, timestamp, url);
+      const recalled = await store.recall(asked);
+      if (recalled) return recalled;
+      const kept = await store.keep(await archive.open(url, timestamp, signal), asked);
+      // The first answer is the same as every later one.
+      return { ...kept, headers: withoutSecrets(kept.headers) };
+    },
+  };
+}
+
+/** Of several archives' failures, the one that says most. */
+function mostTelling(errors: BacktrawlError[]): BacktrawlError {
+  return (
+    errors.find((error) => error.passing) ??
+    errors.find((error) => error instanceof StatusError) ??
+    errors.find((error) => error instanceof BlockedError) ??
+    errors.find((error) => !(error instanceof NotArchivedError)) ??
+    new NotArchivedError([...new Set(errors.map(({ message }) => message))].join(" "))
+  );
+}
+
+/** A `Reader`'s archives, and the store for what it fetches. Nothing is loaded or opened before it is asked for. */
+export class Archives {
+  readonly #opened = new Map<string, Promise<Archive>>();
+  readonly #outages = new Outages();
+  #store: Promise<Collection> | undefined;
+
+  constructor(readonly options: ArchivesOptions) {}
+
+  /** The named collection, or else the cache. */
+  store(): Promise<Collection> {
+    const { collection, onNotice } = this.options;
+    this.#store ??= import("../collection/store.js").then(({ openCache, openCollection }) =>
+      collection === undefined ? openCache(onNotice) : openCollection(collection),
+    );
+    return this.#store;
+  }
+
+  /** The archive at any address, with nothing kept or recalled. */
+  direct(address: string): Promise<Archive> {
+    const archive =
+      this.#opened.get(address) ??
+      openArchive(address, this.options).then(
+        (opened): Archive => ({ ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) }),
+      );
+    this.#opened.set(address, archive);
+    return archive;
+  }
+
+  /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
+  async kept(address: string): Promise<Archive> {
+    const archive = await this.direct(address);
+    const needsNoCopy = isLocal(address) && this.options.collection === undefined;
+    return needsNoCopy ? archive : keptIn(await this.store(), archive);
+  }
+
+  async *list(query: MementoQuery, addresses = this.options.archives): AsyncGenerator<Memento> {
+    const archives = await Promise.all(addresses.map((address) => this.direct(address)));
+    yield* archives.length === 1 ? (archives[0] as Archive).list(query) : listAll(archives, query);
+  }
+
+  /** The capture from the first archive that has it. `optional` says that the live site's answer will do instead. */
+  async find(query: CaptureQuery, optional = false): Promise<Capture> {
+    const { archives } = this.options;
+    const { memento } = query;
+    const read = async (address: string): Promise<Capture> => findIn(await this.kept(address), query);
+    if (!memento) return this.first(read, archives, optional);
+    // A link's memento address is only a guess at its page's archive, so the others that were named may answer it.
+    const others = archives.filter((address) => address !== memento.archive);
+    const mayGoOn = !memento.isListed && others.length > 0 && archives.includes(memento.archive);
+    return read(memento.archive).catch((error: unknown) => {
+      if (!mayGoOn || !(error instanceof NotArchivedError || error instanceof BlockedError)) throw error;
+      return this.first(read, others).catch((later: unknown) => {
+        throw later instanceof NotArchivedError ? error : later;
+      });
+    });
+  }
+
+  /** Tries the archives in order. One that stays down is asked last, or not at all if an answer is `optional`. */
+  async first<T>(read: (address: string) => Promise<T>, addresses: readonly string[], optional = false): Promise<T> {
+    const outages = this.#outages;
+    const down = addresses.filter((address) => outages.resting(address));
+    const up = addresses.filter((address) => !down.includes(address));
+    const errors: BacktrawlError[] = optional ? down.flatMap((address) => outages.resting(address) ?? []) : [];
+    for (const address of optional ? up : [...up, ...down]) {
+      try {
+        const found = await read(address);
+        outages.note(address);
+        return found;
+      } catch (error) {
+        if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
+        outages.note(address, error);
+        errors.push(error);
+      }
+    }
+    throw mostTelling(errors);
+  }
+
+  async close(): Promise<void> {
+    await (await this.#store?.catch(() => undefined))?.close();
+  }
+}

@@ -1,0 +1,98 @@
+// For a crawl, which follows redirects by itself and must fetch and keep each URL once, however often it is resumed.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Collection } from "../collection/store.js";
+import { mementoUri } from "../model/archive.js";
+import { type Capture, type CaptureHead, headOf, isRedirect, limited, MAX_PAGE_BYTES } from "../model/capture.js";
+import { type Period, toTimestamp } from "../model/dates.js";
+import { type BacktrawlError, RefusedError } from "../model/errors.js";
+import { costsOneInput } from "../model/failures.js";
+import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
+import { keyedSemaphore } from "../net/waiting.js";
+import { RedirectLeavesError } from "./nearest.js";
+import { isTransientStatus } from "./outages.js";
+import { type HeldBody, holdBody } from "./page.js";
+import type { Reader, ReadRequest } from "./reader.js";
+
+/** What one URL gave. The caller releases the body. */
+export type Hop =
+  | { kind: "response"; head: CaptureHead; body: HeldBody }
+  | { kind: "redirect"; to: string }
+  | { kind: "failure"; error: BacktrawlError; head?: CaptureHead };
+
+export interface HopRequest extends Pick<ReadRequest, "url" | "linkedFrom" | "signal" | "mayFollow"> {
+  /** Whether an archive that answers with this URL has given the page that was asked for. */
+  isSamePage(url: string): boolean;
+}
+
+export interface HopOptions {
+  collection: Collection;
+  /** When the crawl first began. Live captures from before that are not its own. */
+  began: number;
+  at: Period | undefined;
+  /** Requests at a time, to one host or to the archives. */
+  connections: number;
+}
+
+const REDIRECT_BODY = { bytes: 64 * 1024, ms: 1000 };
+const NO_BODY: HeldBody = { length: 0, async *read() {}, release() {} };
+
+/** Servers often announce a body for a redirect and never send it. */
+function redirectBody(capture: Capture): Promise<HeldBody> {
+  const body = holdBody(limited(capture.body(), REDIRECT_BODY.bytes)).catch(() => NO_BODY);
+  return Promise.race([body, sleep(REDIRECT_BODY.ms, NO_BODY, { ref: false })]);
+}
+
+function hopOf(head: CaptureHead, body: HeldBody): Hop {
+  if (!isRedirect(head)) return { kind: "response", head, body };
+  const to = webUrl(head.headers.location ?? "", head.url);
+  if (to) return { kind: "redirect", to: withoutCredentials(withoutFragment(to.href)) };
+  const error = new RefusedError("It redirects to something that is not an http or https address.");
+  return { kind: "failure", error, head };
+}
+
+/**
+ * Returns the function that reads one URL, follows no redirect, and keeps the response in the collection. What an
+ * earlier run kept is taken from there. The captures that an archive opens on the way to a good one go to the cache.
+ */
+export function hopReader(reader: Reader, options: HopOptions): (request: HopRequest) => Promise<Hop> {
+  const { collection, began, at, connections } = options;
+  const { mode, archives } = reader.options;
+  const timestamp = toTimestamp(at ? (at.start + at.end) / 2 : began);
+  const keyOf = (url: string): string => mementoUri(archives[0] ?? "", timestamp, url);
+  const takeConnection = keyedSemaphore();
+
+  async function recall(url: string): Promise<Capture | undefined> {
+    const live = mode === "archive-only" ? undefined : await collection.newest(url);
+    if (live && !live.archive && Number(live.date) >= began && !isTransientStatus(live.status)) return live;
+    live?.discard?.();
+    return mode === "live-only" ? undefined : collection.recall(keyOf(url));
+  }
+
+  return async ({ isSamePage, ...request }) => {
+    const { url, signal } = request;
+    const recalled = await recall(url);
+    let capture = recalled;
+    let body: HeldBody;
+    const release = await takeConnection(mode === "archive-only" ? "archive" : new URL(url).host, connections, signal);
+    try {
+      capture ??= await reader.open({ ...request, at, redirect: "manual", maxBytes: MAX_PAGE_BYTES });
+      // The archive followed a redirect. Its target is a page of its own, which the cache will answer.
+      if (capture.archive && !isSamePage(capture.url)) return { kind: "redirect", to: capture.url };
+      body = await (isRedirect(capture) ? redirectBody(capture) : holdBody(capture.body()));
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof RedirectLeavesError) return { kind: "redirect", to: error.target };
+      if (!costsOneInput(error)) throw error;
+      return { kind: "failure", error, head: capture && headOf(capture) };
+    } finally {
+      capture?.discard?.();
+      release();
+    }
+    const head = headOf(capture);
+    // A transient error is not kept, or a retry would leave the page in the collection twice.
+    if (!recalled && !isTransientStatus(head.status)) {
+      (await collection.keep({ ...head, body: body.read }, head.archive && keyOf(url))).discard?.();
+    }
+    return hopOf(head, body);
+  };
+}

@@ -1,0 +1,41 @@
+// Captures that lie in WARC and ARC files. The catalog loads only when one has to be looked up.
+import { captureOf, revisitCapture } from "../formats/warc/capture.js";
+import type { ArchiveRecord } from "../formats/warc/record.js";
+import type { Capture } from "../model/capture.js";
+import { NotArchivedError } from "../model/errors.js";
+
+export interface RecordQuery {
+  /** The file or folder. */
+  path: string;
+  date: string;
+}
+
+/** Indexes these files and folders, and gives the handle by which any thread finds an original in them. */
+export async function indexOriginals(paths: string[], signal?: AbortSignal): Promise<string> {
+  return (await import("../collection/originals.js")).openOriginals(paths, signal);
+}
+
+/** The revisit as its original's page, at its own URL and date. Undefined when no file holds the original. */
+export async function revisitedCapture(
+  revisit: ArchiveRecord,
+  readFrom: string,
+  originals: string,
+): Promise<Capture | undefined> {
+  const original = await (await import("../collection/originals.js")).findOriginal(originals, revisit);
+  return original && revisitCapture(revisit, original, readFrom);
+}
+
+/** The URL's capture of that very date, whatever its status. */
+export async function recordedCapture(
+  url: string,
+  { path, date }: RecordQuery,
+  originals = (): Promise<string> => indexOriginals([path]),
+): Promise<Capture> {
+  const record = await (await import("../collection/originals.js")).findCapture(path, url, new Date(date));
+  if (!record) throw new NotArchivedError(`${path} holds no capture of it from ${date}.`);
+  const capture = captureOf(record, path) ?? (await revisitedCapture(record, path, await originals()));
+  if (capture) return capture;
+  throw new NotArchivedError(
+    `It is a revisit, and ${path} doesn't hold its original. Name the original's folder with --originals.`,
+  );
+}

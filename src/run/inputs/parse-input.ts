@@ -1,0 +1,151 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import type { MementoAddress, Scope } from "../../model/archive.js";
+import { distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
+import { BacktrawlError, messageOf, UsageError } from "../../model/errors.js";
+import { plainError } from "../../model/failures.js";
+import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
+import type { Settings } from "../settings.js";
+import type { Listing, PageUnit, ParsedInput, SettledUnit } from "../unit.js";
+import { mementoAt, urlIn } from "./address.js";
+
+/** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
+export type Want = "pages" | "listings" | "urls";
+
+export interface Understanding {
+  settings: Settings;
+  want: Want;
+}
+
+export function unusable(text: string, problem: string | BacktrawlError): SettledUnit {
+  const error = plainError(typeof problem === "string" ? new BacktrawlError(problem) : problem);
+  return { kind: "settled", failures: [{ input: withoutCredentials(text), error }] };
+}
+
+function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope" | "range" | "archives">): Listing {
+  // The Wayback Machine's users know these wildcards, and its index would act on them anyway.
+  const wild: Scope | undefined = url.includes("://*.") ? "domain" : url.endsWith("*") ? "prefix" : undefined;
+  return {
+    kind: "listing",
+    url: url.replace("://*.", "://").replace(/\*$/, ""),
+    scope: wild ?? scope,
+    range,
+    archives,
+  };
+}
+
+export function urlSource(address: string, { settings, want }: Understanding, linkedFrom?: string): ParsedInput {
+  const url = withoutFragment(address);
+  if (want === "listings" || (want === "pages" && settings.range)) return listingOf(url, settings);
+  if (want === "pages" && (settings.scope !== "exact" || settings.per !== "day")) {
+    throw new UsageError("--per and --scope choose among the mementos of a range of dates. Give --from or --to.");
+  }
+  if (want === "pages" && settings.at) return { kind: "near", url, at: settings.at, archive: settings.archives[0] };
+  return { kind: "live", url, linkedFrom };
+}
+
+/** An input that names its own date keeps it, so other dates asked for can only rule it out. */
+export function datedSource(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): ParsedInput {
+  if (range && (date.end < range.start || date.start > range.end)) {
+    return { kind: "settled", failures: [], skipped: { "outside the dates": 1 } };
+  }
+  if (at && date.start > at.start === date.end > at.end && distance(date.start, at) > within) {
+    return unusable(
+      text,
+      `It is from ${isoDate(date.start)}, far from --at. Give the URL itself, as with --column url.`,
+    );
+  }
+  return unit;
+}
+
+export function mementoSource(memento: MementoAddress, text: string, understanding: Understanding): ParsedInput {
+  const { settings, want } = understanding;
+  const { archive, timestamp } = memento;
+  const url = withoutFragment(memento.url);
+  const digits = timestamp.replace("*", "");
+  if (want === "urls") return urlSource(url, understanding);
+  if (digits && !fromTimestamp(digits)) return unusable(text, `${digits} is no date. Mend the address.`);
+  if (timestamp.endsWith("*")) {
+    const range = settings.range ?? (digits ? parsePeriod(digits) : undefined);
+    return listingOf(url, { scope: settings.scope, range, archives: [archive] });
+  }
+  if (want === "listings") return urlSource(url, understanding);
+  return datedSource({ kind: "memento", url, timestamp, archive }, parsePeriod(timestamp), text, settings);
+}
+
+/** The columns that can hold a row's input, in the order in which they are tried. */
+export const INPUT_COLUMNS = ["memento", "warc", "target", "url"];
+const OWN_COLUMNS = ["memento", "warc", "url", "source", "read_from"];
+const URL_FIRST = ["target", "url", "memento", "warc"];
+/** Zero-width spaces and direction marks come along with an address that is copied from a page. */
+const INVISIBLE_EDGES = /^\p{Cf}{1,9}|\p{Cf}{1,9}$/gu;
+
+export interface InputRow {
+  /** Empty when the row has no such column. */
+  cell(column: string): string;
+  /** The table and line, for messages. */
+  where: string;
+  /** The table's folder, where its relative paths are looked for after the working folder. */
+  folder?: string;
+}
+
+/** A source, or the path of a file or folder that holds some. */
+export type Meaning = ParsedInput | { kind: "path"; path: string };
+
+function existingPath(path: string, { folder }: InputRow): string | undefined {
+  return [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])].find((place) => existsSync(place));
+}
+
+/** What a memento's address or a URL stands for; undefined for any other text. */
+export function addressSource(text: string, understanding: Understanding, anyArchive = false): ParsedInput | undefined {
+  const memento = mementoAt(text, anyArchive ? undefined : understanding.settings.archives);
+  if (memento) return mementoSource(memento, text, understanding);
+  const url = urlIn(text);
+  return url && urlSource(url.href, understanding);
+}
+
+/** A page chose this text, so it never names a file, and the address guard hears of the page. */
+function linkSource(target: string, source: string, understanding: Understanding): ParsedInput {
+  const url = webUrl(target, webUrl(source)?.href);
+  if (!url) return unusable(target, "It is no http(s) URL.");
+  const memento = mementoAt(url.href, understanding.settings.archives);
+  return memento ? mementoSource(memento, target, understanding) : urlSource(url.href, understanding, source);
+}
+
+/** The same capture again, from the archive or file that the row was read from. */
+function sameCapture(row: InputRow, understanding: Understanding): ParsedInput {
+  const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
+  const memento = mementoAt(readFrom);
+  if (memento) return mementoSource(memento, readFrom, understanding);
+  const path = existingPath(readFrom, row);
+  if (!path) return unusable(url, `${row.where}: it was read from ${readFrom}, which is not there.`);
+  try {
+    const date = parsePeriod(row.cell("date"), "its date");
+    const unit = { kind: "record", url: webUrl(url)?.href ?? url, date: isoDate(date.start), path } as const;
+    return datedSource(unit, date, url, understanding.settings);
+  } catch (error) {
+    return unusable(url, `${row.where}: ${messageOf(error)}`);
+  }
+}
+
+export function rowMeaning(row: InputRow, named: string | undefined, understanding: Understanding): Meaning {
+  const { want } = understanding;
+  const columns = named ? [named.toLowerCase()] : want === "pages" ? INPUT_COLUMNS : URL_FIRST;
+  const column = columns.find((name) => row.cell(name));
+  if (!column) return unusable(row.where, `The row has no ${columns.join(" or ")}. Fill it in, or take the row out.`);
+
+  const text = row.cell(column).replace(INVISIBLE_EDGES, "");
+  // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
+  const scraped = row.cell("read_from") && !OWN_COLUMNS.includes(column) && /^(https?:|[/?]|\.\.?\/)/i.test(text);
+  const page = [row.cell("source"), row.cell("read_from") && row.cell("url")].find((url) => webUrl(url));
+  if (page && (column === "target" || scraped)) return linkSource(text, page, understanding);
+  if (column === "url" && !named && want === "pages" && !["", "live"].includes(row.cell("read_from"))) {
+    return sameCapture(row, understanding);
+  }
+  const address =
+    column === "warc" ? undefined : addressSource(text, understanding, /^(memento|read_from)$/.test(column));
+  if (address) return address;
+  const path = existingPath(text, row);
+  if (path) return { kind: "path", path };
+  return unusable(text, `${row.where}: it is ${column === "warc" ? "" : "no URL, and "}no file or folder that exists.`);
+}

@@ -1,0 +1,173 @@
+// Pages are fetched in this thread, by the Reader, and parsed in the pool. Ranges of files are read in the pool too.
+import pLimit from "p-limit";
+import { type Capture, type CaptureHead, headOf, mediaType } from "../model/capture.js";
+import { isoDate } from "../model/dates.js";
+import { BacktrawlError } from "../model/errors.js";
+import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
+import { withoutCredentials } from "../model/urls.js";
+import { byteBudget, type Reservation } from "../net/waiting.js";
+import { type HeldBody, holdPage, mayBePage, pageBody } from "../read/page.js";
+import { type Reader, requestedFrom } from "../read/reader.js";
+import type { ParseInput, ParseSetup } from "./parse.js";
+import { begun, bytesIn, type Engine, type Part, settledPart } from "./part.js";
+import { PageLostError, Pool } from "./pool.js";
+import { connectionsOf, type Settings } from "./settings.js";
+import { cursorOf, type PageUnit, type RangeUnit, requestOf } from "./unit.js";
+
+/** All that it takes to work on a run's units, here or on another machine. */
+export interface PageTask extends Omit<ParseSetup, "range"> {
+  /** The job's name, by which a worker finds its own copy of `module`. */
+  job: string;
+  settings: Settings;
+  /** How long one page may take to parse, in seconds. Default: the pool's limit. */
+  seconds?: number;
+}
+
+export interface LocalEngineOptions {
+  reader: Reader;
+  /** Gives the handle of the index in which revisits find their originals. */
+  originals(): Promise<string>;
+  signal?: AbortSignal;
+}
+
+export type ParserPool = Pool<ParseInput, Part>;
+
+/** What may be done and waiting behind a slow unit: pages per connection, and ranges per thread. */
+const AHEAD = { pages: 4, ranges: 3 };
+/** Pages wait to be parsed while so many bytes of pages and rows are on their way to the output. */
+const BYTES_AHEAD = 64 * 1024 * 1024;
+/** A page's rows are reckoned at this many times its size, until they are there. */
+const ROWS_PER_BYTE = 4;
+/** Types in an index that are never wrong about a page. */
+const NO_PAGE = /^(image|audio|video|font)\/|^application\/pdf|css|javascript/;
+
+export function parserPool(task: PageTask, signal?: AbortSignal): ParserPool {
+  const { module, plan, encoding, partPerPage, seconds, settings } = task;
+  const setup: ParseSetup = { module, plan, encoding, partPerPage, range: settings.range };
+  const { threads } = settings;
+  return new Pool({ module: new URL("./parse.js", import.meta.url).href, setup, threads, seconds, signal });
+}
+
+export function pageFailure(
+  unit: PageUnit,
+  settings: Settings,
+  error: BacktrawlError,
+  head?: CaptureHead,
+): PlainFailure {
+  const url = withoutCredentials(unit.url);
+  const requested = requestedFrom(settings, requestOf(unit));
+  return {
+    input: unit.kind === "memento" || unit.kind === "near" ? requested : url,
+    error: { status: head?.status, ...plainError(error) },
+    page: {
+      url,
+      readFrom: head?.readFrom ?? requested,
+      date: head ? isoDate(head.date) : unit.kind === "record" ? unit.date : undefined,
+      linkedFrom: unit.kind === "live" && unit.linkedFrom ? withoutCredentials(unit.linkedFrom) : undefined,
+    },
+    carried: unit.carried,
+  };
+}
+
+/** A range's parts. Where a page costs its thread, reading goes on in another, with that page as a failure. */
+function rangeParts(pool: ParserPool, unit: RangeUnit, urgent: boolean): AsyncIterableIterator<Part> {
+  const bytes = (unit.end ?? unit.volume.size) - unit.from.offset;
+  const lost: Record<string, PlainError> = {};
+  let rest = unit;
+  let stream = pool.stream({ range: rest, lost }, { bytes, urgent });
+  let isOver = false;
+  const parts: AsyncIterableIterator<Part> = {
+    [Symbol.asyncIterator]: () => parts,
+    async next() {
+      while (!isOver) {
+        const next = await stream.next().catch((error: unknown) => {
+          if (!(error instanceof PageLostError)) throw error;
+          lost[cursorOf({ offset: error.page[0], skip: error.page[1] })] = plainError(error);
+        });
+        if (next && !next.done) {
+          const { span, needsOriginals } = next.value;
+          if (span) rest = { ...rest, from: span.next, seek: false };
+          isOver = Boolean(span?.last || needsOriginals);
+          return next;
+        }
+        if (!isOver) stream = pool.stream({ range: rest, lost }, { bytes, urgent: true });
+      }
+      return { done: true, value: undefined };
+    },
+    async return() {
+      isOver = true;
+      await stream.return?.();
+      return { done: true, value: undefined };
+    },
+  };
+  return parts;
+}
+
+/** The engine for this process. Closing it leaves the pool open. */
+export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngineOptions): Engine {
+  const { settings, partPerPage } = task;
+  const { reader, originals, signal } = options;
+  const withConnection = pLimit(connectionsOf(settings));
+  const reserve = byteBudget(BYTES_AHEAD);
+  const underWay = new Set<Promise<unknown>>();
+
+  /** A job that accounts for every page counts it as a failure. Others pass over it. */
+  function noPage(type: string | undefined): Part {
+    if (partPerPage) throw new BacktrawlError(`It is ${mediaType(type) || "a file"}, not an HTML page.`);
+    return { batches: [], failures: [], stats: { inputs: 1, skipped: { "not HTML": 1 } } };
+  }
+
+  async function pagePart(unit: PageUnit, reservation: Reservation): Promise<Part> {
+    if (!partPerPage && unit.kind === "memento" && NO_PAGE.test(unit.listed?.mime ?? "")) return noPage(undefined);
+    let capture: Capture | undefined;
+    let held: HeldBody | undefined;
+    try {
+      await withConnection(async () => {
+        signal?.throwIfAborted();
+        capture = await reader.page({ ...requestOf(unit), originals, signal });
+        if (mayBePage(capture.headers["content-type"])) held = await holdPage(capture);
+        capture.discard?.();
+      });
+      const page = headOf(capture as Capture);
+      if (held) await reservation.take(held.length * ROWS_PER_BYTE, signal);
+      const body = held && (await pageBody({ headers: page.headers, body: held.read }));
+      if (!body) return noPage(page.headers["content-type"]);
+      return await pool.run({ page, body, carried: unit.carried }, { bytes: body.length, signal });
+    } catch (error) {
+      if (!costsOneInput(error)) throw error;
+      return { batches: [], failures: [pageFailure(unit, settings, error, capture)], stats: { inputs: 1 } };
+    } finally {
+      capture?.discard?.();
+      held?.release();
+    }
+  }
+
+  function startPage(unit: PageUnit): AsyncIterableIterator<Part> {
+    const reservation = reserve();
+    const part = pagePart(unit, reservation).then((made) => {
+      reservation.resize(bytesIn(made));
+      return made;
+    });
+    const ended: Promise<unknown> = part.catch(() => {}).then(() => underWay.delete(ended));
+    underWay.add(ended);
+    return (async function* () {
+      // Every later page waits for this one, so it must not wait for their room.
+      reservation.hurry();
+      try {
+        yield await part;
+      } finally {
+        reservation.resize(0);
+      }
+    })();
+  }
+
+  return {
+    start(unit, urgent = false) {
+      if (unit.kind === "range") return rangeParts(pool, unit, urgent);
+      return unit.kind === "settled" ? begun(settledPart(unit)) : startPage(unit);
+    },
+    weight: ({ kind }) =>
+      1 / (kind === "range" ? settings.threads * AHEAD.ranges : connectionsOf(settings) * AHEAD.pages),
+    close: async () => void (await Promise.all(underWay)),
+  };
+}

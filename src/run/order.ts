@@ -1,0 +1,79 @@
+import { setImmediate } from "node:timers/promises";
+import { ArchiveDownError } from "../model/errors.js";
+import { reviveError } from "../model/failures.js";
+import { Outages, SUSPECT_FAILURES } from "../read/outages.js";
+import { lookAhead } from "./look-ahead.js";
+import type { Engine, Part, PlacedPart } from "./part.js";
+import type { Placed } from "./unit.js";
+import { cursorOf } from "./unit.js";
+
+function place(part: Part, { unit, position, again }: Placed): PlacedPart {
+  const provisional = again && part.failures.some(({ error }) => error.passing);
+  const { span } = part;
+  const inFile = span && !(span.last && unit.kind === "range" && unit.end === undefined);
+  return {
+    ...part,
+    unit,
+    again,
+    provisional,
+    position: inFile ? { ...position, cursor: cursorOf(span.next) } : position,
+  };
+}
+
+/** Has the engine work on several units at once, and gives their parts in the order of the units. */
+export async function* inOrder(
+  units: AsyncIterable<Placed>,
+  engine: Engine,
+  signal: AbortSignal,
+): AsyncGenerator<PlacedPart> {
+  async function* started(): AsyncGenerator<{ placed: Placed; parts: AsyncIterable<Part> }> {
+    for await (const placed of units) {
+      signal.throwIfAborted();
+      yield { placed, parts: engine.start(placed.unit) };
+    }
+  }
+  let yielded = performance.now();
+  for await (const { placed, parts } of lookAhead(started(), (work) => engine.weight(work.placed.unit), signal)) {
+    for await (const part of parts) {
+      yield place(part, placed);
+      // Parts that are at hand come without a turn of the event loop, which would starve timers and signals.
+      if (performance.now() - yielded > 10) yielded = await setImmediate().then(() => performance.now());
+      signal.throwIfAborted();
+    }
+  }
+}
+
+const outageIn = ({ failures }: PlacedPart): ArchiveDownError | undefined =>
+  failures.map(({ error }) => reviveError(error)).find((error) => error instanceof ArchiveDownError);
+
+/** Which service the part tells of. Either can be down alone, and an input that was passed over tells of neither. */
+function serviceOf({ unit, stats, failures }: PlacedPart): "index" | "replay" | undefined {
+  if (unit?.kind === "settled") return unit.closes ? "index" : undefined;
+  return stats.pages || failures.length > 0 ? "replay" : undefined;
+}
+
+/**
+ * Stops the run when the archive stays down, without writing the last rows that failed for it.
+ * `isUp` lets a resumed run get past inputs on which a working archive always fails.
+ */
+export async function* untilOutage(
+  parts: AsyncIterable<PlacedPart>,
+  isUp: (failed: PlacedPart) => Promise<boolean>,
+): AsyncGenerator<PlacedPart> {
+  const held: PlacedPart[] = [];
+  const outages = new Outages();
+  for await (const part of parts) {
+    const [outage, service] = [outageIn(part), serviceOf(part)];
+    held.push(part);
+    const inARow = service ? outages.note(service, outage) : 0;
+    if (service && inARow > 0) {
+      if (inARow < SUSPECT_FAILURES) continue;
+      if (!(await isUp(part))) {
+        throw new ArchiveDownError(`Stopped: the archive failed on ${inARow} inputs in a row. ${outage?.message}`);
+      }
+      outages.note(service);
+    }
+    yield* held.splice(0);
+  }
+  yield* held;
+}

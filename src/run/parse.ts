@@ -1,0 +1,201 @@
+// What a thread of the pool does for a run: it turns one page, or a range of a file, into parts.
+import type { Encoding, TableCodec } from "../formats/tables/codec.js";
+import { openCodec } from "../formats/tables/encoding.js";
+import { captureOf } from "../formats/warc/capture.js";
+import { readRecords } from "../formats/warc/read.js";
+import type { ArchiveRecord, Damage, RecordPosition } from "../formats/warc/record.js";
+import { volumeName } from "../formats/warc/volumes.js";
+import { type Capture, type CaptureHead, isSuccess } from "../model/capture.js";
+import { distance, isoDate, type Period } from "../model/dates.js";
+import { DamagedFileError } from "../model/errors.js";
+import { costsOneInput, type PlainError, type PlainFailure, plainError, reviveError } from "../model/failures.js";
+import { type PackedBatch, unpacked } from "../model/packed.js";
+import { type Cell, withCarried } from "../model/rows.js";
+import { mayBePage, pageBody } from "../read/page.js";
+import { revisitedCapture } from "../read/records.js";
+import { type PageRows, type PageWork, unparsable } from "./page-work.js";
+import { bytesIn, type Part } from "./part.js";
+import type { ThreadHandler, TimePage } from "./pool.js";
+import { skip } from "./progress.js";
+import { cursorOf, type RangeUnit } from "./unit.js";
+
+/** All that a thread needs to work on a run's units. */
+export interface ParseSetup {
+  /** The address of the job's `work` module, and what its `pageWork` takes. */
+  module: string;
+  plan: unknown;
+  /** Records outside it are passed over. */
+  range: Period | undefined;
+  /** Set when rows go straight to the output, so that they can be encoded where they are made. */
+  encoding: Encoding | undefined;
+  /** For a job that accounts for every page: each page, and each page that fails, is a part of its own. */
+  partPerPage: boolean;
+}
+
+interface RangeInput {
+  range: RangeUnit;
+  /** The error of each record that cost a thread before, by its cursor. */
+  lost: Record<string, PlainError>;
+}
+
+export type ParseInput = { page: CaptureHead; body: Uint8Array; carried: Cell[] | undefined } | RangeInput;
+
+interface Parser extends ParseSetup {
+  work: PageWork<unknown, PackedBatch>;
+  codec: TableCodec | undefined;
+}
+
+/** Rows may be slices of their pages, so a part ends before it holds on to too much. */
+const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000, failures: 100 };
+/** Fewer rows than this are left to be gathered with those of other parts. */
+const WORTH_A_BLOCK = 10_000;
+
+async function rowsOf({ work }: Parser, page: CaptureHead, body: Buffer): Promise<PageRows<unknown, PackedBatch>> {
+  try {
+    return await work(page, body);
+  } catch (error) {
+    throw unparsable(error);
+  }
+}
+
+function encoded({ codec }: Parser, batches: PackedBatch[], rows: number): Pick<Part, "batches" | "block"> {
+  const block = codec && rows >= (codec.gathers ? WORTH_A_BLOCK : 1) ? codec.encode(batches) : undefined;
+  return { batches: block ? [] : batches.map(unpacked), block };
+}
+
+async function pagePart(parser: Parser, page: CaptureHead, body: Uint8Array, carried?: Cell[]): Promise<Part> {
+  const { batch, note } = await rowsOf(parser, page, Buffer.from(body.buffer, body.byteOffset, body.length));
+  const stats = { inputs: 1, pages: 1, fromArchive: page.archive ? 1 : 0 };
+  return { ...encoded(parser, [withCarried(batch, carried)], batch.length), note, failures: [], stats };
+}
+
+/** Why the record is no page, as far as its own head tells. */
+function reasonToSkip({ type, url, date, http }: ArchiveRecord, range: Period | undefined): string | undefined {
+  if (type !== "response" && type !== "resource" && type !== "revisit") return "not a response";
+  if (!/^https?:\/\//.test(url)) return "not http(s)";
+  if (range && date && distance(Math.floor(date.getTime() / 1000) * 1000, range) > 0) return "outside the dates";
+  // A revisit's own head may say no more than "not modified".
+  if (!http || (type === "revisit" && http.status === 304)) return undefined;
+  return !isSuccess(http.status) ? "not 2xx" : !mayBePage(http.headers["content-type"]) ? "not HTML" : undefined;
+}
+
+/** The record's good capture, or why it has none. */
+async function captureIn(record: ArchiveRecord, { name, originals }: RangeUnit): Promise<Capture | string> {
+  const capture =
+    record.type === "revisit" && originals ? await revisitedCapture(record, name, originals) : captureOf(record, name);
+  if (!capture) return record.type === "revisit" ? "revisits without their original" : "not a response";
+  return isSuccess(capture.status) ? capture : "not 2xx";
+}
+
+function recordFailure(record: ArchiveRecord, error: Error, { name, volume, carried }: RangeUnit): PlainFailure {
+  const where = `${volumeName({ ...volume, path: name })}, the record at byte ${record.place.offset}`;
+  const message = error instanceof DamagedFileError ? error.message : `${where}: ${error.message}`;
+  const page = { url: record.url, readFrom: name, date: record.date && isoDate(record.date) };
+  return { input: record.url, error: { ...plainError(error), message }, page, carried };
+}
+
+/** What has been read of a range since its last part. */
+class PartBuilder {
+  private readonly batches: PackedBatch[] = [];
+  private readonly failures: PlainFailure[] = [];
+  private readonly stats = { pages: 0, records: 0 };
+  private note: unknown;
+  private rows = 0;
+  private pageBytes = 0;
+
+  constructor(
+    readonly from: RecordPosition,
+    private readonly unit: RangeUnit,
+    private readonly parser: Parser,
+  ) {}
+
+  get isFull(): boolean {
+    const { rows, stats, parser, failures } = this;
+    if (parser.partPerPage && (stats.pages > 0 || failures.some(({ page }) => page))) return true;
+    return (
+      rows >= (parser.codec?.gathers ? PART.gatheredRows : PART.rows) ||
+      this.pageBytes >= PART.pageBytes ||
+      stats.records >= PART.records ||
+      failures.length >= PART.failures
+    );
+  }
+
+  addDamage({ error }: Damage): void {
+    const { volume, name, carried } = this.unit;
+    const message = error.message.replace(volume.path, () => name);
+    this.failures.push({ input: name, error: { ...plainError(error), message }, carried });
+  }
+
+  passOver(reason: string): void {
+    this.stats.records++;
+    skip(this.stats, reason);
+  }
+
+  async addRecord(record: ArchiveRecord, timePage: TimePage, lost: PlainError | undefined): Promise<void> {
+    const { unit, parser } = this;
+    try {
+      if (lost) throw reviveError(lost);
+      const capture = await captureIn(record, unit);
+      if (typeof capture === "string") return this.passOver(capture);
+      const body = await pageBody(capture);
+      if (!body) return this.passOver("not HTML");
+      const { offset, skip } = record.place;
+      const { batch, note } = await timePage([offset, skip], () => rowsOf(parser, capture, body));
+      if (batch.length > 0) this.batches.push(withCarried(batch, unit.carried));
+      this.rows += batch.length;
+      this.note = note;
+      this.pageBytes += body.length;
+      this.stats.pages++;
+    } catch (error) {
+      if (!costsOneInput(error)) throw error;
+      this.failures.push(recordFailure(record, error, unit));
+    }
+    this.stats.records++;
+  }
+
+  partUpTo(next: RecordPosition, last: boolean): Part {
+    const { failures, stats, note, from } = this;
+    return { ...encoded(this.parser, this.batches, this.rows), failures, stats, note, span: { from, next, last } };
+  }
+}
+
+/** The rows of a range's pages. Where the parts end depends on the file alone, and on no thread. */
+async function* rangeParts(
+  parser: Parser,
+  { range: unit, lost }: RangeInput,
+  timePage: TimePage,
+): AsyncGenerator<{ value: Part; bytes: number }> {
+  const { volume, seek, end } = unit;
+  const sized = (part: Part): { value: Part; bytes: number } => ({ value: part, bytes: bytesIn(part) });
+  let part = seek ? undefined : new PartBuilder(unit.from, unit, parser);
+  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true })) {
+    part ??= new PartBuilder(item.place, unit, parser);
+    // Damage may share its place with a record, so only a record marks where reading can go on.
+    if (item.kind === "end" || (item.kind === "record" && part.isFull)) {
+      yield sized(part.partUpTo(item.place, item.kind === "end"));
+      part = new PartBuilder(item.place, unit, parser);
+    }
+    if (item.kind === "damage") part.addDamage(item);
+    if (item.kind !== "record") continue;
+
+    const reason = reasonToSkip(item, parser.range);
+    if (reason) part.passOver(reason);
+    else if (item.type !== "revisit" || unit.originals)
+      await part.addRecord(item, timePage, lost[cursorOf(item.place)]);
+    else {
+      const span = { from: part.from, next: part.from, last: false };
+      yield sized({ batches: [], failures: [], stats: {}, span, needsOriginals: true });
+      return;
+    }
+  }
+}
+
+export async function openThread(setup: ParseSetup): Promise<ThreadHandler<ParseInput, Part>> {
+  const [work, codec] = await Promise.all([
+    import(setup.module).then(({ pageWork }) => pageWork(setup.plan)),
+    setup.encoding && openCodec(setup.encoding),
+  ]);
+  const parser: Parser = { ...setup, work, codec };
+  return (input, timePage) =>
+    "range" in input ? rangeParts(parser, input, timePage) : pagePart(parser, input.page, input.body, input.carried);
+}

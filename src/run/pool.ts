@@ -1,0 +1,285 @@
+// The threads in which all pages are parsed, so that no page can hold up requests, timers or Ctrl-C.
+import { Worker } from "node:worker_threads";
+import { LimitError, messageOf } from "../model/errors.js";
+import { type PlainError, reviveError } from "../model/failures.js";
+import { condition, onAbort } from "../net/waiting.js";
+
+export interface PoolOptions {
+  /** The address of a module that exports `openThread(setup): ThreadHandler`. */
+  module: string;
+  setup?: unknown;
+  /** The most threads to start. They start as they are needed. */
+  threads: number;
+  /** How long one page may take. Default: 60. */
+  seconds?: number;
+  /** Ends all tasks, with its reason. */
+  signal?: AbortSignal;
+}
+
+export interface TaskOptions {
+  /** The size of the input. A thread takes several small tasks at once, but a large one alone. */
+  bytes: number;
+  /** Puts it before the tasks that wait. */
+  urgent?: boolean;
+}
+
+/** Marks the parsing of one page in a task of many, which the time limit then covers. `page` says which it is. */
+export type TimePage = <T>(page: readonly [number, number], parse: () => Promise<T>) => Promise<T>;
+
+/** Does a task in a thread. It gives one result, all of which is timed, or a stream of results with their sizes. */
+export type ThreadHandler<Input, Output> = (
+  input: Input,
+  timePage: TimePage,
+) => Promise<Output> | AsyncGenerator<{ value: Output; bytes: number }>;
+
+export type ToThread = { id: number; input: unknown } | { id: number; command: "continue" | "cancel" };
+
+export type FromThread = { id: number; values: unknown[]; state?: "done" | "paused"; error?: PlainError };
+
+/** Shared with a thread, which is too busy to send word: a count that is odd while it parses, the task, the page. */
+export type Watch = Float64Array;
+
+/** A page hung or ended its thread. Other selectors or a machine with more to spare may get through it. */
+export class PageLostError extends LimitError {
+  override readonly passing: boolean = true;
+
+  constructor(
+    message: string,
+    readonly page: readonly [number, number],
+  ) {
+    super(message);
+  }
+}
+
+/** A thread that is quick gets small tasks ahead, so that it needn't wait for the main thread between them. */
+const AHEAD = { tasks: 8, bytes: 1024 * 1024, quickMs: 50 };
+/** Small tasks get another thread once they have queued for this long, since a thread costs time and memory. */
+const QUEUED_MS = 250;
+/** A task that nobody waits for gets this long to end, which is cheaper than starting another thread. */
+const GRACE_MS = 500;
+const TICK_MS = 250;
+/** Left alone, V8 lets this grow to 48 over a long run, and dead buffers pile up with it. */
+const YOUNG_MB = 24;
+
+interface PoolTask extends TaskOptions {
+  id: number;
+  input: unknown;
+  /** Results that nobody has taken yet. */
+  values: unknown[];
+  changed: ReturnType<typeof condition>;
+  thread?: Thread;
+  hasResults?: boolean;
+  isPaused?: boolean;
+  ending?: { error?: unknown };
+}
+
+interface Thread {
+  worker: Worker;
+  watch: Watch;
+  /** All of its tasks, and those of them that aren't paused. */
+  tasks: Map<number, PoolTask>;
+  running: Set<PoolTask>;
+  /** When it began its current task, and whether the last one was quick. */
+  since: number;
+  isQuick: boolean;
+  /** The count in `watch` when it was last looked at, and for how many ticks it has stood. */
+  seen: { count: number; ticks: number };
+}
+
+export class Pool<Input, Output> {
+  readonly #threads = new Set<Thread>();
+  readonly #waiting: PoolTask[] = [];
+  readonly #stopListening: () => void;
+  // Ticks are counted and no clock is read, so that a laptop's sleep is no timeout.
+  readonly #ticker = setInterval(() => this.#tick(), TICK_MS).unref();
+  #growing: NodeJS.Timeout | undefined;
+  #closed: { reason: unknown; threads: Promise<unknown> } | undefined;
+  #lastId = 0;
+
+  constructor(readonly options: PoolOptions) {
+    this.#stopListening = onAbort(options.signal, () => this.close(options.signal?.reason));
+  }
+
+  /** Starts the first thread now, so that it loads while the first page is on its way. */
+  warmUp(): void {
+    if (this.#threads.size === 0 && !this.#closed) this.#spawn();
+  }
+
+  /** The task's one result. Throws a `PageLostError` if it takes too long or ends its thread. */
+  async run(input: Input, options: TaskOptions & { signal?: AbortSignal }): Promise<Output> {
+    const { signal } = options;
+    signal?.throwIfAborted();
+    const task = this.#add(input, options);
+    const stopListening = onAbort(signal, () => {
+      this.#end(task, { error: signal?.reason });
+      setTimeout(() => task.thread?.running.has(task) && this.#lose(task.thread, ""), GRACE_MS).unref();
+    });
+    return (await this.#next(task).finally(stopListening)).value;
+  }
+
+  /**
+   * The task's results. It begins at once, and pauses while too many of them are untaken. They end early and with no
+   * error if another task costs it its thread, so the caller must be able to tell whether it has them all.
+   */
+  stream(input: Input, options: TaskOptions): AsyncIterableIterator<Output> {
+    const task = this.#add(input, options);
+    const results: AsyncIterableIterator<Output> = {
+      [Symbol.asyncIterator]: () => results,
+      next: () => this.#next(task),
+      return: async () => {
+        if (!task.ending && task.thread) this.#send(task.thread, task, { id: task.id, command: "cancel" });
+        task.values.length = 0;
+        this.#end(task, {});
+        return { done: true, value: undefined };
+      },
+    };
+    return results;
+  }
+
+  async close(reason: unknown = new Error("The threads were closed.")): Promise<void> {
+    if (!this.#closed) {
+      const threads = [...this.#threads];
+      this.#threads.clear();
+      this.#closed = { reason, threads: Promise.all(threads.map(({ worker }) => worker.terminate())) };
+      for (const task of [...this.#waiting, ...threads.flatMap(({ tasks }) => [...tasks.values()])]) {
+        this.#end(task, { error: reason });
+      }
+      this.#stopListening();
+      clearInterval(this.#ticker);
+      clearTimeout(this.#growing);
+    }
+    await this.#closed.threads;
+  }
+
+  #add(input: Input, { bytes, urgent }: TaskOptions): PoolTask {
+    if (this.#closed) throw this.#closed.reason;
+    const task: PoolTask = { id: ++this.#lastId, input, bytes, values: [], changed: condition() };
+    if (urgent) this.#waiting.unshift(task);
+    else this.#waiting.push(task);
+    this.#dispatch();
+    return task;
+  }
+
+  async #next(task: PoolTask): Promise<IteratorResult<Output>> {
+    while (task.values.length === 0 && !task.ending) {
+      if (task.isPaused && task.thread) this.#send(task.thread, task, { id: task.id, command: "continue" });
+      await task.changed.wait();
+    }
+    if (task.values.length > 0) return { value: task.values.shift() as Output };
+    if (task.ending && "error" in task.ending) throw task.ending.error;
+    return { done: true, value: undefined };
+  }
+
+  #end(task: PoolTask, ending: NonNullable<PoolTask["ending"]>): void {
+    task.ending ??= ending;
+    task.input = undefined;
+    const index = task.thread ? -1 : this.#waiting.indexOf(task);
+    if (index >= 0) this.#waiting.splice(index, 1);
+    task.changed.notify();
+  }
+
+  #dispatch(): void {
+    const canGrow = (): boolean => this.#threads.size < this.options.threads;
+    for (let [task] = this.#waiting; task; [task] = this.#waiting) {
+      const isDue = this.#threads.size === 0 || task.bytes >= AHEAD.bytes;
+      const thread = this.#threadWithRoom(task) ?? (isDue && canGrow() ? this.#spawn() : undefined);
+      if (!thread) break;
+      this.#waiting.shift();
+      this.#send(thread, task, { id: task.id, input: task.input });
+    }
+    if (this.#waiting.length === 0) {
+      clearTimeout(this.#growing);
+      this.#growing = undefined;
+    } else if (canGrow()) {
+      this.#growing ??= setTimeout(() => {
+        this.#growing = undefined;
+        if (canGrow()) this.#spawn();
+        this.#dispatch();
+      }, QUEUED_MS);
+    }
+  }
+
+  #threadWithRoom(task: PoolTask): Thread | undefined {
+    const [idlest] = [...this.#threads].sort((a, b) => a.running.size - b.running.size);
+    if (!idlest || idlest.running.size === 0) return idlest;
+    const bytes = [...idlest.running].reduce((sum, other) => sum + other.bytes, task.bytes);
+    const isQuick = idlest.isQuick && performance.now() - idlest.since < AHEAD.quickMs;
+    return isQuick && idlest.running.size < AHEAD.tasks && bytes < AHEAD.bytes ? idlest : undefined;
+  }
+
+  #send(thread: Thread, task: PoolTask, message: ToThread): void {
+    if (thread.running.size === 0) thread.since = performance.now();
+    Object.assign(task, { thread, isPaused: false });
+    thread.tasks.set(task.id, task);
+    thread.running.add(task);
+    thread.worker.ref();
+    thread.worker.postMessage(message);
+  }
+
+  #spawn(): Thread {
+    const { module, setup } = this.options;
+    const watch = new Float64Array(new SharedArrayBuffer(4 * Float64Array.BYTES_PER_ELEMENT));
+    const worker = new Worker(new URL("./thread.js", import.meta.url), {
+      workerData: { module, setup, watch },
+      // The flags of a program run with `node -e` would keep a thread from loading its file.
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },
+    });
+    const seen = { count: 0, ticks: 0 };
+    const thread: Thread = { worker, watch, tasks: new Map(), running: new Set(), since: 0, isQuick: false, seen };
+    worker.on("message", (message: FromThread) => this.#receive(thread, message));
+    worker.on("error", (error) => {
+      // Only between two pages is it no page's fault, as when the thread can't start.
+      if ((watch[0] as number) % 2 === 0 && this.#threads.has(thread)) this.close(error);
+      else this.#lose(thread, `The page can't be parsed (${messageOf(error)}).`);
+    });
+    // An idle thread must not keep a program from ending.
+    worker.unref();
+    this.#threads.add(thread);
+    return thread;
+  }
+
+  #receive(thread: Thread, { id, values, state, error }: FromThread): void {
+    const task = thread.tasks.get(id);
+    if (!task || !this.#threads.has(thread)) return;
+    if (!task.ending) task.values.push(...values);
+    task.hasResults ||= values.length > 0;
+    task.changed.notify();
+    if (!state) return;
+    task.isPaused = state === "paused";
+    thread.running.delete(task);
+    if (state === "done") {
+      thread.tasks.delete(id);
+      this.#end(task, error ? { error: reviveError(error) } : {});
+    }
+    thread.isQuick = performance.now() - thread.since < AHEAD.quickMs;
+    thread.since = performance.now();
+    if (thread.running.size === 0) thread.worker.unref();
+    this.#dispatch();
+  }
+
+  #tick(): void {
+    const { seconds = 60 } = this.options;
+    for (const thread of [...this.#threads]) {
+      const count = thread.watch[0] as number;
+      thread.seen = { count, ticks: count % 2 === 1 && count === thread.seen.count ? thread.seen.ticks + 1 : 0 };
+      if (thread.seen.ticks * TICK_MS < seconds * 1000) continue;
+      const problem = `Parsing the page took longer than the limit of ${seconds} s.`;
+      this.#lose(thread, `${problem} Use simpler selectors and patterns.`);
+    }
+  }
+
+  /** Ends the thread. The page that it was on fails, and tasks that have given nothing yet go to another. */
+  #lose(thread: Thread, problem: string): void {
+    if (!this.#threads.delete(thread)) return;
+    thread.worker.terminate();
+    const [, culprit, first = 0, second = 0] = thread.watch;
+    for (const task of [...thread.tasks.values()].reverse()) {
+      task.thread = undefined;
+      if (problem && task.id === culprit) this.#end(task, { error: new PageLostError(problem, [first, second]) });
+      else if (task.ending || task.hasResults) this.#end(task, {});
+      else this.#waiting.unshift(task);
+    }
+    this.#dispatch();
+  }
+}

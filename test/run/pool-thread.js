@@ -1,0 +1,17 @@
+// A thread's module for the pool's tests.
+import { threadId } from "node:worker_threads";
+
+const MB = 1024 * 1024;
+
+async function* stream(count, timePage) {
+  for (let n = 0; n < count; n++) yield { value: await timePage([n, 0], async () => n), bytes: 4 * MB };
+}
+
+async function one(input) {
+  if (input === "hang") for (;;);
+  if (input === "throw") throw new RangeError("Out of range.");
+  if (input === "crash") await new Promise(() => setImmediate(() => JSON.parse("crash")));
+  return input === "thread" ? threadId : input;
+}
+
+export const openThread = () => (input, timePage) => (input.count ? stream(input.count, timePage) : one(input));

@@ -1,0 +1,72 @@
+import { expect, onTestFinished, test } from "vitest";
+import { PageLostError, Pool } from "../../dist/run/pool.js";
+import { all, times } from "../support/lists.js";
+
+const SMALL = { bytes: 1 };
+const LARGE = { bytes: Infinity };
+
+function poolOf(options = {}) {
+  const pool = new Pool({ module: new URL("pool-thread.js", import.meta.url).href, threads: 1, ...options });
+  onTestFinished(() => pool.close());
+  return pool;
+}
+
+test.each([
+  ["hang", /longer than the limit of 1 s/],
+  ["crash", /can't be parsed/],
+])("a task that makes its thread %s fails alone", async (trouble, message) => {
+  const pool = poolOf({ seconds: 1 });
+  for (const input of ["warm", "quick"]) await pool.run(input, SMALL);
+  const results = await Promise.all(["a", trouble, "b"].map((input) => pool.run(input, SMALL).catch((error) => error)));
+  expect(results).toEqual(["a", expect.any(PageLostError), "b"]);
+  expect(results[1].message).toMatch(message);
+});
+
+test("a task's own error reaches its caller, and costs no thread", async () => {
+  const pool = poolOf();
+  const thread = await pool.run("thread", SMALL);
+  await expect(pool.run("throw", SMALL)).rejects.toThrow("Out of range.");
+  expect(await pool.run("thread", SMALL)).toBe(thread);
+});
+
+test("tasks get as many threads as are allowed, and no more", async () => {
+  const pool = poolOf({ threads: 2 });
+  expect(new Set(await Promise.all(times(6, () => pool.run("thread", LARGE)))).size).toBe(2);
+});
+
+test("small tasks get another thread while one is stuck", async () => {
+  const pool = poolOf({ threads: 2 });
+  pool.run("hang", SMALL).catch(() => {});
+  expect(await pool.run("next", SMALL)).toBe("next");
+});
+
+test("a stream that nobody reads leaves its thread to others, and goes on when it is read", async () => {
+  const pool = poolOf();
+  const [unread, dropped] = [pool.stream({ count: 30 }, LARGE), pool.stream({ count: 1e9 }, LARGE)];
+  expect(await pool.run("next", SMALL)).toBe("next");
+  await dropped.return();
+  expect(await all(unread)).toEqual(times(30));
+  expect(await all(dropped)).toEqual([]);
+});
+
+test("a task that is given up frees its thread", async () => {
+  const pool = poolOf();
+  await expect(pool.run("hang", { ...LARGE, signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
+  expect(await pool.run("next", SMALL)).toBe("next");
+});
+
+test("the pool's signal ends every task, with its reason", async () => {
+  const stop = new AbortController();
+  const pool = poolOf({ signal: stop.signal });
+  const tasks = [pool.run("hang", SMALL), pool.run("waits", SMALL), all(pool.stream({ count: 3 }, LARGE))];
+  stop.abort("enough");
+  expect(await Promise.all(tasks.map((task) => task.catch((reason) => reason)))).toEqual(times(3, () => "enough"));
+});
+
+test("a thread that can't start is no page's failure", async () => {
+  const error = await poolOf({ module: "file:///no/such/module.js" })
+    .run("a", SMALL)
+    .catch((thrown) => thrown);
+  expect(error).not.toBeInstanceOf(PageLostError);
+  expect(error.message).toMatch(/no\/such\/module/);
+});
