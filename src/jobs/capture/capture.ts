@@ -1,11 +1,39 @@
+import { statSync } from "node:fs";
 import type { Writable } from "node:stream";
+import { UsageError } from "../../model/errors.js";
+import { Reader } from "../../read/reader.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions, TableOptions } from "../../run/options.js";
-import { openReport } from "../../run/report.js";
+import { openReport, type Report } from "../../run/report.js";
 import type { Rows } from "../../run/rows.js";
-import type { StampOptions } from "../evidence/sealing.js";
-import type { UploadOptions } from "../evidence/targets.js";
-import type { CaptureRow } from "../evidence/uploads.js";
+import { settingsOf } from "../../run/settings.js";
+import type { EvidenceContext } from "../evidence/contents.js";
+import { reportUnfinished } from "../evidence/messages.js";
+import {
+  lockFolder,
+  openSealable,
+  type SealResult,
+  type StampOptions,
+  type StampSettings,
+  sealCommand,
+  sealFolder,
+  stampSettingsOf,
+} from "../evidence/sealing.js";
+import {
+  hasTargets,
+  openTargets,
+  publishCommand,
+  refusePrivateFiles,
+  refusePrivateUrls,
+  TRANSFER_SECONDS,
+  type UploadOptions,
+  type UploadTargets,
+  urlsNamedIn,
+} from "../evidence/targets.js";
+import { type CaptureRow, upload } from "../evidence/uploads.js";
+import { downloadAll } from "./download-all.js";
+import { type CaptureInputs, readInputs } from "./inputs.js";
+import { type CaptureTable, openTableOutput, type TableOutput, tableOf } from "./table.js";
 
 export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeout">, TableOptions {
   /** The folder for the files and their proof. Nothing that it holds is overwritten. */
@@ -16,15 +44,99 @@ export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeo
   allowHtml?: boolean;
 }
 
+/** A capture that has passed the checks that need no folder. */
+interface CapturePlan {
+  work: EvidenceContext & StampSettings;
+  targets: UploadTargets;
+  archives: string[];
+  inputs: CaptureInputs;
+  /** The table's output, if it lies in the folder. */
+  innerOutput: TableOutput | undefined;
+}
+
+/** The folder must be locked. */
+async function downloadSealUpload(
+  { work, targets, archives, inputs, innerOutput }: CapturePlan,
+  options: CaptureOptions,
+): Promise<CaptureTable> {
+  const { dir: folder, onNotice, userAgent, item, timeout = TRANSFER_SECONDS } = options;
+  const sealable = await openSealable(folder, { ...work, quick: true });
+  const held = [...sealable.known.values()];
+  refusePrivateFiles(targets, held, []);
+  await refusePrivateUrls(targets, urlsNamedIn(folder, held));
+
+  const results = await downloadAll(inputs.urls, sealable, {
+    ...work,
+    folder,
+    archives,
+    reader: new Reader({ mode: "live-only", archives: [], userAgent, timeout, onNotice }),
+    allowHtml: options.allowHtml,
+    warc: options.warc ?? true,
+    reason: options.reason?.trim() || undefined,
+    visibility: targets.visibility === "private" ? "private" : undefined,
+  });
+  const downloads = [...new Set(results.values())].flatMap((result) => (result instanceof Error ? [] : result));
+  const own = new Set([...[...sealable.known.values()].map(({ warc }) => warc), ...(innerOutput?.inside ?? [])]);
+  const seal = (): Promise<SealResult> => sealFolder(sealable, { ...work, item, chosen: (file) => own.has(file) });
+
+  // Uploads include the manifest, and the table lists them, so a table in the folder needs a second manifest.
+  const first = downloads.length > 0 && (hasTargets(targets) || !innerOutput) ? await seal() : undefined;
+  const uploaded = first && (await upload(folder, first.proof, downloads, targets, work));
+  const table = tableOf(inputs, results, uploaded?.byFile);
+  await innerOutput?.write(table);
+  const last = innerOutput && sealable.known.size > 0 ? await seal() : first;
+  if (last) sealable.unfinished.clear();
+
+  for (const { authority, time } of last?.stamps ?? []) onNotice?.(`${folder} was stamped at ${time} by ${authority}.`);
+  const itemLacksStamp = targets.item && first?.complete === false;
+  reportUnfinished(work.report, folder, [
+    ...(last?.complete === false ? [sealCommand(folder, options)] : []),
+    ...(uploaded?.incomplete || itemLacksStamp ? [publishCommand(folder, options)] : []),
+  ]);
+  return table;
+}
+
+/** Checks all that can be checked, does the work, and writes the rows to `to`. */
+async function captureAll(
+  given: Inputs,
+  options: CaptureOptions,
+  report: Report,
+  to?: { output: string | Writable; how: OutputOptions },
+): Promise<CaptureRow[]> {
+  const { dir: folder, signal, onNotice } = options;
+  if (!folder || statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new UsageError("--dir must name a folder for the files.");
+  }
+  const work = { report, signal, onNotice, ...stampSettingsOf(options) };
+  const targets = await openTargets(options);
+  const settings = settingsOf({ archive: options.archive });
+  const output = to && openTableOutput(to.output, to.how, folder);
+  const inputs = await readInputs(given, settings, options, work);
+  output?.refuseInputs(inputs.paths);
+  const urls = inputs.urls.flatMap(({ url, error }) => (error ? [] : url));
+  await refusePrivateUrls(targets, urls);
+  for (const { url, error } of inputs.urls) if (error) report.fail({ input: url, error }, true);
+  if (urls.length === 0) onNotice?.("There is no URL to capture.");
+
+  const innerOutput = output?.inside[0] ? output : undefined;
+  const plan = { work, targets, archives: settings.archives, inputs, innerOutput };
+  const release = (urls.length > 0 || innerOutput) && (await lockFolder(folder, work));
+  const table = release ? await downloadSealUpload(plan, options).finally(release) : tableOf(inputs, new Map());
+  // Last of all, so that a closed pipe leaves nothing undone.
+  if (!innerOutput) await output?.write(table);
+  report.count({ rows: table.rows.length });
+  return table.rows;
+}
+
 export function capture(inputs: Inputs, options: CaptureOptions): Rows<CaptureRow> {
   const report = openReport(options);
   async function* rows(): AsyncGenerator<CaptureRow, void, undefined> {
-    yield* await (await import("./steps.js")).captureAll(inputs, options, report);
+    yield* await captureAll(inputs, options, report);
     report.finish();
   }
   return Object.assign(rows(), {
     async writeTo(output: string | Writable, how: OutputOptions = {}) {
-      await (await import("./steps.js")).captureAll(inputs, options, report, { output, how });
+      await captureAll(inputs, options, report, { output, how });
       report.finish();
     },
   });

@@ -1,20 +1,29 @@
+// Downloads one live file, and tells it from what servers send in its place.
 import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import type { CaptureHead } from "../../model/capture.js";
+import type { Capture, CaptureHead } from "../../model/capture.js";
+import { BacktrawlError, StatusError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
+import { whyPrivate } from "../../net/privacy.js";
 import { liveFile } from "../../read/file.js";
 import type { Reader } from "../../read/reader.js";
+import { mementoAt } from "../../run/inputs/address.js";
 import { storageError } from "../../storage/errors.js";
 import type { EvidenceContext, FileDigest } from "../evidence/contents.js";
-import { finalUrlOf, liveBody, refuseStandIn } from "./live-file.js";
 
 const WRITE_BUFFER = 1024 * 1024;
+const FILE_ENDING =
+  /\.(zip|gz|tgz|bz2|xz|7z|tar|pdf|csv|tsv|jsonl?|parquet|xlsx|docx|pptx|od[st]|dta|sav|rds|png|jpe?g|gif|mp[34])$/i;
+/** No such file starts with a tag, and an error page may start with any: `<h1>Not found`, `<script>location=`. */
+const HTML_START =
+  /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--(?:(?!-->).)*-->\s*)*<(!doctype html|html|head|body|title|meta|link|script|style|div|h[1-6]|p|br|center|form|iframe)[\s/>]/is;
+const SNIFFED_BYTES = 1024;
 
 /** A download that is whole and on the disk, but has no name yet. */
-export interface Fetched extends FileDigest {
+export interface DownloadedFile extends FileDigest {
   path: string;
-  /** Under the URL that was asked for, since that is the one that is cited and looked up. */
+  /** It has the URL that was asked for, since that is the one that is cited and looked up. */
   head: CaptureHead;
   finalUrl: string | undefined;
 }
@@ -26,12 +35,45 @@ export interface DownloadOptions extends EvidenceContext {
   allowHtml: boolean | undefined;
 }
 
+function requireLiveFile({ status, headers, url }: Capture, archives: readonly string[]): void {
+  if (headers["memento-datetime"] || mementoAt(url, archives)) {
+    throw new BacktrawlError("The answer is an archived copy, not the live file. Cite that memento instead.");
+  }
+  // 202 and 204 bring no file, and 206 only a part.
+  if (status !== 200 && status !== 203) throw new StatusError(`The site answered with status ${status}.`, status);
+}
+
+/** The file's bytes. Throws on a web page, which many sites send with status 200 for a missing or guarded file. */
+async function* liveBody(response: Capture, asked: string, allowHtml = false): AsyncGenerator<Uint8Array> {
+  const ending = allowHtml ? undefined : FILE_ENDING.exec(new URL(asked).pathname)?.[0];
+  let start = "";
+  for await (const chunk of response.body()) {
+    if (ending && start.length < SNIFFED_BYTES) {
+      start += Buffer.from(chunk.subarray(0, SNIFFED_BYTES)).toString("latin1");
+      if (HTML_START.test(start)) {
+        throw new BacktrawlError(
+          `The site sent a web page in place of a ${ending} file, probably an error or login page. If you mean that page, pass --allow-html.`,
+        );
+      }
+    }
+    yield chunk;
+  }
+}
+
+/** Where redirects led, less any part that holds a secret: downloads often end at a signed address. */
+async function finalUrlOf({ url }: Capture): Promise<string> {
+  const { origin, pathname } = new URL(url);
+  const usual = await whyPrivate(origin);
+  for (const candidate of [url, origin + pathname]) if ((await whyPrivate(candidate)) === usual) return candidate;
+  return `${origin}/`;
+}
+
 /** Streams the live file to `path`. */
 export async function download(
   { url, linkedFrom }: { url: string; linkedFrom?: string },
   path: string,
   { reader, folder, archives, allowHtml, report, signal }: DownloadOptions,
-): Promise<Fetched> {
+): Promise<DownloadedFile> {
   const response = await liveFile(reader, { url, linkedFrom, signal });
   const hash = createHash("sha256");
   let bytes = 0;
@@ -44,7 +86,7 @@ export async function download(
     }
   }
   try {
-    refuseStandIn(response, archives);
+    requireLiveFile(response, archives);
     await pipeline(measured, createWriteStream(path, { flags: "wx", flush: true, highWaterMark: WRITE_BUFFER }));
   } catch (error) {
     throw storageError(folder, error);

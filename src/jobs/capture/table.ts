@@ -1,26 +1,30 @@
+// capture's table: a row for each input, and the output that it is written to.
 import { existsSync, fstatSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
-import { isOwnProof } from "../../formats/manifest.js";
-import { UsageError } from "../../model/errors.js";
-import { batchOf } from "../../model/rows.js";
+import { type DownloadEntry, isOwnProof } from "../../formats/manifest.js";
+import { type BacktrawlError, UsageError } from "../../model/errors.js";
+import { batchOf, type Column } from "../../model/rows.js";
+import { withoutCredentials } from "../../model/urls.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, refuseInputAsOutput } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
 import { contentsOf, pathInFolder } from "../evidence/contents.js";
-import type { Captured } from "./rows.js";
+import { type CaptureRow, FILE_COLUMNS, fileRow, type UploadResult } from "../evidence/uploads.js";
+import type { CaptureInputs } from "./inputs.js";
 
-/** Where the rows go. They are written last, so all that can be wrong with it is refused first. */
-export interface Table {
-  /** Its files' paths in the folder, if it lies there. It has to be sealed then. */
+/** Where the table goes. It is written last, so the output is checked before any download. */
+export interface TableOutput {
+  /** If the output lies in the folder: its path there and that of its list of failures, which must be sealed too. */
   inside: string[];
   refuseInputs(paths: string[]): void;
-  write(result: Captured): Promise<void>;
+  write(result: CaptureTable): Promise<void>;
 }
 
 const FAILED_COLUMNS = ["url", "source", "target", "error"].map((name) => ({ name }));
 
+/** Refuses `> folder/file`, since the rows would be written after the file is sealed. */
 function refuseRedirectionInto(folder: string, stream: Writable): void {
   const own = "fd" in stream && typeof stream.fd === "number" ? fstatSync(stream.fd, { bigint: true }) : undefined;
   if (!own?.isFile() || !existsSync(folder)) return;
@@ -31,7 +35,7 @@ function refuseRedirectionInto(folder: string, stream: Writable): void {
   }
 }
 
-export function tableAt(output: string | Writable, how: OutputOptions, folder: string): Table {
+export function openTableOutput(output: string | Writable, how: OutputOptions, folder: string): TableOutput {
   formatOf(output, how);
   if (how.resume) throw new UsageError("capture needs no --resume: the same command goes on where it was interrupted.");
   if (typeof output !== "string") refuseRedirectionInto(folder, output);
@@ -57,4 +61,34 @@ export function tableAt(output: string | Writable, how: OutputOptions, folder: s
       else if (list) await writeTable(FAILED_COLUMNS, [batchOf(failed, FAILED_COLUMNS)], list, { force: true });
     },
   };
+}
+
+export interface CaptureTable {
+  columns: Column[];
+  rows: CaptureRow[];
+  /** The inputs that gave no file, as rows that are valid input again. */
+  failed: object[];
+}
+
+/** A row for each input, from the downloads by URL and the uploads by file. */
+export function tableOf(
+  { urls, carried }: CaptureInputs,
+  results: Map<string, DownloadEntry | BacktrawlError>,
+  uploads?: Map<string, UploadResult>,
+): CaptureTable {
+  const isOwn = (name: string): boolean => FILE_COLUMNS.some((column) => column.name === name.toLowerCase());
+  const extra = carried.map(({ name }) => ({ name: isOwn(name) ? `input_${name}` : name }));
+  const failed: object[] = [];
+  const rows = urls.map((input) => {
+    const result = input.error ?? results.get(input.url);
+    if (!result) throw new TypeError("A URL was neither fetched nor failed.");
+    const cells = Object.fromEntries(extra.map(({ name }, index) => [name, input.carried?.[index] ?? null]));
+    if (!(result instanceof Error)) return { ...fileRow(result, uploads?.get(result.file)), ...cells };
+    const url = withoutCredentials(input.url);
+    const error = withoutCredentials(result.message);
+    const source = input.linkedFrom && withoutCredentials(input.linkedFrom);
+    failed.push({ url, source, target: source && url, error });
+    return { ...fileRow({ url }, { errors: [error] }), ...cells };
+  });
+  return { columns: [...FILE_COLUMNS, ...extra], rows, failed };
 }

@@ -21,7 +21,7 @@ import { costsOneInput } from "../../model/failures.js";
 import { VERSION } from "../../model/settings.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
 import { listOf, positive } from "../../run/settings.js";
-import { FREETSA, requestStamp } from "../../services/tsa/authority.js";
+import { FREETSA, requestStamp } from "../../services/tsa.js";
 import { storing } from "../../storage/errors.js";
 import { lock, tryLock } from "../../storage/lock.js";
 import { contentsOf, digestOf, type EvidenceContext, locate } from "./contents.js";

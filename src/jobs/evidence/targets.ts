@@ -9,8 +9,8 @@ import { checkOptions } from "../../net/fetcher.js";
 import { isPublicAddress, whyPrivate } from "../../net/privacy.js";
 import type { JobOptions } from "../../run/options.js";
 import { listOf, namesIn, oneOf, settingsOf } from "../../run/settings.js";
-import { type Item, openItem } from "../../services/archive-org/item.js";
-import { openRmorie, type Rmorie, type Visibility } from "../../services/rmorie/archive.js";
+import { type ArchiveOrgItem, openItem } from "../../services/archive-org.js";
+import { openRmorie, type Rmorie, type Visibility } from "../../services/rmorie.js";
 import { type SavePageNow, savePageNow } from "../../services/save-page-now/client.js";
 import { bytesIn, locate } from "./contents.js";
 import { commandLine } from "./messages.js";
@@ -43,7 +43,7 @@ export interface UploadOptions extends JobOptions {
 
 /** Where files are to go. */
 export interface UploadTargets {
-  item?: Item;
+  item?: ArchiveOrgItem;
   rmorie?: Rmorie;
   wayback?: SavePageNow;
   /** Undefined unless the user gave it. */

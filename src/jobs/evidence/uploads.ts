@@ -9,7 +9,7 @@ import { ArchiveDownError, BacktrawlError, RefusedError } from "../../model/erro
 import { costsOneInput } from "../../model/failures.js";
 import type { Column } from "../../model/rows.js";
 import { cacheFolder } from "../../model/settings.js";
-import { TurnedAwayError } from "../../services/archive-org/account.js";
+import { TurnedAwayError } from "../../services/account.js";
 import { CrawlerRefusedError } from "../../services/save-page-now/answers.js";
 import { isWritable } from "../../storage/errors.js";
 import { bytesIn, digestOf, type EvidenceContext, locate } from "./contents.js";

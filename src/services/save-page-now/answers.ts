@@ -1,5 +1,5 @@
 import { BacktrawlError, UnavailableError } from "../../model/errors.js";
-import type { Keys } from "../archive-org/keys.js";
+import type { AccountKeys } from "../account.js";
 
 /** The site turned the archive's crawler away. Capture the URL yourself. */
 export class CrawlerRefusedError extends BacktrawlError {}
@@ -24,7 +24,7 @@ export function meaningOf({ http, status, status_ext, job_id, http_status }: Ans
   return job_id ? "started" : "exists";
 }
 
-export function failureIn({ http, status_ext, message, http_status }: Answer, keys: Keys): BacktrawlError {
+export function failureIn({ http, status_ext, message, http_status }: Answer, keys: AccountKeys): BacktrawlError {
   const code = keys.quote(status_ext);
   const errorPage = Number(http_status) >= 400 && `It got an error page (HTTP status=${Number(http_status)}).`;
   const said = keys.quote(message) || errorPage || (code ? "It failed." : `It named no capture (status ${http}).`);

@@ -14,8 +14,7 @@ import type { Judge } from "../../net/retry.js";
 import { LONGEST_PAUSE, retryAfter } from "../../net/retry-after.js";
 import { archiveFetcher } from "../../net/stack.js";
 import { sleep } from "../../net/waiting.js";
-import { jsonIn, TurnedAwayError } from "../archive-org/account.js";
-import { archiveOrgKeys } from "../archive-org/keys.js";
+import { archiveOrgKeys, jsonIn, TurnedAwayError } from "../account.js";
 import { type Answer, failureIn, meaningOf } from "./answers.js";
 
 const RATE = 6;

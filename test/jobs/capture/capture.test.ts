@@ -4,7 +4,7 @@ import { createReadStream, existsSync, readdirSync, readFileSync } from "node:fs
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { capture, UsageError, verify } from "backtrawl";
+import { BacktrawlError, capture, UsageError, verify } from "backtrawl";
 import { expect, test } from "vitest";
 import { WARCParser } from "warcio";
 import { authority } from "../../support/authority.js";
@@ -13,7 +13,7 @@ import { KEYS, REASON, sha256 } from "../../support/depositories.js";
 import { manifestOf, put, snapshot } from "../../support/evidence.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
-import { site } from "../../support/server.js";
+import { deadAddress, site } from "../../support/server.js";
 import { warcGz } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 
@@ -225,4 +225,17 @@ test("what can't be meant is refused before any download", async () => {
   for (const options of wrong) await refusal(options);
   expect(live.requests).toEqual([]);
   expect(readdirSync(join(dir, ".."))).toEqual([]);
+});
+
+test("onFailure gets a BacktrawlError for a wrong input, a dead server, a damaged file and a failed stamp", async () => {
+  const live = await site({ "/a": "a" });
+  const folder = put(scratchFolder(), {
+    "urls.csv": `url\nno url\n${await deadAddress()}/a\n${live.url}/a\n`,
+    "cut.warc.gz": warcGz([{ url: `${live.url}/b`, body: ZIP }]).subarray(0, 2000),
+  });
+  const errors = [];
+  const options = { dir: scratchFolder(), tsa: await deadAddress(), onFailure: ({ error }) => errors.push(error) };
+  await all(capture([join(folder, "urls.csv"), join(folder, "cut.warc.gz")], options));
+  expect(errors.length).toBeGreaterThanOrEqual(5);
+  expect(errors).toEqual(errors.map(() => expect.any(BacktrawlError)));
 });

@@ -1,18 +1,17 @@
 import { readFile } from "node:fs/promises";
-import { textOf, verdictOn } from "../../archives/responses.js";
-import { isSuccess } from "../../model/capture.js";
-import { BacktrawlError, RefusedError, UsageError } from "../../model/errors.js";
-import type { NetOptions } from "../../net/fetcher.js";
-import type { Judge } from "../../net/retry.js";
-import { archiveFetcher } from "../../net/stack.js";
-import { endpointFrom, fileBody, TurnedAwayError } from "./account.js";
-import { archiveOrgKeys } from "./keys.js";
+import { textOf, verdictOn } from "../archives/responses.js";
+import { isSuccess } from "../model/capture.js";
+import { BacktrawlError, RefusedError, UsageError } from "../model/errors.js";
+import type { NetOptions } from "../net/fetcher.js";
+import type { Judge } from "../net/retry.js";
+import { archiveFetcher } from "../net/stack.js";
+import { archiveOrgKeys, endpointFrom, fileBody, TurnedAwayError } from "./account.js";
 
 const SPAM = /appears to be spam/i;
 /** A study's folder may hold a script or a `.env` with the keys. Such files are no larger than this. */
 const SETTINGS_BYTES = 1024 * 1024;
 
-export interface Item {
+export interface ArchiveOrgItem {
   id: string;
   endpoint: string;
   /** Where a file of the item can be downloaded. */
@@ -45,8 +44,13 @@ const judge: Judge = async (response) => {
   return response.status < 400 || response.status === 413 ? "final" : verdictOn(response);
 };
 
-/** An archive.org item. Checks the name, metadata and keys at once, and asks nothing yet. */
-export function openItem(id: string, metadata: [string, string][], net: NetOptions, signal?: AbortSignal): Item {
+/** An archive.org item. Checks the name, metadata and keys at once, and sends no request yet. */
+export function openItem(
+  id: string,
+  metadata: [string, string][],
+  net: NetOptions,
+  signal?: AbortSignal,
+): ArchiveOrgItem {
   if (!/^[A-Za-z0-9][\w.-]{4,99}$/.test(id)) {
     throw new UsageError(
       `--item "${id}" is no identifier. Use 5 to 100 letters, digits, dots, hyphens or underscores, a letter or digit first.`,
@@ -67,7 +71,11 @@ export function openItem(id: string, metadata: [string, string][], net: NetOptio
       if (bytes <= SETTINGS_BYTES && keys.areIn(await readFile(path))) {
         throw new RefusedError("It holds your secret key, so it was not sent. Keep keys outside the folder.");
       }
-      const making = { "x-archive-auto-make-bucket": "1", "x-archive-size-hint": String(itemBytes), ...described };
+      const creationHeaders = {
+        "x-archive-auto-make-bucket": "1",
+        "x-archive-size-hint": String(itemBytes),
+        ...described,
+      };
       const headers = {
         authorization: keys.authorization(),
         "content-length": String(bytes),
@@ -75,7 +83,7 @@ export function openItem(id: string, metadata: [string, string][], net: NetOptio
         "x-archive-queue-derive": "0",
         // The item may hold another folder's file of the same name.
         "x-archive-keep-old-version": "1",
-        ...(!exists && making),
+        ...(!exists && creationHeaders),
       };
       const body = fileBody(path, 0, bytes);
       const response = await fetcher({ url: `${endpoint}/${pathOf(name)}`, method: "PUT", headers, body, signal });

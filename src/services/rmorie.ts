@@ -1,15 +1,14 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { askable, textOf, verdictOn } from "../../archives/responses.js";
-import { isSuccess } from "../../model/capture.js";
-import { parsePeriod, toTimestamp } from "../../model/dates.js";
-import { BacktrawlError, UsageError } from "../../model/errors.js";
-import { VERSION } from "../../model/settings.js";
-import type { FetchRequest, NetOptions } from "../../net/fetcher.js";
-import type { Judge } from "../../net/retry.js";
-import { archiveFetcher } from "../../net/stack.js";
-import { endpointFrom, fileBody, jsonIn, TurnedAwayError } from "../archive-org/account.js";
-import { keyFrom, keysOf } from "../archive-org/keys.js";
+import { askable, textOf, verdictOn } from "../archives/responses.js";
+import { isSuccess } from "../model/capture.js";
+import { parsePeriod, toTimestamp } from "../model/dates.js";
+import { BacktrawlError, UsageError } from "../model/errors.js";
+import { VERSION } from "../model/settings.js";
+import type { FetchRequest, NetOptions } from "../net/fetcher.js";
+import type { Judge } from "../net/retry.js";
+import { archiveFetcher } from "../net/stack.js";
+import { endpointFrom, fileBody, jsonIn, keyFrom, keysOf, TurnedAwayError } from "./account.js";
 
 const PART_BYTES = 90_000_000;
 const SHORTEST_REASON = 20;
@@ -32,11 +31,11 @@ export interface Rmorie {
   deposit(file: Deposit): Promise<{ capture_id: string; archive: string }>;
 }
 
-// A blob that is held comes back as a 200, whatever it holds.
+// A stored blob comes back with status 200 and may be any text, so the body of a success is not judged.
 const judge: Judge = async (response) =>
   response.status < 400 || response.status === 413 ? "final" : verdictOn(response);
 
-/** archive.rmorie.com. Checks the reason and the key at once, and asks nothing yet. */
+/** archive.rmorie.com. Checks the reason and the key at once, and sends no request yet. */
 export function openRmorie(reason: string, visibility: Visibility, net: NetOptions, signal?: AbortSignal): Rmorie {
   if ([...reason].length < SHORTEST_REASON) {
     throw new UsageError(`--upload rmorie needs a --reason of at least ${SHORTEST_REASON} characters.`);

@@ -1,13 +1,13 @@
 import type { X509Certificate } from "node:crypto";
-import { checkStamp, MAX_STAMP_BYTES, type SoundStamp, stampQuery } from "../../formats/rfc3161/stamp.js";
-import { readBody } from "../../model/capture.js";
-import { BacktrawlError, StatusError } from "../../model/errors.js";
-import type { NetOptions } from "../../net/fetcher.js";
-import { liveFetcher } from "../../net/stack.js";
+import { checkStamp, MAX_STAMP_BYTES, type SoundStamp, stampQuery } from "../formats/rfc3161/stamp.js";
+import { readBody } from "../model/capture.js";
+import { BacktrawlError, StatusError } from "../model/errors.js";
+import type { NetOptions } from "../net/fetcher.js";
+import { liveFetcher } from "../net/stack.js";
 
 export const FREETSA = "https://freetsa.org/tsr";
 
-/** Has the authority stamp the data, of which it sees the digest only. Throws unless the reply is a stamp for it. */
+/** Has the authority stamp the data, of which it sees only the digest. Throws unless it answers with a stamp for it. */
 export async function requestStamp(
   url: string,
   data: Uint8Array,

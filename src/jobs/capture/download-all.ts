@@ -13,17 +13,21 @@ import { lookAhead } from "../../run/look-ahead.js";
 import { storing } from "../../storage/errors.js";
 import { contentsOf } from "../evidence/contents.js";
 import type { Sealable } from "../evidence/sealing.js";
-import { type DownloadOptions, download, type Fetched } from "./download.js";
+import { type DownloadedFile, type DownloadOptions, download } from "./download.js";
 import { FILES_FOLDER, fileNamer } from "./file-name.js";
-import type { Wanted } from "./wanted.js";
+import type { UrlToCapture } from "./inputs.js";
 
 const AT_ONCE = 4;
 
-interface FetchAllOptions extends DownloadOptions, Pick<DownloadEntry, "reason" | "visibility"> {
+interface DownloadAllOptions extends DownloadOptions, Pick<DownloadEntry, "reason" | "visibility"> {
   warc: boolean;
 }
 
-async function record(collection: Collection, fetched: Fetched, { reason, signal }: FetchAllOptions): Promise<string> {
+async function addToWarc(
+  collection: Collection,
+  fetched: DownloadedFile,
+  { reason, signal }: DownloadAllOptions,
+): Promise<string> {
   const { path, head, bytes: length, sha256, finalUrl } = fetched;
   const fields = {
     ...(reason && { "Backtrawl-Reason": reason.replace(/\s+/g, " ") }),
@@ -33,8 +37,11 @@ async function record(collection: Collection, fetched: Fetched, { reason, signal
   return `archive/${basename(await collection.add(head, { length, sha256, read }, { fields }))}`;
 }
 
-/** What an interrupted capture fetched, by URL, if it is what this one would make. */
-function resumable({ unfinished, known }: Sealable, { warc, visibility }: FetchAllOptions): Map<string, DownloadEntry> {
+/** An interrupted capture's downloads by URL, if they are intact and were made with options that suit this run. */
+function resumable(
+  { unfinished, known }: Sealable,
+  { warc, visibility }: DownloadAllOptions,
+): Map<string, DownloadEntry> {
   const usable = unfinished.earlier.filter(
     (note) => known.get(note.file)?.sha256 === note.sha256 && (note.warc || !warc) && note.visibility === visibility,
   );
@@ -42,13 +49,13 @@ function resumable({ unfinished, known }: Sealable, { warc, visibility }: FetchA
 }
 
 /**
- * Downloads each URL once, a few at a time, and adds it to what the folder is known to hold. Files get their names in
- * the order of the inputs. Each failure is reported.
+ * Downloads each URL once, a few at a time, and adds it to `sealable.known`. Files get their names in the
+ * order of the inputs. Each failure is reported.
  */
-export async function fetchAll(
-  wanted: Wanted[],
+export async function downloadAll(
+  urls: UrlToCapture[],
   sealable: Sealable,
-  options: FetchAllOptions,
+  options: DownloadAllOptions,
 ): Promise<Map<string, DownloadEntry | BacktrawlError>> {
   const { folder, report, reason, visibility } = options;
   const results = new Map<string, DownloadEntry | BacktrawlError>();
@@ -60,35 +67,36 @@ export async function fetchAll(
   const signal = AbortSignal.any([ending.signal, ...(options.signal ? [options.signal] : [])]);
   const underWay = new Set<Promise<unknown>>();
 
-  const first = new Map<string, Wanted>();
-  for (const one of wanted) if (!one.error && !first.has(one.url)) first.set(one.url, one);
-  for (const url of first.keys()) {
+  const unique = new Map<string, UrlToCapture>();
+  for (const input of urls) if (!input.error && !unique.has(input.url)) unique.set(input.url, input);
+  for (const url of unique.keys()) {
     const kept = earlier.get(withoutCredentials(url));
     if (kept) results.set(url, kept);
   }
   if (results.size > 0)
     options.onNotice?.(`Going on with the files that an interrupted run fetched (${results.size}).`);
-  const missing = [...first.values()].filter(({ url }) => !results.has(url));
+  const missing = [...unique.values()].filter(({ url }) => !results.has(url));
 
-  async function* started(): AsyncGenerator<{ url: string; fetching: Promise<Fetched> }> {
-    for (const [index, one] of missing.entries()) {
+  async function* started(): AsyncGenerator<{ url: string; fetching: Promise<DownloadedFile> }> {
+    for (const [index, input] of missing.entries()) {
       const path = join(incoming, String(index));
-      const fetching = download(one, path, { ...options, signal });
+      const fetching = download(input, path, { ...options, signal });
       const settled: Promise<unknown> = fetching
         .catch(() => rm(path, { force: true }))
         .then(() => underWay.delete(settled));
       underWay.add(settled);
-      yield { url: one.url, fetching };
+      yield { url: input.url, fetching };
     }
   }
 
-  async function keep(fetched: Fetched): Promise<DownloadEntry> {
+  async function keep(fetched: DownloadedFile): Promise<DownloadEntry> {
     const { path, head, sha256, bytes, finalUrl: final_url } = fetched;
-    const warc = collection && (await record(collection, fetched, options));
+    const warc = collection && (await addToWarc(collection, fetched, options));
     const type = head.headers["content-type"];
     const file = nameFor(head.url, type);
     const about = { mime: mediaType(type) || undefined, final_url, warc, reason, visibility };
     const entry = { url: head.url, file, sha256, bytes, fetched_utc: isoDate(head.date), ...about };
+    // Logged before the file gets its name, so that no kill leaves a file whose URL is unknown.
     sealable.unfinished.add(entry);
     storing(join(folder, file), () => {
       mkdirSync(join(folder, FILES_FOLDER), { recursive: true });

@@ -9,17 +9,17 @@ import type { Settings } from "../../run/settings.js";
 import type { EvidenceContext } from "../evidence/contents.js";
 import { recordedUrls } from "../evidence/recorded-urls.js";
 
-/** One row to be. */
-export interface Wanted {
-  /** With an `error`, whatever stood in the URL's place. */
+/** A URL from the inputs. Each gives one row. */
+export interface UrlToCapture {
+  /** If there is an `error`, this is the input as it was given, and may be no URL. */
   url: string;
   linkedFrom?: string;
   carried?: Cell[];
   error?: BacktrawlError;
 }
 
-export interface Order {
-  wanted: Wanted[];
+export interface CaptureInputs {
+  urls: UrlToCapture[];
   carried: Column[];
   /** The tables and files that were named. */
   paths: string[];
@@ -28,13 +28,13 @@ export interface Order {
 const isSavedOrNotRefused = (row: InputRow): boolean =>
   /^(saved|existing|failed)$/i.test(row.cell("status")) && /^(false|0)$/i.test(row.cell("refused"));
 
-/** Reads all inputs first, so that one that can't be meant is refused before any download. */
-export async function readOrder(
+/** Reads all inputs first, so that a wrong one is refused before any download. */
+export async function readInputs(
   given: Inputs,
   settings: Settings,
   { column, carry }: TableOptions,
   { report, signal }: EvidenceContext,
-): Promise<Order> {
+): Promise<CaptureInputs> {
   const skip = (reason: string): void => report.count({ skipped: { [reason]: 1 } });
   const inputs = await openInputs(given, {
     settings,
@@ -48,24 +48,24 @@ export async function readOrder(
       return !isSavedOrNotRefused(row);
     },
   });
-  const wanted: Wanted[] = [];
+  const urls: UrlToCapture[] = [];
   async function read(): Promise<void> {
     for await (const source of inputs.sources()) {
       signal?.throwIfAborted();
       const { carried } = source;
       if (source.kind === "settled") {
-        for (const { input, error } of source.failures) wanted.push({ url: input, error: reviveError(error), carried });
+        for (const { input, error } of source.failures) urls.push({ url: input, error: reviveError(error), carried });
       } else if (source.kind === "file") {
         for await (const item of recordedUrls(source.volume)) {
           signal?.throwIfAborted();
-          if (item.kind === "url") wanted.push({ url: item.url, carried });
-          if (item.kind === "damage") wanted.push({ url: source.name, error: item.error, carried });
+          if (item.kind === "url") urls.push({ url: item.url, carried });
+          if (item.kind === "damage") urls.push({ url: source.name, error: item.error, carried });
         }
       } else
-        wanted.push({ url: source.url, linkedFrom: source.kind === "live" ? source.linkedFrom : undefined, carried });
+        urls.push({ url: source.url, linkedFrom: source.kind === "live" ? source.linkedFrom : undefined, carried });
     }
   }
   // A pipe may stay silent for ever.
   await abortable(read(), signal).finally(inputs.close);
-  return { wanted, carried: inputs.carried, paths: inputs.paths };
+  return { urls, carried: inputs.carried, paths: inputs.paths };
 }
