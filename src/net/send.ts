@@ -1,6 +1,5 @@
 import type { Dispatcher } from "undici";
-import { decodeBody } from "../formats/http/body.js";
-import { boundedInflation } from "../formats/http/inflation.js";
+import { boundedInflation, decodeBody } from "../formats/http/body.js";
 import type { HeaderFields } from "../model/capture.js";
 import { VERSION } from "../model/settings.js";
 import { withoutFragment } from "../model/urls.js";

@@ -168,7 +168,7 @@ async function* rangeParts(
   const { volume, seek, end } = unit;
   const sized = (part: Part): { value: Part; bytes: number } => ({ value: part, bytes: bytesIn(part) });
   let part = seek ? undefined : new PartBuilder(unit.from, unit, parser);
-  for await (const item of readRecords(volume, { from: unit.from, seek, end, fleeting: true })) {
+  for await (const item of readRecords(volume, { from: unit.from, seek, end })) {
     part ??= new PartBuilder(item.place, unit, parser);
     // Damage may share its place with a record, so only a record marks where reading can go on.
     if (item.kind === "end" || (item.kind === "record" && part.isFull)) {

@@ -1,13 +1,11 @@
-import { itemsFrom } from "../../formats/warc/read-gzipped.js";
+import { recordFromBytes } from "../../formats/warc/read.js";
 import type { ArchiveRecord } from "../../formats/warc/record.js";
-import { formatByName, sniff } from "../../formats/warc/sniff.js";
 import { MAX_PAGE_BYTES, readBody } from "../../model/capture.js";
 import { BacktrawlError, DamagedFileError, LimitError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
 import type { Verdict } from "../../net/retry.js";
 import { archiveFetcher } from "../../net/stack.js";
-import { memoryBytes } from "../../storage/bytes.js";
 import { verdictOn } from "../responses.js";
 
 /** Where a record's gzip member lies. */
@@ -42,13 +40,9 @@ export function recordReader(
       response.discard();
       throw damaged("was asked for, and another came");
     }
-    const bytes = memoryBytes(await readBody({ body: () => response.raw() }));
-    const format = sniff(bytes, filename)?.format ?? formatByName(filename) ?? "warc";
-    for await (const item of itemsFrom({ path, start: 0, size: bytes.size, format, gzipped: true }, bytes, 0)) {
-      if (item.kind === "record") return { ...item, place: { offset, skip: 0 } };
-      break;
-    }
-    throw damaged("can't be read");
+    const record = await recordFromBytes(await readBody({ body: () => response.raw() }), filename);
+    if (!record) throw damaged("can't be read");
+    return { ...record, place: { offset, skip: 0 } };
   };
 }
 

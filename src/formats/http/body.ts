@@ -1,13 +1,12 @@
 import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
-import type { Codec } from "../compression/decompressor.js";
+import { LimitError } from "../../model/errors.js";
+import { type Compression, decompressAtOnce, decompressStream } from "../compression/decompress.js";
 import { gzipHeaderLength, isGzip } from "../compression/gzip.js";
-import { isChunked, joinChunks, opensWithChunk } from "./chunked.js";
-import { decompress, isWholeStream, trialOutput } from "./compressed.js";
-import { EncodingError } from "./encoding-error.js";
-import { Lookahead } from "./lookahead.js";
+import { Lookahead } from "../peek.js";
+import { decompress, EncodingError, isChunked, joinChunks, opensWithChunk } from "./encodings.js";
 
 const MAX_ENCODINGS = 5;
-const MAX_SWALLOWED_BYTES = 4 * 1024 * 1024;
+const MAX_UNUSED_BYTES = 4 * 1024 * 1024;
 const SAMPLE_BYTES = 256;
 /** Brotli gives nothing before its tables are whole. */
 const TRIAL_BYTES = 16 * 1024;
@@ -25,21 +24,35 @@ function looksDecoded(sample: Buffer): boolean {
 const isZlib = ([method = 0, flags = 0]: Buffer): boolean =>
   (method & 0x8f) === 8 && !(flags & 0x20) && (method * 256 + flags) % 31 === 0;
 
+/** Whether a few bytes are exactly one whole stream. */
+function isWholeStream(bytes: Buffer, compression: Compression): boolean {
+  const result = decompressAtOnce(bytes, compression, { chunkSize: 4000, maxOutputLength: 256 * 1024 });
+  return typeof result === "object" && result.taken === bytes.length;
+}
+
+/** The first characters that the bytes would decompress to. Empty if they are not compressed in that way. */
+async function trialOutput(bytes: Buffer, compression: Exclude<Compression, "gzip">): Promise<string> {
+  const parts = [bytes];
+  const input = { peek: async () => parts.pop() ?? Buffer.alloc(0), take() {} };
+  for await (const piece of decompressStream(input, compression, 1024)) return piece.toString("latin1", 0, 1024);
+  return "";
+}
+
 /** What the bytes are compressed with, given what a header says. Undefined if they aren't. */
-function codecOf(bytes: Buffer, declared: string, type: string): Codec | "gzip" | undefined {
+function declaredCompression(bytes: Buffer, declared: string, type: string): Compression | undefined {
   const known = /^(?:(?:x-)?(?:gzip|deflate)|br)$/.test(declared);
   if (!bytes.length) return undefined;
   if (isGzip(bytes)) return known ? "gzip" : undefined;
   const sample = bytes.subarray(0, SAMPLE_BYTES);
-  let codec: Codec | undefined;
-  if (declared === "br") codec = "brotli";
-  else if (known && isZlib(sample)) codec = "zlib";
-  else if (declared.endsWith("deflate")) codec = "raw";
+  let compression: Compression | undefined;
+  if (declared === "br") compression = "brotli";
+  else if (known && isZlib(sample)) compression = "zlib";
+  else if (declared.endsWith("deflate")) compression = "raw";
   if (looksDecoded(sample)) {
     // So few bytes can pass for text by chance.
-    return codec && sample.length < SAMPLE_BYTES && isWholeStream(sample, codec) ? codec : undefined;
+    return compression && sample.length < SAMPLE_BYTES && isWholeStream(sample, compression) ? compression : undefined;
   }
-  if (codec) return codec;
+  if (compression) return compression;
   if (UNSUPPORTED.test(declared)) throw new EncodingError(declared, "not supported");
   if (/^text\/|xml$|json$|javascript$/.test(type))
     throw new EncodingError(declared, known ? "corrupt" : "not supported");
@@ -50,12 +63,15 @@ export const mayOpenMarkup = ([first = 60]: Buffer): boolean =>
   first === 60 || first === 10 || first === 13 || first === 32;
 
 /** What a page is compressed with where no header says so. Only gzip has a signature, so the others are tried. */
-async function hiddenCodec(input: Lookahead): Promise<Codec | "gzip" | undefined> {
+async function undeclaredCompression(input: Lookahead): Promise<Compression | undefined> {
   const opening = await input.peek(3);
   if (isGzip(opening)) return "gzip";
   if (mayOpenMarkup(opening) || looksDecoded((await input.peek(SAMPLE_BYTES)).subarray(0, SAMPLE_BYTES))) return;
   const bytes = (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
-  return (["zlib", "brotli", "raw"] as const).find((codec) => MARKUP.test(trialOutput(bytes, codec)));
+  for (const compression of ["zlib", "brotli", "raw"] as const) {
+    if (MARKUP.test(await trialOutput(bytes, compression))) return compression;
+  }
+  return undefined;
 }
 
 /** In the order in which they are undone. */
@@ -71,12 +87,12 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     return layers[0] as Lookahead;
   };
   let given = 0;
-  /** The consumer limits what it is given, but can't see a bomb in an outer layer that the inner one swallows. */
+  /** Limits an outer layer that inflates to far more than the inner layer passes on, which the consumer can't see. */
   async function* bounded(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
     let size = 0;
     for await (const chunk of chunks) {
       size += chunk.length;
-      if (size > 2 * given + MAX_SWALLOWED_BYTES) throw new EncodingError("inner", "corrupt");
+      if (size > 2 * given + MAX_UNUSED_BYTES) throw new EncodingError("inner", "corrupt");
       yield chunk;
     }
   }
@@ -88,10 +104,11 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     const encodings = encodingsOf(headers);
     for (const name of encodings) {
       // Servers call anything compressed gzip, and gzip's signature tells when that is wrong.
-      const misnamed = name.endsWith("gzip") && isHtml(type) ? await hiddenCodec(input) : undefined;
-      const codec = misnamed ?? codecOf(await input.peek(SAMPLE_BYTES), name, type);
-      if (codec && layers.length > MAX_ENCODINGS) throw new EncodingError(`${encodings.length}-fold`, "not supported");
-      if (codec) input = layer(bounded(decompress(input, codec)));
+      const misnamed = name.endsWith("gzip") && isHtml(type) ? await undeclaredCompression(input) : undefined;
+      const compression = misnamed ?? declaredCompression(await input.peek(SAMPLE_BYTES), name, type);
+      if (compression && layers.length > MAX_ENCODINGS)
+        throw new EncodingError(`${encodings.length}-fold`, "not supported");
+      if (compression) input = layer(bounded(decompress(input, compression)));
     }
     for await (const chunk of input.rest()) {
       given += chunk.length;
@@ -118,10 +135,11 @@ export async function* inflateUndeclared(
 ): AsyncGenerator<Uint8Array> {
   const input = new Lookahead(body);
   try {
-    const codec = await hiddenCodec(input);
-    const sample = codec && (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
-    const start = sample && codec === "gzip" ? trialOutput(sample.subarray(gzipHeaderLength(sample)), "raw") : "<html";
-    yield* codec && wanted(start) ? decompress(input, codec) : input.rest();
+    const compression = await undeclaredCompression(input);
+    const sample = compression && (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
+    const start =
+      sample && compression === "gzip" ? await trialOutput(sample.subarray(gzipHeaderLength(sample)), "raw") : "<html";
+    yield* compression && wanted(start) ? decompress(input, compression) : input.rest();
   } finally {
     await input.close();
   }
@@ -132,4 +150,30 @@ export function isPlainBody(stored: Buffer, headers: HeaderFields): boolean {
   return (
     !headers["content-encoding"] && !headers["transfer-encoding"] && mayOpenMarkup(stored) && !opensWithChunk(stored)
   );
+}
+
+/** Past this size, a body may inflate only as far as real data does. */
+const INFLATION = { free: 256 * 1024 * 1024, most: 200 };
+
+/** What `decode` makes of the bytes. It stops a bomb, and lets an honest file of any size through. */
+export async function* boundedInflation(
+  stored: AsyncIterable<Uint8Array>,
+  decode: (stored: AsyncIterable<Uint8Array>) => AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  let [received, inflated] = [0, 0];
+  async function* counted(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of stored) {
+      received += chunk.length;
+      yield chunk;
+    }
+  }
+  for await (const chunk of decode(counted())) {
+    inflated += chunk.length;
+    if (inflated > Math.max(INFLATION.free, received * INFLATION.most)) {
+      throw new LimitError(
+        `The body inflates to over 256 MB and over ${INFLATION.most} times its size, which is the limit.`,
+      );
+    }
+    yield chunk;
+  }
 }

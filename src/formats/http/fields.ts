@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
+import type { HeaderFields } from "../../model/capture.js";
 
 /** The most that a WARC header, an ARC header line or an HTTP head may hold. */
 export const MAX_HEADER_BYTES = 256 * 1024;
 
-/** With this as their prototype, fields inherit no `constructor`, yet stay quicker than those with none. */
+/** A prototype with no properties such as `constructor`. Objects with no prototype at all are slower. */
 const NO_FIELDS: object = Object.create(null);
 const lowerNames = new Map<string, string>();
 
@@ -55,6 +56,43 @@ export function parseFields(text: string): Record<string, string | undefined> {
     fields[name] = earlier === undefined ? value : `${earlier}${name === "set-cookie" ? "\n" : ", "}${value}`;
   }
   return fields;
+}
+
+export interface ParsedHead {
+  status: number;
+  headers: HeaderFields;
+  /** Where the body begins. */
+  length: number;
+}
+
+const STATUS_LINE = /^HTTP(?:\/[\d.]*)?[ \t]+(\d{3})(?!\d)/i;
+
+/** The index of `HTTP`, which some servers send after a stray line end, or -1. */
+function statusLineAt(block: Buffer, from: number): number {
+  let at = from;
+  while (at < from + 8 && (block[at] === 13 || block[at] === 10 || block[at] === 32)) at++;
+  const word = at + 5 <= block.length && (block.readUInt32BE(at) | 0x20202020) === 0x68747470;
+  return word && (block[at + 4] === 47 || block[at + 4] === 32) ? at : -1;
+}
+
+/**
+ * The head of the final response in a stored block, past any `100 Continue`. Undefined if the block opens with none.
+ * `block` is all of the block, or more than `MAX_HEADER_BYTES` of it.
+ */
+export function parseResponseHead(block: Buffer): ParsedHead | "unreadable" | "too large" | undefined {
+  let head: ParsedHead | undefined;
+  for (let start = statusLineAt(block, 0); start >= 0; start = statusLineAt(block, head.length)) {
+    const end = headerEnd(block, start);
+    // Some crawlers leave the empty line out where no body follows.
+    const length = end < 0 ? block.length : end;
+    if (length > MAX_HEADER_BYTES) return "too large";
+    const text = headerText(block, start, length);
+    const status = STATUS_LINE.exec(text)?.[1];
+    if (!status || (end < 0 && text.includes("\n<"))) return "unreadable";
+    head = { status: Number(status), headers: parseFields(end < 0 ? `${text}\n` : text), length };
+    if (head.status >= 200 || head.status === 101) break;
+  }
+  return head;
 }
 
 /** One line of a header. What would end the line or the name is percent-encoded, so no text can add a field. */

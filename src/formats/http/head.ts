@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import type { HeaderFields } from "../../model/capture.js";
 import { fieldLine } from "./fields.js";
 
-/** The status line and headers of an HTTP reply, with the empty line that ends them. */
+/** The status line and headers of an HTTP response, with the empty line that ends them. */
 export function httpHead(status: number, headers: HeaderFields): Buffer {
   const lines = Object.entries(headers).flatMap(([name, value]) => {
     if (value === undefined) return [];

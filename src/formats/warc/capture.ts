@@ -1,7 +1,7 @@
 import type { Capture, HeaderFields } from "../../model/capture.js";
 import { DamagedFileError } from "../../model/errors.js";
 import { decodeBody, isPlainBody } from "../http/body.js";
-import { EncodingError } from "../http/encoding-error.js";
+import { EncodingError } from "../http/encodings.js";
 import { promisesHttp } from "./header.js";
 import type { ArchiveRecord } from "./record.js";
 
@@ -46,7 +46,7 @@ export function captureOf(record: ArchiveRecord, readFrom: string): Capture | un
 /** The original's page at the revisit's URL and date. */
 export function revisitCapture(revisit: ArchiveRecord, original: ArchiveRecord, readFrom: string): Capture {
   if (!revisit.date) throw new DamagedFileError(readFrom, revisit.place.offset, "has no readable date");
-  // Replies with the same body can differ in status, as empty redirects do. A 304 only says "as before".
+  // Responses with the same body can differ in status, as empty redirects do. A 304 only says "as before".
   const own = revisit.http?.status === 304 ? undefined : revisit.http;
   const location = own?.headers.location;
   return {

@@ -1,48 +1,63 @@
 import { type HeaderFields, mediaType } from "../../model/capture.js";
-import { type Bytes, textAt } from "../../storage/bytes.js";
+import { type ByteReader, bytesAt, find, textAt } from "../../storage/bytes.js";
+import { isStoredLength } from "../compression/gzip.js";
 import { headerEnd, headerText, MAX_HEADER_BYTES, parseFields } from "../http/fields.js";
-import { parseReplyHead, type ReplyHead } from "../http/reply.js";
-import type { Volume } from "./record.js";
 
-export type Format = Volume["format"];
+export type RecordFormat = "warc" | "arc";
 
 /** A record's header, and the positions that it claims for the block. */
-export interface Header {
+export interface RecordHeader {
   fields: HeaderFields;
   blockStart: number;
   blockEnd: number;
 }
 
 export const TOO_LARGE: string = `larger than the limit of ${MAX_HEADER_BYTES / 1024} KB`;
+export const WARC_MAGIC: Buffer = Buffer.from("WARC/");
+export const ARC_URL: RegExp = /(?:https?|ftp|filedesc):\/\/|dns:/;
+
+const CUT_SHORT = "is cut short";
+/** Nearly every header is shorter than this. */
+const USUAL_HEADER_BYTES = 2048;
 const NO_HEADER = "has no readable header";
 const WARC_OPENING = /^WARC\/\d\.\d\d?[ \t]*\r?\n/;
 const WARC_FIRST_LINES = new RegExp(`${WARC_OPENING.source}(?!WARC/)`);
 const ARC_SCHEME = /^[a-z][a-z\d+.-]{1,15}:/i;
 /** What follows the URL: address, date, type, in version 2 five more fields, and length. */
-export const ARC_FIELDS: RegExp = / ([\da-f.:]{2,45}|-|) (\d{8,17}) ([^\n]{0,1024}) (\d{1,15})\r?\n/i;
+const ARC_FIELDS = / ([\da-f.:]{2,45}|-|) (\d{8,17}) ([^\n]{0,1024}) (\d{1,15})\r?\n/i;
 
 /** A line that was torn in its scheme or after its URL, with the next record's line written on from there. */
 const TORN_ARC_LINE =
   /^(?:h|ht|htt|https?:?\/?)https?:\/\/| \d{1,3}\.[\d. ]{0,40}(?: [\w/]{0,40} ?\d{0,15})?https?:\/\//;
 
-/** Tries a little first, as nearly every header is short and asking for much would move the window. */
-function headerBytes(bytes: Bytes, at: number, endOf: (window: Buffer) => number): Buffer | string {
-  for (let count = 2048; ; count = Math.min(count * 8, MAX_HEADER_BYTES)) {
-    const window = bytes.read(at, count).subarray(0, count);
-    const end = endOf(window);
-    if (end > 0) return window.subarray(0, end);
-    // Giving up at the next record keeps a search through endless first lines linear.
-    if (window.includes(0) || /WARC\/\d\.\d\d?[ \t]*\r?\n/.test(window.toString("latin1", 1))) return NO_HEADER;
-    if (window.length < count) return "is cut short";
+/** The header at a position, or what is wrong with it. */
+export async function headerAt(bytes: ByteReader, at: number, format: RecordFormat): Promise<RecordHeader | string> {
+  // Asking for the most that a header may take would move the reader's window for every record.
+  const header = parseHeader(await bytesAt(bytes, at, USUAL_HEADER_BYTES), at, format);
+  return header === CUT_SHORT ? parseHeader(await bytes.read(at, MAX_HEADER_BYTES), at, format) : header;
+}
+
+/** The header that `window` opens with, or what is wrong with it. `at` is the window's position. */
+export function parseHeader(window: Buffer, at: number, format: RecordFormat): RecordHeader | string {
+  return format === "warc" ? warcHeader(window, at) : arcHeader(window, at);
+}
+
+function headerLength(window: Buffer, endOf: (start: Buffer) => number): number | string {
+  for (let count = USUAL_HEADER_BYTES; ; count = Math.min(count * 8, MAX_HEADER_BYTES)) {
+    const start = window.length > count ? window.subarray(0, count) : window;
+    const end = endOf(start);
+    if (end > 0) return end;
+    // Giving up at the next record keeps a search through a file of nothing but first lines linear.
+    if (start.includes(0) || /WARC\/\d\.\d\d?[ \t]*\r?\n/.test(start.toString("latin1", 1))) return NO_HEADER;
+    if (start.length < count) return CUT_SHORT;
     if (count === MAX_HEADER_BYTES) return `has a header ${TOO_LARGE}`;
   }
 }
 
-function warcHeader(bytes: Bytes, at: number): Header | string {
-  if (!WARC_FIRST_LINES.test(textAt(bytes, at, 24))) return NO_HEADER;
-  const window = headerBytes(bytes, at, headerEnd);
-  if (typeof window === "string") return window;
-  const end = window.length;
+function warcHeader(window: Buffer, at: number): RecordHeader | string {
+  if (!WARC_FIRST_LINES.test(window.toString("latin1", 0, 24))) return NO_HEADER;
+  const end = headerLength(window, headerEnd);
+  if (typeof end === "string") return end;
   const text = headerText(window, 0, end);
   const fields = parseFields(text);
   const length = fields["content-length"] ?? "";
@@ -53,11 +68,10 @@ function warcHeader(bytes: Bytes, at: number): Header | string {
   return { fields, blockStart: at + end, blockEnd: at + end + Number(length) };
 }
 
-function arcHeader(bytes: Bytes, at: number): Header | string {
-  if (!ARC_SCHEME.test(textAt(bytes, at, 17))) return NO_HEADER;
-  const window = headerBytes(bytes, at, (some) => some.indexOf(10) + 1);
-  if (typeof window === "string") return window;
-  const end = window.length;
+function arcHeader(window: Buffer, at: number): RecordHeader | string {
+  if (!ARC_SCHEME.test(window.toString("latin1", 0, 17))) return NO_HEADER;
+  const end = headerLength(window, (start) => start.indexOf(10) + 1);
+  if (typeof end === "string") return end;
   const line = headerText(window, 0, end);
   const match = ARC_FIELDS.exec(line);
   if (!match || line.includes("\0") || TORN_ARC_LINE.test(line)) return NO_HEADER;
@@ -73,27 +87,53 @@ function arcHeader(bytes: Bytes, at: number): Header | string {
   return { fields, blockStart: at + end, blockEnd: at + end + Number(length) };
 }
 
-/** The header at a position, or what is wrong with it. */
-export function headerAt(bytes: Bytes, at: number, format: Format): Header | string {
-  return format === "warc" ? warcHeader(bytes, at) : arcHeader(bytes, at);
+/** Whether the header says that the block is an HTTP message. */
+export const promisesHttp = (fields: HeaderFields): boolean => mediaType(fields["content-type"]) === "application/http";
+
+/** Whether `window` opens with a record's first line. */
+export function opensWithRecord(window: Buffer, format: RecordFormat): boolean {
+  return format === "warc"
+    ? WARC_OPENING.test(window.toString("latin1", 0, 13))
+    : typeof arcHeader(window, 0) !== "string";
 }
 
 /** Whether a record's first line stands at a position. */
-export function opensRecord(bytes: Bytes, at: number, format: Format): boolean {
-  return format === "warc" ? WARC_OPENING.test(textAt(bytes, at, 13)) : typeof arcHeader(bytes, at) !== "string";
+export async function opensRecord(bytes: ByteReader, at: number, format: RecordFormat): Promise<boolean> {
+  if (format === "arc") return typeof (await headerAt(bytes, at, format)) !== "string";
+  return opensWithRecord(await bytes.read(at, 13), format);
 }
 
-/** The HTTP head that a record's block opens with. A resource has none, whatever its bytes are. */
-export function replyOf(bytes: Bytes, header: Header): ReplyHead | "unreadable" | "too large" | undefined {
-  const { fields, blockStart, blockEnd } = header;
-  const type = fields["warc-type"]?.toLowerCase();
-  if (type !== "response" && type !== "revisit") return undefined;
-  const length = Math.min(blockEnd - blockStart, MAX_HEADER_BYTES + 1);
-  const some = bytes.read(blockStart, Math.min(length, 4096)).subarray(0, length);
-  const response = parseReplyHead(some);
-  const settled =
-    some.length === length || !response || (typeof response === "object" && response.length + 16 < some.length);
-  return settled ? response : parseReplyHead(bytes.read(blockStart, length).subarray(0, length));
+/** A gzip member that stores its record uncompressed shows that record's header, after a length and its complement. */
+export async function opensStoredBlock(bytes: ByteReader, at: number): Promise<boolean> {
+  return at >= 4 && isStoredLength(await bytes.read(at - 4, 4), 0);
 }
 
-export const promisesHttp = (fields: HeaderFields): boolean => mediaType(fields["content-type"]) === "application/http";
+/** The first position in [from, before) where a record's first line stands, or -1. */
+export async function nextOpening(
+  bytes: ByteReader,
+  from: number,
+  before: number,
+  format: RecordFormat,
+): Promise<number> {
+  for (let at = from; ; at++) {
+    at = await (format === "warc" ? find(bytes, WARC_MAGIC, at, before) : nextArcLine(bytes, at, before));
+    if (at < 0 || ((await opensRecord(bytes, at, format)) && !(await opensStoredBlock(bytes, at)))) return at;
+  }
+}
+
+async function nextArcLine(bytes: ByteReader, from: number, before: number): Promise<number> {
+  const step = 16 * 1024;
+  const tails = new RegExp(ARC_FIELDS, "gi");
+  for (let at = from; at < Math.min(before + step, bytes.size); at += step) {
+    const start = Math.max(at - step, from);
+    const text = await textAt(bytes, start, at - start + step + 2048);
+    tails.lastIndex = at - start;
+    for (let tail = tails.exec(text); tail && start + tail.index < at + step; tail = tails.exec(text)) {
+      const lineStart = Math.max(text.lastIndexOf("\n", tail.index), text.lastIndexOf("\0", tail.index)) + 1;
+      // After a torn record, the line has the rest of that record in front.
+      const url = text.slice(lineStart, tail.index).search(ARC_URL);
+      if (url >= 0) return start + lineStart + url < before ? start + lineStart + url : -1;
+    }
+  }
+  return -1;
+}

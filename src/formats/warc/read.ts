@@ -1,66 +1,217 @@
 import { setImmediate } from "node:timers/promises";
-import { afterLineEnds, type Bytes, WINDOW } from "../../storage/bytes.js";
-import { frameAt } from "./framing.js";
-import { damage, itemOf } from "./items.js";
-import { findMember } from "./member-search.js";
-import { itemsFrom, loneRecord, placesFrom, runItems } from "./read-gzipped.js";
-import type { ArchiveRecord, Damage, End, RecordPosition, Stretch, Volume } from "./record.js";
-import { findRecord, recordAfterDamage } from "./record-search.js";
-import { faultyPacking, volumeBytes } from "./volume-bytes.js";
+import { crc32 } from "node:zlib";
+import {
+  afterLineEnds,
+  type ByteReader,
+  type ByteSource,
+  memoryReader,
+  openSource,
+  skipLineEnds,
+  sourceReader,
+  WINDOW,
+} from "../../storage/bytes.js";
+import {
+  eachPiece,
+  type GzipMember,
+  inflateBatch,
+  inflateFrom,
+  inflateMember,
+  memberOpening,
+} from "../compression/members.js";
+import { frameAt, ordinaryFrame, type RecordFrame } from "./framing.js";
+import type { RecordFormat } from "./header.js";
+import { groupItems, type MemberGroup, readGroup } from "./member-groups.js";
+import {
+  type ArchiveRecord,
+  type Damage,
+  damage,
+  type End,
+  itemOf,
+  type RecordPosition,
+  type Volume,
+} from "./record.js";
+import { findMember, findRecord, isRecordOpening, memberAfterDamage, recordAfterDamage } from "./recovery.js";
+import { formatByName, sniff } from "./sniff.js";
+import { volumeReader } from "./volumes.js";
 
-function plainRecord(volume: Volume, file: Bytes, at: number): [ArchiveRecord | Damage, number] {
-  const place = { offset: at, skip: 0 };
-  const frame = frameAt(file, at, volume.format);
-  if ("next" in frame) return [itemOf(volume, place, file, frame, frame.next - at), frame.next];
-  return [damage(volume, place, frame.problem), recordAfterDamage(file, at, frame, volume.format)];
+/** The part of a volume to read. */
+export interface RecordRange {
+  /** Default: the volume's start. */
+  from?: RecordPosition;
+  /** `from` is a guess: begin at the first whole record at or after it, or give only the `End` if none starts before `end`. */
+  seek?: boolean;
+  /** Records whose `place.offset` is at or past this are left unread. Default: the volume's size. */
+  end?: number;
+  /** Ends the check of a huge record or of a file compressed whole, during which nothing is given out. */
+  signal?: AbortSignal;
+}
+
+type RecordOrDamage = ArchiveRecord | Damage;
+
+/** The items that one step of reading gave, and the position after them. */
+interface ReadStep {
+  items: RecordOrDamage[];
+  next: number;
 }
 
 /**
  * The records of a volume in order, with a `Damage` in place of each that can't be read, and then one `End`.
  * What is read from a place depends on nothing before it, so reading can be shared out and resumed.
+ * A caller that has the file open already passes its `source`, and may pass a reader of the volume too.
  */
 export async function* readRecords(
   volume: Volume,
-  stretch: Stretch = {},
-  file: Bytes = volumeBytes(volume),
-): AsyncGenerator<ArchiveRecord | Damage | End> {
-  const { from = { offset: 0, skip: 0 }, seek = false, signal } = stretch;
-  const end = Math.min(stretch.end ?? Infinity, volume.size);
-  const slab = stretch.fleeting ? { room: Buffer.alloc(0), reused: true } : undefined;
+  range: RecordRange = {},
+  source?: ByteSource,
+  reader?: ByteReader,
+): AsyncGenerator<RecordOrDamage | End> {
+  const { from = { offset: 0, skip: 0 }, seek = false, signal } = range;
+  source ??= await openSource(volume.path);
+  const file = reader ?? volumeReader(source, volume);
+  const end = Math.min(range.end ?? Infinity, volume.size);
   let at = from.offset;
   if (seek && at > 0 && at < end) {
-    const found = (volume.gzipped ? findMember : findRecord)(file, at, end, volume.format);
+    const found = await (volume.gzipped ? findMember : findRecord)(file, at, end, volume.format);
     at = found < 0 ? end : found;
   }
-  const isNew = ({ place }: { place: RecordPosition }): boolean =>
-    place.offset !== from.offset || place.skip >= from.skip;
-  const faulty = at === 0 ? await faultyPacking(volume, signal) : undefined;
-  if (faulty) {
-    for (const item of runItems(volume, faulty, 0, placesFrom(0))) if (isNew(item)) yield item;
-    at = volume.size;
+  const isNew = ({ place }: RecordOrDamage): boolean => place.offset !== from.offset || place.skip >= from.skip;
+  if (at === 0 && volume.packed && !volume.gzipped) {
+    const faulty = await faultyZipEntry(source, volume, volume.packed, signal);
+    if (faulty) {
+      for await (const item of groupItems(volume, faulty, 0, placesFrom(0))) if (isNew(item)) yield item;
+      at = volume.size;
+    }
   }
+  const step = volume.gzipped
+    ? loneRecordReader(volume, file, end)
+    : (start: number) => plainRecords(volume, file, start, end);
   for (let pause = at + WINDOW; at < end; ) {
     // Line ends may stand between gzip members too.
-    at = afterLineEnds(file, at);
+    at = await afterLineEnds(file, at);
     if (at >= end) break;
-    const lone = volume.gzipped ? loneRecord(volume, file, at, slab) : plainRecord(volume, file, at);
-    if (lone) {
-      if (isNew(lone[0])) yield lone[0];
-      at = lone[1];
-    } else {
-      const items = itemsFrom(volume, file, at, signal);
-      let step = await items.next();
-      for (let count = 1; !step.done; step = await items.next()) {
-        if (isNew(step.value)) yield step.value;
+    const { items, next } = await step(at);
+    for (const item of items) if (isNew(item)) yield item;
+    if (items.length) at = next;
+    else {
+      const shared = groupsFrom(volume, file, at, signal);
+      let result = await shared.next();
+      for (let count = 1; !result.done; result = await shared.next()) {
+        if (isNew(result.value)) yield result.value;
         if (count++ % 256 === 0) await setImmediate();
       }
-      at = step.value;
+      at = result.value;
     }
-    // Nothing here waits, so signals and timers need a turn now and then.
+    // A local file never makes this loop wait, so signals and timers need a turn now and then.
     if (at >= pause) {
       pause = at + WINDOW;
       await setImmediate();
     }
   }
   yield { kind: "end", place: at === from.offset ? from : { offset: at, skip: 0 } };
+}
+
+/** The record in gzip members that were cut out of the file called `name`. Undefined if it can't be read. */
+export async function recordFromBytes(bytes: Buffer, name: string): Promise<ArchiveRecord | undefined> {
+  const file = memoryReader(bytes);
+  const format = (await sniff(file, name))?.format ?? formatByName(name) ?? "warc";
+  const { done, value } = await groupsFrom(
+    { path: name, start: 0, size: file.size, format, gzipped: true },
+    file,
+    0,
+  ).next();
+  return !done && value.kind === "record" ? value : undefined;
+}
+
+/** How many records of a plain file are parsed in one step. */
+const MAX_STEP_RECORDS = 64;
+
+/** The ordinary records that lie in the reader's window, or else one record or damage. */
+async function plainRecords(volume: Volume, file: ByteReader, start: number, end: number): Promise<ReadStep> {
+  const { format } = volume;
+  const window = await file.read(start, 1);
+  const items: RecordOrDamage[] = [];
+  let at = start;
+  while (at < end && items.length < MAX_STEP_RECORDS) {
+    const frame = ordinaryFrame(window.subarray(at - start), at, file.size, format);
+    if (!frame) break;
+    items.push(itemOf(volume, { offset: at, skip: 0 }, frame, frame.next - at));
+    at = frame.next;
+  }
+  if (items.length) return { items, next: at };
+  const place = { offset: at, skip: 0 };
+  const frame = await frameAt(file, at, format);
+  if ("next" in frame) return { items: [itemOf(volume, place, frame, frame.next - at)], next: frame.next };
+  return { items: [damage(volume, place, frame.problem)], next: await recordAfterDamage(file, at, frame, format) };
+}
+
+/** Reads members that each hold one whole record, as most do. A step at any other member gives no items. */
+function loneRecordReader(volume: Volume, file: ByteReader, end: number): (start: number) => Promise<ReadStep> {
+  // A batch that failed or wasn't used up is not tried again, since that would inflate its members many times.
+  let triedUpTo = 0;
+  return async (start) => {
+    let members: GzipMember[] = [];
+    if (start >= triedUpTo) ({ members, end: triedUpTo } = await inflateBatch(file, start, end));
+    const single = members.length ? undefined : await inflateMember(file, start);
+    const items: RecordOrDamage[] = [];
+    let at = start;
+    for (const { content, end: next } of single ? [single] : members) {
+      const frame =
+        ordinaryFrame(content, 0, content.length, volume.format) ?? (await frameOfMember(content, volume.format));
+      if (!frame || frame.next < content.length || frame.header.blockEnd === content.length) break;
+      items.push(itemOf(volume, { offset: at, skip: 0 }, frame, next - at));
+      at = next;
+    }
+    return { items, next: at };
+  };
+}
+
+async function frameOfMember(content: Buffer, format: RecordFormat): Promise<RecordFrame | undefined> {
+  const frame = await frameAt(memoryReader(content), skipLineEnds(content, 0), format);
+  return "next" in frame ? frame : undefined;
+}
+
+/** The items from the member at `start` up to the next member where reading can begin, whose position it returns. */
+async function* groupsFrom(
+  volume: Volume,
+  file: ByteReader,
+  start: number,
+  signal?: AbortSignal,
+): AsyncGenerator<RecordOrDamage, number> {
+  const nextPlace = placesFrom(start);
+  for (let at = start; ; ) {
+    const group = await readGroup(file, at, volume.format, signal);
+    yield* groupItems(volume, group, at, nextPlace, at > start);
+    if (!group.fault) return group.end;
+    at = await memberAfterDamage(file, group.end, volume.format);
+    const opening = await memberOpening(file, at);
+    if (!opening.length || isRecordOpening(opening, volume.format)) return at;
+  }
+}
+
+/** Numbers the items that can only be reached from one offset. */
+function placesFrom(offset: number): () => RecordPosition {
+  let skip = 0;
+  return () => ({ offset, skip: skip++ });
+}
+
+/** What can be inflated of a plain file that a WACZ compressed, if it fails the WACZ's checksum. */
+async function faultyZipEntry(
+  source: ByteSource,
+  volume: Volume,
+  packed: { size: number; crc: number },
+  signal?: AbortSignal,
+): Promise<MemberGroup | undefined> {
+  let [crc, size] = [0, 0];
+  const { fault } = await eachPiece(inflateFrom(sourceReader(source, volume.start, packed.size), 0), (piece) => {
+    crc = crc32(piece, crc);
+    size += piece.length;
+    signal?.throwIfAborted();
+  });
+  if (crc === packed.crc && size === volume.size) return undefined;
+  return {
+    content: volumeReader(source, { ...volume, size }),
+    checked: 0,
+    end: 0,
+    fault: fault ? "corrupt" : "checksum",
+  };
 }

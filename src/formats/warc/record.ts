@@ -1,8 +1,15 @@
 import type { HeaderFields } from "../../model/capture.js";
-import type { DamagedFileError } from "../../model/errors.js";
-import type { Bytes } from "../../storage/bytes.js";
+import { fromTimestamp, parsePeriod } from "../../model/dates.js";
+import { DamagedFileError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { type ByteReader, chunksOf } from "../../storage/bytes.js";
+import { payloadStart, type RecordFrame } from "./framing.js";
+import { promisesHttp, type RecordFormat, TOO_LARGE } from "./header.js";
 
-/** One run of records, as plain data: a WARC or ARC file, or one such file inside a WACZ. */
+/**
+ * A WARC or ARC file, or one such file inside a WACZ. It is plain data, which catalogs store and journals hash, so its
+ * keys and their order must not change.
+ */
 export interface Volume {
   path: string;
   /** Its name inside the WACZ. */
@@ -10,7 +17,7 @@ export interface Volume {
   /** Where its bytes lie in the file. Offsets of records count from `start`. */
   start: number;
   size: number;
-  format: "warc" | "arc";
+  format: RecordFormat;
   gzipped: boolean;
   /** Whether the WACZ compressed it, so that it can be read from its start only. */
   deflated?: boolean;
@@ -35,39 +42,102 @@ export interface ArchiveRecord {
   /** The target, serialized if it is a URL. Empty when the record has none. */
   url: string;
   date: Date | undefined;
-  /** The head of the HTTP reply that the block opens with, if it does. */
+  /** The head of the HTTP response that the block opens with, if it does. */
   http: { status: number; headers: HeaderFields } | undefined;
-  /** The bytes that it takes in the volume, where it has them to itself. */
+  /** How many bytes it takes in the volume. Undefined if it shares a gzip member with other records. */
   length: number | undefined;
-  /** What follows the HTTP head, as stored. Stays readable after the reader has moved on, unless it is `fleeting`. */
+  /** What follows the HTTP head, as stored. Stays readable after the reader has moved on. */
   payload(): AsyncIterable<Uint8Array>;
   /** All of the payload, where it is in memory already. */
   held?: Buffer;
-  /** For one that shares its gzip members with others: what they inflate to, and its position there. */
-  within?: { content: Bytes; at: number };
+  /** If it shares its gzip members with other records: what they inflate to, and its position there. */
+  within?: { content: ByteReader; at: number };
 }
 
+/** Stands in place of a record that can't be read. */
 export interface Damage {
   kind: "damage";
   place: RecordPosition;
   error: DamagedFileError;
 }
 
-/** Closes every reading: the place of the first record that was left unread, or the volume's size. */
+/** The last item of every reading. Its place is that of the first record left unread, or the volume's size. */
 export interface End {
   kind: "end";
   place: RecordPosition;
 }
 
-export interface Stretch {
-  /** Default: the volume's start. */
-  from?: RecordPosition;
-  /** `from` is a guess: begin at the first whole record at or after it, or give only the `End` if none starts before `end`. */
-  seek?: boolean;
-  /** Records whose `place.offset` is at or past this are left unread. Default: the volume's size. */
-  end?: number;
-  /** The caller is done with each record's payload before it asks for the next, which may then overwrite it. */
-  fleeting?: boolean;
-  /** Ends the check of a huge record or of a file compressed whole, during which nothing is given out. */
-  signal?: AbortSignal;
+/** The file's path, and for a WACZ the name inside it. */
+export const volumeName = ({ path, member }: Volume): string => (member ? `${path} (${member})` : path);
+
+export function damage(volume: Volume, place: RecordPosition, problem: string, offset: number = place.offset): Damage {
+  return { kind: "damage", place, error: new DamagedFileError(volumeName(volume), offset, problem) };
+}
+
+/** The record in a frame, or damage if it should be a capture and lacks something that a capture needs. */
+export function itemOf(
+  volume: Volume,
+  place: RecordPosition,
+  frame: RecordFrame,
+  length?: number,
+): ArchiveRecord | Damage {
+  const { header, block, bytes } = frame;
+  const { fields, blockStart, blockEnd } = header;
+  const response = typeof frame.response === "object" ? frame.response : undefined;
+  const type = fields["warc-type"]?.toLowerCase() ?? "";
+  const start = payloadStart(header, response);
+  const held = bytes ? undefined : block.subarray(start - blockStart);
+  const record: ArchiveRecord = {
+    kind: "record",
+    place,
+    type,
+    fields,
+    url: urlOf(fields["warc-target-uri"] ?? ""),
+    date: dateOf(fields["warc-date"] ?? ""),
+    http: response && { status: response.status, headers: response.headers },
+    length,
+    held,
+    payload: () => (bytes ? chunksOf(bytes.fork(), start, blockEnd) : heldPayload(held)),
+  };
+  const problem = (type === "response" || type === "resource" || type === "revisit") && problemOf(record, frame);
+  return problem ? damage(volume, place, problem) : record;
+}
+
+async function* heldPayload(held: Buffer | undefined): AsyncGenerator<Uint8Array> {
+  if (held?.length) yield held;
+}
+
+/** Why a response, resource or revisit can't be a capture. */
+function problemOf(record: ArchiveRecord, { response, block }: RecordFrame): string | undefined {
+  if (!record.date) return "has no readable date";
+  if (!record.url && record.type !== "resource") return "has no target URL";
+  if (response === "too large") return `has an HTTP head ${TOO_LARGE}`;
+  if (record.http || record.type !== "response" || !/^https?:/.test(record.url)) return undefined;
+  if (!response && !promisesHttp(record.fields)) return undefined;
+  // An HTTP/0.9 response is a page with no head.
+  const opening = block.toString("latin1", 0, 256);
+  const headless =
+    !response && (/^(?:\xef\xbb\xbf)?\s*</.test(opening) || record.fields["warc-protocol"] === "http/0.9");
+  return headless ? undefined : "has no readable HTTP head";
+}
+
+function dateOf(text: string): Date | undefined {
+  if (/^\d{4}-\d\d-(?:[01]\d|2[0-8])T\d\d:\d\d:\d\dZ$/.test(text)) {
+    const date = new Date(text);
+    if (!Number.isNaN(date.getTime())) return date;
+  }
+  // Some ARC writers add milliseconds.
+  if (/^\d+$/.test(text)) return fromTimestamp(text.slice(0, 14));
+  if (/^\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT$/.test(text) && Date.parse(text)) return new Date(text);
+  try {
+    return new Date(parsePeriod(text.replace(/:60(?=[.Z])/, ":59")).start);
+  } catch {
+    return undefined;
+  }
+}
+
+/** WARC 1.0's grammar put the target in angle brackets, and some versions of wget followed it. */
+function urlOf(target: string): string {
+  const text = target.startsWith("<") && target.endsWith(">") ? target.slice(1, -1) : target;
+  return withoutCredentials(URL.parse(text)?.href ?? text);
 }

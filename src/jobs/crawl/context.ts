@@ -34,7 +34,7 @@ export interface CrawlContext extends CrawlHooks {
     head: CaptureHead,
     body: HeldBody,
     folders: string,
-    onHtml: (html: Buffer) => void,
+    onHtml: (html: Buffer) => Promise<void>,
   ): Promise<ParsedPage | undefined>;
   close(): Promise<void>;
 }
@@ -81,7 +81,7 @@ export async function openContext(
         await reservation.take(held.length, signal);
         const body = await pageBody({ headers: head.headers, body: held.read });
         if (!body) return undefined;
-        onHtml(body);
+        await onHtml(body);
         return await pool.run({ head, body, folders }, { bytes: body.length });
       } catch (error) {
         if (!costsOneInput(error) || signal.aborted) throw error;

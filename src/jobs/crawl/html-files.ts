@@ -19,9 +19,9 @@ function htmlFileOf(key: string): string {
 export const savedHtml = (folder: string): string[] =>
   namesIn(join(folder, "html")).flatMap((name) => (name.startsWith("page-") ? `html/${name}` : []));
 
-export function saveHtml(folder: string, key: string, body: Uint8Array): string | undefined {
+export async function saveHtml(folder: string, key: string, body: Uint8Array): Promise<string | undefined> {
   // A WARC that a site serves as a page would be read as captures of this folder.
-  if (isArchiveHead(body.subarray(0, 65_536))) return undefined;
+  if (await isArchiveHead(body.subarray(0, 65_536))) return undefined;
   const file = htmlFileOf(key);
   const path = join(folder, file);
   storing(path, () => {

@@ -54,8 +54,8 @@ export function openVisits(
   async function pageVisit(key: string, head: CaptureHead, body: HeldBody): Promise<Visit> {
     const outcome = answered(head);
     let file: string | undefined;
-    const save = (html: Buffer): void => {
-      if (plan.htmlFiles && rules.matches(head.url)) file = saveHtml(folder, key, html);
+    const save = async (html: Buffer): Promise<void> => {
+      if (plan.htmlFiles && rules.matches(head.url)) file = await saveHtml(folder, key, html);
     };
     const parsed = isSuccess(head.status)
       ? await abortable(context.parse(head, body, folders, save), signal)

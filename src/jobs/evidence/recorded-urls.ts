@@ -1,5 +1,5 @@
-import { readRecords } from "../../formats/warc/read.js";
-import type { Damage, End, RecordPosition, Stretch, Volume } from "../../formats/warc/record.js";
+import { type RecordRange, readRecords } from "../../formats/warc/read.js";
+import type { Damage, End, RecordPosition, Volume } from "../../formats/warc/record.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
 
 const CAPTURE_TYPES = new Set(["response", "resource", "revisit"]);
@@ -7,9 +7,9 @@ const CAPTURE_TYPES = new Set(["response", "resource", "revisit"]);
 /** As `readRecords`, but with only the URL of each capture of a web page. */
 export async function* recordedUrls(
   volume: Volume,
-  stretch?: Stretch,
+  range?: RecordRange,
 ): AsyncGenerator<{ kind: "url"; url: string; place: RecordPosition } | Damage | End> {
-  for await (const item of readRecords(volume, stretch)) {
+  for await (const item of readRecords(volume, range)) {
     if (item.kind !== "record") yield item;
     else if (CAPTURE_TYPES.has(item.type) && webUrl(item.url)) {
       yield { kind: "url", url: withoutFragment(item.url), place: item.place };

@@ -156,7 +156,7 @@ export async function lookInto(stream: AsyncIterable<Uint8Array>, signal?: Abort
     head = Buffer.concat([head, next.value]);
   }
   const bytes = rejoined([head], chunks);
-  if (!isArchiveHead(head)) return { bytes };
+  if (!(await isArchiveHead(head))) return { bytes };
   const file = temporaryPath();
   await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((cause: unknown) => {
     file.remove();

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, constants, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { decodeBody, inflateUndeclared } from "../../../dist/formats/http/body.js";
 import { readBody } from "../../../dist/model/capture.js";
@@ -48,7 +48,8 @@ test.each([
     { ...inChunks, ...coded(name) },
   ]),
 ])("a page comes out of %s, however it is sliced", async (_, bytes, headers) => {
-  for (const size of [7, 1000, 1e9]) expect((await decode(bytes, headers, size)).equals(page)).toBe(true);
+  for (const size of [7, 1000, 1e9])
+    expect(String(await decode(bytes, headers, size)), `slices of ${size}`).toBe(String(page));
 });
 
 test("short bodies are told from their compressed forms", async () => {
@@ -65,11 +66,12 @@ test("short bodies are told from their compressed forms", async () => {
 
 test("a page that opens with a number is not chunked", async () => {
   const body = join("12\r\n", page);
-  expect((await decode(body, inChunks)).equals(body)).toBe(true);
+  expect(String(await decode(body, inChunks))).toBe(String(body));
 });
 
 test("other bytes that are called HTML stay as they are", async () => {
-  for (const bytes of times(300, (n) => noise.subarray(n))) expect((await decode(bytes, {})).equals(bytes)).toBe(true);
+  for (const bytes of times(300, (n) => noise.subarray(n)))
+    expect((await decode(bytes, {})).toString("hex")).toBe(bytes.toString("hex"));
 });
 
 test("a gzip download stays as it is", async () => {
@@ -104,7 +106,34 @@ test("a consumer that stops a bomb stops its source", async () => {
     }
   }
   await expect(readBody({ body: () => decodeBody(endless(), coded("gzip")) }, 4 << 20)).rejects.toThrow(LimitError);
-  expect([sent, closed]).toEqual([4, true]);
+  expect({ sent, closed }).toEqual({ sent: 4, closed: true });
+});
+
+test.each([
+  ["gzip", gzipSync],
+  ["deflate", deflateSync],
+  ["br", (bytes) => brotliCompressSync(bytes, { params: { [constants.BROTLI_PARAM_QUALITY]: 2 } })],
+])("a %s bomb in one slice comes out in small pieces", async (name, encode) => {
+  const sizes = [];
+  for await (const { length } of decodeBody(stream([encode(Buffer.alloc(40 << 20, " "))]), coded(name)))
+    sizes.push(length);
+  expect(sizes.reduce((sum, size) => sum + size)).toBe(40 << 20);
+  expect(Math.max(...sizes)).toBeLessThan(1 << 20);
+});
+
+test.each([
+  ["gzip", gzipSync],
+  ["deflate", deflateSync],
+])("what a %s body in cut chunks holds is given before the error", async (name, encode) => {
+  const pieces = [];
+  const read = async () => {
+    const cut = chunked(encode(page)).subarray(0, 5000);
+    for await (const piece of decodeBody(stream([cut]), { ...inChunks, ...coded(name) })) pieces.push(piece);
+  };
+  await expect(read()).rejects.toThrow(/chunked encoding is cut short/);
+  const given = join(...pieces);
+  expect(given.length).toBeGreaterThan(page.length / 2);
+  expect(given.toString("latin1")).toBe(page.toString("latin1", 0, given.length));
 });
 
 test("a bomb between two layers is refused", async () => {

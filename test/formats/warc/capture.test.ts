@@ -43,7 +43,9 @@ test.each([
   ["a resource record", record({ ...http, "WARC-Type": "resource", "Content-Type": "text/html" }, "<p>", "0.17")],
 ])("a page with %s is read", async (_, bytes) => {
   const page = await capture(bytes);
-  expect([page.status, { ...page.headers }, await text(page)]).toEqual([200, { "content-type": "text/html" }, "<p>"]);
+  expect(page.status).toBe(200);
+  expect({ ...page.headers }).toEqual({ "content-type": "text/html" });
+  expect(await text(page)).toBe("<p>");
 });
 
 test("a request is no capture", async () => {

@@ -11,11 +11,14 @@ import { arc, arcRecords, record, response, scratchFile, wacz, warc, warcGz } fr
 
 const page = (n, more = {}) => ({ url: `http://site.example/${n}`, body: `<p>page ${n}</p>`, ...more });
 const pages = times(3, page);
-const inner = times(3, (n) => ({ url: `http://inner.example/${n}`, body: randomBytes(20_000) }));
+// Fixed bytes, because random ones now and then read as the length of a stored block.
+const noise = (seed) => createHash("shake128", { outputLength: 20_000 }).update(String(seed)).digest();
+const inner = times(3, (n) => ({ url: `http://inner.example/${n}`, body: noise(n) }));
 const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
 const open = async (bytes, name = "a.warc") => (await volumesOf(scratchFile(name, bytes)))[0];
 const read = async (bytes, name) => (await all(readRecords(await open(bytes, name)))).slice(0, -1);
 const payload = async (item) => Buffer.concat(await all(item.payload()));
+const fingerprint = (bytes) => `${bytes.length} bytes, SHA-1 ${createHash("sha1").update(bytes).digest("hex")}`;
 
 /** The last part of each page's URL, and `!offset` for damage. */
 const outline = (items) =>
@@ -55,7 +58,19 @@ describe("sound files", () => {
     const items = await read(make());
     expect(outline(items.slice(0, 3))).toBe("0 1 2");
     expect(items[1].held).toBeUndefined();
-    expect((await payload(items.at(-2))).equals(video)).toBe(true);
+    expect(fingerprint(await payload(items.at(-2)))).toBe(fingerprint(video));
+  });
+
+  test.each([
+    ["the end of a member", gzipSync("x")],
+    ["a member's end that states no bytes", Buffer.alloc(30)],
+  ])("a stored body with %s and then gzip's magic is not taken for two members", async (_, before) => {
+    const members = [page(0), page(1, { body: join(before, gzipSync("y".repeat(99))) }), page(2)].map((one) =>
+      gzipSync(response(one), { level: 0 }),
+    );
+    const items = await read(join(...members));
+    expect(outline(items)).toBe("0 1 2");
+    expect(items.map(({ length }) => length)).toEqual(members.map(({ length }) => length));
   });
 
   test("a body in a member of its own is not taken for records", async () => {
@@ -180,7 +195,8 @@ describe("checksums", () => {
     const bytes = wacz({ "a.warc": warc(pages) }, { deflate: true });
     bytes[bytes.lastIndexOf("PK\x01\x02") + 16] ^= 1;
     const [{ error }, ...rest] = await read(bytes, "a.wacz");
-    expect([error.message, rest]).toEqual([expect.stringMatching(/a\.wacz \(archive\/a\.warc\).*checksum/), []]);
+    expect(error.message).toMatch(/a\.wacz \(archive\/a\.warc\).*checksum/);
+    expect(rest).toEqual([]);
   });
 });
 
@@ -188,13 +204,13 @@ test("made-up files, damaged or not, read the same from the start, from any plac
   for (let seed = 1; seed <= 400; seed++) await expect(fuzzCase(seed), `seed ${seed}`).resolves.toBeUndefined();
 });
 
-test("a fleeting reader gives each payload whole, while another reads beside it", async () => {
+test("a reader gives each payload whole, while another reads beside it", async () => {
   const bodies = [10, 70_000, 0, 300_000, 20, 1_500_000, 5].map((size) => randomBytes(size));
   const volumes = [bodies, bodies.toReversed()].map((some) => open(warcGz(some.map((body, n) => page(n, { body })))));
-  const [forward, backward] = (await Promise.all(volumes)).map((volume) => readRecords(volume, { fleeting: true }));
+  const [forward, backward] = (await Promise.all(volumes)).map((volume) => readRecords(volume));
   for (const [n, body] of bodies.entries()) {
     const [first, second] = [(await forward.next()).value, (await backward.next()).value];
-    expect((await payload(first)).equals(body)).toBe(true);
-    expect((await payload(second)).equals(bodies.at(-1 - n))).toBe(true);
+    expect(fingerprint(await payload(first))).toBe(fingerprint(body));
+    expect(fingerprint(await payload(second))).toBe(fingerprint(bodies.at(-1 - n)));
   }
 });

@@ -1,14 +1,13 @@
 import { readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, test, vi } from "vitest";
-import { Decompressor } from "../../../dist/formats/compression/decompressor.js";
 import { readRecords } from "../../../dist/formats/warc/read.js";
 import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
 import { volumesOf } from "../../../dist/formats/warc/volumes.js";
 import { StorageError } from "../../../dist/model/errors.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
-import { response, scratchFile, wacz, warc } from "../../support/warc.js";
+import { response, scratchFile, wacz, warc, warcGz } from "../../support/warc.js";
 
 const page = (n, fields = {}) => ({ url: `http://site.example/${n}`, body: `${n} `.padEnd(100_000, "text "), fields });
 const open = async (bytes) => (await volumesOf(scratchFile("a.warc.gz", bytes)))[0];
@@ -19,22 +18,46 @@ const packings = [
 ];
 const tooLong = warc(times(200, (n) => page(n, n % 2 ? { "Content-Length": "9000000" } : {})));
 
-const { step } = Decompressor.prototype;
-afterEach(() => {
-  Decompressor.prototype.step = step;
-  vi.unstubAllEnvs();
+/** Counts the bytes that are inflated, which tell quadratic work without a clock. Runs before the reader is loaded. */
+const counter = await vi.hoisted(async () => {
+  const [{ default: zlib }, { syncBuiltinESMExports }] = [await import("node:zlib"), await import("node:module")];
+  const counter = { bytes: 0 };
+  for (const name of ["inflateRawSync", "gunzipSync"]) {
+    const inflate = zlib[name];
+    zlib[name] = (input, options) => {
+      try {
+        const result = inflate(input, options);
+        counter.bytes += result.buffer.length;
+        return result;
+      } catch (error) {
+        counter.bytes += error instanceof RangeError ? options.maxOutputLength : input.length;
+        throw error;
+      }
+    };
+  }
+  const { push } = zlib.InflateRaw.prototype;
+  zlib.InflateRaw.prototype.push = function (piece) {
+    counter.bytes += piece?.length ?? 0;
+    return push.call(this, piece);
+  };
+  syncBuiltinESMExports();
+  return counter;
 });
 
-/** Counts the bytes that are inflated from now on, which tells quadratic work without a clock. */
-function countInflated() {
-  const count = { bytes: 0 };
-  Decompressor.prototype.step = function (...values) {
-    const state = step.apply(this, values);
-    count.bytes += this.given;
-    return state;
-  };
-  return count;
-}
+afterEach(() => vi.unstubAllEnvs());
+
+const countInflated = () => Object.assign(counter, { bytes: 0 });
+
+test.each([
+  ["gzipped whole", gzipped(warc(times(200, (n) => page(n)))), 2],
+  ["gzipped per record", warcGz(times(200, (n) => page(n))), 1],
+])("a sound file %s is inflated no more often than it must be", async (_, bytes, passes) => {
+  const volume = await open(bytes);
+  const inflated = countInflated();
+  await all(readRecords(volume));
+  expect(inflated.bytes / 20e6).toBeGreaterThan(passes - 0.1);
+  expect(inflated.bytes / 20e6).toBeLessThan(passes + 0.5);
+});
 
 test.each(packings)("far too long lengths in a file %s cost a few passes, and leave no file", async (_, pack) => {
   const [volume, folder] = [await open(pack(tooLong)), scratchFolder()];
@@ -64,6 +87,23 @@ test.each(packings)("looking up every record of a file %s, out of order, costs a
     expect(String(Buffer.concat(await all(record.payload())))).toBe(page(n).body);
   }
   expect(inflated.bytes / plain.length).toBeLessThan(15);
+});
+
+test.each(packings)("look-ups at the same time in a file %s each get their own record", async (_, pack) => {
+  const volume = await open(pack(warc(times(200, (n) => page(n)))));
+  const items = await all(readRecords(volume));
+  const numbers = times(40, (turn) => (turn * 79) % 200);
+  const records = await Promise.all(numbers.map((n) => readRecordAt(volume, items[n].place)));
+  expect(records.map(({ url, held }) => [url, String(held)])).toEqual(numbers.map((n) => [page(n).url, page(n).body]));
+});
+
+test("members whose ends can't be guessed are not inflated again and again", async () => {
+  const stored = (n) => gzipSync(response({ url: page(n).url, body: gzipSync("inner") }), { level: 0 });
+  const bytes = Buffer.concat(times(2000, stored));
+  const volume = await open(bytes);
+  const inflated = countInflated();
+  expect((await all(readRecords(volume))).filter(({ kind }) => kind === "record")).toHaveLength(2000);
+  expect(inflated.bytes / bytes.length).toBeLessThan(4);
 });
 
 test("a look-up sees that a file gzipped whole has changed", async () => {

@@ -17,7 +17,7 @@ test.each([
   [wacz({ "a.warc.gz": warcGz(pages) }), "warc", true],
 ])("an archive is told by its bytes (%#)", async (bytes, format, gzipped) => {
   expect(await volumesOf(scratchFile("table.csv", bytes))).toMatchObject([{ format, gzipped }]);
-  expect(isArchiveHead(bytes.subarray(0, 300))).toBe(true);
+  expect(await isArchiveHead(bytes.subarray(0, 300))).toBe(true);
 });
 
 const tarHeader = Buffer.concat([Buffer.alloc(257).fill("a.warc", 0, 6), Buffer.alloc(255).fill("ustar", 0, 5)]);
@@ -32,7 +32,7 @@ test.each([
   ["noise", randomBytes(5000)],
 ])("%s is no archive", async (_, bytes) => {
   expect(await volumesOf(scratchFile("file", bytes))).toBeUndefined();
-  expect(isArchiveHead(bytes)).toBe(false);
+  expect(await isArchiveHead(bytes)).toBe(false);
 });
 
 test("a name alone makes no archive", async () => {

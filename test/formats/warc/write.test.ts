@@ -12,7 +12,8 @@ test("another reader reads what is written", async () => {
   const block = Buffer.concat([httpHead(404, { "content-type": "text/html" }), Buffer.from("gone")]);
   const parsed = await WARCParser.parse([warcRecord({ ...fields, "Content-Type": "application/http" }, block)]);
   expect(parsed.warcHeader("WARC-Record-ID")).toMatch(/^<urn:uuid:[\da-f-]{36}>$/);
-  expect([parsed.httpHeaders.statusCode, await parsed.contentText()]).toEqual([404, "gone"]);
+  expect(parsed.httpHeaders.statusCode).toBe(404);
+  expect(await parsed.contentText()).toBe("gone");
 });
 
 test("no name or value can add a field", () => {
