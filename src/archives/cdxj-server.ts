@@ -5,11 +5,11 @@ import { BacktrawlError, LimitError } from "../model/errors.js";
 import type { Fetcher, FetchResponse } from "../net/fetcher.js";
 import type { Verdict } from "../net/retry.js";
 import { backwards, type IndexLine, looksCut } from "./index-lines.js";
-import { askable, blockedError, refusal, saysBlocked, textOf, verdictOn } from "./responses.js";
+import { blockedError, refusal, saysBlocked, shareableUrl, textOf, verdictOn } from "./responses.js";
 
 /** Without a limit of ours, pywb stops at 100,000 lines and doesn't say so. */
 const NO_LIMIT = "1000000000";
-/** One URL's listing can go on from a date, so it comes in parts that fit a reply. */
+/** One URL's listing can go on from a date, so it comes in parts that fit a response. */
 const PART = "50000";
 const LINES_PER_BATCH = 1000;
 
@@ -31,10 +31,10 @@ export interface CdxjIndex {
   paged?: boolean;
 }
 
-type Parameters = Record<string, string | undefined>;
+type CdxjFields = Record<string, string | undefined>;
 
 /** The lines that answer a query, in batches. Some may lie outside its dates. `extra` adds filters and the like. */
-export function searchCdxj(index: CdxjIndex, query: MementoQuery, extra: Parameters = {}): AsyncIterable<CdxjRow[]> {
+export function searchCdxj(index: CdxjIndex, query: MementoQuery, extra: CdxjFields = {}): AsyncIterable<CdxjRow[]> {
   if (!query.newestFirst) return search(index, query, { limit: NO_LIMIT, ...extra });
   return backwards(async (count, to) => {
     const window: CdxjRow[] = [];
@@ -45,7 +45,7 @@ export function searchCdxj(index: CdxjIndex, query: MementoQuery, extra: Paramet
   }, query.to);
 }
 
-async function* search(index: CdxjIndex, query: MementoQuery, parameters: Parameters): AsyncGenerator<CdxjRow[]> {
+async function* search(index: CdxjIndex, query: MementoQuery, parameters: CdxjFields): AsyncGenerator<CdxjRow[]> {
   // A large index gives its first page only, unless it is asked for the others. A small one answers this with lines.
   const probe = fetchLines(index, query, { ...parameters, showNumPages: "true" });
   try {
@@ -73,7 +73,7 @@ async function* startingWith<T>(first: T, rest: AsyncIterable<T>): AsyncGenerato
 async function* pages(
   index: CdxjIndex,
   query: MementoQuery,
-  parameters: Parameters,
+  parameters: CdxjFields,
   count: number,
 ): AsyncGenerator<CdxjRow[]> {
   // Sorting and limits apply within a page.
@@ -92,7 +92,7 @@ async function* pages(
 async function* whole(
   index: CdxjIndex,
   query: MementoQuery,
-  parameters: Parameters,
+  parameters: CdxjFields,
   begun?: AsyncIterable<CdxjRow[]>,
 ): AsyncGenerator<CdxjRow[]> {
   const exact = (query.scope ?? "exact") === "exact";
@@ -122,10 +122,10 @@ async function* whole(
 async function* fetchLines(
   index: CdxjIndex,
   query: MementoQuery,
-  parameters: Parameters,
+  parameters: CdxjFields,
 ): AsyncGenerator<CdxjRow[], void> {
   const { from, to, scope = "exact", signal } = query;
-  const url = await askable(index.archive, query.url);
+  const url = await shareableUrl(index.archive, query.url);
   // Where nothing matches, pywb would otherwise list URLs that merely look alike.
   const all = { url, matchType: scope, from, to, output: "json", allowFuzzy: "false", ...parameters };
   const search = Object.entries(all).flatMap(([name, value]) => (value ? `${name}=${encodeURIComponent(value)}` : []));
@@ -182,7 +182,7 @@ async function* linesOf(response: FetchResponse): AsyncGenerator<string> {
 }
 
 /** Indexes differ in whether they quote numbers. */
-function parse(text: string): Parameters | undefined {
+function parse(text: string): CdxjFields | undefined {
   try {
     return Object.fromEntries(Object.entries(JSON.parse(text)).map(([name, value]) => [name, `${value ?? ""}`]));
   } catch {
@@ -191,6 +191,6 @@ function parse(text: string): Parameters | undefined {
 }
 
 /** The filter for lines that have one of the digests, with or without the name of its algorithm. */
-export function digestFilter(digests: string[]): Parameters {
+export function digestFilter(digests: string[]): CdxjFields {
   return { filter: `~digest:(sha1:)?(${digests.map((digest) => digest.replace(/\W/g, ".")).join("|")})` };
 }

@@ -94,7 +94,7 @@ function mended(timestamp: string): string {
   return timestamp.replace(/^(\d{4})00(\d{8})$|^(\d{6})00(\d{6})$/, (_, ...parts) => `${parts.slice(0, 4).join("")}00`);
 }
 
-/** A server can put a limit of its own in place of ours, and cut replies there without a word. Such limits are round. */
+/** A server can put a limit of its own in place of ours, and cut responses there without a word. Such limits are round. */
 export const looksCut = (lines: number): boolean => lines % 10 === 0;
 
 const FIRST_WINDOW = 100;

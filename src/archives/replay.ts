@@ -6,7 +6,7 @@ import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
 import type { FetchResponse, NetOptions } from "../net/fetcher.js";
 import type { Verdict } from "../net/retry.js";
 import { archiveFetcher } from "../net/stack.js";
-import { askable, blockedError, refusal, saysBlocked, textOf, verdictOn } from "./responses.js";
+import { blockedError, refusal, saysBlocked, shareableUrl, textOf, verdictOn } from "./responses.js";
 
 const MAX_HOPS = 10;
 const ORIGINAL_HEADER = "x-archive-orig-";
@@ -19,7 +19,7 @@ export function replay(endpoint: string, options: NetOptions, isSites: (header: 
   const archive = withoutCredentials(endpoint);
   const fetch = archiveFetcher(endpoint, "memento", options, (response) => judge(archive, response));
   return async (given, timestamp, signal) => {
-    const url = await askable(archive, given);
+    const url = await shareableUrl(archive, given);
     const seen = new Set<string>();
     for (let next = { timestamp, url }; ; ) {
       const address = `${endpoint}/${next.timestamp}id_/${next.url}`;

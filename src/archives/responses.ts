@@ -8,7 +8,7 @@ import type { Verdict } from "../net/retry.js";
 const BLOCKED = /(Administrative|Robot)AccessControlException|has been excluded from the Wayback Machine/;
 
 /** The URL in the form that an archive may be told. Throws if it may not be told at all. */
-export async function askable(archive: string, url: string): Promise<string> {
+export async function shareableUrl(archive: string, url: string): Promise<string> {
   await refusePrivate(archive, url);
   return withoutFragment(withoutCredentials(url));
 }
@@ -17,12 +17,12 @@ export async function textOf(response: FetchResponse): Promise<string> {
   return (await readBody(response)).toString();
 }
 
-/** Whether a reply of the archive's own says that it withholds the site. */
+/** Whether a response of the archive's own says that it withholds the site. */
 export function saysBlocked(response: FetchResponse, text: string): boolean {
   return response.status === 451 || BLOCKED.test(`${response.headers["x-archive-wayback-runtime-error"]} ${text}`);
 }
 
-/** What to do about a reply of the archive's own that isn't what was asked for. Outage pages come as 200s too. */
+/** What to do about a response of the archive's own that isn't what was asked for. Outage pages come as 200s too. */
 export function verdictOn({ status }: FetchResponse): Verdict {
   if (status === 429) return "slow-down";
   return status < 300 || status >= 500 || [408, 413, 421].includes(status) ? "retry" : "final";
@@ -32,7 +32,7 @@ export function blockedError(archive: string, url: string): BlockedError {
   return new BlockedError(`${url} is blocked: ${archive} has excluded it. Ask another archive with --archive.`);
 }
 
-/** A lasting refusal that has no remedy of its own. */
+/** A permanent refusal that has no remedy of its own. */
 export function refusal(archive: string, url: string, response: FetchResponse, text: string): BacktrawlError {
   const { location } = response.headers;
   const said = location ? `go to ${location.split("?")[0]}` : text.trim().replace(/\s+/g, " ").slice(0, 120);

@@ -33,7 +33,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const { queue: address, signal = new AbortController().signal, onNotice } = options;
   const roots = listOf(options.root ?? ".").map(realFolder);
   const threads = wholeNumber("--threads", options.threads ?? availableParallelism(), 1, 256);
-  const [{ Worker }, { connect, deleteIdleQueue, inTime, QUEUE, shown }, { showPresence }] = await Promise.all([
+  const [{ Worker }, { connect, deleteIdleQueue, inTime, QUEUE, shown }, { announceWorker }] = await Promise.all([
     import("bullmq"),
     import("../run/queue/redis.js"),
     import("../run/queue/presence.js"),
@@ -67,7 +67,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
     if (outcome.state === "threw" && /^(Usage|Storage)Error$/.test(outcome.error.name)) say(outcome.error.message);
   });
   try {
-    await showPresence(presence, threads);
+    await announceWorker(presence, threads);
     say(`Worker ${VERSION} is ready for jobs from ${shown(address)}, ${threads} at a time, under ${roots.join(", ")}.`);
     if (!signal.aborted) await once(signal, "abort");
   } finally {

@@ -17,7 +17,7 @@ export function hasCredentials(request: FetchRequest): boolean {
   return Boolean(username || password) || Object.keys(request.headers ?? {}).some(isCredentialHeader);
 }
 
-/** Moves `user:password@` from the URL into a header, so that no later reply, error or notice can hold it. */
+/** Moves `user:password@` from the URL into a header, so that no later response, error or notice can hold it. */
 export const credentials: Policy = (next) => async (request) => {
   const url = urlOf(request);
   if (!url.username && !url.password) return next(request);

@@ -14,14 +14,14 @@ const FAULTS = {
   handshake: [/^ERR_(SSL|TLS)_|^EPROTO$/, "could not set up a secure connection"],
 } satisfies Record<string, [RegExp, string]>;
 
-type Fault = keyof typeof FAULTS;
+type NetworkFault = keyof typeof FAULTS;
 
-function faultOfCode(code: string | undefined): Fault | undefined {
-  return (Object.keys(FAULTS) as Fault[]).find((fault) => FAULTS[fault][0].test(code ?? ""));
+function faultOfCode(code: string | undefined): NetworkFault | undefined {
+  return (Object.keys(FAULTS) as NetworkFault[]).find((fault) => FAULTS[fault][0].test(code ?? ""));
 }
 
 /** The kind of network fault behind an error that a fetcher threw. */
-export function faultOf(error: unknown): Fault | undefined {
+export function faultOf(error: unknown): NetworkFault | undefined {
   return error instanceof UnavailableError ? faultOfCode(codeOf(error.cause)) : undefined;
 }
 

@@ -3,14 +3,14 @@ import { cacheFolder } from "../model/settings.js";
 import { type RateState, type RateStore, rateStoreIn } from "./rate-store.js";
 import { abortable, keyedSemaphore, sleep } from "./waiting.js";
 
-/** Keeps requests to a host inside its limits. A key is a host, or a host, a space and the name of a lane. */
+/** Keeps requests to a host inside its limits. A key is a host, or a host, a space and the name of a bucket. */
 export interface RateLimiter {
   /**
-   * Resolves when one request may go: evenly spaced within its lane, and never while its host is paused.
+   * Resolves when one request may go: evenly spaced within its bucket, and never while its host is paused.
    * `perMinute` may be `Infinity`. `onPause` is told the milliseconds left of a pause that holds it up.
    */
   turn(key: string, perMinute: number, signal?: AbortSignal, onPause?: (ms: number) => void): Promise<void>;
-  /** Holds back every lane of the key's host, requests that are already waiting too. */
+  /** Holds back every bucket of the key's host, requests that are already waiting too. */
   pause(key: string, ms: number): Promise<void>;
 }
 
@@ -20,31 +20,33 @@ const MARGIN = 1.025;
 const PAUSES_FRESH = 50;
 
 const hostOfKey = (key: string): string => key.split(" ", 1)[0] ?? key;
+/** Processes of other releases read the same store, so these spellings stay. */
+const turnKey = (key: string): string => `lane ${key}`;
 const pauseKey = (host: string): string => `pause ${host}`;
 
 /**
- * Takes the lane's turn if it is due, or else gives the milliseconds until it is. Nothing is reserved ahead,
+ * Takes the bucket's turn if it is due, or else gives the milliseconds until it is. Nothing is reserved ahead,
  * so a killed process leaves nothing behind.
  */
 function claim(
-  { spans, now, write }: RateState,
+  { closures, now, write }: RateState,
   key: string,
   gap: number,
   waited: number,
 ): { wait: number; late: number } {
-  const last = spans.get(`lane ${key}`);
-  // An earlier run at a crawling rate must not hold up this one.
+  const last = closures.get(turnKey(key));
+  // An earlier run at a very low rate must not hold up this one.
   const due = last ? last.start + Math.min(last.ms, gap) : -Infinity;
   if (due > now) return { wait: due - now, late: 0 };
   // Timers fire late. Counting from when the turn was due keeps that from adding up.
   const late = Math.min(now - due, waited, Math.max(Math.min(gap / 2, 200), 20));
-  write({ key: `lane ${key}`, start: now - late, ms: gap });
+  write({ key: turnKey(key), start: now - late, ms: gap });
   return { wait: 0, late };
 }
 
 function limiterOn(store: RateStore): RateLimiter {
   const enter = keyedSemaphore();
-  /** Until when hosts are paused and lanes closed to this process, by a clock that never jumps. */
+  /** Until when hosts are paused and buckets closed to this process, by a clock that never jumps. */
   const pausedUntil = new Map<string, number>();
   const ownTurn = new Map<string, number>();
   let told = { host: "", until: 0 };
@@ -57,9 +59,9 @@ function limiterOn(store: RateStore): RateLimiter {
     if (ms > Math.max(pauseLeft(host), 0)) pausedUntil.set(host, performance.now() + ms);
   }
 
-  function notePauses({ spans, now }: RateState): void {
+  function notePauses({ closures, now }: RateState): void {
     for (const host of pausedUntil.keys()) if (pauseLeft(host) <= 0) pausedUntil.delete(host);
-    for (const { key, start, ms } of spans.values()) {
+    for (const { key, start, ms } of closures.values()) {
       if (key.startsWith(pauseKey(""))) notePause(key.slice(pauseKey("").length), start + ms - now);
     }
   }
@@ -87,7 +89,7 @@ function limiterOn(store: RateStore): RateLimiter {
       signal?.throwIfAborted();
       const left = pauseLeft(host);
       if (left <= 0) return;
-      // One word is enough, however many requests wait.
+      // The user is told once, however many requests wait.
       const until = performance.now() + left;
       if (onPause && (told.host !== host || until > told.until + 1000)) {
         told = { host, until };
@@ -136,8 +138,8 @@ function limiterOn(store: RateStore): RateLimiter {
     async pause(key, ms) {
       const host = hostOfKey(key);
       notePause(host, ms);
-      await ifWritable(({ spans, now, write }) => {
-        const other = spans.get(pauseKey(host));
+      await ifWritable(({ closures, now, write }) => {
+        const other = closures.get(pauseKey(host));
         if (!other || other.start + other.ms < now + ms) write({ key: pauseKey(host), start: now, ms });
       });
     },

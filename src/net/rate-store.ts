@@ -8,7 +8,7 @@ const FORMAT = 1;
 /** Far longer than any live process holds the lock. */
 const LOCKED_TOO_LONG = 30_000;
 
-/** A stretch in which a lane or a host is closed: `ms` from `start`, by the wall clock, which processes share. */
+/** A stretch in which a bucket or a host is closed: `ms` from `start`, by the wall clock, which processes share. */
 export interface Closure {
   key: string;
   start: number;
@@ -16,20 +16,20 @@ export interface Closure {
 }
 
 export interface RateState {
-  /** The spans that have not ended yet, by key. */
-  spans: Map<string, Closure>;
+  /** The closures that have not ended yet, by key. */
+  closures: Map<string, Closure>;
   now: number;
   write(span: Closure): void;
 }
 
-/** The spans of all of one user's processes. */
+/** The closures of all of one user's processes. */
 export interface RateStore {
   exists(): boolean;
   /** Runs `work` while no other process can. The lock dies with its process. */
   update<T>(work: (page: RateState) => T): Promise<T>;
 }
 
-/** Ended spans stay this long, so that a lane's next turn can be counted from its last. */
+/** Ended closures stay this long, so that a bucket's next turn can be counted from its last. */
 const KEPT = 1000;
 
 function connect(file: string): Database {
@@ -52,19 +52,19 @@ function connect(file: string): Database {
 
 function read(database: Database): RateState {
   const now = Date.now();
-  const spans = new Map<string, Closure>();
+  const closures = new Map<string, Closure>();
   const write = ({ key, start, ms }: Closure): void =>
     void database.run("REPLACE INTO spans VALUES (?, ?, ?)", key, start, ms);
   const all = database.one<{ list: string }>(
     "SELECT json_group_array(json_object('key', key, 'start', start, 'ms', ms)) AS list FROM spans",
   );
-  for (const span of JSON.parse(all?.list ?? "[]") as Closure[]) {
+  for (const closure of JSON.parse(all?.list ?? "[]") as Closure[]) {
     // A start in the future means that the clock was set back.
-    if (span.start > now) write(Object.assign(span, { start: now }));
-    if (span.start + span.ms + KEPT < now) database.run("DELETE FROM spans WHERE key = ?", span.key);
-    else spans.set(span.key, span);
+    if (closure.start > now) write(Object.assign(closure, { start: now }));
+    if (closure.start + closure.ms + KEPT < now) database.run("DELETE FROM spans WHERE key = ?", closure.key);
+    else closures.set(closure.key, closure);
   }
-  return { spans, now, write };
+  return { closures, now, write };
 }
 
 export function rateStoreIn(folder: string): RateStore {

@@ -5,7 +5,7 @@ import type { RateLimiter } from "./rate-limiter.js";
 /** A longer `Retry-After` is not waited for: to the user it would be a hang. */
 export const LONGEST_PAUSE = 10 * 60_000;
 
-/** The milliseconds that a reply asks its client to wait, if it does. */
+/** The milliseconds that a response asks its client to wait, if it does. */
 export function retryAfter(headers: HeaderFields): number | undefined {
   const text = headers["retry-after"]?.trim() ?? "";
   const seconds = /^(\d+(?:\.\d+)?)(?:,|$)/.exec(text)?.[1];

@@ -25,7 +25,7 @@ function cleanLocation(location: string): string {
     .replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-function replyHeaders(received: Dispatcher.ResponseData["headers"]): HeaderFields {
+function responseHeaders(received: Dispatcher.ResponseData["headers"]): HeaderFields {
   const headers: Record<string, string> = {};
   for (const [name, value = ""] of Object.entries(received)) {
     if (typeof value === "string") headers[name] = value;
@@ -35,7 +35,7 @@ function replyHeaders(received: Dispatcher.ResponseData["headers"]): HeaderField
   return headers;
 }
 
-/** The reply with other bytes for its body. */
+/** The response with other bytes for its body. */
 export function withRaw(
   response: Omit<FetchResponse, "raw" | "body">,
   raw: () => AsyncIterable<Uint8Array>,
@@ -79,7 +79,7 @@ export function send(userAgent: string = USER_AGENT): Fetcher {
       url: origin + path,
       date: new Date(),
       status: statusCode,
-      headers: replyHeaders(headers),
+      headers: responseHeaders(headers),
       readFrom: "live",
       discard: () => void body.destroy(),
       ended: new Promise<void>((resolve) => (body.closed ? resolve() : body.once("close", resolve))),

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { withoutCredentials } from "../model/urls.js";
 import { abortable } from "../net/waiting.js";
 import type { OpenInputs } from "./inputs/inputs.js";
-import type { Report } from "./report.js";
+import type { Report } from "./progress.js";
 import type { FileInput, ParsedInput, Placed } from "./unit.js";
 
 /** A run's sources in order, with a view of those still to come. */

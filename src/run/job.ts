@@ -3,7 +3,7 @@ import type { Failure } from "../model/errors.js";
 import type { Column } from "../model/rows.js";
 import type { Reader } from "../read/reader.js";
 import type { InputOptions } from "./inputs/inputs.js";
-import type { Choice } from "./listing.js";
+import type { ListingFilter } from "./listing.js";
 import type { JobOptions } from "./options.js";
 import type { Engine, LastStep } from "./part.js";
 import type { Coordinator } from "./queue/coordinator.js";
@@ -38,7 +38,7 @@ export interface Job extends Pick<InputOptions, "want" | "where"> {
   /** Whether a page that fails has a row that says so. */
   failuresAreRows?: boolean;
   /** Which captures a listing takes, beyond `per`. */
-  choice?: Omit<Choice, "per">;
+  filter?: Omit<ListingFilter, "per">;
   engine(context: JobContext): Engine | Promise<Engine>;
   lastSteps?(): LastStep[];
 }

@@ -1,15 +1,18 @@
-import type { Memento, MementoQuery } from "../model/archive.js";
+import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
 import { isSuccess } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { BacktrawlError } from "../model/errors.js";
+import { costsOneInput, type PlainFailure, plainError } from "../model/failures.js";
 import { withCarried } from "../model/rows.js";
+import { withoutCredentials } from "../model/urls.js";
+import type { Reader } from "../read/reader.js";
 import type { Per } from "./options.js";
-import type { Engine, Part } from "./part.js";
-import { begun, settledPart } from "./part.js";
-import type { Listing } from "./unit.js";
+import { begun, type Engine, type Part, settledPart } from "./part.js";
+import { ranges } from "./ranges.js";
+import type { Listing, PageUnit, ParsedInput, Placed } from "./unit.js";
 
 /** Which of an archive's captures a listing takes. */
-export interface Choice {
+export interface ListingFilter {
   per: Per;
   /** Default: the good ones. */
   wanted?: (memento: Memento) => boolean;
@@ -59,7 +62,7 @@ const tieBreak = ({ url, digest, status }: Memento): string => `${url} ${digest}
 /** The first wanted capture of each URL in each period, from after the cursor `after`. */
 export async function* chosenMementos(
   mementos: AsyncIterable<Memento>,
-  { per, wanted = ({ status }) => isSuccess(status), changed, onUnknown }: Choice,
+  { per, wanted = ({ status }) => isSuccess(status), changed, onUnknown }: ListingFilter,
   after?: string,
 ): AsyncGenerator<Chosen> {
   let previous: Chosen | undefined;
@@ -99,4 +102,66 @@ export function listedEngine(partOf: (memento: Memento) => Pick<Part, "batches" 
     weight: () => 1 / 64,
     close: async () => {},
   };
+}
+
+const ODD_LINES_SHOWN = 20;
+
+export interface ListingContext {
+  reader: Reader;
+  filter: ListingFilter;
+  signal: AbortSignal;
+  onNotice: ((text: string) => void) | undefined;
+}
+
+async function* listed(
+  { unit: listing, position }: Placed<Listing>,
+  { reader, filter, signal, onNotice }: ListingContext,
+  after?: string,
+): AsyncGenerator<Placed> {
+  const { carried } = listing;
+  const input = withoutCredentials(listing.url) || (listing.archives[0] ?? "");
+  const failures: PlainFailure[] = [];
+  let last = after;
+  let [oddLines, unknown] = [0, 0];
+  const onOddLine = (line: string): void => {
+    if (++oddLines <= ODD_LINES_SHOWN) onNotice?.(`${input}: left out this line of the index: ${line}`);
+  };
+  try {
+    const mementos = reader.archives.list({ ...queryOf(listing), signal, onOddLine }, listing.archives);
+    const counting = { ...filter, onUnknown: () => void unknown++ };
+    for await (const { memento, cursor } of chosenMementos(mementos, counting, after)) {
+      const { url, timestamp, archive } = memento;
+      const unit: PageUnit = { kind: "memento", url, timestamp, archive, listed: memento, carried };
+      last = cursor;
+      yield { unit, position: { ...position, cursor }, again: { unit } };
+    }
+  } catch (error) {
+    if (!costsOneInput(error)) throw error;
+    failures.push({
+      input,
+      error: plainError(error),
+      page: { url: input, readFrom: mementoUri(listing.archives[0] ?? "", "*", withoutCredentials(listing.url)) },
+      carried,
+    });
+  }
+  const none = last === undefined && failures.length === 0;
+  if (none) onNotice?.(`${input}: the archive lists no capture that fits.`);
+  const skipped = {
+    "unusable index lines": oddLines,
+    "revisits without their original": unknown,
+    "URLs with no capture": Number(none),
+  };
+  yield { unit: { kind: "settled", failures, skipped, carried, closes: input }, position, again: { after: last } };
+}
+
+/** The units of a source, from after the cursor `after`. The last has no cursor, or is a file's last range. */
+export async function* unitsOf(
+  source: Placed<ParsedInput>,
+  context: ListingContext,
+  after?: string,
+): AsyncGenerator<Placed> {
+  const { unit, position } = source;
+  if (unit.kind === "file") yield* ranges({ unit, position }, after);
+  else if (unit.kind === "listing") yield* listed({ unit, position }, context, after);
+  else yield { unit, position, again: {} };
 }

@@ -1,18 +1,13 @@
 import type { TableFormat } from "../formats/tables/codec.js";
 import type { Scope } from "../model/archive.js";
 import type { DateInput } from "../model/dates.js";
-import type { Failure } from "../model/errors.js";
 import type { Mode } from "../read/modes.js";
-import type { Progress } from "./progress.js";
+import type { ReportOptions } from "./progress.js";
 
 /** What every job takes. */
-export interface JobOptions {
+export interface JobOptions extends ReportOptions {
   /** Stops the job, which then throws the signal's reason. */
   signal?: AbortSignal;
-  /** Told of each input that fails. Without it, failures that are not rows are thrown after the last row. */
-  onFailure?: (failure: Failure) => void;
-  /** Told the running totals, often. */
-  onProgress?: (progress: Progress) => void;
   /** Told of what is worth knowing but no failure, such as a pause that a server asked for. */
   onNotice?: (text: string) => void;
 }

@@ -1,3 +1,5 @@
+import { FailedInputsError, type Failure } from "../model/errors.js";
+
 /** What some piece of work adds to a run's totals. */
 export interface Stats {
   /** URLs and mementos dealt with. */
@@ -38,4 +40,50 @@ export function addStats(total: Stats, stats: Stats): void {
 export function skip(stats: Stats, reason: string, count = 1): void {
   stats.skipped ??= {};
   stats.skipped[reason] = (stats.skipped[reason] ?? 0) + count;
+}
+
+const FAILURES_KEPT = 1000;
+
+export interface ReportOptions {
+  /** Told of each input that fails. Without it, failures that are not rows are thrown after the last row. */
+  onFailure?: (failure: Failure) => void;
+  /** Told the running totals, often. */
+  onProgress?: (progress: Progress) => void;
+}
+
+/** A job's side of its caller's callbacks. */
+export interface Report {
+  count(stats: Stats): void;
+  expect(totals: Pick<Progress, "totalInputs" | "totalBytes" | "workers">): void;
+  /** `isRow` says that the output shows the failure too, so it needn't be thrown. */
+  fail(failure: Failure, isRow?: boolean): void;
+  /** Call after the last row: throws the failures that nobody was told of. */
+  finish(): void;
+}
+
+export function openReport({ onFailure, onProgress }: ReportOptions): Report {
+  const progress = noProgress();
+  const untold: Failure[] = [];
+  let untoldCount = 0;
+  const tell = (): void => onProgress?.({ ...progress, skipped: { ...progress.skipped } });
+  return {
+    count(stats) {
+      addStats(progress, stats);
+      tell();
+    },
+    expect(totals) {
+      Object.assign(progress, totals);
+      tell();
+    },
+    fail(failure, isRow = false) {
+      progress.failed++;
+      if (onFailure) onFailure(failure);
+      else if (!isRow && ++untoldCount <= FAILURES_KEPT) untold.push(failure);
+      tell();
+    },
+    finish() {
+      const [first] = untold;
+      if (first) throw untoldCount === 1 ? first.error : new FailedInputsError(untold, untoldCount);
+    },
+  };
 }

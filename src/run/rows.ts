@@ -5,7 +5,7 @@ import type { Job } from "./job.js";
 import type { JobOptions, OutputOptions, ReadOptions } from "./options.js";
 import { writeRun } from "./output/write-run.js";
 import { writeTable } from "./output/write-table.js";
-import { openReport, type Report } from "./report.js";
+import { openReport, type Report } from "./progress.js";
 import { finished, openSession } from "./session.js";
 
 /** A job's rows. Nothing happens until they are read, or written with `writeTo`. */

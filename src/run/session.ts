@@ -9,17 +9,17 @@ import { Reader } from "../read/reader.js";
 import { type Feed, feedOf, survey } from "./feed.js";
 import { type Inputs, openInputs } from "./inputs/inputs.js";
 import type { Job } from "./job.js";
+import { unitsOf } from "./listing.js";
 import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
 import { inOrder, untilOutage } from "./order.js";
 import { type Engine, type LastStep, type PlacedPart, rowCount } from "./part.js";
+import { openReport, type Report } from "./progress.js";
 import type { Coordinator } from "./queue/coordinator.js";
 import { openQueue } from "./queue/open.js";
-import { openReport, type Report } from "./report.js";
 import { settingsOf } from "./settings.js";
-import { type Division, divide, limiterOfShare, refuseWholeRunSteps } from "./shard.js";
+import { divide, limiterOfShare, refuseWholeRunSteps, type ShardShare } from "./shard.js";
 import type { ParsedInput, Placed } from "./unit.js";
-import { unitsOf } from "./units.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
 const UNITS_AHEAD = 10_000;
@@ -57,17 +57,17 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   const { want, where } = job;
   const onStray = (): void => report.count({ skipped: { "files that are no archives": 1 } });
   const inputs = await openInputs(given, { settings, want, where, column, carry, signal, onStray });
-  let division: Division | undefined;
+  let share: ShardShare | undefined;
   let queue: Coordinator | undefined;
   const whole = feedOf(inputs, signal);
   try {
-    division = shard && (await abortable(divide(shard, whole, !inputs.again), signal));
+    share = shard && (await abortable(divide(shard, whole, !inputs.again), signal));
     queue = await openQueue(options, report, signal);
   } catch (error) {
     await inputs.close();
     throw error;
   }
-  const feed = division?.feed ?? whole;
+  const feed = share?.feed ?? whole;
   const onFailure = queue ? toldOnce(report) : report.fail;
   const reader = new Reader({
     ...settings,
@@ -76,9 +76,9 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
     limiter: queue || shard ? limiterOfShare(queue?.limiter ?? sharedLimiter(), shard) : undefined,
     originals: [...(want === "listings" ? inputs.paths : []), ...settings.originals],
   });
-  const expand = division?.unitsOf ?? unitsOf;
+  const expand = share?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
-  const expansion = { reader, signal, onNotice, choice: { ...job.choice, per: settings.per } };
+  const listingContext = { reader, signal, onNotice, filter: { ...job.filter, per: settings.per } };
   const taken = new Set(job.columns.map(({ name }) => name.toLowerCase()));
   let engine: Engine | undefined;
 
@@ -87,9 +87,9 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
     let source = begun?.after === undefined ? await feed.next() : begun.source;
     // The reading proper meets the same errors, and reports them in their place.
     if (source && options.onProgress)
-      survey(inputs, source.position.source, report, signal, division?.measure()).catch(() => {});
+      survey(inputs, source.position.source, report, signal, share?.measure()).catch(() => {});
     for (let after = begun?.after; source; source = await feed.next(), after = undefined) {
-      for await (const placed of expand(source, expansion, after)) {
+      for await (const placed of expand(source, listingContext, after)) {
         if (placed.unit.kind !== "range" && !("closes" in placed.unit)) totalInputs++;
         yield placed;
       }
@@ -103,13 +103,13 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       ...inputs.carried.map(({ name }) => ({ name: taken.has(name.toLowerCase()) ? `input_${name}` : name })),
     ],
     carried: inputs.carried,
-    fixed: { job: job.name, ...job.fixed, per: settings.per, "from and to": settings.range, ...division?.fixed },
+    fixed: { job: job.name, ...job.fixed, per: settings.per, "from and to": settings.range, ...share?.fixed },
     inputPaths: inputs.paths,
     feed,
     report,
     steps,
     failuresAreRows: job.failuresAreRows ?? false,
-    unitsOf: (source, after) => expand(source, expansion, after),
+    unitsOf: (source, after) => expand(source, listingContext, after),
     remaining: (begun) =>
       options.onProgress ? lookAhead(remaining(begun), () => 1 / UNITS_AHEAD, signal) : remaining(begun),
     async *parts(units, { encoding, resumed = false } = {}) {

@@ -6,29 +6,29 @@ import type { RateLimiter } from "../net/rate-limiter.js";
 import { abortable, sleep } from "../net/waiting.js";
 import type { Feed } from "./feed.js";
 import type { Job } from "./job.js";
+import { type ListingContext, unitsOf } from "./listing.js";
 import { ranges } from "./ranges.js";
 import type { Shard } from "./settings.js";
 import type { FileInput, ParsedInput, Placed } from "./unit.js";
 import { cursorOf } from "./unit.js";
-import { type Expansion, unitsOf } from "./units.js";
 
 /** A cut moves to the edge of a file that is no further away than this part of a share. */
 const NEAR_ENOUGH = 0.05;
 /** So many listings are divided memento by memento, which has every shard list them. Later ones go to one shard. */
 const LISTINGS_DIVIDED = 8;
 /** What every shard hears alike from an archive, so that one alone need tell of it. */
-const LASTING = ["BlockedError", "RefusedError", "NotArchivedError"];
+const PERMANENT = ["BlockedError", "RefusedError", "NotArchivedError"];
 const SYSTEM_ERROR = /\(E[A-Z]+: /;
 
 /** What a shard has of a source: all or nothing, the records that start in a stretch, or some mementos. */
 type Share = boolean | { from: number; to: number } | { closes: boolean };
 
 /** The part of a run that is one shard's. Sources keep their numbers, so that it resumes like any run. */
-export interface Division {
+export interface ShardShare {
   /** What a resumed run must have in common with this one. */
   fixed: Record<string, unknown>;
   feed: Feed;
-  unitsOf(source: Placed<ParsedInput>, expansion: Expansion, after?: string): AsyncIterable<Placed>;
+  unitsOf(source: Placed<ParsedInput>, context: ListingContext, after?: string): AsyncIterable<Placed>;
   /** For a reading of all sources in order: how many of each one's bytes the shard goes through, if it has a share. */
   measure(): (source: ParsedInput) => number | undefined;
 }
@@ -63,7 +63,7 @@ function owns({ number, count }: Shard, text: string): boolean {
 }
 
 /** Gives the share of each source, when called for all in order. */
-function dealer(shard: Shard, first: number, last: number, piped: boolean): (source: ParsedInput) => Share {
+function shareAssigner(shard: Shard, first: number, last: number, piped: boolean): (source: ParsedInput) => Share {
   let [offset, pages, listings] = [0, 0, 0];
   const inTurn = (turn: number): boolean => turn % shard.count === shard.number - 1;
   return (source) => {
@@ -109,17 +109,17 @@ async function* someOf(units: AsyncIterable<Placed>, shard: Shard, closes: boole
       if (owns(shard, position.cursor ?? "")) yield placed;
     } else if (closes) yield placed;
     else {
-      const failures = unit.failures.filter(({ error }) => !LASTING.includes(error.name));
+      const failures = unit.failures.filter(({ error }) => !PERMANENT.includes(error.name));
       yield { ...placed, unit: { ...unit, failures, skipped: undefined } };
     }
   }
 }
 
 /** Files are divided by bytes, in order, and all else is dealt out in turn. */
-export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise<Division> {
+export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise<ShardShare> {
   const files = await whole.volumes();
   const [first = 0, last = 0] = [shard.number - 1, shard.number].map((number) => cutAfter(number, shard.count, files));
-  const deal = dealer(shard, first, last, piped);
+  const deal = shareAssigner(shard, first, last, piped);
   const shares = new WeakMap<ParsedInput, Share>();
   let filesSeen = 0;
   return {
@@ -141,15 +141,15 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
         return source;
       },
     },
-    async *unitsOf(source, expansion, after) {
+    async *unitsOf(source, context, after) {
       const share = shares.get(source.unit);
       if (!share) return;
-      if (share === true) yield* unitsOf(source, expansion, after);
-      else if ("closes" in share) yield* someOf(unitsOf(source, expansion, after), shard, share.closes);
-      else yield* stretchOf(source as Placed<FileInput>, share, expansion.signal, after);
+      if (share === true) yield* unitsOf(source, context, after);
+      else if ("closes" in share) yield* someOf(unitsOf(source, context, after), shard, share.closes);
+      else yield* stretchOf(source as Placed<FileInput>, share, context.signal, after);
     },
     measure() {
-      const dealAgain = dealer(shard, first, last, piped);
+      const dealAgain = shareAssigner(shard, first, last, piped);
       return (source) => {
         const share = dealAgain(source);
         return share ? (share !== true && "to" in share ? share.to : 0) : undefined;
@@ -167,8 +167,8 @@ export function limiterOfShare(limiter: RateLimiter, shard: Shard | undefined): 
   return {
     pause: limiter.pause,
     async turn(key, given, signal, onPause) {
-      const [host, lane] = key.split(" ");
-      const isSite = lane === "live" && (await abortable(isPublicHost(new URL(`http://${host}`).hostname), signal));
+      const [host, bucket] = key.split(" ");
+      const isSite = bucket === "live" && (await abortable(isPublicHost(new URL(`http://${host}`).hostname), signal));
       const perMinute = isSite ? Math.min(given, SITE_RATE) : given;
       if (shard && perMinute < Infinity) {
         const { number, count } = shard;
@@ -178,7 +178,7 @@ export function limiterOfShare(limiter: RateLimiter, shard: Shard | undefined): 
           firstTurns.set(key, first);
           if (first > performance.now()) await sleep(first - performance.now(), signal);
         }
-        // A lane of its own, or shards on one machine would divide a single share among them.
+        // A bucket of its own, or shards on one machine would divide a single share among them.
         await limiter.turn(`${key} ${number}/${count}`, perMinute / count, signal, onPause);
       }
       await limiter.turn(key, perMinute, signal, onPause);

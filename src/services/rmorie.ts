@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { askable, textOf, verdictOn } from "../archives/responses.js";
+import { shareableUrl, textOf, verdictOn } from "../archives/responses.js";
 import { isSuccess } from "../model/capture.js";
 import { parsePeriod, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, UsageError } from "../model/errors.js";
@@ -87,7 +87,7 @@ export function openRmorie(reason: string, visibility: Visibility, net: NetOptio
     visibility,
     async deposit(file) {
       const { path, sha256, bytes, mime = "application/octet-stream" } = file;
-      const url = await askable(endpoint, file.url);
+      const url = await shareableUrl(endpoint, file.url);
       if (!(await call(`blob/${sha256}`))) await (bytes > PART_BYTES ? putInParts(file) : put(sha256, path, 0, bytes));
       const timestamp = toTimestamp(parsePeriod(file.fetched_utc, "The manifest's fetched_utc").start);
       const software = `backtrawl/${VERSION}`;

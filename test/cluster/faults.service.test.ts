@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { csv, GUARD, pick, shell } from "../support/command.js";
 import { redisServer, startWorker, until } from "../support/redis.js";
 import { site } from "../support/server.js";
@@ -155,4 +155,17 @@ test("a page that crashes workers costs no other page of its job", async () => {
     ["", expect.stringContaining("crashed every worker")],
     ["z", ""],
   ]);
+});
+
+test("a worker that is killed while its child process starts leaves nothing behind", async () => {
+  const preload = fileURLToPath(new URL("kill-at-fork.cjs", import.meta.url));
+  const [sh, redis] = [shell(), await redisServer()];
+  const files = writeFiles(sh, smallFiles(1));
+  const env = { NODE_OPTIONS: `--require "${GUARD}" --require "${preload}"` };
+  await startWorker(sh, redis.url, [], env);
+  sh.run([...SCRAPE, ...files, "--queue", redis.url]);
+  await until(() => existsSync(sh.path("child.pid")));
+  const pid = Number(sh.read("child.pid"));
+  onTestFinished(() => void (existsSync(sh.path("child.ended")) || process.kill(pid, "SIGKILL")));
+  await expect.poll(() => existsSync(sh.path("child.ended")), { timeout: 30_000 }).toBe(true);
 });

@@ -8,7 +8,7 @@ import type { NetOptions } from "../../net/fetcher.js";
 import { commonCrawlAddress } from "../addresses.js";
 import { REVISIT } from "../index-lines.js";
 import { hasBody, resolveRevisits } from "../revisits.js";
-import { catalogue, type Placed } from "./catalogue.js";
+import { catalogue, type LocatedMemento } from "./catalogue.js";
 import { recordReader } from "./record.js";
 
 /** How many listed captures can be opened without asking the index again. */
@@ -23,31 +23,32 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
   const data = named(process.env.BACKTRAWL_COMMONCRAWL_DATA || "https://data.commoncrawl.org");
   const address = withoutCredentials(endpoint);
   const crawls = catalogue(endpoint, options);
-  const listed = new Map<string, Placed>();
+  const listed = new Map<string, LocatedMemento>();
   const read = recordReader(data, options);
 
   async function* list(query: MementoQuery): AsyncGenerator<Memento[]> {
-    for await (const placed of crawls.list(query)) {
-      const { place: _, ...memento } = placed;
+    for await (const located of crawls.list(query)) {
+      const { location: _, ...memento } = located;
       if (listed.size === REMEMBERED) listed.delete(listed.keys().next().value ?? "");
-      listed.set(`${memento.timestamp} ${memento.url}`, placed);
+      listed.set(`${memento.timestamp} ${memento.url}`, located);
       yield [memento];
     }
   }
 
-  async function* withDigests(query: MementoQuery, digests: string[], near: number): AsyncGenerator<Placed[]> {
+  async function* withDigests(query: MementoQuery, digests: string[], near: number): AsyncGenerator<LocatedMemento[]> {
     for await (const { found } of crawls.around(query, near)) {
       yield found.filter(({ digest, mime }) => digests.includes(digest) && mime !== REVISIT);
     }
   }
 
-  async function nearest(url: string, timestamp: string, signal: AbortSignal | undefined): Promise<Placed> {
+  async function nearest(url: string, timestamp: string, signal: AbortSignal | undefined): Promise<LocatedMemento> {
     const instant = instantOf(timestamp);
     // Of two captures in one second, the one with the very URL wins.
-    const away = (placed: Placed): number => Math.abs(instantOf(placed.timestamp) - instant) + +(placed.url !== url);
-    let best: Placed | undefined;
+    const away = (located: LocatedMemento): number =>
+      Math.abs(instantOf(located.timestamp) - instant) + +(located.url !== url);
+    let best: LocatedMemento | undefined;
     for await (const { found, nextAway } of crawls.around({ url, signal }, instant)) {
-      for (const placed of found) if (!best || away(placed) < away(best)) best = placed;
+      for (const located of found) if (!best || away(located) < away(best)) best = located;
       if (best && away(best) <= nextAway) break;
     }
     if (best) return best;
@@ -56,7 +57,10 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
     );
   }
 
-  async function originalOf(revisit: Placed, signal: AbortSignal | undefined): Promise<Placed | undefined> {
+  async function originalOf(
+    revisit: LocatedMemento,
+    signal: AbortSignal | undefined,
+  ): Promise<LocatedMemento | undefined> {
     const { url, digest, timestamp, mime } = revisit;
     if (mime !== REVISIT || !hasBody(revisit)) return undefined;
     for await (const [found] of withDigests({ url, signal }, [digest], instantOf(timestamp))) if (found) return found;
@@ -64,16 +68,16 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
   }
 
   async function open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture> {
-    const placed = listed.get(`${timestamp} ${url}`) ?? (await nearest(url, timestamp, signal));
-    const readFrom = placed.uri;
-    const record = await read(placed.place, signal);
-    const original = await originalOf(placed, signal);
-    const found = { url: placed.url, date: new Date(instantOf(placed.timestamp)), readFrom, archive: address };
-    if (original) return { ...revisitCapture(record, await read(original.place, signal), readFrom), ...found };
+    const located = listed.get(`${timestamp} ${url}`) ?? (await nearest(url, timestamp, signal));
+    const readFrom = located.uri;
+    const record = await read(located.location, signal);
+    const original = await originalOf(located, signal);
+    const found = { url: located.url, date: new Date(instantOf(located.timestamp)), readFrom, archive: address };
+    if (original) return { ...revisitCapture(record, await read(original.location, signal), readFrom), ...found };
     // Without its original, a revisit says only that the page was as before.
     if (record.type === "revisit") return { ...found, status: 304, headers: {}, async *body() {} };
     const capture = captureOf(record, readFrom);
-    if (!capture) throw new DamagedFileError(placed.place.filename, placed.place.offset, "holds no capture");
+    if (!capture) throw new DamagedFileError(located.location.filename, located.location.offset, "holds no capture");
     return { ...capture, ...found };
   }
 

@@ -9,21 +9,21 @@ import { abortable } from "../../net/waiting.js";
 import { type CdxjRow, judgeCdxj, searchCdxj } from "../cdxj-server.js";
 import { mementoPages, toMemento } from "../index-lines.js";
 import { mergeListings } from "../merge.js";
-import { askable, refusal, textOf, verdictOn } from "../responses.js";
-import type { RecordPlace } from "./record.js";
+import { refusal, shareableUrl, textOf, verdictOn } from "../responses.js";
+import type { RecordLocation } from "./record.js";
 
 /** A page of every crawl in a merge is held at once, so a merge of more crawls than this takes smaller pages. */
 const FEW_CRAWLS = 10;
 
-export interface Placed extends Memento {
-  place: RecordPlace;
+export interface LocatedMemento extends Memento {
+  location: RecordLocation;
 }
 
 /** The indexes of all crawls, as one. */
 export interface Catalogue {
-  list(query: MementoQuery): AsyncIterable<Placed>;
+  list(query: MementoQuery): AsyncIterable<LocatedMemento>;
   /** Crawl by crawl from the nearest, the captures that match, with how near the next crawl's could be at best. */
-  around(query: MementoQuery, instant: number): AsyncIterable<{ found: Placed[]; nextAway: number }>;
+  around(query: MementoQuery, instant: number): AsyncIterable<{ found: LocatedMemento[]; nextAway: number }>;
 }
 
 /** The latest query to each index server in this process. */
@@ -49,17 +49,17 @@ export function catalogue(endpoint: string, options: NetOptions): Catalogue {
 
   /** A URL that may not be asked about is refused before any request, so the refusal never looks like an outage. */
   async function crawlsFor({ url, signal }: MementoQuery): Promise<Crawl[]> {
-    await askable(archive, url);
+    await shareableUrl(archive, url);
     return crawls(signal);
   }
 
-  function read(row: CdxjRow): Placed | undefined {
+  function read(row: CdxjRow): LocatedMemento | undefined {
     const memento = toMemento(row, archive);
-    const place = { filename: row.filename ?? "", offset: Number(row.offset), length: Number(row.length) };
-    return memento && { ...memento, place };
+    const location = { filename: row.filename ?? "", offset: Number(row.offset), length: Number(row.length) };
+    return memento && { ...memento, location };
   }
 
-  async function* listCrawl(crawl: Crawl, query: MementoQuery, pageSize?: string): AsyncGenerator<Placed> {
+  async function* listCrawl(crawl: Crawl, query: MementoQuery, pageSize?: string): AsyncGenerator<LocatedMemento> {
     const index = { archive, endpoint: crawl.endpoint, fetch, paged: true };
     for await (const page of mementoPages(searchCdxj(index, query, { pageSize }), read, query)) yield* page;
   }
@@ -73,11 +73,12 @@ export function catalogue(endpoint: string, options: NetOptions): Catalogue {
       const groups = (query.scope ?? "exact") === "exact" ? overlapping(chosen) : [chosen];
       for (const group of query.newestFirst ? groups.reverse() : groups) {
         const listings = group.map((crawl) => listCrawl(crawl, query, group.length > FEW_CRAWLS ? "1" : undefined));
-        let last: Placed | undefined;
-        for await (const placed of mergeListings(listings, query)) {
-          const same = placed.timestamp === last?.timestamp && placed.url === last.url && placed.digest === last.digest;
-          if (!same) yield placed;
-          last = placed;
+        let last: LocatedMemento | undefined;
+        for await (const located of mergeListings(listings, query)) {
+          const same =
+            located.timestamp === last?.timestamp && located.url === last.url && located.digest === last.digest;
+          if (!same) yield located;
+          last = located;
         }
       }
     },
@@ -85,8 +86,8 @@ export function catalogue(endpoint: string, options: NetOptions): Catalogue {
       const away = (crawl: Crawl | undefined): number => (crawl ? distance(instant, crawl.period) : Infinity);
       const sorted = (await crawlsFor(query)).toSorted((a, b) => away(a) - away(b));
       for (const [index, crawl] of sorted.entries()) {
-        const found: Placed[] = [];
-        for await (const placed of listCrawl(crawl, query)) found.push(placed);
+        const found: LocatedMemento[] = [];
+        for await (const located of listCrawl(crawl, query)) found.push(located);
         yield { found, nextAway: away(sorted[index + 1]) };
       }
     },

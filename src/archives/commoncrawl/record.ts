@@ -9,7 +9,7 @@ import { archiveFetcher } from "../../net/stack.js";
 import { verdictOn } from "../responses.js";
 
 /** Where a record's gzip member lies. */
-export interface RecordPlace {
+export interface RecordLocation {
   filename: string;
   offset: number;
   length: number;
@@ -19,7 +19,7 @@ export interface RecordPlace {
 export function recordReader(
   endpoint: string,
   options: NetOptions,
-): (place: RecordPlace, signal?: AbortSignal) => Promise<ArchiveRecord> {
+): (place: RecordLocation, signal?: AbortSignal) => Promise<ArchiveRecord> {
   const fetch = archiveFetcher(endpoint, "memento", options, judge);
   return async ({ filename, offset, length }, signal) => {
     const url = `${endpoint}/${filename.split("/").map(encodeURIComponent).join("/")}`;

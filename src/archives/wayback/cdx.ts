@@ -5,7 +5,7 @@ import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
 import type { Verdict } from "../../net/retry.js";
 import { archiveFetcher } from "../../net/stack.js";
 import { backwards, type IndexLine } from "../index-lines.js";
-import { askable, blockedError, refusal, saysBlocked, textOf, verdictOn } from "../responses.js";
+import { blockedError, refusal, saysBlocked, shareableUrl, textOf, verdictOn } from "../responses.js";
 
 const LARGEST_PAGE = 5000;
 const SMALLEST_PAGE = 50;
@@ -14,25 +14,25 @@ const CALM_PAGES = 4;
 /** A URL can hold spaces, so the fields after it are told by their shape. */
 const LINE = /^(\S+) (\d\S*) (.+?) (\S+) (-|\d+) (\S+) (?:-|-?\d+)(?: .*)?$/;
 
-interface Page {
+interface CdxPage {
   lines: IndexLine[];
   resumeKey: string | undefined;
 }
 
-type Parameters = [name: string, value: string | number | undefined][];
+type CdxParameters = [name: string, value: string | number | undefined][];
 
 /** The pages of lines that answer a query. `extra` adds filters and the like. */
-export type Search = (query: MementoQuery, extra?: Parameters) => AsyncIterable<IndexLine[]>;
+export type CdxSearch = (query: MementoQuery, extra?: CdxParameters) => AsyncIterable<IndexLine[]>;
 
 /** The index that stands beside the replay address `endpoint`. */
-export function waybackIndex(endpoint: string, options: NetOptions): Search {
+export function waybackIndex(endpoint: string, options: NetOptions): CdxSearch {
   const archive = withoutCredentials(endpoint);
   const fetch = archiveFetcher(endpoint, "index", options, judge);
 
   /** Undefined when the index timed out, and a smaller page may help. */
-  async function fetchPage(query: MementoQuery, parameters: Parameters): Promise<Page | undefined> {
-    const url = await askable(archive, query.url);
-    const all: Parameters = [
+  async function fetchPage(query: MementoQuery, parameters: CdxParameters): Promise<CdxPage | undefined> {
+    const url = await shareableUrl(archive, query.url);
+    const all: CdxParameters = [
       ["url", url],
       ["matchType", query.scope ?? "exact"],
       ["from", query.from],
@@ -53,7 +53,7 @@ export function waybackIndex(endpoint: string, options: NetOptions): Search {
   }
 
   // The `page` parameter misses recent captures, so pages are chained by their resume keys.
-  async function* pages(query: MementoQuery, extra: Parameters, largest: number): AsyncGenerator<IndexLine[]> {
+  async function* pages(query: MementoQuery, extra: CdxParameters, largest: number): AsyncGenerator<IndexLine[]> {
     let resumeKey: string | undefined;
     for (let limit = largest, calm = 0; ; ) {
       const page = await fetchPage(query, [...extra, ["limit", limit], ["resumeKey", resumeKey]]);
@@ -92,8 +92,8 @@ async function judge(response: FetchResponse): Promise<Verdict> {
   return [302, 303, 307].includes(response.status) ? "retry" : verdictOn(response);
 }
 
-/** Undefined for anything but a whole listing: an outage page, or a reply that ends in mid-line or in an error. */
-function parsePage(text: string): Page | undefined {
+/** Undefined for anything but a whole listing: an outage page, or a response that ends in mid-line or in an error. */
+function parsePage(text: string): CdxPage | undefined {
   const [, body = text, resumeKey] = /^(?:(.*\n)\r?\n|\r?\n)([^\s<]+)\s*$/s.exec(text) ?? [];
   const texts = (resumeKey && body === text ? "" : body).split(/\r?\n/).filter(Boolean);
   const lines = texts.map((line): IndexLine => {

@@ -9,7 +9,7 @@ import { listedEngine } from "../../run/listing.js";
 import type { ArchiveOptions, JobOptions, ListOptions, OutputOptions, TableOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
 import type { LastStep } from "../../run/part.js";
-import { openReport } from "../../run/report.js";
+import { openReport } from "../../run/progress.js";
 import { type Rows, runJob } from "../../run/rows.js";
 
 export interface CalendarOptions extends JobOptions, TableOptions, Omit<ListOptions, "per">, ArchiveOptions {}

@@ -4,7 +4,7 @@ import { UsageError } from "../../model/errors.js";
 import { Reader } from "../../read/reader.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions, TableOptions } from "../../run/options.js";
-import { openReport, type Report } from "../../run/report.js";
+import { openReport, type Report } from "../../run/progress.js";
 import type { Rows } from "../../run/rows.js";
 import { settingsOf } from "../../run/settings.js";
 import type { EvidenceContext } from "../evidence/contents.js";

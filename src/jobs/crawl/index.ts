@@ -71,7 +71,7 @@ describeJob({
   work: new URL("./site.js", import.meta.url),
   async run(urls: string[], { field = [], ...options }: CommandOptions<CrawlOptions & { field?: string[] }>, shell) {
     const { crawlSites } = await import("./crawl.js");
-    const { openReport } = await import("../../run/report.js");
+    const { openReport } = await import("../../run/progress.js");
     try {
       await crawlSites(urls, { ...options, fields: parseFields(field) }, openReport(options));
     } catch (error) {

@@ -2,12 +2,12 @@ import { decodePage, pageEncoding } from "../../formats/html/encoding.js";
 import { findLinks, type LinkTag, refreshTarget } from "../../formats/html/links/find.js";
 import type { PageInfo } from "../../formats/html/links/markup.js";
 import type { CaptureHead } from "../../model/capture.js";
-import { messageOf, UsageError } from "../../model/errors.js";
 import { unparsable } from "../../run/page-work.js";
 import type { ThreadHandler } from "../../run/pool.js";
 import type { PageFingerprint } from "./fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
 import { type CrawlRules, type Link, rulesOf } from "./rules.js";
+import { compileZones } from "./zones.js";
 
 /** A `link` tag leads to style sheets, feeds and icons, so it is not among these. */
 const LEAD_TO_PAGES = new Set<LinkTag>(["a", "area", "frame", "iframe"]);
@@ -34,24 +34,6 @@ export interface ParsedPage {
 
 export const linksAsJson = (links: Iterable<Link>): string =>
   JSON.stringify(Array.from(links, ({ key, url, reason }) => [key, url, reason]));
-
-/** Gives the links inside what the selectors match. Undefined when there are no selectors. */
-export async function compileZones(
-  selectors: string[],
-): Promise<((body: Buffer, page: PageInfo) => Buffer) | undefined> {
-  if (selectors.length === 0) return undefined;
-  const { compileFields } = await import("../../formats/html/fields/extract.js");
-  const fields = Object.fromEntries(["css:base[href]", ...selectors].map((selector) => [selector, [selector]]));
-  const extract = await compileFields({ fields, html: true }).catch((error: unknown) => {
-    throw new UsageError(messageOf(error).replace(/^The field "/, '--follow-in "'));
-  });
-  return (body, page) =>
-    Buffer.from(
-      extract(decodePage(body, page.contentType, page.encoding))
-        .rows.flat()
-        .join(""),
-    );
-}
 
 /** What a thread of the pool does with a 2xx HTML page. Where a step fails, what the earlier ones found is kept. */
 export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToParse, ParsedPage>> {

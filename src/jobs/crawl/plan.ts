@@ -72,7 +72,7 @@ export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
   const { at, within, archives } = settingsOf({ archive, at: options.at, within: options.within });
   const mode = parseMode(options.mode ?? "live-only");
   const followIn = listOf(options.followIn);
-  const { compileZones } = await import("./parse.js");
+  const { compileZones } = await import("./zones.js");
   await compileZones(followIn);
   return {
     scope: oneOf("--scope", options.scope ?? "prefix", ["prefix", "host", "domain"]),

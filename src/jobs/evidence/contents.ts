@@ -6,7 +6,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 import { STATE_FOLDER } from "../../collection/files.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
-import type { Report } from "../../run/report.js";
+import type { Report } from "../../run/progress.js";
 
 const CHUNK = 1024 * 1024;
 /** Programs change these when a folder is only looked at. */

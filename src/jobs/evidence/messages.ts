@@ -2,7 +2,7 @@
 import { size } from "../../formats/size.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import type { Report } from "../../run/report.js";
+import type { Report } from "../../run/progress.js";
 import { listOf } from "../../run/settings.js";
 import type { Stamp } from "./proofs.js";
 

@@ -10,7 +10,7 @@ import { costsOneInput } from "../../model/failures.js";
 import type { Column } from "../../model/rows.js";
 import { cacheFolder } from "../../model/settings.js";
 import { TurnedAwayError } from "../../services/account.js";
-import { CrawlerRefusedError } from "../../services/save-page-now/answers.js";
+import { CrawlerRefusedError } from "../../services/save-page-now/responses.js";
 import { isWritable } from "../../storage/errors.js";
 import { bytesIn, digestOf, type EvidenceContext, locate } from "./contents.js";
 import { type Proof, proofEntries } from "./proofs.js";

@@ -7,7 +7,7 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
-import { openReport, type Report } from "../../run/report.js";
+import { openReport, type Report } from "../../run/progress.js";
 import type { Rows } from "../../run/rows.js";
 import { oneOf, wholeNumber } from "../../run/settings.js";
 import type { ScratchDatabase } from "../link-counts/database.js";

@@ -7,7 +7,7 @@ import { batchOf, type Column } from "../../model/rows.js";
 import type { JobOptions, OutputOptions } from "../../run/options.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { writeTable } from "../../run/output/write-table.js";
-import type { Report } from "../../run/report.js";
+import type { Report } from "../../run/progress.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { listOf, namesIn, oneOf } from "../../run/settings.js";
 import { findInstances, type HarvestFilter, STATES, WITH_CONTENT } from "../../services/wct/database.js";

@@ -4,7 +4,7 @@ import { siteOfHost } from "../../model/sites.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions } from "../../run/options.js";
-import type { Report } from "../../run/report.js";
+import type { Report } from "../../run/progress.js";
 import { oneOf, settingsOf } from "../../run/settings.js";
 import { openScratchDatabase, type ScratchDatabase } from "./database.js";
 import { classifyInputs } from "./link-inputs.js";

@@ -1,7 +1,7 @@
 import { UsageError } from "../../model/errors.js";
 import type { Batch, Cell } from "../../model/rows.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
-import type { Report } from "../../run/report.js";
+import type { Report } from "../../run/progress.js";
 import { type By, harvestPeriod, recordDate } from "./periods.js";
 
 /** What is read of a links table. */

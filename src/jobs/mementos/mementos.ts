@@ -50,7 +50,7 @@ function mimeTest(types: string[]): (mime: string) => boolean {
   if (wrong) throw new UsageError(`--mime "${wrong}" is no media type. Give one such as text/html or image/*.`);
   return (mime) =>
     types.length === 0 ||
-    types.some((type) => [mime, mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));
+    types.some((type) => [mime || "unk", mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));
 }
 
 export function mementoRow({ url, timestamp, status, mime, digest, uri: memento }: Memento): MementoRow {
@@ -70,7 +70,7 @@ export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<Meme
       want: "listings",
       columns: MEMENTO_COLUMNS,
       fixed: { status, mime, changed },
-      choice: { changed, wanted: (memento) => hasStatus(memento.status) && hasMime(memento.mime) },
+      filter: { changed, wanted: (memento) => hasStatus(memento.status) && hasMime(memento.mime) },
       engine: () => listedEngine((memento) => ({ batches: [batchOf([mementoRow(memento)], MEMENTO_COLUMNS)] })),
     };
   });

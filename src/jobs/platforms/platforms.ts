@@ -7,7 +7,7 @@ import { siteOfHost } from "../../model/sites.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
-import { openReport, type Report } from "../../run/report.js";
+import { openReport, type Report } from "../../run/progress.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import {
   countLinks,

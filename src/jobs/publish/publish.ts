@@ -1,6 +1,6 @@
 import { isDownload, isEarlierProof, MANIFEST } from "../../formats/manifest.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
-import type { Report } from "../../run/report.js";
+import type { Report } from "../../run/progress.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { isWritable } from "../../storage/errors.js";
 import { pathInFolder, requireFolder } from "../evidence/contents.js";

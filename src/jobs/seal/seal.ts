@@ -1,7 +1,7 @@
 import { isOwnProof } from "../../formats/manifest.js";
 import { UsageError } from "../../model/errors.js";
 import type { JobOptions } from "../../run/options.js";
-import { openReport } from "../../run/report.js";
+import { openReport } from "../../run/progress.js";
 import { bytesIn, contentsOf, locate, requireFolder } from "../evidence/contents.js";
 import { filesText, reportUnfinished, safeText, stampLine } from "../evidence/messages.js";
 import type { Stamp } from "../evidence/proofs.js";

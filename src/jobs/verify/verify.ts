@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest.js";
 import type { JobOptions } from "../../run/options.js";
-import { openReport } from "../../run/report.js";
+import { openReport } from "../../run/progress.js";
 import { bytesIn, requireFolder } from "../evidence/contents.js";
 import { filesText, safeText, stampLine } from "../evidence/messages.js";
 import type { Proof, Stamp, TrustOptions } from "../evidence/proofs.js";

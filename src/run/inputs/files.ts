@@ -5,7 +5,7 @@ import { unfinishedWarcs, wholeVolumesOf } from "../../collection/layout.js";
 import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import type { ParsedInput } from "../unit.js";
-import { type Understanding, unusable } from "./parse-input.js";
+import { type ParseOptions, unusable } from "./parse-input.js";
 
 const NO_ARCHIVE = "is no WARC, ARC or WACZ file, plain or gzipped.";
 
@@ -15,7 +15,7 @@ export interface FileHooks {
 }
 
 /** Undefined for a file that is no archive. */
-async function fileSources(path: string, name: string): Promise<ParsedInput[] | undefined> {
+async function volumesIn(path: string, name: string): Promise<ParsedInput[] | undefined> {
   try {
     return (await wholeVolumesOf(path))?.map((volume) => ({ kind: "file", volume, name }));
   } catch (error) {
@@ -26,9 +26,9 @@ async function fileSources(path: string, name: string): Promise<ParsedInput[] | 
 }
 
 /** The archives in a file or under a folder. */
-export async function* pathSources(
+export async function* inputsAt(
   path: string,
-  { settings, want }: Understanding,
+  { settings, want }: ParseOptions,
   { onStray }: FileHooks,
   name = path,
 ): AsyncGenerator<ParsedInput> {
@@ -40,14 +40,14 @@ export async function* pathSources(
     return;
   }
   if (!statSync(path).isDirectory()) {
-    yield* (await fileSources(path, name)) ?? [unusable(name, `It ${NO_ARCHIVE}`)];
+    yield* (await volumesIn(path, name)) ?? [unusable(name, `It ${NO_ARCHIVE}`)];
     return;
   }
   if (unfinishedWarcs(path).length > 0) await (await import("../../collection/open-catalog.js")).repairCollection(path);
   let found = false;
   for (const file of await filesUnder(path, { listClosed: true })) {
     const lost = shouldBeArchive(file) ? [unusable(file, `Despite its name, it ${NO_ARCHIVE}`)] : undefined;
-    const sources = (await fileSources(file, file)) ?? lost;
+    const sources = (await volumesIn(file, file)) ?? lost;
     found ||= Boolean(sources);
     if (sources) yield* sources;
     else onStray();

@@ -4,9 +4,9 @@ import { withoutCredentials } from "../../model/urls.js";
 import { abortable } from "../../net/waiting.js";
 import { namesIn } from "../settings.js";
 import type { ParsedInput } from "../unit.js";
-import { type FileHooks, pathSources } from "./files.js";
-import { columnKey, type Input, type Opened, type OpenOptions, openInput } from "./open-input.js";
-import { type InputRow, type Meaning, rowMeaning } from "./parse-input.js";
+import { type FileHooks, inputsAt } from "./files.js";
+import { columnKey, type Input, type OpenArgument, type OpenOptions, openInput } from "./open-input.js";
+import { type InputOrPath, type InputRow, parseRow } from "./parse-input.js";
 
 export type { Input };
 export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;
@@ -30,7 +30,7 @@ export interface OpenInputs {
   close(): Promise<void>;
 }
 
-function carriedColumns(opened: Opened[], { carry, want }: InputOptions): Column[] {
+function carriedColumns(opened: OpenArgument[], { carry, want }: InputOptions): Column[] {
   const present = new Set(opened.flatMap(({ columns = [] }) => columns.map(columnKey)));
   const asked = namesIn(carry);
   const missing = asked.find((name) => !present.has(columnKey(name)));
@@ -45,7 +45,7 @@ function carriedColumns(opened: Opened[], { carry, want }: InputOptions): Column
 
 /** Looks at every input, so that a missing file or column is refused before any work. */
 export async function openInputs(inputs: Inputs, options: InputOptions): Promise<OpenInputs> {
-  const opened: Opened[] = [];
+  const opened: OpenArgument[] = [];
   const close = async (): Promise<void> => void (await Promise.all(opened.map((one) => one.close?.())));
   let carried: Column[];
   try {
@@ -66,8 +66,8 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;
         const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);
-        const meaning: Meaning & { name?: string } = "cell" in item ? rowMeaning(item, options.column, options) : item;
-        const found = meaning.kind === "path" ? pathSources(meaning.path, options, hooks, meaning.name) : [meaning];
+        const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, options.column, options) : item;
+        const found = parsed.kind === "path" ? inputsAt(parsed.path, options, hooks, parsed.name) : [parsed];
         for await (const source of found) yield cells.length > 0 ? { ...source, carried: cells } : source;
       }
     }

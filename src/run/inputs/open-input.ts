@@ -10,7 +10,7 @@ import { withoutCredentials } from "../../model/urls.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
-import { addressSource, INPUT_COLUMNS, type InputRow, type Meaning, type Understanding } from "./parse-input.js";
+import { addressInput, INPUT_COLUMNS, type InputOrPath, type InputRow, type ParseOptions } from "./parse-input.js";
 
 /** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
 export type Input = string | URL | object;
@@ -18,18 +18,18 @@ export type Input = string | URL | object;
 /** These endings are countries' too, but an argument that may be a file's name is never taken for a host. */
 const FILE_OR_HOST = /^[^./]+\.(md|sh|py)$/i;
 
-export interface OpenOptions extends Understanding, TableOptions {
+export interface OpenOptions extends ParseOptions, TableOptions {
   signal?: AbortSignal;
 }
 
-type Item = InputRow | (Meaning & { name?: string });
+type ArgumentItem = InputRow | (InputOrPath & { name?: string });
 
 /** One argument, looked at but not yet read. */
-export interface Opened {
+export interface OpenArgument {
   columns?: string[];
   path?: string;
   once?: boolean;
-  items(): AsyncIterable<Item> | Iterable<Item>;
+  items(): AsyncIterable<ArgumentItem> | Iterable<ArgumentItem>;
   close?(): unknown;
 }
 
@@ -55,7 +55,7 @@ async function openTableInput(
   bytes: string | AsyncIterable<Uint8Array>,
   name: string,
   { column, carry }: OpenOptions,
-): Promise<Opened> {
+): Promise<OpenArgument> {
   const { openTable } = await import("../../formats/tables/read.js");
   const knownColumns = column ? [column] : INPUT_COLUMNS;
   const first = await openTable(bytes, { name, knownColumns }).catch((error: unknown) => {
@@ -94,17 +94,21 @@ async function openTableInput(
   };
 }
 
-async function openStream(stream: AsyncIterable<Uint8Array>, name: string, options: OpenOptions): Promise<Opened> {
+async function openStream(
+  stream: AsyncIterable<Uint8Array>,
+  name: string,
+  options: OpenOptions,
+): Promise<OpenArgument> {
   const piped = await lookInto(stream, options.signal);
   if ("bytes" in piped) return openTableInput(piped.bytes, name === "-" ? "stdin" : name, options);
   return { items: () => [{ kind: "path", path: piped.path, name }], close: piped.remove };
 }
 
-async function openText(text: string, options: OpenOptions): Promise<Opened> {
+async function openText(text: string, options: OpenOptions): Promise<OpenArgument> {
   if (text === "-") return openStream(process.stdin, text, options);
   const stats = !text.includes("://") && existsSync(text) ? statSync(text) : undefined;
   if (!stats) {
-    const source = FILE_OR_HOST.test(text) ? undefined : addressSource(text.trim(), options);
+    const source = FILE_OR_HOST.test(text) ? undefined : addressInput(text.trim(), options);
     if (source) return { items: () => [source] };
     const remedy = text.includes("://")
       ? "Only http(s) URLs can be read."
@@ -117,7 +121,7 @@ async function openText(text: string, options: OpenOptions): Promise<Opened> {
   return isArchive ? { path: text, items: () => [{ kind: "path", path: text }] } : openTableInput(text, text, options);
 }
 
-async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, { carry }: OpenOptions): Promise<Opened> {
+async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, { carry }: OpenOptions): Promise<OpenArgument> {
   const { start, rest, whole } = await peek(rows);
   const [first] = start;
   return {
@@ -133,7 +137,7 @@ async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, { carry }:
 }
 
 /** Tells what kind of input this is. A table is read as far as its header. */
-export async function openInput(input: Input, index: number, options: OpenOptions): Promise<Opened> {
+export async function openInput(input: Input, index: number, options: OpenOptions): Promise<OpenArgument> {
   if (typeof input === "string" || input instanceof URL) return openText(String(input), options);
   if (typeof input !== "object" || input === null) throw new UsageError(`Input ${index + 1} is no URL, path or row.`);
   if (Symbol.asyncIterator in input || Symbol.iterator in input) return openRows(input as Iterable<Input>, options);

@@ -12,7 +12,7 @@ import { mementoAt, urlIn } from "./address.js";
 /** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
 export type Want = "pages" | "listings" | "urls";
 
-export interface Understanding {
+export interface ParseOptions {
   settings: Settings;
   want: Want;
 }
@@ -34,7 +34,7 @@ function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope
   };
 }
 
-export function urlSource(address: string, { settings, want }: Understanding, linkedFrom?: string): ParsedInput {
+export function urlInput(address: string, { settings, want }: ParseOptions, linkedFrom?: string): ParsedInput {
   const url = withoutFragment(address);
   if (want === "listings" || (want === "pages" && settings.range)) return listingOf(url, settings);
   if (want === "pages" && (settings.scope !== "exact" || settings.per !== "day")) {
@@ -45,7 +45,7 @@ export function urlSource(address: string, { settings, want }: Understanding, li
 }
 
 /** An input that names its own date keeps it, so other dates asked for can only rule it out. */
-export function datedSource(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): ParsedInput {
+export function datedInput(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): ParsedInput {
   if (range && (date.end < range.start || date.start > range.end)) {
     return { kind: "settled", failures: [], skipped: { "outside the dates": 1 } };
   }
@@ -58,19 +58,19 @@ export function datedSource(unit: PageUnit, date: Period, text: string, { range,
   return unit;
 }
 
-export function mementoSource(memento: MementoAddress, text: string, understanding: Understanding): ParsedInput {
-  const { settings, want } = understanding;
+export function mementoInput(memento: MementoAddress, text: string, options: ParseOptions): ParsedInput {
+  const { settings, want } = options;
   const { archive, timestamp } = memento;
   const url = withoutFragment(memento.url);
   const digits = timestamp.replace("*", "");
-  if (want === "urls") return urlSource(url, understanding);
+  if (want === "urls") return urlInput(url, options);
   if (digits && !fromTimestamp(digits)) return unusable(text, `${digits} is no date. Mend the address.`);
   if (timestamp.endsWith("*")) {
     const range = settings.range ?? (digits ? parsePeriod(digits) : undefined);
     return listingOf(url, { scope: settings.scope, range, archives: [archive] });
   }
-  if (want === "listings") return urlSource(url, understanding);
-  return datedSource({ kind: "memento", url, timestamp, archive }, parsePeriod(timestamp), text, settings);
+  if (want === "listings") return urlInput(url, options);
+  return datedInput({ kind: "memento", url, timestamp, archive }, parsePeriod(timestamp), text, settings);
 }
 
 /** The columns that can hold a row's input, in the order in which they are tried. */
@@ -90,46 +90,53 @@ export interface InputRow {
 }
 
 /** A source, or the path of a file or folder that holds some. */
-export type Meaning = ParsedInput | { kind: "path"; path: string };
+export type InputOrPath = ParsedInput | { kind: "path"; path: string };
 
 function existingPath(path: string, { folder }: InputRow): string | undefined {
   return [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])].find((place) => existsSync(place));
 }
 
 /** What a memento's address or a URL stands for; undefined for any other text. */
-export function addressSource(text: string, understanding: Understanding, anyArchive = false): ParsedInput | undefined {
-  const memento = mementoAt(text, anyArchive ? undefined : understanding.settings.archives);
-  if (memento) return mementoSource(memento, text, understanding);
+export function addressInput(text: string, options: ParseOptions, anyArchive = false): ParsedInput | undefined {
+  const memento = mementoAt(text, anyArchive ? undefined : options.settings.archives);
+  if (memento) return mementoInput(memento, text, options);
   const url = urlIn(text);
-  return url && urlSource(url.href, understanding);
+  return url && urlInput(url.href, options);
 }
 
 /** A page chose this text, so it never names a file, and the address guard hears of the page. */
-function linkSource(target: string, source: string, understanding: Understanding): ParsedInput {
+function linkInput(target: string, source: string, options: ParseOptions): ParsedInput {
   const url = webUrl(target, webUrl(source)?.href);
   if (!url) return unusable(target, "It is no http(s) URL.");
-  const memento = mementoAt(url.href, understanding.settings.archives);
-  return memento ? mementoSource(memento, target, understanding) : urlSource(url.href, understanding, source);
+  const memento = mementoAt(url.href, options.settings.archives);
+  return memento ? mementoInput(memento, target, options) : urlInput(url.href, options, source);
+}
+
+/** A page that was asked for with no date, and failed, has `live` or an archive's bare address in `read_from`. */
+function namesCapture(row: InputRow): boolean {
+  const readFrom = row.cell("read_from");
+  const isBareArchive = readFrom.includes("://") && !row.cell("date") && !mementoAt(readFrom);
+  return readFrom !== "" && readFrom !== "live" && !isBareArchive;
 }
 
 /** The same capture again, from the archive or file that the row was read from. */
-function sameCapture(row: InputRow, understanding: Understanding): ParsedInput {
+function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
   const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
   const memento = mementoAt(readFrom);
-  if (memento) return mementoSource(memento, readFrom, understanding);
+  if (memento) return mementoInput(memento, readFrom, options);
   const path = existingPath(readFrom, row);
   if (!path) return unusable(url, `${row.where}: it was read from ${readFrom}, which is not there.`);
   try {
     const date = parsePeriod(row.cell("date"), "its date");
     const unit = { kind: "record", url: webUrl(url)?.href ?? url, date: isoDate(date.start), path } as const;
-    return datedSource(unit, date, url, understanding.settings);
+    return datedInput(unit, date, url, options.settings);
   } catch (error) {
     return unusable(url, `${row.where}: ${messageOf(error)}`);
   }
 }
 
-export function rowMeaning(row: InputRow, named: string | undefined, understanding: Understanding): Meaning {
-  const { want } = understanding;
+export function parseRow(row: InputRow, named: string | undefined, options: ParseOptions): InputOrPath {
+  const { want } = options;
   const columns = named ? [named.toLowerCase()] : want === "pages" ? INPUT_COLUMNS : URL_FIRST;
   const column = columns.find((name) => row.cell(name));
   if (!column) return unusable(row.where, `The row has no ${columns.join(" or ")}. Fill it in, or take the row out.`);
@@ -138,12 +145,11 @@ export function rowMeaning(row: InputRow, named: string | undefined, understandi
   // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
   const scraped = row.cell("read_from") && !OWN_COLUMNS.includes(column) && /^(https?:|[/?]|\.\.?\/)/i.test(text);
   const page = [row.cell("source"), row.cell("read_from") && row.cell("url")].find((url) => webUrl(url));
-  if (page && (column === "target" || scraped)) return linkSource(text, page, understanding);
-  if (column === "url" && !named && want === "pages" && !["", "live"].includes(row.cell("read_from"))) {
-    return sameCapture(row, understanding);
+  if (page && (column === "target" || scraped)) return linkInput(text, page, options);
+  if (column === "url" && !named && want === "pages" && namesCapture(row)) {
+    return sameCapture(row, options);
   }
-  const address =
-    column === "warc" ? undefined : addressSource(text, understanding, /^(memento|read_from)$/.test(column));
+  const address = column === "warc" ? undefined : addressInput(text, options, /^(memento|read_from)$/.test(column));
   if (address) return address;
   const path = existingPath(text, row);
   if (path) return { kind: "path", path };

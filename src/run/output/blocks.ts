@@ -5,7 +5,7 @@ import type { PlacedPart } from "../part.js";
 import type { Position, Retry } from "../unit.js";
 
 /** A block of the output, and what the run had done once it was written. */
-export interface Piece {
+export interface PlacedBlock {
   block: RowBlock;
   position: Position;
   failures: PlainFailure[];
@@ -21,11 +21,11 @@ function charactersIn({ cells }: Batch): number {
 }
 
 /** Turns parts into pieces. Where blocks end depends on the rows alone, so the same run gives the same bytes. */
-export function gatherer(codec: TableCodec): { add(part: PlacedPart): Piece[]; flush(): Piece[] } {
+export function blockBuilder(codec: TableCodec): { add(part: PlacedPart): PlacedBlock[]; flush(): PlacedBlock[] } {
   let held: PlacedPart[] = [];
   let [rows, characters] = [0, 0];
 
-  function flush(): Piece[] {
+  function flush(): PlacedBlock[] {
     const last = held.at(-1);
     if (!last) return [];
     const batches = held.flatMap((part) => part.batches).filter(({ length }) => length > 0);
@@ -35,7 +35,7 @@ export function gatherer(codec: TableCodec): { add(part: PlacedPart): Piece[]; f
     return [{ block, failures, position: last.position, retry: last.provisional ? last.again : undefined }];
   }
 
-  function add(part: PlacedPart): Piece[] {
+  function add(part: PlacedPart): PlacedBlock[] {
     const alone = !codec.gathers || part.block || part.provisional;
     const before = alone ? flush() : [];
     held.push(part);
@@ -69,12 +69,12 @@ export function layout(
 
 /** Somewhere that takes a table piece by piece. */
 export interface Sink {
-  write(piece: Piece): void | Promise<void>;
+  write(piece: PlacedBlock): void | Promise<void>;
 }
 
 /** Writes the parts, and also those that it still held if they end in an error. */
-export async function pour(parts: AsyncIterable<PlacedPart>, codec: TableCodec, sink: Sink): Promise<void> {
-  const { add, flush } = gatherer(codec);
+export async function writeParts(parts: AsyncIterable<PlacedPart>, codec: TableCodec, sink: Sink): Promise<void> {
+  const { add, flush } = blockBuilder(codec);
   let writing = false;
   try {
     for await (const part of parts) {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import type { PlainFailure } from "../../model/failures.js";
 import { type Batch, batchOf, type Column } from "../../model/rows.js";
-import type { Paths } from "./journal.js";
+import type { OutputPaths } from "./journal.js";
 import { journalLines } from "./journal.js";
 import { writeTable } from "./write-table.js";
 
@@ -50,7 +50,7 @@ async function* failedRows(journal: string, carried: Column[]): AsyncGenerator<B
 }
 
 /** Lists the inputs that have failed so far beside the output, as a table that is valid input. */
-export async function writeFailedList({ output, journal }: Paths, carried: Column[]): Promise<void> {
+export async function writeFailedList({ output, journal }: OutputPaths, carried: Column[]): Promise<void> {
   const probe = failedRows(journal, carried);
   const { done: none } = await probe.next();
   await probe.return(undefined);

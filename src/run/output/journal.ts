@@ -11,14 +11,14 @@ import { layout, type Sink } from "./blocks.js";
 export const JOURNAL_FORMAT = 1;
 
 /** A journal's first line: what the output is. */
-export interface Header {
+export interface JournalHeader {
   format: number;
   encoding: Encoding;
   fixed: Record<string, unknown>;
 }
 
 /** A line for each block of the output, written after the block. */
-export interface Entry {
+export interface JournalEntry {
   position: Position;
   size: number;
   crc: number;
@@ -29,7 +29,7 @@ export interface Entry {
 }
 
 /** The last line, once the output has its foot: the size of the whole file. */
-export interface Closing {
+export interface JournalEnd {
   closed: number;
 }
 
@@ -50,13 +50,15 @@ export function filesOf(
 }
 
 /** The journal's lines up to the first that is torn, each with the offset at which it ends. */
-export async function* journalLines(path: string): AsyncGenerator<{ line: Header | Entry | Closing; end: number }> {
+export async function* journalLines(
+  path: string,
+): AsyncGenerator<{ line: JournalHeader | JournalEntry | JournalEnd; end: number }> {
   let rest: Buffer = Buffer.alloc(0);
   let end = 0;
   for await (const chunk of createReadStream(path)) {
     rest = Buffer.concat([rest, chunk]);
     for (let at = rest.indexOf(10); at >= 0; at = rest.indexOf(10)) {
-      let line: Header | Entry | Closing;
+      let line: JournalHeader | JournalEntry | JournalEnd;
       try {
         line = JSON.parse(rest.toString("utf8", 0, at));
       } catch {
@@ -70,11 +72,11 @@ export async function* journalLines(path: string): AsyncGenerator<{ line: Header
 }
 
 /** Refuses to continue an output that another kind of run began. */
-export function checkHeader(output: string, found: Header, wanted: Header): void {
+export function checkHeader(output: string, found: JournalHeader, wanted: JournalHeader): void {
   if (found.format > JOURNAL_FORMAT) {
     throw new UsageError(`${output} was begun by a newer backtrawl (format ${found.format}). Upgrade to resume it.`);
   }
-  const traits = ({ encoding: { columns, format, gzip, exact }, fixed }: Header): Record<string, unknown> => ({
+  const traits = ({ encoding: { columns, format, gzip, exact }, fixed }: JournalHeader): Record<string, unknown> => ({
     job: fixed.job,
     columns: columns.map(({ name }) => name).join(", "),
     format: gzip ? `${format}.gz` : format,
@@ -98,21 +100,21 @@ export interface TableFile extends Sink {
   close(): void;
 }
 
-export interface Paths {
+export interface OutputPaths {
   output: string;
   journal: string;
 }
 
 /** The part of an output that its journal vouches for. */
-export interface Intact {
+export interface IntactOutput {
   blocks: ReturnType<typeof layout>;
   journalSize: number;
 }
 
-const lineOf = (line: Header | Entry | Closing): string => `${JSON.stringify(line)}\n`;
+const lineOf = (line: JournalHeader | JournalEntry | JournalEnd): string => `${JSON.stringify(line)}\n`;
 
 /** Goes on after what is intact, and drops the rest: a foot, or a torn block. */
-export function continueFile({ output, journal }: Paths, { blocks, journalSize }: Intact): TableFile {
+export function continueFile({ output, journal }: OutputPaths, { blocks, journalSize }: IntactOutput): TableFile {
   const [notes, data] = storing(output, () => [openSync(journal, "a"), openSync(output, "a")]);
   let noted = journalSize;
   const cutBack = (): void => {
@@ -148,7 +150,7 @@ export function continueFile({ output, journal }: Paths, { blocks, journalSize }
   };
 }
 
-export function startFile(paths: Paths, header: Header, codec: TableCodec): TableFile {
+export function startFile(paths: OutputPaths, header: JournalHeader, codec: TableCodec): TableFile {
   const [head, line] = [codec.head(), lineOf(header)];
   // In this order, an output never lies beside a journal that is another's.
   storing(paths.output, () => {

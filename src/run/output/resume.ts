@@ -6,22 +6,22 @@ import { storing } from "../../storage/errors.js";
 import type { PlacedPart } from "../part.js";
 import { finished, type Session } from "../session.js";
 import type { ParsedInput, Placed, Position, Retry } from "../unit.js";
-import { layout, type Piece, pour } from "./blocks.js";
+import { layout, type PlacedBlock, writeParts } from "./blocks.js";
 import {
   checkHeader,
   continueFile,
   filesOf,
-  type Header,
-  type Intact,
+  type IntactOutput,
+  type JournalHeader,
   journalLines,
-  type Paths,
+  type OutputPaths,
   startFile,
   type TableFile,
 } from "./journal.js";
 
 export interface Output {
-  paths: Paths;
-  header: Header;
+  paths: OutputPaths;
+  header: JournalHeader;
   codec: TableCodec;
 }
 
@@ -32,7 +32,7 @@ interface Redo {
 }
 
 /** Finishes putting a mended copy in the output's place, or clears away one that wasn't ready. */
-export function settleMending({ output, journal }: Paths): void {
+export function settleMending({ output, journal }: OutputPaths): void {
   const { next, nextJournal, readyJournal } = filesOf(output);
   storing(output, () => {
     if (existsSync(readyJournal)) {
@@ -44,7 +44,7 @@ export function settleMending({ output, journal }: Paths): void {
 }
 
 async function keptPart(
-  { block, position, failures }: Piece,
+  { block, position, failures }: PlacedBlock,
   { steps }: Session,
   codec: TableCodec,
 ): Promise<PlacedPart> {
@@ -66,7 +66,7 @@ async function* mendedParts(
     }
   }
   const fresh = session.parts(units(), { encoding: header.encoding, resumed: true })[Symbol.asyncIterator]();
-  for await (const piece of earlierPieces(paths, header, codec)) {
+  for await (const piece of earlierBlocks(paths, header, codec)) {
     if (!piece.retry) yield await keptPart(piece, session, codec);
     else {
       for (let next = await fresh.next(); !next.done; next = await fresh.next()) {
@@ -82,7 +82,7 @@ async function mend(session: Session, output: Output, redos: Redo[]): Promise<vo
   const { next, nextJournal, readyJournal } = filesOf(output.paths.output);
   try {
     const copy = startFile({ output: next, journal: nextJournal }, output.header, output.codec);
-    await pour(finished(mendedParts(session, output, redos), session), output.codec, copy).finally(copy.close);
+    await writeParts(finished(mendedParts(session, output, redos), session), output.codec, copy).finally(copy.close);
     renameSync(nextJournal, readyJournal);
   } finally {
     settleMending(output.paths);
@@ -90,7 +90,7 @@ async function mend(session: Session, output: Output, redos: Redo[]): Promise<vo
 }
 
 /**
- * Brings an earlier output up to date: checks it and its inputs, and does again what failed for a passing cause.
+ * Brings an earlier output up to date: checks it and its inputs, and does again what failed for a transient cause.
  * Gives the file, open for more, and the units that remain.
  */
 export async function resume(
@@ -102,7 +102,7 @@ export async function resume(
   let source: Placed<ParsedInput> | undefined;
   let after: string | undefined;
   const redos: Redo[] = [];
-  for await (const { position, retry } of earlierPieces(paths, header, codec, intact)) {
+  for await (const { position, retry } of earlierBlocks(paths, header, codec, intact)) {
     const matched = source?.position.source ?? -1;
     for (let at = matched; at < position.source; at++) source = await session.feed.next();
     if (!source || source.position.digest !== position.digest) {
@@ -120,7 +120,7 @@ export async function resume(
   if (redos.length > 0) {
     await mend(session, output, redos);
     intact = nothingIntact(codec);
-    for await (const _ of earlierPieces(paths, header, codec, intact));
+    for await (const _ of earlierBlocks(paths, header, codec, intact));
   } else {
     // With nothing to do again, these only remind the last step of earlier rows, and the caller of earlier failures.
     for await (const _ of finished(mendedParts(session, output, []), session));
@@ -134,12 +134,12 @@ const OVER = "Choose another output, or start over with --force.";
  * The pieces that earlier runs wrote, each checked against the file. `intact` grows with them.
  * What a kill or a power cut left unfinished is passed over, but a file that someone changed is refused.
  */
-export async function* earlierPieces(
-  { output, journal }: Paths,
-  header: Header,
+export async function* earlierBlocks(
+  { output, journal }: OutputPaths,
+  header: JournalHeader,
   codec: TableCodec,
-  intact: Intact = nothingIntact(codec),
-): AsyncGenerator<Piece> {
+  intact: IntactOutput = nothingIntact(codec),
+): AsyncGenerator<PlacedBlock> {
   const changed = new UsageError(`${output} can't be resumed: it was changed after backtrawl wrote it. ${OVER}`);
   const file = openSync(output, "r");
   const fileSize = fstatSync(file).size;
@@ -179,7 +179,7 @@ export async function* earlierPieces(
   }
 }
 
-export const nothingIntact = (codec: TableCodec): Intact => ({
+export const nothingIntact = (codec: TableCodec): IntactOutput => ({
   blocks: layout(codec, codec.head().length),
   journalSize: 0,
 });

@@ -8,7 +8,7 @@ import { tryLock } from "../../storage/lock.js";
 import type { OutputOptions } from "../options.js";
 import type { Session } from "../session.js";
 import { finished } from "../session.js";
-import { layout, pour } from "./blocks.js";
+import { layout, writeParts } from "./blocks.js";
 import { destinationOf, refuseInputAsOutput, send } from "./destination.js";
 import { failedListOf, writeFailedList } from "./failed-list.js";
 import { filesOf, JOURNAL_FORMAT, startFile } from "./journal.js";
@@ -20,7 +20,7 @@ async function toStream(session: Session, stream: Writable, encoding: Encoding, 
   const blocks = layout(codec, head.length);
   await send(stream, head);
   try {
-    await pour(finished(session.parts(session.remaining(), { encoding }), session), codec, {
+    await writeParts(finished(session.parts(session.remaining(), { encoding }), session), codec, {
       async write({ block }) {
         blocks.add(block, block.bytes.length);
         if (block.bytes.length > 0) await send(stream, block.bytes);
@@ -56,7 +56,7 @@ async function toFile(
       ? await resume(session, { paths, header, codec })
       : { file: startFile(paths, header, codec), units: session.remaining() };
     try {
-      await pour(finished(session.parts(units, { encoding, resumed }), session), codec, file);
+      await writeParts(finished(session.parts(units, { encoding, resumed }), session), codec, file);
     } finally {
       file.close();
       await writeFailedList(paths, session.carried);

@@ -3,7 +3,7 @@ import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { openCodec, tableFormatOf } from "../../formats/tables/encoding.js";
 import type { Batch, Column } from "../../model/rows.js";
 import type { OutputOptions } from "../options.js";
-import { gatherer, layout, type Piece } from "./blocks.js";
+import { blockBuilder, layout, type PlacedBlock } from "./blocks.js";
 import { destinationOf, isDevice, writeWhole } from "./destination.js";
 
 export function formatOf(
@@ -22,8 +22,8 @@ async function* tableBytes(
 ): AsyncGenerator<Uint8Array> {
   const head = codec.head();
   const blocks = layout(codec, head.length);
-  const { add, flush } = gatherer(codec);
-  const bytesOf = ({ block }: Piece): Uint8Array => {
+  const { add, flush } = blockBuilder(codec);
+  const bytesOf = ({ block }: PlacedBlock): Uint8Array => {
     blocks.add(block, block.bytes.length);
     return block.bytes;
   };

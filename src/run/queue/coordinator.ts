@@ -8,12 +8,12 @@ import type { RateLimiter } from "../../net/rate-limiter.js";
 import { abortable, onAbort, sleep } from "../../net/waiting.js";
 import { writeAtomicallySync } from "../../storage/atomic.js";
 import { type JobFile, jobPath, readItems, resultPath, type Ticket } from "./job-files.js";
-import { rollCall, type Workforce } from "./presence.js";
+import { type WorkerCount, workerCounter } from "./presence.js";
 import { redisLimiter } from "./rate-limiter.js";
 import { connect, shown } from "./redis.js";
 import { claimFolder } from "./run-folder.js";
 import { CrashedError, type TaskName } from "./task.js";
-import { type Ending, openTickets } from "./tickets.js";
+import { type JobEnding, openTickets } from "./tickets.js";
 
 export interface CoordinatorOptions {
   /** A folder that all workers reach. Jobs and results pass through `.backtrawl/queue` in it. Default: `.`. */
@@ -70,8 +70,8 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
   const redisFailed = (error: unknown): BacktrawlError =>
     new BacktrawlError(`Redis at ${shown(address)} refuses a command (${messageOf(error)}). Mend that, and resume.`);
 
-  const count = rollCall(redis, shown(address) + (redis.options.db ? `/${redis.options.db}` : ""), onNotice);
-  let workforce: Workforce = { workers: 0, threads: 0 };
+  const count = workerCounter(redis, shown(address) + (redis.options.db ? `/${redis.options.db}` : ""), onNotice);
+  let workforce: WorkerCount = { workers: 0, threads: 0 };
   async function look(): Promise<void> {
     workforce = await count();
     onWorkers?.(workforce.workers);
@@ -106,7 +106,7 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
       const handed = tickets.hand(ticket, urgent || again, onMessage).catch((error: unknown) => {
         throw redisFailed(error);
       });
-      const outcome: Ending = await stop(handed);
+      const outcome: JobEnding = await stop(handed);
       if (outcome.state === "crashed") throw new CrashedError(outcome.reason);
       if (outcome.state === "threw") throw reviveError(outcome.error);
       if (outcome.state === "done" && existsSync(resultPath(ticket))) return;

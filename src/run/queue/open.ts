@@ -1,5 +1,5 @@
 import type { ReadOptions } from "../options.js";
-import type { Report } from "../report.js";
+import type { Report } from "../progress.js";
 import type { Coordinator } from "./coordinator.js";
 
 /** The run's way to its workers, if it has a queue. BullMQ is loaded only then. */

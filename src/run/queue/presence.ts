@@ -7,7 +7,7 @@ import { VERSION } from "../../model/settings.js";
 import { QUEUE } from "./redis.js";
 
 /** The workers of this version. */
-export interface Workforce {
+export interface WorkerCount {
   workers: number;
   /** Jobs that they can do at once. */
   threads: number;
@@ -20,13 +20,17 @@ const GRACE_BESIDE_OTHER_VERSIONS = 10_000;
 /** Channels are common to all of a server's databases. */
 const stem = (redis: Redis): string => `${QUEUE.prefix}:worker:${redis.options.db ?? 0}:`;
 
-/** Uses the connection up. */
-export async function showPresence(redis: Redis, threads: number): Promise<void> {
+/** Subscribes to the worker's channel, after which the connection can send no other command. */
+export async function announceWorker(redis: Redis, threads: number): Promise<void> {
   await redis.subscribe(`${stem(redis)}${VERSION}:${threads}:${randomUUID()}`);
 }
 
-/** Gives what counts the workers, and says so while there are none. It throws if only other versions turn up. */
-export function rollCall(redis: Redis, host: string, onNotice?: (text: string) => void): () => Promise<Workforce> {
+/** Returns the function that counts the workers. It gives notice while there are none, and throws if all are of other versions. */
+export function workerCounter(
+  redis: Redis,
+  host: string,
+  onNotice?: (text: string) => void,
+): () => Promise<WorkerCount> {
   const started = performance.now();
   let [everSeen, toldOfNone] = [false, false];
   const toldOfVersions = new Set<string>();

@@ -6,7 +6,7 @@ import { QUEUE } from "./redis.js";
 /** Turns lie a little further apart than the rate allows, so requests that bunch on the way still stay inside it. */
 const MARGIN = 1.025;
 
-/** Books the lane's next turn, by Redis's clock alone, and gives the milliseconds until it is due. */
+/** Books the bucket's next turn, by Redis's clock alone, and gives the milliseconds until it is due. */
 const BOOK = `
   local time = redis.call('TIME')
   local now, gap = time[1] * 1000 + time[2] / 1000, tonumber(ARGV[1])
@@ -30,7 +30,7 @@ export function redisLimiter(redis: Redis): RateLimiter {
     for (let paused = false; ; paused = true) {
       const left = await abortable(redis.pttl(pauseKey(key)), signal);
       if (left <= 0) return paused;
-      // One word is enough, however many requests wait.
+      // The user is told once, however many requests wait.
       if (performance.now() + left > toldUntil + 1000) onPause?.(left);
       toldUntil = performance.now() + left;
       await sleep(left, signal);
@@ -46,7 +46,7 @@ export function redisLimiter(redis: Redis): RateLimiter {
       try {
         do {
           await local.turn(key, perMinute, signal, onPause);
-          const booking = redis.eval(BOOK, 1, `${QUEUE.prefix}:lane:${key}`, (60_000 / perMinute) * MARGIN);
+          const booking = redis.eval(BOOK, 1, `${QUEUE.prefix}:bucket:${key}`, (60_000 / perMinute) * MARGIN);
           await sleep(Number(await abortable(booking, signal)), signal);
         } while (await sitOutPause(key, signal, onPause));
       } finally {

@@ -6,12 +6,12 @@ import { type JobOutcome, resultPath, type Ticket } from "./job-files.js";
 import { deleteIdleQueue, inTime, QUEUE } from "./redis.js";
 
 /** How a job ended. `crashed`: BullMQ has given up on it. `lost`: Redis has forgotten it. */
-export type Ending = JobOutcome | { state: "crashed"; reason: string } | { state: "lost" };
+export type JobEnding = JobOutcome | { state: "crashed"; reason: string } | { state: "lost" };
 
 /** The coordinator's side of BullMQ. */
 export interface Tickets {
   /** Adds the job, unless it is there already, and gives its ending. */
-  hand(ticket: Ticket, urgent: boolean, onMessage?: (message: unknown) => void): Promise<Ending>;
+  hand(ticket: Ticket, urgent: boolean, onMessage?: (message: unknown) => void): Promise<JobEnding>;
   /** Takes jobs off the queue, unless a worker has begun them. */
   withdraw(ids: string[]): Promise<void>;
   /** Ends the jobs whose ending was missed, or that a restart of Redis has wiped. */
@@ -34,9 +34,14 @@ export async function openTickets(redis: Redis): Promise<Tickets> {
   queue.on("error", () => {});
   events.on("error", () => {});
 
-  type Entry = { ticket: Ticket; added: boolean; end(ending: Ending): void; onMessage?: (message: unknown) => void };
-  const open = new Map<string, Entry>();
-  function end(id: string, ending: Ending): void {
+  type OpenTicket = {
+    ticket: Ticket;
+    added: boolean;
+    end(ending: JobEnding): void;
+    onMessage?: (message: unknown) => void;
+  };
+  const open = new Map<string, OpenTicket>();
+  function end(id: string, ending: JobEnding): void {
     open.get(id)?.end(ending);
     open.delete(id);
   }
@@ -49,11 +54,11 @@ export async function openTickets(redis: Redis): Promise<Tickets> {
     await Promise.all(ids.map((id) => queue.remove(id)));
   }
 
-  let missing = new Set<Entry>();
+  let missing = new Set<OpenTicket>();
   return {
     hand: (ticket, urgent, onMessage) =>
       new Promise((resolve, reject) => {
-        const entry: Entry = { ticket, added: false, end: resolve, onMessage };
+        const entry: OpenTicket = { ticket, added: false, end: resolve, onMessage };
         open.set(ticket.id, entry);
         queue.add("job", ticket, { ...JOB, jobId: ticket.id, lifo: urgent }).then(() => {
           entry.added = true;

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { isWayback } from "../../archives/addresses.js";
-import { askable, textOf, verdictOn } from "../../archives/responses.js";
+import { shareableUrl, textOf, verdictOn } from "../../archives/responses.js";
 import { waybackArchive } from "../../archives/wayback/archive.js";
 import { type Archive, mementoUri } from "../../model/archive.js";
 import { isSuccess } from "../../model/capture.js";
@@ -15,7 +15,7 @@ import { LONGEST_PAUSE, retryAfter } from "../../net/retry-after.js";
 import { archiveFetcher } from "../../net/stack.js";
 import { sleep } from "../../net/waiting.js";
 import { archiveOrgKeys, jsonIn, TurnedAwayError } from "../account.js";
-import { type Answer, failureIn, meaningOf } from "./answers.js";
+import { failureIn, type SaveResponse, stateOf } from "./responses.js";
 
 const RATE = 6;
 const ACCOUNT_RATE = 7;
@@ -85,15 +85,15 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
     throw halt.signal.reason;
   }
 
-  async function call(fetcher: Fetcher, request: FetchRequest): Promise<Answer> {
+  async function call(fetcher: Fetcher, request: FetchRequest): Promise<SaveResponse> {
     const headers = { accept: "application/json", authorization: keys.authorization(), ...request.headers };
     const response = await fetcher({ ...request, headers });
-    const answer: Answer = { ...jsonIn(await textOf(response)), http: response.status };
+    const answer: SaveResponse = { ...jsonIn(await textOf(response)), http: response.status };
     const said = keys.quote(answer.message ?? `status ${response.status}`);
-    const meaning = meaningOf(answer);
-    if (meaning === "bad keys") stop(new TurnedAwayError(`Save Page Now refused your keys (${said}). Check them.`));
-    if (meaning === "day is over") stop(new RateLimitedError(`Save Page Now takes no more from you today (${said}).`));
-    if (meaning === "slow down") {
+    const state = stateOf(answer);
+    if (state === "bad keys") stop(new TurnedAwayError(`Save Page Now refused your keys (${said}). Check them.`));
+    if (state === "day is over") stop(new RateLimitedError(`Save Page Now takes no more from you today (${said}).`));
+    if (state === "slow down") {
       const pause = retryAfter(response.headers) ?? slowDown;
       if (pause > LONGEST_PAUSE)
         stop(new RateLimitedError(`Save Page Now asks for a long pause (${said}). Try later.`));
@@ -102,12 +102,12 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
     return answer;
   }
 
-  async function attempt(url: string): Promise<Answer> {
+  async function attempt(url: string): Promise<SaveResponse> {
     const if_not_archived_within = within % DAY === 0 ? `${within / DAY}d` : String(Math.round(within / 1000));
     const body = String(new URLSearchParams({ url, if_not_archived_within }));
     const headers = { "content-type": "application/x-www-form-urlencoded" };
     const started = await call(starts, { url: endpoint, method: "POST", headers, body, signal: startSignal });
-    if (meaningOf(started) !== "started") return started;
+    if (stateOf(started) !== "started") return started;
     const { signal } = settings;
     for (const end = Date.now() + patience * 1000; Date.now() < end; ) {
       await sleep(pollEvery, signal);
@@ -133,14 +133,14 @@ export async function savePageNow(address: string, settings: SaveSettings): Prom
   }
 
   async function save(given: string): Promise<Saved> {
-    const url = await askable(address, given);
+    const url = await shareableUrl(address, given);
     for (let tries = 1; tries <= MOST_TRIES; tries++) {
       const answer = await attempt(url);
-      const meaning = meaningOf(answer);
-      if (meaning === "slow down") continue;
-      if (meaning === "exists") return existing(url);
+      const state = stateOf(answer);
+      if (state === "slow down") continue;
+      if (state === "exists") return existing(url);
       const timestamp = String(answer.timestamp);
-      if (meaning !== "saved" || timestamp.length !== 14 || !fromTimestamp(timestamp)) throw failureIn(answer, keys);
+      if (state !== "saved" || timestamp.length !== 14 || !fromTimestamp(timestamp)) throw failureIn(answer, keys);
       return {
         status: "saved",
         memento: mementoUri(address, timestamp, webUrl(`${answer.original_url}`)?.href ?? url),
