@@ -1,4 +1,5 @@
-// `graph` over a Parquet file of links, beside a hand-written DuckDB query. BENCH_LINKS sets the number of rows.
+// `graph` over a Parquet file of links, beside a hand-written DuckDB query, and its memory as the graph grows.
+// BENCH_LINKS sets the number of rows.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -12,7 +13,7 @@ const QUERY = fileURLToPath(new URL("../graph/query.js", import.meta.url));
  * Harvests of 50 pages with 50 links each, of the same sites in four years. Seven links in ten stay on their site. The
  * others lead to 200 domains that the site has picked from 300,000, of which a few are picked by many.
  */
-async function writeLinks(path) {
+async function writeLinks(path, count) {
   const database = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false" });
   const connection = await database.connect();
   await connection.run(`
@@ -31,16 +32,30 @@ async function writeLinks(path) {
         SELECT range AS i, i // 50 AS page, page // 50 AS harvest, harvest // 4 AS site,
           make_timestamp(2010 + harvest % 4 * 3, 9, 1, 0, 0, 0) + to_seconds(site * 499 % 2500000) AS start,
           (pow(chance(site * 200 + (pow(chance(-i), 3) * 200)::BIGINT), 3) * 300000)::BIGINT AS other
-        FROM range(${LINKS})
+        FROM range(${count})
       )
     ) TO '${path}'`);
   connection.closeSync();
   database.closeSync();
 }
 
+/** At `--level page` nearly every link is an edge. Even the smaller graph is enough to fill DuckDB's memory. */
+async function memoryByPage(folder) {
+  const [links, edges] = ["pages.parquet", "pages.csv"].map((name) => join(folder, name));
+  const figures = [];
+  for (const count of [3_000_000, 30_000_000]) {
+    await writeLinks(links, count);
+    const command = [process.execPath, BIN, "graph", links, "--level", "page", "-o", edges, "--force"];
+    const { megabytes } = await measure(command, { env: guarded(folder) });
+    figures.push({ what: `--level page, ${count / 1e6} million links`, value: megabytes, unit: "MB", most: 2000 });
+  }
+  const growth = figures[1].value / figures[0].value;
+  return [...figures, { what: "its memory at ten times the input", value: growth, unit: "×", most: 1.5 }];
+}
+
 export default async function graph(folder) {
   const [links, ours, theirs] = ["links.parquet", "ours.csv", "theirs.csv"].map((name) => join(folder, name));
-  await writeLinks(links);
+  await writeLinks(links, LINKS);
   const run = (...args) => measure([process.execPath, ...args], { env: guarded(folder) });
   const { backtrawl, duckdb } = await race({
     backtrawl: () => run(BIN, "graph", links, "--by", "year", "-o", ours, "--force"),
@@ -57,5 +72,6 @@ export default async function graph(folder) {
     { what: "the same in CPU time", value: backtrawl.cpu / duckdb.cpu, unit: "×" },
     { what: "graph's peak memory", value: backtrawl.megabytes, unit: "MB", most: 2000 },
     { what: "the query's peak memory", value: duckdb.megabytes, unit: "MB" },
+    ...(await memoryByPage(folder)),
   ];
 }
