@@ -35,7 +35,7 @@ test("workers crawl a site each, into the tables of a local crawl", { timeout: 6
   const sh = shell(archive.env);
   await Promise.all([startWorker(sh, redis.url), startWorker(sh, redis.url)]);
   await expectLocalResult(sh, sh.run(crawl("out", "--queue", redis.url)));
-  expect(await redis.lastingKeys()).toEqual([]);
+  expect(await redis.permanentKeys()).toEqual([]);
 });
 
 test("a site is taken up where its killed worker and coordinator left it", { timeout: 120_000 }, async () => {
@@ -79,7 +79,7 @@ test("a site that crashes every worker is named, the others are crawled, and it 
   const others = (urls) => urls.filter((url) => !url.includes("b.example"));
   expect(others(pick(sh.table("out/extracted.csv"), "url"))).toEqual(others(pick(CAPTURES, "url")));
   expect(pick(sh.table("out/skipped.csv"), "reason")).toEqual(["not fetched yet"]);
-  expect(await redis.lastingKeys()).toEqual([]);
+  expect(await redis.permanentKeys()).toEqual([]);
 
   sick.child.kill("SIGTERM");
   await sick.ended;

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
+import { expectSameBytes } from "../support/bytes.js";
 import { csv, GUARD, pick, shell } from "../support/command.js";
 import { redisServer, startWorker, until } from "../support/redis.js";
 import { site } from "../support/server.js";
@@ -41,7 +42,7 @@ async function heldRun(settings = {}) {
       expect(code, stderr).toBe(0);
       expect(sh.table("out.csv")).toHaveLength(DAYS);
       expect(sh.read("out.csv").toString()).toBe((await sh.run(COMMAND)).stdout);
-      expect(await redis.lastingKeys()).toEqual([]);
+      expect(await redis.permanentKeys()).toEqual([]);
       expect(readdirSync(sh.path(".backtrawl/queue"))).toEqual(["1.lock"]);
     },
   };
@@ -70,7 +71,7 @@ test.each(["SIGKILL", "SIGINT"] as const)("a coordinator that got %s resumes", a
   const { redis, run, running, release, expectWhole } = await heldRun();
   running.child.kill(signal);
   expect((await running).code).toBe(signal === "SIGINT" ? 130 : null);
-  if (signal === "SIGINT") expect(await redis.lastingKeys()).toEqual([]);
+  if (signal === "SIGINT") expect(await redis.permanentKeys()).toEqual([]);
   const resumed = run();
   await sleep(1000);
   release();
@@ -132,8 +133,10 @@ test("a file that crashes every process that reads it is named, and all else is 
   const [whole, journal] = [sh.read("out.csv"), sh.read(".backtrawl/out.csv.journal").toString()];
   sh.write(".backtrawl/out.csv.journal", journal.slice(0, journal.indexOf("\n", journal.indexOf("crashed")) + 1));
   const resumed = await sh.run([...SCRAPE, ...files, "--queue", redis.url, "-o", "out.csv", "--resume"]);
-  expect([resumed.code, sh.read("out.csv").equals(whole), /1 failed/.test(resumed.stderr)]).toEqual([3, true, true]);
-  expect(await redis.lastingKeys()).toEqual([]);
+  expect(resumed.code).toBe(3);
+  expectSameBytes(sh.read("out.csv"), whole);
+  expect(resumed.stderr).toMatch(/1 failed/);
+  expect(await redis.permanentKeys()).toEqual([]);
 });
 
 test("a file that takes whole workers down is given up at the third", async () => {

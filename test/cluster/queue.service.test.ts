@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { links, worker } from "backtrawl";
 import { expect, onTestFinished, test } from "vitest";
+import { expectSameBytes } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { redisServer, startWorker, until } from "../support/redis.js";
@@ -27,10 +28,10 @@ test("the output and the failures are the local run's, and nothing is left behin
     const local = await sh.run([...command, ...files, "-q", "-o", `local-${name}`]);
     const queued = await sh.run([...command, ...files, "-q", "-o", name, "--queue", redis.url]);
     expect([queued.code, queued.stderr]).toEqual([3, local.stderr]);
-    expect(sh.read(name).equals(sh.read(`local-${name}`))).toBe(true);
+    expectSameBytes(sh.read(name), sh.read(`local-${name}`));
   }
   expect(pick(sh.table("pages.csv"), "title").filter((title) => title === "kept")).toHaveLength(3);
-  expect(await redis.lastingKeys()).toEqual([]);
+  expect(await redis.permanentKeys()).toEqual([]);
   expect(readdirSync(sh.path(".backtrawl/queue"))).toEqual(["1.lock"]);
 });
 
@@ -153,7 +154,8 @@ test("no password reaches Redis, a file or a message", async () => {
   seen.push((await ended).stderr);
   for (const wrong of ["//:wrongsecret@", "//:bad/secret@"]) {
     const { code, stderr } = await sh.run(["links", live.url, "--queue", redis.url.replace("//", wrong)]);
-    expect([code > 0, stderr]).toEqual([true, expect.stringContaining("BACKTRAWL_QUEUE_PASSWORD")]);
+    expect(code).toBeGreaterThan(0);
+    expect(stderr).toEqual(expect.stringContaining("BACKTRAWL_QUEUE_PASSWORD"));
     seen.push(stderr);
   }
   expect(pick(sh.table("out.csv"), "title")).toEqual(["Closed", "Open"]);
@@ -168,7 +170,7 @@ test("a closed pipe ends a run quietly, and calls off its jobs", async () => {
   const running = sh.run(["links", ...files, "--queue", redis.url]);
   running.child.stdout.on("data", (text) => /small-5\b/.test(text) && running.child.stdout.destroy());
   const { code, stderr } = await running;
-  expect([code, stderr, await redis.lastingKeys()]).toEqual([0, "", []]);
+  expect([code, stderr, await redis.permanentKeys()]).toEqual([0, "", []]);
   expect(readdirSync(sh.path(".backtrawl/queue"))).toEqual(["1.lock"]);
 });
 

@@ -48,14 +48,17 @@ describe("where the body comes from", () => {
   test("an archive that is down is exit 1, like any other failure", async () => {
     const { get, at } = await setUp();
     const { code, stderr } = await get("https://gone.example/", "--archive", "wayback", "--mode", "archive-only");
-    expect([code, /unavailable/.test(stderr)]).toEqual([1, true]);
+    expect(code).toBe(1);
+    expect(stderr).toMatch(/unavailable/);
     expect((await get(at("/never"))).code).toBe(1);
   });
 
   test("a URL with a password stays away from the archive and out of the messages", async () => {
     const { get, at, archive } = await setUp();
     const { code, stderr } = await get(at("/gone?token=hush").replace("//", "//me:hush@"));
-    expect([code, stderr.includes("hush"), archive.requests]).toEqual([1, false, []]);
+    expect(code).toBe(1);
+    expect(stderr).not.toContain("hush");
+    expect(archive.requests).toEqual([]);
   });
 
   test.each([
@@ -124,7 +127,8 @@ describe("partial bodies", () => {
     const { get, at, read } = await setUp({ "/a": cut(LARGE, "application/zip") });
     expect([(await get(at("/a"), "-o", "a")).code, `${read("a")}`]).toEqual([0, "<h1>2015</h1>"]);
     const { code, stdout } = await get(at("/a"));
-    expect([code, stdout.includes("<h1>2015</h1>")]).toEqual([1, false]);
+    expect(code).toBe(1);
+    expect(stdout).not.toContain("<h1>2015</h1>");
   });
 
   test.each([
@@ -152,7 +156,9 @@ describe("partial bodies", () => {
     const { run, path } = shell(env);
     for (const _ of ["fetched", "cached"]) {
       const { code, stderr } = await run(["get", url, "--mode", "archive-only", "-o", "report.pdf"]);
-      expect([code, stderr, existsSync(path("report.pdf"))]).toEqual([1, expect.stringContaining("the start"), false]);
+      expect(code).toBe(1);
+      expect(stderr).toEqual(expect.stringContaining("the start"));
+      expect(existsSync(path("report.pdf"))).toBe(false);
     }
   });
 
@@ -180,7 +186,8 @@ describe("partial bodies", () => {
       slow("archive-only"),
       get(at("/hangs"), "--timeout", "0.3"),
     ]);
-    expect([existsSync(path("live-only")), existsSync(path("archive-only"))]).toEqual([true, true]);
+    expect(existsSync(path("live-only"))).toBe(true);
+    expect(existsSync(path("archive-only"))).toBe(true);
     expect(silent.stdout).toBe("<h1>2015</h1>");
   });
 });

@@ -133,7 +133,8 @@ test.each([
   const error = await (async () => all(scrape("https://never.example/", { ...options, recipe })))().catch(
     (thrown) => thrown,
   );
-  expect([error instanceof UsageError, error.message]).toEqual([true, expect.stringMatching(message)]);
+  expect(error instanceof UsageError).toBe(true);
+  expect(error.message).toEqual(expect.stringMatching(message));
 });
 
 test("in a page served as XHTML, a self-closed tag hides and holds nothing", async () => {

@@ -3,6 +3,7 @@ import { readBody } from "../../dist/model/capture.js";
 import { ArchiveDownError, BlockedError, RateLimitedError, UsageError } from "../../dist/model/errors.js";
 import { retryAfter } from "../../dist/net/retry-after.js";
 import { archiveFetcher } from "../../dist/net/stack.js";
+import { expectSameBytes } from "../support/bytes.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
 
@@ -64,7 +65,7 @@ test("a file too large to hold streams on whole after the judge's look", async (
   async function glance(reply) {
     for await (const _ of reply.body()) return "final";
   }
-  expect(body.equals(await readBody(await archiveFetcher(url, "memento", {}, glance)({ url })))).toBe(true);
+  expectSameBytes(body, await readBody(await archiveFetcher(url, "memento", {}, glance)({ url })));
 });
 
 test("a public archive gets 480 mementos and 24 queries a minute, or the given rate's share", async () => {

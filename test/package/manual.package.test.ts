@@ -1,9 +1,19 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { BIN, GUARD, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
+import { warc } from "../support/warc.js";
 
 const pages = [
   "README.md",
@@ -76,4 +86,21 @@ test("the reference names every command and flag, and the examples use no others
     }
   }
   expect(problems).toEqual([]);
+});
+
+test("the job that the architecture page adds, as one folder and one line, compiles and runs", () => {
+  const blocks = [...readFileSync("docs/architecture.md", "utf8").matchAll(/^```ts\n(.*?)^```/gms)];
+  const [work, entry, line] = blocks.map(([, code]) => code);
+  const folder = scratchFolder();
+  for (const name of ["src", "package.json", "tsconfig.json"]) cpSync(name, join(folder, name), { recursive: true });
+  symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
+  mkdirSync(join(folder, "src/jobs/sizes"));
+  writeFileSync(join(folder, "src/jobs/sizes/work.ts"), work);
+  writeFileSync(join(folder, "src/jobs/sizes/index.ts"), entry);
+  appendFileSync(join(folder, "src/jobs/index.ts"), line);
+  writeFileSync(join(folder, "a.warc"), warc([{ url: "http://a.example/", body: "<p>12" }]));
+  const run = (command, ...args) => spawnSync(command, args, { cwd: folder, encoding: "utf8" });
+  expect(run("node_modules/.bin/tsc")).toMatchObject({ status: 0, stdout: "" });
+  const { stdout, stderr } = run("node", "--require", GUARD, "dist/cli/main.js", "sizes", "a.warc");
+  expect(stdout, stderr).toBe("url,bytes\nhttp://a.example/,5\n");
 });

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { expectSameBytes } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { times } from "../support/lists.js";
 import { readTable } from "../support/stories.js";
@@ -18,7 +19,7 @@ const numbers = (rows) => pick(rows, "target").map((target) => Number(target.spl
 
 async function withAnyThreads({ run }, ...args) {
   const [one, three] = await Promise.all(["1", "3"].map((threads) => run([...args, "--threads", threads])));
-  expect(three.bytes.equals(one.bytes)).toBe(true);
+  expectSameBytes(three.bytes, one.bytes);
   expect(three.code).toBe(one.code);
   return three;
 }

@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import { dateOf, type Held, type Indexed, indexed } from "./holdings.js";
+import { dateOf, type Held, type Indexed, indexed } from "./archive-index.js";
 import { cdxjAnswer, jsonLines } from "./pywb.js";
 import { serve } from "./server.js";
 import type { StandInOptions } from "./wayback.js";

@@ -1,6 +1,6 @@
 // Stand-ins for the services that take files and URLs.
 import { createHash } from "node:crypto";
-import type { Held } from "./holdings.js";
+import type { Held } from "./archive-index.js";
 import { type Handler, serve } from "./server.js";
 import { wayback } from "./wayback.js";
 

@@ -1,4 +1,4 @@
-import { dateOf, type Held, holdings, type Indexed, inRange, matching, nearest } from "./holdings.js";
+import { dateOf, growingIndex, type Held, type Indexed, inRange, matching, nearest } from "./archive-index.js";
 import { serve } from "./server.js";
 import type { StandInOptions } from "./wayback.js";
 
@@ -27,7 +27,7 @@ export const jsonLines = (objects: object[]) => objects.map((object) => `${JSON.
 /** A stand-in for a pywb collection. `queryLimit` is the server's setting that cuts every listing short. */
 export async function pywb(captures: Held[], options: StandInOptions & { queryLimit?: number } = {}) {
   const { intercept, blocked = [], pageSize, queryLimit } = options;
-  const rows = holdings(captures);
+  const rows = growingIndex(captures);
   const { url, requests } = await serve(async (request, response, logged) => {
     if (await intercept?.(request, response, logged)) return;
     const { pathname, searchParams } = new URL(logged.path, "http://archive");

@@ -41,7 +41,7 @@ export async function redisServer({ password = undefined as string | undefined, 
       await once(server, "exit");
     },
     /** The keys that would stay for good, but for one that a running worker keeps making. */
-    async lastingKeys() {
+    async permanentKeys() {
       const keys = await client.keys("*");
       const lives = await Promise.all(keys.map((key) => client.pttl(key)));
       return keys.filter((key, at) => lives[at] === -1 && !key.endsWith(":meta"));

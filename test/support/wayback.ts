@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { dateOf, type Held, holdings, type Indexed, inRange, matching, nearest } from "./holdings.js";
+import { dateOf, growingIndex, type Held, type Indexed, inRange, matching, nearest } from "./archive-index.js";
 import { type Logged, serve } from "./server.js";
 
 export interface StandInOptions {
@@ -57,7 +57,7 @@ function replay(row: Indexed | undefined, timestamp: string, mode: string, respo
 
 /** A stand-in for the Wayback Machine's index and replay. Captures may be added to the list while it runs. */
 export async function wayback(captures: Held[], { intercept, blocked = [], pageSize = Infinity }: StandInOptions = {}) {
-  const rows = holdings(captures);
+  const rows = growingIndex(captures);
   const { url, requests } = await serve(async (request, response, logged) => {
     if (await intercept?.(request, response, logged)) return;
     const { pathname, searchParams } = new URL(logged.path, "http://archive");

@@ -29,7 +29,9 @@ test.each(FORMATS)("%s has each row once after kills and an interruption, which 
   await run(command).stopWhen(() => archive.replays().length > 30);
   const { code } = await run(command).stopWhen(() => archive.replays().length > 100, "SIGINT");
   const sofar = pick(await readTable(path(output)), "title");
-  expect([code, sofar.length > 50, sofar]).toEqual([130, true, titles(sofar.length)]);
+  expect(code).toBe(130);
+  expect(sofar.length).toBeGreaterThan(50);
+  expect(sofar).toEqual(titles(sofar.length));
   await run(command).stopWhen(() => archive.replays().length > 170);
   expect((await run(command)).code).toBe(0);
   expect(pick(await readTable(path(output)), "title")).toEqual(titles(260));

@@ -41,7 +41,7 @@ export function indexed(captures: Held[]) {
 }
 
 /** The index of a list that may grow. */
-export function holdings(captures: Held[]) {
+export function growingIndex(captures: Held[]) {
   let rows: Indexed[] = [];
   return () => {
     if (rows.length !== captures.length) rows = indexed(captures);
