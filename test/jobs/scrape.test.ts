@@ -133,7 +133,7 @@ test.each([
   const error = await (async () => all(scrape("https://never.example/", { ...options, recipe })))().catch(
     (thrown) => thrown,
   );
-  expect(error instanceof UsageError).toBe(true);
+  expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toEqual(expect.stringMatching(message));
 });
 
