@@ -11,9 +11,9 @@ import { readBody } from "../dist/model/capture.js";
 import { DamagedFileError } from "../dist/model/errors.js";
 import { archiveFile, dice } from "./records/files.js";
 
-async function read(volume, stretch) {
+async function read(volume, range) {
   const items = [];
-  for await (const item of readRecords(volume, stretch)) items.push(item);
+  for await (const item of readRecords(volume, range)) items.push(item);
   assert.equal(
     items.findIndex(({ kind }) => kind === "end"),
     items.length - 1,
