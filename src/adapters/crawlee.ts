@@ -14,8 +14,9 @@ import { type Client, type ClientResult, readThrough } from "../jobs/wayback-fet
 import { earlierOf } from "../jobs/wayback-fetch/history.js";
 import { settingsFor, type WaybackOptions } from "../jobs/wayback-fetch/options.js";
 import { mementoHeaders, type Provenance } from "../jobs/wayback-fetch/response.js";
-import { type Capture, isHtml } from "../model/capture.js";
+import type { Capture } from "../model/capture.js";
 import { withoutFragment } from "../model/urls.js";
+import { mayBePage } from "../read/page.js";
 import { settingsOf } from "../run/settings.js";
 import { fetchRequestOf, noteCookies } from "./crawlee/cookies.js";
 import { faultIn, guarded } from "./crawlee/got.js";
@@ -62,7 +63,7 @@ function headOf(
 /** Crawlee reads a page whole in any case. Done here, a page that is cut or stalls can still fall back. */
 async function wholePage(response: StreamingHttpResponse): Promise<StreamingHttpResponse> {
   const { statusCode, headers, ip, redirectUrls } = response;
-  if (statusCode >= 400 || !isHtml(headers["content-type"]?.toString())) return response;
+  if (statusCode >= 400 || !mayBePage(headers["content-type"]?.toString())) return response;
   const stream = Readable.from(await buffer(response.stream), { objectMode: false });
   return { ...response, headers, trailers: response.trailers, stream: Object.assign(stream, { ip, redirectUrls }) };
 }

@@ -12,6 +12,8 @@ import type { LocalArchiveOptions } from "./local.js";
 export type OpenArchiveOptions = ArchiveNetOptions & LocalArchiveOptions;
 
 interface ArchiveKind {
+  /** The addresses that short names stand for. */
+  names?: Record<string, () => string>;
   /** Whether the archive at this address is of this kind. */
   serves(address: string): boolean;
   open(address: string, options: OpenArchiveOptions): Promise<Archive>;
@@ -24,25 +26,28 @@ const KINDS: ArchiveKind[] = [
     open: async (at, options) => (await import("./local.js")).localArchive(fileURLToPath(at), options),
   },
   {
+    names: { commoncrawl: commonCrawlAddress },
     serves: isCommonCrawl,
     open: async (_, options) => (await import("./commoncrawl/archive.js")).commonCrawlArchive(options),
   },
   {
+    names: { wayback: () => WAYBACK },
     serves: isWayback,
     open: async (at, options) => (await import("./wayback/archive.js")).waybackArchive(at, options),
   },
   { serves: () => true, open: async (at, options) => (await import("./pywb.js")).pywbArchive(at, options) },
 ];
 
+const NAMES = new Map(KINDS.flatMap(({ names = {} }) => Object.entries(names)));
+
 export const openArchive = (address: string, options: OpenArchiveOptions): Promise<Archive> =>
   (KINDS.find(({ serves }) => serves(address)) as ArchiveKind).open(address, options);
 
 /** What stands before the timestamp in the addresses of the named archive's mementos. */
 export function archiveAddress(name: string): string {
-  if (name.toLowerCase() === "wayback" || /^(https?:\/\/)?(web|wayback)\.archive\.org(\/web)?\/?$/i.test(name)) {
-    return WAYBACK;
-  }
-  if (name.toLowerCase() === "commoncrawl") return commonCrawlAddress();
+  const named = NAMES.get(name.toLowerCase());
+  if (named) return named();
+  if (/^(https?:\/\/)?(web|wayback)\.archive\.org(\/web)?\/?$/i.test(name)) return WAYBACK;
   const url = webUrl(name);
   if (url && withoutCredentials(url.href) !== url.href) {
     throw new UsageError("--archive can't hold a password, since its address is written into every row.");
@@ -51,6 +56,6 @@ export function archiveAddress(name: string): string {
   const path = name.startsWith("file:") ? fileURLToPath(name) : name;
   if (existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
   throw new UsageError(
-    `--archive "${name}" is no file or folder. Give one, an http(s) address, wayback or commoncrawl.`,
+    `--archive "${name}" is no file or folder. Give one, an http(s) address, ${[...NAMES.keys()].join(" or ")}.`,
   );
 }

@@ -46,11 +46,11 @@ const limiter: RateLimiter = {
   pause: async (key, ms) => (await connectedLimiter()).pause(key, ms),
 };
 
-/** Only what this machine's list of jobs names can run. The job's tuning holds until another job's replaces it. */
+/** Only what this machine's list of jobs names can run. */
 async function taskNamed({ job: name, task }: TaskName): Promise<QueueTask<never, unknown>> {
   const { work, tuning } = jobNamed(name) ?? {};
   if (!work) throw new UsageError(`The worker on ${hostname()} knows no job "${name}".`);
-  if (tuning) tune(tuning);
+  tune(tuning);
   if (task === "own") return (await import(work.href)).queueTask;
   return task === "units" ? unitsTask(work) : originalsTask;
 }

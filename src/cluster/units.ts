@@ -66,6 +66,7 @@ export function unitsTask(module: URL): QueueTask<UnitBatch, BatchItem> {
     const run = runs.get(context.run) ?? openRun(task, context);
     runs.set(context.run, Object.assign(run, { tell: context.tell }));
     clearTimeout(run.closing);
+    if (run.pool.isClosed) run.pool = parserPool(task);
     const originals = async (): Promise<string> => handle ?? Promise.reject(new OriginalsNeeded("It met a revisit."));
     const engine = localEngine(task, run.pool, { reader: run.reader, originals, signal: context.signal });
     let started: AsyncIterableIterator<BatchItem>[] = [];

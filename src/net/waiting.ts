@@ -39,24 +39,24 @@ export function keyedSemaphore(): KeyedSemaphore {
   return (key, width, signal) =>
     new Promise((resolve, reject) => {
       const stopListening = onAbort(signal, () => {
-        line.waiting.delete(admit);
+        semaphore.waiting.delete(admit);
         reject(signal?.reason);
       });
-      const line = open.get(key) ?? { inside: 0, waiting: new Set() };
-      open.set(key, line);
+      const semaphore = open.get(key) ?? { inside: 0, waiting: new Set() };
+      open.set(key, semaphore);
       function admit(): void {
         stopListening();
-        line.waiting.delete(admit);
-        line.inside++;
+        semaphore.waiting.delete(admit);
+        semaphore.inside++;
         resolve(leave);
       }
       function leave(): void {
-        line.inside--;
-        line.waiting.values().next().value?.();
-        if (line.inside === 0) open.delete(key);
+        semaphore.inside--;
+        semaphore.waiting.values().next().value?.();
+        if (semaphore.inside === 0) open.delete(key);
       }
-      if (line.inside < width) admit();
-      else line.waiting.add(admit);
+      if (semaphore.inside < width) admit();
+      else semaphore.waiting.add(admit);
     });
 }
 

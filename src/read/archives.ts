@@ -89,7 +89,8 @@ export class Archives {
     const archive =
       this.#opened.get(address) ??
       openArchive(address, this.options).then(
-        (opened): Archive => ({ ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) }),
+        (opened): Archive =>
+          isLocal(address) ? opened : { ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) },
       );
     this.#opened.set(address, archive);
     return archive;

@@ -1,4 +1,5 @@
 // A file is read from one place after another, until one gives a whole copy.
+
 import { createHash } from "node:crypto";
 import type { Archive } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
@@ -6,6 +7,7 @@ import { distance, isoDate, parsePeriod, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, LimitError, RefusedError, StatusError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
 import { withoutCredentials } from "../model/urls.js";
+import { hasCredentials } from "../net/credentials.js";
 import type { FetchRequest } from "../net/fetcher.js";
 import { findIn } from "./archives.js";
 import type { Reader, ReadRequest } from "./reader.js";
@@ -82,13 +84,15 @@ function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
   const archive = (address: string): CopySource => ({
     name: address,
     async *copies() {
+      if (hasCredentials(request)) throw new RefusedError("An archive is never asked with credentials.");
       const opened = await reader.archives.kept(address);
       const best = await findIn(opened, request);
       yield best;
       if (request.sha256) yield* otherVersions(opened, request, best);
     },
   });
-  const sides = reader.sidesFor(request);
+  // An archive that may not be asked stays in the list, so that the user hears why it gave nothing.
+  const sides = reader.sidesFor({ ...request, url: withoutCredentials(request.url) });
   const sources = sides.flatMap((side) =>
     side === "site"
       ? [request.url, ...mirrors].map(site)

@@ -4,7 +4,7 @@ import { DAY, distance, isoDate, type Period, parsePeriod, toTimestamp } from ".
 import { BacktrawlError, LimitError, NotArchivedError, RefusedError, StatusError } from "../model/errors.js";
 import { pageKey, webUrl, withoutFragment } from "../model/urls.js";
 
-const MAX_REDIRECTS = 10;
+const MAX_ARCHIVED_REDIRECTS = 10;
 /** A redirect this near the date asked for belongs to the same visit of a crawler, and so does its target. */
 const SAME_VISIT = 3_600_000;
 /** Up to this span, one listing of the whole range is cheaper than a listing to each side of the date. */
@@ -68,7 +68,7 @@ export async function readNewest(
   // One address for the whole day, so that a cache can answer it again.
   const tonight = `${toTimestamp(Date.now()).slice(0, 8)}235959`;
   const seen = new Set<string>();
-  for (let next = url; seen.size <= MAX_REDIRECTS; ) {
+  for (let next = url; seen.size <= MAX_ARCHIVED_REDIRECTS; ) {
     const capture = await archive.open(next, tonight, signal);
     if (isSuccess(capture.status)) return capture;
     capture.discard?.();
@@ -101,7 +101,7 @@ async function readWanted(archive: Archive, url: string, wanted: NearSearch): Pr
 async function replay(archive: Archive, url: string, wanted: NearSearch): Promise<Capture | DeadEnd> {
   const seen = new Set<string>();
   const suspects: string[] = [];
-  for (let next = url, at = wanted.middle; seen.size <= MAX_REDIRECTS; ) {
+  for (let next = url, at = wanted.middle; seen.size <= MAX_ARCHIVED_REDIRECTS; ) {
     const capture = await archive.open(next, toTimestamp(at), wanted.signal).catch(ifPermanent);
     if (capture instanceof BacktrawlError) return { error: capture, suspects };
     const far = distance(capture.date, wanted.period) > wanted.within;
@@ -200,5 +200,5 @@ function loopError(url: string): NotArchivedError {
 }
 
 function limitError(url: string): LimitError {
-  return new LimitError(`${url} leads through more than the limit of ${MAX_REDIRECTS} archived redirects.`);
+  return new LimitError(`${url} leads through more than the limit of ${MAX_ARCHIVED_REDIRECTS} archived redirects.`);
 }

@@ -33,3 +33,7 @@ export class Outages {
     return streak && streak.count >= REST.after && performance.now() - streak.at < REST.ms ? streak.error : undefined;
   }
 }
+
+/** Takes the transient failures among pages that were asked for at about the same time. */
+export const looksLikeOutage = (failures: { gone?: boolean }[]): boolean =>
+  failures.length >= SUSPECT_FAILURES || failures.some(({ gone }) => gone);

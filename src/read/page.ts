@@ -9,6 +9,8 @@ import { SMALL_BODY, type Spool, spool } from "../storage/spool.js";
 type Content = Pick<Capture, "headers" | "body">;
 
 const SNIFFED_BYTES = 512;
+const PACKED_FILE = /^[^?]*\.(t?gz|gzip|svgz|br)(\?|$)/i;
+const HTML_TAG = /<(!doctype html|html|head|body|meta|script|div|h1|p)[\s>]/i;
 
 const opensLikeHtml = (start: string): boolean => /^(\xef\xbb\xbf)?\s*</.test(start);
 
@@ -73,11 +75,10 @@ export const holdPage = (capture: Content): Promise<HeldBody> =>
   holdBody(capture.headers["content-type"] ? capture.body() : ifHtml(capture.body()));
 
 /**
- * Archives replay some pages compressed and without the header that says so. This inflates such a memento for every
- * reader of it, and leaves alone a compressed file that was merely served as HTML.
+ * Replay servers send some pages compressed and without the header that says so. This inflates such a memento for
+ * every reader of it, and leaves alone a compressed file that its site merely served as HTML.
  */
 export function withPlainPage(memento: Capture): Capture {
-  if (!isHtml(memento.headers["content-type"]) || /^[^?]*\.(t?gz|gzip|svgz|br)(\?|$)/i.test(memento.url))
-    return memento;
-  return { ...memento, body: () => inflateUndeclared(memento.body(), opensLikeHtml) };
+  if (!isHtml(memento.headers["content-type"]) || PACKED_FILE.test(memento.url)) return memento;
+  return { ...memento, body: () => inflateUndeclared(memento.body(), (start) => HTML_TAG.test(start)) };
 }

@@ -60,7 +60,7 @@ async function* withTiesSorted(mementos: AsyncIterable<Memento>): AsyncGenerator
 const tieBreak = ({ url, digest, status }: Memento): string => `${url} ${digest} ${status}`;
 
 /** The first wanted capture of each URL in each period, from after the cursor `after`. */
-export async function* chosenMementos(
+async function* chosenMementos(
   mementos: AsyncIterable<Memento>,
   { per, wanted = ({ status }) => isSuccess(status), changed, onUnknown }: ListingFilter,
   after?: string,

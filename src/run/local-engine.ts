@@ -1,6 +1,6 @@
 // Pages are fetched in this thread, by the Reader, and parsed in the pool. Ranges of files are read in the pool too.
 import pLimit from "p-limit";
-import { type Capture, type CaptureHead, headOf, mediaType } from "../model/capture.js";
+import { type CaptureHead, headOf, mediaType } from "../model/capture.js";
 import { isoDate } from "../model/dates.js";
 import { BacktrawlError } from "../model/errors.js";
 import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
@@ -10,7 +10,7 @@ import { type HeldBody, holdPage, mayBePage, pageBody } from "../read/page.js";
 import { type Reader, requestedFrom } from "../read/reader.js";
 import type { ParseInput, ParseSetup } from "./parse.js";
 import { begun, bytesIn, type Engine, type Part, settledPart } from "./part.js";
-import { PageLostError, Pool } from "./pool.js";
+import { PageLostError, Pool, type StreamOptions } from "./pool.js";
 import { connectionsOf, type Settings } from "./settings.js";
 import { cursorOf, type PageUnit, type RangeUnit, requestOf } from "./unit.js";
 
@@ -21,6 +21,8 @@ export interface PageTask extends Omit<ParseSetup, "range"> {
   settings: Settings;
   /** How long one page may take to parse, in seconds. Default: the pool's limit. */
   seconds?: number;
+  /** Whether the work's time is bound by a page's size, so that files need no time limit and no thread of their own. */
+  isLinear?: boolean;
 }
 
 export interface LocalEngineOptions {
@@ -38,7 +40,7 @@ const AHEAD = { pages: 4, ranges: 3 };
 const BYTES_AHEAD = 64 * 1024 * 1024;
 /** A page's rows are reckoned at this many times its size, until they are there. */
 const ROWS_PER_BYTE = 4;
-/** Types in an index that are never wrong about a page. */
+/** A memento that its index lists with such a type is no page, and needn't be fetched to find that out. */
 const NO_PAGE = /^(image|audio|video|font)\/|^application\/pdf|css|javascript/;
 
 export function parserPool(task: PageTask, signal?: AbortSignal): ParserPool {
@@ -70,11 +72,15 @@ export function pageFailure(
 }
 
 /** A range's parts. Where a page costs its thread, reading goes on in another, with that page as a failure. */
-function rangeParts(pool: ParserPool, unit: RangeUnit, urgent: boolean): AsyncIterableIterator<Part> {
+function streamRange(
+  pool: ParserPool,
+  unit: RangeUnit,
+  options: Omit<StreamOptions, "bytes">,
+): AsyncIterableIterator<Part> {
   const bytes = (unit.end ?? unit.volume.size) - unit.from.offset;
   const lost: Record<string, PlainError> = {};
   let rest = unit;
-  let stream = pool.stream({ range: rest, lost }, { bytes, urgent });
+  let stream = pool.stream({ range: rest, lost }, { ...options, bytes });
   let isOver = false;
   const parts: AsyncIterableIterator<Part> = {
     [Symbol.asyncIterator]: () => parts,
@@ -87,10 +93,11 @@ function rangeParts(pool: ParserPool, unit: RangeUnit, urgent: boolean): AsyncIt
         if (next && !next.done) {
           const { span, needsOriginals } = next.value;
           if (span) rest = { ...rest, from: span.next, seek: false };
-          isOver = Boolean(span?.last || needsOriginals);
+          // The thread may have paused after this part, and would hold on to the range for ever.
+          if (span?.last || needsOriginals) await parts.return?.();
           return next;
         }
-        if (!isOver) stream = pool.stream({ range: rest, lost }, { bytes, urgent: true });
+        if (!isOver) stream = pool.stream({ range: rest, lost }, { ...options, bytes, urgent: true });
       }
       return { done: true, value: undefined };
     },
@@ -117,34 +124,40 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
     return { batches: [], failures: [], stats: { inputs: 1, skipped: { "not HTML": 1 } } };
   }
 
-  async function pagePart(unit: PageUnit, reservation: Reservation): Promise<Part> {
+  async function readPage(unit: PageUnit, reservation: Reservation): Promise<Part> {
     if (!partPerPage && unit.kind === "memento" && NO_PAGE.test(unit.listed?.mime ?? "")) return noPage(undefined);
-    let capture: Capture | undefined;
+    let page: CaptureHead | undefined;
     let held: HeldBody | undefined;
     try {
-      await withConnection(async () => {
+      // The capture must not outlive this step, since it holds the start of its body in memory.
+      const { headers } = await withConnection(async () => {
         signal?.throwIfAborted();
-        capture = await reader.page({ ...requestOf(unit), originals, signal });
-        if (mayBePage(capture.headers["content-type"])) held = await holdPage(capture);
-        capture.discard?.();
+        pool.warmUp();
+        const capture = await reader.page({ ...requestOf(unit), originals, signal });
+        page = headOf(capture);
+        try {
+          if (mayBePage(page.headers["content-type"])) held = await holdPage(capture);
+        } finally {
+          capture.discard?.();
+        }
+        return page;
       });
-      const page = headOf(capture as Capture);
       if (held) await reservation.take(held.length * ROWS_PER_BYTE, signal);
-      const body = held && (await pageBody({ headers: page.headers, body: held.read }));
-      if (!body) return noPage(page.headers["content-type"]);
-      return await pool.run({ page, body, carried: unit.carried }, { bytes: body.length, signal });
+      const body = held && (await pageBody({ headers, body: held.read }));
+      if (!body) return noPage(headers["content-type"]);
+      reservation.resize(body.length * ROWS_PER_BYTE);
+      return await pool.run({ page: page as CaptureHead, body, carried: unit.carried }, { bytes: body.length, signal });
     } catch (error) {
       if (!costsOneInput(error)) throw error;
-      return { batches: [], failures: [pageFailure(unit, settings, error, capture)], stats: { inputs: 1 } };
+      return { batches: [], failures: [pageFailure(unit, settings, error, page)], stats: { inputs: 1 } };
     } finally {
-      capture?.discard?.();
       held?.release();
     }
   }
 
   function startPage(unit: PageUnit): AsyncIterableIterator<Part> {
     const reservation = reserve();
-    const part = pagePart(unit, reservation).then((made) => {
+    const part = readPage(unit, reservation).then((made) => {
       reservation.resize(bytesIn(made));
       return made;
     });
@@ -163,7 +176,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
 
   return {
     start(unit, urgent = false) {
-      if (unit.kind === "range") return rangeParts(pool, unit, urgent);
+      if (unit.kind === "range") return streamRange(pool, unit, { urgent, mayRunHere: task.isLinear });
       return unit.kind === "settled" ? begun(settledPart(unit)) : startPage(unit);
     },
     weight: ({ kind }) =>

@@ -6,8 +6,12 @@ import { localEngine, type PageTask, parserPool } from "./local-engine.js";
 import type { Part } from "./part.js";
 import { withRangesJoined } from "./ranges.js";
 
-/** The row of a page that failed, for a job that accounts for every page. What is no HTML then fails too. */
-export type FailedRow = (page: NonNullable<PlainFailure["page"]>, failure: PlainFailure) => Batch;
+type FailedRow = (page: NonNullable<PlainFailure["page"]>, failure: PlainFailure) => Batch;
+
+export interface PageEngineOptions extends Pick<PageTask, "isLinear"> {
+  /** The row of a page that failed, for a job that accounts for every page. What is no HTML then fails too. */
+  failedRow?: FailedRow;
+}
 
 async function* withFailedRows(parts: AsyncIterable<Part>, failedRow: FailedRow): AsyncGenerator<Part> {
   for await (const part of parts) {
@@ -19,10 +23,18 @@ async function* withFailedRows(parts: AsyncIterable<Part>, failedRow: FailedRow)
 }
 
 /** The engine of a job that turns pages into rows with the `pageWork` that `module` exports, here or on the queue. */
-export function pageEngine(module: URL, plan: unknown, failedRow?: FailedRow): Job["engine"] {
+export function pageEngine(module: URL, plan: unknown, { failedRow, isLinear }: PageEngineOptions = {}): Job["engine"] {
   return async (context) => {
     const { name: job, settings, encoding, reader, signal, inputFiles, queue } = context;
-    const task: PageTask = { job, module: module.href, plan, settings, encoding, partPerPage: Boolean(failedRow) };
+    const task: PageTask = {
+      job,
+      module: module.href,
+      plan,
+      settings,
+      encoding,
+      partPerPage: Boolean(failedRow),
+      isLinear,
+    };
     const originalFiles = async (): Promise<string[]> => [...(await inputFiles()), ...settings.originals];
     let indexing: Promise<string> | undefined;
     const originals = (): Promise<string> => {
@@ -30,7 +42,6 @@ export function pageEngine(module: URL, plan: unknown, failedRow?: FailedRow): J
       return indexing;
     };
     const pool = parserPool(task, signal);
-    if (!queue) pool.warmUp();
     const local = localEngine(task, pool, { reader, originals, signal });
     const engine = withRangesJoined(
       queue

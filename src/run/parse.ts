@@ -164,11 +164,12 @@ async function* rangeParts(
   parser: Parser,
   { range: unit, lost }: RangeInput,
   timePage: TimePage,
+  signal: AbortSignal | undefined,
 ): AsyncGenerator<{ value: Part; bytes: number }> {
   const { volume, seek, end } = unit;
   const sized = (part: Part): { value: Part; bytes: number } => ({ value: part, bytes: bytesIn(part) });
   let part = seek ? undefined : new PartBuilder(unit.from, unit, parser);
-  for await (const item of readRecords(volume, { from: unit.from, seek, end })) {
+  for await (const item of readRecords(volume, { from: unit.from, seek, end, signal })) {
     part ??= new PartBuilder(item.place, unit, parser);
     // Damage may share its place with a record, so only a record marks where reading can go on.
     if (item.kind === "end" || (item.kind === "record" && part.isFull)) {
@@ -196,6 +197,8 @@ export async function openThread(setup: ParseSetup): Promise<ThreadHandler<Parse
     setup.encoding && openCodec(setup.encoding),
   ]);
   const parser: Parser = { ...setup, work, codec };
-  return (input, timePage) =>
-    "range" in input ? rangeParts(parser, input, timePage) : pagePart(parser, input.page, input.body, input.carried);
+  return (input, timePage, signal) =>
+    "range" in input
+      ? rangeParts(parser, input, timePage, signal)
+      : pagePart(parser, input.page, input.body, input.carried);
 }

@@ -23,6 +23,14 @@ export interface TaskOptions {
   urgent?: boolean;
 }
 
+export interface StreamOptions extends TaskOptions {
+  /**
+   * For work that needs no time limit: the caller's thread counts as one of `threads`, and does the task itself if no
+   * other has taken it when its results are due. That saves `links` a thread's start and a copy of its rows, 15% in all.
+   */
+  mayRunHere?: boolean;
+}
+
 /** Marks the parsing of one page in a task of many, which the time limit then covers. `page` says which it is. */
 export type TimePage = <T>(page: readonly [number, number], parse: () => Promise<T>) => Promise<T>;
 
@@ -30,16 +38,20 @@ export type TimePage = <T>(page: readonly [number, number], parse: () => Promise
 export type ThreadHandler<Input, Output> = (
   input: Input,
   timePage: TimePage,
+  signal?: AbortSignal,
 ) => Promise<Output> | AsyncGenerator<{ value: Output; bytes: number }>;
 
 export type ToThread = { id: number; input: unknown } | { id: number; command: "continue" | "cancel" };
 
 export type FromThread = { id: number; values: unknown[]; state?: "done" | "paused"; error?: PlainError };
 
-/** Shared with a thread, which is too busy to send word: a count that is odd while it parses, the task, the page. */
+/**
+ * Memory that the pool shares with a thread, since a thread that hangs can send no message. Its four numbers are a
+ * count that is odd while a page is being parsed, the task's id, and the two numbers that name the page.
+ */
 export type Watch = Float64Array;
 
-/** A page hung or ended its thread. Other selectors or a machine with more to spare may get through it. */
+/** A page hung or ended its thread. It is transient, since other selectors or a faster machine may succeed. */
 export class PageLostError extends LimitError {
   override readonly passing: boolean = true;
 
@@ -55,13 +67,15 @@ export class PageLostError extends LimitError {
 const AHEAD = { tasks: 8, bytes: 1024 * 1024, quickMs: 50 };
 /** Small tasks get another thread once they have queued for this long, since a thread costs time and memory. */
 const QUEUED_MS = 250;
+/** Tasks that may run in the caller's thread get others only once they add up to this. */
+const WORTH_A_THREAD = 4 * 1024 * 1024;
 /** A task that nobody waits for gets this long to end, which is cheaper than starting another thread. */
 const GRACE_MS = 500;
 const TICK_MS = 250;
 /** Left alone, V8 lets this grow to 48 over a long run, and dead buffers pile up with it. */
 const YOUNG_MB = 24;
 
-interface PoolTask extends TaskOptions {
+interface PoolTask extends StreamOptions {
   id: number;
   input: unknown;
   /** Results that nobody has taken yet. */
@@ -86,6 +100,13 @@ interface Thread {
   seen: { count: number; ticks: number };
 }
 
+function hasRoom({ running, isQuick, since }: Thread, task: PoolTask): boolean {
+  // A caller that does such tasks too answers late, so a thread needs the next one at hand.
+  if (running.size === 0 || task.mayRunHere) return running.size < 2;
+  const bytes = [...running].reduce((sum, other) => sum + other.bytes, task.bytes);
+  return isQuick && performance.now() - since < AHEAD.quickMs && running.size < AHEAD.tasks && bytes < AHEAD.bytes;
+}
+
 export class Pool<Input, Output> {
   readonly #threads = new Set<Thread>();
   readonly #waiting: PoolTask[] = [];
@@ -95,9 +116,16 @@ export class Pool<Input, Output> {
   #growing: NodeJS.Timeout | undefined;
   #closed: { reason: unknown; threads: Promise<unknown> } | undefined;
   #lastId = 0;
+  #bytesOffered = 0;
+  #ownHandler: Promise<ThreadHandler<Input, Output>> | undefined;
 
   constructor(readonly options: PoolOptions) {
     this.#stopListening = onAbort(options.signal, () => this.close(options.signal?.reason));
+  }
+
+  /** Whether it takes no more tasks: it was closed, or a thread failed for a reason that is no page's. */
+  get isClosed(): boolean {
+    return this.#closed !== undefined;
   }
 
   /** Starts the first thread now, so that it loads while the first page is on its way. */
@@ -121,15 +149,23 @@ export class Pool<Input, Output> {
    * The task's results. It begins at once, and pauses while too many of them are untaken. They end early and with no
    * error if another task costs it its thread, so the caller must be able to tell whether it has them all.
    */
-  stream(input: Input, options: TaskOptions): AsyncIterableIterator<Output> {
+  stream(input: Input, options: StreamOptions): AsyncIterableIterator<Output> {
     const task = this.#add(input, options);
+    let here: AsyncGenerator<Output> | undefined;
     const results: AsyncIterableIterator<Output> = {
       [Symbol.asyncIterator]: () => results,
-      next: () => this.#next(task),
+      next: () => {
+        if (task.mayRunHere && !task.thread && !task.ending) {
+          this.#end(task, {});
+          here = this.#runHere(input);
+        }
+        return here?.next() ?? this.#next(task);
+      },
       return: async () => {
         if (!task.ending && task.thread) this.#send(task.thread, task, { id: task.id, command: "cancel" });
         task.values.length = 0;
         this.#end(task, {});
+        await here?.return(undefined);
         return { done: true, value: undefined };
       },
     };
@@ -151,13 +187,21 @@ export class Pool<Input, Output> {
     await this.#closed.threads;
   }
 
-  #add(input: Input, { bytes, urgent }: TaskOptions): PoolTask {
+  #add(input: Input, { bytes, urgent, mayRunHere }: StreamOptions): PoolTask {
     if (this.#closed) throw this.#closed.reason;
-    const task: PoolTask = { id: ++this.#lastId, input, bytes, values: [], changed: condition() };
+    const task: PoolTask = { id: ++this.#lastId, input, bytes, mayRunHere, values: [], changed: condition() };
+    this.#bytesOffered += bytes;
     if (urgent) this.#waiting.unshift(task);
     else this.#waiting.push(task);
     this.#dispatch();
     return task;
+  }
+
+  async *#runHere(input: Input): AsyncGenerator<Output> {
+    const { module, setup, signal } = this.options;
+    this.#ownHandler ??= import(module).then(({ openThread }) => openThread(setup));
+    const results = (await this.#ownHandler)(input, (_, parse) => parse(), signal);
+    for await (const { value } of results as AsyncGenerator<{ value: Output }>) yield value;
   }
 
   async #next(task: PoolTask): Promise<IteratorResult<Output>> {
@@ -179,15 +223,17 @@ export class Pool<Input, Output> {
   }
 
   #dispatch(): void {
-    const canGrow = (): boolean => this.#threads.size < this.options.threads;
-    for (let [task] = this.#waiting; task; [task] = this.#waiting) {
+    const firstForThreads = (): PoolTask | undefined => this.#waiting.find(({ mayRunHere }) => !mayRunHere);
+    const canGrow = (own = 0): boolean => this.#threads.size + own < this.options.threads;
+    for (let task = firstForThreads(); task; task = firstForThreads()) {
       const isDue = this.#threads.size === 0 || task.bytes >= AHEAD.bytes;
-      const thread = this.#threadWithRoom(task) ?? (isDue && canGrow() ? this.#spawn() : undefined);
-      if (!thread) break;
-      this.#waiting.shift();
-      this.#send(thread, task, { id: task.id, input: task.input });
+      if (!this.#assign(task, isDue && canGrow())) break;
     }
-    if (this.#waiting.length === 0) {
+    // The caller comes for the first of the others next, so threads take them from the far end.
+    while (this.#waiting.length > 1 && !firstForThreads()) {
+      if (!this.#assign(this.#waiting.at(-1) as PoolTask, this.#bytesOffered > WORTH_A_THREAD && canGrow(1))) break;
+    }
+    if (!firstForThreads()) {
       clearTimeout(this.#growing);
       this.#growing = undefined;
     } else if (canGrow()) {
@@ -199,12 +245,14 @@ export class Pool<Input, Output> {
     }
   }
 
-  #threadWithRoom(task: PoolTask): Thread | undefined {
-    const [idlest] = [...this.#threads].sort((a, b) => a.running.size - b.running.size);
-    if (!idlest || idlest.running.size === 0) return idlest;
-    const bytes = [...idlest.running].reduce((sum, other) => sum + other.bytes, task.bytes);
-    const isQuick = idlest.isQuick && performance.now() - idlest.since < AHEAD.quickMs;
-    return isQuick && idlest.running.size < AHEAD.tasks && bytes < AHEAD.bytes ? idlest : undefined;
+  /** Gives the task to an idle thread, a new one, or one that has room for more. False if there is none. */
+  #assign(task: PoolTask, mayGrow: boolean): boolean {
+    let [thread] = [...this.#threads].sort((a, b) => a.running.size - b.running.size);
+    if (mayGrow && thread?.running.size !== 0) thread = this.#spawn();
+    if (!thread || !hasRoom(thread, task)) return false;
+    this.#waiting.splice(this.#waiting.indexOf(task), 1);
+    this.#send(thread, task, { id: task.id, input: task.input });
+    return true;
   }
 
   #send(thread: Thread, task: PoolTask, message: ToThread): void {
@@ -228,11 +276,12 @@ export class Pool<Input, Output> {
     const seen = { count: 0, ticks: 0 };
     const thread: Thread = { worker, watch, tasks: new Map(), running: new Set(), since: 0, isQuick: false, seen };
     worker.on("message", (message: FromThread) => this.#receive(thread, message));
-    worker.on("error", (error) => {
-      // Only between two pages is it no page's fault, as when the thread can't start.
+    const died = (error: Error): void => {
+      // Between two pages it is no page's fault, as when the thread can't start.
       if ((watch[0] as number) % 2 === 0 && this.#threads.has(thread)) this.close(error);
       else this.#lose(thread, `The page can't be parsed (${messageOf(error)}).`);
-    });
+    };
+    worker.on("error", died).on("exit", (code) => died(new Error(`its thread ended with code ${code}`)));
     // An idle thread must not keep a program from ending.
     worker.unref();
     this.#threads.add(thread);
@@ -264,8 +313,8 @@ export class Pool<Input, Output> {
       const count = thread.watch[0] as number;
       thread.seen = { count, ticks: count % 2 === 1 && count === thread.seen.count ? thread.seen.ticks + 1 : 0 };
       if (thread.seen.ticks * TICK_MS < seconds * 1000) continue;
-      const problem = `Parsing the page took longer than the limit of ${seconds} s.`;
-      this.#lose(thread, `${problem} Use simpler selectors and patterns.`);
+      const remedy = "If you gave selectors or patterns, try simpler ones.";
+      this.#lose(thread, `Parsing the page took longer than the limit of ${seconds} s. ${remedy}`);
     }
   }
 

@@ -52,7 +52,11 @@ const RESPONSES: Record<string, { headers: object; body: string | Buffer; title?
   "untyped-table": { headers: {}, body: TABLE },
 };
 /** Compressed files that are served as HTML. They are downloaded only, since to a page reader they are text. */
-const FILES = { "table.csv.gz": { headers: HTML, body: TABLE }, export: { headers: HTML, body: TABLE } };
+const FILES = {
+  "table.csv.gz": { headers: HTML, body: TABLE },
+  export: { headers: HTML, body: TABLE },
+  feed: { headers: HTML, body: gzipSync('<?xml version="1.0"?><rows/>') },
+};
 
 const NAMES = Object.keys(RESPONSES);
 const PAGES = NAMES.filter((name) => RESPONSES[name].title);

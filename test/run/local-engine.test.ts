@@ -124,3 +124,13 @@ test("every failure that onFailure hears of is a BacktrawlError", async () => {
   await all(links(url, { mode: "live-only", onFailure: ({ error }) => errors.push(error) }));
   expect(errors).toEqual([expect.any(BacktrawlError)]);
 });
+
+test("a range is released once its last part has been taken, though its thread has paused", async () => {
+  const [volume] = await volumesOf(scratchFile("a.warc", warc([{ url: "http://a.example/", body: QUICK }])));
+  let isReleased = false;
+  const part = { batches: [], failures: [], stats: {}, span: { last: true } };
+  const stream = () => ({ next: async () => ({ value: part }), return: async () => (isReleased = true) });
+  const engine = localEngine({ settings: settingsOf({}) }, { stream }, {});
+  expect(await all(engine.start({ kind: "range", volume, from: { offset: 0, skip: 0 } }))).toEqual([part]);
+  expect(isReleased).toBe(true);
+});

@@ -7,11 +7,17 @@ async function* stream(count, timePage) {
   for (let n = 0; n < count; n++) yield { value: await timePage([n, 0], async () => n), bytes: 4 * MB };
 }
 
+async function* where() {
+  yield { value: threadId, bytes: 0 };
+}
+
 async function one(input) {
   if (input === "hang") for (;;);
+  if (input === "exit") process.exit(0);
   if (input === "throw") throw new RangeError("Out of range.");
   if (input === "crash") await new Promise(() => setImmediate(() => JSON.parse("crash")));
   return input === "thread" ? threadId : input;
 }
 
-export const openThread = () => (input, timePage) => (input.count ? stream(input.count, timePage) : one(input));
+export const openThread = () => (input, timePage) =>
+  input.where ? where() : input.count ? stream(input.count, timePage) : one(input);

@@ -1,3 +1,4 @@
+import { threadId } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { PageLostError, Pool } from "../../dist/run/pool.js";
 import { all, times } from "../support/lists.js";
@@ -14,6 +15,7 @@ function poolOf(options = {}) {
 test.each([
   ["hang", /longer than the limit of 1 s/],
   ["crash", /can't be parsed/],
+  ["exit", /thread ended/],
 ])("a task that makes its thread %s fails alone", async (trouble, message) => {
   const pool = poolOf({ seconds: 1 });
   for (const input of ["warm", "quick"]) await pool.run(input, SMALL);
@@ -69,4 +71,13 @@ test("a thread that can't start is no page's failure", async () => {
     .catch((thrown) => thrown);
   expect(error).not.toBeInstanceOf(PageLostError);
   expect(error.message).toMatch(/no\/such\/module/);
+});
+
+test("the caller does a task that needs no time limit itself when it is due, and threads take those further ahead", async () => {
+  const pool = poolOf({ threads: 2 });
+  const streams = times(4, () => pool.stream({ where: true }, { bytes: 4_000_000, mayRunHere: true }));
+  const [first, second] = [await all(streams[0]), await all(streams[1])];
+  expect(first).toEqual([threadId]);
+  expect(second).toEqual([expect.any(Number)]);
+  expect(second).not.toEqual(first);
 });

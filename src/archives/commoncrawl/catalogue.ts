@@ -120,7 +120,7 @@ export interface Crawl {
 }
 
 /** The crawls, oldest first. */
-export async function readCrawls(address: string, fetch: Fetcher, signal?: AbortSignal): Promise<Crawl[]> {
+async function readCrawls(address: string, fetch: Fetcher, signal?: AbortSignal): Promise<Crawl[]> {
   const archive = withoutCredentials(address);
   const response = await fetch({ url: `${address}/collinfo.json`, signal });
   const text = await textOf(response).finally(() => response.discard());
@@ -139,7 +139,7 @@ export async function readCrawls(address: string, fetch: Fetcher, signal?: Abort
   return crawls.reverse().sort((a, b) => a.period.start - b.period.start || 0);
 }
 
-export async function judgeCrawls(response: FetchResponse): Promise<Verdict> {
+async function judgeCrawls(response: FetchResponse): Promise<Verdict> {
   return response.status === 200 && entriesOf(await textOf(response)).length > 0 ? "final" : verdictOn(response);
 }
 
@@ -162,7 +162,7 @@ function periodOf(date: unknown): Period | undefined {
 }
 
 /** Groups crawls, given oldest first, so that no two groups overlap in time. */
-export function overlapping(crawls: Crawl[]): Crawl[][] {
+function overlapping(crawls: Crawl[]): Crawl[][] {
   const groups: Crawl[][] = [];
   let end = -Infinity;
   for (const crawl of crawls) {

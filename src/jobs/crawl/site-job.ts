@@ -32,7 +32,7 @@ export interface SiteJob {
   settings: CrawlSettings;
   /** When the crawl first began, in milliseconds. */
   began: number;
-  /** Goes up each time that passing failures are to be asked for again. */
+  /** Goes up each time that transient failures are to be asked for again. */
   round: number;
 }
 

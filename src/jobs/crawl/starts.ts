@@ -68,7 +68,7 @@ export async function givenStarts(inputs: Inputs, { archive, at, column, signal 
   return { ...found, starts: [...starts.values()] };
 }
 
-/** One shard's starts. The sites are sorted and dealt out in fetch, so the order of the inputs doesn't matter. */
+/** One shard's starts. The sites are sorted and dealt out in turn, so the order of the inputs doesn't matter. */
 export function shareOf(all: GivenStarts, shard: string | undefined): GivenStarts {
   if (shard === undefined) return all;
   const { number, count } = shardOf(shard);

@@ -162,13 +162,13 @@ export async function* pageRows(state: SiteState): AsyncGenerator<CrawlRow[]> {
   }
 }
 
-export async function* extractedBatches(state: SiteState): AsyncGenerator<Batch> {
+async function* extractedBatches(state: SiteState): AsyncGenerator<Batch> {
   for await (const rows of inPieces<{ batch: string }>(state, "SELECT * FROM extracted WHERE number > ?", 50)) {
     for (const { batch } of rows) yield JSON.parse(batch);
   }
 }
 
-export async function* skippedRows(state: SiteState): AsyncGenerator<SkippedRow[]> {
+async function* skippedRows(state: SiteState): AsyncGenerator<SkippedRow[]> {
   const urlOf = (id: string): string => `(SELECT url FROM urls AS other WHERE other.id = urls.${id})`;
   const queries = [
     `SELECT id AS number, url, coalesce(fate, 'waiting') AS reason, ${urlOf("source")} AS linked_from,

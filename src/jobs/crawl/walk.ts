@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { ArchiveDownError, UnavailableError } from "../../model/errors.js";
 import { condition } from "../../net/waiting.js";
-import { SUSPECT_FAILURES } from "../../read/outages.js";
+import { looksLikeOutage, SUSPECT_FAILURES } from "../../read/outages.js";
 import type { Stats } from "../../run/progress.js";
 import { connectionsOf } from "../../run/settings.js";
 import type { CrawlContext } from "./context.js";
@@ -83,7 +83,7 @@ export async function walk(
   const fetches: Fetch[] = [];
   const running = new Set<Promise<void>>();
   const changed = condition();
-  let fault: { error: unknown } | undefined;
+  let fatal: { error: unknown } | undefined;
   let [after, heldBytes, savedAt] = [0, 0, performance.now()];
   const done = state.one<{ count: number }>("SELECT count(*) AS count FROM pages")?.count ?? 0;
   let room = (job.plan.maxPages ?? Infinity) - done;
@@ -110,7 +110,7 @@ export async function walk(
           heldBytes += fetch.bytes;
         })
         .catch((error: unknown) => {
-          fault ??= { error };
+          fatal ??= { error };
         })
         .finally(() => {
           running.delete(work);
@@ -121,15 +121,15 @@ export async function walk(
     }
   }
 
-  /** False, with the fault set, when the server is down. The failures stay unwritten then. */
+  /** False, with `fatal` set, when the server is down. The failures stay unwritten then. */
   async function isSingleFailure(next: Fetch[]): Promise<boolean> {
     const failures = next.flatMap((fetch) => outcomeOf(fetch) ?? []).filter(({ passing }) => passing);
-    if (failures.length < SUSPECT_FAILURES && !failures.some(({ gone }) => gone)) return true;
+    if (!looksLikeOutage(failures)) return true;
     await checkServer(job, context, failures).catch((error: unknown) => {
-      fault ??= { error };
+      fatal ??= { error };
     });
     for (const fetch of next) fetch.cleared = true;
-    return !fault;
+    return !fatal;
   }
 
   function settleFirst(): void {
@@ -147,7 +147,7 @@ export async function walk(
 
   try {
     tell({}, countWaiting(state));
-    for (beginFetches(); fetches.length > 0 && !fault && !context.signal.aborted; beginFetches()) {
+    for (beginFetches(); fetches.length > 0 && !fatal && !context.signal.aborted; beginFetches()) {
       const first = fetches[0] as Fetch;
       // A transient failure waits for the pages after it, which show whether it is the first of an outage.
       const doubtful = outcomeOf(first)?.passing && first.from.linkedFrom !== null && !first.cleared;
@@ -158,10 +158,10 @@ export async function walk(
     if (fetches.length === 0) state.run("UPDATE urls SET fate = 'pages' WHERE fate IS NULL");
     state.save();
   } catch (error) {
-    fault ??= { error };
+    fatal ??= { error };
   }
   const { aborted, reason } = context.signal;
-  const ending = aborted ? { error: reason } : fault;
+  const ending = aborted ? { error: reason } : fatal;
   stop();
   await Promise.all(running);
   if (ending) throw ending.error;

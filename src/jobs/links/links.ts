@@ -57,7 +57,8 @@ export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow>
       want: "pages",
       columns: [...COLUMNS, ...(text ? ["text"] : [])].map((name) => ({ name })),
       fixed: { ...plan },
-      engine: pageEngine(new URL("./work.js", import.meta.url), plan),
+      // The scanner reads each byte once, but a pattern can take any time.
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan, { isLinear: !match }),
       lastSteps: () => (unique ? [eachTargetOnce()] : []),
     };
   });

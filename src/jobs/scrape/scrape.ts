@@ -30,7 +30,7 @@ export type ScrapeRow<Name extends PropertyKey = string> = {
   error: string | null;
 } & Record<Name, string | null>;
 
-/** The options hold their recipe's already. */
+/** The caller has already merged the recipe into the options. */
 export function scrape<Row>(inputs: Inputs, options: ScrapeOptions): Rows<Row> {
   return runJob(inputs, options, async () => {
     const { changes = false, keepGoing } = options;
@@ -42,10 +42,12 @@ export function scrape<Row>(inputs: Inputs, options: ScrapeOptions): Rows<Row> {
       columns: columnsOf(plan),
       fixed: { changes, html: plan.html || undefined },
       failuresAreRows: true,
-      engine: pageEngine(new URL("./work.js", import.meta.url), plan, ({ url, date, readFrom }, { error }) => ({
-        length: 1,
-        cells: [url, date ?? null, readFrom, error.status ?? null, ...plan.names.map(() => null), error.message],
-      })),
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan, {
+        failedRow: ({ url, date, readFrom }, { error }) => ({
+          length: 1,
+          cells: [url, date ?? null, readFrom, error.status ?? null, ...plan.names.map(() => null), error.message],
+        }),
+      }),
       lastSteps: () => [...(keepGoing ? [] : [breakOff(plan, maxEmpty)]), ...(changes ? [changesOnly(plan)] : [])],
     };
   });

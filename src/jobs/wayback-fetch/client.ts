@@ -31,11 +31,11 @@ export async function readThrough<T>(
   if (mode === "live-only" || (mode !== "archive-only" && !mayAskArchive(request)))
     return { live: await client.send() };
 
-  let last: { failed?: T; error?: unknown } = {};
+  let last: { response?: T; error?: unknown } = {};
   const send: Fetcher = async () => {
     try {
       const response = await client.send();
-      last = { failed: response };
+      last = { response };
       const { status, headers } = client.describe(response);
       const discard = (): void => client.discard(response);
       const { url } = request;
@@ -54,12 +54,12 @@ export async function readThrough<T>(
   try {
     const onArchiveError = ({ message }: Error): void => onNotice?.(`The archive gave no copy: ${message}`);
     const capture = await reader.open({ ...request, at, onArchiveError });
-    if (!capture.archive) return { live: last.failed as T };
-    if (!isHead(request)) return { ...last, memento: capture };
+    if (!capture.archive) return { live: last.response as T };
+    if (!isHead(request)) return { failed: last.response, error: last.error, memento: capture };
     capture.discard?.();
-    return { ...last, memento: { ...capture, body: noBody } };
+    return { failed: last.response, error: last.error, memento: { ...capture, body: noBody } };
   } catch (error) {
-    if (last.failed) client.discard(last.failed);
+    if (last.response) client.discard(last.response);
     throw error instanceof UnavailableError && last.error ? last.error : error;
   }
 }

@@ -51,7 +51,7 @@ async function* walk(
 }
 
 /**
- * The `earlier` of a response to `ask`, which came from `capture` or else was live. Its first call goes on with `rest`,
+ * The `earlier` of a response to `request`, which came from `capture` or else was live. Its first call goes on with `rest`,
  * the listing that led here, so a walk doesn't ask the index at every step.
  */
 export function earlierOf(

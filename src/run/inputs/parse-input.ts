@@ -34,7 +34,7 @@ function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope
   };
 }
 
-export function urlInput(address: string, { settings, want }: ParseOptions, linkedFrom?: string): ParsedInput {
+function urlInput(address: string, { settings, want }: ParseOptions, linkedFrom?: string): ParsedInput {
   const url = withoutFragment(address);
   if (want === "listings" || (want === "pages" && settings.range)) return listingOf(url, settings);
   if (want === "pages" && (settings.scope !== "exact" || settings.per !== "day")) {
@@ -45,7 +45,7 @@ export function urlInput(address: string, { settings, want }: ParseOptions, link
 }
 
 /** An input that names its own date keeps it, so other dates asked for can only rule it out. */
-export function datedInput(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): ParsedInput {
+function datedInput(unit: PageUnit, date: Period, text: string, { range, at, within }: Settings): ParsedInput {
   if (range && (date.end < range.start || date.start > range.end)) {
     return { kind: "settled", failures: [], skipped: { "outside the dates": 1 } };
   }
@@ -58,7 +58,7 @@ export function datedInput(unit: PageUnit, date: Period, text: string, { range, 
   return unit;
 }
 
-export function mementoInput(memento: MementoAddress, text: string, options: ParseOptions): ParsedInput {
+function mementoInput(memento: MementoAddress, text: string, options: ParseOptions): ParsedInput {
   const { settings, want } = options;
   const { archive, timestamp } = memento;
   const url = withoutFragment(memento.url);

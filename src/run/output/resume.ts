@@ -134,7 +134,7 @@ const OVER = "Choose another output, or start over with --force.";
  * The pieces that earlier runs wrote, each checked against the file. `intact` grows with them.
  * What a kill or a power cut left unfinished is passed over, but a file that someone changed is refused.
  */
-export async function* earlierBlocks(
+async function* earlierBlocks(
   { output, journal }: OutputPaths,
   header: JournalHeader,
   codec: TableCodec,
@@ -179,7 +179,7 @@ export async function* earlierBlocks(
   }
 }
 
-export const nothingIntact = (codec: TableCodec): IntactOutput => ({
+const nothingIntact = (codec: TableCodec): IntactOutput => ({
   blocks: layout(codec, codec.head().length),
   journalSize: 0,
 });

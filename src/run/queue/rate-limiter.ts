@@ -46,7 +46,8 @@ export function redisLimiter(redis: Redis): RateLimiter {
       try {
         do {
           await local.turn(key, perMinute, signal, onPause);
-          const booking = redis.eval(BOOK, 1, `${QUEUE.prefix}:bucket:${key}`, (60_000 / perMinute) * MARGIN);
+          // Workers of other releases count under the same key.
+          const booking = redis.eval(BOOK, 1, `${QUEUE.prefix}:lane:${key}`, (60_000 / perMinute) * MARGIN);
           await sleep(Number(await abortable(booking, signal)), signal);
         } while (await sitOutPause(key, signal, onPause));
       } finally {

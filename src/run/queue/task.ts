@@ -36,7 +36,7 @@ export interface QueueTask<Data, Item> {
   work(data: Data, context: WorkerContext): AsyncIterable<Item>;
 }
 
-/** Names a task: the job that it is for, and `units` or `originals`, which every job that reads pages has, or its own. */
+/** Every job that reads pages has the tasks `units` and `originals`. `own` is the `queueTask` that a job exports. */
 export interface TaskName {
   job: string;
   task: "units" | "originals" | "own";
@@ -53,7 +53,7 @@ export interface UnitBatch {
 /** The parts in order, and then any damage that was met in a local archive. */
 export type BatchItem = Part | { damage: PlainFailure };
 
-/** The batch can be done once the originals of revisits are indexed. As wrong usage, it is no failure of one page. */
+/** The batch can be done once the originals of revisits are indexed. It is a `UsageError` so that it ends the batch, and doesn't fail a page. */
 export class OriginalsNeeded extends UsageError {}
 
 /** The task crashed every worker that took it. The message is the last crash's. */
