@@ -50,6 +50,19 @@ export class PackedText {
     this.endCell(this.size + this.reserve(text.length).write(text, this.size, "latin1"));
   }
 
+  /** The same cells, each behind this printable ASCII. */
+  withPrefix(prefix: string): PackedText {
+    const prefixed = new PackedText(this.size + prefix.length * this.ends.length);
+    const head = viewOf(Buffer.from(prefix, "latin1"));
+    let start = 0;
+    for (const end of this.ends) {
+      const place = copyText(head, 0, prefix.length, prefixed.view, prefixed.size);
+      prefixed.endCell(copyText(this.view, start, end, prefixed.view, place));
+      start = end;
+    }
+    return prefixed;
+  }
+
   strings(): string[] {
     const text = this.bytes.toString("latin1", 0, this.size);
     let start = 0;

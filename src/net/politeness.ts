@@ -15,6 +15,21 @@ export interface HostLimits {
 
 export const UNLIMITED: HostLimits = { connections: Infinity, delay: 0, perMinute: Infinity };
 
+/** Waits for the request's turn in one of its host's buckets, and says so if the host is paused. */
+export async function takeTurn(
+  request: FetchRequest,
+  limiter: RateLimiter,
+  bucket: string,
+  perMinute: number,
+  onNotice: NetOptions["onNotice"],
+): Promise<void> {
+  const { host } = urlOf(request);
+  // Loading the HTTP client takes longer than a turn, which would bunch the first requests.
+  await agentFor(request.publicOnly);
+  const onPause = (ms: number): void => announce(onNotice, `${host} asked for a pause.`, ms);
+  return limiter.turn(`${host} ${bucket}`, perMinute, request.signal, onPause);
+}
+
 /** Holds each request to its host's limits and pauses. A host's buckets, such as its index and its replay, each have a rate. */
 export function politeness(
   limiter: RateLimiter,
@@ -26,21 +41,14 @@ export function politeness(
   const takeGate = keyedSemaphore();
   const nextStart = new Map<string, number>();
 
-  async function takeTurn({ publicOnly, signal }: FetchRequest, host: string, perMinute: number): Promise<void> {
-    // Loading the HTTP client takes longer than a turn, which would bunch the first requests.
-    await agentFor(publicOnly);
-    const onPause = (ms: number): void => announce(onNotice, `${host} asked for a pause.`, ms);
-    return limiter.turn(`${host} ${bucket}`, perMinute, signal, onPause);
-  }
-
   async function awaitStart(request: FetchRequest, host: string, { delay, perMinute }: HostLimits): Promise<void> {
     const ms = Math.max(delay, request.crawlDelay ?? 0) * 1000;
-    if (ms === 0) return takeTurn(request, host, perMinute);
+    if (ms === 0) return takeTurn(request, limiter, bucket, perMinute, onNotice);
     const leave = await takeGate(host, 1, request.signal);
     try {
       const wait = (nextStart.get(host) ?? 0) - performance.now();
       if (wait > 0) await sleep(wait, request.signal);
-      await takeTurn(request, host, perMinute);
+      await takeTurn(request, limiter, bucket, perMinute, onNotice);
       const due = performance.now() + ms;
       nextStart.set(host, due);
       setTimeout(() => nextStart.get(host) === due && nextStart.delete(host), Math.min(ms, LONGEST_TIMER)).unref();

@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { boundedInflation, decodeBody } from "../formats/http/body.js";
+import { decodeBody } from "../formats/http/body.js";
 import type { HeaderFields } from "../model/capture.js";
 import { VERSION } from "../model/settings.js";
 import { withoutFragment } from "../model/urls.js";
@@ -43,7 +43,7 @@ export function withRaw(
   const { headers } = response;
   // undici has joined the chunks already.
   const encodings = headers["transfer-encoding"] === "chunked" ? { ...headers, "transfer-encoding": "" } : headers;
-  return { ...response, raw, body: () => boundedInflation(raw(), (sent) => decodeBody(sent, encodings)) };
+  return { ...response, raw, body: () => decodeBody(raw(), encodings) };
 }
 
 /** One exchange with a server, with no policy at all. */

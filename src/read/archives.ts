@@ -49,7 +49,9 @@ export function keptIn(store: Store, archive: Archive): Archive {
       const asked = mementoUri(archive.address, timestamp, url);
       const recalled = await store.recall(asked);
       if (recalled) return recalled;
-      const kept = await store.keep(await archive.open(url, timestamp, signal), asked);
+      const fetched = await archive.open(url, timestamp, signal);
+      const kept = await store.keep(fetched, asked);
+      if (kept !== fetched) fetched.discard?.();
       // The first answer is the same as every later one.
       return { ...kept, headers: withoutSecrets(kept.headers) };
     },

@@ -1,10 +1,8 @@
 // The one test of whether a capture is a page, wherever it was read.
 
-import { tmpdir } from "node:os";
 import { inflateUndeclared, mayOpenMarkup } from "../formats/http/body.js";
-import { peek } from "../formats/peek.js";
-import { type Capture, isHtml, limited, MAX_PAGE_BYTES, readBody } from "../model/capture.js";
-import { SMALL_BODY, type Spool, spool } from "../storage/spool.js";
+import { type Capture, isHtml, MAX_PAGE_BYTES, readBody } from "../model/capture.js";
+import { type Spool, spool } from "../storage/spool.js";
 
 type Content = Pick<Capture, "headers" | "body">;
 
@@ -54,21 +52,7 @@ export async function pageBody(capture: Content): Promise<Buffer | undefined> {
 export type HeldBody = Pick<Spool, "length" | "read" | "release">;
 
 /** Reads a body of up to a page's size. A large one waits on disk, so that memory doesn't follow the pages in flight. */
-export async function holdBody(body: AsyncIterable<Uint8Array>): Promise<HeldBody> {
-  let length = 0;
-  const { start, whole } = await peek(limited(body, MAX_PAGE_BYTES), (chunks) => {
-    length += chunks.at(-1)?.length ?? 0;
-    return length > SMALL_BODY;
-  });
-  if (length > SMALL_BODY) return spool(whole, tmpdir());
-  return {
-    length,
-    async *read() {
-      yield* start;
-    },
-    release() {},
-  };
-}
+export const holdBody = (body: AsyncIterable<Uint8Array>): Promise<HeldBody> => spool(body, undefined, MAX_PAGE_BYTES);
 
 /** As `holdBody`, for `pageBody` to read later. A body with no type that isn't HTML is left unread. */
 export const holdPage = (capture: Content): Promise<HeldBody> =>

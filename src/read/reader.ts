@@ -159,7 +159,10 @@ export class Reader {
   #liveWeb(): Promise<LiveWeb> {
     this.#live ??= (async () => {
       const { options } = this;
-      const [{ liveFetcher }, { obeyRobots, robotsReader }] = await loadLiveCode();
+      const [{ liveFetcher }, { obeyRobots, robotsReader }] = await Promise.all([
+        import("../net/stack.js"),
+        import("../net/robots.js"),
+      ]);
       const robotsOf = robotsReader((request) => fetch(request), options);
       const fetch = liveFetcher({
         ...options,
@@ -171,14 +174,6 @@ export class Reader {
     })();
     return this.#live;
   }
-}
-
-let liveCode: Promise<[typeof import("../net/stack.js"), typeof import("../net/robots.js")]> | undefined;
-
-/** A run that reads only files never needs it, and `waybackFetch` must not pay for an import with every request. */
-function loadLiveCode(): NonNullable<typeof liveCode> {
-  liveCode ??= Promise.all([import("../net/stack.js"), import("../net/robots.js")]);
-  return liveCode;
 }
 
 /** Where a request that gave no capture was sent, as `read_from` says it. */

@@ -39,7 +39,7 @@ const AHEAD = { pages: 4, ranges: 3 };
 /** Pages wait to be parsed while so many bytes of pages and rows are on their way to the output. */
 const BYTES_AHEAD = 64 * 1024 * 1024;
 /** A page's rows are reckoned at this many times its size, until they are there. */
-const ROWS_PER_BYTE = 4;
+const ROWS_PER_BYTE = 6;
 /** A memento that its index lists with such a type is no page, and needn't be fetched to find that out. */
 const NO_PAGE = /^(image|audio|video|font)\/|^application\/pdf|css|javascript/;
 

@@ -1,5 +1,6 @@
-import { createHash } from "node:crypto";
+import { createHash, type Hash } from "node:crypto";
 import { closeSync, read, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { promisify } from "node:util";
 import { BacktrawlError, LimitError } from "../model/errors.js";
 import { storageError } from "./errors.js";
@@ -25,8 +26,12 @@ const readAt = promisify(read);
 const forgotten = new FinalizationRegistry<number>(closeSync);
 
 /** Reads a body to its end, into memory or a nameless file under `folder`, from where it can be read again. */
-export async function spool(body: AsyncIterable<Uint8Array>, folder: string, limit = Infinity): Promise<Spool> {
-  const hash = createHash("sha256");
+export async function spool(
+  body: AsyncIterable<Uint8Array>,
+  folder: string = tmpdir(),
+  limit = Infinity,
+): Promise<Spool> {
+  let hash: Hash | undefined;
   const chunks: Uint8Array[] = [];
   let length = 0;
   let file: number | undefined;
@@ -34,12 +39,15 @@ export async function spool(body: AsyncIterable<Uint8Array>, folder: string, lim
     for await (const chunk of body) {
       length += chunk.length;
       if (length > limit) throw new LimitError(`The body is larger than the limit of ${limit / 1024 / 1024} MB.`);
-      hash.update(chunk);
       chunks.push(chunk);
       if (length <= SMALL_BODY) continue;
       try {
         file ??= namelessFile(folder);
-        for (const held of chunks.splice(0)) writeFileSync(file, held);
+        hash ??= createHash("sha256");
+        for (const held of chunks.splice(0)) {
+          hash.update(held);
+          writeFileSync(file, held);
+        }
       } catch (error) {
         throw storageError(folder, error);
       }
@@ -48,11 +56,15 @@ export async function spool(body: AsyncIterable<Uint8Array>, folder: string, lim
     if (file !== undefined) closeSync(file);
     throw error;
   }
-  const sha256 = hash.digest("hex");
-  if (file !== undefined) return onDisk(file, length, sha256);
+  if (file !== undefined && hash) return onDisk(file, length, hash.digest("hex"));
+  let sha256: string | undefined;
   return {
     length,
-    sha256,
+    // Most small bodies are only held, and nobody asks for their digest.
+    get sha256() {
+      sha256 ??= chunks.reduce((all, chunk) => all.update(chunk), createHash("sha256")).digest("hex");
+      return sha256;
+    },
     async *read() {
       yield* chunks;
     },

@@ -1,6 +1,6 @@
 import { CheerioCrawler, Configuration, log, ProxyConfiguration } from "@crawlee/cheerio";
-import { mementoOf, WaybackHttpClient, withWayback } from "backtrawl/crawlee";
 import { expect, test } from "vitest";
+import { mementoOf, WaybackHttpClient, withWayback } from "../../dist/adapters/crawlee.js";
 import { cut, fadingWeb } from "../support/fallback.js";
 import { serve, site } from "../support/server.js";
 

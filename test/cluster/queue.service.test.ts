@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { links, worker } from "backtrawl";
 import { expect, onTestFinished, test } from "vitest";
+import { links, worker } from "../../dist/index.js";
 import { expectSameBytes } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";

@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { seal } from "backtrawl";
 import { expect, test } from "vitest";
 import { isSealed } from "../../dist/formats/manifest.js";
+import { seal } from "../../dist/index.js";
 import { folderWith, put } from "../support/evidence.js";
 
 test("a file is sealed if a manifest above it lists it, by whatever path it is reached", async () => {

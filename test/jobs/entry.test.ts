@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import * as library from "backtrawl";
 import { expect, test } from "vitest";
+import * as library from "../../dist/index.js";
 import { JOBS, jobNamed } from "../../dist/jobs/descriptions.js";
 import * as list from "../../dist/jobs/index.js";
 import { shell } from "../support/command.js";

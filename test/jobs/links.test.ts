@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { links, mementos, scrape } from "backtrawl";
 import { expect, test } from "vitest";
+import { links, mementos, scrape } from "../../dist/index.js";
 import { pick } from "../support/command.js";
 import { all, times } from "../support/lists.js";
 import { NOON, stories, storyUrl } from "../support/stories.js";

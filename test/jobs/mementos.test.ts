@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { BlockedError, calendar, calendarSvg, mementos, scrape } from "backtrawl";
 import { expect, test } from "vitest";
+import { BlockedError, calendar, calendarSvg, mementos, scrape } from "../../dist/index.js";
 import { pick } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { all } from "../support/lists.js";

@@ -1,5 +1,5 @@
-import { SelectorsStoppedError, scrape, UsageError } from "backtrawl";
 import { expect, test } from "vitest";
+import { SelectorsStoppedError, scrape, UsageError } from "../../dist/index.js";
 import { pick } from "../support/command.js";
 import { all, times } from "../support/lists.js";
 import { stories } from "../support/stories.js";

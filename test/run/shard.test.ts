@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
-import { links } from "backtrawl";
 import { expect, test } from "vitest";
+import { links } from "../../dist/index.js";
 import { awkwardFiles, bulk, daily, page, writeFiles } from "../cluster/inputs.js";
 import { csv, pick, shell } from "../support/command.js";
 import { wacz, warc, warcGz } from "../support/warc.js";

@@ -3,8 +3,8 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { view } from "backtrawl";
 import { onTestFinished } from "vitest";
+import { view } from "../../dist/index.js";
 import { scratchFolder } from "../support/folder.js";
 import { scratchFile, warcGz } from "../support/warc.js";
 

@@ -5,8 +5,8 @@ import { appendFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFi
 import { connect } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { seal, UsageError, verify, view } from "backtrawl";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { seal, UsageError, verify, view } from "../../dist/index.js";
 import { csv, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { scratchFile, warcGz } from "../support/warc.js";

@@ -124,8 +124,8 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
  * decide. Throws an `EncodingError` where they can't be decoded; errors of `stored` pass through.
  */
 export function decodeBody(stored: AsyncIterable<Uint8Array>, headers: HeaderFields): AsyncIterable<Uint8Array> {
-  const suspect = headers["content-encoding"] || headers["transfer-encoding"] || isHtml(headers["content-type"]);
-  return suspect ? decoded(stored, headers) : stored;
+  if (headers["content-encoding"] || headers["transfer-encoding"]) return decodedWithinLimit(stored, headers);
+  return isHtml(headers["content-type"]) ? decoded(stored, headers) : stored;
 }
 
 /** A page's body, inflated if it is compressed though no header says so. `wanted` judges the inflated start. */
@@ -155,10 +155,10 @@ export function isPlainBody(stored: Buffer, headers: HeaderFields): boolean {
 /** Past this size, a body may inflate only as far as real data does. */
 const INFLATION = { free: 256 * 1024 * 1024, most: 200 };
 
-/** What `decode` makes of the bytes. It stops a bomb, and lets an honest file of any size through. */
-export async function* boundedInflation(
+/** Stops a bomb, and lets an honest file of any size through. */
+async function* decodedWithinLimit(
   stored: AsyncIterable<Uint8Array>,
-  decode: (stored: AsyncIterable<Uint8Array>) => AsyncIterable<Uint8Array>,
+  headers: HeaderFields,
 ): AsyncGenerator<Uint8Array> {
   let [received, inflated] = [0, 0];
   async function* counted(): AsyncGenerator<Uint8Array> {
@@ -167,7 +167,7 @@ export async function* boundedInflation(
       yield chunk;
     }
   }
-  for await (const chunk of decode(counted())) {
+  for await (const chunk of decoded(counted(), headers)) {
     inflated += chunk.length;
     if (inflated > Math.max(INFLATION.free, received * INFLATION.most)) {
       throw new LimitError(

@@ -46,6 +46,9 @@ export interface RecordRange {
   signal?: AbortSignal;
 }
 
+/** Each turn of the event loop lets the collector run early, so more turns than this cost `links` 4%. */
+const BYTES_PER_TURN = 8 * WINDOW;
+
 type RecordOrDamage = ArchiveRecord | Damage;
 
 /** The items that one step of reading gave, and the position after them. */
@@ -85,7 +88,7 @@ export async function* readRecords(
   const step = volume.gzipped
     ? loneRecordReader(volume, file, end)
     : (start: number) => plainRecords(volume, file, start, end);
-  for (let pause = at + WINDOW; at < end; ) {
+  for (let pause = at + BYTES_PER_TURN; at < end; ) {
     // Line ends may stand between gzip members too.
     at = await afterLineEnds(file, at);
     if (at >= end) break;
@@ -103,7 +106,7 @@ export async function* readRecords(
     }
     // A local file never makes this loop wait, so signals and timers need a turn now and then.
     if (at >= pause) {
-      pause = at + WINDOW;
+      pause = at + BYTES_PER_TURN;
       await setImmediate();
     }
   }

@@ -3,7 +3,6 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
 import { ARCHIVE, CONNECTIONS, DELAY, FIELDS } from "../flags.js";
-import { parseFields } from "../scrape/plan.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlRow } from "./tables.js";
 
@@ -71,6 +70,7 @@ describeJob({
   work: new URL("./site.js", import.meta.url),
   async run(urls: string[], { field = [], ...options }: CommandOptions<CrawlOptions & { field?: string[] }>, shell) {
     const { crawlSites } = await import("./crawl.js");
+    const { parseFields } = await import("../scrape/plan.js");
     const { openReport } = await import("../../run/progress.js");
     try {
       await crawlSites(urls, { ...options, fields: parseFields(field) }, openReport(options));

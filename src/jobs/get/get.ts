@@ -12,7 +12,7 @@ import { writeAtomically } from "../../storage/atomic.js";
 import { isWritable } from "../../storage/errors.js";
 import { spool } from "../../storage/spool.js";
 import { copiesIn, hasManifest } from "./collected.js";
-import type { GetOptions, GetPlan } from "./plan.js";
+import { type GetOptions, type GetPlan, planOf } from "./plan.js";
 
 /** Where and when a body was captured. */
 export interface Origin {
@@ -85,7 +85,8 @@ async function write(plan: GetPlan, destination: string | Writable, options: Get
   }
 }
 
-export function download(plan: GetPlan, options: GetOptions): Download {
+export function download(url: string | URL, options: GetOptions): Download {
+  const plan = planOf(url, options);
   return {
     writeTo: async (output, { force } = {}) => write(plan, destinationOf(output, { force, whole: true }), options),
     async *[Symbol.asyncIterator]() {

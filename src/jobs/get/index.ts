@@ -2,7 +2,7 @@ import { isoDate } from "../../model/dates.js";
 import { ArchiveDownError, BacktrawlError } from "../../model/errors.js";
 import { type CommandOptions, describeJob } from "../entry.js";
 import type { Download, Origin } from "./get.js";
-import { type GetOptions, planOf } from "./plan.js";
+import type { GetOptions } from "./plan.js";
 
 export type { Download, GetOptions, Origin };
 
@@ -11,8 +11,7 @@ export type { Download, GetOptions, Origin };
  * with `sha256`, the collection. With `sha256`, no byte is given out before all of them are known to be right.
  */
 export function get(url: string | URL, options: GetOptions = {}): Download {
-  const plan = planOf(url, options);
-  const load = async (): Promise<Download> => (await import("./get.js")).download(plan, options);
+  const load = async (): Promise<Download> => (await import("./get.js")).download(url, options);
   return {
     writeTo: async (output, how) => (await load()).writeTo(output, how),
     async *[Symbol.asyncIterator]() {

@@ -27,17 +27,20 @@ export async function pageWork({
   return ({ url, date, headers, readFrom, archive }, body) => {
     const found = findPackedLinks(body, { url, contentType: headers["content-type"] }, { text });
     const { tags, texts } = found;
-    const cellsWith = <Targets>(targets: Targets, mementos: string[] | null): (Cell | Cell[] | Targets)[] => {
+    // With nothing to filter, targets stay bytes all the way to the output.
+    const cellsWith = <Texts>(targets: Texts, mementos: Texts | null): (Cell | Cell[] | Texts)[] => {
       const cells = [readFrom, isoDate(date), url, targets, tags.map(kindOf), tags, mementos];
       return texts ? [...cells, texts] : cells;
     };
-    if (!filters && !unique && !archive)
-      return { batch: { length: tags.length, cells: cellsWith(found.targets, null) } };
+    const prefix = archive && mementoUri(archive, toTimestamp(date), "");
+    if (!filters && !unique && !/[^!-~]/.test(prefix ?? "")) {
+      const cells = cellsWith(found.targets, prefix ? found.targets.withPrefix(prefix) : null);
+      return { batch: { length: tags.length, cells } };
+    }
 
     const targets = unique ? found.targets.strings().map(withoutFragment) : found.targets.strings();
-    const timestamp = archive && toTimestamp(date);
-    const mementos = archive && timestamp ? targets.map((target) => mementoUri(archive, timestamp, target)) : null;
-    const batch: Batch = { length: tags.length, cells: cellsWith(targets, mementos) };
+    const cells = cellsWith(targets, prefix ? targets.map((target) => prefix + target) : null);
+    const batch: Batch = { length: tags.length, cells };
     if (!filters) return { batch };
 
     const site = siteOf?.(url);

@@ -2,8 +2,7 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
 import { CLUSTER, FIELDS, INPUTS, OUTPUT, READING } from "../flags.js";
-import { type ARTICLE_FIELDS, type Fields, parseFields } from "./plan.js";
-import { withRecipe } from "./recipe.js";
+import type { ARTICLE_FIELDS, Fields } from "./plan.js";
 import type { ScrapeOptions, ScrapeRow } from "./scrape.js";
 
 export type { Fields, ScrapeOptions, ScrapeRow };
@@ -14,9 +13,8 @@ export type { Fields, ScrapeOptions, ScrapeRow };
  */
 export function scrape<F extends Fields = Fields, Article extends boolean = false>(
   inputs: Inputs,
-  given: ScrapeOptions<F, Article>,
+  options: ScrapeOptions<F, Article>,
 ): Rows<ScrapeRow<keyof F | (Article extends true ? (typeof ARTICLE_FIELDS)[number] : never)>> {
-  const options = withRecipe(given);
   return lazyRows(async () => (await import("./scrape.js")).scrape(inputs, options));
 }
 
@@ -44,9 +42,9 @@ describeJob({
   ],
   work: new URL("./work.js", import.meta.url),
   tuning: "trees",
-  run: (
+  run: async (
     inputs: string[],
     { field = [], ...options }: CommandOptions<ScrapeOptions & { field?: string[] }>,
     { output },
-  ) => scrape(inputs, { ...options, fields: parseFields(field) }).writeTo(output, options),
+  ) => scrape(inputs, { ...options, fields: (await import("./plan.js")).parseFields(field) }).writeTo(output, options),
 });

@@ -6,6 +6,7 @@ import { wholeNumber } from "../../run/settings.js";
 import { breakOff } from "./break-off.js";
 import { changesOnly } from "./changes.js";
 import { columnsOf, type FieldOptions, type Fields, planOf } from "./plan.js";
+import { withRecipe } from "./recipe.js";
 
 export interface ScrapeOptions<F extends Fields = Fields, Article extends boolean = boolean>
   extends ReadOptions,
@@ -30,8 +31,8 @@ export type ScrapeRow<Name extends PropertyKey = string> = {
   error: string | null;
 } & Record<Name, string | null>;
 
-/** The caller has already merged the recipe into the options. */
-export function scrape<Row>(inputs: Inputs, options: ScrapeOptions): Rows<Row> {
+export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
+  const options = withRecipe(given);
   return runJob(inputs, options, async () => {
     const { changes = false, keepGoing } = options;
     const maxEmpty = wholeNumber("--max-empty", options.maxEmpty ?? 10);

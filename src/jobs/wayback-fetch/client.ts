@@ -2,6 +2,8 @@ import type { Capture, HeaderFields } from "../../model/capture.js";
 import { UnavailableError } from "../../model/errors.js";
 import { explain } from "../../net/faults.js";
 import { type Fetcher, type FetchRequest, isHead, urlOf } from "../../net/fetcher.js";
+import { takeTurn } from "../../net/politeness.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
 import { mayAskArchive } from "../../read/modes.js";
 import { Reader } from "../../read/reader.js";
 import { archivesFor, type RequestSettings } from "./options.js";
@@ -31,10 +33,22 @@ export async function readThrough<T>(
   if (mode === "live-only" || (mode !== "archive-only" && !mayAskArchive(request)))
     return { live: await client.send() };
 
+  const { onNotice } = options;
+  let first: Promise<T> | undefined;
+  // Most requests succeed at once, and setting a Reader up for them would cost a tenth of their speed.
+  if (mode === "fallback") {
+    await takeTurn(request, sharedLimiter(), "live", Infinity, onNotice);
+    first = client.send();
+    const live = await first.catch(() => undefined);
+    if (live && client.describe(live).status < 400) return { live };
+  }
+
   let last: { response?: T; error?: unknown } = {};
   const send: Fetcher = async () => {
+    const sent = first ?? client.send();
+    first = undefined;
     try {
-      const response = await client.send();
+      const response = await sent;
       last = { response };
       const { status, headers } = client.describe(response);
       const discard = (): void => client.discard(response);
@@ -47,7 +61,6 @@ export async function readThrough<T>(
       throw explained instanceof UnavailableError ? explained : error;
     }
   };
-  const { onNotice } = options;
   const archives = archivesFor(options);
   const transport = { send, isClient: true };
   const reader = new Reader({ archives: archives.options.archives, mode, within, onNotice, transport }, archives);

@@ -1,7 +1,7 @@
 import { readdirSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { index } from "backtrawl";
 import { expect, test } from "vitest";
+import { index } from "../../../dist/index.js";
 import { csv, pick } from "../../support/command.js";
 import { revisit, scratchFile, warc, warcGz } from "../../support/warc.js";
 import { fileOf, sample, served } from "../../view/served.js";

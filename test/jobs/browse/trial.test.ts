@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { scrape } from "backtrawl";
 import { describe, expect, test } from "vitest";
+import { scrape } from "../../../dist/index.js";
 import { BIN, csv, GUARD, pick, shell } from "../../support/command.js";
 import { fileOf, sample, served } from "../../view/served.js";
 

@@ -4,9 +4,9 @@ import { createReadStream, existsSync, readdirSync, readFileSync } from "node:fs
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { BacktrawlError, capture, UsageError, verify } from "backtrawl";
 import { expect, test } from "vitest";
 import { WARCParser } from "warcio";
+import { BacktrawlError, capture, UsageError, verify } from "../../../dist/index.js";
 import { authority } from "../../support/authority.js";
 import { BIN, GUARD, pick, shell } from "../../support/command.js";
 import { KEYS, REASON, sha256 } from "../../support/depositories.js";

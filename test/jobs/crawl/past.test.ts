@@ -1,5 +1,5 @@
-import { scrape } from "backtrawl";
 import { expect, test } from "vitest";
+import { scrape } from "../../../dist/index.js";
 import { pick } from "../../support/command.js";
 import { site } from "../../support/server.js";
 import { wayback } from "../../support/wayback.js";

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { crawl } from "backtrawl";
+import { crawl } from "../../../dist/index.js";
 import { csv } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { serve } from "../../support/server.js";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { graph } from "backtrawl";
 import { expect, test } from "vitest";
+import { graph } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
 import { csvOf, lines, link, xml } from "../../support/links.js";
 import { all, times } from "../../support/lists.js";

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { harvests } from "backtrawl";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { harvests } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
 import { writeSampleLibrary, xml } from "../../support/links.js";
 import { all } from "../../support/lists.js";

@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { graph, links } from "backtrawl";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openTable } from "../../../dist/formats/tables/read.js";
+import { graph, links } from "../../../dist/index.js";
 import { shell } from "../../support/command.js";
 import { csvOf, lines, link, saved } from "../../support/links.js";
 import { all, times } from "../../support/lists.js";

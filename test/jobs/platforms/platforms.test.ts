@@ -1,5 +1,5 @@
-import { platforms } from "backtrawl";
 import { expect, test } from "vitest";
+import { platforms } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
 import { csvOf, lines, link, saved, writeSampleLibrary, xml } from "../../support/links.js";
 import { all } from "../../support/lists.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { save, UsageError } from "backtrawl";
 import { beforeEach, expect, test } from "vitest";
+import { save, UsageError } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
 import { KEYS, SAVED_AT, savePageNow } from "../../support/depositories.js";
 import { all } from "../../support/lists.js";

@@ -1,9 +1,9 @@
 import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { seal, UsageError, verify } from "backtrawl";
 import { expect, test } from "vitest";
 import { openCollection } from "../../../dist/collection/store.js";
+import { seal, UsageError, verify } from "../../../dist/index.js";
 import { authority, opensslVerify } from "../../support/authority.js";
 import { GUARD, shell } from "../../support/command.js";
 import { folderWith, manifestOf, put, snapshot } from "../../support/evidence.js";

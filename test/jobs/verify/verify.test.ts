@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { seal, verify } from "backtrawl";
 import { expect, test } from "vitest";
+import { seal, verify } from "../../../dist/index.js";
 import { authority, keyring } from "../../support/authority.js";
 import { shell } from "../../support/command.js";
 import { sha256 } from "../../support/depositories.js";

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { links } from "backtrawl";
 import { expect, test } from "vitest";
+import { links } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
 import { site } from "../../support/server.js";
 import { stories, storyUrl } from "../../support/stories.js";
