@@ -40,6 +40,8 @@ const AHEAD = { pages: 4, ranges: 3 };
 const BYTES_AHEAD = 64 * 1024 * 1024;
 /** A page's rows are reckoned at this many times its size, until they are there. */
 const ROWS_PER_BYTE = 6;
+/** Larger pages are parsed one at a time, since each thread that has parsed one stays some 200 MB larger. */
+const HUGE_PAGE = 8 * 1024 * 1024;
 /** A memento that its index lists with such a type is no page, and needn't be fetched to find that out. */
 const NO_PAGE = /^(image|audio|video|font)\/|^application\/pdf|css|javascript/;
 
@@ -115,6 +117,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
   const { settings, partPerPage } = task;
   const { reader, originals, signal } = options;
   const withConnection = pLimit(connectionsOf(settings));
+  const alone = pLimit(1);
   const reserve = byteBudget(BYTES_AHEAD);
   const underWay = new Set<Promise<unknown>>();
 
@@ -146,7 +149,9 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       const body = held && (await pageBody({ headers, body: held.read }));
       if (!body) return noPage(headers["content-type"]);
       reservation.resize(body.length * ROWS_PER_BYTE);
-      return await pool.run({ page: page as CaptureHead, body, carried: unit.carried }, { bytes: body.length, signal });
+      const input = { page: page as CaptureHead, body, carried: unit.carried };
+      const parse = (): Promise<Part> => pool.run(input, { bytes: body.length, signal });
+      return await (body.length > HUGE_PAGE ? alone(parse) : parse());
     } catch (error) {
       if (!costsOneInput(error)) throw error;
       return { batches: [], failures: [pageFailure(unit, settings, error, page)], stats: { inputs: 1 } };

@@ -49,6 +49,7 @@ interface Parser extends ParseSetup {
 const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, records: 50_000, failures: 100 };
 /** Fewer rows than this are left to be gathered with those of other parts. */
 const WORTH_A_BLOCK = 10_000;
+const HUGE_BLOCK = 8 * 1024 * 1024;
 
 async function rowsOf({ work }: Parser, page: CaptureHead, body: Buffer): Promise<PageRows<unknown, PackedBatch>> {
   try {
@@ -201,4 +202,9 @@ export async function openThread(setup: ParseSetup): Promise<ThreadHandler<Parse
     "range" in input
       ? rangeParts(parser, input, timePage, signal)
       : pagePart(parser, input.page, input.body, input.carried);
+}
+
+/** Only huge blocks are moved: once a thread has transferred any buffer, V8 checks each read of bytes, which costs more. */
+export function transferable({ block }: Part): ArrayBuffer[] {
+  return block && block.bytes.length > HUGE_BLOCK ? [block.bytes.buffer as ArrayBuffer] : [];
 }

@@ -5,7 +5,7 @@ import { type PlainError, reviveError } from "../model/failures.js";
 import { condition, onAbort } from "../net/waiting.js";
 
 export interface PoolOptions {
-  /** The address of a module that exports `openThread(setup): ThreadHandler`. */
+  /** The address of a `ThreadModule`, and what its `openThread` takes. */
   module: string;
   setup?: unknown;
   /** The most threads to start. They start as they are needed. */
@@ -40,6 +40,12 @@ export type ThreadHandler<Input, Output> = (
   timePage: TimePage,
   signal?: AbortSignal,
 ) => Promise<Output> | AsyncGenerator<{ value: Output; bytes: number }>;
+
+export interface ThreadModule {
+  openThread(setup: unknown): ThreadHandler<unknown, unknown> | Promise<ThreadHandler<unknown, unknown>>;
+  /** The buffers of a result that are to be moved to the pool's thread, and not copied. */
+  transferable?(result: unknown): ArrayBuffer[];
+}
 
 export type ToThread = { id: number; input: unknown } | { id: number; command: "continue" | "cancel" };
 

@@ -2,18 +2,19 @@
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { plainError } from "../model/failures.js";
-import type { FromThread, ThreadHandler, TimePage, ToThread, Watch } from "./pool.js";
+import type { FromThread, ThreadModule, TimePage, ToThread, Watch } from "./pool.js";
 
 /** A stream pauses after sending this much, until all of it has been taken. The thread is free meanwhile. */
 const UNTAKEN_BYTES = 16 * 1024 * 1024;
 
 const { module, setup, watch } = workerData as { module: string; setup: unknown; watch: Watch };
 const port = parentPort as MessagePort;
-const handle: ThreadHandler<unknown, unknown> = await (await import(module)).openThread(setup);
+const { openThread, transferable }: ThreadModule = await import(module);
+const handle = await openThread(setup);
 const streams = new Map<number, AsyncGenerator<{ value: unknown; bytes: number }>>();
 
-// Results are copied: once a thread has transferred any buffer, V8 checks each read of bytes, which costs more.
-const send = (message: FromThread): void => port.postMessage(message);
+const send = (message: FromThread): void =>
+  port.postMessage(message, transferable && message.values.flatMap(transferable));
 
 function timerFor(id: number): TimePage {
   return async ([first, second], parse) => {

@@ -25,12 +25,8 @@ export interface Spool extends MeasuredBody {
 const readAt = promisify(read);
 const forgotten = new FinalizationRegistry<number>(closeSync);
 
-/** Reads a body to its end, into memory or a nameless file under `folder`, from where it can be read again. */
-export async function spool(
-  body: AsyncIterable<Uint8Array>,
-  folder: string = tmpdir(),
-  limit = Infinity,
-): Promise<Spool> {
+/** Reads a body to its end, into memory or a nameless file under `folder` (default: the temporary one), from where it can be read again. */
+export async function spool(body: AsyncIterable<Uint8Array>, folder?: string, limit = Infinity): Promise<Spool> {
   let hash: Hash | undefined;
   const chunks: Uint8Array[] = [];
   let length = 0;
@@ -49,7 +45,7 @@ export async function spool(
           writeFileSync(file, held);
         }
       } catch (error) {
-        throw storageError(folder, error);
+        throw storageError(folder ?? tmpdir(), error);
       }
     }
   } catch (error) {

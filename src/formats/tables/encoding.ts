@@ -46,7 +46,7 @@ interface TextSyntax extends LineSyntax {
 /** CSV, TSV and JSONL. With gzip, the head and each block are members of their own. */
 function textCodec(encoding: Encoding): TableCodec {
   const syntax = encoding.format === "jsonl" ? jsonl(encoding) : delimited(encoding);
-  const pack = (bytes: Uint8Array): Uint8Array => new Uint8Array(encoding.gzip ? gzipMember(bytes) : bytes);
+  const pack = (bytes: Uint8Array): Uint8Array => (encoding.gzip ? new Uint8Array(gzipMember(bytes)) : bytes);
   const writer = new LineWriter(syntax);
   return {
     gathers: encoding.gzip,

@@ -16,6 +16,10 @@ export interface LineSyntax {
 
 /** How many different cells of a column are remembered, to be copied from where they were first written. */
 const REMEMBERED = 8;
+/** A larger buffer is given away with its lines, and not copied and kept for the next ones. */
+const KEPT_BYTES = 8 * 1024 * 1024;
+/** About the length of a cell that isn't packed. */
+const USUAL_CELL = 8;
 
 /** A segment of a line: constant text around a column's cell, or with no column, constant text alone. */
 class LineSegment {
@@ -63,15 +67,24 @@ export class LineWriter {
 
   constructor(private readonly syntax: LineSyntax) {}
 
-  /** The bytes hold until the next call. */
-  lines(batches: readonly PackedBatch[]): Buffer {
+  /** The lines, in a buffer of their own. */
+  lines(batches: readonly PackedBatch[]): Uint8Array {
     this.size = 0;
     for (const batch of batches) this.add(batch);
-    return this.bytes.subarray(0, this.size);
+    const written = this.bytes.subarray(0, this.size);
+    if (this.size <= KEPT_BYTES) return new Uint8Array(written);
+    this.bytes = Buffer.allocUnsafeSlow(0);
+    return written;
   }
 
   private add(batch: PackedBatch): void {
     const line = this.lineOf(batch);
+    // Growing step by step would leave as much garbage as a huge batch has bytes.
+    const sizeOf = (part: LineSegment | PackedColumn): number =>
+      part instanceof LineSegment
+        ? (part.before.length + part.after.length + USUAL_CELL) * batch.length
+        : part.text.size;
+    this.reserve(line.reduce((sum, part) => sum + sizeOf(part), 0));
     for (let row = 0; row < batch.length; row++) {
       for (let index = 0; index < line.length; index++) {
         const part = line[index] as LineSegment | PackedColumn;

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { PassThrough, type Writable } from "node:stream";
 import type { Capture } from "../../model/capture.js";
 import { abortable, onAbort } from "../../net/waiting.js";
@@ -64,7 +63,7 @@ function sinkTo(destination: string | Writable, { sha256 }: GetPlan, { signal, o
       if (typeof destination === "string") return writeAtomically(destination, chunks);
       // A digest is known only at the end, and so is whether an archive holds all of a file.
       if (!sha256 && !capture.archive) return pipe(chunks, destination);
-      const held = await spool(chunks, tmpdir());
+      const held = await spool(chunks);
       await pipe(held.read(), destination).finally(held.release);
     },
   };
