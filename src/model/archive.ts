@@ -1,4 +1,5 @@
 import type { Capture } from "./capture.js";
+import type { By, PickRule } from "./periods.js";
 
 /** A line of an archive's index. */
 export interface Memento {
@@ -28,6 +29,11 @@ export interface MementoQuery {
   to?: string;
   /** With the `exact` scope only. */
   newestFirst?: boolean;
+  /**
+   * Says that one capture of each period is wanted, so that an archive may spare its index. It must still list each
+   * period's 2xx capture that `pick` takes, and all captures of a period that has none.
+   */
+  sample?: { per: By; pick: PickRule };
   signal?: AbortSignal;
   /** Told of an index line that names no usable URL or date. The listing goes on. */
   onOddLine?: (line: string) => void;

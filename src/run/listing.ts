@@ -3,10 +3,10 @@ import { isSuccess } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { BacktrawlError } from "../model/errors.js";
 import { costsOneInput, type PlainFailure, plainError } from "../model/failures.js";
+import type { Per } from "../model/periods.js";
 import { withCarried } from "../model/rows.js";
 import { withoutCredentials } from "../model/urls.js";
 import type { Reader } from "../read/reader.js";
-import type { Per } from "./options.js";
 import { begun, type Engine, type Part, settledPart } from "./part.js";
 import { ranges } from "./ranges.js";
 import type { Listing, PageUnit, ParsedInput, Placed } from "./unit.js";
@@ -28,7 +28,7 @@ export interface Chosen {
   cursor: string;
 }
 
-const DIGITS: Record<Per, number> = { year: 4, month: 6, day: 8, all: 14 };
+const DIGITS: Record<Per, number> = { year: 4, quarter: 8, month: 6, week: 8, day: 8, all: 14 };
 
 const edge = (instant: number | undefined): string | undefined =>
   instant !== undefined && Number.isFinite(instant) ? toTimestamp(instant) : undefined;

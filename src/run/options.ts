@@ -1,6 +1,7 @@
 import type { TableFormat } from "../formats/tables/codec.js";
 import type { Scope } from "../model/archive.js";
 import type { DateInput } from "../model/dates.js";
+import type { Per } from "../model/periods.js";
 import type { Mode } from "../read/modes.js";
 import type { ReportOptions } from "./progress.js";
 
@@ -39,8 +40,6 @@ export interface RangeOptions {
   /** The last date, included whole: `2020-10` ends with 31 October. */
   to?: DateInput;
 }
-
-export type Per = "day" | "month" | "year" | "all";
 
 export interface ListOptions extends RangeOptions {
   /** Takes each URL's first capture in every such period. Default: `day`. */

@@ -4,9 +4,10 @@ import { archiveAddress } from "../archives/list.js";
 import type { Scope } from "../model/archive.js";
 import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
+import type { Per } from "../model/periods.js";
 import { checkOptions } from "../net/fetcher.js";
 import { type Mode, parseMode } from "../read/modes.js";
-import type { Per, ReadOptions } from "./options.js";
+import type { ReadOptions } from "./options.js";
 
 /** Share `number` of `count`, from 1. */
 export interface Shard {

@@ -45,13 +45,13 @@ test.skipIf(process.platform === "win32")("a folder below that can't be opened i
   const module = (name) => `await import(${JSON.stringify(new URL(`../../dist/${name}.js`, import.meta.url))})`;
   // Root may read anything, so the process gives that up once it has loaded what it needs.
   const script = `
-    const [{ pathSources }, { localArchive }, { openOriginals }] =
-      [${["run/inputs/file-source", "collection/local-archive", "collection/originals"].map(module)}];
+    const [{ inputsAt }, { localArchive }, { openOriginals }] =
+      [${["run/inputs/files", "archives/local", "collection/originals"].map(module)}];
     await import("libsql");
     if (process.getuid() === 0) process.setuid(65534);
     const folder = ${JSON.stringify(folder)};
     console.log("found");
-    for await (const { name, failures } of pathSources(folder, { settings: {} }, {})) console.log(name ?? failures[0].input);
+    for await (const { name, failures } of inputsAt(folder, { settings: {} }, {})) console.log(name ?? failures[0].input);
     const archive = await localArchive(folder, { onFailure: ({ input }) => console.log(input) });
     console.log((await archive.open("http://site.example/z", "2016")).url);
     await openOriginals([folder]);`;

@@ -4,8 +4,7 @@ import { expect, test } from "vitest";
 import { scratchFolder } from "../support/folder.js";
 import { writerProcess } from "./kept.js";
 
-const module = (name) =>
-  `await import(${JSON.stringify(new URL(`../../dist/collection/${name}.js`, import.meta.url))})`;
+const module = (name) => `await import(${JSON.stringify(new URL(`../../dist/${name}.js`, import.meta.url))})`;
 
 test.skipIf(process.platform === "win32")("a read-only collection is read, and writing to it is refused", async () => {
   const folder = scratchFolder();
@@ -13,7 +12,7 @@ test.skipIf(process.platform === "win32")("a read-only collection is read, and w
   chmodSync(process.env.BACKTRAWL_CACHE, 0o777);
   // Root may write anywhere, so the process gives that up once it has loaded what it needs.
   const script = `
-    const [{ openCollection }, { localArchive }, { reindex }] = [${["store", "local-archive", "reindex"].map(module)}];
+    const [{ openCollection }, { localArchive }, { reindex }] = [${["collection/store", "archives/local", "collection/reindex"].map(module)}];
     await import("libsql");
     if (process.getuid() === 0) process.setuid(65534);
     const folder = ${JSON.stringify(folder)};

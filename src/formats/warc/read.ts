@@ -48,6 +48,7 @@ export interface RecordRange {
 
 /** Each turn of the event loop lets the collector run early, so more turns than this cost `links` 4%. */
 const BYTES_PER_TURN = 8 * WINDOW;
+const RECORDS_PER_TURN = 1024;
 
 type RecordOrDamage = ArchiveRecord | Damage;
 
@@ -88,7 +89,7 @@ export async function* readRecords(
   const step = volume.gzipped
     ? loneRecordReader(volume, file, end)
     : (start: number) => plainRecords(volume, file, start, end);
-  for (let pause = at + BYTES_PER_TURN; at < end; ) {
+  for (let pause = at + BYTES_PER_TURN, records = 0; at < end; ) {
     // Line ends may stand between gzip members too.
     at = await afterLineEnds(file, at);
     if (at >= end) break;
@@ -105,8 +106,9 @@ export async function* readRecords(
       at = result.value;
     }
     // A local file never makes this loop wait, so signals and timers need a turn now and then.
-    if (at >= pause) {
-      pause = at + BYTES_PER_TURN;
+    records += items.length;
+    if (at >= pause || records >= RECORDS_PER_TURN) {
+      [pause, records] = [at + BYTES_PER_TURN, 0];
       await setImmediate();
     }
   }
