@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import type { Command } from "commander";
+import type { Command, Option } from "commander";
 import type { WorkerOptions } from "../cluster/worker.js";
 import { JOBS } from "../jobs/descriptions.js";
 import type { CommandDescription, CommandOptions } from "../jobs/entry.js";
@@ -65,10 +65,28 @@ function parseNumber(text: string): number {
   throw new commander.InvalidArgumentError("It must be a number.");
 }
 
+/** What users who repeat these flags are likely to want. */
+const INSTEAD_OF_REPEATING: Record<string, string> = {
+  "--at": "For several dates, give --from and --to with --per, or a table with --at-column.",
+  "--kind": "For both kinds, leave it out.",
+};
+
+/** The values are not shown, since some hold a password. */
+function givenTwice({ long = "", short }: Option): string {
+  const remedy = INSTEAD_OF_REPEATING[long] ?? "Keep one, or run the command once for each.";
+  return `error: ${long}${short ? ` (${short})` : ""} is given twice, but takes one value. ${remedy}`;
+}
+
 function addFlag(command: Command, heading: string, [term, help, kind]: Flag): void {
   const option = new commander.Option(term, help).helpGroup(`${heading}:`).makeOptionMandatory(kind === "required");
-  if (kind === "number") option.argParser(parseNumber);
-  if (kind === "repeated") option.argParser<string[]>((value, earlier = []) => [...earlier, value]);
+  if (kind === "repeated" || option.variadic) {
+    option.argParser<string[]>((value, earlier = []) => [...earlier, value]);
+  } else if (option.required || option.optional) {
+    option.argParser<string | number>((text, earlier) => {
+      const value = kind === "number" ? parseNumber(text) : text;
+      return earlier === undefined || earlier === value ? value : command.error(givenTwice(option));
+    });
+  }
   command.addOption(option);
 }
 

@@ -1,6 +1,9 @@
 // Flags that several commands share, each described once. Defaults belong to the jobs, and are only named here.
 
-/** A flag's value is one text, unless it is a `number` or may be `repeated`. A `required` flag must be given. */
+/**
+ * A flag's value is one text, unless it is a `number`. The values of a `repeated` flag add up, and a second value for
+ * any other is wrong usage. A `required` flag must be given.
+ */
 export type Flag = [term: string, help: string, kind?: "number" | "repeated" | "required"];
 
 /** Flags by their heading in the help. */
@@ -16,6 +19,8 @@ export const DELAY: Flag = [
   "between requests to one host (default: 0.25 if public, else 0)",
   "number",
 ];
+
+export const IGNORE_CASE: Flag = ["-i, --ignore-case", "let regular expressions match in any letter case"];
 
 /** Every command shows the ones that it takes in this order. */
 export const SHARED_FLAGS = {

@@ -63,15 +63,6 @@ export function positive(flag: string, value: number | undefined): number | unde
   throw new UsageError(`${flag} must be a number above 0, not ${value}.`);
 }
 
-export function patternOf(flag: string, pattern: string | RegExp): RegExp {
-  try {
-    // A global or sticky expression remembers where it stopped, and would miss every other match.
-    return typeof pattern === "string" ? new RegExp(pattern) : new RegExp(pattern, pattern.flags.replace(/[gy]/g, ""));
-  } catch (error) {
-    throw new UsageError(`${flag} is no regular expression. ${(error as Error).message}.`);
-  }
-}
-
 export function shardOf(text: string): Shard {
   const [number = 0, count = 0] = /^\s*(\d{1,9})\s*\/\s*(\d{1,9})\s*$/.exec(text)?.slice(1).map(Number) ?? [];
   if (number >= 1 && number <= count) return { number, count };

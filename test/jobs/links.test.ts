@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { links, mementos, scrape } from "../../dist/index.js";
@@ -19,10 +21,25 @@ test.each([
   [{ kind: "embed" }, [4]],
   [{ sameSite: true }, [0, 1, 2, 4]],
   [{ match: /\/2020\//g }, [2, 3]],
+  [{ match: ["BLOG", /\.PNG$/], ignoreCase: true }, [2, 4]],
+  [{ match: ["(?i)BLOG", "PNG"] }, [2]],
+  [{ match: [] }, [0, 1, 2, 3, 4]],
   [{ match: "\\.png$", kind: "anchor" }, []],
 ])("%j keeps the links %j", async (options, indexes) => {
   const file = scratchFile("a.warc", warc([{ url: "http://a.co.uk/", body }]));
   expect(pick(await all(links(file, options)), "target")).toEqual(indexes.map((index) => TARGETS[index]));
+});
+
+test("a journal holds one expression as the first release wrote it, and resumes with the same expressions only", async () => {
+  const file = scratchFile("a.warc", warc([{ url: "http://a.co.uk/", body }]));
+  const output = join(dirname(file), "out.csv");
+  await links(file, { match: ["/2020/"] }).writeTo(output);
+  const [header] = readFileSync(join(dirname(file), ".backtrawl/out.csv.journal"), "utf8").split("\n");
+  expect(JSON.parse(header).fixed.match).toEqual({ source: "\\/2020\\/", flags: "" });
+  await links(file, { match: "/2020/" }).writeTo(output, { resume: true });
+  for (const other of [{ match: ["/2020/", "png"] }, { match: "/2020/", ignoreCase: true }]) {
+    await expect(links(file, other).writeTo(output, { resume: true })).rejects.toThrow("can't be resumed: for match");
+  }
 });
 
 test("unique gives a target once in the run, whatever its fragment, scheme or www.", async () => {

@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import { repairCollection } from "../../collection/open-catalog.js";
 import { BacktrawlError, UnavailableError, UsageError } from "../../model/errors.js";
 import { type PlainFailure, reviveError } from "../../model/failures.js";
+import { matchesAny } from "../../model/patterns.js";
 import { siteOf } from "../../model/sites.js";
 import { keyedSemaphore, onAbort } from "../../net/waiting.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
@@ -131,7 +132,7 @@ export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Repo
   }
   for (const failure of inputs.unusable) report.fail(failure);
   for (const { given: input, url, failure } of record.starts) {
-    const isRow = plan.match.length === 0 || plan.match.some((pattern) => new RegExp(...pattern).test(url));
+    const isRow = matchesAny(plan.match)(url);
     if (failure)
       report.fail(
         { input, error: new (failure.passing ? UnavailableError : BacktrawlError)(failure.error ?? "") },

@@ -2,7 +2,7 @@ import { UnavailableError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
-import { ARCHIVE, CONNECTIONS, DELAY, FIELDS } from "../flags.js";
+import { ARCHIVE, CONNECTIONS, DELAY, FIELDS, IGNORE_CASE } from "../flags.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlRow } from "./tables.js";
 
@@ -36,6 +36,7 @@ describeJob({
       ["--max-pages <n>", "the most pages to fetch from one site", "number"],
       ["--follow <regex>", "fetch only URLs that match", "repeated"],
       ["--exclude <regex>", "fetch no URL that matches", "repeated"],
+      IGNORE_CASE,
       ["--follow-in <selector>", "follow only the links inside these elements", "repeated"],
       [
         "--skip-ext <list>",

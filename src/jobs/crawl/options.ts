@@ -1,14 +1,12 @@
 import type { DateInput } from "../../model/dates.js";
+import type { PatternOptions, Patterns } from "../../model/patterns.js";
 import type { Mode } from "../../read/modes.js";
 import type { ArchiveOptions, JobOptions } from "../../run/options.js";
 import type { FieldOptions } from "../scrape/plan.js";
 
 export type CrawlScope = "prefix" | "host" | "domain";
 
-/** A regular expression, or several of which one must match. It is looked for anywhere in the whole URL. */
-export type Patterns = string | RegExp | readonly (string | RegExp)[];
-
-export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions {
+export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions, PatternOptions {
   /** The folder that becomes a collection, with the tables. The same options on it again resume the crawl. */
   dir: string;
   /**
@@ -20,7 +18,7 @@ export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions {
   depth?: number;
   /** The most pages to fetch from one site, dead links included. Default: no limit. */
   maxPages?: number;
-  /** Only these pages get rows and files. The others are still followed. */
+  /** Only pages with a match anywhere in their URL get rows and files. The others are still followed. */
   match?: Patterns;
   /** Only these URLs are fetched, and the starts. */
   follow?: Patterns;

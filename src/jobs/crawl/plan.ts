@@ -1,17 +1,16 @@
 import { availableParallelism } from "node:os";
 import type { Period } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
+import { type Pattern, patternsOf } from "../../model/patterns.js";
 import { checkOptions } from "../../net/fetcher.js";
 import { type Mode, parseMode } from "../../read/modes.js";
-import { listOf, namesIn, oneOf, patternOf, settingsOf, wholeNumber } from "../../run/settings.js";
+import { listOf, namesIn, oneOf, settingsOf, wholeNumber } from "../../run/settings.js";
 import { planOf, type ScrapePlan } from "../scrape/plan.js";
-import type { CrawlOptions, CrawlScope, Patterns } from "./options.js";
+import type { CrawlOptions, CrawlScope } from "./options.js";
 
 const NO_PAGES = `7z aac apk au avi avif bin bmp bz2 css csv deb dmg doc docx eot eps epub exe flac flv gif gz gzip ico ics
   iso jar jpeg jpg js json m4a m4v mid mjs mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg ogv otf pdf png pps ppt pptx ps psd
   ra ram rar rm rpm rss rtf svg swf tar tgz tif tiff ttf txt wav webm webp wma wmv woff woff2 xls xlsx xml xz zip`;
-
-export type Pattern = [source: string, flags: string];
 
 /** All that decides a crawl's result, as JSON. A folder takes one plan only. Each key is its flag's name. */
 export interface CrawlPlan {
@@ -45,13 +44,6 @@ export type CrawlSettings = Pick<
   "connections" | "delay" | "threads" | "timeout" | "userAgent" | "rate" | "shard"
 >;
 
-function patternsOf(flag: string, patterns: Patterns | undefined): Pattern[] {
-  return listOf<string | RegExp>(patterns).map((given) => {
-    const { source, flags } = patternOf(flag, given);
-    return [source, flags];
-  });
-}
-
 function extensionsOf(given: CrawlOptions["skipExt"] = "default"): string[] {
   const names = namesIn(given).map((name) => name.toLowerCase().replace(/^\*?\./, ""));
   const listed = names.flatMap((name) => (name === "default" ? NO_PAGES.split(/\s+/) : name === "none" ? [] : name));
@@ -78,9 +70,9 @@ export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
     scope: oneOf("--scope", options.scope ?? "prefix", ["prefix", "host", "domain"]),
     depth: wholeNumber("--depth", options.depth ?? 10, 0),
     maxPages: maxPages === undefined ? null : wholeNumber("--max-pages", maxPages),
-    match: patternsOf("--match", options.match),
-    follow: patternsOf("--follow", options.follow),
-    exclude: patternsOf("--exclude", options.exclude),
+    match: patternsOf("--match", options.match, options),
+    follow: patternsOf("--follow", options.follow, options),
+    exclude: patternsOf("--exclude", options.exclude, options),
     followIn,
     maxUrlLength: wholeNumber("--max-url-length", options.maxUrlLength ?? 255),
     skipExt: extensionsOf(options.skipExt),

@@ -1,7 +1,8 @@
 import { withPlainEscapes } from "../../formats/robots.js";
+import { matchesAny } from "../../model/patterns.js";
 import { siteOf } from "../../model/sites.js";
 import { pageKey, withoutFragment } from "../../model/urls.js";
-import type { CrawlPlan, Pattern } from "./plan.js";
+import type { CrawlPlan } from "./plan.js";
 
 /** Why a URL has no row, as `skipped.csv` and the summary say it. */
 export const REASONS = {
@@ -58,11 +59,6 @@ function isTrap(path: string): boolean {
   return false;
 }
 
-function anyOf(patterns: Pattern[], ifNone: boolean): (url: string) => boolean {
-  const compiled = patterns.map(([source, flags]) => new RegExp(source, flags));
-  return (url) => (compiled.length === 0 ? ifNone : compiled.some((pattern) => pattern.test(url)));
-}
-
 /** The other parameters stay as they are written, since servers tell `+` from `%20`. */
 function withoutParameters(names: string[]): (url: string) => string {
   const choices = names.map((name) => name.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, "[^=]*"));
@@ -98,7 +94,7 @@ function scopeTest({ scope, at }: CrawlPlan, folders: string[]): (key: string) =
 export function rulesOf(plan: CrawlPlan, folders: string[]): CrawlRules {
   const inScope = scopeTest(plan, folders);
   const cleaned = withoutParameters(plan.ignoreParam);
-  const [follows, excludes] = [anyOf(plan.follow, true), anyOf(plan.exclude, false)];
+  const [follows, excludes] = [matchesAny(plan.follow), matchesAny(plan.exclude, false)];
   const extensions = new Set(plan.skipExt);
   // A link to a start's host takes the start's scheme and `www.`, which are known to answer.
   const origins = new Map(folders.toReversed().map((folder) => [hostIn(pageKey(folder)), new URL(folder).origin]));
@@ -115,7 +111,7 @@ export function rulesOf(plan: CrawlPlan, folders: string[]): CrawlRules {
   }
 
   return {
-    matches: anyOf(plan.match, true),
+    matches: matchesAny(plan.match),
     link(address) {
       const written = cleaned(withoutFragment(address).replace(/^(https?:\/\/)[^/?]*@/, "$1"));
       const bare = pageKey(written);

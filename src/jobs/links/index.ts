@@ -1,7 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { describeJob, lazyRows, writeRows } from "../entry.js";
-import { CLUSTER, INPUTS, OUTPUT, READING } from "../flags.js";
+import { CLUSTER, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
 import type { LinkRow, LinksOptions } from "./links.js";
 
 export type { LinkRow, LinksOptions };
@@ -21,7 +21,8 @@ describeJob({
     Options: [
       ["--kind <kind>", "anchor (a, link, area) or embed (images, scripts, frames…)"],
       ["--same-site", "only links that stay on their page's registrable domain"],
-      ["--match <regex>", "only links whose target matches"],
+      ["--match <regex>", "only links whose target matches; if repeated, any of them", "repeated"],
+      IGNORE_CASE,
       ["--unique", "each target once, whatever its fragment, scheme or www."],
       ["--text", "add each link's text"],
     ],

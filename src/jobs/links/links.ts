@@ -1,4 +1,5 @@
 import type { LinkTag } from "../../formats/html/links/find.js";
+import { type Pattern, type PatternOptions, type Patterns, patternsOf } from "../../model/patterns.js";
 import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
 import { pageKey } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
@@ -6,17 +7,17 @@ import type { ReadOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
 import type { LastStep } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
-import { oneOf, patternOf } from "../../run/settings.js";
+import { oneOf } from "../../run/settings.js";
 import { spillingMap } from "../../storage/spilling-map.js";
 import type { LinksPlan } from "./work.js";
 
-export interface LinksOptions extends ReadOptions {
+export interface LinksOptions extends ReadOptions, PatternOptions {
   /** `anchor` is the `href` of `a`, `link` and `area`; `embed` is the `src` of images, scripts and frames. Default: both. */
   kind?: "anchor" | "embed";
   /** Keeps the links that stay on their page's registrable domain. */
   sameSite?: boolean;
   /** Keeps the links whose target matches. */
-  match?: RegExp | string;
+  match?: Patterns;
   /** Gives each target once in the run, without its fragment, and whatever its scheme or `www.`. */
   unique?: boolean;
   /** Adds each link's text. */
@@ -45,20 +46,25 @@ function eachTargetOnce(): LastStep {
   return { take: (part) => [{ ...part, batches: part.batches.map(unseen) }], close: seen.close };
 }
 
+/** A journal holds one expression by itself, and several as a list. */
+function storedMatch(patterns: Pattern[]): unknown {
+  const stored = patterns.map(([source, flags]) => ({ source, flags }));
+  return stored.length > 1 ? stored : stored[0];
+}
+
 export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow> {
   return runJob(inputs, options, () => {
     const { sameSite = false, unique = false, text = false } = options;
     const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, ["anchor", "embed"] as const);
-    const pattern = options.match === undefined ? undefined : patternOf("--match", options.match);
-    const match = pattern && { source: pattern.source, flags: pattern.flags };
+    const match = patternsOf("--match", options.match, options);
     const plan: LinksPlan = { kind, sameSite, match, unique, text };
     return {
       name: "links",
       want: "pages",
       columns: [...COLUMNS, ...(text ? ["text"] : [])].map((name) => ({ name })),
-      fixed: { ...plan },
+      fixed: { ...plan, match: storedMatch(match) },
       // The scanner reads each byte once, but a pattern can take any time.
-      engine: pageEngine(new URL("./work.js", import.meta.url), plan, { isLinear: !match }),
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan, { isLinear: match.length === 0 }),
       lastSteps: () => (unique ? [eachTargetOnce()] : []),
     };
   });

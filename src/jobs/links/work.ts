@@ -2,6 +2,7 @@ import { findPackedLinks, kindOf, type LinkTag } from "../../formats/html/links/
 import { mementoUri } from "../../model/archive.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
 import type { PackedBatch } from "../../model/packed.js";
+import { matchesAny, type Pattern } from "../../model/patterns.js";
 import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
 import type { PageWork } from "../../run/page-work.js";
@@ -9,7 +10,7 @@ import type { PageWork } from "../../run/page-work.js";
 export interface LinksPlan {
   kind: "anchor" | "embed" | undefined;
   sameSite: boolean;
-  match: { source: string; flags: string } | undefined;
+  match: Pattern[];
   unique: boolean;
   text: boolean;
 }
@@ -21,9 +22,9 @@ export async function pageWork({
   unique,
   text,
 }: LinksPlan): Promise<PageWork<never, PackedBatch>> {
-  const pattern = match && new RegExp(match.source, match.flags);
+  const matches = matchesAny(match);
   const siteOf = sameSite ? (await import("../../model/sites.js")).siteOf : undefined;
-  const filters = Boolean(kind || pattern || siteOf);
+  const filters = Boolean(kind || match.length > 0 || siteOf);
   return ({ url, date, headers, readFrom, archive }, body) => {
     const found = findPackedLinks(body, { url, contentType: headers["content-type"] }, { text });
     const { tags, texts } = found;
@@ -45,7 +46,7 @@ export async function pageWork({
 
     const site = siteOf?.(url);
     const wanted = (target: string, tag: LinkTag): boolean =>
-      (!kind || kindOf(tag) === kind) && (pattern?.test(target) ?? true) && siteOf?.(target) === site;
+      (!kind || kindOf(tag) === kind) && matches(target) && siteOf?.(target) === site;
     return { batch: filterBatch(batch, (index) => wanted(targets[index] as string, tags[index] as LinkTag)) };
   };
 }

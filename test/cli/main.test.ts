@@ -1,0 +1,26 @@
+import { expect, test } from "vitest";
+import { pick, shell } from "../support/command.js";
+import { warc } from "../support/warc.js";
+
+test.each([
+  ["scrape a.example --at 2012 --at 2014 -f t=h1", /--at is given twice.*--from and --to/],
+  ["links a.warc -o a.csv --output=b.csv", /--output \(-o\) is given twice.*Keep one/],
+  ["links a.warc -oa.csv -qo b.csv", /--output \(-o\) is given twice/],
+  ["links a.warc --threads=1 --threads 2", /--threads is given twice/],
+  ["graph a.warc --kind anchor --kind embed", /--kind is given twice.*leave it out/],
+  ["crawl a.example -d one -d two", /--dir \(-d\) is given twice/],
+  ["worker --queue redis://:secret@127.0.0.1:1 --queue redis://:secret@127.0.0.1:2", /--queue is given twice/],
+])("%s is wrong usage", async (line, message) => {
+  const { code, stderr } = await shell().run(line.split(" "));
+  expect(stderr).toMatch(message);
+  expect(stderr).not.toContain("secret");
+  expect(code).toBe(2);
+});
+
+test("expressions add up, and a switch or a value that is given again changes nothing", async () => {
+  const { rows, write } = shell();
+  write("a.warc", warc([{ url: "http://x.example/", body: "<a href=one></a><a href=two></a><a href=three></a>" }]));
+  const line =
+    "links a.warc --match ONE --match=TWO -i --ignore-case --kind anchor --kind=anchor --threads 1 --threads 01";
+  expect(pick(await rows(line.split(" ")), "target")).toEqual(["http://x.example/one", "http://x.example/two"]);
+});
