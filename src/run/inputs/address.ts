@@ -38,3 +38,31 @@ export function mementoAt(address: string, archives?: readonly string[]): Mement
   if (!known && !memento.archive.startsWith("file:")) return undefined;
   return { archive: memento.archive, timestamp: starred?.[2] ?? memento.timestamp, url: url.href };
 }
+
+// A star that stands for a folder or a file's name, or one of two that enclose a word. Any other may be the URL's own,
+// as in `/wiki/M*A*S*H` or `?q=a*b`.
+const WILDCARD_IN_PATH = /\*\/(?!https?:)|\*\.\w+$|\/\*[^/*]+\*$/;
+
+/** Says how to ask for what a wildcard in the middle of a typed URL means. Undefined if it has none. */
+export function wildcardProblem(text: string, archives: readonly string[]): string | undefined {
+  if (!text.includes("*")) return undefined;
+  const memento = mementoAt(text, archives);
+  if (memento && !memento.timestamp.endsWith("*")) return undefined;
+  const url = urlIn(memento?.url ?? text) ?? (urlIn(text.replaceAll(".*.", ".")) && webUrl(`http://${text}`));
+  if (!url) return undefined;
+  const { host, pathname, search } = url;
+  const site = host.replace(/^\*\./, "");
+  const narrowsDomain = site !== host && !/^\/\*?$/.test(pathname + search);
+  if (!site.includes("*") && !narrowsDomain && !WILDCARD_IN_PATH.test(pathname)) return undefined;
+
+  const rule = "A * can only begin a URL, as in *.example.org, or end it, as in example.org/news/* (--scope prefix).";
+  const domain = host.replace(/^.*\*[^.]*\.?/, "");
+  if (domain !== host && !domain.includes(".")) return `${rule} Name each site.`;
+  const wide = domain === host ? host + pathname.slice(0, pathname.indexOf("*") + 1) : `*.${domain}`;
+  const whole = `${site.replace(/^www\./, "")}${pathname}${search}`;
+  const pattern = whole.replace(/[^\w/*%=&:-]/g, (sign) => (sign === "'" ? "." : `\\${sign}`)).replace(/\*+/g, ".*");
+  return (
+    `${rule} List these pages with: backtrawl mementos '${wide}' --match '${pattern}' -o pages.csv, ` +
+    "and give that table as input. If the * is part of the address, write it as %2A."
+  );
+}

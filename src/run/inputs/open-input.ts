@@ -10,6 +10,7 @@ import { withoutCredentials } from "../../model/urls.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
+import { wildcardProblem } from "./address.js";
 import { addressInput, INPUT_COLUMNS, type InputOrPath, type InputRow, type ParseOptions } from "./parse-input.js";
 
 /** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
@@ -108,6 +109,8 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
   if (text === "-") return openStream(process.stdin, text, options);
   const stats = !text.includes("://") && existsSync(text) ? statSync(text) : undefined;
   if (!stats) {
+    const wildcard = wildcardProblem(text.trim(), options.settings.archives);
+    if (wildcard) throw new UsageError(`${withoutCredentials(text)}: ${wildcard}`);
     const source = FILE_OR_HOST.test(text) ? undefined : addressInput(text.trim(), options);
     if (source) return { items: () => [source] };
     const remedy = text.includes("://")

@@ -7,7 +7,7 @@ import { plainError } from "../../model/failures.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import type { Settings } from "../settings.js";
 import type { Listing, PageUnit, ParsedInput, SettledUnit } from "../unit.js";
-import { mementoAt, urlIn } from "./address.js";
+import { mementoAt, urlIn, wildcardProblem } from "./address.js";
 
 /** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
 export type Want = "pages" | "listings" | "urls";
@@ -149,6 +149,10 @@ export function parseRow(row: InputRow, named: string | undefined, options: Pars
   if (column === "url" && !named && want === "pages" && namesCapture(row)) {
     return sameCapture(row, options);
   }
+  // A URL that a job has listed or read is a real one, whatever it holds.
+  const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));
+  const wildcard = isTyped && wildcardProblem(text, options.settings.archives);
+  if (wildcard) return unusable(text, `${row.where}: ${wildcard}`);
   const address = column === "warc" ? undefined : addressInput(text, options, /^(memento|read_from)$/.test(column));
   if (address) return address;
   const path = existingPath(text, row);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { mementoAt, urlIn } from "../../../dist/run/inputs/address.js";
+import { mementoAt, urlIn, wildcardProblem } from "../../../dist/run/inputs/address.js";
+import { shell } from "../../support/command.js";
 
 test.each([
   ["example.org", "http://example.org/"],
@@ -29,4 +30,30 @@ test("a memento's address is known by its archive, however it is spelled", () =>
   expect(mementoAt("https://web.archive.org/web/2020*/a.org", [])?.timestamp).toBe("2020*");
   expect(mementoAt("https://blog.example/2020/post.html", [])).toBeUndefined();
   expect(mementoAt("https://own.example/c/2020/http://a.org/", ["https://own.example/c"])?.url).toBe("http://a.org/");
+});
+
+test.each([
+  ["example.org/*/news", String.raw`mementos 'example.org/*' --match 'example\.org/.*/news'`],
+  ["https://www.example.org/docs/*.pdf", String.raw`'www.example.org/docs/*' --match 'example\.org/docs/.*\.pdf'`],
+  ["example.org/20*/news", "mementos 'example.org/20*'"],
+  ["example.org/*news*", "mementos 'example.org/*'"],
+  ["*.example.org/*/x", String.raw`mementos '*.example.org' --match 'example\.org/.*/x'`],
+  ["*.example.org/news/*", "mementos '*.example.org'"],
+  ["news.*.example.org", "mementos '*.example.org'"],
+  ["web.archive.org/web/*/example.org/*/news", "mementos 'example.org/*'"],
+  ["https://example.*/", "Name each site"],
+])("the wildcard in %s is shown its right form", (text, form) => expect(wildcardProblem(text, [])).toContain(form));
+
+test.each([
+  ..."*.example.org *.example.org/* example.org/news/* example.org/news* example.org/%2A/x data/*/a.warc".split(" "),
+  ..."example.org/wiki/M*A*S*H example.org/wiki/*NSYNC example.org/?q=*/x example.org/r/**http://a.org/".split(" "),
+  "web.archive.org/web/2020*/example.org/*",
+  "web.archive.org/web/20201001/http://example.org/*/x",
+])("%s has no misplaced wildcard", (text) => expect(wildcardProblem(text, [])).toBeUndefined());
+
+test("a misplaced wildcard is wrong usage in an argument, and fails its row in a table", async () => {
+  const { run } = shell();
+  const stderr = expect.stringContaining("--match");
+  expect(await run(["mementos", "a.example/*/news"])).toMatchObject({ code: 2, stderr });
+  expect(await run(["mementos", "-"], { input: "url\na.example/*/news\n" })).toMatchObject({ code: 3, stderr });
 });
