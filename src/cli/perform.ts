@@ -54,7 +54,8 @@ export async function perform(
   argument: unknown,
   flags: ParsedFlags,
 ): Promise<never> {
-  const { row = "row", resumeHint } = command;
+  const { resumeHint } = command;
+  const row = command.rowFor?.(flags) ?? command.row ?? "row";
   const { stderr, stdout } = process;
   const file = flags.output === "-" || flags.output === "/dev/stdout" ? undefined : flags.output;
   const stop = new AbortController();

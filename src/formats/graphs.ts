@@ -1,9 +1,11 @@
 // A link graph, and its writing as GEXF and GraphML.
-import { isoDate, parsePeriod } from "../model/dates.js";
+
+import { isoDate } from "../model/dates.js";
+import { periodLabelled } from "../model/periods.js";
 import { escaped } from "./markup.js";
 
 export type EdgeRow = {
-  /** `2010`, `2010-09`, `2010-09-03`, or `all` when time is not divided. */
+  /** `2010`, `2010-Q3`, `2010-09`, `2010-W35`, `2010-09-03`, or `all` when time is not divided. */
   period: string;
   source: string;
   target: string;
@@ -41,7 +43,7 @@ export type Spells<Row> = [Row, ...Row[]];
 
 /** Both ends belong to an interval, and Gephi refuses values whose intervals touch. */
 function intervalOf(period: string): string {
-  const { start, end } = parsePeriod(period);
+  const { start, end } = periodLabelled(period);
   return `start="${isoDate(start).slice(0, 10)}" end="${isoDate(end).slice(0, 10)}"`;
 }
 

@@ -43,6 +43,8 @@ export interface CommandDescription<Argument = never, Options = never> {
   examples: string[];
   /** What the summary calls a row. Default: `row`. */
   row?: string;
+  /** The same, where it depends on the flags. */
+  rowFor?(options: Options): string;
   /** How to go on after a stop. Default: by `--resume`, where the command writes a file. */
   resumeHint?: string;
   run(argument: Argument, options: Options, shell: Shell): Promise<void>;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BlockedError, calendar, calendarSvg, mementos, scrape } from "../../dist/index.js";
-import { pick } from "../support/command.js";
+import { pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { all } from "../support/lists.js";
 import { revisit, scratchFile, warc } from "../support/warc.js";
@@ -70,6 +70,32 @@ test("calendar counts good captures on every day; an open edge lies at the last 
   const days = await all(calendar(HOME, { archive: address, from: "2020-09-29" }));
   expect(pick(days, "captures")).toEqual([0, 1, 2, 0, 0, 1]);
   expect(days[0]).toEqual({ url: HOME, day: "2020-09-29", captures: 0 });
+});
+
+test.each([
+  [{ by: "day", from: "2020-10-01", to: "2020-10-02" }, ["2020-10-01 2", "2020-10-02 0"]],
+  [{ by: "week", from: "2020-12-21", to: "2021-01-04" }, ["2020-W52 0", "2020-W53 1", "2021-W01 0"]],
+  [{ by: "month" }, ["2020-09 1", "2020-10 3", "2020-11 0", "2020-12 0", "2021-01 1"]],
+  [{ by: "quarter", to: "2021-04" }, ["2020-Q3 1", "2020-Q4 3", "2021-Q1 1", "2021-Q2 0"]],
+  [{ by: "year", from: "2020-10" }, ["2020 3", "2021 1"]],
+])("calendar with %j counts %j", async (options, counts) => {
+  const { address } = await wayback(CAPTURES);
+  const rows = await all(calendar(HOME, { archive: address, ...options }));
+  expect(rows.map(({ period, captures }) => `${period} ${captures}`)).toEqual(counts);
+});
+
+test("calendar --by prints a table, resumes by the same periods only, and draws no heat map of years", async () => {
+  const { address } = await wayback(CAPTURES);
+  const { run } = shell({ BACKTRAWL_ARCHIVE: address });
+  const by = (...args) => run(["calendar", HOME, "--by", ...args]);
+  expect((await by("year")).stdout).toMatch(/^url,period,captures\s+\S+,2020,4\s+\S+,2021,1\s+$/);
+  expect(await by("year", "-o", "a.csv")).toMatchObject({ code: 0, stderr: expect.stringContaining("2 periods") });
+  expect(await by("week", "-o", "a.csv", "--resume")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("for by"),
+  });
+  expect(await by("year", "-o", "a.svg")).toMatchObject({ code: 2, stderr: expect.stringContaining("shows days") });
+  expect(await by("decade")).toMatchObject({ code: 2, stderr: expect.stringContaining("quarter") });
 });
 
 test("calendar shows no days for a site that it couldn't list, rather than empty ones", async () => {

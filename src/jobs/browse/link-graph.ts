@@ -1,7 +1,7 @@
 import type { EdgeRow } from "../../formats/graphs.js";
+import type { By } from "../../model/periods.js";
 import type { JobOptions } from "../../run/options.js";
 import { graph } from "../graph/graph.js";
-import type { By } from "../link-counts/periods.js";
 import type { OpenCollections } from "./open-collections.js";
 
 /** What a browser can lay out and draw. The download has the whole graph. */

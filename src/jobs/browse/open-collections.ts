@@ -8,11 +8,12 @@ import { type CatalogSource, namesFolder, openCatalog, requireArchiveFiles } fro
 import { type CaptureTotals, openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
 import { DAY } from "../../model/dates.js";
 import { type Failure, UsageError } from "../../model/errors.js";
+import type { By } from "../../model/periods.js";
+import { BY_CHOICES } from "../../model/periods.js";
 import type { JobOptions } from "../../run/options.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { oneOf } from "../../run/settings.js";
 import { storageError } from "../../storage/errors.js";
-import type { By } from "../link-counts/periods.js";
 import { type SelectorThreads, selectorThreads } from "./selector-threads.js";
 
 const NOTICE_EVERY = 5000;
@@ -135,5 +136,5 @@ export function captureCounts({ urls }: OpenCollections, by: string): Rows<Recor
 export function periodFor({ urls }: OpenCollections, requested: string | null): By {
   const days = urls.totals.by.day;
   const span = (Date.parse(days.at(-1)?.[0] ?? "") - Date.parse(days[0]?.[0] ?? "")) / DAY;
-  return oneOf("by", requested ?? (span > 4 * 365 ? "year" : span > 45 ? "month" : "day"), ["year", "month", "day"]);
+  return oneOf("by", requested ?? (span > 4 * 365 ? "year" : span > 45 ? "month" : "day"), BY_CHOICES);
 }

@@ -20,7 +20,7 @@ describeJob({
   flags: {
     Options: [
       ["--level <level>", "what a node is: page, host or domain (default)"],
-      ["--by <period>", "year, month or day, by harvest_start or else date (default: one period)"],
+      ["--by <period>", "day, week, month, quarter or year, by harvest_start or else date (default: one period)"],
       ["--kind <kind>", "count only anchor or only embed"],
       ["--min-weight <n>", "leave out edges of fewer links", "number"],
       ["--self-links", "keep links that stay inside one node"],

@@ -1,5 +1,6 @@
 import { isoDate, type Period } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
+import { BY_CHOICES, type By } from "../../model/periods.js";
 import { siteOfHost } from "../../model/sites.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
@@ -9,7 +10,7 @@ import { oneOf, settingsOf } from "../../run/settings.js";
 import { openScratchDatabase, type ScratchDatabase } from "./database.js";
 import { classifyInputs } from "./link-inputs.js";
 import { KINDS, plainUrl, tidyLinks } from "./link-rows.js";
-import { type By, harvestPeriod, ONE_PERIOD, PERIOD_LENGTH } from "./periods.js";
+import { harvestPeriod, ONE_PERIOD } from "./periods.js";
 import { directScan, pagesScan, rowsScan } from "./scans.js";
 
 export type NodeLevel = "page" | "host" | "domain";
@@ -75,8 +76,17 @@ function timedSql(scan: string, by: By | undefined, range: Period | undefined): 
   return `SELECT source, target, kind, ${start} AS start, (${day})::DATE AS day FROM (${scan}) ${chosen}`;
 }
 
+/** SQL for the label that `periodOf` gives, from a period's first day. */
+const LABEL_SQL: Record<By, string> = {
+  day: "day::VARCHAR",
+  week: "strftime(day, '%G-W%V')",
+  month: "left(day::VARCHAR, 7)",
+  quarter: "left(day::VARCHAR, 4) || '-Q' || quarter(day)",
+  year: "left(day::VARCHAR, 4)",
+};
+
 function withPeriod(sql: string, by: By | undefined): string {
-  const period = by ? `coalesce(starts.period, left(day::VARCHAR, ${PERIOD_LENGTH[by]}))` : `'${ONE_PERIOD}'`;
+  const period = by ? `coalesce(starts.period, ${LABEL_SQL[by]})` : `'${ONE_PERIOD}'`;
   return `SELECT timed.* EXCLUDE (start, day), ${period} AS period FROM (${sql}) timed LEFT JOIN starts USING (start)`;
 }
 
@@ -136,7 +146,7 @@ export async function countLinks(
 ): Promise<LinkCounts> {
   const { signal, column, onNotice } = options;
   const { range, at, threads } = settingsOf(options);
-  const by = options.by === undefined ? undefined : oneOf("--by", options.by, ["year", "month", "day"] as const);
+  const by = options.by === undefined ? undefined : oneOf("--by", options.by, BY_CHOICES);
   const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, KINDS);
   const needs = { by, date: Boolean(range), kind: Boolean(kind) };
   const closers: (() => unknown)[] = [];

@@ -4,12 +4,13 @@ import { rejoined } from "../../formats/peek.js";
 import { findColumn, type InputTable, openTable } from "../../formats/tables/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
+import type { By } from "../../model/periods.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import { lookInto } from "../../run/inputs/open-input.js";
 import { INPUT_COLUMNS } from "../../run/inputs/parse-input.js";
 import type { ReadOptions } from "../../run/options.js";
 import { columnsFor, hasLinks, LINK_COLUMNS, type LocatedRow, linkCells } from "./link-rows.js";
-import { type By, harvestPeriod } from "./periods.js";
+import { harvestPeriod } from "./periods.js";
 
 /** Links that were found earlier: a table, or another job's rows. */
 export interface LinkTable {

@@ -1,8 +1,9 @@
 import { UsageError } from "../../model/errors.js";
+import type { By } from "../../model/periods.js";
 import type { Batch, Cell } from "../../model/rows.js";
 import { webUrl, withoutCredentials } from "../../model/urls.js";
 import type { Report } from "../../run/progress.js";
-import { type By, harvestPeriod, recordDate } from "./periods.js";
+import { harvestPeriod, recordDate } from "./periods.js";
 
 /** What is read of a links table. */
 export const LINK_COLUMNS = ["source", "target", "kind", "date", "harvest_start"];

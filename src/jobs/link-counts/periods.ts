@@ -1,10 +1,7 @@
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
+import { type By, periodOf } from "../../model/periods.js";
 
-export type By = "year" | "month" | "day";
-
-/** How much of an ISO date names the period. */
-export const PERIOD_LENGTH: Record<By, number> = { year: 4, month: 7, day: 10 };
 /** The period of all rows when time is not divided. */
 export const ONE_PERIOD = "all";
 /** Digits that give a year outside these are something else, such as a count of seconds. */
@@ -40,25 +37,25 @@ function clockAndZone(text: string, name: string): { clock: string; zone: string
   return { clock: `${isoDate(day.start).slice(0, 10)}T${hours}:${minute}:${second}`, zone: zone.trim() };
 }
 
-function startOf(spelling: string, text: string, by: By | undefined, name: string): string {
+function startOf(spelling: string, text: string, by: By | undefined, name: string): number {
   const { start, end } = parsePeriod(spelling, name);
-  const [first, year] = [isoDate(start), new Date(start).getUTCFullYear()];
+  const year = new Date(start).getUTCFullYear();
   if (/^\d+$/.test(text) && (year < YEARS.first || year > YEARS.last)) {
     throw new UsageError(`${name} "${text}" would lie in the year ${year}. Write it in ISO 8601.`);
   }
-  if (by && !isoDate(end).startsWith(first.slice(0, PERIOD_LENGTH[by]))) {
+  if (by && end > periodOf(start, by).end) {
     throw new UsageError(`${name} "${text}" doesn't tell the ${by}. Write it in full, or choose a longer --by.`);
   }
-  return first;
+  return start;
 }
 
 /** The period in which a harvest began, by the wall clock of its library. `name` says where the text stood. */
 export function harvestPeriod(text: string, by: By, name = "harvest_start"): string {
-  return startOf(clockAndZone(text, name).clock, text, by, name).slice(0, PERIOD_LENGTH[by]);
+  return periodOf(startOf(clockAndZone(text, name).clock, text, by, name), by).label;
 }
 
 /** A record's date as `links` writes it, in UTC. */
 export function recordDate(text: string, by: By | undefined, name: string): string {
   const { clock, zone } = clockAndZone(text, name);
-  return startOf(clock + zone.replace(/^(UTC|GMT)\s*(?=[+-])|\[.*/gi, ""), text, by, name);
+  return isoDate(startOf(clock + zone.replace(/^(UTC|GMT)\s*(?=[+-])|\[.*/gi, ""), text, by, name));
 }

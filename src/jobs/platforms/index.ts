@@ -18,7 +18,7 @@ describeJob({
   argument: ["<inputs...>", `links tables, or what links reads: ${INPUTS}`],
   flags: {
     Options: [
-      ["--by <period>", "year, month or day, by harvest_start or else date (default: one period)"],
+      ["--by <period>", "day, week, month, quarter or year, by harvest_start or else date (default: one period)"],
       ["--kind <kind>", "count only anchor or only embed"],
       ["--accounts", "a row per account, apart from share buttons and widgets"],
       ["--list <file>", "a table of platform and host, instead of the built-in list"],

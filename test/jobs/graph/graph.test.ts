@@ -1,8 +1,10 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { graph } from "../../../dist/index.js";
+import { isoDate } from "../../../dist/model/dates.js";
+import { BY_CHOICES, periodOf } from "../../../dist/model/periods.js";
 import { pick, shell } from "../../support/command.js";
-import { csvOf, lines, link, xml } from "../../support/links.js";
+import { csvOf, lines, link, saved, xml } from "../../support/links.js";
 import { all, times } from "../../support/lists.js";
 
 const edges = async (inputs, options = {}) => lines(await all(graph(inputs, options)));
@@ -44,6 +46,25 @@ test("the period is that of the harvest's wall clock, else of the record", async
   expect(await periods("year")).toEqual(["2010"]);
   expect(await periods("month")).toEqual(["2010-09", "2010-10"]);
   expect(await periods("day")).toEqual(["2010-09-01", "2010-10-02"]);
+});
+
+test.each(BY_CHOICES)("a link's %s is the calendar's, by its date or its harvest, around each new year", async (by) => {
+  const dates = times(12 * 14, (n) => isoDate(Date.UTC(2009 + (n % 12), 11, 25 + Math.floor(n / 12), 23, 59, 59)));
+  const labels = [...new Set(dates.map((date) => periodOf(new Date(date), by).label))].sort();
+  for (const column of ["date", "harvest_start"]) {
+    const rows = dates.map((date) => ({ ...LINKS[0], [column]: date }));
+    expect(pick(await all(graph(rows, { by })), "period")).toEqual(labels);
+  }
+});
+
+test.each([
+  ["week", "2020-12-28", "2021-01-03"],
+  ["quarter", "2021-01-01", "2021-03-31"],
+])("in GEXF, a %s lasts from %s to %s", async (by, start, end) => {
+  const path = saved("", "web.gexf");
+  await graph([{ ...LINKS[0], date: "2021-01-02T00:00:00Z" }], { by }).writeTo(path, { force: true });
+  const find = xml(readFileSync(path), "http://gexf.net/1.3");
+  expect(find("//g:edge//g:spell/@*")).toEqual([start, end]);
 });
 
 test("nodes have degrees and a PageRank by weight, in each period", async () => {

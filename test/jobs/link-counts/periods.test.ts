@@ -49,3 +49,8 @@ test("a record's own date is taken to UTC", () => {
   expect(recordDate("Sep 1, 2010 1:30 PM", "month", "date")).toBe("2010-09-01T13:30:00Z");
   expect(() => recordDate("2010-09-01 00:30:00 IST", "month", "date")).toThrow("not a date");
 });
+
+test("a month tells the quarter, but not the week", () => {
+  expect(harvestPeriod("2010-09", "quarter")).toBe("2010-Q3");
+  expect(() => harvestPeriod("2010-09", "week")).toThrow("doesn't tell the week");
+});

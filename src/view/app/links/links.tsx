@@ -19,7 +19,9 @@ const KINDS = [
 ] as const;
 const STEPS = [
   ["day", "Day"],
+  ["week", "Week"],
   ["month", "Month"],
+  ["quarter", "Quarter"],
   ["year", "Year"],
 ] as const;
 
