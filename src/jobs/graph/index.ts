@@ -6,7 +6,7 @@ import type { GraphOptions, GraphRows } from "./graph.js";
 export type { EdgeRow } from "../../formats/graphs.js";
 export type { GraphOptions };
 
-/** Counts the links between pages, hosts or domains. Takes links tables, and any input that `links` takes. */
+/** Counts the links between pages, hosts, domains or actors. Takes links tables, and any input that `links` takes. */
 export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
   return lazyRows(async () => (await import("./graph.js")).graph(inputs, options));
 }
@@ -14,12 +14,13 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
 describeJob({
   name: "graph",
   group: "Extract",
-  summary: "count the links between pages, hosts or domains",
+  summary: "count the links between pages, hosts, domains or actors",
   description: "Gives period, source, target, kind, weight. -o with .gexf or .graphml writes the graph for Gephi.",
   argument: ["<inputs...>", `links tables, or what links reads: ${INPUTS}`],
   flags: {
     Options: [
       ["--level <level>", "what a node is: page, host or domain (default)"],
+      ["--actors <table>", "nodes are this table's rows (name, url, and any attributes), by the longest URL prefix"],
       ["--by <period>", "day, week, month, quarter or year, by harvest_start or else date (default: one period)"],
       ["--kind <kind>", "count only anchor or only embed"],
       ["--min-weight <n>", "leave out edges of fewer links", "number"],
@@ -31,6 +32,7 @@ describeJob({
   examples: [
     "graph links.parquet --by year --min-weight 3 -o web.gexf",
     "graph harvests/ --level host --kind anchor -o edges.csv --nodes nodes.csv",
+    "graph links.parquet --actors parties.csv --by quarter -o parties.gexf",
   ],
   row: "edge",
   resumeHint: "",

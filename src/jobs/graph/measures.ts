@@ -53,13 +53,22 @@ async function edgesIn(db: ScratchDatabase, period: string, size: number): Promi
   return edges;
 }
 
-/** Makes the table `measures` from `edges`: a row for each node in each period in which it has an edge. */
-export async function measureNodes(db: ScratchDatabase, signal: AbortSignal | undefined): Promise<void> {
+/**
+ * Makes the table `measures` from `edges`: a row for each node in each period in which it has an edge. `always` is SQL
+ * for the `period, id` of the nodes that have a row even without one.
+ */
+export async function measureNodes(
+  db: ScratchDatabase,
+  signal: AbortSignal | undefined,
+  always?: string,
+): Promise<void> {
+  const unlinked = always ? `UNION ALL SELECT period, id, NULL, 0 FROM (${always})` : "";
   await db.run(`CREATE TABLE pairs AS SELECT period, source, target, sum(weight) AS weight FROM edges GROUP BY ALL;
-    CREATE TABLE degrees AS SELECT period, id, sum(inward)::DOUBLE AS in_degree, sum(1 - inward)::DOUBLE AS out_degree,
-      sum(inward * weight) AS in_weight, sum((1 - inward) * weight) AS out_weight,
+    CREATE TABLE degrees AS SELECT period, id, coalesce(sum(inward), 0)::DOUBLE AS in_degree, coalesce(sum(1 - inward), 0)::DOUBLE AS out_degree,
+      coalesce(sum(inward * weight), 0) AS in_weight, coalesce(sum((1 - inward) * weight), 0) AS out_weight,
       (row_number() OVER (PARTITION BY period ORDER BY id) - 1)::INT AS place
-    FROM (SELECT period, unnest([source, target]) AS id, unnest([0, 1]) AS inward, weight FROM pairs) GROUP BY period, id;
+    FROM (SELECT period, unnest([source, target]) AS id, unnest([0, 1]) AS inward, weight FROM pairs ${unlinked})
+    GROUP BY period, id;
     CREATE TABLE ranks (period TEXT, place INT, pagerank DOUBLE)`);
   const periods = await db.all<{ period: string; nodes: number; edges: number }>(
     "SELECT period, count(*)::DOUBLE AS nodes, sum(out_degree) AS edges FROM degrees GROUP BY period",

@@ -21,6 +21,8 @@ export interface ScratchDatabase {
   chunks<Row extends Cell[]>(sql: string, order?: string): AsyncGenerator<Row[]>;
   /** Adds to a table of text columns what `make` gives for each row of the query. */
   derive<Row extends Cell[]>(table: string, sql: string, make: (row: Row) => (string | null)[] | null): Promise<void>;
+  /** Makes a table of one text column. */
+  createList(table: string, column: string, texts: Iterable<string>): Promise<void>;
   /** A new name in the run's temporary folder. */
   scratchPath(): string;
   close(): void;
@@ -124,6 +126,17 @@ export async function openScratchDatabase(threads: number, signal: AbortSignal |
         });
       }
       await guarded(() => appender.closeSync());
+    },
+    async createList(table, column, texts) {
+      await run(`CREATE TABLE ${table} (${column} TEXT)`);
+      const appender = await main.createAppender(table);
+      await guarded(() => {
+        for (const text of texts) {
+          appender.appendVarchar(text);
+          appender.endRow();
+        }
+        appender.closeSync();
+      });
     },
     scratchPath: () => join(folder.path, `part-${names++}`),
     close() {

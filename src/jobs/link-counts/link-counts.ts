@@ -63,6 +63,21 @@ export function nodeOf(key: string, level: NodeLevel): string | null {
   return (level === "host" ? url.hostname.replace(/\.$/, "") : siteOfHost(url.hostname)) || url.hostname;
 }
 
+/** What a node is. The three functions above say what each part does. */
+export interface NodeRule {
+  /** Makes the tables that its SQL needs. */
+  prepare?(db: ScratchDatabase): Promise<void>;
+  keySql(column: string): string;
+  isNodeSql(key: string): string;
+  nodeOf(key: string): string | null;
+}
+
+export const nodesAt = (level: NodeLevel): NodeRule => ({
+  keySql: (column) => keySql(column, level),
+  isNodeSql: (key) => isNodeSql(key, level),
+  nodeOf: (key) => nodeOf(key, level),
+});
+
 // strptime takes more than its pattern says, such as a year of two digits or the word "epoch".
 const DATE = `coalesce(CASE WHEN strlen(date) = 20 AND date >= '1' THEN try_strptime(date, '%Y-%m-%dT%H:%M:%SZ') END,
   error('a date is not in ISO 8601'))`;
@@ -99,8 +114,8 @@ function periodOrNull(start: string, by: By): string | null {
   }
 }
 
-const countSql = (part: number, timed: string, level: NodeLevel): string => `INSERT INTO keyed
-  SELECT ${part}, start, day, ${keySql("source", level)}, ${keySql("target", level)}, kind, count(*) FROM (${timed}) GROUP BY ALL`;
+const countSql = (part: number, timed: string, rule: NodeRule): string => `INSERT INTO keyed
+  SELECT ${part}, start, day, ${rule.keySql("source")}, ${rule.keySql("target")}, kind, count(*) FROM (${timed}) GROUP BY ALL`;
 
 /** Whether DuckDB or zlib rejected the file itself. A full disk or an interrupt is another matter. */
 const isUnreadableFile = (error: unknown): boolean =>
@@ -109,14 +124,14 @@ const isUnreadableFile = (error: unknown): boolean =>
 /** Works out the node of each new key and the period of each new start. Returns the parts in which any has none. */
 async function invalidParts(
   db: ScratchDatabase,
-  level: NodeLevel,
+  rule: NodeRule,
   by: By | undefined,
   needsKind: boolean,
 ): Promise<number[]> {
   const keys = `SELECT DISTINCT key FROM (SELECT unnest([source, target]) AS key FROM keyed) ANTI JOIN nodes USING (key)`;
-  await db.derive<[string]>("nodes", `FROM (${keys}) WHERE NOT ${isNodeSql("key", level)}`, ([key]) => [
+  await db.derive<[string]>("nodes", `FROM (${keys}) WHERE NOT ${rule.isNodeSql("key")}`, ([key]) => [
     key,
-    nodeOf(key, level),
+    rule.nodeOf(key),
   ]);
   const starts = "SELECT DISTINCT start FROM keyed ANTI JOIN starts USING (start) WHERE start IS NOT NULL";
   if (by) await db.derive<[string]>("starts", starts, ([start]) => [start, periodOrNull(start, by)]);
@@ -141,7 +156,7 @@ async function noteMixedDates(db: ScratchDatabase, onNotice: LinkCountOptions["o
 export async function countLinks(
   inputs: Inputs,
   options: LinkCountOptions,
-  level: NodeLevel,
+  rule: NodeRule,
   report: Report,
 ): Promise<LinkCounts> {
   const { signal, column, onNotice } = options;
@@ -164,10 +179,11 @@ export async function countLinks(
     closers.push(db.close);
     await db.run(`CREATE TABLE keyed (part INT, start TEXT, day DATE, source TEXT, target TEXT, kind TEXT, weight BIGINT);
       CREATE TABLE nodes (key TEXT, node TEXT); CREATE TABLE starts (start TEXT, period TEXT)`);
+    await rule.prepare?.(db);
 
     const parts = new Map<number, string>();
     async function count(part: number, timed: string): Promise<void> {
-      await db.run(countSql(part, timed, level));
+      await db.run(countSql(part, timed, rule));
       parts.set(part, timed);
     }
     for (const [part, table] of tables.entries()) {
@@ -178,7 +194,7 @@ export async function countLinks(
         if (!isUnreadableFile(error)) throw error;
       }
     }
-    const invalid = await invalidParts(db, level, by, needs.kind);
+    const invalid = await invalidParts(db, rule, by, needs.kind);
     if (invalid.length > 0) await db.run(`DELETE FROM keyed WHERE part IN (${invalid})`);
     for (const part of invalid) parts.delete(part);
 
@@ -189,7 +205,7 @@ export async function countLinks(
     }
     const found = pages.length > 0 ? await pagesScan(db, classified, options, report) : undefined;
     if (found) await count(tables.length, timedSql(found.scan, by, undefined));
-    if (parts.size > direct && (await invalidParts(db, level, by, needs.kind)).length > 0) {
+    if (parts.size > direct && (await invalidParts(db, rule, by, needs.kind)).length > 0) {
       throw new BacktrawlError("Some links can't be counted. Write them to a table with links, to have them named.");
     }
     await noteMixedDates(db, onNotice);

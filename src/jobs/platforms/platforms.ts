@@ -16,6 +16,7 @@ import {
   type LinkCountOptions,
   type LinkCounts,
   nodeOf,
+  nodesAt,
 } from "../link-counts/link-counts.js";
 import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../link-counts/outputs.js";
 import { accountOf, type LinkType } from "./accounts.js";
@@ -124,7 +125,7 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Platf
 
   async function* make(report: Report, output?: string | Writable): AsyncGenerator<PlatformRow> {
     const list = options.list === undefined ? builtInList() : await readList(options.list);
-    const counts = await countLinks(inputs, options, "host", report);
+    const counts = await countLinks(inputs, options, nodesAt("host"), report);
     try {
       await findHits(counts, list, accounts);
       const order = `period, ${accounts ? "platform, account IS NULL, " : ""}sites DESC, links DESC, ${names.slice(1)}`;
