@@ -74,7 +74,7 @@ function sortedInKeys<T extends Memento>(mementos: T[], newestFirst: boolean | u
 export function toMemento(line: IndexLine, archive: string): Memento | undefined {
   const { key, url = "", mime, status = "", digest = "" } = line;
   const href = JUNK_URL.test(url) ? undefined : webUrl(url)?.href;
-  const timestamp = mended(line.timestamp ?? "");
+  const timestamp = mendedTimestamp(line.timestamp ?? "");
   if (!key || !href || !/^\d{14}$/.test(timestamp) || !fromTimestamp(timestamp)) return undefined;
   const page = withoutFragment(href);
   return {
@@ -90,7 +90,7 @@ export function toMemento(line: IndexLine, archive: string): Memento | undefined
 }
 
 /** Some crawls of 2000 put a stray `00` before the month or the day, which pushed the seconds off the end. */
-function mended(timestamp: string): string {
+export function mendedTimestamp(timestamp: string): string {
   return timestamp.replace(/^(\d{4})00(\d{8})$|^(\d{6})00(\d{6})$/, (_, ...parts) => `${parts.slice(0, 4).join("")}00`);
 }
 

@@ -5,7 +5,7 @@ import { ArchiveDownError, BacktrawlError, RateLimitedError } from "../model/err
 import { REVISIT } from "./index-lines.js";
 
 /** The SHA-1 of no bytes. Nearly every redirect has it, so it ties a revisit to no page. */
-const EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ";
+export const EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ";
 /** Keeps a query's address under the 8 kB that servers commonly allow. */
 const DIGESTS_PER_QUERY = 150;
 const FAILURES_IN_A_ROW = 3;
@@ -19,6 +19,10 @@ export interface Lookups {
   withDigests(query: MementoQuery, digests: string[]): AsyncIterable<Memento[]>;
   /** The last resort: replay also finds originals that lie under other URLs. */
   open?(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
+  /** What earlier parts of the same listing have shown. */
+  originals?: Originals;
+  /** So many originals are looked for by replay before the index is asked. Default: none. */
+  replaysFirst?: number;
 }
 
 /**
@@ -30,7 +34,8 @@ export async function* resolveRevisits(
   query: MementoQuery,
   lookups: Lookups,
 ): AsyncGenerator<Memento> {
-  const originals = new Originals();
+  const { originals = new Originals() } = lookups;
+  let { replaysFirst = 0 } = lookups;
   const replayed = replayer(lookups, query);
   const orphaned = (memento: Memento): boolean =>
     memento.mime === REVISIT && hasBody(memento) && !originals.of(memento);
@@ -51,7 +56,14 @@ export async function* resolveRevisits(
           if (batch.size === DIGESTS_PER_QUERY) break;
         }
         for (const digest of batch.keys()) asked.add(digest);
-        await lookUp([...batch.values()], query, lookups, originals);
+        for (const revisit of batch.size <= replaysFirst ? [...batch.values()] : []) {
+          replaysFirst--;
+          const original = await replayed(revisit);
+          if (original?.status === undefined || original.status === 304) break;
+          originals.remember(revisit, original);
+          batch.delete(revisit.digest);
+        }
+        if (batch.size > 0) await lookUp([...batch.values()], query, lookups, originals);
       }
       let original = originals.of(memento);
       if (!original && (memento.mime !== REVISIT || memento.digest !== EMPTY_BODY)) {
@@ -121,7 +133,7 @@ function replayer({ open }: Lookups, query: MementoQuery): (memento: Memento) =>
 }
 
 /** What is known about digests, in two generations, so that memory stays bounded. */
-class Originals {
+export class Originals {
   private young = new Map<string, Original>();
   private old = new Map<string, Original>();
 

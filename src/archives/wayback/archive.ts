@@ -5,6 +5,7 @@ import { type IndexLine, mementoPages, REVISIT, toMemento } from "../index-lines
 import { replay } from "../replay.js";
 import { resolveRevisits } from "../revisits.js";
 import { waybackIndex } from "./cdx.js";
+import { sampledListing } from "./sample.js";
 
 /** All other headers of the site's come with a prefix. */
 const PASSED_THROUGH = /^content-(type|disposition|language|range)$/;
@@ -14,11 +15,11 @@ export function waybackArchive(given: string, options: NetOptions): Archive {
   const endpoint = given.replace(/\/+$/, "");
   const address = withoutCredentials(endpoint);
   const read = (line: IndexLine): Memento | undefined => toMemento(line, address);
-  const search = waybackIndex(endpoint, options);
+  const index = waybackIndex(endpoint, options);
   const open = replay(endpoint, options, (header) => PASSED_THROUGH.test(header));
 
   function withDigests(query: MementoQuery, digests: string[]): AsyncIterable<Memento[]> {
-    const lines = search(query, [
+    const lines = index.search(query, [
       ["filter", `digest:(${digests.map((digest) => digest.replace(/\W/g, ".")).join("|")})`],
       ["filter", `!mimetype:${REVISIT}`],
       ["collapse", "digest"],
@@ -26,10 +27,12 @@ export function waybackArchive(given: string, options: NetOptions): Archive {
     return mementoPages(lines, read, query);
   }
 
-  return {
-    address,
-    // The index filters by status and collapses by day only at the cost of revisits, so callers do both.
-    list: (query) => resolveRevisits(mementoPages(search(query), read, query), query, { withDigests, open }),
-    open,
-  };
+  function list(query: MementoQuery): AsyncIterable<Memento> {
+    const { sample, scope = "exact", newestFirst } = query;
+    const lookups = { withDigests, open };
+    if (sample && scope === "exact" && !newestFirst) return sampledListing(query, sample, { index, read, lookups });
+    return resolveRevisits(mementoPages(index.search(query), read, query), query, lookups);
+  }
+
+  return { address, list, open };
 }

@@ -1,36 +1,52 @@
 import type { MementoQuery } from "../../model/archive.js";
-import { ArchiveDownError } from "../../model/errors.js";
+import { ArchiveDownError, LimitError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import type { FetchResponse, NetOptions } from "../../net/fetcher.js";
+import type { Fetcher, FetchResponse, NetOptions } from "../../net/fetcher.js";
 import type { Verdict } from "../../net/retry.js";
 import { archiveFetcher } from "../../net/stack.js";
 import { backwards, type IndexLine } from "../index-lines.js";
 import { blockedError, refusal, saysBlocked, shareableUrl, textOf, verdictOn } from "../responses.js";
 
-const LARGEST_PAGE = 5000;
+const USUAL_PAGE = 5000;
 const SMALLEST_PAGE = 50;
 /** After this many pages without a timeout, a page size that had shrunk doubles. */
 const CALM_PAGES = 4;
 /** A URL can hold spaces, so the fields after it are told by their shape. */
 const LINE = /^(\S+) (\d\S*) (.+?) (\S+) (-|\d+) (\S+) (?:-|-?\d+)(?: .*)?$/;
 
-interface CdxPage {
+export interface CdxPage {
   lines: IndexLine[];
   resumeKey: string | undefined;
 }
 
-type CdxParameters = [name: string, value: string | number | undefined][];
+export type CdxParameters = [name: string, value: string | number | undefined][];
 
-/** The pages of lines that answer a query. `extra` adds filters and the like. */
-export type CdxSearch = (query: MementoQuery, extra?: CdxParameters) => AsyncIterable<IndexLine[]>;
+/** The index failed on a filtered search, and may still answer a plain one. */
+export class HeavySearchError extends ArchiveDownError {}
+
+/** Ways to ask the index. `extra` adds filters and the like. */
+export interface WaybackIndex {
+  /** The pages of lines that answer a query. */
+  search(query: MementoQuery, extra?: CdxParameters): AsyncIterable<IndexLine[]>;
+  /**
+   * The same in pages of up to `limit` lines, which may be far above the usual size. If such a page fails, the listing
+   * goes on at the usual size. A filtered one throws a `HeavySearchError` instead: fewer lines are no less work to find.
+   */
+  pages(query: MementoQuery, extra: CdxParameters, limit: number): AsyncGenerator<CdxPage, void>;
+}
 
 /** The index that stands beside the replay address `endpoint`. */
-export function waybackIndex(endpoint: string, options: NetOptions): CdxSearch {
+export function waybackIndex(endpoint: string, options: NetOptions): WaybackIndex {
   const archive = withoutCredentials(endpoint);
-  const fetch = archiveFetcher(endpoint, "index", options, judge);
+  const patiently = archiveFetcher(endpoint, "index", options, judge);
+  const once = archiveFetcher(endpoint, "index", { ...options, waits: [] }, judge);
 
   /** Undefined when the index timed out, and a smaller page may help. */
-  async function fetchPage(query: MementoQuery, parameters: CdxParameters): Promise<CdxPage | undefined> {
+  async function fetchPage(
+    fetch: Fetcher,
+    query: MementoQuery,
+    parameters: CdxParameters,
+  ): Promise<CdxPage | undefined> {
     const url = await shareableUrl(archive, query.url);
     const all: CdxParameters = [
       ["url", url],
@@ -53,15 +69,24 @@ export function waybackIndex(endpoint: string, options: NetOptions): CdxSearch {
   }
 
   // The `page` parameter misses recent captures, so pages are chained by their resume keys.
-  async function* pages(query: MementoQuery, extra: CdxParameters, largest: number): AsyncGenerator<IndexLine[]> {
+  async function* pages(query: MementoQuery, extra: CdxParameters, largest: number): AsyncGenerator<CdxPage, void> {
     let resumeKey: string | undefined;
     for (let limit = largest, calm = 0; ; ) {
-      const page = await fetchPage(query, [...extra, ["limit", limit], ["resumeKey", resumeKey]]);
+      const parameters: CdxParameters = [...extra, ["limit", limit], ["resumeKey", resumeKey]];
+      const isLarge = limit > USUAL_PAGE;
+      const page = await (isLarge
+        ? fetchPage(once, query, parameters).catch(unlessTooMuch)
+        : fetchPage(patiently, query, parameters));
+      if (!page && isLarge) {
+        if (extra.length > 0) throw new HeavySearchError(`${archive} failed to search its index. Try again later.`);
+        [limit, largest] = [USUAL_PAGE, USUAL_PAGE];
+        continue;
+      }
       if (!page) {
         [limit, calm] = [Math.ceil(limit / 4), 0];
         continue;
       }
-      yield page.lines;
+      yield page;
       if (!page.resumeKey) return;
       if (page.resumeKey === resumeKey) {
         throw new ArchiveDownError(`${archive} gives the same page of its index again and again. Try again later.`);
@@ -73,14 +98,21 @@ export function waybackIndex(endpoint: string, options: NetOptions): CdxSearch {
 
   async function last(query: MementoQuery, count: number): Promise<IndexLine[]> {
     const window: IndexLine[][] = [];
-    for await (const lines of pages(query, [], -count)) window.push(lines);
+    for await (const { lines } of pages(query, [], -count)) window.push(lines);
     return window.flat();
   }
 
-  return (query, extra = []) =>
-    query.newestFirst
-      ? backwards((count, to) => last({ ...query, to }, count), query.to)
-      : pages(query, extra, LARGEST_PAGE);
+  async function* search(query: MementoQuery, extra: CdxParameters = []): AsyncGenerator<IndexLine[]> {
+    if (query.newestFirst) yield* backwards((count, to) => last({ ...query, to }, count), query.to);
+    else for await (const { lines } of pages(query, extra, USUAL_PAGE)) yield lines;
+  }
+
+  return { search, pages };
+}
+
+/** Lets pass the failures that a smaller page may not meet. */
+function unlessTooMuch(error: unknown): undefined {
+  if (!(error instanceof ArchiveDownError || error instanceof LimitError)) throw error;
 }
 
 async function judge(response: FetchResponse): Promise<Verdict> {
