@@ -1,5 +1,5 @@
 import { surtKey } from "../formats/cdxj.js";
-import type { Archive, Memento, MementoQuery } from "../model/archive.js";
+import type { Archive, FindCopy, Memento, MementoQuery } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
 import { NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
@@ -22,8 +22,8 @@ export function pywbArchive(given: string, options: NetOptions): Archive {
   const index = { archive: address, endpoint: `${endpoint}/cdx`, fetch };
   const openNearest = replay(endpoint, options, (header) => !ADDED.test(header));
 
-  async function open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture> {
-    const capture = await openNearest(url, timestamp, signal);
+  async function open(url: string, timestamp: string, signal?: AbortSignal, copyOf?: FindCopy): Promise<Capture> {
+    const capture = await openNearest(url, timestamp, signal, copyOf);
     // For a URL that it lacks, pywb may replay one with another query, which is another page.
     const queryOf = (each: string): string | undefined => surtKey(webUrl(each)?.href ?? `http://${each}`).split("?")[1];
     if (queryOf(capture.url) === queryOf(url)) return capture;

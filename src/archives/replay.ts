@@ -18,7 +18,7 @@ const ORIGINAL_HEADER = "x-archive-orig-";
 export function replay(endpoint: string, options: NetOptions, isSites: (header: string) => boolean): Archive["open"] {
   const archive = withoutCredentials(endpoint);
   const fetch = archiveFetcher(endpoint, "memento", options, (response) => judge(archive, response));
-  return async (given, timestamp, signal) => {
+  return async (given, timestamp, signal, copyOf) => {
     const url = await shareableUrl(archive, given);
     const seen = new Set<string>();
     for (let next = { timestamp, url }; ; ) {
@@ -33,6 +33,8 @@ export function replay(endpoint: string, options: NetOptions, isSites: (header: 
       const text = await textOf(response).finally(() => response.discard());
       // Only the timestamp and URL are taken from a redirect, so it can't lead to another host.
       const nearest = pointedAt(archive, response);
+      const copy = nearest && (await copyOf?.({ ...nearest, url: webUrl(nearest.url)?.href ?? nearest.url }));
+      if (copy) return copy;
       if (nearest) next = nearest;
       else if (response.status === 403 || saysBlocked(response, text)) throw blockedError(archive, url);
       else if (response.status !== 404) throw refusal(archive, url, response, text);

@@ -1,12 +1,14 @@
 import { basename } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
+import { mementoUri } from "../model/archive.js";
 import type { Capture, CaptureHead } from "../model/capture.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
+import type { RecallFilter } from "../model/store.js";
 import { storageCode, storageError } from "../storage/errors.js";
 import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
 import { BrokenCatalogError, type Catalog, type FiledEntry } from "./catalog.js";
 import { keptHead, type RecordOptions } from "./kept-record.js";
-import { isCollection, makeCollection, ownWarcs } from "./layout.js";
+import { isCollection, makeCollection, ownWarcs, warcNameStart } from "./layout.js";
 import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
 import { CollectionWriter } from "./writer.js";
 
@@ -46,8 +48,16 @@ export class CollectionFolder {
     private readonly options: FolderOptions,
   ) {}
 
-  recall(requested: string): Promise<Capture | undefined> {
-    return this.#firstIntact("id IN (SELECT id FROM addresses WHERE asked = ?) ORDER BY name DESC", requested);
+  recall(requested: string, { timestamp = "%", since = 0 }: RecallFilter = {}): Promise<Capture | undefined> {
+    // An address has no date of its own in the catalog, but the WARC that notes it is named by when it was begun.
+    const noted = "SELECT id FROM addresses CROSS JOIN files USING (file) WHERE asked = ? AND name >= ?";
+    const clauses = `id IN (${noted}) AND timestamp LIKE ? ORDER BY name DESC`;
+    return this.#firstIntact(clauses, requested, since > 0 ? `archive/${warcNameStart(since)}` : "", timestamp);
+  }
+
+  copyOf(archive: string, timestamp: string, url: string): Promise<Capture | undefined> {
+    const source = mementoUri(archive, timestamp, url);
+    return this.#firstIntact("key = ? AND timestamp = ? AND source = ?", surtKey(url), timestamp, source);
   }
 
   newest(url: string): Promise<Capture | undefined> {

@@ -53,9 +53,12 @@ let lastNamed = 0;
 /** A name that no other writer takes, and that sorts by time. */
 export function newWarcName(): string {
   lastNamed = Math.max(Date.now(), lastNamed + 1);
-  const time = new Date(lastNamed).toISOString().replace(/\D/g, "");
-  return `backtrawl-${time}-${randomBytes(4).toString("hex")}.warc.gz`;
+  return `${warcNameStart(lastNamed)}-${randomBytes(4).toString("hex")}.warc.gz`;
 }
+
+/** How the name of a WARC that was begun at this instant starts. */
+export const warcNameStart = (instant: number): string =>
+  `backtrawl-${new Date(instant).toISOString().replace(/\D/g, "")}`;
 
 export const isOwnWarc = (name: string): boolean => /^backtrawl-\d{17}-[0-9a-f]{8}\.warc\.gz$/.test(name);
 

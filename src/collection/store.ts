@@ -39,7 +39,9 @@ function collectionIn(
   onStorageError: (error: unknown) => undefined,
 ): Collection {
   return {
-    recall: (requested) => folder.recall(withoutCredentials(requested)).catch(onStorageError),
+    recall: (requested, filter) => folder.recall(withoutCredentials(requested), filter).catch(onStorageError),
+    copyOf: (archive, timestamp, url) =>
+      folder.copyOf(archive, timestamp, withoutCredentials(url)).catch(onStorageError),
     newest: (url) => folder.newest(url).catch(onStorageError),
     async keep(capture, requested) {
       const limit = isHtml(capture.headers["content-type"]) ? MAX_KEPT_PAGE_BYTES : MAX_KEPT_BYTES;

@@ -48,9 +48,13 @@ export interface Archive {
   /**
    * The capture at `timestamp`, or else the nearest, however far away and whatever its status.
    * An archived redirect is returned, not followed. Throws `NotArchivedError`, `BlockedError` or `ArchiveDownError`.
+   * An archive that learns which capture it is before it has the body offers that to `copyOf`, and returns the copy.
    */
-  open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
+  open(url: string, timestamp: string, signal?: AbortSignal, copyOf?: FindCopy): Promise<Capture>;
 }
+
+/** Gives a copy of the capture if one is at hand, which spares its download. */
+export type FindCopy = (capture: Pick<Memento, "url" | "timestamp">) => Promise<Capture | undefined>;
 
 /** The address under which an archive gives a URL's capture nearest a time. A listed `Memento` has its own. */
 export const mementoUri = (archive: string, timestamp: string, url: string): string => `${archive}/${timestamp}/${url}`;

@@ -2,12 +2,11 @@ import { isLocal } from "../archives/addresses.js";
 import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
 import type { Collection } from "../collection/store.js";
-import { type Archive, type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
+import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
 import type { Period } from "../model/dates.js";
 import { BacktrawlError, BlockedError, NotArchivedError, StatusError, UsageError } from "../model/errors.js";
-import type { Store } from "../model/store.js";
-import { withoutSecrets } from "../net/credentials.js";
+import { keepingArchive } from "./keeping-archive.js";
 import { readMemento, readNearest, readNewest } from "./nearest.js";
 import { Outages } from "./outages.js";
 import { withPlainPage } from "./page.js";
@@ -38,24 +37,6 @@ export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> 
   const options = { within, signal, mayFollow };
   if (memento) return readMemento(archive, url, memento.timestamp, options);
   return at ? readNearest(archive, url, at, options) : readNewest(archive, url, options);
-}
-
-/** The archive, with what it opens kept in the store. The store answers only an address that was asked before. */
-export function keptIn(store: Store, archive: Archive): Archive {
-  return {
-    ...archive,
-    async open(url, timestamp, signal) {
-      signal?.throwIfAborted();
-      const asked = mementoUri(archive.address, timestamp, url);
-      const recalled = await store.recall(asked);
-      if (recalled) return recalled;
-      const fetched = await archive.open(url, timestamp, signal);
-      const kept = await store.keep(fetched, asked);
-      if (kept !== fetched) fetched.discard?.();
-      // The first answer is the same as every later one.
-      return { ...kept, headers: withoutSecrets(kept.headers) };
-    },
-  };
 }
 
 /** Of several archives' failures, the one that says most. */
@@ -102,7 +83,7 @@ export class Archives {
   async kept(address: string): Promise<Archive> {
     const archive = await this.direct(address);
     const needsNoCopy = isLocal(address) && this.options.collection === undefined;
-    return needsNoCopy ? archive : keptIn(await this.store(), archive);
+    return needsNoCopy ? archive : keepingArchive(await this.store(), archive);
   }
 
   async *list(query: MementoQuery, addresses = this.options.archives): AsyncGenerator<Memento> {

@@ -26,7 +26,7 @@ export interface HopRequest extends Pick<ReadRequest, "url" | "linkedFrom" | "si
 
 export interface HopOptions {
   collection: Collection;
-  /** When the crawl first began. Live captures from before that are not its own. */
+  /** When the crawl first began. What was kept before that is not its own, and may be out of date. */
   began: number;
   at: Period | undefined;
   /** Requests at a time, to one host or to the archives. */
@@ -65,7 +65,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     const live = mode === "archive-only" ? undefined : await collection.newest(url);
     if (live && !live.archive && Number(live.date) >= began && !isTransientStatus(live.status)) return live;
     live?.discard?.();
-    return mode === "live-only" ? undefined : collection.recall(keyOf(url));
+    return mode === "live-only" ? undefined : collection.recall(keyOf(url), { since: began });
   }
 
   return async ({ isSamePage, ...request }) => {

@@ -7,7 +7,7 @@ import { filesUnder } from "../../dist/collection/files.js";
 import { openCache, openCollection } from "../../dist/collection/store.js";
 import { readBody } from "../../dist/model/capture.js";
 import { LimitError, UsageError } from "../../dist/model/errors.js";
-import { keptIn as keptArchive } from "../../dist/read/archives.js";
+import { keepingArchive } from "../../dist/read/keeping-archive.js";
 import { parseCdxj } from "../support/cdxj.js";
 import { scratchFolder } from "../support/folder.js";
 import { times } from "../support/lists.js";
@@ -79,24 +79,25 @@ test("the index is sorted, and each line points at the one member that holds its
   }
 });
 
-test("an address asked before is answered as it was, redirects and errors too, and no other address is", async () => {
+test("a capture's own address is answered as it was, redirects and errors too, and no other address is", async () => {
   const headers = { location: `${HOME}é`, "content-encoding": "br", "set-cookie": "a=b" };
   let opened = 0;
   const open = async (url) => memento(url, `answer ${++opened}`, { status: Number(url.slice(-3)), headers });
   const folder = scratchFolder();
   const run = async (timestamp, status) => {
     const store = await openCollection(folder);
-    const capture = await keptArchive(store, { address: ARCHIVE, list: undefined, open }).open(
+    const capture = await keepingArchive(store, { address: ARCHIVE, list: undefined, open }).open(
       HOME + status,
       timestamp,
     );
     await store.close();
     return { ...capture, body: await textOf(capture), discard: undefined };
   };
-  for (const status of [200, 302, 503]) expect(await run("2020", status)).toEqual(await run("2020", status));
+  for (const status of [200, 302, 503]) expect(await run(WHEN, status)).toEqual(await run(WHEN, status));
   expect(opened).toBe(3);
-  await run(WHEN, 200);
-  expect(opened).toBe(4);
+  await run("2020", 200);
+  await run("2020", 200);
+  expect(opened).toBe(5);
 });
 
 test("a memento is stored once whatever led to it, and all of that can be rebuilt from the WARCs", async () => {

@@ -1,5 +1,5 @@
 import { captureOf, revisitCapture } from "../../formats/warc/capture.js";
-import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
+import type { Archive, FindCopy, Memento, MementoQuery } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
 import { parsePeriod } from "../../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../../model/errors.js";
@@ -67,8 +67,10 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
     return undefined;
   }
 
-  async function open(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture> {
+  async function open(url: string, timestamp: string, signal?: AbortSignal, copyOf?: FindCopy): Promise<Capture> {
     const located = listed.get(`${timestamp} ${url}`) ?? (await nearest(url, timestamp, signal));
+    const copy = await copyOf?.(located);
+    if (copy) return copy;
     const readFrom = located.uri;
     const record = await read(located.location, signal);
     const original = await originalOf(located, signal);
