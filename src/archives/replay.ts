@@ -1,8 +1,8 @@
-import { type Archive, mementoUri } from "../model/archive.js";
-import type { Capture, HeaderFields } from "../model/capture.js";
+import { type Archive, capturedUrl, mementoDate, mementoUri } from "../model/archive.js";
+import type { Capture } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
 import { NotArchivedError } from "../model/errors.js";
-import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
+import { webUrl, withoutCredentials } from "../model/urls.js";
 import type { FetchResponse, NetOptions } from "../net/fetcher.js";
 import type { Verdict } from "../net/retry.js";
 import { archiveFetcher } from "../net/stack.js";
@@ -28,7 +28,7 @@ export function replay(endpoint: string, options: NetOptions, isSites: (header: 
       }
       seen.add(address);
       const response = await fetch({ url: address, signal });
-      const date = mementoDate(response);
+      const date = mementoDate(response.headers);
       if (date) return toCapture(archive, response, date, next.url, isSites);
       const text = await textOf(response).finally(() => response.discard());
       // Only the timestamp and URL are taken from a redirect, so it can't lead to another host.
@@ -45,15 +45,10 @@ export function replay(endpoint: string, options: NetOptions, isSites: (header: 
 
 async function judge(archive: string, response: FetchResponse): Promise<Verdict> {
   // An archived 429 or 503 is what the site said then.
-  if (mementoDate(response) || pointedAt(archive, response) || saysBlocked(response, await textOf(response)))
+  if (mementoDate(response.headers) || pointedAt(archive, response) || saysBlocked(response, await textOf(response)))
     return "final";
   // During an outage, every address leads to a notice.
   return response.status >= 300 && response.status < 400 ? "retry" : verdictOn(response);
-}
-
-function mementoDate(response: FetchResponse): Date | undefined {
-  const date = new Date(response.headers["memento-datetime"] ?? Number.NaN);
-  return Number.isNaN(date.getTime()) ? undefined : date;
 }
 
 /** The memento that a redirect names, if it names one of this archive's. */
@@ -99,13 +94,4 @@ function toCapture(
     body: () => response.body(),
     discard: () => response.discard(),
   };
-}
-
-/** The capture may be of another spelling of the URL: its scheme, `www.` or case can differ. */
-function capturedUrl(headers: HeaderFields, asked: string): string {
-  // The site's own links can stand before the archive's.
-  const named = [...(headers.link ?? "").matchAll(/<([^<>]*)>\s*;\s*rel="?original\b/g)].at(-1)?.[1];
-  // The Wayback Machine escapes this URL as if it stood in HTML.
-  const url = named && named !== asked ? webUrl(named.replaceAll("&amp;", "&")) : undefined;
-  return withoutFragment(withoutCredentials((url ?? webUrl(asked) ?? webUrl(`http://${asked}`))?.href ?? asked));
 }

@@ -1,5 +1,6 @@
-import type { Capture } from "./capture.js";
+import type { Capture, HeaderFields } from "./capture.js";
 import type { By, PickRule } from "./periods.js";
+import { webUrl, withoutCredentials, withoutFragment } from "./urls.js";
 
 /** A line of an archive's index. */
 export interface Memento {
@@ -74,4 +75,28 @@ export function parseMementoAddress(address: string): MementoAddress | undefined
   if (!parts) return undefined;
   const [, archive = "", timestamp = "", scheme, rest] = parts;
   return { archive, timestamp, url: `${scheme || "http"}://${rest}` };
+}
+
+/** Whether hardly any but an archive would make such an address: it has a whole timestamp or a mode such as `id_`, and a URL. */
+export const isPlainMementoAddress = (address: string): boolean =>
+  /^[^?#]*\/((\d{14}|\d{4,14}[a-z]{2}_)\/https?:\/|\d{14}[a-z]{2}_\/[^/?#]+\.)/i.test(address);
+
+/** The date that makes a response a memento. */
+export function mementoDate(headers: HeaderFields): Date | undefined {
+  const stated = headers["memento-datetime"];
+  const date = stated ? new Date(stated) : undefined;
+  return date && !Number.isNaN(date.getTime()) ? date : undefined;
+}
+
+/** Whether a live request may have got a memento, which must not pass for today's page. */
+export const mayBeMemento = ({ url, headers }: Pick<Capture, "url" | "headers">): boolean =>
+  mementoDate(headers) !== undefined || isPlainMementoAddress(url);
+
+/** The URL that a memento names as its own. Its scheme, `www.` or case can differ from the one asked for. */
+export function capturedUrl(headers: HeaderFields, asked: string): string {
+  // The site's own links can stand before the archive's.
+  const named = [...(headers.link ?? "").matchAll(/<([^<>]*)>\s*;\s*rel="?original\b/g)].at(-1)?.[1];
+  // The Wayback Machine escapes this URL as if it stood in HTML.
+  const url = named && named !== asked ? webUrl(named.replaceAll("&amp;", "&")) : undefined;
+  return withoutFragment(withoutCredentials((url ?? webUrl(asked) ?? webUrl(`http://${asked}`))?.href ?? asked));
 }

@@ -123,6 +123,8 @@ export interface ArchiveNetOptions extends NetOptions {
   waits?: readonly number[];
   /** Milliseconds to pause after a 429 that names no time. Default: a minute. */
   slowDown?: number;
+  /** Connects to a public address only, for an archive that a page led to. */
+  publicOnly?: boolean;
 }
 
 /** The Wayback Machine's hard limit, of which it asks clients to use 80%. */
@@ -158,6 +160,7 @@ export function archiveFetcher(
   return stack(
     {
       credentials,
+      addressGuard: options.publicOnly ? (next) => (request) => next({ ...request, publicOnly: true }) : undefined,
       retry: retry(archiveRetries({ judge, limiter, waits, slowDown, onNotice })),
       readAhead: readAhead((response) => (isText(response) ? MAX_PAGE_BYTES : 8 * MB)),
       politeness: politeness(limiter, bucket, limitsOf, onNotice),

@@ -1,4 +1,4 @@
-import { isLocal } from "../archives/addresses.js";
+import { isLocal, WAYBACK } from "../archives/addresses.js";
 import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
 import type { Collection } from "../collection/store.js";
@@ -53,6 +53,8 @@ function mostTelling(errors: BacktrawlError[]): BacktrawlError {
 /** A `Reader`'s archives, and the store for what it fetches. Nothing is loaded or opened before it is asked for. */
 export class Archives {
   readonly #opened = new Map<string, Promise<Archive>>();
+  /** The archives that were met on the live web, and whether each was at a public address. */
+  readonly #met = new Map<string, boolean>();
   readonly #outages = new Outages();
   #store: Promise<Collection> | undefined;
 
@@ -67,11 +69,24 @@ export class Archives {
     return this.#store;
   }
 
+  /** Notes an archive that nobody named. One that was public stays so, whatever its name resolves to later. */
+  meet(address: string, isPublic: boolean): void {
+    if (!this.isNamed(address)) this.#met.set(address, isPublic);
+  }
+
+  hasMet(address: string): boolean {
+    return this.#met.has(address);
+  }
+
+  isNamed(address: string): boolean {
+    return address === WAYBACK || this.options.archives.includes(address);
+  }
+
   /** The archive at any address, with nothing kept or recalled. */
   direct(address: string): Promise<Archive> {
     const archive =
       this.#opened.get(address) ??
-      openArchive(address, this.options).then(
+      openArchive(address, { ...this.options, publicOnly: this.#met.get(address) }).then(
         (opened): Archive =>
           isLocal(address) ? opened : { ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) },
       );

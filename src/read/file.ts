@@ -44,9 +44,11 @@ interface Miss {
 
 const MISSES_NAMED = 8;
 
-/** The site's file as it lies on the server, whatever its size and status. */
-export const liveFile = (reader: Reader, request: FetchRequest): Promise<Capture> =>
-  reader.live({ ...request, headers: { "accept-encoding": "identity" } });
+/** Asks for a file as it lies on the server, whatever its size. */
+export const asFile = <T extends FetchRequest>(request: T): T => ({
+  ...request,
+  headers: { "accept-encoding": "identity" },
+});
 
 /** Each version of the file once, newest first. Indexes list SHA-1 digests, so only its bytes can tell. */
 async function* otherVersions(archive: Archive, request: FileRequest, tried: Capture): AsyncGenerator<Capture> {
@@ -72,13 +74,13 @@ async function* otherVersions(archive: Archive, request: FileRequest, tried: Cap
 
 /** Where to look, in order. */
 function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
-  const { memento, mirrors = [], lastSource, signal } = request;
+  const { memento, mirrors = [], lastSource, signal, within } = request;
   const site = (url: string): CopySource => ({
     // A query may hold a token.
     name: withoutCredentials(url).replace(/\?.*/s, "?…"),
     isLive: true,
     async *copies() {
-      yield await liveFile(reader, { url, signal });
+      yield await reader.site(asFile({ url, signal, within }));
     },
   });
   const archive = (address: string): CopySource => ({

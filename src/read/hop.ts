@@ -1,12 +1,12 @@
 // For a crawl, which follows redirects by itself and must fetch and keep each URL once, however often it is resumed.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Collection } from "../collection/store.js";
-import { mementoUri } from "../model/archive.js";
+import { mementoUri, parseMementoAddress } from "../model/archive.js";
 import { type Capture, type CaptureHead, headOf, isRedirect, limited, MAX_PAGE_BYTES } from "../model/capture.js";
 import { type Period, toTimestamp } from "../model/dates.js";
 import { type BacktrawlError, RefusedError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
-import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
+import { pageKey, webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
 import { keyedSemaphore } from "../net/waiting.js";
 import { RedirectLeavesError } from "./nearest.js";
 import { isTransientStatus } from "./outages.js";
@@ -41,6 +41,9 @@ function redirectBody(capture: Capture): Promise<HeldBody> {
   const body = holdBody(limited(capture.body(), REDIRECT_BODY.bytes)).catch(() => NO_BODY);
   return Promise.race([body, sleep(REDIRECT_BODY.ms, NO_BODY, { ref: false })]);
 }
+
+const isMementoAddress = (url: string, { archive }: CaptureHead): boolean =>
+  pageKey(parseMementoAddress(url)?.archive ?? "") === pageKey(archive ?? "");
 
 function hopOf(head: CaptureHead, body: HeldBody): Hop {
   if (!isRedirect(head)) return { kind: "response", head, body };
@@ -77,7 +80,9 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     try {
       capture ??= await reader.open({ ...request, at, redirect: "manual", maxBytes: MAX_PAGE_BYTES });
       // The archive followed a redirect. Its target is a page of its own, which the cache will answer.
-      if (capture.archive && !isSamePage(capture.url)) return { kind: "redirect", to: capture.url };
+      // A memento's own address is no redirect: its URL would be read from today's web.
+      if (capture.archive && !isSamePage(capture.url) && !isMementoAddress(url, capture))
+        return { kind: "redirect", to: capture.url };
       body = await (isRedirect(capture) ? redirectBody(capture) : holdBody(capture.body()));
     } catch (error) {
       signal?.throwIfAborted();

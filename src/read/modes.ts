@@ -1,3 +1,4 @@
+import { isPlainMementoAddress } from "../model/archive.js";
 import { RefusedError, UsageError } from "../model/errors.js";
 import { hasCredentials } from "../net/credentials.js";
 import { type FetchRequest, onlyReads } from "../net/fetcher.js";
@@ -25,6 +26,8 @@ export const mayAskArchive = (request: FetchRequest): boolean => onlyReads(reque
 /** The sides that may answer the request, in order. Today's page is no answer to a question about another day. */
 export function sidesFor(mode: Mode, request: FetchRequest, isDated: boolean): Side[] {
   if (mode !== "archive-only" && isDated) return ["archive"];
+  // Another archive's copy of a memento would have the date of the copy.
+  if (mode !== "archive-only" && isPlainMementoAddress(request.url)) return ["site"];
   if (mode === "live-only" || mayAskArchive(request)) return SIDES[mode];
   if (mode !== "archive-only") return ["site"];
   throw new RefusedError("An archive is asked only with GET or HEAD, and never with credentials. Use another mode.");

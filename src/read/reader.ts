@@ -1,5 +1,5 @@
 import type { Robots } from "../formats/robots.js";
-import { mementoUri } from "../model/archive.js";
+import { mayBeMemento, mementoUri } from "../model/archive.js";
 import { type Capture, isSuccess, MAX_PAGE_BYTES } from "../model/capture.js";
 import { shortestTimestamp, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
@@ -8,9 +8,10 @@ import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
 import type { Fetcher, FetchRequest } from "../net/fetcher.js";
 import type { LiveOptions } from "../net/stack.js";
 import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
-import { type Mode, type Side, sidesFor } from "./modes.js";
+import { type Mode, mayAskArchive, type Side, sidesFor } from "./modes.js";
 import { isTransientStatus } from "./outages.js";
 import { type RecordQuery, recordedCapture } from "./records.js";
+import { fromMetArchive, type SiteReading, withOwnDate } from "./served-memento.js";
 
 export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "transport" | "longestWait"> {
   /** When a URL with no date is read live, and when from an archive. */
@@ -78,15 +79,16 @@ export class Reader {
   async open(request: ReadRequest): Promise<Capture> {
     if (request.record) return recordedCapture(request.url, request.record, request.originals);
     const [first, second] = this.sidesFor(request);
-    if (!second) return first === "site" ? this.live(request) : this.#archived(request, false);
-    if (first === "archive") return (await this.#archivedIfAny(request)) ?? this.live(request);
+    if (!second) return first === "site" ? this.site(request) : this.#archived(request, false);
+    if (first === "archive") return (await this.#archivedIfAny(request)) ?? this.site(request);
 
     // A request that is refused for safety or past a limit has not failed, so it throws.
     const live = await this.live(request).catch((error: unknown) => {
       if (error instanceof UnavailableError && !request.signal?.aborted) return error;
       throw error;
     });
-    const memento = live instanceof Error || live.status >= 400 ? await this.#archivedIfAny(request) : undefined;
+    if (!(live instanceof Error) && (live.status < 400 || mayBeMemento(live))) return this.#dated(request, live);
+    const memento = await this.#archivedIfAny(request);
     if (live instanceof Error) return memento ?? Promise.reject(live);
     if (!memento) return live;
     return {
@@ -98,7 +100,12 @@ export class Reader {
     };
   }
 
-  /** The site's response, whatever its status and the mode. */
+  /** What the URL gives today, whatever its status and the mode. If that is a memento, it has its own URL and date. */
+  async site(request: ReadRequest): Promise<Capture> {
+    return (await fromMetArchive(this.#reading(request))) ?? this.#dated(request, await this.live(request));
+  }
+
+  /** The site's response as it came, dated today even if it is a memento. */
   async live(request: FetchRequest): Promise<Capture> {
     return (await this.#liveWeb()).fetch(this.#signedIn(request));
   }
@@ -132,6 +139,17 @@ export class Reader {
 
   close(): Promise<void> {
     return this.archives.close();
+  }
+
+  async #dated(request: ReadRequest, response: Capture): Promise<Capture> {
+    // Another library's client gives its caller the response by itself.
+    return this.options.transport?.isClient ? response : withOwnDate(response, this.#reading(request));
+  }
+
+  #reading(request: ReadRequest): SiteReading {
+    const { within = this.options.within } = request;
+    const mayReplay = mayAskArchive(this.#signedIn(request));
+    return { request: { ...request, within }, archives: this.archives, live: (other) => this.live(other), mayReplay };
   }
 
   #archived(request: ReadRequest, optional: boolean): Promise<Capture> {

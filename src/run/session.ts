@@ -56,7 +56,16 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   const { column, carry, onNotice } = options;
   const { want, where } = job;
   const onStray = (): void => report.count({ skipped: { "files that are no archives": 1 } });
-  const inputs = await openInputs(given, { settings, want, where, column, carry, signal, onStray });
+  const inputs = await openInputs(given, {
+    settings,
+    want,
+    where,
+    column,
+    carry,
+    signal,
+    onStray,
+    onMemento: onNotice,
+  });
   let share: ShardShare | undefined;
   let queue: Coordinator | undefined;
   const whole = feedOf(inputs, signal);

@@ -42,6 +42,8 @@ export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeo
   warc?: boolean;
   /** Keeps a web page that comes for a URL that ends like a file, such as `.zip`. Default: it counts as an error page. */
   allowHtml?: boolean;
+  /** Told of each memento's address, for which today's page is captured. Default: `onNotice`. */
+  onMemento?: (text: string) => void;
 }
 
 /** A capture that has passed the checks that need no folder. */

@@ -1,12 +1,14 @@
 // Downloads one live file, and tells it from what servers send in its place.
+
 import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
+import { mayBeMemento } from "../../model/archive.js";
 import type { Capture, CaptureHead } from "../../model/capture.js";
 import { BacktrawlError, StatusError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { whyPrivate } from "../../net/privacy.js";
-import { liveFile } from "../../read/file.js";
+import { asFile } from "../../read/file.js";
 import type { Reader } from "../../read/reader.js";
 import { mementoAt } from "../../run/inputs/address.js";
 import { storageError } from "../../storage/errors.js";
@@ -36,8 +38,10 @@ export interface DownloadOptions extends EvidenceContext {
 }
 
 function requireLiveFile({ status, headers, url }: Capture, archives: readonly string[]): void {
-  if (headers["memento-datetime"] || mementoAt(url, archives)) {
-    throw new BacktrawlError("The answer is an archived copy, not the live file. Cite that memento instead.");
+  if (mayBeMemento({ url, headers }) || mementoAt(url, archives)) {
+    throw new BacktrawlError(
+      "The answer is an archived copy, not the live file. Cite that memento, or keep it with get and then seal its folder.",
+    );
   }
   // 202 and 204 bring no file, and 206 only a part.
   if (status !== 200 && status !== 203) throw new StatusError(`The site answered with status ${status}.`, status);
@@ -74,7 +78,7 @@ export async function download(
   path: string,
   { reader, folder, archives, allowHtml, report, signal }: DownloadOptions,
 ): Promise<DownloadedFile> {
-  const response = await liveFile(reader, { url, linkedFrom, signal });
+  const response = await reader.live(asFile({ url, linkedFrom, signal }));
   const hash = createHash("sha256");
   let bytes = 0;
   async function* measured(): AsyncGenerator<Uint8Array> {

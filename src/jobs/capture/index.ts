@@ -41,5 +41,5 @@ describeJob({
   row: "URL",
   resumeHint: "Go on with the same command: finished files are kept.",
   run: (inputs: string[], options: CommandOptions<CaptureOptions>, { output, say }) =>
-    capture(inputs, { ...options, onPublic: say }).writeTo(output, options),
+    capture(inputs, { ...options, onPublic: say, onMemento: say }).writeTo(output, options),
 });

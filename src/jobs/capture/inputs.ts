@@ -3,7 +3,7 @@ import { reviveError } from "../../model/failures.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { abortable } from "../../net/waiting.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
-import type { InputRow } from "../../run/inputs/parse-input.js";
+import type { InputRow, ParseOptions } from "../../run/inputs/parse-input.js";
 import type { TableOptions } from "../../run/options.js";
 import type { Settings } from "../../run/settings.js";
 import type { EvidenceContext } from "../evidence/contents.js";
@@ -32,8 +32,8 @@ const isSavedOrNotRefused = (row: InputRow): boolean =>
 export async function readInputs(
   given: Inputs,
   settings: Settings,
-  { column, carry }: TableOptions,
-  { report, signal }: EvidenceContext,
+  { column, carry, onMemento }: TableOptions & Pick<ParseOptions, "onMemento">,
+  { report, signal, onNotice }: EvidenceContext,
 ): Promise<CaptureInputs> {
   const skip = (reason: string): void => report.count({ skipped: { [reason]: 1 } });
   const inputs = await openInputs(given, {
@@ -42,6 +42,7 @@ export async function readInputs(
     column,
     carry,
     signal,
+    onMemento: onMemento ?? onNotice,
     onStray: () => skip("files that are no archives"),
     where(row) {
       if (isSavedOrNotRefused(row)) skip("not refused by the site");

@@ -28,7 +28,8 @@ export interface GivenStarts {
 
 export async function givenStarts(inputs: Inputs, { archive, at, column, signal }: CrawlOptions): Promise<GivenStarts> {
   const opened = await openInputs(inputs, {
-    settings: settingsOf({ archive }),
+    // A start that is plainly a memento sets the date of the whole crawl, so it is told before any site is asked.
+    settings: settingsOf({ archive, mode: "archive-only" }),
     want: "pages",
     column,
     signal,

@@ -2,7 +2,7 @@ import type { MementoAddress } from "../../model/archive.js";
 import { parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
-import { mementoAt, urlIn } from "../../run/inputs/address.js";
+import { typedMemento, urlIn } from "../../run/inputs/address.js";
 import type { FetchOptions, JobOptions } from "../../run/options.js";
 import { listOf, type Settings, settingsOf } from "../../run/settings.js";
 
@@ -40,7 +40,7 @@ function digestIn(text: string): string {
 export function planOf(input: string | URL, options: GetOptions): GetPlan {
   const settings = settingsOf(options);
   const text = String(input).trim();
-  const memento = mementoAt(text, settings.archives);
+  const memento = typedMemento(text, settings);
   const mirrors = listOf(options.mirror).map(addressIn);
   const sha256 = options.sha256 === undefined ? undefined : digestIn(options.sha256);
   if (memento) parsePeriod(memento.timestamp, "The memento's timestamp");

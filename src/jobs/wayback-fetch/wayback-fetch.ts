@@ -1,3 +1,4 @@
+import { mementoDate } from "../../model/archive.js";
 import { settingsOf } from "../../run/settings.js";
 import { readThrough } from "./client.js";
 import { earlierOf, type HistoryOptions, history } from "./history.js";
@@ -17,9 +18,11 @@ export interface WaybackFetchOptions extends WaybackOptions {
 }
 
 function liveResponse(response: Response, earlier: Provenance["earlier"]): WaybackResponse {
+  // The URL may itself be a memento's address, or redirect to one.
+  const timestamp = mementoDate({ "memento-datetime": response.headers.get("memento-datetime") ?? undefined });
   const marks = {
-    timestamp: undefined,
-    readFrom: "live",
+    timestamp,
+    readFrom: timestamp ? response.url : "live",
     originalResponse: undefined,
     originalError: undefined,
     earlier,

@@ -1,8 +1,9 @@
 import { createRequire } from "node:module";
 import { isIP } from "node:net";
 import { commonCrawlAddress, WAYBACK } from "../../archives/addresses.js";
-import { type MementoAddress, parseMementoAddress } from "../../model/archive.js";
+import { isPlainMementoAddress, type MementoAddress, parseMementoAddress } from "../../model/archive.js";
 import { webUrl } from "../../model/urls.js";
+import type { Settings } from "../settings.js";
 
 const FILE_ENDING = /\.(gz|xz|bz2|zip|db|js)$/i;
 // Two letters cover countries that are gone, such as .yu, whose sites archives still hold.
@@ -37,6 +38,16 @@ export function mementoAt(address: string, archives?: readonly string[]): Mement
   const known = !archives || [...archives, WAYBACK, commonCrawlAddress()].includes(memento.archive);
   if (!known && !memento.archive.startsWith("file:")) return undefined;
   return { archive: memento.archive, timestamp: starred?.[2] ?? memento.timestamp, url: url.href };
+}
+
+/**
+ * As `mementoAt`, for an address that the user gave. The Reader tells an unknown archive's memento by its response. Where
+ * the address itself won't be asked, its shape has to do.
+ */
+export function typedMemento(address: string, settings: Settings, isListed = false): MementoAddress | undefined {
+  const { archives, at, range, mode } = settings;
+  const isUnasked = isListed || at !== undefined || range !== undefined || mode === "archive-only";
+  return mementoAt(address, isUnasked && isPlainMementoAddress(address) ? undefined : archives);
 }
 
 // A star that stands for a folder or a file's name, or one of two that enclose a word. Any other may be the URL's own,

@@ -60,13 +60,13 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
     throw error;
   }
 
-  async function* sources(hooks: FileHooks): AsyncGenerator<ParsedInput> {
+  async function* sources(hooks: InputOptions): AsyncGenerator<ParsedInput> {
     for (const input of opened) {
       for await (const item of input.items()) {
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;
         const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);
-        const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, options.column, options) : item;
+        const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, options.column, hooks) : item;
         const found = parsed.kind === "path" ? inputsAt(parsed.path, options, hooks, parsed.name) : [parsed];
         for await (const source of found) yield cells.length > 0 ? { ...source, carried: cells } : source;
       }
@@ -77,7 +77,9 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
     carried,
     paths: opened.flatMap(({ path }) => path ?? []),
     sources: () => sources(options),
-    again: opened.some(({ once }) => once) ? undefined : () => sources({ onStray() {} }),
+    again: opened.some(({ once }) => once)
+      ? undefined
+      : () => sources({ ...options, onStray() {}, onMemento: undefined }),
     close,
   };
 }

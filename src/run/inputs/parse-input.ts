@@ -7,7 +7,7 @@ import { plainError } from "../../model/failures.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import type { Settings } from "../settings.js";
 import type { Listing, PageUnit, ParsedInput, SettledUnit } from "../unit.js";
-import { mementoAt, urlIn, wildcardProblem } from "./address.js";
+import { mementoAt, typedMemento, urlIn, wildcardProblem } from "./address.js";
 
 /** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
 export type Want = "pages" | "listings" | "urls";
@@ -15,6 +15,8 @@ export type Want = "pages" | "listings" | "urls";
 export interface ParseOptions {
   settings: Settings;
   want: Want;
+  /** Told in a sentence when a job that wants URLs takes a memento's address for the live page. */
+  onMemento?: (text: string) => void;
 }
 
 export function unusable(text: string, problem: string | BacktrawlError): SettledUnit {
@@ -63,7 +65,13 @@ function mementoInput(memento: MementoAddress, text: string, options: ParseOptio
   const { archive, timestamp } = memento;
   const url = withoutFragment(memento.url);
   const digits = timestamp.replace("*", "");
-  if (want === "urls") return urlInput(url, options);
+  if (want === "urls") {
+    const today = `today's ${withoutCredentials(url)} is taken in its place`;
+    options.onMemento?.(
+      `${withoutCredentials(text)} is a memento, and ${today}. To keep the memento, use get and then seal.`,
+    );
+    return urlInput(url, options);
+  }
   if (digits && !fromTimestamp(digits)) return unusable(text, `${digits} is no date. Mend the address.`);
   if (timestamp.endsWith("*")) {
     const range = settings.range ?? (digits ? parsePeriod(digits) : undefined);
@@ -98,7 +106,7 @@ function existingPath(path: string, { folder }: InputRow): string | undefined {
 
 /** What a memento's address or a URL stands for; undefined for any other text. */
 export function addressInput(text: string, options: ParseOptions, anyArchive = false): ParsedInput | undefined {
-  const memento = mementoAt(text, anyArchive ? undefined : options.settings.archives);
+  const memento = anyArchive ? mementoAt(text) : typedMemento(text, options.settings, options.want === "listings");
   if (memento) return mementoInput(memento, text, options);
   const url = urlIn(text);
   return url && urlInput(url.href, options);
@@ -124,6 +132,8 @@ function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
   const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
   const memento = mementoAt(readFrom);
   if (memento) return mementoInput(memento, readFrom, options);
+  // A memento whose address doesn't show its date.
+  if (webUrl(readFrom)) return { kind: "live", url: readFrom, linkedFrom: undefined };
   const path = existingPath(readFrom, row);
   if (!path) return unusable(url, `${row.where}: it was read from ${readFrom}, which is not there.`);
   try {

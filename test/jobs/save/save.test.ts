@@ -31,7 +31,12 @@ test("saved, existing, refused and failed URLs are told apart", async () => {
   ]);
   const spn = await savePageNow(scripts, held);
   const inputs = [...Object.keys(scripts), spn.memento("2020", url("slow")), { url: "no address" }];
-  const rows = await all(save(inputs, { archive: spn.address, rate: 3000, onFailure() {} }));
+  const notices = [];
+  const onNotice = (text) => notices.push(text);
+  const rows = await all(save(inputs, { archive: spn.address, rate: 3000, onFailure() {}, onNotice }));
+  expect(notices.filter((text) => text.includes("is a memento"))).toEqual([
+    expect.stringContaining(`today's ${url("slow")}`),
+  ]);
   expect(pick(rows, "status", "memento", "refused")).toEqual([
     ["saved", spn.memento(SAVED_AT, url("slow")), false],
     ["existing", spn.memento("20250101000000", url("recent")), false],
