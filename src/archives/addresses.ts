@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { withoutCredentials } from "../model/urls.js";
 
 /** What stands before the timestamp in the addresses of the Wayback Machine's mementos. */
@@ -14,3 +15,13 @@ export const isCommonCrawl = (address: string): boolean => address === commonCra
 
 /** Whether the address is that of a file or folder. */
 export const isLocal = (address: string): boolean => address.startsWith("file:");
+
+/** The last part of the address that stands for the archive files right in a folder, without those in folders below. */
+export const FILES_IN_FOLDER = "*";
+
+/** Where the links of a page from this archive are looked for first: in it, and in the files beside a file. */
+export function placesOfLinks(archive: string): string[] {
+  if (!isLocal(archive)) return [archive];
+  const stats = statSync(new URL(archive), { throwIfNoEntry: false });
+  return stats?.isFile() ? [archive, new URL(FILES_IN_FOLDER, archive).href] : stats ? [archive] : [];
+}

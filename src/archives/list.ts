@@ -6,7 +6,7 @@ import type { Archive } from "../model/archive.js";
 import { UsageError } from "../model/errors.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
 import type { ArchiveNetOptions } from "../net/stack.js";
-import { commonCrawlAddress, isCommonCrawl, isLocal, isWayback, WAYBACK } from "./addresses.js";
+import { commonCrawlAddress, FILES_IN_FOLDER, isCommonCrawl, isLocal, isWayback, WAYBACK } from "./addresses.js";
 import type { LocalArchiveOptions } from "./local.js";
 
 export type OpenArchiveOptions = ArchiveNetOptions & LocalArchiveOptions;
@@ -21,6 +21,10 @@ interface ArchiveKind {
 
 /** An address is of the first kind that serves it. A kind's code loads when it is first used. */
 const KINDS: ArchiveKind[] = [
+  {
+    serves: (at) => isLocal(at) && at.endsWith(`/${FILES_IN_FOLDER}`),
+    open: async (at, options) => (await import("./local.js")).filesInFolder(at, options),
+  },
   {
     serves: isLocal,
     open: async (at, options) => (await import("./local.js")).localArchive(fileURLToPath(at), options),

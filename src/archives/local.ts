@@ -1,6 +1,7 @@
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { dirname, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { captureIn, mementosIn } from "../collection/catalog-archive.js";
+import { archiveFilesIn } from "../collection/files.js";
 import { watchCatalog } from "../collection/open-catalog.js";
 import { catalogOfOriginals, openOriginals } from "../collection/originals.js";
 import type { Archive } from "../model/archive.js";
@@ -15,9 +16,23 @@ export interface LocalArchiveOptions {
 
 /** A collection, a folder of any tool's WARC, ARC and WACZ files, or one such file, as an archive. */
 export async function localArchive(path: string, options: LocalArchiveOptions = {}): Promise<Archive> {
-  const address = pathToFileURL(resolve(path)).href.replace(/\/$/, "");
+  return archiveOfFiles(path, pathToFileURL(resolve(path)).href.replace(/\/$/, ""), options);
+}
+
+/** The archive files right in a folder, as one archive. Each capture's address is the one that it has in its own file. */
+export async function filesInFolder(address: string, options: LocalArchiveOptions): Promise<Archive> {
+  const folder = dirname(fileURLToPath(address));
+  return archiveOfFiles(folder, address, options, () => archiveFilesIn(folder));
+}
+
+async function archiveOfFiles(
+  path: string,
+  address: string,
+  options: LocalArchiveOptions,
+  only?: () => string[],
+): Promise<Archive> {
   const failures: Failure[] = [];
-  const current = await watchCatalog(path, options.onFailure ?? ((failure) => failures.push(failure)));
+  const current = await watchCatalog(path, options.onFailure ?? ((failure) => failures.push(failure)), only);
   const { originals = [] } = options;
   const hasRevisits = async (): Promise<boolean> => (await current()).entries("refers IS NOT NULL LIMIT 1").length > 0;
   const looksElsewhere = originals.some((other) => resolve(other) !== resolve(path)) && (await hasRevisits());
@@ -30,7 +45,7 @@ export async function localArchive(path: string, options: LocalArchiveOptions = 
     },
     async open(url, timestamp, signal) {
       signal?.throwIfAborted();
-      return captureIn(await current(), address, path, url, timestamp, others);
+      return captureIn(await current(), only ? undefined : address, path, url, timestamp, others);
     },
   };
 }

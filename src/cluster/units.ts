@@ -1,9 +1,10 @@
 // The tasks of every job that reads pages: turning units into parts, with the engine of a local run.
 
 import { copyFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { isLocal } from "../archives/addresses.js";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { FILES_IN_FOLDER, isLocal, placesOfLinks } from "../archives/addresses.js";
+import { archiveFilesIn } from "../collection/files.js";
 import { type PlainFailure, plainError } from "../model/failures.js";
 import { onAbort } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
@@ -18,6 +19,7 @@ import {
   type WorkerContext,
 } from "../run/queue/task.js";
 import { limiterOfShare } from "../run/shard.js";
+import type { PageUnit, RangeUnit } from "../run/unit.js";
 import { storing } from "../storage/errors.js";
 import { lock } from "../storage/lock.js";
 
@@ -45,15 +47,28 @@ function openRun(task: PageTask, { limiter, tell }: WorkerContext): OpenRun {
   return run;
 }
 
-function paths({ task: { settings }, units, originals }: UnitBatch): string[] {
-  const archives = units.flatMap((unit) =>
-    unit.kind === "memento" ? [unit.archive] : unit.kind === "live" || unit.kind === "near" ? settings.archives : [],
-  );
+function filesOf(unit: PageUnit | RangeUnit): string[] {
+  if (unit.kind === "range") return [unit.volume.path];
+  if (unit.kind !== "record") return [];
+  return [unit.path, ...[unit.place, unit.original].flatMap((place) => place?.volume.path ?? [])];
+}
+
+function archivesOf(unit: PageUnit | RangeUnit, { settings, via }: PageTask): string[] {
+  if (unit.kind === "range" || (unit.kind === "record" && !via)) return [];
+  const own = unit.kind === "memento" ? [unit.archive] : unit.kind === "record" ? [pathToFileURL(unit.path).href] : [];
+  const readsLink = via || (unit.kind === "memento" && unit.isLink);
+  if (readsLink) return [...own, ...settings.archives].flatMap(placesOfLinks);
+  return unit.kind === "memento" ? own : settings.archives;
+}
+
+function paths({ task, units, originals }: UnitBatch): string[] {
+  const archives = new Set(units.flatMap((unit) => archivesOf(unit, task)));
+  const local = [...archives].filter(isLocal).map((address) => fileURLToPath(address));
   return [
-    ...units.flatMap((unit) => (unit.kind === "range" ? unit.volume.path : unit.kind === "record" ? unit.path : [])),
-    ...archives.filter(isLocal).map((address) => fileURLToPath(address)),
-    ...[originals, settings.collection].filter((path) => path !== undefined),
-    ...settings.originals,
+    ...units.flatMap(filesOf),
+    ...local.flatMap((path) => (basename(path) === FILES_IN_FOLDER ? archiveFilesIn(dirname(path)) : path)),
+    ...[originals, task.settings.collection].filter((path) => path !== undefined),
+    ...task.settings.originals,
   ];
 }
 

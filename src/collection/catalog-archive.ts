@@ -1,3 +1,4 @@
+import { pathToFileURL } from "node:url";
 import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
 import { type Memento, type MementoQuery, mementoUri, type Scope } from "../model/archive.js";
@@ -17,10 +18,10 @@ interface ResolvedEntry {
   status: number | undefined;
 }
 
-/** What `Archive.open` gives, from a catalog. `name` says in errors what was searched. */
+/** What `Archive.open` gives, from a catalog. `name` says in errors what was searched. With no `archive`, each file is one. */
 export async function captureIn(
   catalog: Catalog,
-  archive: string,
+  archive: string | undefined,
   name: string,
   url: string,
   timestamp: string,
@@ -28,7 +29,10 @@ export async function captureIn(
 ): Promise<Capture> {
   await catalog.giveWay();
   const found = nearest(catalog, url, timestamp, others);
-  if (found?.original) return captureAt(catalog, { ...found, original: found.original }, archive);
+  if (found?.original) {
+    const address = archive ?? pathToFileURL(catalog.pathOf(found.entry.name)).href;
+    return captureAt(catalog, { ...found, original: found.original }, address);
+  }
   if (!found) throw new NotArchivedError(`${name} holds no capture of ${url}. Try another archive.`);
   throw new NotArchivedError(`${name} holds only revisits of ${url}. Name their originals with --originals.`);
 }
@@ -67,6 +71,14 @@ export async function* mementosIn(
   }
 }
 
+export function resolvedEntry(catalog: Catalog, entry: FiledEntry, others?: Catalog): ResolvedEntry {
+  const near = entry.refers ? originalOf(catalog, entry) : entry;
+  const holder = near || !others ? catalog : others;
+  const original = near ?? (others && originalOf(others, entry));
+  const own = entry.refers && entry.status === 304 ? null : entry.status;
+  return { entry, original, holder, status: original && (own ?? original.status ?? undefined) };
+}
+
 /** The entries of each key and second, pages first, and otherwise as they lie in the files. */
 function* bySecond(
   catalog: Catalog,
@@ -80,11 +92,7 @@ function* bySecond(
       yield second.sort(pagesFirst);
       second = [];
     }
-    const near = entry.refers ? originalOf(catalog, entry) : entry;
-    const holder = near || !others ? catalog : others;
-    const original = near ?? (others && originalOf(others, entry));
-    const own = entry.refers && entry.status === 304 ? null : entry.status;
-    second.push({ entry, original, holder, status: original && (own ?? original.status ?? undefined) });
+    second.push(resolvedEntry(catalog, entry, others));
   }
   if (second.length > 0) yield second.sort(pagesFirst);
 }

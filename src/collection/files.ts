@@ -1,4 +1,4 @@
-import type { Dirent } from "node:fs";
+import { type Dirent, readdirSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, join, sep } from "node:path";
 
@@ -49,3 +49,10 @@ export const namedLikeArchive = (path: string): boolean => /\.(w?arc|wacz)(\.(gz
 
 /** Whether to report this file if it holds no archive data. macOS puts `._NAME` beside each file it copies. */
 export const shouldBeArchive = (path: string): boolean => namedLikeArchive(path) && !basename(path).startsWith("._");
+
+/** What lies right in the folder and is named like an archive file. */
+export const archiveFilesIn = (folder: string): string[] =>
+  readdirSync(folder)
+    .filter(shouldBeArchive)
+    .sort(byBytes)
+    .map((name) => join(folder, name));

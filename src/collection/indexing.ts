@@ -149,9 +149,12 @@ export async function updateCatalog(catalog: Catalog, update: CatalogUpdate): Pr
 }
 
 /** The damage that indexing met, now or earlier. `shown` turns a file's name into the path that the user knows. */
-export function* damageIn(catalog: Catalog, shown: (name: string) => string): Generator<Failure> {
-  const damaged = "SELECT file, name FROM files WHERE file IN (SELECT file FROM damage) ORDER BY name";
-  for (const { file, name } of catalog.all<{ file: number; name: string }>(damaged)) {
+export function* damageIn(catalog: Catalog, shown: (name: string) => string, only?: string): Generator<Failure> {
+  const which = only === undefined ? "file IN (SELECT file FROM damage) ORDER BY name" : "name = ?";
+  for (const { file, name } of catalog.all<{ file: number; name: string }>(
+    `SELECT file, name FROM files WHERE ${which}`,
+    ...(only === undefined ? [] : [only]),
+  )) {
     const places = "SELECT offset, message FROM damage WHERE file = ? ORDER BY rowid";
     for (const { offset, message } of catalog.all<{ offset: number; message: string }>(places, file)) {
       const error = new DamagedFileError(shown(name), offset, "");

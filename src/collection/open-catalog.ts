@@ -131,15 +131,18 @@ const EAGER_FILES = 200;
 /**
  * Indexes a folder or file, and returns a function that gives its catalog, updated if the files have changed.
  * Each damaged record and unreadable file is reported once, whenever it was found.
+ * `only` chooses among a folder's files, and may choose none.
  */
 export async function watchCatalog(
   path: string,
   onFailure: (failure: Failure) => void,
+  only?: () => string[],
 ): Promise<() => Promise<Catalog>> {
   const absolute = resolve(path);
   const isFolder = await namesFolder(path);
   const base = isFolder ? absolute : dirname(absolute);
-  const files = async (): Promise<string[]> => (isFolder ? filesUnder(absolute, { listClosed: true }) : [absolute]);
+  const files = async (): Promise<string[]> =>
+    only?.() ?? (isFolder ? filesUnder(absolute, { listClosed: true }) : [absolute]);
   const shown = (name: string): string => (isFolder ? join(path, name) : path);
   const reported = new Set<string>();
   let [state, due, uses] = ["", 0, 0];
@@ -153,10 +156,12 @@ export async function watchCatalog(
     const eager = ++uses < EAGER_USES && listed.length < EAGER_FILES;
     due = eager ? 0 : performance.now() + (performance.now() - started) * CHECK_INTERVAL_FACTOR;
     if (known && now === state) return known;
-    const { catalog, unread } = await openCatalog({ base, files, paths: isFolder ? undefined : [absolute] });
+    // A file has one catalog, however it was chosen.
+    const paths = isFolder && !only ? undefined : listed.length === 1 ? listed : ["some files", absolute];
+    const { catalog, unread } = await openCatalog({ base, files, paths });
     const unopened = unread.map(({ input, error }) => ({ input: shown(relative(base, input)), error }));
     const failures = [...unopened, ...damageIn(catalog, shown)];
-    if (!known) requireArchiveFiles(catalog, path, failures);
+    if (!known && !only) requireArchiveFiles(catalog, path, failures);
     for (const failure of failures) if (!reported.has(failure.error.message)) onFailure(failure);
     for (const { error } of failures) reported.add(error.message);
     state = now;

@@ -56,3 +56,16 @@ export function* periodsIn(range: Period, by: By): Generator<CalendarPeriod> {
 }
 
 export const middleOf = ({ start, end }: Period): number => (start + end + 1000) / 2;
+
+/** Of a period's captures, the one with the lowest rank is taken. */
+export function rankOf(instant: number, period: Period, pick: PickRule): number {
+  if (pick !== "middle") return pick === "first" ? instant : -instant;
+  const late = instant - middleOf(period);
+  return Math.abs(late) + Number(late > 0);
+}
+
+/** The part of a period that lies in the range. */
+export const clipped = ({ start, end }: Period, range: Period | undefined): Period => ({
+  start: Math.max(start, range?.start ?? start),
+  end: Math.min(end, range?.end ?? end),
+});

@@ -18,3 +18,9 @@ export function withoutCredentials(text: string): string {
 export function pageKey(url: string): string {
   return withoutFragment(url).replace(/^https?:\/\/(www\.)?/, "");
 }
+
+/** The same for a page in an archive, which also takes no notice of letter case and a closing slash. */
+export function archivedPageKey(url: string): string {
+  const [, path = "", query = ""] = /^([^?]*)(.*)$/s.exec(pageKey(url).toLowerCase()) ?? [];
+  return (path.indexOf("/") < path.length - 1 && path.endsWith("/") ? path.slice(0, -1) : path) + query;
+}

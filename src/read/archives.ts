@@ -1,15 +1,16 @@
-import { isLocal, WAYBACK } from "../archives/addresses.js";
+import { isLocal, placesOfLinks, WAYBACK } from "../archives/addresses.js";
 import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
 import type { Collection } from "../collection/store.js";
 import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
-import type { Period } from "../model/dates.js";
+import { type Period, parsePeriod } from "../model/dates.js";
 import { BacktrawlError, BlockedError, NotArchivedError, StatusError, UsageError } from "../model/errors.js";
 import { keepingArchive } from "./keeping-archive.js";
 import { readMemento, readNearest, readNewest } from "./nearest.js";
 import { Outages } from "./outages.js";
 import { withPlainPage } from "./page.js";
+import { type Redirect, readLinked, readListed, readRedirected } from "./periods.js";
 
 export interface ArchivesOptions extends OpenArchiveOptions {
   /** Their addresses, in the order in which they are asked. */
@@ -18,12 +19,23 @@ export interface ArchivesOptions extends OpenArchiveOptions {
   collection?: string;
 }
 
+export interface MementoRequest {
+  archive: string;
+  /** If it is cut short, it stands for its period. */
+  timestamp: string;
+  /** It is the date of the page that held a link, so any good capture near it will do, in any archive. */
+  isLink?: boolean;
+  /** The capture must lie in here. Unless it is a link, the archive's index named it for this period. */
+  period?: Period;
+  /** The index names only these redirects for the period. */
+  redirects?: Redirect[];
+}
+
 /** Which capture of a URL is wanted: the one named, the good one nearest `at`, or else the newest good one. */
 export interface CaptureQuery {
   url: string;
   signal?: AbortSignal;
-  /** A timestamp that is cut short stands for its period. `isListed` says that this archive's index named it. */
-  memento?: { archive: string; timestamp: string; isListed?: boolean };
+  memento?: MementoRequest;
   at?: Period;
   /** How far from its date the capture may lie, in milliseconds. Default: any way. */
   within?: number;
@@ -35,9 +47,18 @@ export interface CaptureQuery {
 export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> {
   const { url, memento, at, within = Infinity, signal, mayFollow } = query;
   const options = { within, signal, mayFollow };
-  if (memento) return readMemento(archive, url, memento.timestamp, options);
+  if (memento) {
+    const { timestamp, isLink, period, redirects } = memento;
+    if (period && redirects) return readRedirected(archive, redirects, period, options);
+    if (period) return (isLink ? readLinked : readListed)(archive, url, timestamp, period, options);
+    return isLink
+      ? readNearest(archive, url, parsePeriod(timestamp), options)
+      : readMemento(archive, url, timestamp, options);
+  }
   return at ? readNearest(archive, url, at, options) : readNewest(archive, url, options);
 }
+
+const MAX_OPEN = 64;
 
 /** Of several archives' failures, the one that says most. */
 function mostTelling(errors: BacktrawlError[]): BacktrawlError {
@@ -90,7 +111,10 @@ export class Archives {
         (opened): Archive =>
           isLocal(address) ? opened : { ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) },
       );
+    this.#opened.delete(address);
     this.#opened.set(address, archive);
+    // The links of a harvest name thousands of files. An archive that drops out closes when it is collected.
+    if (this.#opened.size > MAX_OPEN) this.#opened.delete([...this.#opened.keys()].find(isLocal) ?? "");
     return archive;
   }
 
@@ -112,9 +136,10 @@ export class Archives {
     const { memento } = query;
     const read = async (address: string): Promise<Capture> => findIn(await this.kept(address), query);
     if (!memento) return this.first(read, archives, optional);
-    // A link's memento address is only a guess at its page's archive, so the others that were named may answer it.
+    if (memento.isLink) return this.first(read, [...new Set([...placesOfLinks(memento.archive), ...archives])]);
+    // An address that no index gave may be a guess, so the other archives that were named may answer it.
     const others = archives.filter((address) => address !== memento.archive);
-    const mayGoOn = !memento.isListed && others.length > 0 && archives.includes(memento.archive);
+    const mayGoOn = !memento.period && others.length > 0 && archives.includes(memento.archive);
     return read(memento.archive).catch((error: unknown) => {
       if (!mayGoOn || !(error instanceof NotArchivedError || error instanceof BlockedError)) throw error;
       return this.first(read, others).catch((later: unknown) => {

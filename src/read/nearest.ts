@@ -30,10 +30,12 @@ export class RedirectLeavesError extends RefusedError {
 
 interface NearSearch extends NearOptions {
   period: Period;
-  /** The capture nearest the middle of a period is also the one nearest the period. */
+  /** What is aimed at. Usually the period's middle, since the capture nearest that is also the one nearest the period. */
   middle: number;
   /** Whether a capture at that very second is the one meant, whatever its status. */
   exact: boolean;
+  /** The error for a URL whose nearest capture lies too far away. */
+  tooFar?(url: string, nearest: Capture): BacktrawlError;
 }
 
 /** Replay led to no good capture. The index may still know one of a URL in `suspects`. */
@@ -57,6 +59,11 @@ export async function readMemento(
 /** The good capture nearest a period. */
 export function readNearest(archive: Archive, url: string, period: Period, options: NearOptions): Promise<Capture> {
   return readWanted(archive, url, { ...options, period, middle: (period.start + period.end) / 2, exact: false });
+}
+
+/** The good capture nearest `middle` among those of a period. */
+export function readInPeriod(archive: Archive, url: string, wanted: Omit<NearSearch, "within">): Promise<Capture> {
+  return readWanted(archive, url, { ...wanted, within: 0 });
 }
 
 /** The newest good capture, however old. A redirect is followed only from a URL that has none. */
@@ -101,13 +108,19 @@ async function readWanted(archive: Archive, url: string, wanted: NearSearch): Pr
 async function replay(archive: Archive, url: string, wanted: NearSearch): Promise<Capture | DeadEnd> {
   const seen = new Set<string>();
   const suspects: string[] = [];
+  const centre = (wanted.period.start + wanted.period.end) / 2;
   for (let next = url, at = wanted.middle; seen.size <= MAX_ARCHIVED_REDIRECTS; ) {
     const capture = await archive.open(next, toTimestamp(at), wanted.signal).catch(ifPermanent);
     if (capture instanceof BacktrawlError) return { error: capture, suspects };
     const far = distance(capture.date, wanted.period) > wanted.within;
     if (isSuccess(capture.status) && !far) return capture;
     capture.discard?.();
-    if (far) return { error: farError(next, capture, wanted.period), suspects };
+    // Near a period's edge, a capture outside it can hide those inside.
+    if (far && at !== centre && wanted.middle !== centre) {
+      at = centre;
+      continue;
+    }
+    if (far) return { error: wanted.tooFar?.(next, capture) ?? farError(next, capture, wanted.period), suspects };
     if (seen.has(capture.readFrom)) return { error: loopError(url), suspects: [...suspects, next] };
     seen.add(capture.readFrom);
     const apart = Math.abs(Number(capture.date) - wanted.middle);
@@ -177,7 +190,7 @@ function ifPermanent(error: unknown): BacktrawlError {
   throw error;
 }
 
-function targetOf(capture: Capture): string | undefined {
+export function targetOf(capture: Capture): string | undefined {
   const target = isRedirect(capture) ? webUrl(capture.headers.location ?? "", capture.url) : undefined;
   return target && withoutFragment(target.href);
 }

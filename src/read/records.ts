@@ -1,6 +1,6 @@
 // Captures that lie in WARC and ARC files. The catalog loads only when one has to be looked up.
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
-import type { ArchiveRecord } from "../formats/warc/record.js";
+import type { ArchiveRecord, RecordPosition, Volume } from "../formats/warc/record.js";
 import type { Capture } from "../model/capture.js";
 import { NotArchivedError } from "../model/errors.js";
 
@@ -8,6 +8,13 @@ export interface RecordQuery {
   /** The file or folder. */
   path: string;
   date: string;
+  /** Where the record lies, if that is known, and where its original does, if it is a revisit. */
+  place?: RecordPlace;
+  original?: RecordPlace;
+}
+
+export interface RecordPlace extends RecordPosition {
+  volume: Volume;
 }
 
 /** Indexes these files and folders, and gives the handle by which any thread finds an original in them. */
@@ -25,14 +32,22 @@ export async function revisitedCapture(
   return original && revisitCapture(revisit, original, readFrom);
 }
 
+async function recordAt({ volume, offset, skip }: RecordPlace): Promise<ArchiveRecord> {
+  return (await import("../formats/warc/record-at.js")).readRecordAt(volume, { offset, skip });
+}
+
 /** The URL's capture of that very date, whatever its status. */
 export async function recordedCapture(
   url: string,
-  { path, date }: RecordQuery,
+  { path, date, place, original }: RecordQuery,
   originals = (): Promise<string> => indexOriginals([path]),
 ): Promise<Capture> {
-  const record = await (await import("../collection/originals.js")).findCapture(path, url, new Date(date));
-  if (!record) throw new NotArchivedError(`${path} holds no capture of it from ${date}.`);
+  const record = await (place
+    ? recordAt(place)
+    : (await import("../collection/originals.js")).findCapture(path, url, new Date(date)));
+  if (!record || (place && record.url !== url))
+    throw new NotArchivedError(`${path} holds no capture of it from ${date}.`);
+  if (original) return revisitCapture(record, await recordAt(original), path);
   const capture = captureOf(record, path) ?? (await revisitedCapture(record, path, await originals()));
   if (capture) return capture;
   throw new NotArchivedError(

@@ -2,8 +2,9 @@ import type { Encoding } from "../formats/tables/codec.js";
 import type { Failure } from "../model/errors.js";
 import type { Column } from "../model/rows.js";
 import type { Reader } from "../read/reader.js";
+import type { ListingFilter } from "./choose.js";
+import type { Feed } from "./feed.js";
 import type { InputOptions } from "./inputs/inputs.js";
-import type { ListingFilter } from "./listing.js";
 import type { JobOptions } from "./options.js";
 import type { Engine, LastStep } from "./part.js";
 import type { Coordinator } from "./queue/coordinator.js";
@@ -21,6 +22,7 @@ export interface JobContext {
   encoding: Encoding | undefined;
   /** The archive files among all inputs, those still to come too. */
   inputFiles(): Promise<string[]>;
+  sharesItsPeriod: Feed["sharesItsPeriod"];
   /** Set when workers elsewhere are to do the work. */
   queue: Coordinator | undefined;
   onNotice: JobOptions["onNotice"];
@@ -29,7 +31,7 @@ export interface JobContext {
 }
 
 /** A job that works through its inputs in order, and so can be resumed. */
-export interface Job extends Pick<InputOptions, "want" | "where"> {
+export interface Job extends Pick<InputOptions, "want" | "where" | "isPanel"> {
   name: string;
   /** Carried columns follow these. */
   columns: Column[];
@@ -37,8 +39,12 @@ export interface Job extends Pick<InputOptions, "want" | "where"> {
   fixed: Record<string, unknown>;
   /** Whether a page that fails has a row that says so. */
   failuresAreRows?: boolean;
-  /** Which captures a listing takes, beyond `per`. */
-  filter?: Omit<ListingFilter, "per">;
+  /** Which captures a listing takes, beyond `per` and `pick`. */
+  filter?: Omit<ListingFilter, "per" | "pick">;
+  /** Whether each URL's pages must come in order of date. */
+  byDate?: boolean;
+  /** Whether the pages in files must come as units of their own, since the job goes on from each to others. */
+  pageByPage?: boolean;
   engine(context: JobContext): Engine | Promise<Engine>;
   lastSteps?(): LastStep[];
 }

@@ -1,88 +1,32 @@
+// Turns a source into units: a listing into the mementos that stand for its periods, and a file into ranges.
 import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
-import { isSuccess } from "../model/capture.js";
-import { toTimestamp } from "../model/dates.js";
-import { BacktrawlError } from "../model/errors.js";
+import { isoDate, type Period, parsePeriod, toTimestamp } from "../model/dates.js";
+import { NotArchivedError, StatusError } from "../model/errors.js";
 import { costsOneInput, type PlainFailure, plainError } from "../model/failures.js";
-import type { Per } from "../model/periods.js";
+import { clipped } from "../model/periods.js";
 import { withCarried } from "../model/rows.js";
 import { withoutCredentials } from "../model/urls.js";
+import { otherUrlOf } from "../read/periods.js";
 import type { Reader } from "../read/reader.js";
+import { type Choice, choices, type ListingFilter, sampleOf, tieBreak } from "./choose.js";
+import { forEveryPeriod } from "./panel.js";
 import { begun, type Engine, type Part, settledPart } from "./part.js";
+import { type Stats, skip } from "./progress.js";
 import { ranges } from "./ranges.js";
-import type { Listing, PageUnit, ParsedInput, Placed } from "./unit.js";
-
-/** Which of an archive's captures a listing takes. */
-export interface ListingFilter {
-  per: Per;
-  /** Default: the good ones. */
-  wanted?: (memento: Memento) => boolean;
-  /** Leaves out a capture with the same content as the one taken before it. */
-  changed?: boolean;
-  /** Told of each capture that is left out because its status can't be learnt. */
-  onUnknown?(): void;
-}
-
-export interface Chosen {
-  memento: Memento;
-  /** Names its URL and period, and grows along the listing whatever the archive gains meanwhile. */
-  cursor: string;
-}
-
-const DIGITS: Record<Per, number> = { year: 4, quarter: 8, month: 6, week: 8, day: 8, all: 14 };
+import {
+  type Listing,
+  ONLY_REDIRECTS,
+  type PageUnit,
+  type ParsedInput,
+  type Placed,
+  type SettledUnit,
+} from "./unit.js";
 
 const edge = (instant: number | undefined): string | undefined =>
   instant !== undefined && Number.isFinite(instant) ? toTimestamp(instant) : undefined;
 
 export function queryOf({ url, scope, range }: Listing): MementoQuery {
   return { url, scope, from: edge(range?.start), to: edge(range?.end) };
-}
-
-/** Captures of one second come in no fixed order, and a cursor needs one. */
-async function* withTiesSorted(mementos: AsyncIterable<Memento>): AsyncGenerator<Memento> {
-  let ties: Memento[] = [];
-  const sorted = (): Memento[] => ties.sort((a, b) => (tieBreak(a) < tieBreak(b) ? -1 : 1));
-  try {
-    for await (const memento of mementos) {
-      if (ties[0] && (ties[0].key !== memento.key || ties[0].timestamp !== memento.timestamp)) {
-        yield* sorted();
-        ties = [];
-      }
-      ties.push(memento);
-    }
-  } catch (error) {
-    // A listing that is taken up again later lists this second again, whole.
-    if (error instanceof BacktrawlError && !error.passing) yield* sorted();
-    throw error;
-  }
-  yield* sorted();
-}
-
-const tieBreak = ({ url, digest, status }: Memento): string => `${url} ${digest} ${status}`;
-
-/** The first wanted capture of each URL in each period, from after the cursor `after`. */
-async function* chosenMementos(
-  mementos: AsyncIterable<Memento>,
-  { per, wanted = ({ status }) => isSuccess(status), changed, onUnknown }: ListingFilter,
-  after?: string,
-): AsyncGenerator<Chosen> {
-  let previous: Chosen | undefined;
-  let taken: Memento | undefined;
-  let skipUpTo = after;
-  for await (const memento of withTiesSorted(mementos)) {
-    if (!wanted(memento)) {
-      if (memento.status === undefined) onUnknown?.();
-      continue;
-    }
-    const period = `${memento.key} ${memento.timestamp.slice(0, DIGITS[per])}`;
-    const cursor = per === "all" ? `${period} ${tieBreak(memento)}` : period;
-    if (cursor === previous?.cursor) continue;
-    if (changed && memento.digest && taken?.key === memento.key && taken.digest === memento.digest) continue;
-    previous = { memento, cursor };
-    taken = memento;
-    if (skipUpTo !== undefined && Buffer.compare(Buffer.from(cursor), Buffer.from(skipUpTo)) <= 0) continue;
-    skipUpTo = undefined;
-    yield previous;
-  }
 }
 
 /** The engine of a job that needs no more of a memento than the index says. */
@@ -106,34 +50,95 @@ export function listedEngine(partOf: (memento: Memento) => Pick<Part, "batches" 
 
 const ODD_LINES_SHOWN = 20;
 
+/** Once so many redirects of one kind in a row have led away, or haven't, the next are taken to do the same. */
+const ENOUGH_REDIRECTS = 3;
+
 export interface ListingContext {
   reader: Reader;
   filter: ListingFilter;
+  /** Whether the job opens what is listed, and so can follow a redirect. */
+  readsPages: boolean;
+  /** The range of a panel, all of whose periods get a unit. */
+  panel: Period | undefined;
   signal: AbortSignal;
   onNotice: ((text: string) => void) | undefined;
 }
 
+/** Tells whether any of a period's redirects leads to another URL. An index doesn't say, so some are opened. */
+function redirectJudge({ reader, signal }: ListingContext): (choice: Choice) => Promise<boolean> {
+  const streaks = new Map<string, { leadsAway: boolean; length: number }>();
+  let isDown = false;
+  return async ({ redirects, period }) => {
+    for (const redirect of redirects) {
+      const kind = tieBreak(redirect);
+      const streak = streaks.get(kind);
+      let leadsAway = streak?.leadsAway ?? true;
+      if (!isDown && (streak?.length ?? 0) < ENOUGH_REDIRECTS) {
+        try {
+          leadsAway = Boolean(
+            await otherUrlOf(await reader.archives.direct(redirect.archive), redirect, period, signal),
+          );
+        } catch (error) {
+          if (!costsOneInput(error)) throw error;
+          isDown = error.passing;
+        }
+        streaks.set(kind, { leadsAway, length: streak?.leadsAway === leadsAway ? streak.length + 1 : 1 });
+      }
+      if (leadsAway) return true;
+    }
+    return false;
+  };
+}
+
+function pageUnitOf(listed: Memento, { chosen, redirects, period }: Choice, { range, carried }: Listing): PageUnit {
+  const { url, timestamp, archive } = listed;
+  const own = redirects.filter((redirect) => redirect.archive === archive);
+  const unit = { kind: "memento", url, timestamp, archive, listed, period: clipped(period, range), carried } as const;
+  return chosen ? unit : { ...unit, redirects: own.map(({ url, timestamp }) => ({ url, timestamp })) };
+}
+
+function errorUnitOf({ url, timestamp, status, uri }: Memento): SettledUnit {
+  const error = status
+    ? new StatusError(`It answered ${status} when it was captured in that period.`, status)
+    : new NotArchivedError("In that period the archive lists only revisits, without their original.");
+  const page = { url, date: isoDate(parsePeriod(timestamp).start), readFrom: uri };
+  return { kind: "settled", failures: [{ input: uri, error: plainError(error), page }] };
+}
+
 async function* listed(
   { unit: listing, position }: Placed<Listing>,
-  { reader, filter, signal, onNotice }: ListingContext,
+  context: ListingContext,
   after?: string,
 ): AsyncGenerator<Placed> {
+  const { reader, filter, readsPages, panel, signal, onNotice } = context;
   const { carried } = listing;
   const input = withoutCredentials(listing.url) || (listing.archives[0] ?? "");
   const failures: PlainFailure[] = [];
+  const stats: Stats = {};
+  const heedsRedirects = listing.scope === "exact" && !filter.wanted;
+  const leadsAway = redirectJudge(context);
   let last = after;
-  let [oddLines, unknown] = [0, 0];
+  let previous: Memento | undefined;
+  let oddLines = 0;
   const onOddLine = (line: string): void => {
+    skip(stats, "unusable index lines");
     if (++oddLines <= ODD_LINES_SHOWN) onNotice?.(`${input}: left out this line of the index: ${line}`);
   };
   try {
-    const mementos = reader.archives.list({ ...queryOf(listing), signal, onOddLine }, listing.archives);
-    const counting = { ...filter, onUnknown: () => void unknown++ };
-    for await (const { memento, cursor } of chosenMementos(mementos, counting, after)) {
-      const { url, timestamp, archive } = memento;
-      const unit: PageUnit = { kind: "memento", url, timestamp, archive, listed: memento, carried };
-      last = cursor;
-      yield { unit, position: { ...position, cursor }, again: { unit } };
+    const query = { ...queryOf(listing), sample: sampleOf(filter), signal, onOddLine };
+    const counting = { ...filter, onUnknown: () => skip(stats, "revisits without their original") };
+    for await (const choice of choices(reader.archives.list(query, listing.archives), counting, after)) {
+      const { chosen, failed, cursor } = choice;
+      const redirect = heedsRedirects ? choice.redirects[0] : undefined;
+      const memento = chosen ?? (readsPages && filter.per !== "all" ? redirect : undefined);
+      if (readsPages && memento && memento.uri === previous?.uri) skip(stats, "captures that share one address");
+      else if (memento) {
+        const unit = pageUnitOf(memento, choice, listing);
+        [last, previous] = [cursor, memento];
+        yield { unit, position: { ...position, cursor }, again: { unit } };
+      } else if (redirect && filter.per === "all") skip(stats, "redirects");
+      else if (redirect && (await leadsAway(choice))) skip(stats, ONLY_REDIRECTS);
+      else if (failed && panel) yield { unit: errorUnitOf(failed), position: { ...position, cursor } };
     }
   } catch (error) {
     if (!costsOneInput(error)) throw error;
@@ -144,13 +149,11 @@ async function* listed(
       carried,
     });
   }
-  const none = last === undefined && failures.length === 0;
-  if (none) onNotice?.(`${input}: the archive lists no capture that fits.`);
-  const skipped = {
-    "unusable index lines": oddLines,
-    "revisits without their original": unknown,
-    "URLs with no capture": Number(none),
-  };
+  if (last === undefined && failures.length === 0) {
+    onNotice?.(`${input}: the archive lists no capture that fits.`);
+    skip(stats, "URLs with no capture");
+  }
+  const { skipped } = stats;
   yield { unit: { kind: "settled", failures, skipped, carried, closes: input }, position, again: { after: last } };
 }
 
@@ -161,7 +164,11 @@ export async function* unitsOf(
   after?: string,
 ): AsyncGenerator<Placed> {
   const { unit, position } = source;
+  const { panel, filter } = context;
   if (unit.kind === "file") yield* ranges({ unit, position }, after);
-  else if (unit.kind === "listing") yield* listed({ unit, position }, context, after);
+  else if (panel && filter.per !== "all") {
+    const units = unit.kind === "listing" ? listed({ unit, position }, context) : [{ unit, position }];
+    yield* forEveryPeriod(source, units, { range: panel, per: filter.per }, after);
+  } else if (unit.kind === "listing") yield* listed({ unit, position }, context, after);
   else yield { unit, position, again: {} };
 }

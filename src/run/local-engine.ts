@@ -1,13 +1,15 @@
 // Pages are fetched in this thread, by the Reader, and parsed in the pool. Ranges of files are read in the pool too.
+
 import pLimit from "p-limit";
 import { type CaptureHead, headOf, mediaType } from "../model/capture.js";
-import { isoDate } from "../model/dates.js";
+import { isoDate, toTimestamp } from "../model/dates.js";
 import { BacktrawlError } from "../model/errors.js";
 import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
+import type { Pattern } from "../model/patterns.js";
 import { withoutCredentials } from "../model/urls.js";
 import { byteBudget, type Reservation } from "../net/waiting.js";
 import { type HeldBody, holdPage, mayBePage, pageBody } from "../read/page.js";
-import { type Reader, requestedFrom } from "../read/reader.js";
+import { type Reader, type ReadRequest, requestedFrom } from "../read/reader.js";
 import type { ParseInput, ParseSetup } from "./parse.js";
 import { begun, bytesIn, type Engine, type Part, settledPart } from "./part.js";
 import { PageLostError, Pool, type StreamOptions } from "./pool.js";
@@ -23,6 +25,8 @@ export interface PageTask extends Omit<ParseSetup, "range"> {
   seconds?: number;
   /** Whether the work's time is bound by a page's size, so that files need no time limit and no thread of their own. */
   isLinear?: boolean;
+  /** The links to follow from each page, one after the other. */
+  via?: Pattern[];
 }
 
 export interface LocalEngineOptions {
@@ -114,49 +118,83 @@ function streamRange(
 
 /** The engine for this process. Closing it leaves the pool open. */
 export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngineOptions): Engine {
-  const { settings, partPerPage } = task;
+  const { settings, partPerPage, via = [] } = task;
   const { reader, originals, signal } = options;
   const withConnection = pLimit(connectionsOf(settings));
   const alone = pLimit(1);
   const reserve = byteBudget(BYTES_AHEAD);
   const underWay = new Set<Promise<unknown>>();
 
-  /** A job that accounts for every page counts it as a failure. Others pass over it. */
-  function noPage(type: string | undefined): Part {
-    if (partPerPage) throw new BacktrawlError(`It is ${mediaType(type) || "a file"}, not an HTML page.`);
+  /** A job that accounts for every page counts it as a failure, unless it is one of a whole file's. Others pass over it. */
+  function noPage(unit: PageUnit, type: string | undefined): Part {
+    const isOfFile = unit.kind === "record" && unit.place && via.length === 0;
+    if (partPerPage && !isOfFile) throw new BacktrawlError(`It is ${mediaType(type) || "a file"}, not an HTML page.`);
     return { batches: [], failures: [], stats: { inputs: 1, skipped: { "not HTML": 1 } } };
   }
 
-  async function readPage(unit: PageUnit, reservation: Reservation): Promise<Part> {
-    if (!partPerPage && unit.kind === "memento" && NO_PAGE.test(unit.listed?.mime ?? "")) return noPage(undefined);
-    let page: CaptureHead | undefined;
+  /** The body is undefined if it is no page's. `onHead` is told as soon as there is a capture. */
+  async function load(
+    request: ReadRequest,
+    reservation: Reservation,
+    onHead?: (page: CaptureHead) => void,
+  ): Promise<{ page: CaptureHead; body: Buffer | undefined }> {
     let held: HeldBody | undefined;
     try {
       // The capture must not outlive this step, since it holds the start of its body in memory.
-      const { headers } = await withConnection(async () => {
+      const page = await withConnection(async () => {
         signal?.throwIfAborted();
         pool.warmUp();
-        const capture = await reader.page({ ...requestOf(unit), originals, signal });
-        page = headOf(capture);
+        const capture = await reader.page({ ...request, originals, signal });
+        const head = headOf(capture);
+        onHead?.(head);
         try {
-          if (mayBePage(page.headers["content-type"])) held = await holdPage(capture);
+          if (mayBePage(head.headers["content-type"])) held = await holdPage(capture);
         } finally {
           capture.discard?.();
         }
-        return page;
+        return head;
       });
       if (held) await reservation.take(held.length * ROWS_PER_BYTE, signal);
-      const body = held && (await pageBody({ headers, body: held.read }));
-      if (!body) return noPage(headers["content-type"]);
-      reservation.resize(body.length * ROWS_PER_BYTE);
-      const input = { page: page as CaptureHead, body, carried: unit.carried };
-      const parse = (): Promise<Part> => pool.run(input, { bytes: body.length, signal });
-      return await (body.length > HUGE_PAGE ? alone(parse) : parse());
-    } catch (error) {
-      if (!costsOneInput(error)) throw error;
-      return { batches: [], failures: [pageFailure(unit, settings, error, page)], stats: { inputs: 1 } };
+      const body = held && (await pageBody({ headers: page.headers, body: held.read }));
+      reservation.resize((body?.length ?? 0) * ROWS_PER_BYTE);
+      return { page, body };
     } finally {
       held?.release();
+    }
+  }
+
+  function parse(input: ParseInput & { body: Uint8Array }): Promise<Part> {
+    const run = (): Promise<Part> => pool.run(input, { bytes: input.body.length, signal });
+    return input.body.length > HUGE_PAGE ? alone(run) : run();
+  }
+
+  async function readPage(unit: PageUnit, reservation: Reservation): Promise<Part> {
+    const type = unit.kind === "memento" && !unit.redirects ? unit.listed?.mime : undefined;
+    if (!partPerPage && NO_PAGE.test(type ?? "")) return noPage(unit, undefined);
+    let first: CaptureHead | undefined;
+    let link: string | undefined;
+    try {
+      let { page, body } = await load(requestOf(unit), reservation, (head) => {
+        first = head;
+      });
+      const isStandIn = unit.kind === "memento" && unit.period && toTimestamp(page.date) !== unit.timestamp;
+      const standIn = isStandIn ? isoDate(page.date) : undefined;
+      for (const pattern of via) {
+        if (!body) break;
+        const { linkRequest, NoLinkError } = await import("./via.js");
+        const { note } = await parse({ page, body, via: pattern });
+        if (typeof note !== "string") throw new NoLinkError(pattern);
+        link = note;
+        reservation.resize(0);
+        ({ page, body } = await load(linkRequest(link, page, unit, settings), reservation));
+      }
+      if (!body) return noPage(unit, page.headers["content-type"]);
+      return Object.assign(await parse({ page, body, carried: unit.carried }), standIn && { standIn });
+    } catch (error) {
+      if (!costsOneInput(error)) throw error;
+      const failure = pageFailure(unit, settings, error, first);
+      if (link) failure.error.message = `It links to ${withoutCredentials(link)}. ${failure.error.message}`;
+      return { batches: [], failures: [failure], stats: { inputs: 1 } };
     }
   }
 

@@ -1,7 +1,8 @@
 import type { TableFormat } from "../formats/tables/codec.js";
 import type { Scope } from "../model/archive.js";
 import type { DateInput } from "../model/dates.js";
-import type { Per } from "../model/periods.js";
+import type { Patterns } from "../model/patterns.js";
+import type { Per, PickRule } from "../model/periods.js";
 import type { Mode } from "../read/modes.js";
 import type { ReportOptions } from "./progress.js";
 
@@ -42,8 +43,10 @@ export interface RangeOptions {
 }
 
 export interface ListOptions extends RangeOptions {
-  /** Takes each URL's first capture in every such period. Default: `day`. */
+  /** Takes one capture of each URL in every such period. Default: `day` for what an archive lists, and else `all`. */
   per?: Per;
+  /** With `per`, which of a period's captures. `middle` is the one nearest its middle. Default: `first`. */
+  pick?: PickRule;
   /** Which URLs an input stands for: itself, all that start with it, its host, or its subdomains too. Default: `exact`. */
   scope?: Scope;
   /** More files and folders in which to look for the originals of revisit records. */
@@ -64,6 +67,8 @@ export interface FetchOptions extends ArchiveOptions {
 
 /** What jobs that read pages take. */
 export interface ReadOptions extends JobOptions, TableOptions, ListOptions, FetchOptions {
+  /** A column of the input table that holds each row's own date for `at`. */
+  atColumn?: string;
   /** Requests under way at once, which may all go to one host. Default: 16, and 2 to one public site. */
   connections?: number;
   /** Seconds between requests to one live host. Default: 0.25, and none on a private address. */
@@ -76,6 +81,14 @@ export interface ReadOptions extends JobOptions, TableOptions, ListOptions, Fetc
   queueFolder?: string;
   /** Does one share of the inputs, as `"2/8"`, at that share of the rate. */
   shard?: string;
+}
+
+export interface ViaOptions {
+  /**
+   * Reads instead of each page its first link on the same site whose text matches, or else whose address does, in any
+   * letter case. Several are followed one after the other.
+   */
+  via?: Patterns;
 }
 
 export interface OutputOptions {

@@ -1,29 +1,64 @@
-import type { PlainFailure } from "../model/failures.js";
+import { parsePeriod } from "../model/dates.js";
+import { type PlainFailure, reviveError } from "../model/failures.js";
 import { type Batch, withCarried } from "../model/rows.js";
+import { isAbsence, swapError } from "../read/periods.js";
 import { indexOriginals } from "../read/records.js";
-import type { Job } from "./job.js";
-import { localEngine, type PageTask, parserPool } from "./local-engine.js";
+import type { Job, JobContext } from "./job.js";
+import { localEngine, type PageTask, pageFailure, parserPool } from "./local-engine.js";
 import type { Part } from "./part.js";
 import { withRangesJoined } from "./ranges.js";
+import { ONLY_REDIRECTS, type PageUnit } from "./unit.js";
 
 type FailedRow = (page: NonNullable<PlainFailure["page"]>, failure: PlainFailure) => Batch;
 
-export interface PageEngineOptions extends Pick<PageTask, "isLinear"> {
+export interface PageEngineOptions extends Pick<PageTask, "isLinear" | "via"> {
   /** The row of a page that failed, for a job that accounts for every page. What is no HTML then fails too. */
   failedRow?: FailedRow;
+  /** Whether a page that wasn't there at the time has its row, and is no failure. */
+  isPanel?: boolean;
 }
 
-async function* withFailedRows(parts: AsyncIterable<Part>, failedRow: FailedRow): AsyncGenerator<Part> {
+/** The parts of a capture that stands for a period, but for a stand-in that may be a double, and redirects that led nowhere. */
+async function* forPeriod(
+  parts: AsyncIterable<Part>,
+  unit: PageUnit & { kind: "memento" },
+  { settings, sharesItsPeriod }: JobContext,
+  isPanel: boolean,
+): AsyncGenerator<Part> {
+  for await (const part of parts) {
+    const error = part.failures[0]?.error;
+    if (part.standIn && !unit.listed && (await sharesItsPeriod(unit))) {
+      const swap = swapError(parsePeriod(unit.timestamp).start, `the one of ${part.standIn}`);
+      yield { batches: [], failures: [pageFailure(unit, settings, swap)], stats: { inputs: 1 } };
+    } else if (error && "leadsAway" in error && !isPanel) {
+      yield { batches: [], failures: [], stats: { inputs: 1, skipped: { [ONLY_REDIRECTS]: Number(error.leadsAway) } } };
+    } else yield part;
+  }
+}
+
+const wasNotThere = ({ error, page }: PlainFailure): boolean =>
+  page !== undefined && (error.name === "NoLinkError" || isAbsence(reviveError(error)));
+
+async function* withFailedRows(
+  parts: AsyncIterable<Part>,
+  failedRow: FailedRow,
+  isPanel: boolean,
+): AsyncGenerator<Part> {
   for await (const part of parts) {
     const rows = part.failures.flatMap((failure) =>
       failure.page ? withCarried(failedRow(failure.page, failure), failure.carried) : [],
     );
-    yield rows.length > 0 ? { ...part, batches: rows } : part;
+    const failures = isPanel ? part.failures.filter((failure) => !wasNotThere(failure)) : part.failures;
+    const gaps = part.failures.length - failures.length;
+    const stats =
+      gaps > 0 ? { ...part.stats, skipped: { ...part.stats.skipped, "periods with no page": gaps } } : part.stats;
+    yield rows.length > 0 ? { ...part, batches: rows, failures, stats } : part;
   }
 }
 
 /** The engine of a job that turns pages into rows with the `pageWork` that `module` exports, here or on the queue. */
-export function pageEngine(module: URL, plan: unknown, { failedRow, isLinear }: PageEngineOptions = {}): Job["engine"] {
+export function pageEngine(module: URL, plan: unknown, options: PageEngineOptions = {}): Job["engine"] {
+  const { failedRow, isLinear, via, isPanel = false } = options;
   return async (context) => {
     const { name: job, settings, encoding, reader, signal, inputFiles, queue } = context;
     const task: PageTask = {
@@ -34,6 +69,7 @@ export function pageEngine(module: URL, plan: unknown, { failedRow, isLinear }: 
       encoding,
       partPerPage: Boolean(failedRow),
       isLinear,
+      via,
     };
     const originalFiles = async (): Promise<string[]> => [...(await inputFiles()), ...settings.originals];
     let indexing: Promise<string> | undefined;
@@ -50,7 +86,11 @@ export function pageEngine(module: URL, plan: unknown, { failedRow, isLinear }: 
       originals,
     );
     return {
-      start: (unit) => (failedRow ? withFailedRows(engine.start(unit), failedRow) : engine.start(unit)),
+      start(unit) {
+        const started = engine.start(unit);
+        const parts = unit.kind === "memento" && unit.period ? forPeriod(started, unit, context, isPanel) : started;
+        return failedRow ? withFailedRows(parts, failedRow, isPanel) : parts;
+      },
       weight: engine.weight,
       close: async () => void (await Promise.all([engine.close(), pool.close()])),
     };

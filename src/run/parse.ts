@@ -1,4 +1,5 @@
 // What a thread of the pool does for a run: it turns one page, or a range of a file, into parts.
+
 import type { Encoding, TableCodec } from "../formats/tables/codec.js";
 import { openCodec } from "../formats/tables/encoding.js";
 import { captureOf } from "../formats/warc/capture.js";
@@ -10,6 +11,7 @@ import { distance, isoDate, type Period } from "../model/dates.js";
 import { DamagedFileError } from "../model/errors.js";
 import { costsOneInput, type PlainError, type PlainFailure, plainError, reviveError } from "../model/failures.js";
 import { type PackedBatch, unpacked } from "../model/packed.js";
+import type { Pattern } from "../model/patterns.js";
 import { type Cell, withCarried } from "../model/rows.js";
 import { mayBePage, pageBody } from "../read/page.js";
 import { revisitedCapture } from "../read/records.js";
@@ -17,7 +19,7 @@ import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
 import type { ThreadHandler, TimePage } from "./pool.js";
 import { skip } from "./progress.js";
-import { cursorOf, type RangeUnit } from "./unit.js";
+import { cursorOf, NOT_PICKED, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */
 export interface ParseSetup {
@@ -38,7 +40,15 @@ interface RangeInput {
   lost: Record<string, PlainError>;
 }
 
-export type ParseInput = { page: CaptureHead; body: Uint8Array; carried: Cell[] | undefined } | RangeInput;
+interface PageInput {
+  page: CaptureHead;
+  body: Uint8Array;
+  carried?: Cell[];
+  /** Asks for no rows, but for the link that this matches, as the part's `note`. */
+  via?: Pattern;
+}
+
+export type ParseInput = PageInput | RangeInput;
 
 interface Parser extends ParseSetup {
   work: PageWork<unknown, PackedBatch>;
@@ -51,7 +61,11 @@ const PART = { rows: 8000, gatheredRows: 50_000, pageBytes: 32 * 1024 * 1024, re
 const WORTH_A_BLOCK = 10_000;
 const HUGE_BLOCK = 8 * 1024 * 1024;
 
-async function rowsOf({ work }: Parser, page: CaptureHead, body: Buffer): Promise<PageRows<unknown, PackedBatch>> {
+async function rowsOf(
+  { work }: Pick<Parser, "work">,
+  page: CaptureHead,
+  body: Buffer,
+): Promise<PageRows<unknown, PackedBatch>> {
   try {
     return await work(page, body);
   } catch (error) {
@@ -64,8 +78,10 @@ function encoded({ codec }: Parser, batches: PackedBatch[], rows: number): Pick<
   return { batches: block ? [] : batches.map(unpacked), block };
 }
 
-async function pagePart(parser: Parser, page: CaptureHead, body: Uint8Array, carried?: Cell[]): Promise<Part> {
-  const { batch, note } = await rowsOf(parser, page, Buffer.from(body.buffer, body.byteOffset, body.length));
+async function pagePart(parser: Parser, { page, body, carried, via }: PageInput): Promise<Part> {
+  const work = via ? (await import("./via.js")).linkFinder(via) : parser.work;
+  const { batch, note } = await rowsOf({ work }, page, Buffer.from(body.buffer, body.byteOffset, body.length));
+  if (via) return { batches: [], note, failures: [], stats: {} };
   const stats = { inputs: 1, pages: 1, fromArchive: page.archive ? 1 : 0 };
   return { ...encoded(parser, [withCarried(batch, carried)], batch.length), note, failures: [], stats };
 }
@@ -168,6 +184,7 @@ async function* rangeParts(
   signal: AbortSignal | undefined,
 ): AsyncGenerator<{ value: Part; bytes: number }> {
   const { volume, seek, end } = unit;
+  const only = unit.only && new Set(unit.only);
   const sized = (part: Part): { value: Part; bytes: number } => ({ value: part, bytes: bytesIn(part) });
   let part = seek ? undefined : new PartBuilder(unit.from, unit, parser);
   for await (const item of readRecords(volume, { from: unit.from, seek, end, signal })) {
@@ -182,6 +199,7 @@ async function* rangeParts(
 
     const reason = reasonToSkip(item, parser.range);
     if (reason) part.passOver(reason);
+    else if (only && !only.has(cursorOf(item.place))) part.passOver(NOT_PICKED);
     else if (item.type !== "revisit" || unit.originals)
       await part.addRecord(item, timePage, lost[cursorOf(item.place)]);
     else {
@@ -199,9 +217,7 @@ export async function openThread(setup: ParseSetup): Promise<ThreadHandler<Parse
   ]);
   const parser: Parser = { ...setup, work, codec };
   return (input, timePage, signal) =>
-    "range" in input
-      ? rangeParts(parser, input, timePage, signal)
-      : pagePart(parser, input.page, input.body, input.carried);
+    "range" in input ? rangeParts(parser, input, timePage, signal) : pagePart(parser, input);
 }
 
 /** Only huge blocks are moved: once a thread has transferred any buffer, V8 checks each read of bytes, which costs more. */

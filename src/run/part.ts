@@ -16,6 +16,8 @@ export interface Part<Note = unknown> {
   note?: Note;
   /** For a range: where this part began, and where reading goes on. */
   span?: { from: RecordPosition; next: RecordPosition; last: boolean };
+  /** The date of the capture that was read, when it is not the one that the unit names. */
+  standIn?: string;
   /** The work stopped at a revisit, and can go on once the originals are indexed. */
   needsOriginals?: boolean;
 }
@@ -28,6 +30,8 @@ export interface PlacedPart<Note = unknown> extends Part<Note> {
   again?: Retry;
   /** Whether a resumed run should do it again. */
   provisional?: boolean;
+  /** Names the input that its rows belong to, where a last step needs that and the rows don't tell. */
+  series?: string;
 }
 
 /** Sees all parts in order, those that an earlier run wrote too, and says which to write. It may hold some back. */
@@ -74,5 +78,5 @@ export function begun(work: Promise<Part> | Part): AsyncIterableIterator<Part> {
 
 export function settledPart({ failures, skipped, carried, closes }: SettledUnit): Part {
   const stats = { inputs: closes ? 0 : 1, skipped };
-  return { batches: [], failures: failures.map((failure) => ({ ...failure, carried })), stats };
+  return { batches: [], failures: failures.map((failure) => ({ carried, ...failure })), stats };
 }

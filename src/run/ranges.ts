@@ -14,12 +14,14 @@ const same = (a: RecordPosition, b: RecordPosition): boolean => a.offset === b.o
 
 /** The ranges of a file from a cursor on, up to the offset `to`. */
 export function* ranges({ unit, position }: Placed<FileInput>, after = "0+0", to = Infinity): Generator<Placed> {
-  const { volume } = unit;
+  const { sample, ...file } = unit;
+  const { volume } = file;
   const [offset = 0, skip = 0] = after.split("+").map(Number);
   for (let from = { offset, skip }, seek = isAfterLoss({ offset, skip }); ; seek = true) {
     const next = Math.min((Math.floor(from.offset / RANGE_BYTES) + 1) * RANGE_BYTES, to);
     const end = next >= volume.size || volume.deflated ? undefined : next;
-    yield { unit: { ...unit, kind: "range", from, seek, end }, position };
+    const only = sample?.between(from.offset, end ?? Number.MAX_SAFE_INTEGER);
+    yield { unit: { ...file, kind: "range", from, seek, end, only }, position };
     if (end === undefined || end === to) return;
     from = { offset: end, skip: 0 };
   }

@@ -53,26 +53,35 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   const signal = options.signal ? AbortSignal.any([options.signal, ending.signal]) : ending.signal;
   setMaxListeners(0, signal);
   signal.throwIfAborted();
-  const { column, carry, onNotice } = options;
-  const { want, where } = job;
-  const onStray = (): void => report.count({ skipped: { "files that are no archives": 1 } });
-  const inputs = await openInputs(given, {
+  const { column, carry, atColumn, onNotice } = options;
+  const { want, where, isPanel, byDate, pageByPage } = job;
+  const { sample, per } = settings;
+  const onSkipped = (reason: string, count = 1): void => report.count({ skipped: { [reason]: count } });
+  const onStray = (): void => onSkipped("files that are no archives");
+  let inputs = await openInputs(given, {
     settings,
     want,
     where,
+    isPanel,
     column,
+    atColumn,
     carry,
     signal,
     onStray,
     onMemento: onNotice,
   });
+  if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
+    const { arranged } = await import("./inputs/arrange.js");
+    inputs = arranged(inputs, { ...settings, byDate, pageByPage, signal, onSkipped });
+  }
   let share: ShardShare | undefined;
   let queue: Coordinator | undefined;
   const whole = feedOf(inputs, signal);
   try {
-    share = shard && (await abortable(divide(shard, whole, !inputs.again), signal));
+    share = shard && (await abortable(divide(shard, whole, { piped: !inputs.again, isPanel }), signal));
     queue = await openQueue(options, report, signal);
   } catch (error) {
+    whole.close();
     await inputs.close();
     throw error;
   }
@@ -87,8 +96,21 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   });
   const expand = share?.unitsOf ?? unitsOf;
   const steps = job.lastSteps?.() ?? [];
-  const listingContext = { reader, signal, onNotice, filter: { ...job.filter, per: settings.per } };
-  const taken = new Set(job.columns.map(({ name }) => name.toLowerCase()));
+  const pick = sample?.pick ?? "first";
+  const filter = { ...job.filter, per, pick };
+  const listingContext = {
+    reader,
+    signal,
+    onNotice,
+    filter,
+    readsPages: want === "pages",
+    panel: isPanel ? settings.range : undefined,
+  };
+  const columns = [...job.columns];
+  for (const { name } of inputs.carried) {
+    const isTaken = columns.some((column) => column.name.toLowerCase() === name.toLowerCase());
+    columns.push({ name: isTaken ? `input_${name}` : name });
+  }
   let engine: Engine | undefined;
 
   async function* remaining(begun?: Parameters<Session["remaining"]>[0]): AsyncGenerator<Placed> {
@@ -107,12 +129,16 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   }
 
   return {
-    columns: [
-      ...job.columns,
-      ...inputs.carried.map(({ name }) => ({ name: taken.has(name.toLowerCase()) ? `input_${name}` : name })),
-    ],
+    columns,
     carried: inputs.carried,
-    fixed: { job: job.name, ...job.fixed, per: settings.per, "from and to": settings.range, ...share?.fixed },
+    fixed: {
+      job: job.name,
+      ...job.fixed,
+      per,
+      pick: pick === "first" ? undefined : pick,
+      "from and to": settings.range,
+      ...share?.fixed,
+    },
     inputPaths: inputs.paths,
     feed,
     report,
@@ -129,6 +155,7 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
         signal,
         encoding: steps.length > 0 ? undefined : encoding,
         inputFiles: feed.files,
+        sharesItsPeriod: feed.sharesItsPeriod,
         queue,
         onNotice,
         onFailure,
@@ -143,6 +170,7 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
       ending.abort();
       await engine?.close();
       for (const step of steps) step.close?.();
+      feed.close();
       await Promise.all([reader.close(), inputs.close(), queue?.close()]);
     },
   };

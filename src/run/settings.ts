@@ -4,10 +4,11 @@ import { archiveAddress } from "../archives/list.js";
 import type { Scope } from "../model/archive.js";
 import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
-import type { Per } from "../model/periods.js";
+import { type Pattern, patternsOf } from "../model/patterns.js";
+import { type By, PER_CHOICES, type Per, PICK_CHOICES, type PickRule } from "../model/periods.js";
 import { checkOptions } from "../net/fetcher.js";
 import { type Mode, parseMode } from "../read/modes.js";
-import type { ReadOptions } from "./options.js";
+import type { ReadOptions, ViaOptions } from "./options.js";
 
 /** Share `number` of `count`, from 1. */
 export interface Shard {
@@ -23,6 +24,8 @@ export interface Settings {
   at: Period | undefined;
   within: number;
   per: Per;
+  /** Set when the user asked for one capture of each period. */
+  sample: { per: By; pick: PickRule } | undefined;
   scope: Scope;
   mode: Mode;
   rate: number | undefined;
@@ -63,6 +66,12 @@ export function positive(flag: string, value: number | undefined): number | unde
   throw new UsageError(`${flag} must be a number above 0, not ${value}.`);
 }
 
+/** Undefined when no link is to be followed. */
+export function viaOf({ via }: ViaOptions): Pattern[] | undefined {
+  const hops = patternsOf("--via", via, { ignoreCase: true });
+  return hops.length > 0 ? hops : undefined;
+}
+
 export function shardOf(text: string): Shard {
   const [number = 0, count = 0] = /^\s*(\d{1,9})\s*\/\s*(\d{1,9})\s*$/.exec(text)?.slice(1).map(Number) ?? [];
   if (number >= 1 && number <= count) return { number, count };
@@ -77,6 +86,15 @@ export function settingsOf(options: ReadOptions): Settings {
   checkOptions({ delay });
   const ranged = from !== undefined || to !== undefined;
   if (ranged && at !== undefined) throw new UsageError("Give --at for one date, or --from and --to for a range.");
+  if (options.atColumn !== undefined && (ranged || at !== undefined)) {
+    throw new UsageError("--at-column gives each row its date. Leave out --at, --from and --to.");
+  }
+  const per = oneOf("--per", options.per ?? "day", PER_CHOICES);
+  const pick = oneOf("--pick", options.pick ?? "first", PICK_CHOICES);
+  const sample = options.per === undefined || per === "all" ? undefined : { per, pick };
+  if (options.pick !== undefined && !sample) {
+    throw new UsageError("--pick chooses among a period's captures. Name the period, as with --per year.");
+  }
   const mode = parseMode(options.mode ?? "fallback");
   const [first = process.env.BACKTRAWL_ARCHIVE || "wayback", ...others] = listOf(options.archive);
   const originals = listOf(options.originals);
@@ -87,7 +105,8 @@ export function settingsOf(options: ReadOptions): Settings {
     range: ranged ? parseRange(from, to) : undefined,
     at: at === undefined ? undefined : parsePeriod(at, "--at"),
     within: parseWithin(options.within),
-    per: oneOf("--per", options.per ?? "day", ["day", "month", "year", "all"]),
+    per,
+    sample,
     scope: oneOf("--scope", options.scope ?? "exact", ["exact", "prefix", "host", "domain"]),
     mode,
     rate: positive("--rate", options.rate),

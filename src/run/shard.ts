@@ -62,8 +62,19 @@ function owns({ number, count }: Shard, text: string): boolean {
   return createHash("sha256").update(text).digest().readUIntBE(0, 6) % count === number - 1;
 }
 
+interface Dealing {
+  piped: boolean;
+  /** All periods of a panel's input go to one shard. */
+  isPanel: boolean | undefined;
+}
+
 /** Gives the share of each source, when called for all in order. */
-function shareAssigner(shard: Shard, first: number, last: number, piped: boolean): (source: ParsedInput) => Share {
+function shareAssigner(
+  shard: Shard,
+  first: number,
+  last: number,
+  { piped, isPanel }: Dealing,
+): (source: ParsedInput) => Share {
   let [offset, pages, listings] = [0, 0, 0];
   const inTurn = (turn: number): boolean => turn % shard.count === shard.number - 1;
   return (source) => {
@@ -77,9 +88,9 @@ function shareAssigner(shard: Shard, first: number, last: number, piped: boolean
     // Each shard has a pipe of its own, and the command before it may find one row more for some.
     if (piped) {
       const own = owns(shard, source.kind === "settled" ? "" : `${source.url} ${dateOf(source)}`);
-      return source.kind === "listing" ? { closes: own } : own;
+      return source.kind === "listing" && !isPanel ? { closes: own } : own;
     }
-    if (source.kind !== "listing") return inTurn(pages++);
+    if (source.kind !== "listing" || isPanel) return inTurn(pages++);
     return listings < LISTINGS_DIVIDED ? { closes: inTurn(listings++) } : inTurn(listings++);
   };
 }
@@ -116,10 +127,10 @@ async function* someOf(units: AsyncIterable<Placed>, shard: Shard, closes: boole
 }
 
 /** Files are divided by bytes, in order, and all else is dealt out in turn. */
-export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise<ShardShare> {
+export async function divide(shard: Shard, whole: Feed, dealing: Dealing): Promise<ShardShare> {
   const files = await whole.volumes();
   const [first = 0, last = 0] = [shard.number - 1, shard.number].map((number) => cutAfter(number, shard.count, files));
-  const deal = shareAssigner(shard, first, last, piped);
+  const deal = shareAssigner(shard, first, last, dealing);
   const shares = new WeakMap<ParsedInput, Share>();
   let filesSeen = 0;
   return {
@@ -149,7 +160,7 @@ export async function divide(shard: Shard, whole: Feed, piped: boolean): Promise
       else yield* stretchOf(source as Placed<FileInput>, share, context.signal, after);
     },
     measure() {
-      const dealAgain = shareAssigner(shard, first, last, piped);
+      const dealAgain = shareAssigner(shard, first, last, dealing);
       return (source) => {
         const share = dealAgain(source);
         return share ? (share !== true && "to" in share ? share.to : 0) : undefined;

@@ -1,9 +1,11 @@
 import type { RecordPosition, Volume } from "../formats/warc/record.js";
 import type { Memento, Scope } from "../model/archive.js";
-import type { Period } from "../model/dates.js";
+import { type Period, parsePeriod } from "../model/dates.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Cell } from "../model/rows.js";
+import type { MementoRequest } from "../read/archives.js";
 import type { ReadRequest } from "../read/reader.js";
+import type { RecordQuery } from "../read/records.js";
 
 interface Carrying {
   /** The cells that its rows take over from the input table. */
@@ -15,8 +17,8 @@ export type PageUnit = Carrying &
   (
     | { kind: "live"; url: string; linkedFrom?: string }
     | { kind: "near"; url: string; at: Period; archive: string }
-    | { kind: "memento"; url: string; timestamp: string; archive: string; listed?: Memento }
-    | { kind: "record"; url: string; date: string; path: string }
+    | ({ kind: "memento"; url: string; listed?: Memento } & MementoRequest)
+    | ({ kind: "record"; url: string } & RecordQuery)
   );
 
 /** The records of a file that start between two offsets. */
@@ -32,6 +34,8 @@ export interface RangeUnit extends Carrying {
   end: number | undefined;
   /** The index in which revisits find their originals, once one has been needed. */
   originals?: string;
+  /** The cursors of the only records to read, where one capture of each period is wanted. */
+  only?: string[];
 }
 
 /** An input that needs no work: it failed before it became a page, or there is nothing more to it. */
@@ -58,6 +62,8 @@ export interface FileInput extends Carrying {
   kind: "file";
   volume: Volume;
   name: string;
+  /** Where one capture of each period is wanted: a digest of all that was chosen from, and a range's `only`. */
+  sample?: { among: string; between(from: number, end: number): string[] };
 }
 
 /** One input, parsed. A listing or a file becomes many units. Journals hold digests of these, so their shape is a stored format. */
@@ -87,6 +93,10 @@ export interface Placed<T = Unit> {
   again?: Retry;
 }
 
+/** Why a capture is passed over, as a summary says it. */
+export const NOT_PICKED = "other captures of their period";
+export const ONLY_REDIRECTS = "periods that only redirect";
+
 export const cursorOf = ({ offset, skip }: RecordPosition): string => `${offset}+${skip}`;
 
 /** What the Reader is asked for. */
@@ -97,8 +107,11 @@ export function requestOf(unit: PageUnit): ReadRequest {
       return { url, linkedFrom: unit.linkedFrom };
     case "near":
       return { url, at: unit.at };
-    case "memento":
-      return { url, memento: { archive: unit.archive, timestamp: unit.timestamp, isListed: Boolean(unit.listed) } };
+    case "memento": {
+      const { archive, timestamp, isLink, redirects, listed } = unit;
+      const period = unit.period ?? (listed && parsePeriod(timestamp));
+      return { url, memento: { archive, timestamp, isLink, period, redirects } };
+    }
     case "record":
       return { url, record: unit };
   }

@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { setImmediate } from "node:timers/promises";
 import type Libsql from "libsql";
+import { temporaryPath } from "./temporary.js";
 
 export type SqlValue = string | number | null;
 
@@ -109,5 +110,21 @@ export class Database {
     const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
+  }
+}
+
+/** A database for what one run can't hold in memory. Closing it removes its file. */
+export class TemporaryDatabase extends Database {
+  readonly #remove: () => void;
+
+  constructor(schema: string) {
+    const { path, remove } = temporaryPath();
+    super(path, `PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; ${schema}; BEGIN`);
+    this.#remove = remove;
+  }
+
+  override close(): void {
+    super.close();
+    this.#remove();
   }
 }

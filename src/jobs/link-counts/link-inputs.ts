@@ -7,7 +7,7 @@ import { UsageError } from "../../model/errors.js";
 import type { By } from "../../model/periods.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import { lookInto } from "../../run/inputs/open-input.js";
-import { INPUT_COLUMNS } from "../../run/inputs/parse-input.js";
+import { INPUT_COLUMNS } from "../../run/inputs/parse-row.js";
 import type { ReadOptions } from "../../run/options.js";
 import { columnsFor, hasLinks, LINK_COLUMNS, type LocatedRow, linkCells } from "./link-rows.js";
 import { harvestPeriod } from "./periods.js";

@@ -27,7 +27,7 @@ describeJob({
       ["--text", "add each link's text"],
     ],
   },
-  sharedFlags: [...READING, ...CLUSTER, ...OUTPUT, "resume"],
+  sharedFlags: [...READING, "via", ...CLUSTER, ...OUTPUT, "resume"],
   examples: [
     "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique --match /2020/",
     "links harvests/ -o links.parquet --resume",

@@ -1,24 +1,24 @@
 import type { LinkTag } from "../../formats/html/links/find.js";
 import { type Pattern, type PatternOptions, type Patterns, patternsOf } from "../../model/patterns.js";
 import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
-import { pageKey } from "../../model/urls.js";
+import { archivedPageKey, pageKey } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
-import type { ReadOptions } from "../../run/options.js";
+import type { ReadOptions, ViaOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
 import type { LastStep } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
-import { oneOf } from "../../run/settings.js";
+import { oneOf, viaOf } from "../../run/settings.js";
 import { spillingMap } from "../../storage/spilling-map.js";
 import type { LinksPlan } from "./work.js";
 
-export interface LinksOptions extends ReadOptions, PatternOptions {
+export interface LinksOptions extends ReadOptions, ViaOptions, PatternOptions {
   /** `anchor` is the `href` of `a`, `link` and `area`; `embed` is the `src` of images, scripts and frames. Default: both. */
   kind?: "anchor" | "embed";
   /** Keeps the links that stay on their page's registrable domain. */
   sameSite?: boolean;
   /** Keeps the links whose target matches. */
   match?: Patterns;
-  /** Gives each target once in the run, without its fragment, and whatever its scheme or `www.`. */
+  /** Gives each target once in the run, without its fragment, and whatever its scheme or `www.`; from an archive, also its letter case and closing slash. */
   unique?: boolean;
   /** Adds each link's text. */
   text?: boolean;
@@ -38,11 +38,15 @@ export type LinkRow = {
 
 const COLUMNS = ["read_from", "date", "source", "target", "kind", "tag", "memento"];
 const TARGET = COLUMNS.indexOf("target");
+const MEMENTO = COLUMNS.indexOf("memento");
 
 function eachTargetOnce(): LastStep {
   const seen = spillingMap();
   const unseen = (batch: Batch): Batch =>
-    filterBatch(batch, (index) => seen.update(pageKey(String(cellAt(batch, TARGET, index)))));
+    filterBatch(batch, (index) => {
+      const keyOf = cellAt(batch, MEMENTO, index) ? archivedPageKey : pageKey;
+      return seen.update(keyOf(String(cellAt(batch, TARGET, index))));
+    });
   return { take: (part) => [{ ...part, batches: part.batches.map(unseen) }], close: seen.close };
 }
 
@@ -57,14 +61,16 @@ export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow>
     const { sameSite = false, unique = false, text = false } = options;
     const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, ["anchor", "embed"] as const);
     const match = patternsOf("--match", options.match, options);
+    const via = viaOf(options);
     const plan: LinksPlan = { kind, sameSite, match, unique, text };
     return {
       name: "links",
       want: "pages",
       columns: [...COLUMNS, ...(text ? ["text"] : [])].map((name) => ({ name })),
-      fixed: { ...plan, match: storedMatch(match) },
+      fixed: { ...plan, match: storedMatch(match), via },
+      pageByPage: Boolean(via),
       // The scanner reads each byte once, but a pattern can take any time.
-      engine: pageEngine(new URL("./work.js", import.meta.url), plan, { isLinear: match.length === 0 }),
+      engine: pageEngine(new URL("./work.js", import.meta.url), plan, { isLinear: match.length === 0, via }),
       lastSteps: () => (unique ? [eachTargetOnce()] : []),
     };
   });

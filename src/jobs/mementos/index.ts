@@ -24,7 +24,7 @@ describeJob({
       ["--changed", "leave out a capture with the same content as the one before it"],
     ],
   },
-  sharedFlags: [...LISTING, "per", ...OUTPUT, "resume"],
+  sharedFlags: [...LISTING, "per", "pick", ...OUTPUT, "resume"],
   examples: [
     "mementos nytimes.com --from 2020-10 --to 2020-12",
     "mementos epa.gov/climatechange/ --scope prefix --per year --mime text/html -o pages.csv",

@@ -64,13 +64,14 @@ export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<Meme
       namesIn(list).map((name) => name.toLowerCase()),
     );
     const [hasStatus, hasMime] = [statusTest(status), mimeTest(mime)];
+    const wanted = (memento: Memento): boolean => hasStatus(memento.status) && hasMime(memento.mime);
     const changed = options.changed ?? false;
     return {
       name: "mementos",
       want: "listings",
       columns: MEMENTO_COLUMNS,
       fixed: { status, mime, changed },
-      filter: { changed, wanted: (memento) => hasStatus(memento.status) && hasMime(memento.mime) },
+      filter: { changed, wanted: status.length + mime.length > 0 ? wanted : undefined },
       engine: () => listedEngine((memento) => ({ batches: [batchOf([mementoRow(memento)], MEMENTO_COLUMNS)] })),
     };
   });

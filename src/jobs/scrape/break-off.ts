@@ -1,7 +1,7 @@
 import { SelectorsStoppedError } from "../../model/errors.js";
 import { type Batch, cellAt } from "../../model/rows.js";
 import type { LastStep, PlacedPart } from "../../run/part.js";
-import { LEADING, type ScrapePlan } from "./plan.js";
+import { LEADING, quoted, type ScrapePlan } from "./plan.js";
 import type { FieldMatches } from "./work.js";
 
 /** Failed pages wait behind an empty one that may yet be dropped, but not without end. */
@@ -13,8 +13,6 @@ function pageAt(batch: Batch, index: number): string {
   if (readFrom === "live") return `${url}`;
   return readFrom?.includes("://") ? readFrom : `${url} (${date}, in ${readFrom})`;
 }
-
-const quoted = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
 
 /** Stops the run where the pages no longer fit the selectors, before any such page is written. */
 export function breakOff({ names, required }: ScrapePlan, maxEmpty: number): LastStep<FieldMatches> {

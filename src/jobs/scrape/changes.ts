@@ -1,44 +1,69 @@
-import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
-import { pageKey } from "../../model/urls.js";
-import type { LastStep } from "../../run/part.js";
-import { spillingMap } from "../../storage/spilling-map.js";
-import { LEADING, type ScrapePlan } from "./plan.js";
+import { createHash } from "node:crypto";
+import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
+import { archivedPageKey, withoutCredentials } from "../../model/urls.js";
+import type { LastStep, PlacedPart } from "../../run/part.js";
+import { TemporaryDatabase } from "../../storage/sqlite.js";
+import { differenceOf } from "./diff.js";
+import { pagesIn, type ScrapedPage } from "./pages.js";
+import { DIFF_COLUMNS, LEADING, type ScrapePlan } from "./plan.js";
 
-/** Leaves out each page whose fields are those of its URL's previous capture. */
-export function changesOnly({ names }: ScrapePlan): LastStep {
-  const previous = spillingMap();
-  /** URLs with a capture that failed and may yet be read, after their last row. */
+/**
+ * Leaves out each page whose fields are those of the capture before it: its URL's, or with `byInput` its input's.
+ * Inputs come in order of date, but a redirect can lead back in time, so a page's date says what lies before it.
+ */
+export function changesOnly(plan: ScrapePlan, byInput: boolean): LastStep {
+  const versions = new TemporaryDatabase(
+    "CREATE TABLE versions (series TEXT, date TEXT, fields TEXT); CREATE INDEX by_date ON versions (series, date)",
+  );
+  /** Series with a capture that failed and may yet be read, after their last row. */
   const inDoubt = new Set<string>();
-  const errorColumn = LEADING.length + names.length;
+  const blank = DIFF_COLUMNS.map(() => null);
 
-  /** What an earlier run wrote may come as several pages in one batch. */
-  function changed(batch: Batch): Batch {
-    const text = (column: number, index: number): string => String(cellAt(batch, column, index) ?? "");
-    const samePage = (a: number, b: number): boolean =>
-      LEADING.every((_, column) => text(column, a) === text(column, b));
-    let [end, wanted] = [0, true];
-    return filterBatch(batch, (start) => {
-      if (start < end) return wanted;
-      const values: string[][] = [];
-      for (; end < batch.length && samePage(start, end); end++) {
-        values.push(names.map((_, field) => text(LEADING.length + field, end)));
-      }
-      wanted = text(errorColumn, start) !== "" || previous.update(pageKey(text(0, start)), JSON.stringify(values));
-      return wanted;
+  /** The cells of `--diff`, or undefined if the page is unchanged. */
+  function compare({ key, date, hasError, values }: ScrapedPage, series = key): Cell[] | undefined {
+    if (hasError) return blank;
+    const json = JSON.stringify(values);
+    const fields = plan.diff ? json : createHash("sha256").update(json).digest("base64");
+    const before = versions.one<{ fields: string }>(
+      "SELECT fields FROM versions WHERE series = ? AND date <= ? ORDER BY date DESC, rowid DESC LIMIT 1",
+      series,
+      date,
+    );
+    if (before?.fields === fields) return undefined;
+    versions.run("INSERT INTO versions VALUES (?, ?, ?)", series, date, fields);
+    if (!before || !plan.diff) return blank;
+    const { added, removed, similarity } = differenceOf(JSON.parse(before.fields).flat(), values.flat());
+    return [added || null, removed || null, similarity];
+  }
+
+  function changed(batch: Batch, series: string | undefined): Batch {
+    const rows = [...pagesIn(batch, plan)].flatMap((page) => {
+      const difference = compare(page, series);
+      return page.values.map((_, row) => difference && (row === 0 ? difference : blank));
     });
+    const described = DIFF_COLUMNS.map((_, column) => rows.map((cells) => cells?.[column] ?? null));
+    const first = LEADING.length + plan.names.length;
+    const cells = plan.diff ? batch.cells.toSpliced(first, described.length, ...described) : batch.cells;
+    return filterBatch({ ...batch, cells }, (index) => rows[index] !== undefined);
+  }
+
+  function inputOf({ unit, position }: PlacedPart): string | undefined {
+    if (plan.isPanel) return String(position.source);
+    return unit && "url" in unit ? archivedPageKey(withoutCredentials(unit.url)) : undefined;
   }
 
   return {
     take(part) {
-      const { unit } = part;
-      const batches = part.batches.map(changed);
-      if (!unit || !("url" in unit)) return [{ ...part, batches }];
-      const key = pageKey(unit.url);
-      if (part.provisional) inDoubt.add(key);
+      const input = part.unit ? inputOf(part) : part.series;
+      const series = byInput ? input : undefined;
+      const batches = part.batches.map((batch) => changed(batch, series));
+      if (!part.unit || input === undefined) return [{ ...part, batches }];
+      if (part.provisional) inDoubt.add(input);
       // If the failed capture turns out to differ, the next one is a change back, and needs its row after all.
-      const doubted = part.failures.length === 0 && inDoubt.delete(key) && batches.every(({ length }) => length === 0);
-      return [{ ...part, batches, provisional: part.provisional || doubted }];
+      const isCompared = part.note !== undefined && inDoubt.delete(input);
+      const doubted = isCompared && batches.every(({ length }) => length === 0);
+      return [{ ...part, batches, series, provisional: part.provisional || doubted }];
     },
-    close: previous.close,
+    close: () => versions.close(),
   };
 }

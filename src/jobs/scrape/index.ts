@@ -28,17 +28,21 @@ describeJob({
   argument: ["<inputs...>", INPUTS],
   flags: {
     Options: [
+      ["--panel", "a row for every input and period, with the columns input and period"],
       ["--changes", "only rows that differ from their URL's previous capture"],
+      ["--diff", "with --changes: add the sentences added and removed, and the similarity"],
+      ["--unique", "each capture once, however many inputs lead to it"],
       ["--max-empty <n>", "break off after so many pages in a row with no match (default: 10)", "number"],
       ["--keep-going", "never break off; write empty cells instead"],
     ],
   },
-  sharedFlags: [...FIELDS, ...READING, ...CLUSTER, ...OUTPUT, "resume"],
+  sharedFlags: [...FIELDS, ...READING, "via", ...CLUSTER, ...OUTPUT, "resume"],
   examples: [
     "scrape links.csv -f title=h1 -f author=.byline -f author=//address -o stories.csv --resume",
     "scrape links.csv --article -o articles.jsonl",
     "scrape nytimes.com --at 2020-11-04 --each article -f headline=h2 -f 'link=a::attr(href)'",
-    "scrape example.org/terms --from 2015 --per month -f terms=main --changes",
+    "scrape example.org/terms --from 2015 --per month -f terms=main --changes --diff",
+    "scrape orgs.csv --from 2012 --to 2021 --per year --panel --via privacy --carry name -f text=main",
   ],
   work: new URL("./work.js", import.meta.url),
   tuning: "trees",

@@ -1,6 +1,7 @@
 import type { FieldPlan } from "../../formats/html/fields/extract.js";
 import { UsageError } from "../../model/errors.js";
 import type { Column } from "../../model/rows.js";
+import { PANEL_COLUMNS } from "../../run/panel.js";
 import { listOf, namesIn } from "../../run/settings.js";
 
 /** A selector for each field's name, or several that are tried in order. */
@@ -28,7 +29,13 @@ export interface FieldOptions<F extends Fields = Fields, Article extends boolean
 
 export const ARTICLE_FIELDS = ["title", "author", "published", "text"] as const;
 
-export interface ScrapePlan extends FieldPlan {
+/** What adds columns of its own. */
+interface Additions {
+  isPanel?: boolean;
+  diff?: boolean;
+}
+
+export interface ScrapePlan extends FieldPlan, Additions {
   article: boolean;
   encoding: string | undefined;
   /** The columns between `status` and `error`. */
@@ -45,10 +52,16 @@ export const LEADING: Column[] = [
   { name: "status", type: "integer" },
 ];
 
-export const columnsOf = ({ names }: ScrapePlan): Column[] => [
+export const DIFF_COLUMNS: Column[] = [{ name: "added" }, { name: "removed" }, { name: "similarity", type: "number" }];
+
+export const columnsOf = ({ names, diff }: ScrapePlan): Column[] => [
   ...LEADING,
-  ...[...names, "error"].map((name) => ({ name })),
+  ...names.map((name) => ({ name })),
+  ...(diff ? DIFF_COLUMNS : []),
+  { name: "error" },
 ];
+
+export const quoted = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
 
 // `memento` and `warc` too, or a page could choose the file that a later job reads.
 const RESERVED = [...LEADING.map(({ name }) => name), "error", "memento", "warc"];
@@ -64,10 +77,11 @@ export function parseFields(lines: readonly string[]): Record<string, string[]> 
   return Object.fromEntries(fields);
 }
 
-function checkNames(names: string[]): void {
+function checkNames(names: string[], { isPanel, diff }: Additions): void {
+  const added = [...(isPanel ? PANEL_COLUMNS : []), ...(diff ? DIFF_COLUMNS : [])].map(({ name }) => name);
   for (const [index, name] of names.entries()) {
     const lower = name.trim().toLowerCase();
-    if (RESERVED.includes(lower)) {
+    if (RESERVED.includes(lower) || added.includes(lower)) {
       throw new UsageError(`"${name}" is a built-in column. Give the field another name, such as "page_${lower}".`);
     }
     const twin = names.slice(0, index).find((other) => other.trim().toLowerCase() === lower);
@@ -76,7 +90,7 @@ function checkNames(names: string[]): void {
 }
 
 /** Checks the options, the selectors too. */
-export async function planOf(options: FieldOptions): Promise<ScrapePlan> {
+export async function planOf(options: FieldOptions, additions: Additions = {}): Promise<ScrapePlan> {
   const { each, split = false, html = false, article = false } = options;
   const fields = Object.fromEntries(Object.entries(options.fields ?? {}).map(([name, list]) => [name, listOf(list)]));
   const own = Object.keys(fields);
@@ -85,14 +99,25 @@ export async function planOf(options: FieldOptions): Promise<ScrapePlan> {
   if (names.length === 0) throw new UsageError("Say what to scrape: a field such as -f title=h1, or --article.");
   if (own.length === 0 && (each !== undefined || split))
     throw new UsageError("--each and --split need a field: add -f.");
-  checkNames(names);
+  checkNames(names, additions);
   const optional = namesIn(options.optional);
   const unknown = optional.find((name) => !names.includes(name));
   if (unknown) throw new UsageError(`--optional ${unknown} names no field. The fields are: ${names.join(", ")}.`);
 
   const encoding = options.encoding && (await import("../../formats/html/encoding.js")).encodingNamed(options.encoding);
   const required = own.filter((name) => !optional.includes(name) && !found.includes(name));
-  const plan = { fields, each, split, html, drop: listOf(options.drop), article, encoding, names, required };
+  const plan = {
+    fields,
+    each,
+    split,
+    html,
+    drop: listOf(options.drop),
+    article,
+    encoding,
+    names,
+    required,
+    ...additions,
+  };
   await (await import("../../formats/html/fields/extract.js")).compileFields(plan);
   return plan;
 }

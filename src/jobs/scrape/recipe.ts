@@ -12,11 +12,11 @@ const isObject = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 const KINDS: [description: string, test: (value: unknown) => boolean, options: string][] = [
-  ["true or false", (value) => typeof value === "boolean", "split html article changes keepGoing"],
+  ["true or false", (value) => typeof value === "boolean", "split html article panel changes diff unique keepGoing"],
   ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads"],
-  ["text", isText, "each encoding column within per scope mode collection userAgent"],
+  ["text", isText, "each encoding column atColumn within per pick scope mode collection userAgent"],
   ["a date", (value) => isText(value) || typeof value === "number", "from to at"],
-  ["text or a list of texts", isTexts, "drop optional carry archive originals"],
+  ["text or a list of texts", isTexts, "drop optional carry via archive originals"],
   [
     'like {"title": "h1", "author": [".by", "//address"]}',
     (value) => (isObject(value) ? Object.values(value).every(isTexts) : Array.isArray(value) && isTexts(value)),

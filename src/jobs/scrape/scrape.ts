@@ -1,18 +1,27 @@
+import { UsageError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
-import type { ReadOptions } from "../../run/options.js";
+import type { ReadOptions, ViaOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
 import { type Rows, runJob } from "../../run/rows.js";
-import { wholeNumber } from "../../run/settings.js";
+import { viaOf, wholeNumber } from "../../run/settings.js";
 import { breakOff } from "./break-off.js";
 import { changesOnly } from "./changes.js";
-import { columnsOf, type FieldOptions, type Fields, planOf } from "./plan.js";
+import { columnsOf, DIFF_COLUMNS, type FieldOptions, type Fields, planOf } from "./plan.js";
 import { withRecipe } from "./recipe.js";
+import { eachCaptureOnce } from "./unique.js";
 
 export interface ScrapeOptions<F extends Fields = Fields, Article extends boolean = boolean>
   extends ReadOptions,
+    ViaOptions,
     FieldOptions<F, Article> {
-  /** Gives a page's rows only when its fields differ from those of its URL's previous capture. */
+  /** Gives every input a row for every period, and adds `input` and `period`. It needs `from`, `to` and `per`. */
+  panel?: boolean;
+  /** Gives a page's rows only when its fields differ from its URL's previous capture; with `via` or `panel`, its input's. */
   changes?: boolean;
+  /** With `changes`, adds the sentences that were `added` and `removed`, and the `similarity`. */
+  diff?: boolean;
+  /** Gives each capture once, however many inputs lead to it. */
+  unique?: boolean;
   /** Breaks off after this many pages in a row where no field matches. Default: 10. */
   maxEmpty?: number;
   /** Never breaks off: a field that doesn't match is an empty cell. */
@@ -29,27 +38,57 @@ export type ScrapeRow<Name extends PropertyKey = string> = {
   status: number | null;
   /** Why the page gave no fields. */
   error: string | null;
+  /** With `panel`. */
+  input?: string | null;
+  period?: string;
+  /** With `diff`. Null for a first capture. */
+  added?: string | null;
+  removed?: string | null;
+  similarity?: number | null;
 } & Record<Name, string | null>;
+
+function checkPanel({ from, to, per, scope = "exact", unique }: ScrapeOptions): void {
+  if (from === undefined || to === undefined || per === undefined || String(per).toLowerCase() === "all") {
+    throw new UsageError(
+      "--panel needs its periods: give --from, --to and --per, as in --from 2012 --to 2021 --per year.",
+    );
+  }
+  if (String(scope).toLowerCase() !== "exact") throw new UsageError("A panel's input is one URL. Leave out --scope.");
+  if (unique) throw new UsageError("--panel gives every input its rows, and --unique would drop some. Leave one out.");
+}
 
 export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
   const options = withRecipe(given);
   return runJob(inputs, options, async () => {
-    const { changes = false, keepGoing } = options;
+    const { panel: isPanel = false, changes = false, diff = false, unique = false, keepGoing } = options;
+    if (isPanel) checkPanel(options);
+    if (diff && !changes) throw new UsageError("--diff describes what --changes finds. Add --changes.");
     const maxEmpty = wholeNumber("--max-empty", options.maxEmpty ?? 10);
-    const plan = await planOf(options);
+    const plan = await planOf(options, { isPanel, diff });
+    const via = viaOf(options);
+    const blank = [...plan.names, ...(diff ? DIFF_COLUMNS : [])].map(() => null);
     return {
       name: "scrape",
       want: "pages",
       columns: columnsOf(plan),
-      fixed: { changes, html: plan.html || undefined },
+      fixed: { changes, html: plan.html || undefined, unique: unique || undefined, via },
       failuresAreRows: true,
+      isPanel,
+      byDate: changes,
+      pageByPage: Boolean(via),
       engine: pageEngine(new URL("./work.js", import.meta.url), plan, {
+        via,
+        isPanel,
         failedRow: ({ url, date, readFrom }, { error }) => ({
           length: 1,
-          cells: [url, date ?? null, readFrom, error.status ?? null, ...plan.names.map(() => null), error.message],
+          cells: [url, date ?? null, readFrom, error.status ?? null, ...blank, error.message],
         }),
       }),
-      lastSteps: () => [...(keepGoing ? [] : [breakOff(plan, maxEmpty)]), ...(changes ? [changesOnly(plan)] : [])],
+      lastSteps: () => [
+        ...(keepGoing || isPanel ? [] : [breakOff(plan, maxEmpty)]),
+        ...(unique ? [eachCaptureOnce(plan)] : []),
+        ...(changes ? [changesOnly(plan, isPanel || Boolean(via))] : []),
+      ],
     };
   });
 }

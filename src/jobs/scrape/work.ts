@@ -2,7 +2,7 @@ import { decodePage } from "../../formats/html/encoding.js";
 import { compileFields } from "../../formats/html/fields/extract.js";
 import { isoDate } from "../../model/dates.js";
 import type { PageWork } from "../../run/page-work.js";
-import type { ScrapePlan } from "./plan.js";
+import { DIFF_COLUMNS, quoted, type ScrapePlan } from "./plan.js";
 
 /** How a page met the selectors. */
 export interface FieldMatches {
@@ -16,6 +16,7 @@ export async function pageWork(plan: ScrapePlan): Promise<PageWork<FieldMatches>
   const { names, required } = plan;
   const extract = await compileFields(plan);
   const article = plan.article ? await import("../../formats/html/article.js") : undefined;
+  const blank = plan.diff ? DIFF_COLUMNS.map(() => null) : [];
   const selected = Object.keys(plan.fields);
   return async ({ url, date, readFrom, status, headers }, body) => {
     const page = decodePage(body, headers["content-type"], plan.encoding);
@@ -27,7 +28,10 @@ export async function pageWork(plan: ScrapePlan): Promise<PageWork<FieldMatches>
     // Rows from counts that differ would pair values that don't belong together.
     const written = uneven || rows.length === 0 ? [[]] : rows;
     const columns = names.map((name) => written.map((row) => row[selected.indexOf(name)] || found.get(name) || null));
-    const cells = [url, isoDate(date), readFrom, status, ...columns, uneven ? `${uneven}.` : null];
+    // A panel never breaks off, so its rows must say what a break-off would.
+    const unmatched = plan.isPanel && missing.length > 0 && `${quoted(missing)} matched nothing`;
+    const error = uneven || unmatched;
+    const cells = [url, isoDate(date), readFrom, status, ...columns, ...blank, error ? `${error}.` : null];
     return { batch: { length: written.length, cells }, note: { missing, uneven } };
   };
 }

@@ -2,11 +2,13 @@ import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { abortable } from "../../net/waiting.js";
+import { PANEL_COLUMNS } from "../panel.js";
 import { namesIn } from "../settings.js";
 import type { ParsedInput } from "../unit.js";
 import { type FileHooks, inputsAt } from "./files.js";
 import { columnKey, type Input, type OpenArgument, type OpenOptions, openInput } from "./open-input.js";
-import { type InputOrPath, type InputRow, parseRow } from "./parse-input.js";
+import { unusable } from "./parse-input.js";
+import { type InputOrPath, type InputRow, parseRow, typedIn } from "./parse-row.js";
 
 export type { Input };
 export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;
@@ -17,6 +19,9 @@ const HARVEST_COLUMNS = ["wct_target_id", "wct_instance_id", "harvest_start"];
 export interface InputOptions extends OpenOptions, FileHooks {
   /** Leaves out the rows of tables that fail this test. */
   where?: (row: InputRow) => boolean;
+  atColumn?: string;
+  /** Whether every input is one URL, which carries the panel's own columns. */
+  isPanel?: boolean;
 }
 
 export interface OpenInputs {
@@ -43,30 +48,55 @@ function carriedColumns(opened: OpenArgument[], { carry, want }: InputOptions): 
   return names.filter((name, at) => names.map(columnKey).indexOf(columnKey(name)) === at).map((name) => ({ name }));
 }
 
+function requireAtColumn(opened: OpenArgument[], { atColumn }: InputOptions): void {
+  for (const { columns, path = "An input" } of atColumn === undefined ? [] : opened) {
+    if (!columns) throw new UsageError("--at-column takes its dates from a table. For a URL or a file, use --at.");
+    if (columns.length > 0 && !columns.map(columnKey).includes(columnKey(atColumn ?? ""))) {
+      throw new UsageError(`--at-column ${atColumn}: ${path} has no such column. It has: ${columns.join(", ")}.`);
+    }
+  }
+}
+
+function oneUrl(input: InputOrPath, typed: string): ParsedInput {
+  if (input.kind === "path") {
+    throw new UsageError(`--panel takes URLs. To read them from ${typed}, give it with --archive.`);
+  }
+  const isWide = input.kind === "listing" && input.scope !== "exact";
+  return isWide ? unusable(typed, "It stands for many URLs, and a panel's input is one. Take out the *.") : input;
+}
+
 /** Looks at every input, so that a missing file or column is refused before any work. */
-export async function openInputs(inputs: Inputs, options: InputOptions): Promise<OpenInputs> {
+export async function openInputs(inputs: Inputs, given: InputOptions): Promise<OpenInputs> {
+  const { isPanel } = given;
+  const options: InputOptions = isPanel ? { ...given, want: "listings" } : given;
+  const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];
   const opened: OpenArgument[] = [];
   const close = async (): Promise<void> => void (await Promise.all(opened.map((one) => one.close?.())));
   let carried: Column[];
   try {
-    const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];
     if (list.indexOf("-") !== list.lastIndexOf("-")) throw new UsageError("stdin can be read once. Give - only once.");
     for (const [index, input] of list.entries()) {
       opened.push(await abortable(openInput(input, index, options), options.signal));
     }
     carried = carriedColumns(opened, options);
+    requireAtColumn(opened, options);
   } catch (error) {
     await close();
     throw error;
   }
 
   async function* sources(hooks: InputOptions): AsyncGenerator<ParsedInput> {
-    for (const input of opened) {
+    for (const [index, input] of opened.entries()) {
       for await (const item of input.items()) {
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;
         const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);
-        const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, options.column, hooks) : item;
+        const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, hooks) : item;
+        if (isPanel) {
+          const typed = withoutCredentials(row ? typedIn(row, options) : String(list[index]));
+          yield { ...oneUrl(parsed, typed), carried: [typed || null, null, ...cells] };
+          continue;
+        }
         const found = parsed.kind === "path" ? inputsAt(parsed.path, options, hooks, parsed.name) : [parsed];
         for await (const source of found) yield cells.length > 0 ? { ...source, carried: cells } : source;
       }
@@ -74,7 +104,7 @@ export async function openInputs(inputs: Inputs, options: InputOptions): Promise
   }
 
   return {
-    carried,
+    carried: isPanel ? [...PANEL_COLUMNS, ...carried] : carried,
     paths: opened.flatMap(({ path }) => path ?? []),
     sources: () => sources(options),
     again: opened.some(({ once }) => once)

@@ -11,7 +11,8 @@ import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
 import { wildcardProblem } from "./address.js";
-import { addressInput, INPUT_COLUMNS, type InputOrPath, type InputRow, type ParseOptions } from "./parse-input.js";
+import { addressInput, type ParseOptions } from "./parse-input.js";
+import { INPUT_COLUMNS, type InputOrPath, type InputRow } from "./parse-row.js";
 
 /** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
 export type Input = string | URL | object;
@@ -46,7 +47,7 @@ function inputRow(cells: object, where: string, folder?: string): InputRow {
   // Of `id` and `ID`, the one that is spelled as asked is meant.
   const byName = new Map([...entries.map(([name, cell]) => [columnKey(name), cell] as const), ...entries]);
   const cell = (column: string): string => textOf(byName.get(byName.has(column) ? column : columnKey(column)));
-  return { cell, where, folder };
+  return { cell, has: (column) => byName.has(column), where, folder };
 }
 
 const objectRow = (item: Input, index: number): InputRow =>

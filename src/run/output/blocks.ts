@@ -11,6 +11,7 @@ export interface PlacedBlock {
   failures: PlainFailure[];
   /** Set when the piece is one unit's, and a resumed run should do that again. */
   retry?: Retry;
+  series?: string;
 }
 
 const GATHERED = { rows: 50_000, characters: 8 * 1024 * 1024, parts: 5000 };
@@ -32,12 +33,20 @@ export function blockBuilder(codec: TableCodec): { add(part: PlacedPart): Placed
     const block = last.block ?? (batches.length > 0 ? codec.encode(batches) : NOTHING);
     const failures = held.flatMap((part) => part.failures);
     [held, rows, characters] = [[], 0, 0];
-    return [{ block, failures, position: last.position, retry: last.provisional ? last.again : undefined }];
+    return [
+      {
+        block,
+        failures,
+        position: last.position,
+        series: last.series,
+        retry: last.provisional ? last.again : undefined,
+      },
+    ];
   }
 
   function add(part: PlacedPart): PlacedBlock[] {
     const alone = !codec.gathers || part.block || part.provisional;
-    const before = alone ? flush() : [];
+    const before = alone || part.series !== held[0]?.series ? flush() : [];
     held.push(part);
     for (const batch of alone ? [] : part.batches) {
       rows += batch.length;

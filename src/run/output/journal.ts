@@ -26,6 +26,7 @@ export interface JournalEntry {
   meta?: unknown;
   faults?: PlainFailure[];
   retry?: Retry;
+  series?: string;
 }
 
 /** The last line, once the output has its foot: the size of the whole file. */
@@ -123,10 +124,19 @@ export function continueFile({ output, journal }: OutputPaths, { blocks, journal
   };
   storing(output, cutBack);
   return {
-    write({ block, position, failures, retry }) {
+    write({ block, position, failures, retry, series }) {
       const { bytes, rows, meta } = block;
       const crc = bytes.length > 0 ? crc32(bytes) : 0;
-      const line = lineOf({ position, size: bytes.length, crc, rows, meta, faults: failures[0] && failures, retry });
+      const line = lineOf({
+        position,
+        size: bytes.length,
+        crc,
+        rows,
+        meta,
+        faults: failures[0] && failures,
+        retry,
+        series,
+      });
       storing(output, () => {
         writeFileSync(data, bytes);
         writeFileSync(notes, line);

@@ -44,11 +44,11 @@ export function settleMending({ output, journal }: OutputPaths): void {
 }
 
 async function keptPart(
-  { block, position, failures }: PlacedBlock,
+  { block, position, failures, series }: PlacedBlock,
   { steps }: Session,
   codec: TableCodec,
 ): Promise<PlacedPart> {
-  const part = { position, failures, stats: {} };
+  const part = { position, failures, series, stats: {} };
   if (steps.length === 0) return { ...part, batches: [], block };
   return { ...part, batches: block.rows > 0 ? [await codec.decode(block)] : [] };
 }
@@ -160,7 +160,7 @@ async function* earlierBlocks(
       } else if ("closed" in line) {
         if (torn || line.closed !== fileSize) throw changed;
       } else if (!torn) {
-        const { position, size, crc, rows, meta, faults: failures = [], retry } = line;
+        const { position, size, crc, rows, meta, faults: failures = [], retry, series } = line;
         const bytes = read(intact.blocks.size(), size);
         torn = size > 0 && (bytes.length < size || crc32(bytes) !== crc);
         // A power cut leaves a file short, or with zeros where its last blocks should be.
@@ -168,7 +168,7 @@ async function* earlierBlocks(
         if (torn) continue;
         intact.blocks.add(line, size);
         intact.journalSize = end;
-        yield { block: { bytes, rows, meta }, position, failures, retry };
+        yield { block: { bytes, rows, meta }, position, failures, retry, series };
       }
     }
     if (!begun && fileSize > 0) {

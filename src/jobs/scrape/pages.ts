@@ -1,0 +1,33 @@
+// The pages in scraped rows, for the last steps that compare them.
+import { parseMementoAddress } from "../../model/archive.js";
+import { type Batch, cellAt } from "../../model/rows.js";
+import { archivedPageKey, pageKey } from "../../model/urls.js";
+import { columnsOf, LEADING, type ScrapePlan } from "./plan.js";
+
+export interface ScrapedPage {
+  /** What its URL has in common with its other spellings. */
+  key: string;
+  date: string;
+  isLive: boolean;
+  hasError: boolean;
+  /** The fields of each of its rows. */
+  values: string[][];
+}
+
+/** What an earlier run wrote may come as several pages in one batch. */
+export function* pagesIn(batch: Batch, plan: ScrapePlan): Generator<ScrapedPage> {
+  const text = (column: number, index: number): string => String(cellAt(batch, column, index) ?? "");
+  const errorColumn = columnsOf(plan).length - 1;
+  for (let start = 0, end = 0; start < batch.length; start = end) {
+    const [url = "", date = "", readFrom = "", status] = LEADING.map((_, column) => text(column, start));
+    const isOwn = (index: number): boolean =>
+      [url, date, readFrom, status].every((cell, column) => text(column, index) === cell) &&
+      text(errorColumn, index) === text(errorColumn, start);
+    const values: string[][] = [];
+    for (; end < batch.length && isOwn(end); end++) {
+      values.push(plan.names.map((_, field) => text(LEADING.length + field, end)));
+    }
+    const key = parseMementoAddress(readFrom) ? archivedPageKey(url) : pageKey(url);
+    yield { key, date, isLive: readFrom === "live", hasError: text(errorColumn, start) !== "", values };
+  }
+}

@@ -1,0 +1,261 @@
+// Files and tables hold captures in any order and number. This takes one of each period, and puts them in order of date.
+import { createHash } from "node:crypto";
+import { resolve } from "node:path";
+import type { Catalog, FiledEntry } from "../../collection/catalog.js";
+import { resolvedEntry } from "../../collection/catalog-archive.js";
+import { damageIn } from "../../collection/indexing.js";
+import { catalogOfOriginals, openOriginals } from "../../collection/originals.js";
+import { surtKey } from "../../formats/cdxj.js";
+import type { RecordPosition } from "../../formats/warc/record.js";
+import { isSuccess } from "../../model/capture.js";
+import { distance, isoDate, parsePeriod } from "../../model/dates.js";
+import { periodOf, rankOf } from "../../model/periods.js";
+import { withoutCredentials } from "../../model/urls.js";
+import { mayBePage } from "../../read/page.js";
+import type { RecordPlace } from "../../read/records.js";
+import { TemporaryDatabase } from "../../storage/sqlite.js";
+import { tieBreak } from "../choose.js";
+import type { Job } from "../job.js";
+import type { Settings } from "../settings.js";
+import { cursorOf, type FileInput, NOT_PICKED, type ParsedInput } from "../unit.js";
+import type { OpenInputs } from "./inputs.js";
+import { unusable } from "./parse-input.js";
+
+export interface ArrangeOptions
+  extends Pick<Settings, "sample" | "range" | "originals">,
+    Pick<Job, "byDate" | "pageByPage"> {
+  signal: AbortSignal;
+  onSkipped(reason: string, count?: number): void;
+}
+
+/** A source, or one of a file's records. A file's own item has no offset in it, and so stands before its records. */
+interface Item extends RecordPosition {
+  source: number;
+  instant: number;
+  /** The source, or the record's URL and original. Null for a source that is held in memory. */
+  json: string | null;
+}
+
+const SCHEMA = `CREATE TABLE items (source INTEGER, offset INTEGER, skip INTEGER, instant INTEGER, json TEXT,
+    key TEXT, period TEXT, rank INTEGER, tie TEXT);
+  CREATE UNIQUE INDEX by_period ON items (key, period) WHERE period IS NOT NULL`;
+const INSERT = `INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE
+  SET (source, offset, skip, instant, json, rank, tie) = (?1, ?2, ?3, ?4, ?5, ?8, ?9) WHERE (?8, ?9) < (rank, tie)`;
+const AS_GIVEN = "source, offset, skip";
+const BY_DATE = `instant, ${AS_GIVEN}`;
+const OUT_OF_ORDER = `SELECT 1 FROM (SELECT instant < lag(instant) OVER (PARTITION BY key ORDER BY ${AS_GIVEN}) AS goes_back
+  FROM items WHERE key IS NOT NULL) WHERE goes_back LIMIT 1`;
+const WHOLE = { offset: -1, skip: 0 };
+const NEVER = Number.MAX_SAFE_INTEGER;
+const ORPHANS = "revisits without their original";
+const ITEMS_PER_QUERY = 500;
+
+const namesCaptures = ({ kind }: ParsedInput): boolean => kind === "memento" || kind === "record" || kind === "file";
+
+/** What has no date comes first, and the live web last. */
+function instantOf(source: ParsedInput): number {
+  if (source.kind === "memento") return parsePeriod(source.timestamp).start;
+  if (source.kind === "record") return Date.parse(source.date);
+  if (source.kind === "near") return source.at.start;
+  if (source.kind === "listing") return Math.max(source.range?.start ?? -NEVER, -NEVER);
+  return source.kind === "live" ? NEVER : -NEVER;
+}
+
+class Arrangement {
+  readonly #database = new TemporaryDatabase(SCHEMA);
+  /** Files, listings, whose open ranges JSON can't hold, and what has a password, which must reach no file. */
+  readonly #held = new Map<number, ParsedInput>();
+  readonly #among = createHash("sha256");
+  /** Why the files' other records are no pages to read. */
+  readonly #skipped = new Map<string, number>();
+  #catalog: Catalog | undefined;
+  /** How many captures were there to pick from, and how many of them were no records of a whole file. */
+  #candidates = 0;
+  #namedCandidates = 0;
+  #order = AS_GIVEN;
+  #digest = "";
+
+  constructor(private readonly options: ArrangeOptions) {}
+
+  async fill(sources: AsyncIterable<ParsedInput>): Promise<void> {
+    const { signal, originals, byDate, onSkipped } = this.options;
+    const files = new Map<number, FileInput>();
+    let number = 0;
+    for await (const source of sources) {
+      signal.throwIfAborted();
+      this.#addSource(number, source);
+      if (source.kind === "file") files.set(number, source);
+      number++;
+    }
+    if (files.size > 0) {
+      const paths = [...files.values()].map(({ volume }) => volume.path);
+      this.#catalog = await catalogOfOriginals(await openOriginals([...paths, ...originals], signal));
+      for (const [source, file] of files) await this.#addRecords(this.#catalog, source, file);
+    }
+    if (byDate && this.#database.one(OUT_OF_ORDER)) this.#order = BY_DATE;
+    this.#database.exec(`CREATE INDEX in_order ON items (${this.#order})`);
+    this.#digest = this.#among.digest("base64url").slice(0, 16);
+    // A file that is read in ranges counts what it passes over itself.
+    const counted = this.#opensFiles ? "period IS NOT NULL" : "period IS NOT NULL AND offset < 0";
+    const picked =
+      this.#database.one<{ count: number }>(`SELECT count(*) AS count FROM items WHERE ${counted}`)?.count ?? 0;
+    onSkipped(NOT_PICKED, (this.#opensFiles ? this.#candidates : this.#namedCandidates) - picked);
+    if (this.#opensFiles) for (const [reason, count] of this.#skipped) onSkipped(reason, count);
+  }
+
+  /** Whether each page of a file becomes a source. If not, the file is read in ranges, which is faster. */
+  get #opensFiles(): boolean {
+    return this.#order === BY_DATE || Boolean(this.options.pageByPage);
+  }
+
+  #add(item: Item, key: string | null, tie?: string): void {
+    const { sample } = this.options;
+    const period = sample && tie !== undefined ? periodOf(item.instant, sample.per) : undefined;
+    const rank = sample && period ? rankOf(item.instant, period, sample.pick) : 0;
+    if (period) this.#candidates++;
+    if (period && item.offset < 0) this.#namedCandidates++;
+    const { source, offset, skip, instant, json } = item;
+    this.#database.run(INSERT, source, offset, skip, instant, json, key, period?.label ?? null, rank, tie ?? "");
+  }
+
+  #addSource(number: number, source: ParsedInput): void {
+    const json = JSON.stringify(source);
+    const isHeld = source.kind === "file" || source.kind === "listing" || withoutCredentials(json) !== json;
+    if (isHeld) this.#held.set(number, source);
+    if (source.kind === "file") this.#among.update(`${source.name} ${source.volume.start} ${source.volume.size}\n`);
+    else if (namesCaptures(source)) this.#among.update(withoutCredentials(json));
+    const url = "url" in source ? withoutCredentials(source.url) : undefined;
+    const item = { ...WHOLE, source: number, instant: instantOf(source), json: isHeld ? null : json };
+    this.#add(item, url === undefined ? null : surtKey(url), namesCaptures(source) ? url : undefined);
+  }
+
+  async #addRecords(catalog: Catalog, source: number, { volume }: FileInput): Promise<void> {
+    const { range, signal } = this.options;
+    const name = resolve(volume.path);
+    const volumes = catalog.volumes(name);
+    const number = volumes.findIndex(({ start }) => start === volume.start);
+    const clauses = `file = (SELECT file FROM files WHERE name = ?) AND volume = ? AND captures.rowid > ?
+      ORDER BY captures.rowid LIMIT ${ITEMS_PER_QUERY}`;
+    for (let after: number | undefined = 0; after !== undefined; ) {
+      const entries: FiledEntry[] = catalog.entries(clauses, name, number, after);
+      for (const entry of entries) {
+        const { url, key, offset, skip } = entry;
+        const { original, status } = resolvedEntry(catalog, entry);
+        const instant = parsePeriod(entry.timestamp).start;
+        const reason = !/^https?:/.test(url)
+          ? "not http(s)"
+          : range && distance(instant, range) > 0
+            ? "outside the dates"
+            : !original
+              ? ORPHANS
+              : !isSuccess(status)
+                ? "not 2xx"
+                : !mayBePage(original.mime) && "not HTML";
+        // A file that is still being written may have grown since it was opened.
+        if (offset >= volume.size) continue;
+        if (reason) this.#skipped.set(reason, (this.#skipped.get(reason) ?? 0) + 1);
+        // A range says for itself why it passes over a revisit.
+        if (reason === ORPHANS) this.#add({ source, offset, skip, instant, json: null }, null);
+        if (reason || !original) continue;
+        const json = JSON.stringify({ url, original: entry.refers ? placeOf(catalog, original) : undefined });
+        this.#add({ source, offset, skip, instant, json }, key, tieBreak({ url, digest: original.digest, status }));
+      }
+      after = entries[ITEMS_PER_QUERY - 1]?.row;
+      await catalog.giveWay();
+      signal.throwIfAborted();
+    }
+  }
+
+  async *sources(): AsyncGenerator<ParsedInput> {
+    const columns = this.#order.split(", ") as (keyof Item)[];
+    const query = `SELECT source, offset, skip, instant, json FROM items WHERE (${this.#order}) > (${columns.map(() => "?")})
+      ${this.#opensFiles ? "" : "AND offset < 0"} ORDER BY ${this.#order} LIMIT ${ITEMS_PER_QUERY}`;
+    for (let last: Item | undefined = { ...WHOLE, source: -1, instant: -NEVER, json: null }; last; ) {
+      const from: Item = last;
+      const items: Item[] = this.#database.all(query, ...columns.map((column) => from[column]));
+      for (const item of items) yield* this.#sourcesOf(item);
+      last = items[ITEMS_PER_QUERY - 1];
+      await this.#database.giveWay();
+    }
+  }
+
+  *#sourcesOf({ source: number, offset, skip, instant, json }: Item): Generator<ParsedInput> {
+    const source: ParsedInput = this.#held.get(number) ?? JSON.parse(json ?? "");
+    if (source.kind !== "file") yield source;
+    else if (!this.#opensFiles) yield this.options.sample ? this.#sampled(number, source) : source;
+    else if (offset < 0) yield* this.#damageIn(source);
+    else if (json) {
+      const { name: path, volume, carried } = source;
+      yield {
+        kind: "record",
+        ...JSON.parse(json),
+        date: isoDate(instant),
+        path,
+        place: { volume, offset, skip },
+        carried,
+      };
+    }
+  }
+
+  #sampled(number: number, file: FileInput): FileInput {
+    const query = "SELECT offset, skip FROM items WHERE source = ? AND offset >= ? AND offset < ?";
+    const between = (from: number, end: number): string[] =>
+      this.#database.all<RecordPosition>(query, number, from, end).map(cursorOf);
+    return { ...file, sample: { among: this.#digest, between } };
+  }
+
+  *#damageIn({ name, volume, carried }: FileInput): Generator<ParsedInput> {
+    const path = resolve(volume.path);
+    const catalog = this.#catalog as Catalog;
+    const [first] = catalog.volumes(path);
+    if (!first) yield { ...unusable(name, "It can't be read."), carried };
+    // Damage is entered by the file, of which a WACZ's volumes share one.
+    if (first?.start !== volume.start) return;
+    for (const { error } of damageIn(catalog, () => name, path)) yield { ...unusable(name, error), carried };
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+}
+
+function placeOf(catalog: Catalog, { name, volume, offset, skip }: FiledEntry): RecordPlace | undefined {
+  const holder = catalog.volumes(name)[volume];
+  return holder && { volume: holder, offset, skip };
+}
+
+/** The same inputs, with one capture of each period if `sample` says so, and by date if that is wanted and they aren't. */
+export function arranged(inputs: OpenInputs, options: ArrangeOptions): OpenInputs {
+  let arrangement: Arrangement | undefined;
+  let filling: Promise<void> | undefined;
+  async function* all(sources: () => AsyncIterable<ParsedInput>): AsyncGenerator<ParsedInput> {
+    arrangement ??= new Arrangement(options);
+    filling ??= arrangement.fill(sources());
+    await filling;
+    yield* arrangement.sources();
+  }
+  /** Work on a pipe's first inputs begins at once, as long as later ones can't change them. */
+  async function* piped(): AsyncGenerator<ParsedInput> {
+    const sources = inputs.sources();
+    for await (const source of sources) {
+      const mustWait = options.byDate || (options.sample ? namesCaptures(source) : source.kind === "file");
+      if (!mustWait) yield source;
+      else {
+        yield* all(async function* () {
+          yield source;
+          yield* sources;
+        });
+      }
+    }
+  }
+  const again = inputs.again && (() => all(inputs.sources));
+  return {
+    ...inputs,
+    sources: again ?? piped,
+    again,
+    async close() {
+      await inputs.close();
+      arrangement?.close();
+    },
+  };
+}

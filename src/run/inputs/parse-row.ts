@@ -1,0 +1,164 @@
+// What a row of a table stands for. A row that was read from the past keeps its date, and so do its links.
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { MementoAddress } from "../../model/archive.js";
+import { isSuccess } from "../../model/capture.js";
+import { isoDate, type Period, parsePeriod, shortestTimestamp } from "../../model/dates.js";
+import { messageOf, UsageError } from "../../model/errors.js";
+import { clipped, periodOf } from "../../model/periods.js";
+import { periodInCell } from "../../model/spelled-dates.js";
+import { webUrl } from "../../model/urls.js";
+import type { TableOptions } from "../options.js";
+import type { ParsedInput } from "../unit.js";
+import { mementoAt, wildcardProblem } from "./address.js";
+import { addressInput, datedInput, mementoInput, type ParseOptions, unusable, urlInput } from "./parse-input.js";
+
+/** The columns that can hold a row's input, in the order in which they are tried. */
+export const INPUT_COLUMNS = ["memento", "warc", "target", "url"];
+const OWN_COLUMNS = ["memento", "warc", "url", "source", "read_from"];
+const URL_FIRST = ["target", "url", "memento", "warc"];
+/** Zero-width spaces and direction marks come along with an address that is copied from a page. */
+const INVISIBLE_EDGES = /^\p{Cf}{1,9}|\p{Cf}{1,9}$/gu;
+
+export interface InputRow {
+  /** Empty when the row has no such column. */
+  cell(column: string): string;
+  has(column: string): boolean;
+  /** The table and line, for messages. */
+  where: string;
+  /** The table's folder, where its relative paths are looked for after the working folder. */
+  folder?: string;
+}
+
+/** A source, or the path of a file or folder that holds some. */
+export type InputOrPath = ParsedInput | { kind: "path"; path: string };
+
+function existingPath(path: string, { folder }: InputRow): string | undefined {
+  return [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])].find((place) => existsSync(place));
+}
+
+/** The period that a cell names, or the row's failure. */
+function dateIn(row: InputRow, column: string, input: string): Period | ParsedInput {
+  try {
+    if (row.cell(column)) return periodInCell(row.cell(column), `its ${column}`);
+    return unusable(input, `${row.where}: its ${column} is empty. Fill it in, or take the row out.`);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return unusable(input, `${row.where}: ${messageOf(error)}`);
+  }
+}
+
+/** Whether links are to be read at another time than their page's. */
+const asksOtherwise = ({ want, settings: { at, range, mode } }: ParseOptions): boolean =>
+  want !== "pages" || Boolean(at ?? range) || mode === "live-only";
+
+function datedLink(
+  url: string,
+  { archive, timestamp }: Omit<MementoAddress, "url">,
+  options: ParseOptions,
+): ParsedInput {
+  const input = mementoInput({ archive, timestamp, url }, url, options);
+  return input.kind === "memento" ? { ...input, isLink: true } : input;
+}
+
+/** A page chose this text, so it never names a file, and the address guard hears of the page. */
+function linkInput(target: string, source: string, row: InputRow, options: ParseOptions): ParsedInput {
+  const url = webUrl(target, webUrl(source)?.href);
+  if (!url) return unusable(target, "It is no http(s) URL.");
+  const memento = mementoAt(url.href, options.settings.archives);
+  if (memento) return mementoInput(memento, target, options);
+  const readFrom = row.cell("read_from");
+  const page = mementoAt(readFrom);
+  const isPast = page || (readFrom && readFrom !== "live" && row.cell("date"));
+  if (!isPast || asksOtherwise(options)) return urlInput(url.href, options, source);
+  if (page) return datedLink(url.href, page, options);
+  const date = dateIn(row, "date", url.href);
+  if ("kind" in date) return date;
+  const file = existingPath(readFrom, row);
+  const archive = file ? pathToFileURL(file).href : options.settings.archives[0];
+  return datedLink(url.href, { archive, timestamp: shortestTimestamp(date) }, options);
+}
+
+/** A row of a `mementos` table that names a good capture stands for its day, and no other day's may stand in for it. */
+function forItsDay(input: ParsedInput, row: InputRow, { settings }: ParseOptions): ParsedInput {
+  if (input.kind !== "memento" || input.timestamp.length < 14 || !isSuccess(Number(row.cell("status") || 200)))
+    return input;
+  return { ...input, period: clipped(periodOf(parsePeriod(input.timestamp).start, "day"), settings.range) };
+}
+
+/** A page that was asked for with no date, and failed, has `live` or an archive's bare address in `read_from`. */
+function namesCapture(row: InputRow): boolean {
+  const readFrom = row.cell("read_from");
+  const isBareArchive = readFrom.includes("://") && !row.cell("date") && !mementoAt(readFrom);
+  return readFrom !== "" && readFrom !== "live" && !isBareArchive;
+}
+
+/** The same capture again, from the archive or file that the row was read from. */
+function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
+  const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
+  const memento = mementoAt(readFrom);
+  if (memento) return mementoInput(memento, readFrom, options);
+  // A memento whose address doesn't show its date.
+  if (webUrl(readFrom)) return { kind: "live", url: readFrom, linkedFrom: undefined };
+  const path = existingPath(readFrom, row);
+  if (!path) return unusable(url, `${row.where}: it was read from ${readFrom}, which is not there.`);
+  const date = dateIn(row, "date", url);
+  if ("kind" in date) return date;
+  const unit = { kind: "record", url: webUrl(url)?.href ?? url, date: isoDate(date.start), path } as const;
+  return datedInput(unit, date, url, options.settings);
+}
+
+export interface RowOptions extends ParseOptions, Pick<TableOptions, "column"> {
+  atColumn?: string;
+}
+
+function columnsToTry({ column, want }: RowOptions): string[] {
+  return column ? [column.toLowerCase()] : want === "pages" ? INPUT_COLUMNS : URL_FIRST;
+}
+
+/** The row's input, as it was typed. */
+export const typedIn = (row: InputRow, options: RowOptions): string =>
+  row.cell(columnsToTry(options).find((name) => row.cell(name)) ?? "");
+
+export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
+  const { want, column: named, atColumn } = options;
+  const columns = columnsToTry(options);
+  const column = columns.find((name) => row.cell(name));
+  if (!column) return unusable(row.where, `The row has no ${columns.join(" or ")}. Fill it in, or take the row out.`);
+
+  const text = row.cell(column).replace(INVISIBLE_EDGES, "");
+  if (atColumn !== undefined) {
+    const at = dateIn(row, atColumn, text);
+    return "kind" in at
+      ? at
+      : parseRow(row, { ...options, atColumn: undefined, settings: { ...options.settings, at } });
+  }
+  // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
+  const scraped = row.cell("read_from") && !OWN_COLUMNS.includes(column) && /^(https?:|[/?]|\.\.?\/)/i.test(text);
+  const page = [row.cell("source"), row.cell("read_from") && row.cell("url")].find((url) => webUrl(url));
+  if (page && (column === "target" || scraped)) return linkInput(text, page, row, options);
+  if (column === "memento" && !named && row.cell("target")) {
+    const memento = mementoAt(text);
+    if (memento && !asksOtherwise(options)) return datedLink(memento.url, memento, options);
+    if (memento) return linkInput(row.cell("target"), page ?? memento.url, row, options);
+  }
+  if (column === "url" && !named && want === "pages") {
+    if (row.cell("period") && row.cell("error") && !row.cell("date")) {
+      return unusable(
+        text,
+        `${row.where}: it had no page in ${row.cell("period")}. For that period again, use --panel.`,
+      );
+    }
+    if (namesCapture(row)) return sameCapture(row, options);
+  }
+  // A URL that a job has listed or read is a real one, whatever it holds.
+  const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));
+  const wildcard = isTyped && wildcardProblem(text, options.settings.archives);
+  if (wildcard) return unusable(text, `${row.where}: ${wildcard}`);
+  const address = column === "warc" ? undefined : addressInput(text, options, /^(memento|read_from)$/.test(column));
+  if (address) return column === "memento" && row.has("digest") ? forItsDay(address, row, options) : address;
+  const path = existingPath(text, row);
+  if (path) return { kind: "path", path };
+  return unusable(text, `${row.where}: it is ${column === "warc" ? "" : "no URL, and "}no file or folder that exists.`);
+}

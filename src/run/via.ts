@@ -1,0 +1,65 @@
+// `--via`: the link to follow from a page, and where and when to read it.
+import { unescape as decoded } from "node:querystring";
+import { pathToFileURL } from "node:url";
+import { findLinks } from "../formats/html/links/find.js";
+import type { CaptureHead } from "../model/capture.js";
+import { DAY, type Period, toTimestamp } from "../model/dates.js";
+import { BacktrawlError } from "../model/errors.js";
+import type { Pattern } from "../model/patterns.js";
+import { clipped, periodOf } from "../model/periods.js";
+import { siteOf } from "../model/sites.js";
+import { pageKey, withoutFragment } from "../model/urls.js";
+import type { ReadRequest } from "../read/reader.js";
+import type { PageWork } from "./page-work.js";
+import type { Settings } from "./settings.js";
+import type { PageUnit } from "./unit.js";
+
+/** Stands in for `--within any`, since a period needs a middle. */
+const WHOLE_WEB_HISTORY = 100 * 365 * DAY;
+
+export class NoLinkError extends BacktrawlError {
+  constructor([source]: Pattern) {
+    super(`It has no link within its site whose text or address matches "${source}".`);
+  }
+}
+
+/** Notes the first link to another page of the same site whose text matches, or else whose address does. */
+export function linkFinder([source, flags]: Pattern): PageWork<string> {
+  const pattern = new RegExp(source, flags);
+  return ({ url, headers }, body) => {
+    const {
+      targets,
+      tags,
+      texts = [],
+    } = findLinks(body, { url, contentType: headers["content-type"] }, { text: true });
+    const site = siteOf(url);
+    const links = targets
+      .map((target, index) => ({ target: withoutFragment(target), tag: tags[index], text: texts[index] ?? "" }))
+      .filter(
+        ({ target, tag }) =>
+          (tag === "a" || tag === "area") && pageKey(target) !== pageKey(url) && siteOf(target) === site,
+      );
+    // On privacy.example, every address holds "privacy".
+    const isInHost = pattern.test(new URL(url).origin);
+    const addressOf = (target: string): string => decoded(isInHost ? target.replace(/^\w+:\/\/[^/]*/, "") : target);
+    const link =
+      links.find(({ text }) => pattern.test(text)) ?? links.find(({ target }) => pattern.test(addressOf(target)));
+    return { batch: { length: 0, cells: [] }, note: link?.target };
+  };
+}
+
+/** Where the linked page must lie in time: in its page's period, or else near its page and inside the range. */
+function periodOfLink(date: Date, { sample, range, within }: Settings): Period | undefined {
+  const span = Math.min(within, WHOLE_WEB_HISTORY);
+  if (sample) return clipped(periodOf(date, sample.per), range);
+  return range && clipped({ start: Number(date) - span, end: Number(date) + span }, range);
+}
+
+/** A live page's link is read live, and any other at its page's date. */
+export function linkRequest(url: string, page: CaptureHead, unit: PageUnit, settings: Settings): ReadRequest {
+  const file = unit.kind === "record" ? pathToFileURL(unit.place?.volume.path ?? unit.path).href : undefined;
+  const archive = page.archive ?? file;
+  if (!archive) return { url, linkedFrom: page.url };
+  const period = periodOfLink(page.date, settings);
+  return { url, memento: { archive, timestamp: toTimestamp(page.date), isLink: true, period } };
+}
