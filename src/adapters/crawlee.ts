@@ -14,6 +14,7 @@ import { type Client, type ClientResult, readThrough } from "../jobs/wayback-fet
 import { earlierOf } from "../jobs/wayback-fetch/history.js";
 import { settingsFor, type WaybackOptions } from "../jobs/wayback-fetch/options.js";
 import { mementoHeaders, type Provenance } from "../jobs/wayback-fetch/response.js";
+import { mementoDate } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
 import { withoutFragment } from "../model/urls.js";
 import { mayBePage } from "../read/page.js";
@@ -37,7 +38,7 @@ interface RequestNotes {
   memento?: CrawledMemento;
 }
 
-type ResponseHead = Pick<HttpResponse, "statusCode" | "headers">;
+type ResponseHead = Pick<HttpResponse, "statusCode" | "headers" | "url">;
 
 const notesByRequest = new WeakMap<object, RequestNotes>();
 
@@ -133,7 +134,14 @@ export class WaybackHttpClient implements BaseHttpClient {
       requested,
       settings,
     );
-    if (!found.memento) return found;
+    if (!found.memento) {
+      // The URL may itself be a memento's address, or redirect to one.
+      const { headers, url } = found.live;
+      const timestamp = mementoDate({ "memento-datetime": headers["memento-datetime"]?.toString() });
+      const earlier = earlierOf(requested, settings.options);
+      if (notes && timestamp) notes.memento = { timestamp, readFrom: url, earlier, originalStatus: undefined };
+      return found;
+    }
     if (found.failed) site.discard(found.failed);
     const { date: timestamp, readFrom } = found.memento;
     const earlier = earlierOf(requested, settings.options, found.memento);

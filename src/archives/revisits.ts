@@ -8,6 +8,8 @@ import { REVISIT } from "./index-lines.js";
 export const EMPTY_BODY = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ";
 /** Keeps a query's address under the 8 kB that servers commonly allow. */
 const DIGESTS_PER_QUERY = 150;
+/** An index query takes as much of the archive's rate as this many replays. */
+const REPLAYS_PER_QUERY = 20;
 const FAILURES_IN_A_ROW = 3;
 const REMEMBERED = 30_000;
 
@@ -21,8 +23,8 @@ export interface Lookups {
   open?(url: string, timestamp: string, signal?: AbortSignal): Promise<Capture>;
   /** What earlier parts of the same listing have shown. */
   originals?: Originals;
-  /** So many originals are looked for by replay before the index is asked. Default: none. */
-  replaysFirst?: number;
+  /** After this many lookups in the index, a few originals are looked for by replay first. Default: no limit. */
+  spareQueries?: number;
 }
 
 /**
@@ -35,7 +37,8 @@ export async function* resolveRevisits(
   lookups: Lookups,
 ): AsyncGenerator<Memento> {
   const { originals = new Originals() } = lookups;
-  let { replaysFirst = 0 } = lookups;
+  let { spareQueries = Infinity } = lookups;
+  let spareReplays = REPLAYS_PER_QUERY;
   const replayed = replayer(lookups, query);
   const orphaned = (memento: Memento): boolean =>
     memento.mime === REVISIT && hasBody(memento) && !originals.of(memento);
@@ -56,14 +59,17 @@ export async function* resolveRevisits(
           if (batch.size === DIGESTS_PER_QUERY) break;
         }
         for (const digest of batch.keys()) asked.add(digest);
-        for (const revisit of batch.size <= replaysFirst ? [...batch.values()] : []) {
-          replaysFirst--;
+        for (const revisit of spareQueries <= 0 && batch.size <= spareReplays ? [...batch.values()] : []) {
+          spareReplays--;
           const original = await replayed(revisit);
           if (original?.status === undefined || original.status === 304) break;
           originals.remember(revisit, original);
           batch.delete(revisit.digest);
         }
-        if (batch.size > 0) await lookUp([...batch.values()], query, lookups, originals);
+        if (batch.size > 0) {
+          spareQueries--;
+          await lookUp([...batch.values()], query, lookups, originals);
+        }
       }
       let original = originals.of(memento);
       if (!original && (memento.mime !== REVISIT || memento.digest !== EMPTY_BODY)) {

@@ -45,6 +45,13 @@ test("pages that are gone, dead, cut or silent come from the archive, and the ha
   expect(await (await seen[1].earlier()).text()).toBe("<h1>2010</h1>");
 });
 
+test("a live address that gives a memento is known by its date", async () => {
+  const { archive } = await fadingWeb();
+  const { url } = await site({ "/copy": { headers: { "memento-datetime": "Sun, 01 Jan 2012 00:00:00 GMT" } } });
+  const [seen] = await crawl([`${url}/copy`], { archive: archive.address });
+  expect(seen).toMatchObject({ timestamp: new Date("2012"), readFrom: `${url}/copy` });
+});
+
 test("userData sets a request's mode and date, beside the crawler's own hooks", async () => {
   const { at, archive, live } = await fadingWeb();
   const asking = (path, wayback?) => ({ url: at(path), userData: { wayback } });

@@ -5,6 +5,7 @@ import { waybackArchive } from "../../dist/archives/wayback/archive.js";
 import { DAY, fromTimestamp, toTimestamp } from "../../dist/model/dates.js";
 import { middleOf, PICK_CHOICES, periodOf } from "../../dist/model/periods.js";
 import { IMPATIENT, parameters } from "../support/archives.js";
+import { pick as cells, shell } from "../support/command.js";
 import { all, times } from "../support/lists.js";
 import { wayback } from "../support/wayback.js";
 
@@ -120,6 +121,12 @@ test("ten years of 150,000 captures take two queries, with a year of redirects a
   expect(sampled.map(({ status }) => status).join()).toBe(captures.map(({ status = 200 }) => status).join());
 });
 
+test("revisits of several older pages, far apart in one long page, take one more query", async () => {
+  const older = times(3, (n) => ({ url: HOME, timestamp: `2010010${n + 1}000000`, body: `old ${n}` }));
+  const captures = evenly(15_000, (n) => ({ body: `old ${Math.floor(n / 5000)}`, revisit: true }));
+  expect(await queriesFor(await wayback([...older, ...captures]), DECADE, { per: "year", pick: "first" })).toBe(2);
+});
+
 test("a history of many pages takes two queries for any period and pick", async () => {
   // Every other capture repeats the one before it.
   const captures = evenly(14_000, (n) => ({ body: `${n >> 1}`, revisit: n % 2 === 1 && n > 13_000 }));
@@ -148,6 +155,17 @@ test("a filtered search that ends early without a word costs no period its pick"
   };
   const server = await wayback(evenly(4000), { pageSize: 500, intercept });
   expect(await queriesFor(server, DECADE, { per: "year", pick: "last" })).toBeGreaterThan(2);
+});
+
+test("a panel of a busy URL costs two queries", async () => {
+  const server = await wayback(
+    evenly(7306, (n) => ({ body: `<h1>${n}</h1>` })),
+    { pageSize: 1000 },
+  );
+  const panel = ["--from", "2012", "--to", "2021", "--per", "year", "--pick", "middle", "--panel"];
+  const rows = await shell(server.env).rows(["scrape", HOME, ...panel, "-f", "title=h1"]);
+  expect(cells(rows, "date")).toEqual(times(10, (n) => `${2012 + n}-07-02T${n % 4 === 0 ? "00" : "12"}:00:00Z`));
+  expect(server.queries()).toHaveLength(2);
 });
 
 test("merged listings are sampled in each archive", async () => {

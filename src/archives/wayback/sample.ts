@@ -21,8 +21,6 @@ const WINDOW_DAYS: Partial<Record<By, number>> = { week: 1, month: 2, quarter: 4
 const LONGEST_FILTER = 6000;
 /** Timestamps with a stray `00` for month or day, whose lines lie outside their period. */
 const ODD_TIMESTAMPS = "....00.*|......00.*";
-/** An index query takes as much of the archive's rate as this many replays. */
-const REPLAYS_PER_QUERY = 20;
 
 type Sample = NonNullable<MementoQuery["sample"]>;
 
@@ -62,7 +60,7 @@ export async function* sampledListing(
   const pages = index.pages(query, [], limit);
   const first = (await pages.next()).value as CdxPage;
   // A listing of one page leaves a query for the originals of its revisits. A longer one has none to spare.
-  const lookups = { ...source.lookups, originals, replaysFirst: first.resumeKey ? REPLAYS_PER_QUERY : 0 };
+  const lookups = { ...source.lookups, originals, spareQueries: first.resumeKey ? 0 : 1 };
   const resolved = (lines: AsyncIterable<IndexLine[]>): AsyncIterable<Memento> =>
     resolveRevisits(mementoPages(lines, read, query), query, lookups);
 
