@@ -17,7 +17,7 @@ export interface PlainFailure {
   input: string;
   error: PlainError;
   /** The page, where the failure is one page's. */
-  page?: { url: string; readFrom: string; date?: string; linkedFrom?: string };
+  page?: { url: string; readFrom: string; date?: string; linkedFrom?: string; isLink?: boolean };
   carried?: Cell[];
 }
 

@@ -72,6 +72,7 @@ export function pageFailure(
       readFrom: head?.readFrom ?? requested,
       date: head ? isoDate(head.date) : unit.kind === "record" ? unit.date : undefined,
       linkedFrom: unit.kind === "live" && unit.linkedFrom ? withoutCredentials(unit.linkedFrom) : undefined,
+      isLink: unit.kind === "memento" ? unit.isLink : undefined,
     },
     carried: unit.carried,
   };

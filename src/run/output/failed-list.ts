@@ -20,7 +20,7 @@ function rowOf({ input, page, carried = [] }: PlainFailure, error: string, carri
     read_from: readFrom,
     date: page?.date,
     source,
-    target: source && page.url,
+    target: source || page?.isLink ? page?.url : null,
     error,
   };
   return {

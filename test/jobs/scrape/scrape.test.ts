@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { SelectorsStoppedError, scrape, UsageError } from "../../dist/index.js";
-import { pick } from "../support/command.js";
-import { all, times } from "../support/lists.js";
-import { stories } from "../support/stories.js";
-import { scratchFile, warc } from "../support/warc.js";
+import { SelectorsStoppedError, scrape, UsageError } from "../../../dist/index.js";
+import { pick } from "../../support/command.js";
+import { all, times } from "../../support/lists.js";
+import { stories } from "../../support/stories.js";
+import { scratchFile, warc } from "../../support/warc.js";
 
 const fileOf = (bodies, url = (n) => `http://a.example/${n}`) =>
   scratchFile("a.warc", warc(bodies.map((body, n) => ({ url: url(n), body, date: `20${10 + n}-01-01T00:00:00Z` }))));
