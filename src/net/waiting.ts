@@ -1,16 +1,27 @@
-import { setMaxListeners } from "node:events";
-
 /** A timer set for longer than this fires at once. */
 export const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** One signal serves all of a run's requests, and its own list of listeners takes longer the more there are. */
+const listenersOf = new WeakMap<AbortSignal, Set<{ listener(): void }>>();
+
+function tellListeners(this: AbortSignal): void {
+  for (const { listener } of listenersOf.get(this) ?? []) listener();
+}
 
 /** Calls `listener` when the signal aborts, and returns the way to stop listening. Throws if it already has. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (!signal) return () => {};
   signal.throwIfAborted();
-  // One signal serves all of a run's requests, so Node's warning about many listeners would be wrong.
-  setMaxListeners(0, signal);
-  signal.addEventListener("abort", listener, { once: true });
-  return () => signal.removeEventListener("abort", listener);
+  const listeners = listenersOf.get(signal) ?? new Set();
+  const entry = { listener };
+  if (listeners.size === 0) {
+    listenersOf.set(signal, listeners);
+    signal.addEventListener("abort", tellListeners);
+  }
+  listeners.add(entry);
+  return () => {
+    if (listeners.delete(entry) && listeners.size === 0) signal.removeEventListener("abort", tellListeners);
+  };
 }
 
 /** The work's result, or the signal's reason as soon as it aborts. */

@@ -72,7 +72,7 @@ export async function readNewest(
   url: string,
   { signal, mayFollow }: Omit<NearOptions, "within"> = {},
 ): Promise<Capture> {
-  // One address for the whole day, so that a cache can answer it again.
+  // One address for the whole day, since a collection notes each address that was asked.
   const tonight = `${toTimestamp(Date.now()).slice(0, 8)}235959`;
   const seen = new Set<string>();
   for (let next = url; seen.size <= MAX_ARCHIVED_REDIRECTS; ) {

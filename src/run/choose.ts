@@ -41,8 +41,8 @@ export const tieBreak = ({ url, digest, status }: Pick<Memento, "url" | "digest"
   `${url} ${digest} ${status}`;
 
 /** What an archive may leave out of a listing with this filter. */
-export const sampleOf = ({ per, pick, wanted, matches, changed }: ListingFilter): MementoQuery["sample"] =>
-  per === "all" || wanted || matches || changed ? undefined : { per, pick };
+export const sampleOf = ({ per, pick, wanted, matches, changed, limit }: ListingFilter): MementoQuery["sample"] =>
+  per === "all" || wanted || matches || changed || limit ? undefined : { per, pick };
 
 async function* withTiesSorted(mementos: AsyncIterable<Memento>): AsyncGenerator<Memento> {
   let ties: Memento[] = [];
