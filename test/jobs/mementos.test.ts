@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BlockedError, calendar, calendarSvg, mementos, scrape } from "../../dist/index.js";
-import { pick, shell } from "../support/command.js";
+import { csv, pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
-import { all } from "../support/lists.js";
+import { all, times } from "../support/lists.js";
 import { revisit, scratchFile, warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 
@@ -33,6 +33,51 @@ test.each([
   const archive = await wayback(CAPTURES);
   const rows = await all(mementos("news.example", { archive: archive.address, ...options }));
   expect(pick(rows, "memento")).toEqual(indexes.map((index) => archive.memento(CAPTURES[index].timestamp, HOME)));
+});
+
+const SITES = ["a", "b"].flatMap((site) =>
+  ["About", "news/1", "news/2", "news/3", "privacy"].map((path) => ({
+    url: `http://${site}.example/${path}`,
+    timestamp: "20200101000000",
+    body: path,
+  })),
+);
+const BOTH_SITES = ["a.example/*", "b.example/*"];
+
+test.each([
+  [{ match: ["about", /privacy/] }, [4, 9]],
+  [{ match: ["about", /privacy/], ignoreCase: true }, [0, 4, 5, 9]],
+  [{ limit: 1 }, [0, 5]],
+  [{ match: "/news/", limit: 2 }, [1, 2, 6, 7]],
+])("%j lists the URLs %j", async (options, indexes) => {
+  const { address } = await wayback(SITES);
+  const rows = await all(mementos(BOTH_SITES, { archive: address, ...options }));
+  expect(pick(rows, "url")).toEqual(indexes.map((index) => SITES[index].url));
+});
+
+test("the index is asked no further once the limit is reached", async () => {
+  const captures = times(40, (n) => ({ url: `${HOME}${n}`, timestamp: "20200101000000", body: "a" }));
+  const { address, requests } = await wayback(captures, { pageSize: 5 });
+  expect(await all(mementos(`${HOME}*`, { archive: address, limit: 3 }))).toHaveLength(3);
+  expect(requests).toHaveLength(1);
+});
+
+test("a limit counts the rows from before a run was stopped, and a resumed run must have the same", async () => {
+  let down = true;
+  const intercept = (request, response) => down && request.url.includes("resumeKey=") && response.writeHead(503).end();
+  const { address } = await wayback(SITES, { pageSize: 3, intercept });
+  const output = join(scratchFolder(), "out.csv");
+  const stop = new AbortController();
+  const onProgress = ({ rows }) => rows > 0 && stop.abort(new Error("stopped"));
+  const list = (more) =>
+    mementos(BOTH_SITES, { archive: address, limit: 4, ...more }).writeTo(output, { resume: true });
+  await expect(list({ signal: stop.signal, onProgress })).rejects.toThrow("stopped");
+  down = false;
+  await list({});
+  expect(pick(csv(readFileSync(output)), "url")).toEqual([0, 1, 2, 3, 5, 6, 7, 8].map((index) => SITES[index].url));
+  await expect(list({ limit: 5 })).rejects.toThrow("for limit");
+  await expect(list({ match: "news" })).rejects.toThrow("for match");
+  await expect(list({ limit: 0 })).rejects.toThrow("--limit must be a whole number");
 });
 
 test("with no onFailure, a blocked site is thrown after the other sites' rows", async () => {

@@ -1,7 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { describeJob, lazyRows, writeRows } from "../entry.js";
-import { LISTING, OUTPUT } from "../flags.js";
+import { IGNORE_CASE, LISTING, OUTPUT } from "../flags.js";
 import type { MementoRow, MementosOptions } from "./mementos.js";
 
 export type { MementoRow, MementosOptions };
@@ -21,6 +21,9 @@ describeJob({
     Options: [
       ["--status <statuses>", "such as 404 or 3xx, or any (default: 2xx, revisits included)", "repeated"],
       ["--mime <types>", "such as text/html or image/*", "repeated"],
+      ["--match <regex>", "only URLs that match; if repeated, any of them", "repeated"],
+      IGNORE_CASE,
+      ["--limit <n>", "at most so many rows for each input", "number"],
       ["--changed", "leave out a capture with the same content as the one before it"],
     ],
   },
@@ -28,6 +31,7 @@ describeJob({
   examples: [
     "mementos nytimes.com --from 2020-10 --to 2020-12",
     "mementos epa.gov/climatechange/ --scope prefix --per year --mime text/html -o pages.csv",
+    "mementos 'example.org/*' --match 'privacy|datenschutz' -i --per year --limit 20",
   ],
   row: "memento",
   run: writeRows(mementos),

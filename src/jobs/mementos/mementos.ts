@@ -2,14 +2,19 @@ import type { Memento } from "../../model/archive.js";
 import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
+import { matchesAny, type PatternOptions, type Patterns, patternsOf } from "../../model/patterns.js";
 import { batchOf, type Column } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import { listedEngine } from "../../run/listing.js";
 import type { ArchiveOptions, JobOptions, ListOptions, TableOptions } from "../../run/options.js";
 import { type Rows, runJob } from "../../run/rows.js";
-import { namesIn } from "../../run/settings.js";
+import { namesIn, wholeNumber } from "../../run/settings.js";
 
-export interface MementosOptions extends JobOptions, TableOptions, ListOptions, ArchiveOptions {
+export interface MementosOptions extends JobOptions, TableOptions, ListOptions, ArchiveOptions, PatternOptions {
+  /** Keeps the captures whose URL matches. */
+  match?: Patterns;
+  /** The most rows for each input. The index is asked no further once they are found. Default: no limit. */
+  limit?: number;
   /** Statuses such as `404` or `3xx`, or `any`. A revisit has its original's. Default: `2xx`. */
   status?: number | string | readonly (number | string)[];
   /** Media types such as `text/html` or `image/*`. Default: any. */
@@ -66,12 +71,19 @@ export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<Meme
     const [hasStatus, hasMime] = [statusTest(status), mimeTest(mime)];
     const wanted = (memento: Memento): boolean => hasStatus(memento.status) && hasMime(memento.mime);
     const changed = options.changed ?? false;
+    const match = patternsOf("--match", options.match, options);
+    const limit = options.limit === undefined ? undefined : wholeNumber("--limit", options.limit);
     return {
       name: "mementos",
       want: "listings",
       columns: MEMENTO_COLUMNS,
-      fixed: { status, mime, changed },
-      filter: { changed, wanted: status.length + mime.length > 0 ? wanted : undefined },
+      fixed: { status, mime, changed, match: match.length > 0 ? match : undefined, limit },
+      filter: {
+        changed,
+        limit,
+        matches: match.length > 0 ? matchesAny(match) : undefined,
+        wanted: status.length + mime.length > 0 ? wanted : undefined,
+      },
       engine: () => listedEngine((memento) => ({ batches: [batchOf([mementoRow(memento)], MEMENTO_COLUMNS)] })),
     };
   });
