@@ -24,3 +24,9 @@ test("expressions add up, and a switch or a value that is given again changes no
     "links a.warc --match ONE --match=TWO -i --ignore-case --kind anchor --kind=anchor --threads 1 --threads 01";
   expect(pick(await rows(line.split(" ")), "target")).toEqual(["http://x.example/one", "http://x.example/two"]);
 });
+
+test.each(["links", "mementos", "crawl", "scrape"])("%s takes a regular expression, and so -i", async (command) => {
+  const { stdout } = await shell().run([command, "--help"]);
+  expect(stdout).toContain("<regex>");
+  expect(stdout).toContain("-i, --ignore-case");
+});

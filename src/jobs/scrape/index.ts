@@ -34,6 +34,7 @@ describeJob({
       ["--unique", "each capture once, however many inputs lead to it"],
       ["--max-empty <n>", "break off after so many pages in a row with no match (default: 10)", "number"],
       ["--keep-going", "never break off; write empty cells instead"],
+      ["-i, --ignore-case", "changes nothing, since --via always matches in any letter case"],
     ],
   },
   sharedFlags: [...FIELDS, ...READING, "via", ...CLUSTER, ...OUTPUT, "resume"],

@@ -1,4 +1,5 @@
 import { UsageError } from "../../model/errors.js";
+import type { PatternOptions } from "../../model/patterns.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions, ViaOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
@@ -13,6 +14,7 @@ import { eachCaptureOnce } from "./unique.js";
 export interface ScrapeOptions<F extends Fields = Fields, Article extends boolean = boolean>
   extends ReadOptions,
     ViaOptions,
+    PatternOptions,
     FieldOptions<F, Article> {
   /** Gives every input a row for every period, and adds `input` and `period`. It needs `from`, `to` and `per`. */
   panel?: boolean;
