@@ -37,6 +37,8 @@ export interface CaptureQuery {
   signal?: AbortSignal;
   memento?: MementoRequest;
   at?: Period;
+  /** Where to look, in order. Default: the Reader's archives. */
+  archives?: readonly string[];
   /** How far from its date the capture may lie, in milliseconds. Default: any way. */
   within?: number;
   /** Whether an archived redirect to this URL may be followed. If not, a `RedirectLeavesError` is thrown. */
@@ -132,8 +134,7 @@ export class Archives {
 
   /** The capture from the first archive that has it. `optional` says that the live site's answer will do instead. */
   async find(query: CaptureQuery, optional = false): Promise<Capture> {
-    const { archives } = this.options;
-    const { memento } = query;
+    const { memento, archives = this.options.archives } = query;
     const read = async (address: string): Promise<Capture> => findIn(await this.kept(address), query);
     if (!memento) return this.first(read, archives, optional);
     if (memento.isLink) return this.first(read, [...new Set([...placesOfLinks(memento.archive), ...archives])]);

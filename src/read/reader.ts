@@ -121,14 +121,14 @@ export class Reader {
 
   /** Whether the server behind a request answers at all, asked afresh. Any answer of an archive's own will do. */
   async isUp(request: ReadRequest): Promise<boolean> {
-    const { url, memento, at, signal } = request;
+    const { url, memento, at, signal, archives = this.options.archives } = request;
     const timestamp = toTimestamp(at?.start ?? Date.now());
     const open = async (address: string): Promise<Capture> =>
       (await this.archives.direct(address)).open(url, timestamp, signal);
     try {
       const capture = await (this.options.mode === "live-only" && !memento && !at
         ? this.live({ ...request, redirect: "manual" })
-        : this.archives.first(open, memento ? [memento.archive] : this.options.archives));
+        : this.archives.first(open, memento ? [memento.archive] : archives));
       capture.discard?.();
       return Boolean(capture.archive) || !isTransientStatus(capture.status);
     } catch (error) {
