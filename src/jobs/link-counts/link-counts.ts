@@ -7,10 +7,12 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions } from "../../run/options.js";
 import type { Report } from "../../run/progress.js";
 import { oneOf, settingsOf } from "../../run/settings.js";
+import { NOT_PICKED } from "../../run/unit.js";
 import { openScratchDatabase, type ScratchDatabase } from "./database.js";
 import { classifyInputs } from "./link-inputs.js";
 import { KINDS, plainUrl, tidyLinks } from "./link-rows.js";
 import { harvestPeriod, ONE_PERIOD } from "./periods.js";
+import { CAPTURE_COLUMNS, pickCaptures } from "./picks.js";
 import { directScan, pagesScan, rowsScan } from "./scans.js";
 
 export type NodeLevel = "page" | "host" | "domain";
@@ -82,13 +84,17 @@ export const nodesAt = (level: NodeLevel): NodeRule => ({
 const DATE = `coalesce(CASE WHEN strlen(date) = 20 AND date >= '1' THEN try_strptime(date, '%Y-%m-%dT%H:%M:%SZ') END,
   error('a date is not in ISO 8601'))`;
 
+/** Leaves out no link, but has each date checked. */
+const ALL_DATES: Period = { start: -Infinity, end: Infinity };
+
 /** Adds what decides a link's period. Only dates as `links` writes them are read here: others fail the query. */
-function timedSql(scan: string, by: By | undefined, range: Period | undefined): string {
+function timedSql(scan: string, by: By | undefined, range: Period | undefined, picks: boolean): string {
   const start = by ? "nullif(harvest_start, '')" : "NULL::VARCHAR";
   const day = by ? `CASE WHEN ${start} IS NULL THEN date_trunc('${by}', ${DATE}) END` : "NULL";
   const edge = (ms: number): string => `TIMESTAMP '${Number.isFinite(ms) ? isoDate(ms) : ms}'`;
   const chosen = range ? `WHERE ${DATE} BETWEEN ${edge(range.start)} AND ${edge(range.end)}` : "";
-  return `SELECT source, target, kind, ${start} AS start, (${day})::DATE AS day FROM (${scan}) ${chosen}`;
+  return `SELECT source, target, kind, ${start} AS start, (${day})::DATE AS day${picks ? `, ${CAPTURE_COLUMNS}` : ""}
+    FROM (${scan}) ${chosen}`;
 }
 
 /** SQL for the label that `periodOf` gives, from a period's first day. */
@@ -142,6 +148,11 @@ async function invalidParts(
   return invalid.map(({ part }) => part);
 }
 
+async function linksIn(db: ScratchDatabase): Promise<number> {
+  const [found] = await db.all<{ links: bigint | null }>("SELECT sum(weight) AS links FROM keyed");
+  return Number(found?.links ?? 0);
+}
+
 /** Warns if only some links have a `harvest_start`, since the others may land in a later period than their harvest. */
 async function noteMixedDates(db: ScratchDatabase, onNotice: LinkCountOptions["onNotice"]): Promise<void> {
   const [found] = await db.all<{ links: bigint }>(`SELECT sum(weight) FILTER (start IS NULL) AS links FROM keyed
@@ -160,16 +171,24 @@ export async function countLinks(
   report: Report,
 ): Promise<LinkCounts> {
   const { signal, column, onNotice } = options;
-  const { range, at, threads } = settingsOf(options);
+  const { range, at, sample, threads } = settingsOf(options);
   const by = options.by === undefined ? undefined : oneOf("--by", options.by, BY_CHOICES);
   const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, KINDS);
-  const needs = { by, date: Boolean(range), kind: Boolean(kind) };
+  const needs = { by, per: sample?.per, date: Boolean(range), kind: Boolean(kind) };
   const closers: (() => unknown)[] = [];
   const close = async (): Promise<void> => void (await Promise.all(closers.splice(0).map((end) => end())));
   try {
     const classified = await classifyInputs(inputs, { column, by, signal, atEnd: (end) => closers.push(end) });
     const { tables, pages } = classified;
     if (at && tables.length > 0) throw new UsageError("--at picks a capture of a URL. For links, use --from and --to.");
+    if (options.atColumn !== undefined && tables.length > 0) {
+      throw new UsageError(
+        "--at-column picks a capture of a URL. For links, use --from and --to. To read their targets, add --column target.",
+      );
+    }
+    // Captures of pages are picked as they are read, so only tables need it done here.
+    const picks = sample !== undefined && tables.length > 0;
+    const dates = range ?? (picks ? ALL_DATES : undefined);
     if (range && classified.harvested) {
       onNotice?.(
         "--from and --to go by each record's date, and may cut a harvest short. harvests --started keeps it whole.",
@@ -189,7 +208,7 @@ export async function countLinks(
     for (const [part, table] of tables.entries()) {
       try {
         const scan = await directScan(db, table, signal);
-        if (scan) await count(part, timedSql(scan, by, range));
+        if (scan) await count(part, timedSql(scan, by, dates, picks));
       } catch (error) {
         if (!isUnreadableFile(error)) throw error;
       }
@@ -201,12 +220,20 @@ export async function countLinks(
     const direct = parts.size;
     for (const [part, table] of tables.entries()) {
       if (parts.has(part)) continue;
-      await count(part, timedSql(await rowsScan(db, tidyLinks(table.rows(), needs, report, signal)), by, range));
+      await count(part, timedSql(await rowsScan(db, tidyLinks(table.rows(), needs, report, signal)), by, dates, picks));
     }
     const found = pages.length > 0 ? await pagesScan(db, classified, options, report) : undefined;
-    if (found) await count(tables.length, timedSql(found.scan, by, undefined));
+    if (found) await count(tables.length, timedSql(found.scan, by, undefined, picks));
     if (parts.size > direct && (await invalidParts(db, rule, by, needs.kind)).length > 0) {
       throw new BacktrawlError("Some links can't be counted. Write them to a table with links, to have them named.");
+    }
+    if (picks) {
+      const narrowed = await pickCaptures(db, [...parts.values()], sample);
+      const before = await linksIn(db);
+      await db.run("DELETE FROM keyed");
+      for (const [part, timed] of [...parts]) await count(part, narrowed(timed));
+      const others = before - (await linksIn(db));
+      if (others > 0) report.count({ skipped: { [`links in ${NOT_PICKED}`]: others } });
     }
     await noteMixedDates(db, onNotice);
 

@@ -6,7 +6,7 @@ import type { Report } from "../../run/progress.js";
 import { harvestPeriod, recordDate } from "./periods.js";
 
 /** What is read of a links table. */
-export const LINK_COLUMNS = ["source", "target", "kind", "date", "harvest_start"];
+export const LINK_COLUMNS = ["source", "target", "kind", "date", "read_from", "harvest_start"];
 export const KINDS = ["anchor", "embed"] as const;
 
 /** A row of a table or of another job, with where it stands, for messages. */
@@ -18,12 +18,14 @@ export interface LocatedRow {
 /** What each link must have besides its source and target. */
 interface LinkRequirements {
   by: By | undefined;
+  /** The period of which one capture counts. */
+  per: By | undefined;
   /** Whether links are chosen by their own date. */
   date: boolean;
   kind: boolean;
 }
 
-const SPELLINGS = /^\s*(?:(source)|(target)|(kind)|(date)|(harvest[\s._-]*start))\s*$/i;
+const SPELLINGS = /^\s*(?:(source)|(target)|(kind)|(date)|(read_from)|(harvest[\s._-]*start))\s*$/i;
 
 /** Which of `LINK_COLUMNS` this is, or -1. Spellings such as `Harvest Start` count, or periods would come from `date`. */
 export const linkColumnIndex = (column: string): number => SPELLINGS.exec(column)?.slice(1).findIndex(Boolean) ?? -1;
@@ -67,23 +69,28 @@ function addressOf(text: string, name: string): string {
 }
 
 /** Gives a row's cells as `links` would have written them, or nothing for a link that `links` leaves out. */
-function tidier({ by, ...needs }: LinkRequirements): (row: LocatedRow) => Cell[] | undefined {
+function tidier({ by, per, ...needs }: LinkRequirements): (row: LocatedRow) => Cell[] | undefined {
   const sourceOf = cachingLast((text, where) => addressOf(text, `${where}: source`));
   const checkStart = cachingLast((text, where) => by && harvestPeriod(text, by, `${where}: harvest_start`));
   const dateOf = cachingLast((text, where) => recordDate(text, by, `${where}: date`));
+  const dateInPer = cachingLast((text, where) => recordDate(text, per, `${where}: date`, "--per"));
   return ({ cells, where }) => {
-    const [source = "", target = "", given = "", date = "", start = ""] = linkCells(cells);
+    const [source = "", target = "", given = "", date = "", readFrom = "", start = ""] = linkCells(cells);
     if (/^(?!https?:)[a-z][a-z\d+-]*:(?!\d+(\/|$))/i.test(target)) return undefined;
     const ends = [sourceOf(source, where), addressOf(target, `${where}: target`)];
     const kind = KINDS.find((name) => name === given.toLowerCase()) ?? null;
     if (!kind && (given || needs.kind)) throw new UsageError(`${where}: kind must be anchor or embed, not "${given}".`);
     if (start) checkStart(start, where);
+    if (per && !date) {
+      throw new UsageError(`${where}: the link has no date, which --per needs. Fill it in, or leave out --per.`);
+    }
+    const capture = per ? dateInPer(date, where) : null;
     const dated = needs.date || (by && !start);
     if (dated && !date) {
       const missing = needs.date ? "no date, which --from and --to need" : "no date or harvest_start, which --by needs";
       throw new UsageError(`${where}: the link has ${missing}. Fill it in.`);
     }
-    return [...ends, kind, dated ? dateOf(date, where) : null, start || null];
+    return [...ends, kind, dated ? dateOf(date, where) : capture, (per && readFrom) || null, start || null];
   };
 }
 

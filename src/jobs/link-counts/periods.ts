@@ -6,9 +6,9 @@ import { periodInCell, wallClockInCell } from "../../model/spelled-dates.js";
 /** The period of all rows when time is not divided. */
 export const ONE_PERIOD = "all";
 
-function startOf({ start, end }: Period, text: string, by: By | undefined, name: string): number {
+function startOf({ start, end }: Period, text: string, by: By | undefined, name: string, flag = "--by"): number {
   if (by && end > periodOf(start, by).end) {
-    throw new UsageError(`${name} "${text}" doesn't tell the ${by}. Write it in full, or choose a longer --by.`);
+    throw new UsageError(`${name} "${text}" doesn't tell the ${by}. Write it in full, or choose a longer ${flag}.`);
   }
   return start;
 }
@@ -19,6 +19,6 @@ export function harvestPeriod(text: string, by: By, name = "harvest_start"): str
 }
 
 /** A record's date as `links` writes it, in UTC. */
-export function recordDate(text: string, by: By | undefined, name: string): string {
-  return isoDate(startOf(periodInCell(text, name), text, by, name));
+export function recordDate(text: string, by: By | undefined, name: string, flag?: string): string {
+  return isoDate(startOf(periodInCell(text, name), text, by, name, flag));
 }
