@@ -3,11 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Collection } from "../collection/store.js";
 import { mementoUri, parseMementoAddress } from "../model/archive.js";
 import { type Capture, type CaptureHead, headOf, isRedirect, limited, MAX_PAGE_BYTES } from "../model/capture.js";
-import { type Period, toTimestamp } from "../model/dates.js";
+import { toTimestamp } from "../model/dates.js";
 import { type BacktrawlError, RefusedError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
 import { pageKey, webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
 import { keyedSemaphore } from "../net/waiting.js";
+import type { Mode } from "./modes.js";
 import { RedirectLeavesError } from "./nearest.js";
 import { isTransientStatus } from "./outages.js";
 import { type HeldBody, holdBody } from "./page.js";
@@ -19,7 +20,8 @@ export type Hop =
   | { kind: "redirect"; to: string }
   | { kind: "failure"; error: BacktrawlError; head?: CaptureHead };
 
-export interface HopRequest extends Pick<ReadRequest, "url" | "linkedFrom" | "signal" | "mayFollow"> {
+export interface HopRequest
+  extends Pick<ReadRequest, "url" | "linkedFrom" | "signal" | "mayFollow" | "at" | "within" | "archives"> {
   /** Whether an archive that answers with this URL has given the page that was asked for. */
   isSamePage(url: string): boolean;
 }
@@ -28,7 +30,6 @@ export interface HopOptions {
   collection: Collection;
   /** When the crawl first began. What was kept before that is not its own, and may be out of date. */
   began: number;
-  at: Period | undefined;
   /** Requests at a time, to one host or to the archives. */
   connections: number;
 }
@@ -58,27 +59,26 @@ function hopOf(head: CaptureHead, body: HeldBody): Hop {
  * earlier run kept is taken from there. The captures that an archive opens on the way to a good one go to the cache.
  */
 export function hopReader(reader: Reader, options: HopOptions): (request: HopRequest) => Promise<Hop> {
-  const { collection, began, at, connections } = options;
-  const { mode, archives } = reader.options;
-  const timestamp = toTimestamp(at ? (at.start + at.end) / 2 : began);
-  const keyOf = (url: string): string => mementoUri(archives[0] ?? "", timestamp, url);
+  const { collection, began, connections } = options;
   const takeConnection = keyedSemaphore();
 
-  async function recall(url: string): Promise<Capture | undefined> {
+  async function recall(url: string, key: string, mode: Mode): Promise<Capture | undefined> {
     const live = mode === "archive-only" ? undefined : await collection.newest(url);
     if (live && !live.archive && Number(live.date) >= began && !isTransientStatus(live.status)) return live;
     live?.discard?.();
-    return mode === "live-only" ? undefined : collection.recall(keyOf(url), { since: began });
+    return mode === "live-only" ? undefined : collection.recall(key, { since: began });
   }
 
   return async ({ isSamePage, ...request }) => {
-    const { url, signal } = request;
-    const recalled = await recall(url);
+    const { url, signal, at, archives = reader.options.archives } = request;
+    const mode = at ? "archive-only" : reader.options.mode;
+    const key = mementoUri(archives[0] ?? "", toTimestamp(at ? (at.start + at.end) / 2 : began), url);
+    const recalled = await recall(url, key, mode);
     let capture = recalled;
     let body: HeldBody;
     const release = await takeConnection(mode === "archive-only" ? "archive" : new URL(url).host, connections, signal);
     try {
-      capture ??= await reader.open({ ...request, at, redirect: "manual", maxBytes: MAX_PAGE_BYTES });
+      capture ??= await reader.open({ ...request, redirect: "manual", maxBytes: MAX_PAGE_BYTES });
       // The archive followed a redirect. Its target is a page of its own, which the cache will answer.
       // A memento's own address is no redirect: its URL would be read from today's web.
       if (capture.archive && !isSamePage(capture.url) && !isMementoAddress(url, capture))
@@ -96,7 +96,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     const head = headOf(capture);
     // A transient error is not kept, or a retry would leave the page in the collection twice.
     if (!recalled && !isTransientStatus(head.status)) {
-      (await collection.keep({ ...head, body: body.read }, head.archive && keyOf(url))).discard?.();
+      (await collection.keep({ ...head, body: body.read }, head.archive && key)).discard?.();
     }
     return hopOf(head, body);
   };

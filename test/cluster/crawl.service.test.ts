@@ -86,3 +86,23 @@ test("a site that crashes every worker is named, the others are crawled, and it 
   await startWorker(sh, redis.url);
   await expectLocalResult(sh, sh.run(command));
 }, 120_000);
+
+test("workers crawl each row's site at its own date", { timeout: 60_000 }, async () => {
+  const captures = ["a", "b"].flatMap((name) =>
+    [2005, 2010].flatMap((year) =>
+      ["", "more"].map((path) => ({
+        url: `http://${name}.example/${path}`,
+        timestamp: `${year}0601000000`,
+        body: `<h1>${name}/${path} ${year}</h1><a href="/more">more</a>`,
+      })),
+    ),
+  );
+  const [archive, redis] = [await wayback(captures), await redisServer()];
+  const sh = shell(archive.env);
+  sh.write("sites.csv", "url,year\na.example,2005\nb.example,2010\n");
+  await startWorker(sh, redis.url);
+  const flags = ["--at-column", "year", "-f", "title=h1", "--queue", redis.url];
+  const { code, stderr } = await sh.run(["crawl", "sites.csv", "-d", "out", ...flags]);
+  expect(code, stderr).toBe(0);
+  expect(pick(sh.table("out/extracted.csv"), "title")).toEqual(["a/ 2005", "a/more 2005", "b/ 2010", "b/more 2010"]);
+});

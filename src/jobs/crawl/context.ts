@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { openCollection } from "../../collection/store.js";
-import type { CaptureHead } from "../../model/capture.js";
 import { costsOneInput } from "../../model/failures.js";
 import { sharedLimiter } from "../../net/rate-limiter.js";
 import { LONGEST_PAUSE } from "../../net/retry-after.js";
@@ -31,9 +30,8 @@ export interface CrawlContext extends CrawlHooks {
   hop(request: HopRequest): Promise<Hop>;
   /** Undefined for what is no page. `onHtml` sees the page first. */
   parse(
-    head: CaptureHead,
+    page: Omit<PageToParse, "body">,
     body: HeldBody,
-    folders: string,
     onHtml: (html: Buffer) => Promise<void>,
   ): Promise<ParsedPage | undefined>;
   close(): Promise<void>;
@@ -74,15 +72,15 @@ export async function openContext(
   return {
     ...hooks,
     reader,
-    hop: hopReader(reader, { collection, began, at: plan.at ?? undefined, connections: connectionsOf(settings) }),
-    async parse(head, held, folders, onHtml) {
+    hop: hopReader(reader, { collection, began, connections: connectionsOf(settings) }),
+    async parse(page, held, onHtml) {
       const reservation = reserve();
       try {
         await reservation.take(held.length, signal);
-        const body = await pageBody({ headers: head.headers, body: held.read });
+        const body = await pageBody({ headers: page.head.headers, body: held.read });
         if (!body) return undefined;
         await onHtml(body);
-        return await pool.run({ head, body, folders }, { bytes: body.length });
+        return await pool.run({ ...page, body }, { bytes: body.length });
       } catch (error) {
         if (!costsOneInput(error) || signal.aborted) throw error;
         return { error: error.message };

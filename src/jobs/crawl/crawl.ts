@@ -4,7 +4,6 @@ import { repairCollection } from "../../collection/open-catalog.js";
 import { BacktrawlError, UnavailableError, UsageError } from "../../model/errors.js";
 import { type PlainFailure, reviveError } from "../../model/failures.js";
 import { matchesAny } from "../../model/patterns.js";
-import { siteOf } from "../../model/sites.js";
 import { keyedSemaphore, onAbort } from "../../net/waiting.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Report } from "../../run/progress.js";
@@ -14,7 +13,16 @@ import { CrashedError } from "../../run/queue/task.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { withRecipe } from "../scrape/recipe.js";
 import { type CrawlContext, type CrawlHooks, openContext } from "./context.js";
-import { type CrawlIdentity, type CrawlRecord, claimFolder, newRecord, readRecord, writeRecord } from "./folder.js";
+import { startGroups, withoutOverlaps } from "./dates.js";
+import {
+  type CrawlIdentity,
+  type CrawlRecord,
+  claimFolder,
+  newRecord,
+  planOfVersion1,
+  readRecord,
+  writeRecord,
+} from "./folder.js";
 import type { CrawlOptions } from "./options.js";
 import { type CrawlSettings, crawlPlanOf, crawlSettingsOf } from "./plan.js";
 import type { SiteProgress } from "./site.js";
@@ -75,12 +83,12 @@ function tellTotals({ options, plan, report }: CrawlRun, totals: CrawlTotals): v
 const crawledIn = ({ folder, plan }: CrawlRun, { starts }: CrawlRecord): Crawled => ({
   folder,
   plan,
-  sites: [...bySite(starts).keys()],
+  sites: startGroups(starts, plan).map(({ site }) => site),
 });
 
 async function crawlClaimed(run: CrawlRun): Promise<CrawlRecord> {
-  const { folder, options, given, plan } = run;
-  const record = readRecord(options.dir, run) ?? newRecord({ given, plan });
+  const { folder, options, given, dates, plan } = run;
+  const record = readRecord(options.dir, run) ?? newRecord({ given, dates, plan });
   const again = asksAgain(record, options.retry);
   const write = (): Promise<CrawlTotals> => writeTables(crawledIn(run, record), options.exact ?? false);
   record.totals = undefined;
@@ -105,14 +113,21 @@ async function crawlClaimed(run: CrawlRun): Promise<CrawlRecord> {
 export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Report): Promise<Crawled> {
   if (typeof given?.dir !== "string" || !given.dir) throw new UsageError("Name the crawl's folder with -d.");
   const options = withRecipe(given);
-  const all = await givenStarts(urls, options);
-  const plan = await crawlPlanOf({ ...options, ...all.past });
+  let plan = await crawlPlanOf(options);
   const settings = crawlSettingsOf(options);
-  const inputs = shareOf(all, settings.shard);
-  if (inputs.logins.length > 0 && (options.queue !== undefined || plan.mode === "archive-only")) {
-    throw new UsageError("A password in a start URL is never sent to an archive or a queue. Take it out.");
+  const inputs = shareOf(await givenStarts(urls, options, plan), settings.shard);
+  const begun = planOfVersion1(options.dir, inputs.starts, plan);
+  if (begun) {
+    plan = begun;
+    inputs.starts = inputs.starts.map((start) => ({ ...start, past: undefined }));
+    if (!plan.at) {
+      options.onNotice?.(
+        `The crawl in ${options.dir} began on today's web, and stays there. For the links' own dates, name another folder.`,
+      );
+    }
   }
-  const wanted = { plan, given: inputs.starts.map((start) => start.given).sort() };
+  const dates = Object.fromEntries(inputs.starts.flatMap(({ given, past }) => (past ? [[given, past]] : [])));
+  const wanted = { plan, dates, given: inputs.starts.map((start) => start.given).sort() };
   const run: CrawlRun = {
     ...wanted,
     folder: resolve(options.dir),
@@ -154,17 +169,6 @@ interface CrawlRun extends CrawlIdentity {
   report: Report;
 }
 
-function bySite(starts: Start[]): Map<string, Start[]> {
-  const sites = new Map<string, Start[]>();
-  for (const start of starts) {
-    const site = siteOf(start.url);
-    if (!sites.get(site)?.push(start)) sites.set(site, [start]);
-  }
-  // Where two starts are one page or one host, the first counts, and that should be one that answered.
-  for (const own of sites.values()) own.sort((a, b) => Number(Boolean(a.failure)) - Number(Boolean(b.failure)));
-  return sites;
-}
-
 /** Waits for all the work. A site that is down doesn't hold up the others, but any other fault does. */
 async function untilAllEnd<T>(works: Promise<T>[], stop: AbortController): Promise<T[]> {
   const failed = (error: unknown): void => void (error instanceof UnavailableError || stop.abort(error));
@@ -189,7 +193,10 @@ async function followStarts(
     due.map((start) => limit(async () => followed.set(start.given, await followStart(start, run.plan, context, lock)))),
     stop,
   );
-  record.starts = [...order].map((given) => followed.get(given) as Start);
+  record.starts = withoutOverlaps(
+    [...order].map((given) => followed.get(given) as Start),
+    run.plan,
+  );
 }
 
 function hooksOf({ options, report }: CrawlRun, signal: AbortSignal): CrawlHooks {
@@ -245,9 +252,9 @@ async function fetchAll(run: CrawlRun, record: CrawlRecord, again: boolean): Pro
     const limit = pLimit(SITES_AT_ONCE);
     const crawlOne = (job: SiteJob): Promise<boolean> =>
       queue ? crawlOnQueue(queue, job, hooks) : limit(crawlSite, job, context).then(() => true);
-    const shared = { folder, plan, settings, began: record.began, round: record.round };
+    const shared = { folder, settings, began: record.began, round: record.round };
     return untilAllEnd(
-      Array.from(bySite(record.starts), ([site, starts]) => crawlOne({ ...shared, site, starts })),
+      startGroups(record.starts, plan).map((group) => crawlOne({ ...shared, ...group })),
       stop,
     );
   }

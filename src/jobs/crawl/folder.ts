@@ -9,18 +9,20 @@ import { storageError } from "../../storage/errors.js";
 import { tryLock } from "../../storage/lock.js";
 import { savedHtml } from "./html-files.js";
 import type { CrawlPlan } from "./plan.js";
-import type { Start } from "./site-job.js";
+import type { Past, Start } from "./site-job.js";
 import { crawlStateFolder } from "./site-state.js";
 import { type CrawlTotals, TABLE_FILES } from "./tables.js";
 
 /** Covers this file and the sites' databases beside it. */
-const CRAWL_VERSION = 1;
+const CRAWL_VERSION = 2;
 
 /** What a folder remembers of its crawl as a whole. */
 export interface CrawlRecord {
   version: number;
   /** Sorted. */
   given: string[];
+  /** The own dates of those that have one. Absent in version 1, where all starts had the plan's date. */
+  dates?: Record<string, Past>;
   plan: CrawlPlan;
   began: number;
   round: number;
@@ -30,7 +32,7 @@ export interface CrawlRecord {
   totals?: CrawlTotals;
 }
 
-export type CrawlIdentity = Pick<CrawlRecord, "given" | "plan">;
+export type CrawlIdentity = Pick<CrawlRecord, "given" | "dates" | "plan">;
 
 const recordPath = (folder: string): string => join(crawlStateFolder(folder), "crawl.json");
 
@@ -51,7 +53,23 @@ function differences(stored: CrawlIdentity, wanted: CrawlIdentity): string[] {
     (name) => !isDeepStrictEqual(plan[name], stored.plan[name as keyof CrawlPlan]),
   );
   const flags = names.map((name) => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`);
-  return [...(isDeepStrictEqual(stored.given, wanted.given) ? [] : ["the start URLs"]), ...flags];
+  if (!isDeepStrictEqual(stored.given, wanted.given)) return ["the start URLs", ...flags];
+  const hasSameDates = isDeepStrictEqual(stored.dates ?? {}, wanted.dates ?? {});
+  return hasSameDates ? flags : ["the starts' own dates (or their --archive or --within)", ...flags];
+}
+
+/**
+ * Version 1 put the starts' one date in the plan, and crawled most links live. If the folder holds such a crawl of these
+ * starts, this is the plan with which it goes on, as it began.
+ */
+export function planOfVersion1(folder: string, starts: Start[], plan: CrawlPlan): CrawlPlan | undefined {
+  const pasts = starts.flatMap(({ past }) => past ?? []);
+  const record = pasts.length > 0 && existsSync(recordPath(folder)) ? storedRecord(folder) : undefined;
+  if (record?.version !== 1) return undefined;
+  const { at, within, mode, archive } = record.plan;
+  const fits = (past: Past): boolean =>
+    at ? isDeepStrictEqual([past.at, past.within], [at, within]) : Boolean(past.isLink);
+  return pasts.every(fits) ? { ...plan, at, within, mode, archive } : undefined;
 }
 
 /** The folder's crawl, if it has one. Refuses a folder in which the crawl that is wanted would harm something. */

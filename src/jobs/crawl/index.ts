@@ -61,11 +61,12 @@ describeJob({
       ["--mode <mode>", "without --at: live-only (default), fallback, archive-first or archive-only"],
     ],
   },
-  sharedFlags: [...FIELDS, ...ARCHIVE, "at", "within", "column", "queue", "shard", "exact", "quiet"],
+  sharedFlags: [...FIELDS, ...ARCHIVE, "at", "atColumn", "within", "column", "queue", "shard", "exact", "quiet"],
   examples: [
     "crawl https://example.org/blog/ -d blog -f title=//h1 -f 'text=article p'",
     "crawl example.org -d news --match '/20\\d\\d/' --article --near-duplicates --sitemap",
     "crawl example.org -d site-2005 --at 2005-06-01 --within 90d --html-files",
+    "crawl candidates.csv --at-column election_day -d campaigns",
   ],
   resumeHint: RESUME_HINT,
   work: new URL("./site.js", import.meta.url),

@@ -45,9 +45,12 @@ export interface CrawlOptions extends JobOptions, ArchiveOptions, FieldOptions, 
   htmlFiles?: boolean;
   /** Crawls the archive: each page's good capture nearest this date. */
   at?: DateInput;
+  /** A column of the input table that holds each row's own date for `at`. */
+  atColumn?: string;
   /** How far from `at` a capture may lie: `12h`, `30d`, `1y` or `any`. Default: `30d`. */
   within?: string;
-  /** Without `at`, when the live site is read and when the archive. Default: `live-only`. */
+  /** Without `at`, when the live site is read and when the archive. Default: `live-only`, but a memento, or a link
+   * from an archived page, is crawled at its own date unless `live-only` is given. */
   mode?: Mode;
   /** Requests to one host at a time. Default: 2 to a public host, 16 to a private one or an archive. */
   connections?: number;

@@ -19,6 +19,8 @@ export interface PageToParse {
   body: Uint8Array;
   /** The folders of the site's starts, a line each. */
   folders: string;
+  /** The date at which the site is crawled. */
+  at: CrawlPlan["at"];
 }
 
 /** What a crawl needs of a page. The lists are JSON, since they go to SQLite as they are. */
@@ -42,10 +44,11 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
   const zones = await compileZones(plan.followIn);
   const known = new Map<string, CrawlRules>();
 
-  function rulesFor(folders: string): CrawlRules {
+  function rulesFor(folders: string, at: CrawlPlan["at"]): CrawlRules {
     if (known.size > REMEMBERED_SITES) known.clear();
-    const rules = known.get(folders) ?? rulesOf(plan, folders.split("\n"));
-    known.set(folders, rules);
+    const key = `${at?.start} ${folders}`;
+    const rules = known.get(key) ?? rulesOf({ ...plan, at }, folders.split("\n"));
+    known.set(key, rules);
     return rules;
   }
 
@@ -63,10 +66,10 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
     return links.values();
   }
 
-  return async ({ head, body: bytes, folders }) => {
+  return async ({ head, body: bytes, folders, at }) => {
     const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     const contentType = head.headers["content-type"];
-    const rules = rulesFor(folders);
+    const rules = rulesFor(folders, at);
     const parsed: ParsedPage = {};
     try {
       const encoding = pageEncoding(body, contentType, plan.encoding ?? undefined);

@@ -4,6 +4,7 @@ import { UsageError } from "../../model/errors.js";
 import { type Pattern, patternsOf } from "../../model/patterns.js";
 import { checkOptions } from "../../net/fetcher.js";
 import { type Mode, parseMode } from "../../read/modes.js";
+import type { ReadOptions } from "../../run/options.js";
 import { listOf, namesIn, oneOf, settingsOf, wholeNumber } from "../../run/settings.js";
 import { planOf, type ScrapePlan } from "../scrape/plan.js";
 import type { CrawlOptions, CrawlScope } from "./options.js";
@@ -63,6 +64,11 @@ export async function crawlPlanOf(options: CrawlOptions): Promise<CrawlPlan> {
   const { archive, maxPages, encoding } = options;
   const { at, within, archives } = settingsOf({ archive, at: options.at, within: options.within });
   const mode = parseMode(options.mode ?? "live-only");
+  // A recipe for `scrape` may hold a range, and today's site is no answer to it.
+  const { from, to } = options as ReadOptions;
+  if ((from ?? to) !== undefined && !at && options.atColumn === undefined && options.mode !== "live-only") {
+    throw new UsageError('A crawl takes no "from" or "to". Name a date with --at, or pass --mode live-only.');
+  }
   const followIn = listOf(options.followIn);
   const { compileZones } = await import("./zones.js");
   await compileZones(followIn);

@@ -1,12 +1,19 @@
 import type { CaptureHead } from "../../model/capture.js";
 import { isSuccess, mediaType } from "../../model/capture.js";
-import { isoDate } from "../../model/dates.js";
+import { isoDate, type Period } from "../../model/dates.js";
 import { type BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import { isServerGone, isTransientStatus } from "../../read/outages.js";
-import { requestedFrom } from "../../read/reader.js";
+import { type ReadRequest, requestedFrom } from "../../read/reader.js";
 import type { CrawlPlan, CrawlSettings } from "./plan.js";
+
+/** A start's own date, and where its pages are looked for. */
+export interface Past extends Pick<CrawlPlan, "within" | "archive"> {
+  at: Period;
+  /** Whether it is the date of a page that links to the start. */
+  isLink?: boolean;
+}
 
 /** A start URL, after its redirects. */
 export interface Start {
@@ -17,6 +24,7 @@ export interface Start {
   folder: string;
   /** The page that linked or redirected here, for the address guard. */
   linkedFrom?: string;
+  past?: Past;
   /** Set when it gave no page. */
   failure?: PageOutcome;
 }
@@ -25,7 +33,7 @@ export interface Start {
 export interface SiteJob {
   /** The crawl's folder, absolute. */
   folder: string;
-  /** A registrable domain, or a host that has none. */
+  /** A registrable domain, or a host that has none. The starts' own date follows it, if they have one. */
   site: string;
   starts: Start[];
   plan: CrawlPlan;
@@ -48,6 +56,16 @@ export interface PageOutcome {
   passing?: boolean;
   gone?: boolean;
 }
+
+export const planOfStart = (plan: CrawlPlan, { past }: Pick<Start, "past">): CrawlPlan =>
+  past ? { ...plan, at: past.at, within: past.within, archive: past.archive, mode: "archive-only" } : plan;
+
+/** What each request says of the plan's date. */
+export const timeOf = ({ at, within, archive }: CrawlPlan): Pick<ReadRequest, "at" | "within" | "archives"> => ({
+  at: at ?? undefined,
+  within: within ?? Infinity,
+  archives: archive,
+});
 
 export const endlessRedirects = (): LimitError =>
   new LimitError(`The page redirects in a loop, or more than ${MAX_REDIRECTS} times.`);

@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isLocal } from "../../archives/addresses.js";
+import { FILES_IN_FOLDER, isLocal } from "../../archives/addresses.js";
+import { archiveFilesIn } from "../../collection/files.js";
 import { type PlainFailure, plainError } from "../../model/failures.js";
 import { onAbort } from "../../net/waiting.js";
 import { addStats, type Stats } from "../../run/progress.js";
@@ -87,6 +88,11 @@ async function seed(job: SiteJob, context: CrawlContext, state: SiteState, rules
   state.save();
 }
 
+function pathsOf(archive: string): string[] {
+  const path = fileURLToPath(archive);
+  return basename(path) === FILES_IN_FOLDER ? archiveFilesIn(dirname(path)) : [path];
+}
+
 const TELL_EVERY = 1000;
 
 /** What was done since the last message, and by how many the URLs to fetch have grown. */
@@ -100,7 +106,7 @@ export interface SiteProgress {
  * gives the rest of its progress and any damage that it met in a local archive.
  */
 export const queueTask: QueueTask<SiteJob, SiteProgress | PlainFailure> = {
-  paths: ({ folder, plan }) => [folder, ...plan.archive.filter(isLocal).map((address) => fileURLToPath(address))],
+  paths: ({ folder, plan }) => [folder, ...plan.archive.filter(isLocal).flatMap(pathsOf)],
   async *work(given, { signal, limiter, tell }) {
     // The worker's own --threads says how many cores it may use.
     const job = { ...given, settings: { ...given.settings, threads: 1 } };

@@ -7,7 +7,7 @@ import { webUrl, withoutCredentials } from "../../model/urls.js";
 import { isTransientStatus } from "../../read/outages.js";
 import type { ReadRequest } from "../../read/reader.js";
 import type { CrawlContext } from "./context.js";
-import type { SiteJob } from "./site-job.js";
+import { type SiteJob, timeOf } from "./site-job.js";
 
 /** An index may list this many, by the protocol. It may not list another index, but some do. */
 const MOST_SITEMAPS = 50_000;
@@ -31,7 +31,7 @@ async function bodyOf({ reader }: CrawlContext, request: ReadRequest, limit: num
 }
 
 async function namedInRobots({ plan }: SiteJob, context: CrawlContext, origin: string): Promise<string[]> {
-  const request = { url: `${origin}/robots.txt`, at: plan.at ?? undefined, signal: context.signal };
+  const request = { url: `${origin}/robots.txt`, ...timeOf(plan), signal: context.signal };
   try {
     if (plan.mode !== "archive-only") return (await context.reader.robots(request)).sitemaps;
     return readRobots(await bodyOf(context, request, MAX_ROBOTS_BYTES), origin, "").sitemaps;
@@ -60,7 +60,7 @@ export async function* sitemapsOf(job: SiteJob, context: CrawlContext): AsyncGen
     if (!tooMany) seen.add(url);
     const sitemap = tooMany
       ? new LimitError(`It is past the limit of ${MOST_SITEMAPS} sitemaps, or of ${DEEPEST_INDEX} levels of indexes.`)
-      : await sitemapAt(context, { url, linkedFrom, at: job.plan.at ?? undefined, signal: context.signal });
+      : await sitemapAt(context, { url, linkedFrom, ...timeOf(job.plan), signal: context.signal });
     if (sitemap instanceof Error) yield { url, error: sitemap };
     else if (!sitemap.isIndex) yield { url, pages: urlsIn(sitemap.addresses, url) };
     else for (const listed of urlsIn(sitemap.addresses, url)) yield* read(listed, url, level + 1);

@@ -1,43 +1,68 @@
+import { isLocal, placesOfLinks } from "../../archives/addresses.js";
+import { archiveAddress } from "../../archives/list.js";
 import { surtKey } from "../../formats/cdxj.js";
+import { type Period, parsePeriod } from "../../model/dates.js";
 import { type Failure, UsageError } from "../../model/errors.js";
 import { reviveError } from "../../model/failures.js";
 import { siteOf } from "../../model/sites.js";
 import { pageKey, withoutCredentials } from "../../model/urls.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import type { KeyedSemaphore } from "../../net/waiting.js";
+import { parseMode } from "../../read/modes.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
-import { settingsOf, shardOf } from "../../run/settings.js";
+import { type Settings, settingsOf, shardOf } from "../../run/settings.js";
+import type { PageUnit } from "../../run/unit.js";
 import type { CrawlContext } from "./context.js";
+import { byDate, refuseOverlaps, unmoved } from "./dates.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlPlan } from "./plan.js";
 import { folderOf, rulesOf } from "./rules.js";
-import type { Start } from "./site-job.js";
-import { answered, endlessRedirects, failed } from "./site-job.js";
-
-export type Given = Pick<Start, "given" | "linkedFrom">;
+import { answered, endlessRedirects, failed, type Past, planOfStart, type Start, timeOf } from "./site-job.js";
 
 export interface GivenStarts {
-  starts: Given[];
+  /** Before their redirects. */
+  starts: Start[];
   /** The start URLs that hold a password. */
   logins: string[];
   /** The rows of a table that name no URL. */
   unusable: Failure[];
-  /** The date and archive to crawl, when the starts are mementos. */
-  past: Pick<CrawlOptions, "at" | "archive">;
 }
 
-export async function givenStarts(inputs: Inputs, { archive, at, column, signal }: CrawlOptions): Promise<GivenStarts> {
+/** The start's own date and archives. Undefined when those of the whole crawl apply. */
+function pastOf(source: PageUnit, options: CrawlOptions, { at, within, archives }: Settings): Past | undefined {
+  const dated = (own: Period, archive: string[]): Past => ({
+    at: at ?? own,
+    within: within < Infinity ? within : null,
+    archive: [...new Set(archive)],
+  });
+  if (source.kind === "near") return dated(source.at, archives);
+  if (source.kind === "live" || (asksLive(options) && !at && options.atColumn === undefined)) return undefined;
+  const [date, place] =
+    source.kind === "memento" ? [source.timestamp, source.archive] : [source.date, archiveAddress(source.path)];
+  const named = options.archive === undefined ? [] : archives;
+  if (source.kind === "record" || !source.isLink) return dated(parsePeriod(date), [place, ...named]);
+  if (at && (named.length > 0 || isLocal(place))) return undefined;
+  return { ...dated(parsePeriod(date), [...placesOfLinks(place), ...archives]), isLink: true };
+}
+
+const asksLive = ({ mode }: CrawlOptions): boolean => mode !== undefined && parseMode(mode) === "live-only";
+
+/** Refuses starts that can't share a folder, before any site is asked. */
+export async function givenStarts(inputs: Inputs, options: CrawlOptions, plan: CrawlPlan): Promise<GivenStarts> {
+  const { archive, at, atColumn, within, column, signal } = options;
+  const settings = settingsOf({ archive, at, atColumn, within });
   const opened = await openInputs(inputs, {
-    // A start that is plainly a memento sets the date of the whole crawl, so it is told before any site is asked.
-    settings: settingsOf({ archive, mode: "archive-only" }),
+    // `--at` replaces a memento's date here, however far off that is.
+    settings: { ...settings, at: undefined, mode: asksLive(options) ? "live-only" : "archive-only" },
     want: "pages",
     column,
+    atColumn,
     signal,
     onStray() {},
   });
-  const starts = new Map<string, Given>();
-  const found: Omit<GivenStarts, "starts"> = { logins: [], unusable: [], past: {} };
-  const dates = new Set<string | undefined>();
+  /** By page, and then by date. */
+  const pages = new Map<string, Map<string, Start>>();
+  const found: Omit<GivenStarts, "starts"> = { logins: [], unusable: [] };
   try {
     for await (const source of opened.sources()) {
       if (source.kind === "settled") {
@@ -50,23 +75,28 @@ export async function givenStarts(inputs: Inputs, { archive, at, column, signal 
       if (source.kind === "listing")
         throw new UsageError("A crawl takes no *. Give the site's URL, and --scope or --at.");
       const given = withoutCredentials(source.url);
-      if (given !== source.url) found.logins.push(source.url);
+      const past = pastOf(source, options, settings);
+      if (given !== source.url) {
+        if (past || plan.mode === "archive-only" || options.queue !== undefined) {
+          throw new UsageError("A password in a start URL is never sent to an archive or a queue. Take it out.");
+        }
+        found.logins.push(source.url);
+      }
       const linkedFrom =
         source.kind === "live" && source.linkedFrom ? withoutCredentials(source.linkedFrom) : undefined;
-      if (!starts.has(pageKey(given))) starts.set(pageKey(given), { given, linkedFrom });
-      dates.add(source.kind === "memento" ? source.timestamp : source.kind === "record" ? source.date : undefined);
-      if (source.kind === "memento") found.past = { at: at ?? source.timestamp, archive: archive ?? source.archive };
-      if (source.kind === "record") found.past = { at: at ?? source.date, archive: archive ?? source.path };
+      const dates = pages.get(pageKey(given)) ?? new Map<string, Start>();
+      const date = JSON.stringify(past?.at ?? plan.at);
+      if (!dates.has(date)) dates.set(date, unmoved({ given, linkedFrom, past }));
+      pages.set(pageKey(given), dates);
     }
   } finally {
     await opened.close();
   }
-  if (dates.size > 1 && at === undefined) {
-    throw new UsageError("The starts are from several dates, and a crawl has one. Name it with --at.");
-  }
-  if (starts.size === 0)
+  if (pages.size === 0)
     throw new UsageError(`There is no URL to start from. ${found.unusable[0]?.error.message ?? ""}`);
-  return { ...found, starts: [...starts.values()] };
+  const byPage = Array.from(pages.values(), (dates) => [...dates.values()].sort(byDate));
+  refuseOverlaps(byPage.flat(), plan, atColumn !== undefined);
+  return { ...found, starts: byPage.flatMap((dates) => dates.slice(0, 1)) };
 }
 
 /** One shard's starts. The sites are sorted and dealt out in turn, so the order of the inputs doesn't matter. */
@@ -81,23 +111,23 @@ export function shareOf(all: GivenStarts, shard: string | undefined): GivenStart
 
 /** Follows a start's redirects, wherever they lead. The page is kept, so the site's crawl won't fetch it again. */
 export async function followStart(
-  start: Given,
-  plan: CrawlPlan,
+  start: Start,
+  whole: CrawlPlan,
   { hop: read, signal }: CrawlContext,
   lock: KeyedSemaphore,
 ): Promise<Start> {
-  const { given } = start;
+  const { given, past } = start;
+  const plan = planOfStart(whole, start);
   const { link } = rulesOf(plan, []);
-  const unmoved = { given, url: given, folder: folderOf(given), linkedFrom: start.linkedFrom };
   const asked = new Set<string>();
   for (let url = given, { linkedFrom } = start; !asked.has(url) && asked.size <= MAX_REDIRECTS; ) {
     asked.add(url);
     // Of two starts that lead to one page, the second waits, and then finds it in the collection.
     const leave = await lock(url, 1, signal);
     const isSamePage = (found: string): boolean => link(found).key === link(url).key;
-    const hop = await read({ url, linkedFrom, signal, isSamePage }).finally(leave);
+    const hop = await read({ ...timeOf(plan), url, linkedFrom, signal, isSamePage }).finally(leave);
     if (hop.kind === "failure") {
-      return { ...unmoved, failure: { ...failed(plan, given, hop.error, hop.head), url: given } };
+      return { ...start, failure: { ...failed(plan, given, hop.error, hop.head), url: given } };
     }
     if (hop.kind === "response") {
       hop.body.release();
@@ -105,9 +135,9 @@ export async function followStart(
       // An archive may hold `/blog/` as `/blog`, which must not widen the scope to the whole site.
       const respelled = hop.head.archive && surtKey(url) === surtKey(given) && given.endsWith("/");
       const folder = folderOf(respelled ? given : url);
-      return { given, url, folder, linkedFrom, failure: outcome.error ? outcome : undefined };
+      return { given, url, folder, linkedFrom, past, failure: outcome.error ? outcome : undefined };
     }
     [url, linkedFrom] = [hop.to, url];
   }
-  return { ...unmoved, failure: failed(plan, given, endlessRedirects()) };
+  return { ...start, failure: failed(plan, given, endlessRedirects()) };
 }

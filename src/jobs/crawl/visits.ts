@@ -9,7 +9,7 @@ import { saveHtml } from "./html-files.js";
 import type { ParsedPage } from "./parse.js";
 import type { CrawlRules, Link } from "./rules.js";
 import type { SiteJob } from "./site-job.js";
-import { answered, endlessRedirects, failed, type PageOutcome } from "./site-job.js";
+import { answered, endlessRedirects, failed, type PageOutcome, planOfStart, timeOf } from "./site-job.js";
 
 export interface PageVisit {
   kind: "page";
@@ -41,8 +41,9 @@ export function openVisits(
   const { plan, folder, starts } = job;
   const { signal } = context;
   const folders = foldersOf(job).join("\n");
-  const startKeys = new Set(starts.map(({ url }) => rules.link(url).key));
-  const mayFetch = ({ key, reason }: Link): boolean => !reason || startKeys.has(key);
+  /** A start's page is read at its own date, which may differ a little from that of the others. */
+  const startPlans = new Map(starts.toReversed().map((start) => [rules.link(start.url).key, planOfStart(plan, start)]));
+  const mayFetch = ({ key, reason }: Link): boolean => !reason || startPlans.has(key);
   const mayFollow = (url: string): boolean => mayFetch(rules.link(url));
   const visits = new Map<string, Promise<Visit>>();
   for (const { url, failure: outcome } of starts.toReversed()) {
@@ -58,7 +59,7 @@ export function openVisits(
       if (plan.htmlFiles && rules.matches(head.url)) file = await saveHtml(folder, key, html);
     };
     const parsed = isSuccess(head.status)
-      ? await abortable(context.parse(head, body, folders, save), signal)
+      ? await abortable(context.parse({ head, folders, at: plan.at }, body, save), signal)
       : undefined;
     return { kind: "page", outcome: { ...outcome, error: parsed?.error ?? outcome.error }, parsed, file };
   }
@@ -66,20 +67,21 @@ export function openVisits(
   /** A redirect to another spelling of the same page, as from http to https, is part of the visit. */
   async function visit({ key, url: first }: Link, source: string | undefined): Promise<Visit> {
     const isSamePage = (url: string): boolean => rules.link(url).key === key;
+    const own = startPlans.get(key) ?? plan;
     const asked = new Set<string>();
     for (let url = first, linkedFrom = source; !asked.has(url) && asked.size <= MAX_REDIRECTS; ) {
       asked.add(url);
-      const hop = await context.hop({ url, linkedFrom, signal, mayFollow, isSamePage });
+      const hop = await context.hop({ ...timeOf(own), url, linkedFrom, signal, mayFollow, isSamePage });
       if (hop.kind === "response") return pageVisit(key, hop.head, hop.body).finally(hop.body.release);
       if (hop.kind === "failure") {
         if (hop.error instanceof DisallowedError) return { kind: "disallowed" };
-        return { kind: "page", outcome: failed(plan, url, hop.error, hop.head) };
+        return { kind: "page", outcome: failed(own, url, hop.error, hop.head) };
       }
       const to = rules.link(hop.to);
       if (to.key !== key) return { kind: "redirect", to };
       [url, linkedFrom] = [hop.to, url];
     }
-    return { kind: "page", outcome: failed(plan, first, endlessRedirects()) };
+    return { kind: "page", outcome: failed(own, first, endlessRedirects()) };
   }
 
   return {

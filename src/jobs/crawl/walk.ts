@@ -10,7 +10,7 @@ import { originalOf } from "./duplicates.js";
 import { linksAsJson } from "./parse.js";
 import { threadsOf } from "./plan.js";
 import type { CrawlRules, Link } from "./rules.js";
-import { endlessRedirects, failed, type PageOutcome, type SiteJob } from "./site-job.js";
+import { endlessRedirects, failed, type PageOutcome, type SiteJob, timeOf } from "./site-job.js";
 import {
   addLinks,
   countWaiting,
@@ -58,8 +58,7 @@ async function checkServer(
 ): Promise<void> {
   const start = starts.find(({ failure }) => !failure);
   const { reader, signal } = context;
-  if (!start || (await reader.isUp({ url: start.url, linkedFrom: start.linkedFrom, at: plan.at ?? undefined, signal })))
-    return;
+  if (!start || (await reader.isUp({ ...timeOf(plan), url: start.url, linkedFrom: start.linkedFrom, signal }))) return;
   const cause = failures.at(-1)?.error;
   if (plan.mode === "live-only") throw new UnavailableError(`Stopped: ${site} no longer answers. ${cause}`);
   throw new ArchiveDownError(`Stopped: the archive no longer answers. ${cause}`);
