@@ -8,4 +8,6 @@ if (process.env.BACKTRAWL_WORKER && require("node:worker_threads").isMainThread)
   process.kill(process.ppid, "SIGKILL");
   writeFileSync("child.pid", String(process.pid));
   pause(200);
+  // Its stderr went with the worker, so whatever it says is an error, which BullMQ would try to send there for ever.
+  setTimeout(() => process.stderr.write("A warning.\n"), 1000);
 }

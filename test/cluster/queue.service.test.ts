@@ -6,6 +6,7 @@ import { links, worker } from "../../dist/index.js";
 import { expectSameBytes } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
+import { filed, held, moved, ORG } from "../support/history.js";
 import { redisServer, startWorker, until } from "../support/redis.js";
 import { deadAddress, site } from "../support/server.js";
 import { warc } from "../support/warc.js";
@@ -224,4 +225,34 @@ test("a file that a worker can't open stops the run, which then resumes", async 
   expect([code, stderr]).toEqual([1, expect.stringMatching(/can't use a file.*a.warc/)]);
   renameSync(sh.path("away"), sh.path("a.warc"));
   expect([(await run()).code, sh.table("out.csv").length]).toEqual([0, 2]);
+});
+
+test("workers keep to dates as a local run does: panels, links from files, periods and changes", async () => {
+  const policy = '<a href="/p">Policy</a>';
+  const archive = await wayback([
+    held("2012", "", { body: policy }),
+    held("201206", "p"),
+    moved("2014", "", "/en/"),
+    held("2014", "en/", { body: policy }),
+    held("2014", "p"),
+    moved("2015", "", "/gone"),
+  ]);
+  const [sh, redis] = [shell(archive.env), await redisServer()];
+  sh.write("1.warc", warc([filed("2013-05-01", ORG, policy), filed("2012-05-01", ORG, policy), filed("2012-01-01")]));
+  sh.write("2.warc", warc([filed("2013-05-02", `${ORG}p`)]));
+  sh.write("links.csv", (await sh.run(["links", "1.warc"])).stdout);
+  await startWorker(shell(), redis.url, ["--root", sh.folder]);
+  const yearly = ["--from", "2012", "--to", "2015", "--per", "year"];
+  for (const [expected, ...command] of [
+    [["201206", "", "2014", ""], ORG, ...yearly, "--panel", "--via", "policy"],
+    [["201206", "2014"], ORG, ...yearly, "--via", "policy"],
+    [["2013-05-02", ""], "links.csv"],
+    [["", "2012-01-01"], "1.warc", "--per", "year"],
+    [["2012-01-01", ""], "1.warc", "--changes"],
+  ]) {
+    const whole = ["scrape", ...command, "-f", "t=h1", "-q"];
+    const [local, queued] = [await sh.run(whole), await sh.run([...whole, "--queue", redis.url])];
+    expect(pick(csv(queued.stdout), "t")).toEqual(expected);
+    expect([queued.code, queued.stdout]).toEqual([local.code, local.stdout]);
+  }
 });
