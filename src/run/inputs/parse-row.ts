@@ -130,9 +130,12 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
   const text = row.cell(column).replace(INVISIBLE_EDGES, "");
   if (atColumn !== undefined) {
     const at = dateIn(row, atColumn, text);
-    return "kind" in at
-      ? at
-      : parseRow(row, { ...options, atColumn: undefined, settings: { ...options.settings, at } });
+    if ("kind" in at) return at;
+    const input = parseRow(row, { ...options, atColumn: undefined, settings: { ...options.settings, at } });
+    if (input.kind !== "path") return input;
+    throw new UsageError(
+      `${row.where}: --at-column picks a capture of a URL. Give URLs and --archive ${text}, or use --from and --to.`,
+    );
   }
   // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
   const scraped = row.cell("read_from") && !OWN_COLUMNS.includes(column) && /^(https?:|[/?]|\.\.?\/)/i.test(text);

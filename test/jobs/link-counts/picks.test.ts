@@ -85,3 +85,10 @@ test("--per needs each link's date and source URL, and --at-column is not for li
   expect(await per([one, { ...one, date: "25/09/2010 10:00" }])).toEqual(["all a.nl b.nl anchor 1"]);
   await expect(edges([one], { atColumn: "date" })).rejects.toThrow("--at-column picks a capture of a URL");
 });
+
+test("--at-column is refused for a table of files, as --at is", async () => {
+  const harvests = harvested().path("harvests.csv");
+  await expect(edges(harvests, { atColumn: "harvest_start" })).rejects.toThrow(
+    /line 2: --at-column.*--archive 1\.warc/,
+  );
+});
