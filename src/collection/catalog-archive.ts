@@ -10,7 +10,7 @@ import type { Catalog, FiledEntry } from "./catalog.js";
 import { originalOf } from "./originals.js";
 
 /** An entry, with the record that holds its body and the status that it stands for. */
-interface ResolvedEntry {
+export interface ResolvedEntry {
   entry: FiledEntry;
   original: FiledEntry | undefined;
   /** The catalog that lists `original`. */

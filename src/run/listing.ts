@@ -16,6 +16,7 @@ import { ranges } from "./ranges.js";
 import {
   type Listing,
   ONLY_REDIRECTS,
+  ORPHANS,
   type PageUnit,
   type ParsedInput,
   type Placed,
@@ -126,7 +127,7 @@ async function* listed(
   };
   try {
     const query = { ...queryOf(listing), sample: sampleOf(filter), signal, onOddLine };
-    const counting = { ...filter, onUnknown: () => skip(stats, "revisits without their original") };
+    const counting = { ...filter, onUnknown: () => skip(stats, ORPHANS) };
     for await (const choice of choices(reader.archives.list(query, listing.archives), counting, after)) {
       const { chosen, failed, cursor } = choice;
       const redirect = heedsRedirects ? choice.redirects[0] : undefined;

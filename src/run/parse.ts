@@ -19,7 +19,7 @@ import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
 import type { ThreadHandler, TimePage } from "./pool.js";
 import { skip } from "./progress.js";
-import { cursorOf, NOT_PICKED, type RangeUnit } from "./unit.js";
+import { cursorOf, NOT_PICKED, ORPHANS, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */
 export interface ParseSetup {
@@ -100,7 +100,7 @@ function reasonToSkip({ type, url, date, http }: ArchiveRecord, range: Period | 
 async function captureIn(record: ArchiveRecord, { name, originals }: RangeUnit): Promise<Capture | string> {
   const capture =
     record.type === "revisit" && originals ? await revisitedCapture(record, name, originals) : captureOf(record, name);
-  if (!capture) return record.type === "revisit" ? "revisits without their original" : "not a response";
+  if (!capture) return record.type === "revisit" ? ORPHANS : "not a response";
   return isSuccess(capture.status) ? capture : "not 2xx";
 }
 

@@ -1,23 +1,15 @@
 // Files and tables hold captures in any order and number. This takes one of each period, and puts them in order of date.
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
-import type { Catalog, FiledEntry } from "../../collection/catalog.js";
-import { resolvedEntry } from "../../collection/catalog-archive.js";
-import { damageIn } from "../../collection/indexing.js";
-import { catalogOfOriginals, openOriginals } from "../../collection/originals.js";
 import { surtKey } from "../../formats/cdxj.js";
 import type { RecordPosition } from "../../formats/warc/record.js";
-import { isSuccess } from "../../model/capture.js";
-import { distance, isoDate, parsePeriod } from "../../model/dates.js";
+import { isoDate, parsePeriod } from "../../model/dates.js";
 import { periodOf, rankOf } from "../../model/periods.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { mayBePage } from "../../read/page.js";
-import type { RecordPlace } from "../../read/records.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
-import { tieBreak } from "../choose.js";
 import type { Job } from "../job.js";
 import type { Settings } from "../settings.js";
-import { cursorOf, type FileInput, NOT_PICKED, type ParsedInput } from "../unit.js";
+import { cursorOf, type FileInput, NOT_PICKED, ORPHANS, type ParsedInput } from "../unit.js";
+import { type FiledCapture, FiledPages } from "./filed-pages.js";
 import type { OpenInputs } from "./inputs.js";
 import { unusable } from "./parse-input.js";
 
@@ -47,7 +39,6 @@ const OUT_OF_ORDER = `SELECT 1 FROM (SELECT instant < lag(instant) OVER (PARTITI
   FROM items WHERE key IS NOT NULL) WHERE goes_back LIMIT 1`;
 const WHOLE = { offset: -1, skip: 0 };
 const NEVER = Number.MAX_SAFE_INTEGER;
-const ORPHANS = "revisits without their original";
 const ITEMS_PER_QUERY = 500;
 
 const namesCaptures = ({ kind }: ParsedInput): boolean => kind === "memento" || kind === "record" || kind === "file";
@@ -68,7 +59,7 @@ class Arrangement {
   readonly #among = createHash("sha256");
   /** Why the files' other records are no pages to read. */
   readonly #skipped = new Map<string, number>();
-  #catalog: Catalog | undefined;
+  #pages: FiledPages | undefined;
   /** How many captures were there to pick from, and how many of them were no records of a whole file. */
   #candidates = 0;
   #namedCandidates = 0;
@@ -78,7 +69,7 @@ class Arrangement {
   constructor(private readonly options: ArrangeOptions) {}
 
   async fill(sources: AsyncIterable<ParsedInput>): Promise<void> {
-    const { signal, originals, byDate, onSkipped } = this.options;
+    const { signal, originals, range, byDate, onSkipped } = this.options;
     const files = new Map<number, FileInput>();
     let number = 0;
     for await (const source of sources) {
@@ -87,10 +78,12 @@ class Arrangement {
       if (source.kind === "file") files.set(number, source);
       number++;
     }
-    if (files.size > 0) {
-      const paths = [...files.values()].map(({ volume }) => volume.path);
-      this.#catalog = await catalogOfOriginals(await openOriginals([...paths, ...originals], signal));
-      for (const [source, file] of files) await this.#addRecords(this.#catalog, source, file);
+    for (const [source, file] of files) {
+      this.#pages ??= await FiledPages.open([...files.values()], originals, signal);
+      for await (const capture of this.#pages.capturesIn(file, range)) {
+        signal.throwIfAborted();
+        this.#addRecord(source, capture);
+      }
     }
     if (byDate && this.#database.one(OUT_OF_ORDER)) this.#order = BY_DATE;
     this.#database.exec(`CREATE INDEX in_order ON items (${this.#order})`);
@@ -129,41 +122,11 @@ class Arrangement {
     this.#add(item, url === undefined ? null : surtKey(url), namesCaptures(source) ? url : undefined);
   }
 
-  async #addRecords(catalog: Catalog, source: number, { volume }: FileInput): Promise<void> {
-    const { range, signal } = this.options;
-    const name = resolve(volume.path);
-    const volumes = catalog.volumes(name);
-    const number = volumes.findIndex(({ start }) => start === volume.start);
-    const clauses = `file = (SELECT file FROM files WHERE name = ?) AND volume = ? AND captures.rowid > ?
-      ORDER BY captures.rowid LIMIT ${ITEMS_PER_QUERY}`;
-    for (let after: number | undefined = 0; after !== undefined; ) {
-      const entries: FiledEntry[] = catalog.entries(clauses, name, number, after);
-      for (const entry of entries) {
-        const { url, key, offset, skip } = entry;
-        const { original, status } = resolvedEntry(catalog, entry);
-        const instant = parsePeriod(entry.timestamp).start;
-        const reason = !/^https?:/.test(url)
-          ? "not http(s)"
-          : range && distance(instant, range) > 0
-            ? "outside the dates"
-            : !original
-              ? ORPHANS
-              : !isSuccess(status)
-                ? "not 2xx"
-                : !mayBePage(original.mime) && "not HTML";
-        // A file that is still being written may have grown since it was opened.
-        if (offset >= volume.size) continue;
-        if (reason) this.#skipped.set(reason, (this.#skipped.get(reason) ?? 0) + 1);
-        // A range says for itself why it passes over a revisit.
-        if (reason === ORPHANS) this.#add({ source, offset, skip, instant, json: null }, null);
-        if (reason || !original) continue;
-        const json = JSON.stringify({ url, original: entry.refers ? placeOf(catalog, original) : undefined });
-        this.#add({ source, offset, skip, instant, json }, key, tieBreak({ url, digest: original.digest, status }));
-      }
-      after = entries[ITEMS_PER_QUERY - 1]?.row;
-      await catalog.giveWay();
-      signal.throwIfAborted();
-    }
+  #addRecord(source: number, { url, key, tie, original, reasonToSkip, ...place }: FiledCapture): void {
+    if (reasonToSkip) this.#skipped.set(reasonToSkip, (this.#skipped.get(reasonToSkip) ?? 0) + 1);
+    else this.#add({ ...place, source, json: JSON.stringify({ url, original }) }, key, tie);
+    // A range is left to meet such a revisit, and to say why it passes over it.
+    if (reasonToSkip === ORPHANS) this.#add({ ...place, source, json: null }, null);
   }
 
   async *sources(): AsyncGenerator<ParsedInput> {
@@ -182,8 +145,13 @@ class Arrangement {
   *#sourcesOf({ source: number, offset, skip, instant, json }: Item): Generator<ParsedInput> {
     const source: ParsedInput = this.#held.get(number) ?? JSON.parse(json ?? "");
     if (source.kind !== "file") yield source;
-    else if (!this.#opensFiles) yield this.options.sample ? this.#sampled(number, source) : source;
-    else if (offset < 0) yield* this.#damageIn(source);
+    else if (offset < 0 && this.#pages?.numberOf(source) === -1) {
+      yield {
+        ...unusable(source.name, "It couldn't be indexed, or has changed meanwhile. Run again."),
+        carried: source.carried,
+      };
+    } else if (!this.#opensFiles) yield this.options.sample ? this.#sampled(number, source) : source;
+    else if (offset < 0) yield* this.#pages?.damageIn(source) ?? [];
     else if (json) {
       const { name: path, volume, carried } = source;
       yield {
@@ -204,24 +172,9 @@ class Arrangement {
     return { ...file, sample: { among: this.#digest, between } };
   }
 
-  *#damageIn({ name, volume, carried }: FileInput): Generator<ParsedInput> {
-    const path = resolve(volume.path);
-    const catalog = this.#catalog as Catalog;
-    const [first] = catalog.volumes(path);
-    if (!first) yield { ...unusable(name, "It can't be read."), carried };
-    // Damage is entered by the file, of which a WACZ's volumes share one.
-    if (first?.start !== volume.start) return;
-    for (const { error } of damageIn(catalog, () => name, path)) yield { ...unusable(name, error), carried };
-  }
-
   close(): void {
     this.#database.close();
   }
-}
-
-function placeOf(catalog: Catalog, { name, volume, offset, skip }: FiledEntry): RecordPlace | undefined {
-  const holder = catalog.volumes(name)[volume];
-  return holder && { volume: holder, offset, skip };
 }
 
 /** The same inputs, with one capture of each period if `sample` says so, and by date if that is wanted and they aren't. */
