@@ -35,6 +35,7 @@ export interface Choice {
 /** How much of its first second names a period in a cursor. */
 const DIGITS: Record<Per, number> = { year: 4, quarter: 8, month: 6, week: 8, day: 8, all: 14 };
 const MAX_KINDS_OF_REDIRECT = 4;
+const FIRST_REDIRECTS = 3;
 
 /** Captures of one second come in no fixed order, and go by this. */
 export const tieBreak = ({ url, digest, status }: Pick<Memento, "url" | "digest" | "status">): string =>
@@ -70,8 +71,8 @@ class Candidates {
   readonly period: Period;
   readonly #cursor: string;
   readonly #last: string;
-  /** The best and the last redirect of each kind, since where one leads can change within a period. */
-  readonly #redirects = new Map<string, [Memento, Memento]>();
+  /** The best, the last and the first few redirects of each kind, since where one leads can change within a period. */
+  readonly #redirects = new Map<string, Memento[]>();
   #chosen: Memento | undefined;
   #failed: Memento | undefined;
   hasWanted = false;
@@ -107,9 +108,13 @@ class Candidates {
       return;
     }
     const kind = `${memento.url} ${status}`;
-    const [best] = this.#redirects.get(kind) ?? [];
+    const [best, , ...first] = this.#redirects.get(kind) ?? [];
     if (best || this.#redirects.size < MAX_KINDS_OF_REDIRECT)
-      this.#redirects.set(kind, [this.#better(best, memento), memento]);
+      this.#redirects.set(kind, [
+        this.#better(best, memento),
+        memento,
+        ...[...first, memento].slice(0, FIRST_REDIRECTS),
+      ]);
   }
 
   /** Undefined if it was given before, or if all of its wanted captures were left out. */

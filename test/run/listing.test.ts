@@ -84,6 +84,16 @@ test("a redirect to another spelling doesn't hide one that leads away", async ()
   expect(pick(await all(links(ORG, { archive: address, ...YEARLY })), "source")).toEqual([NEW]);
 });
 
+test.each(["first", "middle", "last"])("nor does it when both have one URL and status (--pick %s)", async (rule) => {
+  const spelled = (date) => moved(date, "", "https://org.example/");
+  const { address } = await wayback([
+    ...["201301", "201307", "201312"].map(spelled),
+    moved("201302", "", NEW),
+    held("201302", NEW),
+  ]);
+  expect((await scraped(ORG, { archive: address, ...YEARLY, pick: rule })).texts).toEqual(["201302"]);
+});
+
 test("a wider scope follows no redirect, since it lists the target itself", async () => {
   const { address } = await wayback([moved("2013", "", "/en/"), held("2013", "en/")]);
   expect((await scraped(`${ORG}*`, { archive: address, ...YEARLY })).texts).toEqual(["2013"]);
