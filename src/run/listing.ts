@@ -13,15 +13,7 @@ import { forEveryPeriod } from "./panel.js";
 import { begun, type Engine, type Part, settledPart } from "./part.js";
 import { type Stats, skip } from "./progress.js";
 import { ranges } from "./ranges.js";
-import {
-  type Listing,
-  ONLY_REDIRECTS,
-  ORPHANS,
-  type PageUnit,
-  type ParsedInput,
-  type Placed,
-  type SettledUnit,
-} from "./unit.js";
+import { type Listing, ONLY_REDIRECTS, ORPHANS, type PageUnit, type ParsedInput, type Placed } from "./unit.js";
 
 const edge = (instant: number | undefined): string | undefined =>
   instant !== undefined && Number.isFinite(instant) ? toTimestamp(instant) : undefined;
@@ -91,19 +83,34 @@ function redirectJudge({ reader, signal }: ListingContext): (choice: Choice) => 
   };
 }
 
-function pageUnitOf(listed: Memento, { chosen, redirects, period }: Choice, { range, carried }: Listing): PageUnit {
+function pageUnitOf(
+  listed: Memento,
+  { chosen, redirects, period }: Choice,
+  { range, carried }: Listing,
+  errorPage: PlainFailure | undefined,
+): PageUnit {
   const { url, timestamp, archive } = listed;
   const own = redirects.filter((redirect) => redirect.archive === archive);
   const unit = { kind: "memento", url, timestamp, archive, listed, period: clipped(period, range), carried } as const;
-  return chosen ? unit : { ...unit, redirects: own.map(({ url, timestamp }) => ({ url, timestamp })) };
+  return chosen ? unit : { ...unit, redirects: own.map(({ url, timestamp }) => ({ url, timestamp })), errorPage };
 }
 
-function errorUnitOf({ url, timestamp, status, uri }: Memento): SettledUnit {
+/** The failure that stands for a period's error page. A collection keeps the page, so that it gives the same row. */
+async function errorPageOf(memento: Memento, { reader, signal }: ListingContext): Promise<PlainFailure> {
+  const { url, timestamp, status, uri } = memento;
+  if (status && reader.options.collection !== undefined) {
+    try {
+      const archive = await reader.archives.kept(memento.archive);
+      (await archive.open(url, timestamp, signal)).discard?.();
+    } catch (error) {
+      if (!costsOneInput(error) || error.passing) throw error;
+    }
+  }
   const error = status
     ? new StatusError(`It answered ${status} when it was captured in that period.`, status)
     : new NotArchivedError("In that period the archive lists only revisits, without their original.");
   const page = { url, date: isoDate(parsePeriod(timestamp).start), readFrom: uri };
-  return { kind: "settled", failures: [{ input: uri, error: plainError(error), page }] };
+  return { input: uri, error: plainError(error), page };
 }
 
 async function* listed(
@@ -132,14 +139,15 @@ async function* listed(
       const { chosen, failed, cursor } = choice;
       const redirect = heedsRedirects ? choice.redirects[0] : undefined;
       const memento = chosen ?? (readsPages && filter.per !== "all" ? redirect : undefined);
+      const errorPage = failed && panel ? await errorPageOf(failed, context) : undefined;
       if (readsPages && memento && memento.uri === previous?.uri) skip(stats, "captures that share one address");
       else if (memento) {
-        const unit = pageUnitOf(memento, choice, listing);
+        const unit = pageUnitOf(memento, choice, listing, errorPage);
         [last, previous] = [cursor, memento];
         yield { unit, position: { ...position, cursor }, again: { unit } };
       } else if (redirect && filter.per === "all") skip(stats, "redirects");
       else if (redirect && (await leadsAway(choice))) skip(stats, ONLY_REDIRECTS);
-      else if (failed && panel) yield { unit: errorUnitOf(failed), position: { ...position, cursor } };
+      else if (errorPage) yield { unit: { kind: "settled", failures: [errorPage] }, position: { ...position, cursor } };
     }
   } catch (error) {
     if (!costsOneInput(error)) throw error;

@@ -32,6 +32,8 @@ async function* forPeriod(
       yield { batches: [], failures: [pageFailure(unit, settings, swap)], stats: { inputs: 1 } };
     } else if (error && "leadsAway" in error && !isPanel) {
       yield { batches: [], failures: [], stats: { inputs: 1, skipped: { [ONLY_REDIRECTS]: Number(error.leadsAway) } } };
+    } else if (error && "leadsAway" in error && !error.leadsAway && unit.errorPage) {
+      yield { ...part, failures: [{ ...unit.errorPage, carried: unit.carried }] };
     } else yield part;
   }
 }

@@ -17,7 +17,13 @@ export type PageUnit = Carrying &
   (
     | { kind: "live"; url: string; linkedFrom?: string }
     | { kind: "near"; url: string; at: Period; archive: string }
-    | ({ kind: "memento"; url: string; listed?: Memento } & MementoRequest)
+    | ({
+        kind: "memento";
+        url: string;
+        listed?: Memento;
+        /** What a panel's row says if the period's redirects lead only to other spellings of the URL. */
+        errorPage?: PlainFailure;
+      } & MementoRequest)
     | ({ kind: "record"; url: string } & RecordQuery)
   );
 

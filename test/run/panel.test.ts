@@ -46,6 +46,24 @@ test("what wasn't there at the time is said in its row, and is no failure", asyn
   expect(failures).toEqual([]);
 });
 
+test("an archived error is said behind a redirect between spellings too, and by the collection", async () => {
+  const secure = "https://org.example/";
+  const { address } = await wayback([
+    held("2012", "", { status: 404 }),
+    moved("201301", "", secure),
+    held("201302", secure, { status: 503 }),
+  ]);
+  const collection = scratchFolder();
+  for (const source of [{ archive: address, collection }, { archive: collection }]) {
+    const { rows, failures } = await scraped(ORG, { ...PANEL, ...source, to: 2013 });
+    expect(pick(rows, "period", "date", "status", "error"), source.archive).toEqual([
+      ["2012", "2012-01-01T12:00:00Z", 404, expect.stringContaining("answered 404")],
+      ["2013", "2013-02-01T12:00:00Z", 503, expect.stringContaining("answered 503")],
+    ]);
+    expect(failures).toEqual([]);
+  }
+});
+
 test("an input that is blocked, no URL or many URLs fails, and still has every period", async () => {
   const { address } = await wayback([held("2013")], { blocked: ["shy.example"] });
   const table = ["shy.example", "n/a", "org.example/*", "", "org.example"].map((url, number) => ({
