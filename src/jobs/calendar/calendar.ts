@@ -15,7 +15,7 @@ import { openReport } from "../../run/progress.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { oneOf } from "../../run/settings.js";
 
-export interface CalendarOptions extends JobOptions, TableOptions, Omit<ListOptions, "per">, ArchiveOptions {
+export interface CalendarOptions extends JobOptions, TableOptions, Omit<ListOptions, "per" | "pick">, ArchiveOptions {
   /** Gives `url, period, captures`, with a row for every period. Default: `url, day, captures`. */
   by?: By;
 }
