@@ -61,6 +61,7 @@ export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> 
 }
 
 const MAX_OPEN = 64;
+const REPEATED_REMEDY = /Try another archive\. /g;
 
 /** Of several archives' failures, the one that says most. */
 function mostTelling(errors: BacktrawlError[]): BacktrawlError {
@@ -69,7 +70,7 @@ function mostTelling(errors: BacktrawlError[]): BacktrawlError {
     errors.find((error) => error instanceof StatusError) ??
     errors.find((error) => error instanceof BlockedError) ??
     errors.find((error) => !(error instanceof NotArchivedError)) ??
-    new NotArchivedError([...new Set(errors.map(({ message }) => message))].join(" "))
+    new NotArchivedError([...new Set(errors.map(({ message }) => message))].join(" ").replace(REPEATED_REMEDY, ""))
   );
 }
 
