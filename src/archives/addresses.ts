@@ -1,5 +1,7 @@
 import { statSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { withoutCredentials } from "../model/urls.js";
+import { isTemporary } from "../storage/temporary.js";
 
 /** What stands before the timestamp in the addresses of the Wayback Machine's mementos. */
 export const WAYBACK = "https://web.archive.org/web";
@@ -23,5 +25,10 @@ export const FILES_IN_FOLDER = "*";
 export function placesOfLinks(archive: string): string[] {
   if (!isLocal(archive)) return [archive];
   const stats = statSync(new URL(archive), { throwIfNoEntry: false });
-  return stats?.isFile() ? [archive, new URL(FILES_IN_FOLDER, archive).href] : stats ? [archive] : [];
+  // What lies beside a piped file has nothing to do with it.
+  return stats?.isFile() && !isTemporary(fileURLToPath(archive))
+    ? [archive, new URL(FILES_IN_FOLDER, archive).href]
+    : stats
+      ? [archive]
+      : [];
 }

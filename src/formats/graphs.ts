@@ -1,7 +1,6 @@
 // A link graph, and its writing as GEXF and GraphML.
 
-import { isoDate } from "../model/dates.js";
-import { periodLabelled } from "../model/periods.js";
+import { isoDate, parsePeriod } from "../model/dates.js";
 import type { Cell, Column } from "../model/rows.js";
 import { escaped } from "./markup.js";
 
@@ -61,7 +60,7 @@ const inAttribute = (text: string): string => escaped(text).replace(/[\t\n\r]/g,
 
 /** Both ends belong to an interval, and Gephi refuses values whose intervals touch. */
 function intervalOf(period: string): string {
-  const { start, end } = periodLabelled(period);
+  const { start, end } = parsePeriod(period);
   return `start="${isoDate(start).slice(0, 10)}" end="${isoDate(end).slice(0, 10)}"`;
 }
 

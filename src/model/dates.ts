@@ -38,12 +38,23 @@ function offsetOf(zone: string | undefined): number {
   return sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000 : 0;
 }
 
+/** `2020-W41` and `2020-Q4`. 4 January always lies in the first week, and a week belongs to the year of its Thursday. */
+function weekOrQuarter(text: string): Period | undefined {
+  const [year = 0, week, quarter] = /^(\d{4})-?(?:W(\d\d?)|Q([1-4]))$/i.exec(text)?.slice(1).map(Number) ?? [];
+  if (quarter) return { start: Date.UTC(year, 3 * quarter - 3), end: Date.UTC(year, 3 * quarter) - 1000 };
+  if (!week) return undefined;
+  const start = Date.UTC(year, 0, 4 + 7 * (week - 1) - ((new Date(Date.UTC(year, 0, 4)).getUTCDay() + 6) % 7));
+  return new Date(start + 3 * DAY).getUTCFullYear() === year ? { start, end: start + 7 * DAY - 1000 } : undefined;
+}
+
 /** The period that a date stands for, in UTC: `2020-10` is all of October. `name` says where it stood, for errors. */
 export function parsePeriod(date: DateInput, name = "The date"): Period {
   const text = date instanceof Date ? (date.toJSON() ?? "Invalid Date") : String(date).trim();
   if (/^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b/.test(text)) {
     throw new UsageError(`${name} "${text}" is ambiguous: day or month may come first. Write it as YYYY-MM-DD.`);
   }
+  const labelled = weekOrQuarter(text);
+  if (labelled) return labelled;
   const parts = DIGITS.exec(text) ?? SPELLED.exec(withNumberedMonth(text)) ?? BASIC.exec(text) ?? [];
   const fields = parts.slice(1, 7).filter(Boolean).map(Number);
   const start = instantOf(fields);

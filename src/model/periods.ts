@@ -1,5 +1,5 @@
 // The calendar's periods, in UTC, into which `--per` and `--by` divide time.
-import { DAY, isoDate, type Period, parsePeriod } from "./dates.js";
+import { DAY, isoDate, type Period } from "./dates.js";
 
 export const BY_CHOICES = ["day", "week", "month", "quarter", "year"] as const;
 export const PER_CHOICES = [...BY_CHOICES, "all"] as const;
@@ -35,17 +35,6 @@ export function periodOf(instant: Date | number, by: By): CalendarPeriod {
   const month = date.getUTCMonth() - (date.getUTCMonth() % MONTHS[by]);
   const label = by === "quarter" ? `${year}-Q${month / 3 + 1}` : isoDate(date).slice(0, by === "year" ? 4 : 7);
   return { start: Date.UTC(year, month), end: Date.UTC(year, month + MONTHS[by]) - 1000, label };
-}
-
-/** The period that has this label. */
-export function periodLabelled(label: string): Period {
-  const [, year, kind, number] = /^(\d{4})-([WQ])(\d\d?)$/.exec(label) ?? [];
-  if (!kind) return parsePeriod(label);
-  const before = Number(number) - 1;
-  // 4 January always lies in the first week.
-  return kind === "W"
-    ? periodOf(Date.UTC(Number(year), 0, 4 + 7 * before), "week")
-    : periodOf(Date.UTC(Number(year), 3 * before), "quarter");
 }
 
 /** Every period that lies at least partly in the range, in order. */

@@ -23,6 +23,19 @@ export class OnlyRedirectsError extends NotArchivedError {
   }
 }
 
+/** Replay gave another capture than the index lists. That often passes, as one of the archive's servers comes back. */
+export class SwapError extends NotArchivedError {
+  override name = "NotArchivedError";
+  override readonly passing: boolean = true;
+
+  constructor(listed: number, given: string) {
+    super(
+      `The archive lists a capture of ${isoDate(listed)}, but gives ${given}, which can't stand in for it. ` +
+        "Try again later with --resume, or another archive.",
+    );
+  }
+}
+
 const instantOf = (timestamp: string): number => parsePeriod(timestamp).start;
 
 /** A capture that an index lists. Where replay gives another, only one of the same URL and period may stand in. */
@@ -35,19 +48,19 @@ export async function readListed(
 ): Promise<Capture> {
   const instant = instantOf(timestamp);
   const mayFollow = (target: string): boolean => surtKey(target) === surtKey(url);
-  const tooFar = (_: string, { date }: Capture): NotArchivedError => swapError(instant, `the one of ${isoDate(date)}`);
+  const tooFar = (_: string, { date }: Capture): NotArchivedError =>
+    new SwapError(instant, `the one of ${isoDate(date)}`);
+  const wanted = { period, signal, mayFollow, tooFar };
   try {
-    return await readInPeriod(archive, url, { middle: instant, period, exact: true, signal, mayFollow, tooFar });
+    return await readInPeriod(archive, url, { ...wanted, middle: instant, exact: true });
   } catch (error) {
-    throw error instanceof RedirectLeavesError ? swapError(instant, `a redirect to ${error.target}`) : error;
+    if (error instanceof RedirectLeavesError) throw new SwapError(instant, `a redirect to ${error.target}`);
+    if (!(error instanceof NotArchivedError && isAbsence(error)) || period.start === period.end) throw error;
+    // Replay denies what the index lists, and may still give another capture of the period.
+    return readInPeriod(archive, url, { ...wanted, middle: (period.start + period.end) / 2, exact: false }).catch(
+      (later: unknown) => Promise.reject(later instanceof NotArchivedError || isAbsence(later) ? error : later),
+    );
   }
-}
-
-export function swapError(listed: number, given: string): NotArchivedError {
-  return new NotArchivedError(
-    `The archive lists a capture of ${isoDate(listed)}, but gives ${given}, which can't stand in for it. ` +
-      "Try again later, or another archive.",
-  );
 }
 
 /** The good capture of a link's target that is nearest its page's date, among those of the page's period. */

@@ -33,9 +33,9 @@ function identityOf(source: ParsedInput): unknown {
     case "settled":
       return source.failures.map(({ input }) => input);
     case "memento":
-      return { ...source, isLink: undefined, period: undefined };
+      return { ...source, isLink: undefined, isBad: undefined, period: undefined };
     case "record":
-      return { ...source, place: source.place && cursorOf(source.place), original: undefined };
+      return { ...source, place: source.place && cursorOf(source.place), original: undefined, isBad: undefined };
     default:
       return source;
   }

@@ -166,6 +166,13 @@ async function* listed(
   yield { unit: { kind: "settled", failures, skipped, carried, closes: input }, position, again: { after: last } };
 }
 
+/** A listing's units, as sources of their own. */
+export async function* mementosOf(listing: Listing, context: ListingContext): AsyncGenerator<ParsedInput> {
+  for await (const { unit } of listed({ unit: listing, position: { source: 0, digest: "" } }, context)) {
+    if (unit.kind !== "range") yield unit;
+  }
+}
+
 /** The units of a source, from after the cursor `after`. The last has no cursor, or is a file's last range. */
 export async function* unitsOf(
   source: Placed<ParsedInput>,

@@ -2,11 +2,12 @@
 
 import pLimit from "p-limit";
 import { type CaptureHead, headOf, mediaType } from "../model/capture.js";
-import { isoDate, toTimestamp } from "../model/dates.js";
-import { BacktrawlError } from "../model/errors.js";
+import { distance, isoDate, parsePeriod, toTimestamp } from "../model/dates.js";
+import { BacktrawlError, NotArchivedError } from "../model/errors.js";
 import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
 import type { Pattern } from "../model/patterns.js";
-import { withoutCredentials } from "../model/urls.js";
+import { clipped, periodOf } from "../model/periods.js";
+import { pageKey, withoutCredentials } from "../model/urls.js";
 import { byteBudget, type Reservation } from "../net/waiting.js";
 import { type HeldBody, holdPage, mayBePage, pageBody } from "../read/page.js";
 import { type Reader, type ReadRequest, requestedFrom } from "../read/reader.js";
@@ -76,6 +77,16 @@ export function pageFailure(
     },
     carried: unit.carried,
   };
+}
+
+/** An address that no index gave is answered by the nearest capture, which may lie outside the range or the period. */
+function requireInDates(unit: PageUnit, { date }: CaptureHead, { range, sample }: Settings): void {
+  if (unit.kind !== "memento" || unit.period) return;
+  const period = sample ? clipped(periodOf(parsePeriod(unit.timestamp).start, sample.per), range) : range;
+  if (period && distance(date, period) > 0) {
+    const asked = sample ? `the ${sample.per} that it stands for` : "--from and --to";
+    throw new NotArchivedError(`It leads to a capture of ${isoDate(date)}, outside ${asked}.`);
+  }
 }
 
 /** A range's parts. Where a page costs its thread, reading goes on in another, with that page as a failure. */
@@ -180,14 +191,21 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       });
       const isStandIn = unit.kind === "memento" && unit.period && toTimestamp(page.date) !== unit.timestamp;
       const standIn = isStandIn ? isoDate(page.date) : undefined;
+      requireInDates(unit, page, settings);
+      const visited = new Set<string>();
       for (const pattern of via) {
         if (!body) break;
+        visited.add(pageKey(page.url));
         const { linkRequest, NoLinkError } = await import("./via.js");
         const { note } = await parse({ page, body, via: pattern });
-        if (typeof note !== "string") throw new NoLinkError(pattern);
+        if (typeof note !== "string") {
+          throw new NoLinkError(`It has no link within its site whose text or address matches "${pattern[0]}".`);
+        }
         link = note;
         reservation.resize(0);
         ({ page, body } = await load(linkRequest(link, page, unit, settings), reservation));
+        // Sites send the addresses that they have given up to their home page.
+        if (visited.has(pageKey(page.url))) throw new NoLinkError(`That only redirects back to ${page.url}.`);
       }
       if (!body) return noPage(unit, page.headers["content-type"]);
       return Object.assign(await parse({ page, body, carried: unit.carried }), standIn && { standIn });

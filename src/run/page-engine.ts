@@ -1,13 +1,13 @@
 import { parsePeriod } from "../model/dates.js";
 import { type PlainFailure, reviveError } from "../model/failures.js";
 import { type Batch, withCarried } from "../model/rows.js";
-import { isAbsence, swapError } from "../read/periods.js";
+import { isAbsence, SwapError } from "../read/periods.js";
 import { indexOriginals } from "../read/records.js";
 import type { Job, JobContext } from "./job.js";
 import { localEngine, type PageTask, pageFailure, parserPool } from "./local-engine.js";
 import type { Part } from "./part.js";
 import { withRangesJoined } from "./ranges.js";
-import { ONLY_REDIRECTS, type PageUnit } from "./unit.js";
+import { ONLY_REDIRECTS, type PageUnit, type Unit } from "./unit.js";
 
 type FailedRow = (page: NonNullable<PlainFailure["page"]>, failure: PlainFailure) => Batch;
 
@@ -27,8 +27,8 @@ async function* forPeriod(
 ): AsyncGenerator<Part> {
   for await (const part of parts) {
     const error = part.failures[0]?.error;
-    if (part.standIn && !unit.listed && (await sharesItsPeriod(unit))) {
-      const swap = swapError(parsePeriod(unit.timestamp).start, `the one of ${part.standIn}`);
+    if (part.standIn && !unit.listed && !unit.isLink && (await sharesItsPeriod(unit))) {
+      const swap = new SwapError(parsePeriod(unit.timestamp).start, `the one of ${part.standIn}`);
       yield { batches: [], failures: [pageFailure(unit, settings, swap)], stats: { inputs: 1 } };
     } else if (error && "leadsAway" in error && !isPanel) {
       yield { batches: [], failures: [], stats: { inputs: 1, skipped: { [ONLY_REDIRECTS]: Number(error.leadsAway) } } };
@@ -38,11 +38,15 @@ async function* forPeriod(
   }
 }
 
-const wasNotThere = ({ error, page }: PlainFailure): boolean =>
-  page !== undefined && (error.name === "NoLinkError" || isAbsence(reviveError(error)));
+/** Whether the failure tells of the web as it was. A listed page that the archive doesn't give was there all the same. */
+function wasNotThere({ error, page }: PlainFailure, unit: Unit): boolean {
+  const isWithheld = unit.kind === "memento" && !unit.redirects && !page?.date;
+  return page !== undefined && !isWithheld && (error.name === "NoLinkError" || isAbsence(reviveError(error)));
+}
 
 async function* withFailedRows(
   parts: AsyncIterable<Part>,
+  unit: Unit,
   failedRow: FailedRow,
   isPanel: boolean,
 ): AsyncGenerator<Part> {
@@ -50,8 +54,9 @@ async function* withFailedRows(
     const rows = part.failures.flatMap((failure) =>
       failure.page ? withCarried(failedRow(failure.page, failure), failure.carried) : [],
     );
-    const failures = isPanel ? part.failures.filter((failure) => !wasNotThere(failure)) : part.failures;
-    const gaps = part.failures.length - failures.length;
+    const gaps = isPanel ? part.failures.filter((failure) => wasNotThere(failure, unit)).length : 0;
+    // An input of a panel that fails for several periods is named once.
+    const failures = isPanel ? part.failures.slice(0, gaps > 0 ? 0 : 1) : part.failures;
     const stats =
       gaps > 0 ? { ...part.stats, skipped: { ...part.stats.skipped, "periods with no page": gaps } } : part.stats;
     yield rows.length > 0 ? { ...part, batches: rows, failures, stats } : part;
@@ -91,7 +96,7 @@ export function pageEngine(module: URL, plan: unknown, options: PageEngineOption
       start(unit) {
         const started = engine.start(unit);
         const parts = unit.kind === "memento" && unit.period ? forPeriod(started, unit, context, isPanel) : started;
-        return failedRow ? withFailedRows(parts, failedRow, isPanel) : parts;
+        return failedRow ? withFailedRows(parts, unit, failedRow, isPanel) : parts;
       },
       weight: engine.weight,
       close: async () => void (await Promise.all([engine.close(), pool.close()])),

@@ -9,7 +9,7 @@ import { Reader } from "../read/reader.js";
 import { type Feed, feedOf, survey } from "./feed.js";
 import { type Inputs, openInputs } from "./inputs/inputs.js";
 import type { Job } from "./job.js";
-import { unitsOf } from "./listing.js";
+import { mementosOf, unitsOf } from "./listing.js";
 import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
 import { inOrder, untilOutage } from "./order.js";
@@ -19,7 +19,7 @@ import type { Coordinator } from "./queue/coordinator.js";
 import { openQueue } from "./queue/open.js";
 import { settingsOf } from "./settings.js";
 import { divide, limiterOfShare, refuseWholeRunSteps, type ShardShare } from "./shard.js";
-import type { ParsedInput, Placed } from "./unit.js";
+import type { Listing, ParsedInput, Placed } from "./unit.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
 const UNITS_AHEAD = 10_000;
@@ -72,7 +72,8 @@ export async function openSession(job: Job, given: Inputs, options: ReadOptions)
   });
   if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
     const { arranged } = await import("./inputs/arrange.js");
-    inputs = arranged(inputs, { ...settings, byDate, pageByPage, signal, onSkipped });
+    const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);
+    inputs = arranged(inputs, { ...settings, byDate, pageByPage, signal, onSkipped, list });
   }
   let share: ShardShare | undefined;
   let queue: Coordinator | undefined;

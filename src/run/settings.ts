@@ -86,8 +86,8 @@ export function settingsOf(options: ReadOptions): Settings {
   checkOptions({ delay });
   const ranged = from !== undefined || to !== undefined;
   if (ranged && at !== undefined) throw new UsageError("Give --at for one date, or --from and --to for a range.");
-  if (options.atColumn !== undefined && (ranged || at !== undefined)) {
-    throw new UsageError("--at-column gives each row its date. Leave out --at, --from and --to.");
+  if (options.atColumn !== undefined && (ranged || (at ?? options.per) !== undefined)) {
+    throw new UsageError("--at-column gives each row its date. Leave out --at, --from, --to and --per.");
   }
   const per = oneOf("--per", options.per ?? "day", PER_CHOICES);
   const pick = oneOf("--pick", options.pick ?? "first", PICK_CHOICES);

@@ -13,8 +13,10 @@ interface Carrying {
 }
 
 /** One page, and the way to it. */
-export type PageUnit = Carrying &
-  (
+export type PageUnit = Carrying & {
+  /** Its table says that it is an error or a redirect. */
+  isBad?: boolean;
+} & (
     | { kind: "live"; url: string; linkedFrom?: string }
     | { kind: "near"; url: string; at: Period; archive: string }
     | ({

@@ -17,11 +17,8 @@ import type { PageUnit } from "./unit.js";
 /** Stands in for `--within any`, since a period needs a middle. */
 const WHOLE_WEB_HISTORY = 100 * 365 * DAY;
 
-export class NoLinkError extends BacktrawlError {
-  constructor([source]: Pattern) {
-    super(`It has no link within its site whose text or address matches "${source}".`);
-  }
-}
+/** A page has no such link, or it leads nowhere new. */
+export class NoLinkError extends BacktrawlError {}
 
 /** Notes the first link to another page of the same site whose text matches, or else whose address does. */
 export function linkFinder([source, flags]: Pattern): PageWork<string> {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isoDate, parseRange } from "../../dist/model/dates.js";
+import { isoDate, parsePeriod, parseRange } from "../../dist/model/dates.js";
 import { BY_CHOICES, middleOf, periodOf, periodsIn } from "../../dist/model/periods.js";
 
 test.each([
@@ -25,6 +25,7 @@ test.each(BY_CHOICES)("the %ss of a range follow one another, and so do their la
   expect(periods.slice(1).map(({ start }) => start)).toEqual(periods.slice(0, -1).map(({ end }) => end + 1000));
   const labels = periods.map(({ label }) => label);
   expect(labels).toEqual([...new Set(labels)].sort());
+  expect(labels.map((label) => ({ ...parsePeriod(label), label }))).toEqual(periods);
 });
 
 test("the middle of a day is noon", () => {

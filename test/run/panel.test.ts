@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { scrape, UsageError } from "../../dist/index.js";
-import { pick } from "../support/command.js";
+import { pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { fields, filed, folderOfWarcs, held, moved, ORG, scraped } from "../support/history.js";
 import { wayback } from "../support/wayback.js";
@@ -74,7 +74,7 @@ test("an input that is blocked, no URL or many URLs fails, and still has every p
   expect(pick(rows, "input_period", "period")).toEqual(
     table.flatMap(({ period }) => ["2012", "2013", "2014"].map((year) => [period, year])),
   );
-  expect(failures).toHaveLength(12);
+  expect(failures).toHaveLength(4);
 });
 
 test("shards hold whole inputs, and together the panel", async () => {
@@ -128,4 +128,41 @@ test("a file is no input of a panel, but its archive", async () => {
   const folder = folderOfWarcs({ "a.warc.gz": [filed("2013-01-01")] });
   await expect(scraped(folder, PANEL)).rejects.toThrow("give it with --archive");
   expect((await scraped(ORG, { ...PANEL, archive: folder })).texts).toEqual([null, "2013-01-01", null]);
+});
+
+test("a listed capture that replay swaps is a failure, and --resume mends it and the change back after it", async () => {
+  const page = (year, body) => held(year, "", { body });
+  let isSwapping = true;
+  const intercept = ({ url }, response) =>
+    isSwapping &&
+    url.startsWith("/web/2013") &&
+    response.writeHead(302, { location: `/web/20120101120000id_/${ORG}` }).end();
+  const captures = [page("2012", "<h1>A"), page("2013", "<h1>B"), page("2014", "<p>None"), page("2015", "<h1>A")];
+  const { run, table } = shell((await wayback(captures, { intercept })).env);
+  const command = `scrape ${ORG} --from 2012 --to 2015 --per year --panel --changes -f t=h1 -o o.csv --resume`.split(
+    " ",
+  );
+  expect((await run(command)).code).toBe(3);
+  isSwapping = false;
+  expect((await run(command)).code).toBe(0);
+  expect(pick(table("o.csv"), "t")).toEqual(["A", "B", "", "A"]);
+});
+
+test("for a listed capture that replay denies, another of its period stands in, or else it is a failure", async () => {
+  const intercept = ({ url }, response) =>
+    /^\/web\/(201201|2013)/.test(url) && response.writeHead(404).end("not archived");
+  const { address } = await wayback([held("201201"), held("201206"), held("2013")], { intercept });
+  const { texts, failures } = await scraped(ORG, { ...PANEL, archive: address });
+  expect(texts).toEqual(["201206", null, null]);
+  expect(failures).toHaveLength(1);
+});
+
+test("a password in an input stays out of the panel, with or without a scheme", async () => {
+  const { address } = await wayback([]);
+  const { rows, failures } = await scraped(
+    [{ url: "u:SECRET@org.example/" }, { url: "http://u:SECRET@org.example/" }],
+    { ...PANEL, archive: address },
+  );
+  expect(rows).toHaveLength(6);
+  expect(JSON.stringify([rows, failures])).not.toContain("SECRET");
 });

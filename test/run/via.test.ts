@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { links } from "../../dist/index.js";
-import { pick } from "../support/command.js";
+import { pick, shell } from "../support/command.js";
 import { filed, folderOfWarcs, held, ORG, scraped } from "../support/history.js";
 import { all } from "../support/lists.js";
 import { site } from "../support/server.js";
+import { warcGz } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 
 const to = (href, text) => `<a href="${href}">${text}</a>`;
@@ -77,4 +78,20 @@ test("each page of a file leads on, within the files beside it", async () => {
   });
   const { address } = await wayback([]);
   expect((await scraped(`${folder}/1.warc.gz`, { archive: address, via: "policy" })).texts).toEqual(["2012-01-02"]);
+});
+
+test("a link that only redirects back gives no page", async () => {
+  const live = await site({
+    "/": `<h1>Home</h1>${to("/p", "Policy")}`,
+    "/p": { status: 302, headers: { location: "/" } },
+  });
+  const { rows } = await scraped(`${live.url}/`, { via: "policy", mode: "live-only" });
+  expect(rows).toMatchObject([{ t: null, error: expect.stringContaining("redirects back") }]);
+});
+
+test("a piped file has no files beside it", async () => {
+  const temporary = folderOfWarcs({ "other.warc.gz": [filed("2012-01-02", `${ORG}p`)] });
+  const { rows } = shell({ ...(await wayback([])).env, TMPDIR: temporary });
+  const input = warcGz([filed("2012-01-01", ORG, to("/p", "Policy"))]);
+  expect(pick(await rows(["scrape", "-", "--via", "policy", "-f", "t=h1"], { input, code: 3 }), "t")).toEqual([""]);
 });

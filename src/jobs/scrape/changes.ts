@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
-import { archivedPageKey, withoutCredentials } from "../../model/urls.js";
+import { archivedPageKey, pageKey, withoutCredentials } from "../../model/urls.js";
 import type { LastStep, PlacedPart } from "../../run/part.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
 import { differenceOf } from "./diff.js";
@@ -20,8 +20,10 @@ export function changesOnly(plan: ScrapePlan, byInput: boolean): LastStep {
   const blank = DIFF_COLUMNS.map(() => null);
 
   /** The cells of `--diff`, or undefined if the page is unchanged. */
-  function compare({ key, date, hasError, values }: ScrapedPage, series = key): Cell[] | undefined {
+  function compare({ url, isLive, date, hasError, values }: ScrapedPage, input?: string): Cell[] | undefined {
     if (hasError) return blank;
+    // Files compare URLs as an archive does, so that a collection gives the rows of the archive that it was made from.
+    const series = input ?? (isLive ? pageKey(url) : archivedPageKey(url));
     const json = JSON.stringify(values);
     const fields = plan.diff ? json : createHash("sha256").update(json).digest("base64");
     const before = versions.one<{ fields: string }>(
@@ -36,8 +38,8 @@ export function changesOnly(plan: ScrapePlan, byInput: boolean): LastStep {
     return [added || null, removed || null, similarity];
   }
 
-  function changed(batch: Batch, series: string | undefined): Batch {
-    const rows = [...pagesIn(batch, plan)].flatMap((page) => {
+  function changed(batch: Batch, pages: ScrapedPage[], series: string | undefined): Batch {
+    const rows = pages.flatMap((page) => {
       const difference = compare(page, series);
       return page.values.map((_, row) => difference && (row === 0 ? difference : blank));
     });
@@ -56,11 +58,12 @@ export function changesOnly(plan: ScrapePlan, byInput: boolean): LastStep {
     take(part) {
       const input = part.unit ? inputOf(part) : part.series;
       const series = byInput ? input : undefined;
-      const batches = part.batches.map((batch) => changed(batch, series));
+      const pages = part.batches.map((batch) => [...pagesIn(batch, plan)]);
+      const batches = part.batches.map((batch, index) => changed(batch, pages[index] ?? [], series));
       if (!part.unit || input === undefined) return [{ ...part, batches }];
       if (part.provisional) inDoubt.add(input);
       // If the failed capture turns out to differ, the next one is a change back, and needs its row after all.
-      const isCompared = part.note !== undefined && inDoubt.delete(input);
+      const isCompared = pages.flat().some(({ hasError }) => !hasError) && inDoubt.delete(input);
       const doubted = isCompared && batches.every(({ length }) => length === 0);
       return [{ ...part, batches, series, provisional: part.provisional || doubted }];
     },

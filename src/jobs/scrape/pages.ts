@@ -1,13 +1,11 @@
 // The pages in scraped rows, for the last steps that compare them.
-import { parseMementoAddress } from "../../model/archive.js";
 import { type Batch, cellAt } from "../../model/rows.js";
-import { archivedPageKey, pageKey } from "../../model/urls.js";
 import { columnsOf, LEADING, type ScrapePlan } from "./plan.js";
 
 export interface ScrapedPage {
-  /** What its URL has in common with its other spellings. */
-  key: string;
+  url: string;
   date: string;
+  readFrom: string;
   isLive: boolean;
   hasError: boolean;
   /** The fields of each of its rows. */
@@ -27,7 +25,6 @@ export function* pagesIn(batch: Batch, plan: ScrapePlan): Generator<ScrapedPage>
     for (; end < batch.length && isOwn(end); end++) {
       values.push(plan.names.map((_, field) => text(LEADING.length + field, end)));
     }
-    const key = parseMementoAddress(readFrom) ? archivedPageKey(url) : pageKey(url);
-    yield { key, date, isLive: readFrom === "live", hasError: text(errorColumn, start) !== "", values };
+    yield { url, date, readFrom, isLive: readFrom === "live", hasError: text(errorColumn, start) !== "", values };
   }
 }

@@ -1,15 +1,21 @@
+import { parseMementoAddress } from "../../model/archive.js";
 import { type Batch, filterBatch } from "../../model/rows.js";
+import { archivedPageKey, pageKey } from "../../model/urls.js";
 import type { LastStep } from "../../run/part.js";
 import { spillingMap } from "../../storage/spilling-map.js";
-import { pagesIn } from "./pages.js";
+import { pagesIn, type ScrapedPage } from "./pages.js";
 import type { ScrapePlan } from "./plan.js";
+
+function captureKey({ url, date, readFrom, isLive }: ScrapedPage): string {
+  return `${isLive ? "live" : date} ${parseMementoAddress(readFrom) ? archivedPageKey(url) : pageKey(url)}`;
+}
 
 /** Leaves out each capture that has had its rows. A live page is one capture, whenever in the run it was read. */
 export function eachCaptureOnce(plan: ScrapePlan): LastStep {
   const seen = spillingMap();
   function unseen(batch: Batch): Batch {
-    const wanted = [...pagesIn(batch, plan)].flatMap(({ key, date, isLive, hasError, values }) =>
-      Array<boolean>(values.length).fill(hasError || seen.update(`${isLive ? "live" : date} ${key}`)),
+    const wanted = [...pagesIn(batch, plan)].flatMap((page) =>
+      Array<boolean>(page.values.length).fill(page.hasError || seen.update(captureKey(page))),
     );
     return filterBatch(batch, (index) => wanted[index] === true);
   }

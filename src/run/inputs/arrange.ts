@@ -8,7 +8,7 @@ import { withoutCredentials } from "../../model/urls.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
 import type { Job } from "../job.js";
 import type { Settings } from "../settings.js";
-import { cursorOf, type FileInput, NOT_PICKED, ORPHANS, type ParsedInput } from "../unit.js";
+import { cursorOf, type FileInput, type Listing, NOT_PICKED, ORPHANS, type ParsedInput } from "../unit.js";
 import { type FiledCapture, FiledPages } from "./filed-pages.js";
 import type { OpenInputs } from "./inputs.js";
 import { unusable } from "./parse-input.js";
@@ -18,6 +18,8 @@ export interface ArrangeOptions
     Pick<Job, "byDate" | "pageByPage"> {
   signal: AbortSignal;
   onSkipped(reason: string, count?: number): void;
+  /** Gives a listing's mementos, and last the unit that closes it. */
+  list(listing: Listing): AsyncIterable<ParsedInput>;
 }
 
 /** A source, or one of a file's records. A file's own item has no offset in it, and so stands before its records. */
@@ -39,6 +41,7 @@ const OUT_OF_ORDER = `SELECT 1 FROM (SELECT instant < lag(instant) OVER (PARTITI
   FROM items WHERE key IS NOT NULL) WHERE goes_back LIMIT 1`;
 const WHOLE = { offset: -1, skip: 0 };
 const NEVER = Number.MAX_SAFE_INTEGER;
+const AFTER_ALL_GOOD = 1e15;
 const ITEMS_PER_QUERY = 500;
 
 const namesCaptures = ({ kind }: ParsedInput): boolean => kind === "memento" || kind === "record" || kind === "file";
@@ -52,6 +55,13 @@ function instantOf(source: ParsedInput): number {
   return source.kind === "live" ? NEVER : -NEVER;
 }
 
+/** A link that is to stand for its page's period must be read within it. */
+function withPeriodOfLink(source: ParsedInput, { sample }: ArrangeOptions): ParsedInput {
+  if (!sample || source.kind !== "memento" || !source.isLink) return source;
+  const { start, end } = periodOf(instantOf(source), sample.per);
+  return { ...source, period: { start, end } };
+}
+
 class Arrangement {
   readonly #database = new TemporaryDatabase(SCHEMA);
   /** Files, listings, whose open ranges JSON can't hold, and what has a password, which must reach no file. */
@@ -63,6 +73,7 @@ class Arrangement {
   /** How many captures were there to pick from, and how many of them were no records of a whole file. */
   #candidates = 0;
   #namedCandidates = 0;
+  #namesCaptures = false;
   #order = AS_GIVEN;
   #digest = "";
 
@@ -85,7 +96,7 @@ class Arrangement {
         this.#addRecord(source, capture);
       }
     }
-    if (byDate && this.#database.one(OUT_OF_ORDER)) this.#order = BY_DATE;
+    if (byDate && ((await this.#addListed()) || this.#database.one(OUT_OF_ORDER))) this.#order = BY_DATE;
     this.#database.exec(`CREATE INDEX in_order ON items (${this.#order})`);
     this.#digest = this.#among.digest("base64url").slice(0, 16);
     // A file that is read in ranges counts what it passes over itself.
@@ -96,22 +107,48 @@ class Arrangement {
     if (this.#opensFiles) for (const [reason, count] of this.#skipped) onSkipped(reason, count);
   }
 
+  /** Listings alone give each URL's captures in order. Beside other dates they must be listed first, and then say so. */
+  async #addListed(): Promise<boolean> {
+    const listings = [...this.#held].flatMap(([number, source]) =>
+      source.kind === "listing" ? { number, source } : [],
+    );
+    const ranges = new Set(listings.map(({ source }) => JSON.stringify([source.range, source.archives])));
+    if (ranges.size === 0 || (ranges.size === 1 && !this.#namesCaptures)) return false;
+    this.#database.run(
+      "DELETE FROM items WHERE source IN (SELECT value FROM json_each(?))",
+      JSON.stringify(listings.map(({ number }) => number)),
+    );
+    for (const { number, source } of listings) {
+      this.#held.delete(number);
+      let offset = 0;
+      for await (const unit of this.options.list(source)) {
+        this.#add(
+          { source: number, offset: offset++, skip: 0, instant: instantOf(unit), json: JSON.stringify(unit) },
+          null,
+        );
+      }
+    }
+    return true;
+  }
+
   /** Whether each page of a file becomes a source. If not, the file is read in ranges, which is faster. */
   get #opensFiles(): boolean {
     return this.#order === BY_DATE || Boolean(this.options.pageByPage);
   }
 
-  #add(item: Item, key: string | null, tie?: string): void {
+  #add(item: Item, key: string | null, tie?: string, isBad = false): void {
     const { sample } = this.options;
     const period = sample && tie !== undefined ? periodOf(item.instant, sample.per) : undefined;
-    const rank = sample && period ? rankOf(item.instant, period, sample.pick) : 0;
+    const rank = sample && period ? rankOf(item.instant, period, sample.pick) + (isBad ? AFTER_ALL_GOOD : 0) : 0;
     if (period) this.#candidates++;
     if (period && item.offset < 0) this.#namedCandidates++;
     const { source, offset, skip, instant, json } = item;
     this.#database.run(INSERT, source, offset, skip, instant, json, key, period?.label ?? null, rank, tie ?? "");
   }
 
-  #addSource(number: number, source: ParsedInput): void {
+  #addSource(number: number, given: ParsedInput): void {
+    const source = withPeriodOfLink(given, this.options);
+    this.#namesCaptures ||= namesCaptures(source);
     const json = JSON.stringify(source);
     const isHeld = source.kind === "file" || source.kind === "listing" || withoutCredentials(json) !== json;
     if (isHeld) this.#held.set(number, source);
@@ -119,7 +156,12 @@ class Arrangement {
     else if (namesCaptures(source)) this.#among.update(withoutCredentials(json));
     const url = "url" in source ? withoutCredentials(source.url) : undefined;
     const item = { ...WHOLE, source: number, instant: instantOf(source), json: isHeld ? null : json };
-    this.#add(item, url === undefined ? null : surtKey(url), namesCaptures(source) ? url : undefined);
+    this.#add(
+      item,
+      url === undefined ? null : surtKey(url),
+      namesCaptures(source) ? url : undefined,
+      "isBad" in source,
+    );
   }
 
   #addRecord(source: number, { url, key, tie, original, reasonToSkip, ...place }: FiledCapture): void {

@@ -7,7 +7,7 @@ import { namesIn } from "../settings.js";
 import type { ParsedInput } from "../unit.js";
 import { type FileHooks, inputsAt } from "./files.js";
 import { columnKey, type Input, type OpenArgument, type OpenOptions, openInput } from "./open-input.js";
-import { unusable } from "./parse-input.js";
+import { asTyped, unusable } from "./parse-input.js";
 import { type InputOrPath, type InputRow, parseRow, typedIn } from "./parse-row.js";
 
 export type { Input };
@@ -57,9 +57,11 @@ function requireAtColumn(opened: OpenArgument[], { atColumn }: InputOptions): vo
   }
 }
 
-function oneUrl(input: InputOrPath, typed: string): ParsedInput {
+function oneUrl(input: InputOrPath, typed: string, isRow: boolean): ParsedInput {
   if (input.kind === "path") {
-    throw new UsageError(`--panel takes URLs. To read them from ${typed}, give it with --archive.`);
+    const problem = `--panel takes URLs. To read them from ${typed}, give it with --archive.`;
+    if (isRow) return unusable(typed, problem);
+    throw new UsageError(problem);
   }
   const isWide = input.kind === "listing" && input.scope !== "exact";
   return isWide ? unusable(typed, "It stands for many URLs, and a panel's input is one. Take out the *.") : input;
@@ -93,8 +95,8 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
         const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);
         const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, hooks) : item;
         if (isPanel) {
-          const typed = withoutCredentials(row ? typedIn(row, options) : String(list[index]));
-          yield { ...oneUrl(parsed, typed), carried: [typed || null, null, ...cells] };
+          const typed = asTyped(row ? typedIn(row, options) : String(list[index]));
+          yield { ...oneUrl(parsed, typed, Boolean(row)), carried: [typed || null, null, ...cells] };
           continue;
         }
         const found = parsed.kind === "path" ? inputsAt(parsed.path, options, hooks, parsed.name) : [parsed];

@@ -18,9 +18,12 @@ export interface ParseOptions {
   onMemento?: (text: string) => void;
 }
 
+/** An input as it may be shown and stored: without a password, whether or not a scheme stands before that. */
+export const asTyped = (text: string): string => withoutCredentials(text).replace(/^(?!mailto:)[^\s/:]+:[^\s/]*@/i, "");
+
 export function unusable(text: string, problem: string | BacktrawlError): SettledUnit {
   const error = plainError(typeof problem === "string" ? new BacktrawlError(problem) : problem);
-  return { kind: "settled", failures: [{ input: withoutCredentials(text), error }] };
+  return { kind: "settled", failures: [{ input: asTyped(text), error }] };
 }
 
 function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope" | "range" | "archives">): Listing {

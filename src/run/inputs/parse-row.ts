@@ -11,7 +11,7 @@ import { periodInCell } from "../../model/spelled-dates.js";
 import { webUrl } from "../../model/urls.js";
 import type { TableOptions } from "../options.js";
 import type { ParsedInput } from "../unit.js";
-import { mementoAt, wildcardProblem } from "./address.js";
+import { mementoAt, urlIn, wildcardProblem } from "./address.js";
 import { addressInput, datedInput, mementoInput, type ParseOptions, unusable, urlInput } from "./parse-input.js";
 
 /** The columns that can hold a row's input, in the order in which they are tried. */
@@ -80,11 +80,23 @@ function linkInput(target: string, source: string, row: InputRow, options: Parse
   return datedLink(url.href, { archive, timestamp: shortestTimestamp(date) }, options);
 }
 
+/** A carried column may hold a bare host, which as a link would be a path. `faq.pl` is likelier a script than a site. */
+const withScheme = (text: string): string =>
+  (/^(?!www\.)[^/?]+\.(pl|do|py|sh|md)($|\?)/i.test(text) || text.startsWith("//") ? undefined : urlIn(text)?.href) ??
+  text;
+
 /** A row of a `mementos` table that names a good capture stands for its day, and no other day's may stand in for it. */
 function forItsDay(input: ParsedInput, row: InputRow, { settings }: ParseOptions): ParsedInput {
   if (input.kind !== "memento" || input.timestamp.length < 14 || !isSuccess(Number(row.cell("status") || 200)))
     return input;
-  return { ...input, period: clipped(periodOf(parsePeriod(input.timestamp).start, "day"), settings.range) };
+  const second = parsePeriod(input.timestamp);
+  return { ...input, period: settings.per === "all" ? second : clipped(periodOf(second.start, "day"), settings.range) };
+}
+
+/** So that `--per` takes a good capture if the table has one. */
+function withStatus(input: ParsedInput, row: InputRow): ParsedInput {
+  const isBad = /^[13-9]\d\d$/.test(row.cell("status"));
+  return isBad && (input.kind === "memento" || input.kind === "record") ? { ...input, isBad } : input;
 }
 
 /** A page that was asked for with no date, and failed, has `live` or an archive's bare address in `read_from`. */
@@ -138,9 +150,10 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
     );
   }
   // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
-  const scraped = row.cell("read_from") && !OWN_COLUMNS.includes(column) && /^(https?:|[/?]|\.\.?\/)/i.test(text);
+  const isScraped = row.cell("read_from") && !OWN_COLUMNS.includes(column);
   const page = [row.cell("source"), row.cell("read_from") && row.cell("url")].find((url) => webUrl(url));
-  if (page && (column === "target" || scraped)) return linkInput(text, page, row, options);
+  if (page && column === "target") return linkInput(text, page, row, options);
+  if (page && isScraped) return linkInput(withScheme(text), page, row, options);
   if (column === "memento" && !named && row.cell("target")) {
     const memento = mementoAt(text);
     if (memento && !asksOtherwise(options)) return datedLink(memento.url, memento, options);
@@ -153,14 +166,15 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
         `${row.where}: it had no page in ${row.cell("period")}. For that period again, use --panel.`,
       );
     }
-    if (namesCapture(row)) return sameCapture(row, options);
+    if (namesCapture(row)) return withStatus(sameCapture(row, options), row);
   }
   // A URL that a job has listed or read is a real one, whatever it holds.
   const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));
   const wildcard = isTyped && wildcardProblem(text, options.settings.archives);
   if (wildcard) return unusable(text, `${row.where}: ${wildcard}`);
   const address = column === "warc" ? undefined : addressInput(text, options, /^(memento|read_from)$/.test(column));
-  if (address) return column === "memento" && row.has("digest") ? forItsDay(address, row, options) : address;
+  if (address && column === "memento" && row.has("digest")) return withStatus(forItsDay(address, row, options), row);
+  if (address) return address;
   const path = existingPath(text, row);
   if (path) return { kind: "path", path };
   return unusable(text, `${row.where}: it is ${column === "warc" ? "" : "no URL, and "}no file or folder that exists.`);

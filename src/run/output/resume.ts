@@ -109,7 +109,8 @@ export async function resume(
       throw new UsageError(
         `${paths.output} can't be resumed: it was made from other inputs (they differ ` +
           `${position.source > matched + 1 ? "at or before" : "at"} number ${position.source + 1}). ` +
-          "Give the same inputs first, with any new ones after them, or choose another output.",
+          "Give the same inputs first, with any new ones after them, or choose another output. " +
+          "If they are the same, and backtrawl was upgraded, it reads them otherwise now: start over with --force.",
       );
     }
     after = position.cursor;

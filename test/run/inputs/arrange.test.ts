@@ -134,3 +134,27 @@ test("a run that was put in order of date resumes where it broke off", async () 
   expect((await run([...command, "-f", "t=h2"])).code).toBe(0);
   expect(pick(csv(readFileSync(path("o.csv"))), "t")).toEqual(["A", "B"]);
 });
+
+test("--per takes a table's good capture before its errors and redirects", async () => {
+  const { address } = await wayback([
+    held("201301", "", { status: 404 }),
+    held("201306"),
+    held("2014", "", { status: 404 }),
+  ]);
+  const table = mementos(ORG, { archive: address, per: "all", status: "any" });
+  expect(pick((await scraped(table, { per: "year" })).rows, "status")).toEqual([200, 404]);
+});
+
+test("with --per, a link is read within its page's period", async () => {
+  const home = (date) => held(date, "", { body: "<a href=/p>x</a>" });
+  const { address } = await wayback([home("20121230"), home("20130102"), held("201203", "p"), held("20130103", "p")]);
+  const found = links(ORG, { archive: address, from: 2012 });
+  expect((await scraped(found, { archive: address, per: "year" })).texts).toEqual(["201203", "20130103"]);
+});
+
+test("--changes puts a file's captures between those of a listing, whatever their spelling", async () => {
+  const { address } = await wayback(["2012", "2014", "2015"].map((year) => held(year, "a", { body: "<h1>A</h1>" })));
+  const folder = folderOfWarcs({ "a.warc.gz": [version("2013-01-01", "B", `${ORG}A/`)] });
+  const { rows } = await scraped([`${ORG}a`, folder], { archive: address, from: 2012, changes: true });
+  expect(rows.map(({ date, t }) => date.slice(0, 4) + t)).toEqual(["2012A", "2013B", "2014A"]);
+});

@@ -90,9 +90,36 @@ test("--at-column takes dates as people write them, and names a row that has non
 test.each([
   [ORG, {}, "takes its dates from a table"],
   [{ url: ORG, day: "2012" }, {}, "no such column. It has: url, day"],
-  [{ url: ORG, cited: "2012" }, { from: 2012 }, "Leave out --at, --from and --to"],
+  [{ url: ORG, cited: "2012" }, { from: 2012 }, "Leave out --at, --from, --to"],
 ])("--at-column with %o and %o is wrong usage", async (input, options, message) => {
   const error = await scraped(input, { atColumn: "cited", ...options }).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toContain(message);
+});
+
+test("whatever a page put in a link, it is read at the page's date, and names no file", async () => {
+  const file = join(folderOfWarcs({ "mine.warc.gz": [filed("2020-01-01")] }), "mine.warc.gz");
+  const paths = ["privacy.html", "index.php?id=7", "faq.pl", "news/x"];
+  const archive = await wayback([...paths.map((path) => held("2012", path)), held("2012", "http://other.example/")]);
+  const rows = [...paths, "other.example", file].map((link) => ({
+    url: ORG,
+    read_from: archive.memento("2012", ORG),
+    link,
+  }));
+  const found = await scraped(rows, { column: "link", archive: archive.address });
+  expect(pick(found.rows, "url", "t")).toEqual([
+    ...paths.map((path) => [ORG + path, "2012"]),
+    ["http://other.example/", "2012"],
+    [new URL(file, ORG).href, null],
+  ]);
+});
+
+test.each([{ to: 2012 }, { per: "year" }])("with %o, an address of 2012 gives no row of 2013", async (options) => {
+  const archive = await wayback([held("20130102")]);
+  const { texts, failures } = await scraped(archive.memento("20121230000000", ORG), {
+    archive: archive.address,
+    ...options,
+  });
+  expect(texts).toEqual([null]);
+  expect(failures).toEqual([expect.stringContaining("2013-01-02")]);
 });
