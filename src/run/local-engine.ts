@@ -40,7 +40,7 @@ export interface LocalEngineOptions {
 export type ParserPool = Pool<ParseInput, Part>;
 
 /** What may be done and waiting behind a slow unit: pages per connection, and ranges per thread. */
-const AHEAD = { pages: 4, ranges: 3 };
+const AHEAD = { pages: 4, ranges: 5 };
 /** Pages wait to be parsed while so many bytes of pages and rows are on their way to the output. */
 const BYTES_AHEAD = 64 * 1024 * 1024;
 /** A page's rows are reckoned at this many times its size, until they are there. */

@@ -9,7 +9,7 @@ const TUNINGS = {
   trees: { heapGrowth: 60, interruptBudget: 67_584 },
   // For moving rows as bytes. Beside so small a heap, the bytes would set off a full collection every few blocks. And
   // Node 20 optimizes code that runs only once a record, again in each thread, which costs more than it saves.
-  bytes: { heapGrowth: 300, interruptBudget: 500_000 },
+  bytes: { heapGrowth: 700, interruptBudget: 500_000 },
 };
 
 export type Tuning = keyof typeof TUNINGS;

@@ -51,8 +51,8 @@ export async function inflateMember(
   }
 }
 
-/** About how much a batch of members inflates to. It should fit the processor's cache. */
-const BATCH_BYTES = 256 * 1024;
+/** About how much a batch of members inflates to. Both a quarter and four times as much are slower. */
+const BATCH_BYTES = 1024 * 1024;
 
 /** Where members seem to end in `window`, going by the next one's magic, and the sizes that their trailers state. */
 function guessMembers(window: Buffer, before: number, endsFile: boolean): { end: number; size: number }[] | "unknown" {
