@@ -1,5 +1,5 @@
 import type { Robots } from "../formats/robots.js";
-import { mayBeMemento, mementoUri } from "../model/archive.js";
+import { isPlainMementoAddress, mayBeMemento, mementoUri } from "../model/archive.js";
 import { type Capture, isSuccess, MAX_PAGE_BYTES } from "../model/capture.js";
 import { shortestTimestamp, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
@@ -11,7 +11,7 @@ import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js
 import { type Mode, mayAskArchive, type Side, sidesFor } from "./modes.js";
 import { isTransientStatus } from "./outages.js";
 import { type RecordQuery, recordedCapture } from "./records.js";
-import { fromMetArchive, type SiteReading, withOwnDate } from "./served-memento.js";
+import { fromMetArchive, needsDating, type SiteReading, withOwnDate } from "./served-memento.js";
 
 export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "transport" | "longestWait"> {
   /** When a URL with no date is read live, and when from an archive. */
@@ -102,7 +102,8 @@ export class Reader {
 
   /** What the URL gives today, whatever its status and the mode. If that is a memento, it has its own URL and date. */
   async site(request: ReadRequest): Promise<Capture> {
-    return (await fromMetArchive(this.#reading(request))) ?? this.#dated(request, await this.live(request));
+    const memento = isPlainMementoAddress(request.url) ? await fromMetArchive(this.#reading(request)) : undefined;
+    return memento ?? this.#dated(request, await this.live(request));
   }
 
   /** The site's response as it came, dated today even if it is a memento. */
@@ -141,9 +142,10 @@ export class Reader {
     return this.archives.close();
   }
 
-  async #dated(request: ReadRequest, response: Capture): Promise<Capture> {
+  #dated(request: ReadRequest, response: Capture): Capture | Promise<Capture> {
     // Another library's client gives its caller the response by itself.
-    return this.options.transport?.isClient ? response : withOwnDate(response, this.#reading(request));
+    if (this.options.transport?.isClient || !needsDating(response)) return response;
+    return withOwnDate(response, this.#reading(request));
   }
 
   #reading(request: ReadRequest): SiteReading {

@@ -26,11 +26,11 @@ export interface SiteReading {
   mayReplay: boolean;
 }
 
-/** The memento that the address names, if that lies in an archive which was met before. This spares a request. */
+/** The memento that a plain memento address names, if that lies in an archive which was met before. This spares a request. */
 export async function fromMetArchive(reading: SiteReading): Promise<Capture | undefined> {
   const { request, archives, mayReplay } = reading;
   // A link has to pass the address guard each time.
-  const isTyped = mayReplay && request.linkedFrom === undefined && isPlainMementoAddress(request.url);
+  const isTyped = mayReplay && request.linkedFrom === undefined;
   const memento = isTyped ? shapeOf(request.url) : undefined;
   if (!memento || !archives.hasMet(memento.archive)) return undefined;
   return replayed(memento, reading).catch((error: unknown) => {
@@ -40,9 +40,11 @@ export async function fromMetArchive(reading: SiteReading): Promise<Capture | un
   });
 }
 
+export const needsDating = (response: Capture): boolean =>
+  mayBeMemento(response) || shapeOf(response.url) !== undefined;
+
 /** The live response, or else the memento that it turns out to be, with its own URL and date. */
 export async function withOwnDate(response: Capture, reading: SiteReading): Promise<Capture> {
-  if (!mayBeMemento(response) && !shapeOf(response.url)) return response;
   const { request, archives } = reading;
   try {
     const capture = await mementoBehind(response, reading);

@@ -53,19 +53,31 @@ export async function spool(body: AsyncIterable<Uint8Array>, folder?: string, li
     throw error;
   }
   if (file !== undefined && hash) return onDisk(file, length, hash.digest("hex"));
-  let sha256: string | undefined;
-  return {
-    length,
-    // Most small bodies are only held, and nobody asks for their digest.
-    get sha256() {
-      sha256 ??= chunks.reduce((all, chunk) => all.update(chunk), createHash("sha256")).digest("hex");
-      return sha256;
-    },
-    async *read() {
-      yield* chunks;
-    },
-    release() {},
-  };
+  return new InMemory(chunks, length);
+}
+
+async function* oneByOne(chunks: Uint8Array[]): AsyncGenerator<Uint8Array> {
+  for (const chunk of chunks) yield chunk;
+}
+
+/** A class, since an object with a getter and a generator of its own is slow to make, and every page has two. */
+class InMemory implements Spool {
+  readonly read: Spool["read"];
+  readonly release = (): void => {};
+  #sha256: string | undefined;
+
+  constructor(
+    private readonly chunks: Uint8Array[],
+    readonly length: number,
+  ) {
+    this.read = () => oneByOne(chunks);
+  }
+
+  /** Most small bodies are only held, and nobody asks for their digest. */
+  get sha256(): string {
+    this.#sha256 ??= this.chunks.reduce((all, chunk) => all.update(chunk), createHash("sha256")).digest("hex");
+    return this.#sha256;
+  }
 }
 
 function onDisk(file: number, length: number, sha256: string): Spool {
