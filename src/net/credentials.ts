@@ -3,6 +3,9 @@ import type { HeaderFields } from "../model/capture.js";
 import { withoutCredentials } from "../model/urls.js";
 import { type FetchRequest, type Policy, urlOf } from "./fetcher.js";
 
+/** The options that hold credentials. Whatever records a command or its options leaves these out. */
+export const SECRET_OPTIONS = ["header", "cookies"] as const;
+
 /** Services name their own headers, such as `x-api-key` and `private-token`, so no fixed list would do. */
 const CREDENTIAL = /auth(?!or(s|ity)?\b)|cookie|token|secret|passw|session|signature|credential|jwt|[cx]srf|key$/i;
 
