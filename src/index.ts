@@ -23,6 +23,7 @@ export {
   FlawedPageError,
   LimitError,
   NotArchivedError,
+  NotKeptError,
   RateLimitedError,
   RefusedError,
   SelectorsStoppedError,

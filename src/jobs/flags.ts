@@ -79,7 +79,8 @@ export const SHARED_FLAGS = {
       "repeated",
     ],
     mode: ["--mode <mode>", "for a URL with no date: fallback (default), archive-first, archive-only or live-only"],
-    collection: ["--collection <folder>", "keep what is fetched here (default: mementos only, in the cache)"],
+    collection: ["--collection <folder>", "keep all that is read here (default: mementos only, in the cache)"],
+    offline: ["--offline", "ask no server, and answer from --collection and the cache"],
     rate: ["--rate <n>", "mementos a minute (default: at most 480 from a public archive)", "number"],
     connections: CONNECTIONS,
     delay: DELAY,
@@ -120,7 +121,8 @@ export const FIELDS: SharedFlag[] = [
   "recipe",
 ];
 export const ARCHIVE: SharedFlag[] = ["archive", "rate", "timeout", "userAgent"];
-export const LISTING: SharedFlag[] = ["from", "to", "scope", "column", "carry", "originals", ...ARCHIVE];
+export const KEEPING: SharedFlag[] = ["collection", "offline"];
+export const LISTING: SharedFlag[] = ["from", "to", "scope", "column", "carry", "originals", ...ARCHIVE, ...KEEPING];
 /** What goes with any command that reads pages from any input. */
 export const READING: SharedFlag[] = [
   ...LISTING,
@@ -131,7 +133,6 @@ export const READING: SharedFlag[] = [
   "within",
   "threads",
   "mode",
-  "collection",
   "connections",
   "delay",
   "insecure",

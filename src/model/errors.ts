@@ -29,6 +29,11 @@ export class ArchiveDownError extends UnavailableError {}
 /** The archive still says "too many requests" after the pauses. Lower `rate`, or try again later. */
 export class RateLimitedError extends ArchiveDownError {}
 
+/** An offline run needs a page or listing that its collection lacks. Run without `offline` to fetch and keep it. */
+export class NotKeptError extends BacktrawlError {
+  override readonly passing: boolean = true;
+}
+
 /** A safety rule forbids the request, such as a link from a public page to a private address. */
 export class RefusedError extends BacktrawlError {}
 

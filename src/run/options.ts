@@ -53,8 +53,20 @@ export interface ListOptions extends RangeOptions {
   originals?: string | readonly string[];
 }
 
+/** Where a run keeps what it reads, and whether it reads from there alone. */
+export interface KeepOptions {
+  /** A folder that keeps all that is read: pages, listings and failures. Default: mementos only, in the size-capped cache. */
+  collection?: string;
+  /** Asks no server, and answers from `collection` and the cache. What they lack fails with a `NotKeptError`. */
+  offline?: boolean;
+  /** Names this run's answers in the collection. With `offline`, the answers of this name go before newer ones. */
+  step?: string;
+  /** With `offline`: a folder for the collection's index. The user's cache is then neither read nor written. */
+  scratch?: string;
+}
+
 /** How a page is got, given its URL. */
-export interface FetchOptions extends ArchiveOptions {
+export interface FetchOptions extends ArchiveOptions, KeepOptions {
   /** Reads the good memento nearest this date instead of the live page. */
   at?: DateInput;
   /** How far from the date asked for a capture may lie: `12h`, `30d`, `1y` or `any`. Default: `30d`. */
@@ -63,8 +75,6 @@ export interface FetchOptions extends ArchiveOptions {
   mode?: Mode;
   /** Reads a live site whose certificate is bad or whose TLS is outdated. Archives are always checked. */
   insecure?: boolean;
-  /** A folder that keeps what is fetched, live pages too. Default: mementos only, in the size-capped cache. */
-  collection?: string;
 }
 
 /** What jobs that read pages take. */

@@ -33,6 +33,9 @@ export interface Settings {
   insecure: boolean | undefined;
   timeout: number | undefined;
   collection: string | undefined;
+  offline: boolean | undefined;
+  step: string | undefined;
+  scratch: string | undefined;
   /** Undefined unless the user chose it. */
   connections: number | undefined;
   delay: number | undefined;
@@ -115,6 +118,9 @@ export function settingsOf(options: ReadOptions): Settings {
     insecure: options.insecure,
     timeout: positive("--timeout", options.timeout),
     collection: options.collection,
+    offline: options.offline || undefined,
+    step: options.step,
+    scratch: options.scratch,
     connections: connections === undefined ? undefined : wholeNumber("--connections", connections, 1, 256),
     delay,
     threads: wholeNumber("--threads", options.threads ?? Math.min(availableParallelism(), 8), 1, 256),

@@ -13,6 +13,7 @@ import type {
   ArchiveOptions,
   ChartOutputOptions,
   JobOptions,
+  KeepOptions,
   ListOptions,
   OutputOptions,
   TableOptions,
@@ -23,7 +24,12 @@ import { openReport } from "../../run/progress.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { oneOf } from "../../run/settings.js";
 
-export interface CalendarOptions extends JobOptions, TableOptions, Omit<ListOptions, "per" | "pick">, ArchiveOptions {
+export interface CalendarOptions
+  extends JobOptions,
+    TableOptions,
+    Omit<ListOptions, "per" | "pick">,
+    ArchiveOptions,
+    KeepOptions {
   /** Gives `url, period, captures`, with a row for every period. Default: `url, day, captures`. */
   by?: By;
 }

@@ -14,7 +14,7 @@ import { isChallenge } from "../../read/challenge.js";
 import { mayBePage, pageBody } from "../../read/page.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { JobContext } from "../../run/job.js";
-import type { ArchiveOptions, JobOptions, ReadOptions, TableOptions } from "../../run/options.js";
+import type { ArchiveOptions, JobOptions, KeepOptions, ReadOptions, TableOptions } from "../../run/options.js";
 import { begun, type Engine, type Part, settledPart } from "../../run/part.js";
 import { Pool } from "../../run/pool.js";
 import { type Rows, runJob } from "../../run/rows.js";
@@ -31,7 +31,8 @@ export interface CheckOptions
   extends JobOptions,
     TableOptions,
     ArchiveOptions,
-    Pick<ReadOptions, "atColumn" | "delay" | "threads" | "insecure" | "collection" | "shard"> {
+    KeepOptions,
+    Pick<ReadOptions, "atColumn" | "delay" | "threads" | "insecure" | "shard"> {
   /** When the URLs were cited. Without it no page is `changed`, and `memento` is the newest capture. */
   at?: DateInput;
   /** `live-only` asks no archive, and so gives no mementos. Default: `fallback`, which asks both. */

@@ -39,6 +39,7 @@ describeJob({
     "carry",
     "threads",
     ...ARCHIVE,
+    "offline",
     "delay",
     "insecure",
     "shard",

@@ -63,6 +63,7 @@ describeJob({
       DELAY,
       ["--threads <n>", "threads that parse pages (default: one less than the cores, from 1 to 3)", "number"],
       ["--mode <mode>", "without --at: live-only (default), fallback, archive-first or archive-only"],
+      ["--collection <folder>", "keep all that is read here too; with --offline, read from here"],
     ],
   },
   sharedFlags: [
@@ -73,6 +74,7 @@ describeJob({
     "within",
     "column",
     "carry",
+    "offline",
     "insecure",
     "queue",
     "shard",

@@ -6,11 +6,17 @@ import { matchesAny, type PatternOptions, type Patterns, patternsOf } from "../.
 import { batchOf, type Column } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import { listedEngine } from "../../run/listing.js";
-import type { ArchiveOptions, JobOptions, ListOptions, TableOptions } from "../../run/options.js";
+import type { ArchiveOptions, JobOptions, KeepOptions, ListOptions, TableOptions } from "../../run/options.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { namesIn, wholeNumber } from "../../run/settings.js";
 
-export interface MementosOptions extends JobOptions, TableOptions, ListOptions, ArchiveOptions, PatternOptions {
+export interface MementosOptions
+  extends JobOptions,
+    TableOptions,
+    ListOptions,
+    ArchiveOptions,
+    KeepOptions,
+    PatternOptions {
   /** Keeps the captures whose URL matches. */
   match?: Patterns;
   /** The most rows for each input. The index is asked no further once they are found. Default: no limit. */
