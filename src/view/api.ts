@@ -1,23 +1,23 @@
 import { type CaptureRef, captureText, flawOf, history, openPage } from "../jobs/browse/captures.js";
 import type { LinkGraph } from "../jobs/browse/link-graph.js";
 import { captureCounts, type OpenCollections, overview, periodFor } from "../jobs/browse/open-collections.js";
+import type { SealVerdict } from "../jobs/browse/seal.js";
 import { search, searchRows } from "../jobs/browse/search.js";
 import { type ScrapeDraft, scopeOf, trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
 import type { PlatformRow } from "../jobs/platforms/platforms.js";
-import type { Verification } from "../jobs/verify/verify.js";
-import { isoDate } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
 import { mayBePage } from "../read/page.js";
 import type { Rows } from "../run/rows.js";
-import type { InBackground, Unfinished } from "./background.js";
+import type { Background, Unfinished } from "./background.js";
 
 /** A request from the app, with what the server has for answering it. */
-export interface AppRequest {
+export interface AppRequest extends Omit<Background, "close"> {
+  /** The secret path under which the app lies, with no closing slash. */
+  base: string;
   collections: OpenCollections;
   query: URLSearchParams;
   /** Fires when the browser no longer waits. */
   signal: AbortSignal;
-  inBackground: InBackground;
   /** More certificates to trust for a seal. */
   ca: string[];
 }
@@ -44,27 +44,22 @@ const draftOf = (query: URLSearchParams): ScrapeDraft => ({
 // The seal, the graph and the platforms need every byte of the collections. They are worked out in the background,
 // and their jobs load only when they are first requested.
 
-/** A verdict is shown again for this many times as long as it took, and then the folder is checked afresh. */
-const SEAL_KEEP_FACTOR = 20;
-
 /** How many records or pages could not be read or are flawed, so that the counts may lack their links. */
 type FailureCount = { failed: number };
 
-export function seal({
-  collections,
-  query,
-  inBackground,
-  ca,
-}: AppRequest): Promise<(Verification & { checked: string }) | Unfinished> {
+function sealedFolder({ collections, query }: AppRequest): string {
   const source = collections.sources[Number(required(query, "source"))];
   if (!source?.isFolder) throw new UsageError("Only a folder that was opened can be verified.");
-  return inBackground(
-    `seal ${source.path}`,
-    async (options) => {
-      const { verify } = await import("../jobs/verify/verify.js");
-      return { ...(await verify(source.path, { ...options, ca })), checked: isoDate(Date.now()) };
-    },
-    SEAL_KEEP_FACTOR,
+  return source.path;
+}
+
+async function seal(request: AppRequest): Promise<SealVerdict | Unfinished> {
+  const folder = sealedFolder(request);
+  const { folderState, sealVerdict } = await import("../jobs/browse/seal.js");
+  return request.inBackground(
+    `seal ${folder}`,
+    (options) => sealVerdict(folder, { ...options, ca: request.ca }),
+    async ({ state }) => state !== (await folderState(folder)),
   );
 }
 
@@ -144,6 +139,13 @@ export const ENDPOINTS = {
 export type ApiResponses = {
   [Name in keyof typeof ENDPOINTS]: Exclude<Awaited<ReturnType<(typeof ENDPOINTS)[Name]>>, Unfinished>;
 };
+
+/** What starts or stops work, by a POST to `/actions/NAME`. */
+export const ACTIONS = {
+  checkSealAgain: (request) => request.stopInBackground(`seal ${sealedFolder(request)}`),
+} satisfies Record<string, (request: AppRequest) => unknown>;
+
+export type ActionResponses = { [Name in keyof typeof ACTIONS]: Awaited<ReturnType<(typeof ACTIONS)[Name]>> };
 
 /** What the app offers for download, at `/tables/NAME.csv`. */
 export const TABLES = {

@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { BacktrawlError } from "../model/errors.js";
 import type { JobOptions } from "../run/options.js";
 import type { Progress } from "../run/progress.js";
 
@@ -6,61 +7,94 @@ const WAIT = 700;
 
 /** The response while work goes on. The app shows the progress, and repeats its request. */
 export class Unfinished {
-  constructor(readonly share: number | undefined) {}
+  /** How much is done, from 0 to 1, if that is known. */
+  readonly share: number | undefined;
+
+  constructor(
+    readonly progress: Progress | undefined,
+    /** What the work is waiting for, if it has said so since its last progress. */
+    readonly notice: string | undefined,
+  ) {
+    this.share = progress?.totalBytes ? (progress.bytes ?? 0) / progress.totalBytes : undefined;
+  }
 }
 
-type BackgroundWork<T> = (options: Required<Pick<JobOptions, "signal" | "onProgress">>) => Promise<T>;
+type BackgroundWork<T> = (options: Required<Pick<JobOptions, "signal" | "onProgress" | "onNotice">>) => Promise<T>;
 
-/**
- * Starts the work unless it runs or is done, and gives its result or, after a moment, `Unfinished`.
- * A result is kept for `keepFactor` times as long as it took; a failure is thrown once and then forgotten.
- */
-export type InBackground = <T>(key: string, work: BackgroundWork<T>, keepFactor?: number) => Promise<T | Unfinished>;
+export interface Background {
+  /**
+   * Starts the work unless it runs or is done, and gives its result or, after a moment, `Unfinished`.
+   * A result is kept until `isStale` says otherwise; a failure is thrown once and then forgotten.
+   */
+  inBackground<T>(
+    key: string,
+    work: BackgroundWork<T>,
+    isStale?: (result: T) => boolean | Promise<boolean>,
+  ): Promise<T | Unfinished>;
+  /** Stops the work if it runs, and forgets its result. */
+  stopInBackground(key: string): Promise<void>;
+  close(): Promise<unknown>;
+}
 
 interface BackgroundTask {
   result: Promise<unknown>;
+  stopping: AbortController;
   progress?: Progress;
-  took: number;
-  expires: number;
+  notice?: string;
+  isDone?: boolean;
+}
+
+function start(work: BackgroundWork<unknown>): BackgroundTask {
+  const task: BackgroundTask = { result: Promise.resolve(), stopping: new AbortController() };
+  task.result = work({
+    signal: task.stopping.signal,
+    onProgress(progress) {
+      if (progress.inputs !== task.progress?.inputs) task.notice = undefined;
+      task.progress = { ...progress };
+    },
+    onNotice: (notice) => Object.assign(task, { notice }),
+  });
+  task.result.then(
+    () => Object.assign(task, { isDone: true }),
+    () => {},
+  );
+  return task;
 }
 
 /** For work that can take hours, and so must outlast a request and a reload. */
-export function background(): { inBackground: InBackground; stop(): Promise<unknown> } {
-  const stopping = new AbortController();
+export function background(): Background {
   const tasks = new Map<string, BackgroundTask>();
+  const forget = (key: string, task: BackgroundTask): boolean => tasks.get(key) === task && tasks.delete(key);
+  let isClosed = false;
 
-  function start(work: BackgroundWork<unknown>): BackgroundTask {
-    const started = performance.now();
-    const task: BackgroundTask = { result: Promise.resolve(), took: 0, expires: Infinity };
-    task.result = work({ signal: stopping.signal, onProgress: (progress) => Object.assign(task, { progress }) });
-    const ended = (): unknown => Object.assign(task, { took: performance.now() - started + 1 });
-    task.result.then(ended, ended);
-    return task;
-  }
-
-  async function inBackground<T>(key: string, work: BackgroundWork<T>, keepFactor = Infinity): Promise<T | Unfinished> {
-    const known = tasks.get(key);
-    const task = known && performance.now() < known.expires ? known : start(work);
-    tasks.set(key, task);
-    const unfinished = setTimeout(WAIT, undefined, { ref: false }).then(() => {
-      const { bytes = 0, totalBytes } = task.progress ?? {};
-      return new Unfinished(totalBytes ? bytes / totalBytes : undefined);
-    });
-    try {
-      const result = await Promise.race([task.result as Promise<T>, unfinished]);
-      if (task.took > 0) task.expires = Math.min(task.expires, performance.now() + task.took * keepFactor);
-      return result;
-    } catch (error) {
-      tasks.delete(key);
-      throw error;
-    }
+  async function stopInBackground(key: string): Promise<void> {
+    const task = tasks.get(key);
+    tasks.delete(key);
+    task?.stopping.abort(new BacktrawlError("It was stopped."));
+    await task?.result.catch(() => {});
   }
 
   return {
-    inBackground,
-    stop() {
-      stopping.abort();
-      return Promise.allSettled([...tasks.values()].map(({ result }) => result));
+    async inBackground<T>(key: string, work: BackgroundWork<T>, isStale?: (result: T) => boolean | Promise<boolean>) {
+      const known = tasks.get(key);
+      if (known?.isDone && (await isStale?.((await known.result) as T))) forget(key, known);
+      if (isClosed) throw new BacktrawlError("backtrawl view is stopping.");
+      const task = tasks.get(key) ?? start(work);
+      tasks.set(key, task);
+      const unfinished = setTimeout(WAIT, undefined, { ref: false }).then(
+        () => new Unfinished(task.progress, task.notice),
+      );
+      try {
+        return await Promise.race([task.result as Promise<T>, unfinished]);
+      } catch (error) {
+        forget(key, task);
+        throw error;
+      }
+    },
+    stopInBackground,
+    close() {
+      isClosed = true;
+      return Promise.all([...tasks.keys()].map(stopInBackground));
     },
   };
 }

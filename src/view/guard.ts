@@ -1,8 +1,6 @@
 // Who may talk to the server, and what a browser lets its pages do.
-import { readFile } from "node:fs/promises";
+import { randomBytes, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import type { Socket } from "node:net";
-import { endianness } from "node:os";
 
 /** Any port, since an SSH tunnel may give the server another. */
 const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
@@ -26,10 +24,10 @@ export const APP_POLICY = `default-src 'none'; script-src 'self'; style-src 'sel
  * An archived page may load embeds and frames from the collection, by those two paths, and nothing else. It keeps the
  * app's origin so that the app can see what is clicked in it, which is safe only because no script may run in it.
  */
-export function archivedPolicy(host: string): string {
+export function archivedPolicy(host: string, base: string): string {
   // A policy can't name an IPv6 address.
   const [page, embed] = ["page", "embed"].map((as) =>
-    host.startsWith("[") ? "'self'" : `http://${host}/archived/${as}`,
+    host.startsWith("[") ? "'self'" : `http://${host}${base}/archived/${as}`,
   );
   return [
     "sandbox allow-same-origin",
@@ -43,57 +41,35 @@ export function archivedPolicy(host: string): string {
   ].join("; ");
 }
 
-/** Why the request is refused, if it is. `isScreen` says that it asks for the app itself, which holds no data. */
+/**
+ * The path under which the app lies. Every user of a machine can connect to its loopback, so it is a secret. A cookie
+ * would not do, since browsers send it to every port of a host.
+ */
+export const secretBase = (): string => `/${randomBytes(16).toString("hex")}`;
+
+/** The rest of a path that starts with the secret. */
+export function pathUnder(base: string, path: string): string | undefined {
+  const start = Buffer.from(path).subarray(0, base.length);
+  return start.length === base.length && timingSafeEqual(start, Buffer.from(base))
+    ? path.slice(base.length) || "/"
+    : undefined;
+}
+
+/** A `file` of the app holds no data, `data` is only read, and an `action` starts or stops work. */
+export type RouteKind = "file" | "data" | "action";
+
+/** Why the request is refused, if it is. */
 export function refusalOf(
   { method, headers }: IncomingMessage,
-  isScreen: boolean,
+  kind: RouteKind,
 ): [status: number, why: string] | undefined {
   const { host = "", origin, "sec-fetch-site": site = "none" } = headers;
   // By pointing its own name at this address (DNS rebinding), a site could read the app's data as its own.
   if (!OWN_HOST.test(host)) return [403, "backtrawl view answers only as 127.0.0.1 or localhost."];
   const foreign = (origin !== undefined && origin !== `http://${host}`) || (site !== "none" && site !== "same-origin");
   const reads = method === "GET" || method === "HEAD";
-  if (foreign && !(reads && isScreen)) return [403, "backtrawl view answers no other site."];
-  return reads ? undefined : [405, "backtrawl view only reads."];
-}
-
-// Every user of a machine can connect to its loopback. Linux tells which user a connection belongs to, so the app
-// needs no secret in its addresses there.
-
-const TCP_TABLES = ["/proc/net/tcp", "/proc/net/tcp6"];
-/** A table that changes while it is read can skip a line. */
-const READINGS = 3;
-const ROOT = 0;
-
-/** An address and port as the tables spell them: `0100007F:1F90`. */
-function spelled(address = "", port = 0): string {
-  const octets = Buffer.from(address.split(".").map(Number));
-  if (endianness() === "LE") octets.reverse();
-  return `${octets.toString("hex")}:${port.toString(16).padStart(4, "0")}`.toUpperCase();
-}
-
-/** Undefined if the other end is not this system's, as when Windows connects to WSL. */
-async function userAtOtherEnd(socket: Socket): Promise<number | undefined> {
-  const from = spelled(socket.remoteAddress, socket.remotePort);
-  const to = spelled(socket.localAddress, socket.localPort);
-  // The two ends, then state, queues, timer and retransmissions, then the user.
-  const line = new RegExp(`${from} \\w*${to}(?: \\S+){4} +(\\d+)`);
-  for (let reading = 0; reading < READINGS; reading++) {
-    for (const table of TCP_TABLES) {
-      // A system may lack IPv6, and with it that table.
-      const user = line.exec(await readFile(table, "latin1").catch(() => ""))?.[1];
-      if (user) return Number(user);
-    }
-  }
-  return undefined;
-}
-
-const users = new WeakMap<Socket, Promise<number | undefined>>();
-
-/** Whether the connection belongs to another user, who may have no right to the files. */
-export async function isAnotherUser(socket: Socket): Promise<boolean> {
-  if (process.platform !== "linux") return false;
-  if (!users.has(socket)) users.set(socket, userAtOtherEnd(socket));
-  const user = await users.get(socket);
-  return user !== undefined && user !== ROOT && user !== process.geteuid?.();
+  if (foreign && !(reads && kind === "file")) return [403, "backtrawl view answers no other site."];
+  if (kind !== "action") return reads ? undefined : [405, "This address is only read."];
+  // An archived page shares the app's origin, but has no script that could set a header.
+  return method === "POST" && headers["x-backtrawl"] ? undefined : [405, "Only the app itself can start or stop work."];
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { escaped } from "../formats/markup.js";
 import { type CaptureAddress, notePage, openCapture, replayEmbed, replayPage } from "../jobs/browse/captures.js";
@@ -10,9 +11,10 @@ import { bodyOrFlaw } from "../model/capture.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
 import type { JobOptions } from "../run/options.js";
 import { listOf, wholeNumber } from "../run/settings.js";
-import { type AppRequest, ENDPOINTS, refOf, TABLES } from "./api.js";
+import { spool } from "../storage/spool.js";
+import { ACTIONS, type AppRequest, ENDPOINTS, refOf, TABLES } from "./api.js";
 import { background, Unfinished } from "./background.js";
-import { APP_POLICY, archivedPolicy, isAnotherUser, refusalOf, SAFE_HEADERS } from "./guard.js";
+import { APP_POLICY, archivedPolicy, pathUnder, type RouteKind, refusalOf, SAFE_HEADERS, secretBase } from "./guard.js";
 
 /** A view's address holds all of its state, and so a whole recipe. */
 const MAX_HEADER_BYTES = 128 * 1024;
@@ -25,7 +27,7 @@ export interface ViewOptions extends Pick<JobOptions, "signal" | "onFailure" | "
 }
 
 export interface ViewServer {
-  /** Where the app is, on 127.0.0.1. */
+  /** Where the app is, on 127.0.0.1. Its path is a secret: whoever has it can read the inputs. */
   url: string;
   /** Stops the server and whatever it is working on. So does the signal. */
   close(): Promise<void>;
@@ -46,25 +48,28 @@ const BUNDLE = {
 };
 
 function sendJson(response: ServerResponse, status: number, value: unknown): void {
-  response.writeHead(status, { "content-type": "application/json; charset=utf-8" }).end(JSON.stringify(value));
+  response.writeHead(status, { "content-type": "application/json; charset=utf-8" }).end(JSON.stringify(value ?? null));
 }
 
 const bundled =
   (name: string, type: string): Route =>
   async (_, response) => {
     const bytes = await readFile(new URL(`bundle/${name}`, import.meta.url));
-    response.writeHead(200, { "content-type": type, "content-security-policy": APP_POLICY }).end(bytes);
+    response.setHeader("content-type", type).setHeader("content-security-policy", APP_POLICY).end(bytes);
   };
 
-const captureAddress: CaptureAddress = (as, { url, at }) => `/archived/${as}?${new URLSearchParams({ at, url })}`;
+const captureAddress =
+  (base: string): CaptureAddress =>
+  (as, { url, at }) =>
+    `${base}/archived/${as}?${new URLSearchParams({ at, url })}`;
 
-const archivedPage: Route = async ({ collections, query }, response) => {
-  const page = await replayPage(collections, refOf(query), captureAddress).catch((error) => {
+const archivedPage: Route = async ({ collections, query, base }, response) => {
+  const page = await replayPage(collections, refOf(query), captureAddress(base)).catch((error) => {
     if (!(error instanceof BacktrawlError)) throw error;
     response.statusCode = error instanceof NotArchivedError ? 404 : 422;
     return notePage(escaped(error.message));
   });
-  response.setHeader("content-security-policy", archivedPolicy(response.req.headers.host ?? ""));
+  response.setHeader("content-security-policy", archivedPolicy(response.req.headers.host ?? "", base));
   response.setHeader("content-type", HTML).end(page);
 };
 
@@ -79,15 +84,28 @@ async function sendAttached(
   await pipeline(typeof body === "string" ? [body] : body, response);
 }
 
-const archivedEmbed: Route = async ({ collections, query }, response) => {
-  const { type, body } = await replayEmbed(collections, refOf(query), captureAddress);
+/** A download is made whole before its first byte is sent, so that a failure reaches the user as a message. */
+async function sendDownload(
+  response: ServerResponse,
+  type: string,
+  name: string,
+  body: AsyncIterable<Uint8Array>,
+): Promise<void> {
+  const whole = await spool(body);
+  await sendAttached(response.setHeader("content-length", whole.length), type, name, whole.read()).finally(
+    whole.release,
+  );
+}
+
+const archivedEmbed: Route = async ({ collections, query, base }, response) => {
+  const { type, body } = await replayEmbed(collections, refOf(query), captureAddress(base));
   await sendAttached(response, type, "embed", body);
 };
 
 const archivedBody: Route = async ({ collections, query }, response) => {
   const capture = await openCapture(collections, refOf(query));
   const name = /([\w-][\w.-]{0,99})$/.exec(URL.parse(capture.url)?.pathname.slice(-200) ?? "")?.[1] ?? "capture";
-  await sendAttached(response, "application/octet-stream", name, bodyOrFlaw(capture));
+  await sendDownload(response, "application/octet-stream", name, bodyOrFlaw(capture));
 };
 
 const endpointRoute =
@@ -101,30 +119,52 @@ const tableRoute =
   (name: string, table: (typeof TABLES)[keyof typeof TABLES]): Route =>
   async (request, response) => {
     const rows = await table(request);
-    response.setHeader("content-type", "text/csv; charset=utf-8");
-    response.setHeader("content-disposition", `attachment; filename="${name}.csv"`);
-    await rows.writeTo(response);
-    response.end();
+    const bytes = new PassThrough();
+    const writing = rows.writeTo(bytes).then(
+      () => bytes.end(),
+      (error) => bytes.destroy(error),
+    );
+    await sendDownload(response, "text/csv; charset=utf-8", `${name}.csv`, bytes).finally(() => writing);
   };
 
-/** Every path that is served. No part of a request ever becomes part of a file's name. */
+const screen = bundled("index.html", HTML);
+
+/** The app's files, which anyone may have. */
+const FILES = new Map(Object.entries(BUNDLE).map(([name, type]) => [`/app/${name}`, bundled(name, type)]));
+
+/** Every path that is served under the secret one. No part of a request ever becomes part of a file's name. */
 const ROUTES = new Map<string, Route>([
-  ...SCREENS.map((path) => [path, bundled("index.html", HTML)] as const),
-  ...Object.entries(BUNDLE).map(([name, type]) => [`/app/${name}`, bundled(name, type)] as const),
   ...Object.entries(ENDPOINTS).map(([name, endpoint]) => [`/api/${name}`, endpointRoute(endpoint)] as const),
+  ...Object.entries(ACTIONS).map(([name, action]) => [`/actions/${name}`, endpointRoute(action)] as const),
   ...Object.entries(TABLES).map(([name, table]) => [`/tables/${name}.csv`, tableRoute(name, table)] as const),
   ["/archived/page", archivedPage],
   ["/archived/embed", archivedEmbed],
   ["/archived/body", archivedBody],
 ]);
 
-const routeOf = (path: string): Route | undefined => ROUTES.get(path);
+/** For any other address, a browser's tab gets the app, which says what is wrong and where to go. */
+function routeOf(base: string, fullPath: string, { headers }: IncomingMessage): [Route, RouteKind] {
+  const path = pathUnder(base, fullPath);
+  const file = FILES.get(fullPath) ?? (path && SCREENS.includes(path) ? screen : undefined);
+  if (file) return [file, "file"];
+  const route = path && ROUTES.get(path);
+  if (route) return [route, path.startsWith("/actions/") ? "action" : "data"];
+  const [status, error] = path
+    ? [404, "There is nothing at this address."]
+    : [403, "This address is incomplete or out of date. Open the one that backtrawl view printed in the terminal."];
+  const isTab = headers["sec-fetch-dest"] === "document";
+  return [
+    async (request, response) =>
+      isTab ? screen(request, Object.assign(response, { statusCode: status })) : sendJson(response, status, { error }),
+    "file",
+  ];
+}
 
 function sendError(response: ServerResponse, error: unknown): void {
   // Only a broken connection tells the browser that a download is not whole.
   if (response.headersSent) return void response.destroy();
   const status = error instanceof NotArchivedError ? 404 : error instanceof UsageError ? 400 : 500;
-  response.removeHeader("content-disposition");
+  for (const name of ["content-disposition", "content-length"]) response.removeHeader(name);
   sendJson(response, status, {
     error: error instanceof BacktrawlError ? error.message : `Unexpected error: ${messageOf(error)}.`,
   });
@@ -133,19 +173,15 @@ function sendError(response: ServerResponse, error: unknown): void {
 async function respond(
   request: IncomingMessage,
   response: ServerResponse,
-  shared: Pick<AppRequest, "collections" | "inBackground" | "ca">,
+  shared: Omit<AppRequest, "query" | "signal">,
 ): Promise<void> {
   response.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
   const [, path = "", search = ""] = /^([^?]*)(.*)$/s.exec(request.url ?? "") ?? [];
-  const refusal = refusalOf(request, SCREENS.includes(path));
+  const [route, kind] = routeOf(shared.base, path, request);
+  const refusal = refusalOf(request, kind);
   if (refusal) return sendJson(response, refusal[0], { error: refusal[1] });
-  const route = routeOf(path);
-  if (!route) return sendJson(response, 404, { error: "There is nothing at this address." });
   const gone = new AbortController();
   response.on("close", () => gone.abort());
-  if (await isAnotherUser(request.socket)) {
-    return sendJson(response, 403, { error: "backtrawl view answers only the user who started it." });
-  }
   await route({ ...shared, query: new URLSearchParams(search), signal: gone.signal }, response);
 }
 
@@ -153,10 +189,11 @@ async function respond(
 export async function view(inputs: string | readonly string[], options: ViewOptions = {}): Promise<ViewServer> {
   const port = wholeNumber("--port", options.port ?? 0, 0, 65535);
   const collections = await openForBrowsing(listOf(inputs), options);
-  const { inBackground, stop } = background();
+  const base = secretBase();
+  const { close: stop, ...tasks } = background();
   const responding = new Set<Promise<void>>();
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (request, response) => {
-    const done = respond(request, response, { collections, inBackground, ca: listOf(options.ca) }).catch((error) =>
+    const done = respond(request, response, { collections, base, ...tasks, ca: listOf(options.ca) }).catch((error) =>
       sendError(response, error),
     );
     responding.add(done);
@@ -179,5 +216,5 @@ export async function view(inputs: string | readonly string[], options: ViewOpti
     throw problem ? new UsageError(`Port ${port} ${problem}. Choose another with --port, or leave that out.`) : error;
   }
   options.signal?.addEventListener("abort", close, { once: true });
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, close };
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${base}/`, close };
 }

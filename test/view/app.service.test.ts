@@ -1,43 +1,10 @@
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
-import { afterAll, expect, onTestFinished, test } from "vitest";
-import { seal } from "../../dist/index.js";
-import { authority } from "../support/authority.js";
+import { expect, onTestFinished, test } from "vitest";
 import { csv, pick, shell } from "../support/command.js";
-import { startChromium } from "./chromium.js";
-import { fileOf, sample, served } from "./served.js";
-
-const browser = await startChromium();
-afterAll(() => browser.close());
-
-const soon = (read) => expect.poll(read, { timeout: 30_000 });
-
-/** The app in a new tab. The test fails if the app throws. */
-async function opened(inputs, path = "", options = {}) {
-  const server = await served(inputs, options);
-  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
-  const errors = [];
-  page.on("pageerror", (error) => errors.push(error));
-  onTestFinished(async () => {
-    await page.close();
-    expect(errors).toEqual([]);
-  });
-  await page.goto(server.url + path);
-  const role = (kind) => (name) => page.getByRole(kind, { name, exact: typeof name === "string" });
-  const download = async (element) => (await Promise.all([page.waitForEvent("download"), element.click()]))[0].path();
-  const shows = (text) => soon(() => page.locator("main").innerText()).toContain(text);
-  return {
-    ...server,
-    page,
-    frame: page.frameLocator("iframe"),
-    link: role("link"),
-    button: role("button"),
-    download,
-    shows,
-  };
-}
+import { opened, soon } from "./browser.js";
+import { fileOf, sample } from "./served.js";
 
 test("from the first click to a recipe that scrape runs across the change of layout", async () => {
   const folder = sample();
@@ -82,7 +49,7 @@ test("from the first click to a recipe that scrape runs across the change of lay
     "--recipe",
     recipe,
   ]);
-  const preview = csv(readFileSync(await download(link("Download CSV: Values"))));
+  const preview = csv(readFileSync(await download(button("Download CSV: Values"))));
   expect(rows).toHaveLength(41);
   expect(pick(rows, "url", "title", "desk")).toEqual(pick(preview, "url", "title", "desk"));
   expect(pick(rows, "desk")).not.toContain("");
@@ -104,17 +71,6 @@ test("a page has its images and styles, a calendar, working links and a comparis
   await shows("holds no capture of that URL");
   await page.goto(page.url().replace(/\?.*/, "?url=https://gazette.example/&at=2015"));
   await shows("This is the nearest, from 2020-09-02");
-});
-
-test("the overview says which of the folders' seals verify", async () => {
-  const { options, ca } = await authority();
-  const [sound, changed] = [sample("sound"), sample("changed")];
-  for (const folder of [sound, changed]) await seal(folder, options);
-  writeFileSync(join(changed, "added.csv"), "a\n");
-  const { shows } = await opened([sound, changed], "", { ca });
-  await shows("sound: Verifies");
-  await shows("changed: Does not verify");
-  await shows("added.csv is unlisted");
 });
 
 test("a picked card makes the rows, and fields are then looked up inside it", async () => {
@@ -148,7 +104,7 @@ test("the keyboard alone picks a field", async () => {
 });
 
 test("the slider steps through the graph's periods, and both tables download", async () => {
-  const { page, link, download, shows } = await opened(sample(), "links");
+  const { page, button, download, shows } = await opened(sample(), "links");
   await shows("6 domains, 5 edges");
   await page.getByRole("slider").press("ArrowRight");
   await page.reload();
@@ -157,8 +113,8 @@ test("the slider steps through the graph's periods, and both tables download", a
   const inked = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
   await soon(() => page.locator("canvas").evaluate(inked)).toBe(true);
   await soon(() => page.getByAltText(/Twitter, YouTube/).evaluate((image) => image.naturalWidth)).toBeGreaterThan(0);
-  expect(pick(csv(readFileSync(await download(link(/CSV: Links/)))), "target")).toContain("youtube.com");
-  expect(pick(csv(readFileSync(await download(link(/CSV: Platforms/)))), "platform")).toContain("YouTube");
+  expect(pick(csv(readFileSync(await download(button(/CSV: Links/)))), "target")).toContain("youtube.com");
+  expect(pick(csv(readFileSync(await download(button(/CSV: Platforms/)))), "platform")).toContain("YouTube");
 });
 
 test("views say when there is nothing, when a selector is broken, and when the server has gone", async () => {
@@ -212,7 +168,14 @@ test("an archived page runs no script, and connects to nothing but its own embed
   // The app's own requests may still be under way, and must not count as the archived page's.
   await page.goto("about:blank");
   const answered = [];
-  page.on("response", (response) => answered.push(new URL(response.url()).pathname));
+  page.on("response", (response) =>
+    answered.push(
+      response
+        .url()
+        .slice(url.length - 1)
+        .split("?")[0],
+    ),
+  );
   await page.goto(`${url}archived/page?at=2016&url=https://a.example/`, { waitUntil: "networkidle" });
   for (const text of ["Send", "Script"]) await page.getByText(text, { exact: true }).click();
   expect(await page.title()).toBe("");

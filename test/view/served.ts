@@ -23,17 +23,17 @@ export async function served(inputs, options = {}) {
   onTestFinished(close);
 
   /** Sends the path and headers exactly as given, which `fetch` would not. */
-  const send = (path, { headers = {}, method = "GET" } = {}) =>
+  const send = (path, { headers = {}, method = "GET", base = new URL(url).pathname.slice(0, -1) } = {}) =>
     new Promise((resolve, reject) => {
-      request(url, { path, headers, method, agent: false }, async (response) => {
+      request(url, { path: base + path, headers, method, agent: false }, async (response) => {
         resolve({ status: response.statusCode, headers: response.headers, body: await text(response).catch(reject) });
       })
         .on("error", reject)
         .end();
     });
-  const get = (path, params = {}) => {
+  const get = (path, params = {}, how = {}) => {
     const pairs = Object.entries(params).flatMap(([name, value]) => [value].flat().map((one) => [name, String(one)]));
-    return send(`${path}?${new URLSearchParams(pairs)}`);
+    return send(`${path}?${new URLSearchParams(pairs)}`, how);
   };
 
   async function api(name, params = {}) {
@@ -41,5 +41,10 @@ export async function served(inputs, options = {}) {
     if (status >= 400) throw new Error(JSON.parse(body).error);
     return status === 202 ? api(name, params) : JSON.parse(body);
   }
-  return { url, close, send, get, api };
+  async function act(name, params = {}) {
+    const { status, body } = await get(`/actions/${name}`, params, { method: "POST", headers: { "x-backtrawl": "1" } });
+    if (status >= 400) throw new Error(JSON.parse(body).error);
+    return JSON.parse(body);
+  }
+  return { url, close, send, get, api, act };
 }

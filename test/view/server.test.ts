@@ -1,11 +1,9 @@
-import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { seal, UsageError, verify, view } from "../../dist/index.js";
 import { csv, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
@@ -59,20 +57,30 @@ describe("the server", () => {
     }
   });
 
-  test.runIf(process.platform === "linux")("answers no other user of the machine", async () => {
-    const { url, send } = await served(fileOf([PAGE]));
-    expect((await send("/api/overview")).status).toBe(200);
-    // Root asks as nobody. Any other user can't, so the server is made to take itself for someone else.
-    const uid = process.geteuid() || 65534;
-    const own = vi.spyOn(process, "geteuid").mockReturnValue(uid + 1);
-    onTestFinished(() => own.mockRestore());
-    const script = `process.setuid(${uid});
-      http.get({ host: "127.0.0.1", port: ${new URL(url).port}, path: "/api/overview", headers: { host: "localhost" } },
-        (response) => process.stdout.write(String(response.resume().statusCode)))`;
-    const status = async () => (await promisify(execFile)(process.execPath, ["-e", script])).stdout;
-    expect(await status()).toBe("403");
-    own.mockReturnValue(uid);
-    expect(await status()).toBe("200");
+  test("gives nothing to another user of the machine, who lacks the secret in its address", async () => {
+    const [{ url, send }, other] = [await served(fileOf([PAGE])), await served(fileOf([PAGE]))];
+    const secret = new URL(url).pathname.slice(0, -1);
+    expect(secret).toMatch(/^\/[0-9a-f]{32}$/);
+    for (const base of ["", secret.slice(0, -1), new URL(other.url).pathname.slice(0, -1), "/app/.."]) {
+      for (const path of ["/", ...DATA]) {
+        for (const headers of [{}, { "sec-fetch-dest": "document" }]) {
+          const answer = await send(path, { base, headers });
+          expect(answer.status, base + path).toBe(403);
+          expect(JSON.stringify(answer)).not.toMatch(new RegExp(`Secret|a\\.example|${secret.slice(1)}`));
+        }
+      }
+    }
+  });
+
+  test("starts and stops work only for the app's own script", async () => {
+    const { send } = await served(sample());
+    const status = async (how) => (await send("/actions/checkSealAgain?source=0", how)).status;
+    const own = { method: "POST", headers: { "x-backtrawl": "1" } };
+    expect(await status(own)).toBe(200);
+    expect(await status({ ...own, method: "GET" })).toBe(405);
+    expect(await status({ ...own, headers: {} })).toBe(405);
+    expect(await status({ ...own, headers: { ...own.headers, origin: "http://127.0.0.1:1" } })).toBe(403);
+    expect(await status({ ...own, base: "" })).toBe(405);
   });
 
   test("answers while a selector takes for ever, and stops all the same", async () => {
@@ -103,7 +111,10 @@ describe("the server", () => {
       outside,
       "/api/constructor",
     ];
-    for (const path of paths) expect((await send(path)).status, path).toBe(404);
+    for (const path of paths) {
+      expect((await send(path)).status, path).toBe(404);
+      expect((await send(path, { base: "" })).status, path).toBe(403);
+    }
     for (const url of [outside, `file://${outside}`, `file://${outside}/2016/${PAGE.url}`, PAGE.url]) {
       expect((await get("/archived/body", { url, at: "2016" })).status, url).toBe(404);
     }
@@ -134,7 +145,7 @@ describe("the server", () => {
   });
 
   test("ships the licences of the libraries in the app", async () => {
-    const { body } = await (await served(fileOf([PAGE]))).send("/app/licences.txt");
+    const { body } = await (await served(fileOf([PAGE]))).send("/app/licences.txt", { base: "" });
     for (const name of ["preact", "diff", "graphology"]) expect(body).toMatch(new RegExp(`^${name} \\d`, "m"));
   });
 
@@ -213,3 +224,24 @@ test("the command prints its address, and ends quietly at Ctrl-C", async () => {
   expect(code).toBe(130);
   expect(stderr).not.toMatch(/error/i);
 });
+
+test.runIf(process.platform === "linux")(
+  "the browser is started with a private file, so that no command line holds the secret",
+  async () => {
+    const home = scratchFolder();
+    writeFileSync(join(home, "xdg-open"), '#!/bin/sh\necho "$@" > "$HOME/part" && mv "$HOME/part" "$HOME/arguments"', {
+      mode: 0o755,
+    });
+    const running = shell({ HOME: home, DISPLAY: ":0", PATH: `${home}:${process.env.PATH}` }).run([
+      "view",
+      fileOf([PAGE]),
+    ]);
+    const url = String((await once(running.child.stdout, "data"))[0]).trim();
+    const path = await vi.waitFor(() => readFileSync(join(home, "arguments"), "utf8").trim(), { timeout: 30_000 });
+    expect(path).not.toContain(new URL(url).pathname.slice(1, -1));
+    expect(statSync(path).mode & 0o777).toBe(0o600);
+    expect(readFileSync(path, "utf8")).toContain(url);
+    await running.stopWhen(() => true, "SIGINT");
+    expect(existsSync(path)).toBe(false);
+  },
+);

@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import type { Catalog } from "../../collection/catalog.js";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
 import { damageIn } from "../../collection/indexing.js";
@@ -24,8 +23,6 @@ export interface BrowsedPath {
   name: string;
   path: string;
   isFolder: boolean;
-  /** Whether it holds a manifest, which may or may not verify. */
-  sealed: boolean;
 }
 
 /** Some folders and files, indexed as they were when opened. The other jobs in this folder read from it. */
@@ -51,7 +48,7 @@ async function sourcesOf(names: readonly string[]): Promise<BrowsedPath[]> {
     }
     const path = resolve(name);
     const isFolder = await namesFolder(name);
-    sources.set(path, { name, path, isFolder, sealed: isFolder && existsSync(join(path, "manifest.json")) });
+    sources.set(path, { name, path, isFolder });
   }
   if (sources.size === 0) throw new UsageError("Name a collection, a folder or a WARC, ARC or WACZ file.");
   return [...sources.values()];

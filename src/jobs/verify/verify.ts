@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isEarlierManifest, isOwnProof, MANIFEST } from "../../formats/manifest.js";
+import { isEarlierManifest, isOwnProof, MANIFEST, MAX_MANIFEST_BYTES } from "../../formats/manifest.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/progress.js";
-import { bytesIn, requireFolder } from "../evidence/contents.js";
+import { bytesIn, readSmall, requireFolder } from "../evidence/contents.js";
 import { filesText, safeText, stampLine } from "../evidence/messages.js";
 import type { Proof, Stamp, TrustOptions } from "../evidence/proofs.js";
 import { audit, namedRoots } from "../evidence/proofs.js";
@@ -17,7 +17,7 @@ export interface VerifyOptions extends Pick<JobOptions, "signal" | "onProgress">
 export interface Verification {
   /** Every digest holds, no file is unlisted, and a trusted authority stamped the newest manifest. */
   ok: boolean;
-  /** Whether the folder has a manifest at all. */
+  /** Whether the folder has a manifest or a stamp at all. Another tool's manifest.json is neither. */
   sealed: boolean;
   /** How many files the manifest lists, and their size. */
   files: number;
@@ -47,6 +47,17 @@ function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
   return `No trusted authority stamped ${proof.file}: the root is unknown. If you trust it, name its certificate with --ca.`;
 }
 
+/** For a folder whose manifest is missing or can't be read: whether it was ever sealed. */
+function hasBrokenSeal(folder: string, contents: string[]): boolean {
+  const proofs = contents.filter((file) => isOwnProof(file) || isEarlierManifest(file));
+  if (proofs.some((file) => file !== MANIFEST)) return true;
+  try {
+    return proofs.length > 0 && readSmall(folder, MANIFEST, MAX_MANIFEST_BYTES).includes('"format_version"');
+  } catch {
+    return true;
+  }
+}
+
 export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
   requireFolder(folder);
   const { folder: top, only } = manifestToCheck(folder);
@@ -60,7 +71,7 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
   context.report.count({ rows: files.length });
   return {
     ok: all.length === 0,
-    sealed: contents.some(isOwnProof),
+    sealed: newest !== undefined || hasBrokenSeal(top, contents),
     files: files.length,
     bytes: bytesIn(files),
     problems: all,
@@ -71,10 +82,10 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
 
 /** What the command prints. */
 export function verificationText(folder: string, found: Verification, digestsOnly = false): string {
-  const { ok, files, bytes, problems, notes, stamps } = found;
+  const { ok, sealed, files, bytes, problems, notes, stamps } = found;
   const holds = `${filesText(files, bytes)}, each as it was sealed`;
   const verdict = !ok
-    ? `${folder} does NOT verify: ${problems.length} problem${problems.length === 1 ? "" : "s"}.`
+    ? `${folder} does NOT verify: ${sealed ? `${problems.length} problem${problems.length === 1 ? "" : "s"}` : "it is not sealed"}.`
     : digestsOnly
       ? `${folder} matches its manifest: ${holds}. The digests alone prove no date.`
       : `${folder} verifies: ${holds}.`;

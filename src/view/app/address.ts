@@ -2,20 +2,26 @@ import { useEffect, useState } from "preact/hooks";
 
 export type Params = Record<string, string | number | readonly string[] | undefined>;
 
+/** The secret first part of the path, under which the whole app lies. */
+export const BASE: string = /^\/[0-9a-f]{32}(?=\/|$)/.exec(location.pathname)?.[0] ?? "";
+
+/** The path of the present view, as `/pages`. */
+export const currentPath = (): string => location.pathname.slice(BASE.length) || "/";
+
 /** An address on this server. Empty values are left out. */
 export function address(path: string, params: Params = {}): string {
   const pairs = Object.entries(params).flatMap(([name, value]) =>
     [value ?? []].flat().map((one) => [name, String(one)]),
   );
   const query = new URLSearchParams(pairs.filter(([, value]) => value !== "")).toString();
-  return query ? `${path}?${query}` : path;
+  return BASE + (query ? `${path}?${query}` : path);
 }
 
 export const currentParams = (): Record<string, string | undefined> =>
   Object.fromEntries(new URLSearchParams(location.search));
 
 /** The present address with some values changed. */
-export const changed = (params: Params): string => address(location.pathname, { ...currentParams(), ...params });
+export const changed = (params: Params): string => address(currentPath(), { ...currentParams(), ...params });
 
 export function go(to: string, how: "pushState" | "replaceState" = "pushState"): void {
   history[how](null, "", to);
@@ -28,7 +34,8 @@ export const amend = (params: Params): void => go(changed(params), "replaceState
 function followLink(event: MouseEvent): void {
   const link = event.target instanceof Element ? event.target.closest("a[href]") : null;
   const to = link?.getAttribute("href") ?? "";
-  if (!/^\/\w*(\?|$)/.test(to) || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  const isView = to.startsWith(BASE) && /^\/\w*(\?|#|$)/.test(to.slice(BASE.length));
+  if (!isView || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   go(to);
 }
@@ -40,5 +47,5 @@ export function useAddress(): string {
     addEventListener("popstate", () => setHref(location.href));
     addEventListener("click", followLink);
   }, []);
-  return location.pathname;
+  return currentPath();
 }

@@ -1,31 +1,50 @@
 import { useEffect, useState } from "preact/hooks";
 import { address, type Params } from "./address.js";
-import type { ApiResponses } from "./server-types.js";
+import type { ActionResponses, ApiResponses, Unfinished } from "./server-types.js";
 
 export interface Loading<T> {
   /** The last answer, which stays while the next one loads. */
   value?: T;
   error?: string;
   busy: boolean;
-  /** How much of long work is done, from 0 to 1. */
-  share?: number;
+  /** How far long work has come. */
+  work?: Unfinished;
   retry(): void;
+  /** Asks again, and keeps the last answer on the screen meanwhile. */
+  refresh(): void;
 }
 
-async function fetched<T>(url: string, signal?: AbortSignal, onShare?: (share?: number) => void): Promise<T> {
+/** The server's response, or an error with its message. */
+export async function request(url: string, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, init).catch(() => {
+    throw new Error("The server doesn't answer. Is backtrawl view still running?");
+  });
+  if (response.ok) return response;
+  // Node itself refuses an address that is too long, with no message.
+  throw new Error(response.status === 431 ? "This address is too long." : (await response.json()).error);
+}
+
+async function fetched<T>(url: string, signal?: AbortSignal, onWork?: (work: Unfinished) => void): Promise<T> {
   for (;;) {
-    const response = await fetch(url, { signal }).catch(() => {
-      throw new Error("The server doesn't answer. Is backtrawl view still running?");
-    });
+    const response = await request(url, { signal });
     const body = await response.json();
-    if (!response.ok) throw new Error(body.error);
     if (response.status !== 202) return body;
-    onShare?.(body.share);
+    onWork?.(body);
   }
 }
 
 export const ask = <Name extends keyof ApiResponses>(name: Name, params: Params): Promise<ApiResponses[Name]> =>
   fetched(address(`/api/${name}`, params));
+
+/** Starts or stops work on the server. */
+export async function act<Name extends keyof ActionResponses>(
+  name: Name,
+  params: Params = {},
+): Promise<ActionResponses[Name]> {
+  return (
+    await request(address(`/actions/${name}`, params), { method: "POST", headers: { "x-backtrawl": "1" } })
+  ).json();
+}
 
 /** The server's answer, asked again whenever the parameters change. With `null` for those, nothing is asked. */
 export function useAnswer<Name extends keyof ApiResponses>(
@@ -38,16 +57,19 @@ export function useAnswer<Name extends keyof ApiResponses>(
   useEffect(() => {
     if (!url) return setState({});
     const stop = new AbortController();
-    fetched<ApiResponses[Name]>(url, stop.signal, (share) => setState((last) => ({ ...last, share }))).then(
+    fetched<ApiResponses[Name]>(url, stop.signal, (work) =>
+      setState((last) => ({ ...last, url: undefined, work })),
+    ).then(
       (value) => stop.signal.aborted || setState({ url, value }),
       (error: Error) => stop.signal.aborted || setState({ url, error: error.message }),
     );
     return () => stop.abort();
   }, [url, round]);
+  const refresh = (): void => setRound((last) => last + 1);
   function retry(): void {
     setState({});
-    setRound(round + 1);
+    refresh();
   }
   const busy = url !== null && state.url !== url;
-  return url ? { ...state, error: busy ? undefined : state.error, busy, retry } : { busy, retry };
+  return url ? { ...state, error: busy ? undefined : state.error, busy, retry, refresh } : { busy, retry, refresh };
 }

@@ -1,12 +1,13 @@
+import "./styles/base.css";
 import { type JSX, render } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
-import { useAddress } from "./address.js";
+import { address, BASE, currentPath, useAddress } from "./address.js";
 import { Links } from "./links/links.js";
 import { Overview } from "./overview/overview.js";
 import { Page } from "./pages/page.js";
 import { Pages } from "./pages/pages.js";
 import { Builder } from "./selectors/builder.js";
-import "./styles/base.css";
+import { setViewTitle } from "./title.js";
 import "./styles/views.css";
 
 const VIEWS: Record<string, [title: string, View: () => JSX.Element]> = {
@@ -18,14 +19,14 @@ const VIEWS: Record<string, [title: string, View: () => JSX.Element]> = {
 };
 
 /** Each tab leads back to where the user left it, so that a look at another view loses no recipe. */
-const TABS = new Map(["/", "/pages", "/selectors", "/links"].map((path) => [path, path]));
+const TABS = new Map(["/", "/pages", "/selectors", "/links"].map((path) => [path, address(path)]));
 
 function Caught({ View }: { View: () => JSX.Element }): JSX.Element {
   const [error] = useErrorBoundary();
   if (!error) return <View />;
   return (
     <p class="problem" role="alert">
-      This view can't be drawn from its address ({String(error)}).{" "}
+      This view can't be drawn from its address. A part of the address may be missing or mistyped.{" "}
       <button type="button" onClick={() => location.assign(location.pathname)}>
         Start again
       </button>
@@ -33,14 +34,22 @@ function Caught({ View }: { View: () => JSX.Element }): JSX.Element {
   );
 }
 
+function Nowhere(): JSX.Element {
+  return (
+    <p class="problem" role="alert">
+      There is nothing at this address. <a href={address("/")}>Go to the overview</a>
+    </p>
+  );
+}
+
 function App(): JSX.Element {
   const path = useAddress();
-  const [title, View] = VIEWS[path] ?? ["Overview", Overview];
+  const [title, View] = VIEWS[path] ?? ["Nothing here", Nowhere];
   const main = useRef<HTMLElement>(null);
   const first = useRef(path);
-  if (TABS.has(path)) TABS.set(path, path + location.search);
+  if (TABS.has(path)) TABS.set(path, address(path) + location.search);
   useEffect(() => {
-    document.title = `${title} · backtrawl`;
+    setViewTitle(title);
     if (path !== first.current) main.current?.focus({ preventScroll: true });
     first.current = "";
     scrollTo(0, 0);
@@ -65,4 +74,28 @@ function App(): JSX.Element {
   );
 }
 
-render(<App />, document.body);
+/** Each start of the server has a new secret. Going on with the one that this browser knows takes a click, since any site may link here. */
+function OutOfDate({ base }: { base: string | undefined }): JSX.Element {
+  return (
+    <main>
+      <p class="problem" role="alert">
+        This address is incomplete, or from an earlier start of backtrawl view.{" "}
+        {base ? (
+          <a href={base + currentPath() + location.search}>Open this view in the one that runs now</a>
+        ) : (
+          "Open the address that it printed in the terminal."
+        )}
+      </p>
+    </main>
+  );
+}
+
+const isServed = async (base: string): Promise<boolean> => (await fetch(`${base}/`, { method: "HEAD" })).ok;
+
+if (await isServed(BASE)) {
+  render(<App />, document.body);
+  localStorage.setItem("base", BASE);
+} else {
+  const known = localStorage.getItem("base") ?? "";
+  render(<OutOfDate base={(await isServed(known)) ? known : undefined} />, document.body);
+}

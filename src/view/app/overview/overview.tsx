@@ -4,9 +4,11 @@ import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Loaded } from "../parts/loaded.js";
 import type { ApiResponses } from "../server-types.js";
+import { useTitle } from "../title.js";
 import { counted, figure, fileName } from "../words.js";
 import { OverTime } from "./over-time.js";
 import { Seal } from "./seal.js";
+import "./overview.css";
 
 const TOP = 8;
 
@@ -43,6 +45,7 @@ function Summary({ totals }: { totals: OverviewData }): JSX.Element {
   const span = [...new Set([by.day[0]?.[0], by.day.at(-1)?.[0]])].join(" to ");
   const figures = { Captures: totals.captures, URLs: totals.urls, Hosts: totals.hosts, Files: totals.files };
   const names = sources.map(({ path }) => fileName(path));
+  useTitle(names.join(", "));
   return (
     <>
       <h1 title={sources.map(({ path }) => path).join("\n")}>

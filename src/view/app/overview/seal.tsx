@@ -1,21 +1,36 @@
 import type { JSX } from "preact";
-import { useAnswer } from "../answers.js";
+import { useEffect } from "preact/hooks";
+import { act, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import type { ApiResponses } from "../server-types.js";
 import { counted, fileName, momentOf } from "../words.js";
 
 const PROBLEMS_SHOWN = 5;
+/** How often the server is asked whether a file has changed, in milliseconds. */
+const LOOK_EVERY = 10_000;
 
 function Verdict({ source, name }: { source: number; name: string }): JSX.Element {
+  const verdict = useAnswer("seal", { source });
+  const { busy, refresh, retry } = verdict;
+  useEffect(() => {
+    if (busy) return undefined;
+    const look = (): void => void (document.hidden || refresh());
+    const timer = setInterval(look, LOOK_EVERY);
+    addEventListener("focus", look);
+    return () => {
+      clearInterval(timer);
+      removeEventListener("focus", look);
+    };
+  }, [busy]);
   return (
-    <Loaded from={useAnswer("seal", { source })} doing={`${name}Checking every file`}>
-      {({ ok, files, problems, notes, stamps, checked }) => {
+    <Loaded from={verdict} doing={`${name}Checking every file`}>
+      {({ ok, sealed, files, problems, notes, stamps, checked }) => {
         const stamp = stamps.find(({ trusted }) => trusted);
         return (
-          <div role="status" title={`Checked at ${momentOf(checked)}`}>
-            <strong class={ok ? "good" : "bad"}>
+          <div role="status">
+            <strong class={ok ? "good" : sealed ? "bad" : undefined}>
               {name}
-              {ok ? "Verifies" : "Does not verify"}
+              {ok ? "Verifies" : sealed ? "Does not verify" : "Not sealed"}
             </strong>
             {ok && stamp && <p class="quiet">{`${counted(files, "file")}, unchanged since ${momentOf(stamp.time)}`}</p>}
             {[...problems, ...notes].slice(0, PROBLEMS_SHOWN).map((text) => (
@@ -24,6 +39,14 @@ function Verdict({ source, name }: { source: number; name: string }): JSX.Elemen
               </p>
             ))}
             {problems.length + notes.length > PROBLEMS_SHOWN && <p class="quiet">backtrawl verify lists the rest.</p>}
+            {sealed && (
+              <p class="quiet">
+                Checked at {momentOf(checked)}.{" "}
+                <button type="button" class="link" onClick={() => act("checkSealAgain", { source }).then(retry, retry)}>
+                  Check again
+                </button>
+              </p>
+            )}
           </div>
         );
       }}
@@ -32,19 +55,16 @@ function Verdict({ source, name }: { source: number; name: string }): JSX.Elemen
 }
 
 export function Seal({ sources }: { sources: ApiResponses["overview"]["sources"] }): JSX.Element {
-  const unsealed = sources.filter(({ sealed }) => !sealed).length;
+  const files = sources.filter(({ isFolder }) => !isFolder).length;
   return (
     <section class="card seal" aria-label="Seal">
       <span>Seal</span>
       {sources.map(
-        ({ path, sealed }, index) =>
-          sealed && <Verdict key={path} source={index} name={sources[1] ? `${fileName(path)}: ` : ""} />,
+        ({ path, isFolder }, index) =>
+          isFolder && <Verdict key={path} source={index} name={sources[1] ? `${fileName(path)}: ` : ""} />,
       )}
-      {unsealed === sources.length ? (
-        <strong>Not sealed</strong>
-      ) : (
-        unsealed > 0 && <p class="quiet">Not sealed: {counted(unsealed, "other input")}</p>
-      )}
+      {files === sources.length && <strong>Not checked</strong>}
+      {files > 0 && <p class="quiet">A seal covers a folder. To check a file's, open its folder.</p>}
     </section>
   );
 }

@@ -4,6 +4,7 @@ import { useAnswer } from "../answers.js";
 import { ArchivedFrame } from "../parts/archived-frame.js";
 import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
+import { Download } from "../parts/download.js";
 import { FlawNote } from "../parts/flaw-note.js";
 import { Loaded } from "../parts/loaded.js";
 import { counted, momentOf, stampOf } from "../words.js";
@@ -14,7 +15,7 @@ import { choicesOf, type History, type HistoryEntry, nearest } from "./history.j
 /** A link in the page leads to its target's own view, with calendar and date. */
 function followLinks(page: Document): void {
   page.addEventListener("click", (event) => {
-    const link = (event.target as Element).closest("a[href^='/archived/page?'], area[href^='/archived/page?']");
+    const link = (event.target as Element).closest(":is(a, area)[href*='/archived/page?']");
     if (!link) return;
     event.preventDefault();
     go(link.getAttribute("href")?.replace("/archived", "") ?? "");
@@ -56,9 +57,9 @@ function Capture({ history, shown }: { history: History; shown: HistoryEntry }):
         <span class="wide quiet clipped">
           Status {shown.status ?? "unknown"}, {shown.mime || "no type"}
         </span>
-        <a class="button" href={address("/archived/body", ref)} download>
+        <Download from={address("/archived/body", ref)} look="button">
           Download
-        </a>
+        </Download>
         {shown.mayBePage && (
           <a class="button primary" href={address("/selectors", ref)}>
             Build selectors
@@ -88,7 +89,7 @@ export function Page(): JSX.Element {
           if (!shown) {
             return (
               <p class="empty">
-                This collection holds no capture of that URL. <a href="/pages">Search what it holds</a>
+                This collection holds no capture of that URL. <a href={address("/pages")}>Search what it holds</a>
               </p>
             );
           }

@@ -50,7 +50,7 @@ function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
   if (rows.length === 0) {
     return (
       <p class="empty">
-        No URL matches. <a href="/pages">Clear the search and filters</a>
+        No URL matches. <a href={address("/pages")}>Clear the search and filters</a>
       </p>
     );
   }

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { address, type Params } from "../address.js";
 import type { TableName } from "../server-types.js";
+import { Download, downloadName } from "./download.js";
 
 interface Props {
   title: string;
@@ -18,14 +19,13 @@ export function Card({ title, table, beside, children }: Props): JSX.Element {
         <h2>{title}</h2>
         {beside}
         {table && (
-          <a
-            class="download"
-            href={address(`/tables/${table[0]}.csv`, table[1])}
-            download
-            aria-label={`Download CSV: ${title}`}
+          <Download
+            from={address(`/tables/${table[0]}.csv`, table[1])}
+            name={() => downloadName(title, "csv")}
+            label={`Download CSV: ${title}`}
           >
             Download CSV
-          </a>
+          </Download>
         )}
       </header>
       {children}

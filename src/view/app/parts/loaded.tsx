@@ -10,7 +10,7 @@ interface Props<T> {
 
 /** An answer, or that it is on its way, or why there is none. */
 export function Loaded<T>({ from, doing, children }: Props<T>): JSX.Element {
-  const { value, error, busy, share, retry } = from;
+  const { value, error, busy, work, retry } = from;
   if (error !== undefined) {
     return (
       <p class="problem" role="alert">
@@ -21,10 +21,16 @@ export function Loaded<T>({ from, doing, children }: Props<T>): JSX.Element {
       </p>
     );
   }
-  if (value !== undefined) return <div aria-busy={busy}>{children(value)}</div>;
-  return (
+  const waiting = (
     <p class="loading" role="status">
-      {doing}… {share !== undefined && `${Math.floor(share * 100)}%`}
+      {doing}… {work?.share !== undefined && `${Math.floor(work.share * 100)}%`} {work?.notice}
     </p>
+  );
+  if (value === undefined) return waiting;
+  return (
+    <>
+      {busy && work && waiting}
+      <div aria-busy={busy}>{children(value)}</div>
+    </>
   );
 }

@@ -40,7 +40,7 @@ function Start(): JSX.Element {
                 ))}
               </ol>
               <p class="quiet">
-                Or <a href="/pages">find any page</a>, and choose “Build selectors” there.
+                Or <a href={address("/pages")}>find any page</a>, and choose “Build selectors” there.
               </p>
             </>
           )
