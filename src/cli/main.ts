@@ -5,7 +5,7 @@ import type { Command, Option } from "commander";
 import type { WorkerOptions } from "../cluster/worker.js";
 import { JOBS } from "../jobs/descriptions.js";
 import type { CommandDescription, CommandOptions } from "../jobs/entry.js";
-import { type Flag, SHARED_FLAGS } from "../jobs/flags.js";
+import { ARCHIVE, type Flag, SHARED_FLAGS } from "../jobs/flags.js";
 import { VERSION } from "../model/settings.js";
 import type { ViewOptions } from "../view/server.js";
 
@@ -16,11 +16,13 @@ const commander: typeof import("commander") = createRequire(import.meta.url)("co
 const VIEW: CommandDescription<string[], CommandOptions<ViewOptions & { open: boolean }>> = {
   name: "view",
   group: "Look and scale",
-  summary: "look at a collection and build a scrape, in the browser",
+  summary: "look at a collection or an archived site, and build a scrape, in the browser",
   description:
     "Serves a web app to this machine only, and prints its address: an overview, the archived pages, " +
-    "a selector builder and the link graph. It runs until Ctrl-C.",
-  argument: ["<inputs...>", "collections, crawls, folders, or WARC, ARC and WACZ files"],
+    "a selector builder and the link graph. Given an address, or no input, it reads from an archive. " +
+    "It runs until Ctrl-C.",
+  argument: ["[inputs...]", "collections, crawls, folders, WARC, ARC and WACZ files, or one URL"],
+  sharedFlags: ["from", "to", "per", "pick", "originals", ...ARCHIVE, "collection"],
   flags: {
     Options: [
       ["--port <n>", "the port on 127.0.0.1 (default: any that is free)", "number"],
@@ -28,7 +30,11 @@ const VIEW: CommandDescription<string[], CommandOptions<ViewOptions & { open: bo
       ["--no-open", "don't open the browser"],
     ],
   },
-  examples: ["view my-collection", "view 2019.warc.gz 2020.warc.gz --port 8080 --no-open"],
+  examples: [
+    "view my-collection",
+    "view example.org --from 2020",
+    "view 2019.warc.gz 2020.warc.gz --port 8080 --no-open",
+  ],
   async run(inputs, { open, ...options }, { print, say }) {
     const server = await (await import("../view/server.js")).view(inputs, options);
     const stopped = once(options.signal, "abort");

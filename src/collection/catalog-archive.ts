@@ -3,7 +3,7 @@ import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
 import { type Memento, type MementoQuery, mementoUri, type Scope } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
-import { fromTimestamp, parsePeriod, toTimestamp } from "../model/dates.js";
+import { fromTimestamp, instantOf, isoDate, parsePeriod, toTimestamp } from "../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
@@ -55,20 +55,46 @@ export async function* mementosIn(
       await catalog.giveWay();
       await others?.giveWay();
       signal?.throwIfAborted();
-      const seen = new Set<string>();
-      for (const { entry, original, status } of second) {
+      for (const { entry, original, status } of distinct(second)) {
         const { key, url, timestamp } = entry;
         // A crawler's `dns:` lookups and logs have no memento address.
         if (!/^https?:/.test(url)) continue;
         const digest = (original ?? entry).digest;
-        const identity = `${url} ${status} ${digest}`;
         const uri = mementoUri(archive, timestamp, url);
-        if (!seen.has(identity))
-          yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive, uri };
-        seen.add(identity);
+        yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive, uri };
       }
     }
   }
+}
+
+/** The entries of one second, without those that only repeat another. */
+function distinct(second: ResolvedEntry[]): ResolvedEntry[] {
+  if (second.length === 1) return second;
+  const seen = new Set<string>();
+  return second.filter(({ entry, original, status }) => {
+    const identity = `${entry.url} ${status} ${(original ?? entry).digest}`;
+    return !seen.has(identity) && seen.add(identity);
+  });
+}
+
+/** One listed capture and no other: the `nth` of the URL in that second, or the first of another spelling if it has none. */
+export async function exactCaptureIn(
+  catalog: Catalog,
+  name: string,
+  { url, timestamp, nth = 0 }: { url: string; timestamp: string; nth?: number },
+  others?: Catalog,
+): Promise<Capture> {
+  await catalog.giveWay();
+  const [second = []] = bySecond(catalog, catalog.history(surtKey(url), timestamp, timestamp, false), others);
+  const own = distinct(second).filter(({ entry }) => entry.url === url);
+  const found = (own.length > 0 ? own : second.slice(0, 1))[nth];
+  const date = isoDate(instantOf(timestamp));
+  if (!found) throw new NotArchivedError(`${name} holds no such capture of ${url} from ${date}. Choose another.`);
+  if (found.original) return captureAt(catalog, { ...found, original: found.original }, "");
+  throw new NotArchivedError(
+    `The capture of ${date} is a revisit, which only refers to an earlier record, and that record is not here. ` +
+      "Name the folder or file that holds it with --originals.",
+  );
 }
 
 export function resolvedEntry(catalog: Catalog, entry: FiledEntry, others?: Catalog): ResolvedEntry {

@@ -71,10 +71,20 @@ export function searchable(url: string): string {
   return text.replaceAll("\n", " ").toLowerCase();
 }
 
-/** The index of the catalog as it is now, which is built first if it is missing, damaged or out of date. */
-export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBuild?: () => void): Promise<UrlIndex> {
+/**
+ * The index of the catalog as it is now, which is built first if it is missing, damaged or out of date. `others` may
+ * hold the originals of its revisits.
+ */
+export async function openUrlIndex(
+  catalog: Catalog,
+  signal?: AbortSignal,
+  onBuild?: () => void,
+  others?: Catalog,
+): Promise<UrlIndex> {
   const path = join(dirname(catalog.path), `urls-${URL_INDEX_VERSION}.bin`);
-  const files = catalog.all("SELECT * FROM files WHERE volumes <> '[]' ORDER BY file");
+  const files = [catalog, others].flatMap(
+    (each) => each?.all("SELECT * FROM files WHERE volumes <> '[]' ORDER BY file") ?? [],
+  );
   const state = createHash("sha256").update(JSON.stringify(files)).digest("hex");
   const release = await lock(`${path}.lock`, signal);
   try {
@@ -84,7 +94,7 @@ export async function openUrlIndex(catalog: Catalog, signal?: AbortSignal, onBui
     removeDrafts(dirname(path), [basename(path)]);
     const draft = openDraft(path, { flush: true });
     try {
-      const contents = await write(draft, catalog, state, signal);
+      const contents = await write(draft, mementosIn(catalog, "", { url: "", scope: "prefix", signal }, others), state);
       draft.commit();
       return indexIn(openSync(path, "r"), contents);
     } finally {
@@ -118,7 +128,7 @@ function openIfCurrent(path: string, state: string): UrlIndex | undefined {
   return undefined;
 }
 
-async function write(draft: Draft, catalog: Catalog, state: string, signal?: AbortSignal): Promise<UrlIndexContents> {
+async function write(draft: Draft, mementos: AsyncIterable<Memento>, state: string): Promise<UrlIndexContents> {
   const blocks: UrlBlock[] = [];
   const types = new Map<string, number>();
   const totals = captureCounter();
@@ -147,7 +157,7 @@ async function write(draft: Draft, catalog: Catalog, state: string, signal?: Abo
     });
   }
 
-  for await (const memento of mementosIn(catalog, "", { url: "", scope: "prefix", signal })) {
+  for await (const memento of mementos) {
     const { key, url, timestamp, status = 0, mime } = memento;
     if (key !== names.at(-1)?.[0]) {
       if (names.length === URLS_PER_BLOCK) endBlock();

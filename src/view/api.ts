@@ -1,8 +1,11 @@
-import { type CaptureRef, captureText, flawOf, history, openPage } from "../jobs/browse/captures.js";
+import type { BrowsedSite } from "../jobs/browse/archive-source.js";
+import type { Browsing } from "../jobs/browse/browse.js";
+import { captureText, flawOf, history, openPage } from "../jobs/browse/captures.js";
 import type { LinkGraph } from "../jobs/browse/link-graph.js";
 import { captureCounts, type OpenCollections, overview, periodFor } from "../jobs/browse/open-collections.js";
 import type { SealVerdict } from "../jobs/browse/seal.js";
 import { search, searchRows } from "../jobs/browse/search.js";
+import type { CaptureRef, CaptureSource } from "../jobs/browse/source.js";
 import { type ScrapeDraft, scopeOf, trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
 import type { PlatformRow } from "../jobs/platforms/platforms.js";
 import { UsageError } from "../model/errors.js";
@@ -14,7 +17,11 @@ import type { Background, Unfinished } from "./background.js";
 export interface AppRequest extends Omit<Background, "close"> {
   /** The secret path under which the app lies, with no closing slash. */
   base: string;
-  collections: OpenCollections;
+  browsing: Browsing;
+  /** Where the captures of this request come from. */
+  source: CaptureSource;
+  /** The source's files. On an archive, reading this throws an error that says what is needed. */
+  readonly collections: OpenCollections;
   query: URLSearchParams;
   /** Fires when the browser no longer waits. */
   signal: AbortSignal;
@@ -31,7 +38,14 @@ function required(query: URLSearchParams, name: string): string {
 export const refOf = (query: URLSearchParams): CaptureRef => ({
   url: required(query, "url"),
   at: required(query, "at"),
+  nth: Number(query.get("nth")) || undefined,
 });
+
+/** The site and dates that the user chose in the app, which every later address carries along. */
+export function siteIn(query: URLSearchParams): BrowsedSite | undefined {
+  const [site, from, to] = ["site", "site-from", "site-to"].map((name) => query.get(name) || undefined);
+  return site === undefined ? undefined : { site, from, to };
+}
 
 const draftOf = (query: URLSearchParams): ScrapeDraft => ({
   fields: query.getAll("field"),
@@ -113,24 +127,24 @@ export const ENDPOINTS = {
   overview: ({ collections }) => overview(collections),
   search: ({ collections, query, signal }) =>
     search(collections, Object.fromEntries(query), Number(query.get("skip")), signal),
-  history: async ({ collections, query }) =>
-    (await all(history(collections, required(query, "url")))).map((row) => ({
+  history: async ({ source, query }) =>
+    (await all(history(source, required(query, "url")))).map((row) => ({
       ...row,
       mayBePage: mayBePage(row.mime ?? undefined),
     })),
-  flaw: ({ collections, query }) => flawOf(collections, refOf(query)),
-  text: ({ collections, query }) => captureText(collections, refOf(query)),
-  async suggest({ collections, query, signal }) {
+  flaw: ({ source, query, signal }) => flawOf(source, refOf(query), { signal }),
+  text: ({ source, query, signal }) => captureText(source, refOf(query), { signal }),
+  async suggest({ source, query, signal }) {
     const element = Number(required(query, "element"));
     const pick = { element, each: query.get("each") ?? undefined, container: query.has("container") };
-    return collections.selectors.run("suggest", await openPage(collections, refOf(query)), pick, signal);
+    return source.selectors.run("suggest", await openPage(source, refOf(query), { signal }), pick, signal);
   },
-  async matches({ collections, query, signal }) {
+  async matches({ source, query, signal }) {
     const selectors = { wanted: query.getAll("selector"), each: query.get("each") ?? undefined };
-    return collections.selectors.run("matches", await openPage(collections, refOf(query)), selectors, signal);
+    return source.selectors.run("matches", await openPage(source, refOf(query), { signal }), selectors, signal);
   },
-  trial: ({ collections, query, signal }) => trial(collections, draftOf(query), signal),
-  values: ({ collections, query, signal }) => valuesIn(collections, refOf(query), draftOf(query), signal),
+  trial: ({ source, query, signal }) => trial(source, draftOf(query), signal),
+  values: ({ source, query, signal }) => valuesIn(source, refOf(query), draftOf(query), signal),
   seal,
   graph,
   platforms,
@@ -151,10 +165,10 @@ export type ActionResponses = { [Name in keyof typeof ACTIONS]: Awaited<ReturnTy
 export const TABLES = {
   captures: ({ collections, query }) => captureCounts(collections, required(query, "by")),
   urls: ({ collections, query }) => searchRows(collections, Object.fromEntries(query)),
-  history: ({ collections, query }) => history(collections, required(query, "url")),
+  history: ({ source, query }) => history(source, required(query, "url")),
   graph: graphRows,
   platforms: platformRows,
-  preview: ({ collections, query, signal }) => trialRows(collections, draftOf(query), signal),
+  preview: ({ source, query, signal }) => trialRows(source, draftOf(query), signal),
 } satisfies Record<string, (request: AppRequest) => Rows<unknown> | Promise<Rows<unknown>>>;
 
 export type TableName = keyof typeof TABLES;

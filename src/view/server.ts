@@ -5,21 +5,21 @@ import type { AddressInfo } from "node:net";
 import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { escaped } from "../formats/markup.js";
-import { type CaptureAddress, notePage, openCapture, replayEmbed, replayPage } from "../jobs/browse/captures.js";
-import { openForBrowsing } from "../jobs/browse/open-collections.js";
+import { type BrowseOptions, browse } from "../jobs/browse/browse.js";
+import { type CaptureAddress, notePage, replayEmbed, replayPage } from "../jobs/browse/captures.js";
+import { collectionsOf } from "../jobs/browse/source.js";
 import { bodyOrFlaw } from "../model/capture.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
-import type { JobOptions } from "../run/options.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { spool } from "../storage/spool.js";
-import { ACTIONS, type AppRequest, ENDPOINTS, refOf, TABLES } from "./api.js";
+import { ACTIONS, type AppRequest, ENDPOINTS, refOf, siteIn, TABLES } from "./api.js";
 import { background, Unfinished } from "./background.js";
 import { APP_POLICY, archivedPolicy, pathUnder, type RouteKind, refusalOf, SAFE_HEADERS, secretBase } from "./guard.js";
 
 /** A view's address holds all of its state, and so a whole recipe. */
 const MAX_HEADER_BYTES = 128 * 1024;
 
-export interface ViewOptions extends Pick<JobOptions, "signal" | "onFailure" | "onNotice"> {
+export interface ViewOptions extends BrowseOptions {
   /** Default: any that is free. */
   port?: number;
   /** Files of certificates to trust for a seal, as `verify` takes them. */
@@ -63,8 +63,8 @@ const captureAddress =
   (as, { url, at }) =>
     `${base}/archived/${as}?${new URLSearchParams({ at, url })}`;
 
-const archivedPage: Route = async ({ collections, query, base }, response) => {
-  const page = await replayPage(collections, refOf(query), captureAddress(base)).catch((error) => {
+const archivedPage: Route = async ({ source, query, base, signal }, response) => {
+  const page = await replayPage(source, refOf(query), captureAddress(base), { signal }).catch((error) => {
     if (!(error instanceof BacktrawlError)) throw error;
     response.statusCode = error instanceof NotArchivedError ? 404 : 422;
     return notePage(escaped(error.message));
@@ -97,13 +97,13 @@ async function sendDownload(
   );
 }
 
-const archivedEmbed: Route = async ({ collections, query, base }, response) => {
-  const { type, body } = await replayEmbed(collections, refOf(query), captureAddress(base));
+const archivedEmbed: Route = async ({ source, query, base, signal }, response) => {
+  const { type, body } = await replayEmbed(source, refOf(query), captureAddress(base), { signal });
   await sendAttached(response, type, "embed", body);
 };
 
-const archivedBody: Route = async ({ collections, query }, response) => {
-  const capture = await openCapture(collections, refOf(query));
+const archivedBody: Route = async ({ source, query, signal }, response) => {
+  const capture = await source.open(refOf(query), { signal });
   const name = /([\w-][\w.-]{0,99})$/.exec(URL.parse(capture.url)?.pathname.slice(-200) ?? "")?.[1] ?? "capture";
   await sendDownload(response, "application/octet-stream", name, bodyOrFlaw(capture));
 };
@@ -173,7 +173,7 @@ function sendError(response: ServerResponse, error: unknown): void {
 async function respond(
   request: IncomingMessage,
   response: ServerResponse,
-  shared: Omit<AppRequest, "query" | "signal">,
+  shared: Pick<AppRequest, "browsing" | "base" | "ca" | "inBackground" | "stopInBackground">,
 ): Promise<void> {
   response.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
   const [, path = "", search = ""] = /^([^?]*)(.*)$/s.exec(request.url ?? "") ?? [];
@@ -182,18 +182,32 @@ async function respond(
   if (refusal) return sendJson(response, refusal[0], { error: refusal[1] });
   const gone = new AbortController();
   response.on("close", () => gone.abort());
-  await route({ ...shared, query: new URLSearchParams(search), signal: gone.signal }, response);
+  const query = new URLSearchParams(search);
+  const source = shared.browsing.sourceOf(kind === "file" ? undefined : siteIn(query));
+  const appRequest: AppRequest = {
+    ...shared,
+    source,
+    get collections() {
+      return collectionsOf(source);
+    },
+    query,
+    signal: gone.signal,
+    // Each site of an archive has its own results.
+    inBackground: (key, ...work) => shared.inBackground(`${source.key} ${key}`, ...work),
+    stopInBackground: (key) => shared.stopInBackground(`${source.key} ${key}`),
+  };
+  await route(appRequest, response);
 }
 
-/** Indexes the inputs and starts the server. */
-export async function view(inputs: string | readonly string[], options: ViewOptions = {}): Promise<ViewServer> {
+/** Starts the server, once the inputs are indexed. With an address or no input, it reads from an archive. */
+export async function view(inputs: string | readonly string[] = [], options: ViewOptions = {}): Promise<ViewServer> {
   const port = wholeNumber("--port", options.port ?? 0, 0, 65535);
-  const collections = await openForBrowsing(listOf(inputs), options);
+  const browsing = await browse(listOf(inputs), options);
   const base = secretBase();
   const { close: stop, ...tasks } = background();
   const responding = new Set<Promise<void>>();
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, (request, response) => {
-    const done = respond(request, response, { collections, base, ...tasks, ca: listOf(options.ca) }).catch((error) =>
+    const done = respond(request, response, { browsing, base, ...tasks, ca: listOf(options.ca) }).catch((error) =>
       sendError(response, error),
     );
     responding.add(done);
@@ -204,7 +218,7 @@ export async function view(inputs: string | readonly string[], options: ViewOpti
     server.close();
     server.closeAllConnections();
     await Promise.all([stop(), ...responding]);
-    collections.close();
+    await browsing.close();
   }
   const close = (): Promise<void> => (closing ??= shutDown());
   try {

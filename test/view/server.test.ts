@@ -205,8 +205,8 @@ describe("the inputs", () => {
     expect(failures).toHaveLength(1);
   });
 
-  test("one that is missing, a URL or no archive is refused, also among good ones", async () => {
-    for (const input of ["missing.warc.gz", "https://a.example/", scratchFolder(), scratchFile("a.csv", "url\n")]) {
+  test("one that is missing or no archive is refused, also among good ones", async () => {
+    for (const input of ["missing.warc.gz", scratchFolder(), scratchFile("a.csv", "url\n")]) {
       for (const inputs of [[input], [fileOf([PAGE]), input]]) {
         const error = await view(inputs).catch((error) => error);
         expect(error).toBeInstanceOf(UsageError);

@@ -1,45 +1,31 @@
 // The captures of one URL as the app shows them: their history, their text, and their replay.
 
 import { Readable } from "node:stream";
-import { captureIn, mementosIn } from "../../collection/catalog-archive.js";
 import { decodePage } from "../../formats/html/encoding.js";
 import { textLines } from "../../formats/html/text.js";
 import { bodyOf, type Document, parsePage } from "../../formats/html/tree.js";
 import { collapse } from "../../formats/html/visibility.js";
 import { escaped } from "../../formats/markup.js";
-import { type Capture, isHtml, isRedirect, isSuccess, mediaType, readBody } from "../../model/capture.js";
+import { type Capture, isHtml, isRedirect, mediaType, readBody } from "../../model/capture.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
-import { BacktrawlError, NotArchivedError, UsageError } from "../../model/errors.js";
+import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { flawError } from "../../model/flaws.js";
 import { mayBePage, pageBody } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { MEMENTO_COLUMNS, type MementoRow, mementoRow } from "../mementos/mementos.js";
 import { inertPage, inertStyles, type ReplayAddress } from "./inert-page.js";
-import type { OpenCollections } from "./open-collections.js";
-
-const MAX_REDIRECTS = 10;
-
-/** A capture, or the one nearest it. */
-export interface CaptureRef {
-  url: string;
-  /** Any date that `--at` takes. */
-  at: string;
-}
+import type { CaptureRef, CaptureSource, Waiter } from "./source.js";
 
 /** Every capture of a URL, the oldest first, as `mementos` lists it but without an address in an archive. */
-export function history({ catalog }: OpenCollections, url: string): Rows<Omit<MementoRow, "memento">> {
+export function history(source: CaptureSource, url: string): Rows<Omit<MementoRow, "memento">> {
   const columns = MEMENTO_COLUMNS.filter(({ name }) => name !== "memento");
   return summaryRows(columns, {}, async function* () {
-    for await (const memento of mementosIn(catalog, "", { url })) {
+    for await (const memento of source.history(url)) {
       const { memento: _, ...row } = mementoRow(memento);
       yield row;
     }
   });
 }
-
-/** The capture nearest the date, whatever its status. */
-export const openCapture = ({ catalog }: OpenCollections, { url, at }: CaptureRef): Promise<Capture> =>
-  captureIn(catalog, "", "This collection", url, at);
 
 /** The capture with its body inflated and in memory, or undefined if it is no page. */
 export async function asPage(capture: Capture): Promise<Capture | undefined> {
@@ -48,8 +34,8 @@ export async function asPage(capture: Capture): Promise<Capture | undefined> {
 }
 
 /** The page nearest the date, for selectors to run on. */
-export async function openPage(collections: OpenCollections, ref: CaptureRef): Promise<Capture> {
-  const page = await asPage(await openCapture(collections, ref));
+export async function openPage(source: CaptureSource, ref: CaptureRef, waiter?: Waiter): Promise<Capture> {
+  const page = await asPage(await source.open(ref, waiter));
   if (!page) throw new UsageError(`This capture of ${ref.url} is not HTML. Choose a page.`);
   return page;
 }
@@ -69,16 +55,16 @@ async function contentOf(capture: Capture): Promise<Document | string | undefine
 }
 
 /** What is wrong with a capture, if anything. All of its body is read to tell. */
-export async function flawOf(collections: OpenCollections, ref: CaptureRef): Promise<string | null> {
-  const capture = await openCapture(collections, ref);
+export async function flawOf(source: CaptureSource, ref: CaptureRef, waiter?: Waiter): Promise<string | null> {
+  const capture = await source.open(ref, waiter);
   if (isHtml(capture.headers["content-type"])) await pageBody(capture);
   else for await (const _ of capture.body());
   return flawError(capture.flaws)?.message ?? null;
 }
 
 /** The text that a reader sees, a line for each block. A flawed capture has none that could be compared. */
-export async function captureText(collections: OpenCollections, ref: CaptureRef): Promise<string[]> {
-  const capture = await openCapture(collections, ref);
+export async function captureText(source: CaptureSource, ref: CaptureRef, waiter?: Waiter): Promise<string[]> {
+  const capture = await source.open(ref, waiter);
   const content = await contentOf(capture);
   if (content === undefined) {
     throw new BacktrawlError(`It is ${mediaType(capture.headers["content-type"])}, which has no text to compare.`);
@@ -109,11 +95,12 @@ export const notePage = (html: string): string =>
 
 /** Any capture as a page that runs nothing, and whose links and embeds lead into the collections. */
 export async function replayPage(
-  collections: OpenCollections,
+  source: CaptureSource,
   ref: CaptureRef,
   addressOf: CaptureAddress,
+  waiter?: Waiter,
 ): Promise<string> {
-  const capture = await openCapture(collections, ref);
+  const capture = await source.open(ref, waiter);
   const locate = locator(capture, addressOf);
   const type = mediaType(capture.headers["content-type"]);
   if (isRedirect(capture)) {
@@ -130,15 +117,12 @@ export async function replayPage(
 
 /** The image, font or style sheet that was captured nearest the date. */
 export async function replayEmbed(
-  collections: OpenCollections,
+  source: CaptureSource,
   ref: CaptureRef,
   addressOf: CaptureAddress,
+  waiter?: Waiter,
 ): Promise<ReplayedEmbed> {
-  let capture = await openCapture(collections, ref);
-  for (let hops = 0; isRedirect(capture) && hops < MAX_REDIRECTS; hops++) {
-    capture = await openCapture(collections, { ...ref, url: capture.headers.location ?? "" });
-  }
-  if (!isSuccess(capture.status)) throw new NotArchivedError(`${ref.url} was captured with status ${capture.status}.`);
+  const capture = await source.nearest(ref.url, ref.at, { ...waiter, rank: "embed" });
   const type = mediaType(capture.headers["content-type"]);
   if (type === "text/css" || /^[^?]*\.css(\?|$)/i.test(capture.url)) {
     const locate: ReplayAddress = (as, url) => addressOf(as, { url, at: ref.at });

@@ -3,16 +3,16 @@ import type { Catalog } from "../../collection/catalog.js";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
 import { damageIn } from "../../collection/indexing.js";
 import { type CatalogSource, namesFolder, openCatalog, requireArchiveFiles } from "../../collection/open-catalog.js";
+import { catalogOfOriginals, openOriginals } from "../../collection/originals.js";
 import { type CaptureTotals, openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
 import { DAY } from "../../model/dates.js";
 import { type Failure, UsageError } from "../../model/errors.js";
 import type { By } from "../../model/periods.js";
 import { BY_CHOICES } from "../../model/periods.js";
-import type { JobOptions } from "../../run/options.js";
+import type { JobOptions, ListOptions } from "../../run/options.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import { oneOf } from "../../run/settings.js";
+import { oneOf, settingsOf } from "../../run/settings.js";
 import { storageError } from "../../storage/errors.js";
-import { type SelectorThreads, selectorThreads } from "./selector-threads.js";
 
 const NOTICE_EVERY = 5000;
 
@@ -33,24 +33,20 @@ export interface OpenCollections {
   /** Damaged records and unreadable files. */
   failures: Failure[];
   catalog: Catalog;
+  /** The absolute paths that may hold the originals of revisits, and their catalog if there are any. */
+  originals: string[];
+  originalsCatalog: Catalog | undefined;
   urls: UrlIndex;
-  selectors: SelectorThreads;
   close(): void;
 }
 
 async function sourcesOf(names: readonly string[]): Promise<BrowsedPath[]> {
   const sources = new Map<string, BrowsedPath>();
   for (const name of names) {
-    if (/^https?:\/\//i.test(name)) {
-      throw new UsageError(
-        `${name} is no folder or file. Keep its pages first, with crawl -d DIR or --collection DIR.`,
-      );
-    }
     const path = resolve(name);
     const isFolder = await namesFolder(name);
     sources.set(path, { name, path, isFolder });
   }
-  if (sources.size === 0) throw new UsageError("Name a collection, a folder or a WARC, ARC or WACZ file.");
   return [...sources.values()];
 }
 
@@ -65,9 +61,15 @@ function catalogSource(sources: BrowsedPath[], files: string[]): CatalogSource {
 }
 
 /** Indexes what is new. The index goes into a collection's working state, and for anything else into the cache. */
-export async function openForBrowsing(names: readonly string[], options: JobOptions = {}): Promise<OpenCollections> {
+export async function openForBrowsing(
+  names: readonly string[],
+  options: JobOptions & Pick<ListOptions, "originals"> = {},
+): Promise<OpenCollections> {
   const { signal, onNotice, onFailure } = options;
   const sources = await sourcesOf(names);
+  const originals = settingsOf({ originals: options.originals, archive: "wayback" }).originals.map((path) =>
+    resolve(path),
+  );
   const listed = await Promise.all(sources.map(({ path, isFolder }) => (isFolder ? filesUnder(path) : [path])));
   const files = [...new Set(listed.flat())];
   let notifiedAt = performance.now() - NOTICE_EVERY;
@@ -90,14 +92,14 @@ export async function openForBrowsing(names: readonly string[], options: JobOpti
       throw new UsageError(`${name} holds no WARC, ARC or WACZ data. Name a folder or file that does.`);
     }
     for (const failure of failures) onFailure?.(failure);
-    const urls = await openUrlIndex(catalog, signal, () => notify("Indexing URLs."));
-    const selectors = selectorThreads();
+    const originalsCatalog =
+      originals.length > 0 ? await catalogOfOriginals(await openOriginals(originals, signal)) : undefined;
+    const urls = await openUrlIndex(catalog, signal, () => notify("Indexing URLs."), originalsCatalog);
     const close = (): void => {
-      selectors.close();
       urls.close();
       catalog.close();
     };
-    return { sources, files: archiveFiles, failures, catalog, urls, selectors, close };
+    return { sources, files: archiveFiles, failures, catalog, originals, originalsCatalog, urls, close };
   } catch (error) {
     catalog.close();
     throw storageError(dirname(catalog.path), error);

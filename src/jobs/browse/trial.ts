@@ -1,22 +1,11 @@
 // The selector builder's preview: a scrape tried on a sample of the pages, and the command that runs it on all.
-import { keyRanges } from "../../collection/catalog-archive.js";
-import {
-  type CaptureFilter,
-  type CaptureVisitor,
-  type UrlPosition,
-  urlReader,
-  visitCaptures,
-} from "../../collection/url-search.js";
-import { isSuccess } from "../../model/capture.js";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { flawError } from "../../model/flaws.js";
 import { type Column, rowsOf } from "../../model/rows.js";
-import { webUrl } from "../../model/urls.js";
-import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import { oneOf } from "../../run/settings.js";
+import { listOf, oneOf } from "../../run/settings.js";
 import {
   columnsOf,
   type FieldMatches,
@@ -25,8 +14,8 @@ import {
   planOf,
   type ScrapePlan,
 } from "../scrape/plan.js";
-import { asPage, type CaptureRef, openCapture } from "./captures.js";
-import type { OpenCollections } from "./open-collections.js";
+import { asPage } from "./captures.js";
+import type { CaptureRef, CaptureSource } from "./source.js";
 
 const SAMPLE = 200;
 /** How much of a page's rows and values the screen gets. The download has them whole. */
@@ -68,17 +57,16 @@ function commandLine(words: string[]): string {
   return ["backtrawl", ...words].map(quoted).join(" ");
 }
 
-function listingOf({ sources, urls }: OpenCollections, { scope, url }: ScrapeDraft): string[] {
-  const address = webUrl(url)?.href;
-  if (!address) throw new UsageError(`"${url}" is no URL. Write it with https:// in front.`);
-  // A date is what makes `scrape` list a URL's captures, and not fetch today's page.
-  const from = urls.totals.by.day[0]?.[0].slice(0, 4) ?? "1990";
-  const archives = sources.flatMap(({ path }) => ["--archive", path]);
-  return [address, ...(scope === "prefix" ? ["--scope", scope] : []), "--from", from, "--per", "all", ...archives];
+function listingOf(source: CaptureSource, draft: ScrapeDraft): string[] {
+  const { inputs, options } = source.reading(draft);
+  const flags = Object.entries(options).flatMap(([name, value]) =>
+    listOf(value).flatMap((one) => [`--${name.replace("userAgent", "user-agent")}`, String(one)]),
+  );
+  return [...inputs, ...flags];
 }
 
 /** The command that scrapes all pages in scope. `otherTypes` are those in scope besides HTML; one may be empty. */
-function commandOf(collections: OpenCollections, draft: ScrapeDraft, otherTypes: string[]): string {
+function commandOf(source: CaptureSource, draft: ScrapeDraft, otherTypes: string[]): string {
   const scrape = (inputs: string[]): string =>
     commandLine([
       ...["scrape", ...inputs],
@@ -87,11 +75,11 @@ function commandOf(collections: OpenCollections, draft: ScrapeDraft, otherTypes:
       ...draft.optional.flatMap((name) => ["--optional", name]),
       ...["-o", "scraped.csv"],
     ]);
-  if (draft.scope === "all") return scrape(collections.sources.map(({ path }) => path));
-  if (!otherTypes.some(Boolean)) return scrape(listingOf(collections, draft));
+  if ((draft.scope === "all" && source.collections) || !otherTypes.some(Boolean))
+    return scrape(listingOf(source, draft));
   // From a listing, `scrape` would count each image as a page that failed.
   const types = `text/html,application/xhtml+xml${otherTypes.includes("") ? ",unk" : ""}`;
-  const pages = commandLine(["mementos", ...listingOf(collections, draft), "--mime", types]);
+  const pages = commandLine(["mementos", ...listingOf(source, draft), "--mime", types]);
   return `${pages} | ${scrape(["-"])}`;
 }
 
@@ -117,52 +105,8 @@ export interface SelectorTrial {
   recipe: FieldOptions;
 }
 
-interface PageSample {
-  /** The good captures in scope that may be pages. */
-  total: number;
-  /** The types of the others. Empty stands for captures with no type, which may be either. */
-  otherTypes: string[];
-  refs: CaptureRef[];
-}
-
-/** Up to `SAMPLE` of the pages in scope, at even steps through time from the first to the last. */
-async function sampleOf({ urls }: OpenCollections, { url, scope }: ScrapeDraft): Promise<PageSample> {
-  const keys = scope === "all" ? undefined : keyRanges(url, scope);
-  const run = async (visit: CaptureVisitor, type: CaptureFilter["type"] = mayBePage): Promise<void> => {
-    for await (const _ of visitCaptures(urls, { keys, type, status: isSuccess }, visit));
-  };
-  const types = new Set<number>();
-  await run(
-    (_block, _line, _timestamp, _status, type) => types.add(type),
-    (type) => !type || !mayBePage(type),
-  );
-  const dayOf = (timestamp: number): number => Math.floor(timestamp / 1e6);
-  const counts = new Map<number, number>();
-  await run((_block, _line, timestamp) => counts.set(dayOf(timestamp), (counts.get(dayOf(timestamp)) ?? 0) + 1));
-  const ranks = new Map<number, number>();
-  let total = 0;
-  for (const [day, count] of [...counts].sort((a, b) => a[0] - b[0])) {
-    ranks.set(day, total);
-    total += count;
-  }
-  const wanted = new Set(Array.from({ length: SAMPLE }, (_, step) => Math.round((step * (total - 1)) / (SAMPLE - 1))));
-  const picked: (UrlPosition & { timestamp: number })[] = [];
-  await run((block, line, timestamp) => {
-    const rank = ranks.get(dayOf(timestamp)) ?? 0;
-    ranks.set(dayOf(timestamp), rank + 1);
-    if (wanted.has(rank)) picked.push({ block, line, timestamp });
-  });
-  const urlAt = urlReader(urls);
-  const refs = picked.map((place) => ({ url: urlAt(place), at: String(place.timestamp) }));
-  return {
-    total,
-    otherTypes: [...types].map((type) => urls.types[type] ?? ""),
-    refs: refs.sort((a, b) => Number(a.at) - Number(b.at)),
-  };
-}
-
 async function* tryOn(
-  collections: OpenCollections,
+  source: CaptureSource,
   refs: CaptureRef[],
   plan: ScrapePlan,
   signal?: AbortSignal,
@@ -170,10 +114,10 @@ async function* tryOn(
   for (const ref of refs) {
     const page = { url: ref.url, date: isoDate(parsePeriod(ref.at).start) };
     try {
-      const capture = await asPage(await openCapture(collections, ref));
+      const capture = await asPage(await source.open(ref, { signal }));
       // It has no type, and turns out to be no page.
       if (!capture) continue;
-      const { batch, note, flaw } = await collections.selectors.run("scrape", capture, plan, signal);
+      const { batch, note, flaw } = await source.selectors.run("scrape", capture, plan, signal);
       const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
         plan.names.map((name) => row[name] as string | null),
       );
@@ -204,42 +148,38 @@ function shortened(page: TriedPage): TriedPage {
 
 /** Each field's first value in one capture. */
 export async function valuesIn(
-  collections: OpenCollections,
+  source: CaptureSource,
   ref: CaptureRef,
   draft: ScrapeDraft,
   signal?: AbortSignal,
 ): Promise<[name: string, value: string | null][]> {
   const plan = await strictPlan(draft);
-  const { value: page } = await tryOn(collections, [ref], plan, signal).next();
+  const { value: page } = await tryOn(source, [ref], plan, signal).next();
   const rows = page ? shortened(page).rows : [];
   return plan.names.map((name, at) => [name, rows.find((row) => row[at])?.[at] ?? null]);
 }
 
 /** Runs `scrape`'s own work on a sample of the captures, in order of time. */
-export async function trial(
-  collections: OpenCollections,
-  draft: ScrapeDraft,
-  signal?: AbortSignal,
-): Promise<SelectorTrial> {
+export async function trial(source: CaptureSource, draft: ScrapeDraft, signal?: AbortSignal): Promise<SelectorTrial> {
   const plan = await strictPlan(draft);
-  const { total, otherTypes, refs } = await sampleOf(collections, draft);
-  const command = commandOf(collections, draft, otherTypes);
+  const { total, otherTypes, refs } = await source.sample(draft, SAMPLE, { signal });
+  const command = commandOf(source, draft, otherTypes);
   const pages: TriedPage[] = [];
-  for await (const page of tryOn(collections, refs, plan, signal)) pages.push(shortened(page));
+  for await (const page of tryOn(source, refs, plan, signal)) pages.push(shortened(page));
   return { names: plan.names, total: total - (refs.length - pages.length), pages, command, recipe: recipeOf(draft) };
 }
 
 /** The same sample as a table. */
 export async function trialRows(
-  collections: OpenCollections,
+  source: CaptureSource,
   draft: ScrapeDraft,
   signal?: AbortSignal,
 ): Promise<Rows<object>> {
   const plan = await strictPlan(draft);
   const columns: Column[] = ["url", "date", ...plan.names, "error"].map((name) => ({ name }));
   return summaryRows(columns, { signal }, async function* () {
-    const { refs } = await sampleOf(collections, draft);
-    for await (const { url, date, rows, error } of tryOn(collections, refs, plan, signal)) {
+    const { refs } = await source.sample(draft, SAMPLE, { signal });
+    for await (const { url, date, rows, error } of tryOn(source, refs, plan, signal)) {
       for (const row of rows)
         yield { url, date, ...Object.fromEntries(plan.names.map((name, at) => [name, row[at]])), error };
     }

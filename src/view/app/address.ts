@@ -8,9 +8,15 @@ export const BASE: string = /^\/[0-9a-f]{32}(?=\/|$)/.exec(location.pathname)?.[
 /** The path of the present view, as `/pages`. */
 export const currentPath = (): string => location.pathname.slice(BASE.length) || "/";
 
-/** An address on this server. Empty values are left out. */
+/** The site and dates that the user chose in an archive. */
+export function currentSite(): Record<"site" | "site-from" | "site-to", string | undefined> {
+  const params = currentParams();
+  return { site: params.site, "site-from": params["site-from"], "site-to": params["site-to"] };
+}
+
+/** An address on this server, for the present site. Empty values are left out. */
 export function address(path: string, params: Params = {}): string {
-  const pairs = Object.entries(params).flatMap(([name, value]) =>
+  const pairs = Object.entries({ ...currentSite(), ...params }).flatMap(([name, value]) =>
     [value ?? []].flat().map((one) => [name, String(one)]),
   );
   const query = new URLSearchParams(pairs.filter(([, value]) => value !== "")).toString();

@@ -1,0 +1,97 @@
+// Where the app's captures come from. `file-source.ts` and `archive-source.ts` are the two kinds.
+import { namedLikeArchive } from "../../collection/files.js";
+import { isPlainMementoAddress, type Memento } from "../../model/archive.js";
+import type { Capture } from "../../model/capture.js";
+import type { Period } from "../../model/dates.js";
+import { UsageError } from "../../model/errors.js";
+import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
+import { mementoAt } from "../../run/inputs/address.js";
+import type { ArchiveOptions, FetchOptions, JobOptions, ListOptions } from "../../run/options.js";
+import type { OpenCollections } from "./open-collections.js";
+import type { SelectorThreads } from "./selector-threads.js";
+
+/** One capture. With a date that is cut short, it stands for the nearest, whatever its status. */
+export type CaptureRef = {
+  url: string;
+  /** 14 digits, or any date that `--at` takes. */
+  at: string;
+  /** Which of the URL's captures in that second, in the order of its history. Default: the first, which is 0. */
+  nth?: number;
+};
+
+/** Who waits for an answer. `onNotice` is told what holds it up, such as a pause that the archive asked for. */
+export interface Waiter extends Pick<JobOptions, "signal" | "onNotice"> {
+  /** Lets an archive be asked for the page that the user looks at first. Default: this is that page. */
+  rank?: "embed" | "background";
+}
+
+/** Some of a source's pages: those of `url`, those that start with it, or all. */
+export interface PageScope {
+  scope: "exact" | "prefix" | "all";
+  url: string;
+}
+
+export interface PageSample {
+  /** The good captures in scope that may be pages. */
+  total: number;
+  /** Set when an archive lists more than were counted. */
+  hasMore?: boolean;
+  /** The types of the others. Empty stands for captures with no type, which may be either. */
+  otherTypes: string[];
+  /** In order of time. */
+  refs: CaptureRef[];
+}
+
+/** What to give a job so that it reads a scope's pages. Each option is a flag of the same name, if it is defined. */
+export interface JobReading {
+  inputs: string[];
+  options: ArchiveOptions & ListOptions & Pick<FetchOptions, "collection">;
+}
+
+export interface CaptureSource {
+  /** A few words that name it, as in a download's name: `sample`, `example.org`. */
+  name: string;
+  /** The same for the same captures. Part of the key of any result that is kept. */
+  key: string;
+  /** The dates that its captures may have. */
+  span: Period;
+  /** Undefined for an archive, where only what is asked for is known and each request takes a while. */
+  collections: OpenCollections | undefined;
+  selectors: SelectorThreads;
+  /** Every capture under the URL's key in an index, whatever its status, the oldest first. */
+  history(url: string, waiter?: Waiter): AsyncIterable<Memento>;
+  /** That very capture, whatever its status. Throws a `NotArchivedError` rather than give another in its place. */
+  open(ref: CaptureRef, waiter?: Waiter): Promise<Capture>;
+  /** The good capture nearest the date, however far, by way of archived redirects. */
+  nearest(url: string, at: string, waiter?: Waiter): Promise<Capture>;
+  /** Up to `most` of the pages in scope, at even steps through time from the first to the last. */
+  sample(scope: PageScope, most: number, waiter?: Waiter): Promise<PageSample>;
+  /** Default: all pages. */
+  reading(scope?: PageScope): JobReading;
+  /** Has something cleared away when the server stops. */
+  atClose(clear: () => unknown): void;
+}
+
+/** What all sources of one server share. */
+export type SourceTools = Pick<CaptureSource, "selectors" | "atClose">;
+
+/** The source's files, for work that needs all of them at hand. */
+export function collectionsOf({ collections }: CaptureSource): OpenCollections {
+  if (collections) return collections;
+  throw new UsageError("This needs the pages on disk. Keep them with crawl -d DIR or --collection DIR, and view DIR.");
+}
+
+/** The URL, for a job to list. A page's link may have given it, and a job would fetch one that names a file or memento. */
+export function listable(text: string): string {
+  const url = webUrl(text);
+  if (!url) throw new UsageError(`"${text}" is no URL. Write it with https:// in front.`);
+  const address = withoutCredentials(withoutFragment(url.href));
+  if (namedLikeArchive(url.pathname) || isPlainMementoAddress(address) || mementoAt(address, [])) {
+    throw new UsageError(`${address} names an archive's file or memento, and no page. Choose a page's own address.`);
+  }
+  return address;
+}
+
+/** Which of `total` things, counted from 0, make up to `most` at even steps from the first to the last. */
+export const evenSteps = (total: number, most: number): Set<number> =>
+  new Set(Array.from({ length: most }, (_, step) => Math.round((step * (total - 1)) / Math.max(most - 1, 1))));
