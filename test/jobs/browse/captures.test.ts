@@ -36,7 +36,7 @@ test("a cut page is named as such, and is neither compared nor downloaded as if 
   const { api, get } = await served(fileOf([{ url: ref.url, body: HTML, headers: { "Content-Length": "999" } }]));
   expect(await api("flaw", ref)).toContain("cut short");
   await expect(api("text", ref)).rejects.toThrow(/can't be compared/);
-  await expect(get("/archived/body", ref)).rejects.toThrow();
+  expect(await get("/archived/body", ref)).toMatchObject({ status: 500, body: expect.stringContaining("cut short") });
   expect(await api("trial", { field: "title=h1" })).toMatchObject({
     pages: [{ error: expect.stringContaining("cut short") }],
   });
