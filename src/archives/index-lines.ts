@@ -48,6 +48,8 @@ export async function* mementoPages<Line extends IndexLine, T extends Memento>(
     const repeated = new Set<string>();
     let edge: Memento | undefined;
     for (const line of lines) {
+      // pywb lists the answer to a POST under the URL itself, and only its key tells.
+      if (line.key?.includes("__wb_method=") && !line.url?.includes("__wb_method=")) continue;
       const memento = read(line);
       if (!memento) onOddLine?.(line.text);
       if (!memento || memento.timestamp < from || memento.timestamp > to) continue;

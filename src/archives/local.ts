@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { captureIn, mementosIn } from "../collection/catalog-archive.js";
+import { captureIn, mementosIn, neededIn } from "../collection/catalog-archive.js";
 import { archiveFilesIn } from "../collection/files.js";
 import { watchCatalog } from "../collection/open-catalog.js";
 import { catalogOfOriginals, openOriginals } from "../collection/originals.js";
@@ -47,5 +47,6 @@ async function archiveOfFiles(
       signal?.throwIfAborted();
       return captureIn(await current(), only ? undefined : address, path, url, timestamp, others);
     },
+    needed: async (query, which) => neededIn(await current(), only ? undefined : address, query, which, others),
   };
 }

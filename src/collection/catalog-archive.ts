@@ -1,12 +1,13 @@
 import { pathToFileURL } from "node:url";
 import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
-import { type Memento, type MementoQuery, mementoUri, type Scope } from "../model/archive.js";
+import { type Memento, type MementoQuery, mementoUri, type NeededQuery, type Scope } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
 import { fromTimestamp, instantOf, isoDate, parsePeriod, toTimestamp } from "../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
+import { nearAnswers, ownAnswer } from "./needed.js";
 import { originalOf } from "./originals.js";
 
 /** An entry, with the record that holds its body and the status that it stands for. */
@@ -35,6 +36,26 @@ export async function captureIn(
   }
   if (!found) throw new NotArchivedError(`${name} holds no capture of ${url}. Try another archive.`);
   throw new NotArchivedError(`${name} holds only revisits of ${url}. Name their originals with --originals.`);
+}
+
+/** What `Archive.needed` gives, from a catalog. */
+export async function neededIn(
+  catalog: Catalog,
+  archive: string | undefined,
+  query: NeededQuery,
+  which: "own" | "near",
+  others?: Catalog,
+): Promise<Capture | undefined> {
+  await catalog.giveWay();
+  const entries = which === "own" ? [ownAnswer(catalog, query)?.entry] : nearAnswers(catalog, query);
+  for (const entry of entries) {
+    const found = entry && resolvedEntry(catalog, entry, others);
+    if (!found?.original) continue;
+    const address = archive ?? pathToFileURL(catalog.pathOf(found.entry.name)).href;
+    const capture = await captureAt(catalog, { ...found, original: found.original }, address);
+    return found.entry.method ? { ...capture, request: query.keys } : capture;
+  }
+  return undefined;
 }
 
 /** What `Archive.list` gives, from a catalog. `others` may hold the originals of its revisits. */

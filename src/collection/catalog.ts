@@ -15,7 +15,7 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS captures (
     file INTEGER, volume INTEGER, offset INTEGER, skip INTEGER, length INTEGER,
     key TEXT, timestamp TEXT, url TEXT, status INTEGER, mime TEXT, digest TEXT,
-    id TEXT, location TEXT, etag TEXT, refers TEXT, source TEXT, method TEXT);
+    id TEXT, location TEXT, etag TEXT, refers TEXT, source TEXT, method TEXT, loose TEXT, needer TEXT);
   CREATE INDEX IF NOT EXISTS captures_by_file ON captures (file);
   CREATE TABLE IF NOT EXISTS addresses (file INTEGER, asked TEXT, id TEXT);
   CREATE INDEX IF NOT EXISTS addresses_by_file ON addresses (file);
@@ -26,11 +26,13 @@ const LOOKUPS = `
   CREATE INDEX IF NOT EXISTS captures_by_key ON captures (key, timestamp);
   CREATE INDEX IF NOT EXISTS captures_by_id ON captures (id) WHERE id IS NOT NULL;
   CREATE INDEX IF NOT EXISTS captures_by_digest ON captures (digest, key, timestamp) WHERE refers IS NULL;
+  CREATE INDEX IF NOT EXISTS captures_by_loose ON captures (loose, timestamp) WHERE loose IS NOT NULL;
+  CREATE INDEX IF NOT EXISTS captures_by_needer ON captures (needer, timestamp) WHERE needer IS NOT NULL;
   CREATE INDEX IF NOT EXISTS addresses_by_asked ON addresses (asked);`;
 
 const COLUMNS = [
   ...["volume", "offset", "skip", "length", "key", "timestamp", "url", "status", "mime", "digest"],
-  ...["id", "location", "etag", "refers", "source", "method"],
+  ...["id", "location", "etag", "refers", "source", "method", "loose", "needer"],
 ] as (keyof CatalogEntry)[];
 
 const INSERT = `INSERT INTO captures (file, ${COLUMNS.join(", ")}) VALUES (?${", ?".repeat(COLUMNS.length)})`;
@@ -56,10 +58,11 @@ export class Catalog extends Database {
     readonly base: string,
   ) {
     super(path, `${SHARED_FILE}; PRAGMA cache_size = -16000; PRAGMA temp_store = FILE; ${SCHEMA}`);
-    // The catalogs of earlier releases lack this column.
-    const lacksMethod = (): boolean => !this.one("SELECT 1 FROM pragma_table_info('captures') WHERE name = 'method'");
-    if (lacksMethod())
-      this.transaction(() => lacksMethod() && this.exec("ALTER TABLE captures ADD COLUMN method TEXT"));
+    // The catalogs of earlier releases lack these columns.
+    for (const column of ["method", "loose", "needer"]) {
+      const lacks = (): boolean => !this.one("SELECT 1 FROM pragma_table_info('captures') WHERE name = ?", column);
+      if (lacks()) this.transaction(() => lacks() && this.exec(`ALTER TABLE captures ADD COLUMN ${column} TEXT`));
+    }
   }
 
   /** Call it after the first filling, since sorting once is far quicker than inserting into indexes in random order. */

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { fromBase32, toBase32 } from "../formats/base32.js";
 import { surtKey } from "../formats/cdxj.js";
-import { captureOf } from "../formats/warc/capture.js";
+import { looseUrl } from "../formats/http/request-keys.js";
+import { captureOf, neededByOf, requestOf } from "../formats/warc/capture.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { mediaType } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
@@ -16,6 +17,7 @@ export interface CatalogEntry {
   offset: number;
   skip: number;
   length: number | null;
+  /** From its URL, or from the key of its request if that had a body. */
   key: string;
   timestamp: string;
   url: string;
@@ -32,8 +34,12 @@ export interface CatalogEntry {
   refers: string | null;
   /** The address of the memento that it is a copy of. */
   source: string | null;
-  /** `HEAD` or `OPTIONS`, if it answers such a request. It is then no capture of its URL, but a revisit may share its payload. */
+  /** Its request's method, unless that is GET. It is then no capture of its URL, but a revisit may share its payload. */
   method: string | null;
+  /** Like `key`, but without the request's cache-busting fields, if it had any. */
+  loose: string | null;
+  /** The URL of the drawn page that it was kept for. */
+  needer: string | null;
 }
 
 /** What a revisit says of its original, apart from the digest. */
@@ -58,12 +64,14 @@ export function entryOf(record: ArchiveRecord, volume = 0): CatalogEntry {
   const target = redirects && http.headers.location ? webUrl(http.headers.location, url) : undefined;
   const headers = http?.headers ?? captureOf(record, "")?.headers ?? {};
   const revisit = type === "revisit";
+  const request = requestOf(record);
+  const looseKey = request ? request.looseKey : looseUrl(url, Number(record.date));
   return {
     volume,
     offset: place.offset,
     skip: place.skip,
     length: record.length ?? null,
-    key: surtKey(url),
+    key: surtKey(request?.key ?? url),
     timestamp: toTimestamp(record.date ?? 0),
     url,
     status: http?.status ?? (revisit ? null : 200),
@@ -74,7 +82,9 @@ export function entryOf(record: ArchiveRecord, volume = 0): CatalogEntry {
     etag: http?.headers.etag?.replace(/^W\/|(-gzip)?"/g, "") || null,
     refers: revisit ? JSON.stringify(referenceOf(record)) : null,
     source: fields["warc-source-uri"] ?? null,
-    method: record.method ?? null,
+    method: request?.method ?? record.method ?? null,
+    loose: looseKey ? surtKey(looseKey) : null,
+    needer: neededByOf(record) ?? null,
   };
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { fieldLine } from "../formats/http/fields.js";
 import { httpHead } from "../formats/http/head.js";
-import { flawFields } from "../formats/warc/capture.js";
+import { flawFields, neededByOf, neededFields, requestOf } from "../formats/warc/capture.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { warcRecord } from "../formats/warc/write.js";
 import type { CaptureHead, HeaderFields } from "../model/capture.js";
@@ -60,6 +60,7 @@ export function responseDraft(
       [ARCHIVE_FIELD]: withoutCredentials(archive),
     }),
     ...flawFields(capture, body.length),
+    ...neededFields(capture),
     ...more,
   };
   const plain = withoutSecrets(capture.headers);
@@ -82,13 +83,24 @@ export function responseDraft(
 }
 
 /** The capture that was kept as this record, with the headers that it came with. */
-export function keptHead({ url, date, http, fields }: ArchiveRecord): CaptureHead | undefined {
+export function keptHead(record: ArchiveRecord): CaptureHead | undefined {
+  const { url, date, http, fields } = record;
   if (!date || !http) return undefined;
   const { "content-length": _, ...stored } = http.headers;
   const headers = renamed(stored, (name) => (name.startsWith(RENAMED) ? name.slice(RENAMED.length) : name));
   const archive = fields[ARCHIVE_FIELD.toLowerCase()];
   const readFrom = fields["warc-source-uri"] ?? "live";
-  return { url, date, status: http.status, headers, readFrom, ...(archive && { archive }) };
+  const [neededBy, request] = [neededByOf(record), requestOf(record)];
+  return {
+    url,
+    date,
+    status: http.status,
+    headers,
+    readFrom,
+    ...(archive && { archive }),
+    ...(neededBy && { neededBy }),
+    ...(request && { request }),
+  };
 }
 
 function renamed(fields: HeaderFields, rename: (name: string) => string): HeaderFields {
@@ -108,10 +120,12 @@ export function addressRecord(requested: string, id: string, url: string): Buffe
   return warcRecord({ ...fields, ...link }, fieldBlock({ via: requested }));
 }
 
+/** It has no body, since a body may hold a secret under any name. */
 export function requestRecord(response: ResponseDraft, headers: HeaderFields): Buffer {
+  const method = requestOf(response.record)?.method ?? "GET";
   const { host, pathname, search, href } = new URL(response.record.url);
   const lines = fieldBlock({ host, ...plainRequestHeaders(renamed(headers, (name) => name.toLowerCase())) });
   const fields = { "WARC-Type": "request", "WARC-Date": isoDate(response.record.date ?? 0), "WARC-Target-URI": href };
   const link = { "WARC-Concurrent-To": response.id, "Content-Type": "application/http; msgtype=request" };
-  return warcRecord({ ...fields, ...link }, Buffer.from(`GET ${pathname}${search} HTTP/1.1\r\n${lines}\r\n`));
+  return warcRecord({ ...fields, ...link }, Buffer.from(`${method} ${pathname}${search} HTTP/1.1\r\n${lines}\r\n`));
 }

@@ -45,7 +45,8 @@ export class CollectionWriter {
     options: RecordOptions & { requested?: string },
   ): Promise<string> {
     const { catalog } = this;
-    const { requested, request } = options;
+    // Other tools tell a POST by its request record.
+    const { requested, request = capture.request && {} } = options;
     const draft = responseDraft(capture, body, { ...options.fields, ...(requested && { [ASKED_FIELD]: requested }) });
     const entry = entryOf(draft.record);
     const member = body.length <= SMALL_BODY ? await smallMember(draft, body) : undefined;
@@ -125,9 +126,11 @@ export class CollectionWriter {
     }
   }
 
-  #copyOf({ key, timestamp, source, status, digest }: CatalogEntry): FiledEntry | undefined {
+  /** What was kept as a part of a page is no copy of a page. */
+  #copyOf({ key, timestamp, source, status, digest, needer }: CatalogEntry): FiledEntry | undefined {
     if (!source) return undefined;
-    const clauses = "key = ? AND timestamp = ? AND source = ? AND status = ? AND digest = ? LIMIT 1";
+    const role = needer ? "" : "AND needer IS NULL";
+    const clauses = `key = ? AND timestamp = ? AND source = ? AND status = ? AND digest = ? ${role} LIMIT 1`;
     return this.catalog.entries(clauses, key, timestamp, source, status, digest)[0];
   }
 

@@ -1,4 +1,4 @@
-import type { Capture, HeaderFields } from "./capture.js";
+import type { Capture, HeaderFields, NeededBy, RequestKeys } from "./capture.js";
 import type { By, PickRule } from "./periods.js";
 import { webUrl, withBytesEscaped, withoutCredentials, withoutFragment } from "./urls.js";
 
@@ -42,6 +42,14 @@ export interface MementoQuery {
   onOddLine?: (line: string) => void;
 }
 
+/** A request of a drawn page. */
+export interface NeededQuery {
+  keys: RequestKeys;
+  neededBy: NeededBy;
+  /** How far from the page's date the answer may lie, in milliseconds. */
+  within: number;
+}
+
 /** Anything that lists mementos and opens one. */
 export interface Archive {
   /** What stands before the timestamp in its mementos' addresses, without a closing slash. */
@@ -54,6 +62,11 @@ export interface Archive {
    * An archive that learns which capture it is before it has the body offers that to `copyOf`, and returns the copy.
    */
   open(url: string, timestamp: string, signal?: AbortSignal, copyOf?: FindCopy): Promise<Capture>;
+  /**
+   * Files and folders only: the answer that this capture of the page got (`own`), or the nearest that any page got to
+   * the same request, cache-busting fields aside (`near`).
+   */
+  needed?(query: NeededQuery, which: "own" | "near"): Promise<Capture | undefined>;
 }
 
 /** Gives a copy of the capture if one is at hand, which spares its download. */

@@ -7,6 +7,24 @@ export const MAX_PAGE_BYTES = 32 * 1024 * 1024;
 /** Header fields by lower-case name. Repeated fields are joined by ", ", but `set-cookie` by a line feed. */
 export type HeaderFields = Readonly<Record<string, string | undefined>>;
 
+/** The drawn page that makes a request. */
+export interface NeededBy {
+  url: string;
+  /** The date of its capture, in milliseconds. */
+  date: number;
+  /** How often it has made the same request before. Default: 0. */
+  nth?: number;
+}
+
+/** What a request is known by. No key holds anything of the request's body but a digest. */
+export interface RequestKeys {
+  method: string;
+  /** The URL of a GET. For another method, the URL with the method and the body's digest added to its query. */
+  key: string;
+  /** The same without cache-busting times, random numbers and CSRF tokens, if the request has any. */
+  looseKey?: string;
+}
+
 /** One answer to one URL at one time, wherever it was read. */
 export interface Capture {
   /** The URL that answered, as the URL standard serializes it, without credentials. */
@@ -20,6 +38,10 @@ export interface Capture {
   readonly readFrom: string;
   /** The address of the archive that it came from, if any. */
   readonly archive?: string;
+  /** The URL of the drawn page that asked for it. It is then kept as a part of that page, and is no page itself. */
+  readonly neededBy?: string;
+  /** Set if it answers a request other than a GET. It is then no capture of its URL. */
+  readonly request?: RequestKeys;
   /**
    * What is wrong with it. Some flaws show only as the body is read, and are added then, so look after reading it.
    * Copies of a capture and of its head share this list.
@@ -34,15 +56,10 @@ export interface Capture {
 /** All of a capture but its body, as plain data. */
 export type CaptureHead = Omit<Capture, "body" | "discard">;
 
-export const headOf = ({ url, date, status, headers, readFrom, archive, flaws }: CaptureHead): CaptureHead => ({
-  url,
-  date,
-  status,
-  headers,
-  readFrom,
-  archive,
-  flaws,
-});
+export function headOf(capture: CaptureHead): CaptureHead {
+  const { url, date, status, headers, readFrom, archive, flaws, request } = capture;
+  return { url, date, status, headers, readFrom, archive, flaws, ...(request && { request }) };
+}
 
 export const isSuccess = (status: number | undefined): boolean => status !== undefined && status >= 200 && status < 300;
 

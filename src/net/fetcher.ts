@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import type { Capture } from "../model/capture.js";
+import type { Capture, NeededBy } from "../model/capture.js";
 import { UsageError } from "../model/errors.js";
 import { webUrl } from "../model/urls.js";
 import type { RateLimiter } from "./rate-limiter.js";
@@ -14,6 +14,8 @@ export interface FetchRequest {
   signal?: AbortSignal;
   /** The page that linked or redirected here; absent when the user named the address. */
   linkedFrom?: string;
+  /** Set on the requests of a drawn page. Their answers are kept whatever the method, and are no pages. */
+  neededBy?: NeededBy;
   /** `manual` gives a redirect as the response. Default: redirects are followed. */
   redirect?: "manual";
   /** The most that the body may hold, as sent or inflated. Default: no limit. */

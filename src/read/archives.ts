@@ -3,10 +3,10 @@ import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
 import type { Collection } from "../collection/store.js";
 import type { Archive, Memento, MementoQuery } from "../model/archive.js";
-import type { Capture } from "../model/capture.js";
+import type { Capture, NeededBy } from "../model/capture.js";
 import { type Period, parsePeriod } from "../model/dates.js";
 import { BacktrawlError, BlockedError, NotArchivedError, StatusError, UsageError } from "../model/errors.js";
-import { keepingArchive } from "./keeping-archive.js";
+import { keepingArchive, storeFor } from "./keeping-archive.js";
 import { readMemento, readNearest, readNewest } from "./nearest.js";
 import { Outages } from "./outages.js";
 import { withPlainPage } from "./page.js";
@@ -41,13 +41,19 @@ export interface CaptureQuery {
   archives?: readonly string[];
   /** How far from its date the capture may lie, in milliseconds. Default: any way. */
   within?: number;
+  /** Set on the requests of a drawn page, which may have any method and a body. */
+  neededBy?: NeededBy;
   /** Whether an archived redirect to this URL may be followed. If not, a `RedirectLeavesError` is thrown. */
   mayFollow?(url: string): boolean;
 }
 
 /** The capture that the query wants, from this one archive. */
 export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> {
-  const { url, memento, at, within = Infinity, signal, mayFollow } = query;
+  const { url, memento, at, within = Infinity, signal, mayFollow, neededBy } = query;
+  if (neededBy && (memento || at)) {
+    const find = (other: string): Promise<Capture> => findIn(archive, { ...query, url: other, neededBy: undefined });
+    return import("./needed.js").then(({ readNeeded }) => readNeeded(archive, { ...query, neededBy }, find));
+  }
   const options = { within, signal, mayFollow };
   if (memento) {
     const { timestamp, isLink, period, redirects } = memento;
@@ -122,10 +128,11 @@ export class Archives {
   }
 
   /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
-  async kept(address: string): Promise<Archive> {
+  async kept(address: string, neededBy?: NeededBy): Promise<Archive> {
     const archive = await this.direct(address);
-    const needsNoCopy = isLocal(address) && this.options.collection === undefined;
-    return needsNoCopy ? archive : keepingArchive(await this.store(), archive);
+    if (this.options.collection !== undefined)
+      return keepingArchive(storeFor(await this.store(), neededBy?.url), archive);
+    return isLocal(address) ? archive : keepingArchive(await this.store(), archive);
   }
 
   async *list(query: MementoQuery, addresses = this.options.archives): AsyncGenerator<Memento> {
@@ -136,7 +143,7 @@ export class Archives {
   /** The capture from the first archive that has it. `optional` says that the live site's answer will do instead. */
   async find(query: CaptureQuery, optional = false): Promise<Capture> {
     const { memento, archives = this.options.archives } = query;
-    const read = async (address: string): Promise<Capture> => findIn(await this.kept(address), query);
+    const read = async (address: string): Promise<Capture> => findIn(await this.kept(address, query.neededBy), query);
     if (!memento) return this.first(read, archives, optional);
     if (memento.isLink) return this.first(read, [...new Set([...placesOfLinks(memento.archive), ...archives])]);
     // An address that no index gave may be a guess, so the other archives that were named may answer it.

@@ -19,6 +19,12 @@ export function keepingArchive(store: Store, archive: Archive): Archive {
 
   return {
     ...archive,
+    needed:
+      archive.needed &&
+      (async (query, which) => {
+        const capture = await archive.needed?.(query, which);
+        return capture && store.keep(capture);
+      }),
     async open(url, timestamp, signal) {
       signal?.throwIfAborted();
       const asked = mementoUri(archive.address, timestamp, url);
@@ -40,5 +46,17 @@ export function keepingArchive(store: Store, archive: Archive): Archive {
       // A fetched capture must look the same as when it is recalled.
       return { ...kept, headers: withoutSecrets(kept.headers) };
     },
+  };
+}
+
+/** The store, as a drawn page's requests use it (`neededBy`) or as a page's own does. */
+export function storeFor(store: Store, neededBy: string | undefined): Store {
+  /** What was kept as a part of a page is kept again when it is read as a page, so that its folder gives its rows. */
+  const asPage = (copy: Capture | undefined, asked?: string): Promise<Capture> | Capture | undefined =>
+    copy?.neededBy && !neededBy ? store.keep({ ...copy, neededBy }, asked ?? copy.readFrom) : copy;
+  return {
+    recall: async (asked, filter) => asPage(await store.recall(asked, filter), asked),
+    copyOf: async (...memento) => asPage(await store.copyOf(...memento)),
+    keep: (capture, asked) => store.keep(neededBy ? { ...capture, neededBy } : capture, asked),
   };
 }

@@ -84,6 +84,8 @@ export class Reader {
   async open(request: ReadRequest): Promise<Capture> {
     if (request.saved) return (await import("./saved.js")).savedCapture(request.url, request.saved);
     if (request.record) return recordedCapture(request.url, request.record, request.originals);
+    // An archive is told nothing of such a request but its URL.
+    if (request.neededBy && (request.memento || request.at)) return this.#archived(request, false);
     const [first, second] = this.sidesFor(request);
     if (!second) return first === "site" ? this.site(request) : this.#archived(request, false);
     if (first === "archive") return (await this.#archivedIfAny(request)) ?? this.site(request);

@@ -3,7 +3,7 @@
 import { documentKind } from "../formats/document-kind.js";
 import type { Encoding, TableCodec } from "../formats/tables/codec.js";
 import { openCodec } from "../formats/tables/encoding.js";
-import { captureOf } from "../formats/warc/capture.js";
+import { captureOf, neededByOf } from "../formats/warc/capture.js";
 import { readWithMethods } from "../formats/warc/methods.js";
 import type { ArchiveRecord, Damage, RecordPosition } from "../formats/warc/record.js";
 import { volumeName } from "../formats/warc/volumes.js";
@@ -29,7 +29,7 @@ import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
 import type { ThreadHandler, TimePage } from "./pool.js";
 import { skip } from "./progress.js";
-import { cursorOf, NOT_PICKED, ORPHANS, PAGELESS, type RangeUnit } from "./unit.js";
+import { cursorOf, NEEDED, NOT_PICKED, ORPHANS, PAGELESS, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */
 export interface ParseSetup {
@@ -112,15 +112,13 @@ async function pagePart(parser: Parser, { page, body: bytes, carried, via, mayLe
 }
 
 /** Why the record is no page, as far as its own head tells. */
-export function reasonToSkip(
-  { type, url, date, http, method }: ArchiveRecord,
-  range: Period | undefined,
-  kinds?: PageKinds,
-): string | undefined {
+export function reasonToSkip(record: ArchiveRecord, range: Period | undefined, kinds?: PageKinds): string | undefined {
+  const { type, url, date, http, method } = record;
   if (type !== "response" && type !== "resource" && type !== "revisit") return "not a response";
   if (!/^https?:\/\//.test(url)) return "not http(s)";
   if (range && date && distance(Math.floor(date.getTime() / 1000) * 1000, range) > 0) return "outside the dates";
   if (method) return PAGELESS;
+  if (kinds !== "files" && neededByOf(record)) return NEEDED;
   // A revisit's own head may say no more than "not modified".
   if (!http || (type === "revisit" && http.status === 304))
     return isRobotsFile(url, undefined, kinds) ? ROBOTS_FILES : undefined;

@@ -138,7 +138,8 @@ export interface Placed<T = Unit> {
 
 /** Why a capture is passed over, as a summary says it. */
 export const NOT_PICKED = "other captures of their period";
-export const PAGELESS = "answers to HEAD or OPTIONS";
+export const PAGELESS = "answers to other requests than GET";
+export const NEEDED = "parts of drawn pages";
 export const ORPHANS = "revisits without their original";
 export const REPEATS = "files that were named again";
 export const ONLY_REDIRECTS = "periods that only redirect";

@@ -1,6 +1,7 @@
-import { type Capture, type CaptureHead, type HeaderFields, isSuccess } from "../../model/capture.js";
+import { type Capture, type CaptureHead, type HeaderFields, isSuccess, type RequestKeys } from "../../model/capture.js";
 import { DamagedFileError } from "../../model/errors.js";
 import { type Flaw, noteFlaw } from "../../model/flaws.js";
+import { withoutCredentials } from "../../model/urls.js";
 import { isPlainBody } from "../http/body.js";
 import { decodeUpToCut, markedCuts, type Shortfall, shortOf, statedLength, truncatedFlaw } from "../http/cuts.js";
 import { EncodingError } from "../http/encodings.js";
@@ -24,6 +25,23 @@ export function flawFields({ status, headers, flaws = [] }: CaptureHead, size: n
     ...(cut && { "WARC-Truncated": "unspecified", "Backtrawl-Cut": cut }),
     ...(altered && { "Backtrawl-Altered": altered }),
   };
+}
+
+/** The WARC fields that tell which page asked for a capture, and by which request if not by a GET. */
+export const neededFields = ({ neededBy, request }: CaptureHead): Record<string, string> => ({
+  ...(neededBy && { "Backtrawl-Needed-By": withoutCredentials(neededBy) }),
+  ...(request && { "Backtrawl-Method": request.method, "Backtrawl-Request-Key": request.key }),
+  ...(request?.looseKey && { "Backtrawl-Loose-Key": request.looseKey }),
+});
+
+export const neededByOf = ({ fields }: ArchiveRecord): string | undefined => fields["backtrawl-needed-by"];
+
+/** The keys of the request that a record answers, unless that is a GET. */
+export function requestOf({ fields, keys }: ArchiveRecord): RequestKeys | undefined {
+  const method = fields["backtrawl-method"];
+  return method
+    ? { method, key: fields["backtrawl-request-key"] ?? "", looseKey: fields["backtrawl-loose-key"] }
+    : keys;
 }
 
 /** The flaws that a record's head tells of. */

@@ -1,9 +1,11 @@
-// The answer to a HEAD or OPTIONS request looks like a page, and only its request record tells that it is none.
+// The answer to a HEAD, OPTIONS or POST request looks like a page, and only its request record tells that it is none.
 // Crawlers write that record close to the response, some before it and some after.
-import { isSuccess } from "../../model/capture.js";
+import { isSuccess, type RequestKeys } from "../../model/capture.js";
 import { type ByteReader, openSource, textAt } from "../../storage/bytes.js";
 import { memberOpening } from "../compression/members.js";
 import { statedLength } from "../http/cuts.js";
+import { headerEnd, headerText, parseFields } from "../http/fields.js";
+import { requestKeys } from "../http/request-keys.js";
 import { nextOpening } from "./header.js";
 import { type RecordRange, readRecords } from "./read.js";
 import type { ArchiveRecord, Damage, End, RecordPosition, Volume } from "./record.js";
@@ -13,13 +15,24 @@ import { volumeReader } from "./volumes.js";
 /** How far from its response a request may start: in bytes, or in records where they share a gzip member. */
 const NEAR = { bytes: 16 * 1024, records: 8 };
 
+const METHOD = /^(?:HEAD|OPTIONS|POST|PUT|PATCH|DELETE)(?= )/;
+
 /** The method of a request record, if it is one that asks for no page. */
 function pagelessMethod({ held }: ArchiveRecord): string | undefined {
   // Nearly every request is a GET, which its first letter tells.
-  return held?.[0] === 0x47 ? undefined : /^(?:HEAD|OPTIONS)(?= )/.exec(held?.toString("latin1", 0, 8) ?? "")?.[0];
+  return held?.[0] === 0x47 ? undefined : METHOD.exec(held?.toString("latin1", 0, 8) ?? "")?.[0];
 }
 
-/** A redirect or an error is no page whatever was asked, and tells the same of the URL. */
+function keysOf({ url, held = Buffer.alloc(0), date }: ArchiveRecord, method: string, answered?: Date): RequestKeys {
+  const found = headerEnd(held);
+  const end = found < 0 ? held.length : found;
+  const headers = parseFields(headerText(held, 0, end));
+  // Some crawlers end the block with a line end that the body didn't have.
+  const body = held.subarray(end, end + (Number(headers["content-length"]) || Infinity));
+  return requestKeys({ url, method, headers, body }, Number(answered ?? date));
+}
+
+/** A redirect or an error in answer to HEAD or OPTIONS tells of the URL what a GET would. */
 const mayHidePage = ({ type, http }: ArchiveRecord): boolean => (http ? isSuccess(http.status) : type === "revisit");
 
 /** Whether `later` starts no farther than near after `earlier`, which takes `length` bytes. */
@@ -74,19 +87,22 @@ interface Waiting {
   isOpen: boolean;
 }
 
-function methodOf(response: ArchiveRecord, requests: ArchiveRecord[]): string | undefined {
+function noteMethod(response: ArchiveRecord, requests: ArchiveRecord[]): void {
   const own = requests.filter(
     (request) =>
       answers(response, request) &&
-      isNear(request.place, response.place) &&
+      isNear(request.place, response.place, request.length) &&
       isNear(response.place, request.place, response.length),
   );
-  if (own.length === 0) return looksLikeHead(response) ? "HEAD" : undefined;
   const linked = own.filter((request) => areLinked(response, request));
-  return (linked.length > 0 ? linked : own).map(pagelessMethod).find(Boolean);
+  const request = (linked.length > 0 ? linked : own).find(pagelessMethod);
+  const method = request ? pagelessMethod(request) : own.length === 0 && looksLikeHead(response) ? "HEAD" : undefined;
+  if (request && method && !/^(HEAD|OPTIONS)$/.test(method))
+    Object.assign(response, { method, keys: keysOf(request, method, response.date) });
+  else if (mayHidePage(response)) response.method = method;
 }
 
-/** What `readRecords` gives, with `method` set on the answers to HEAD and OPTIONS, wherever the range is cut. */
+/** What `readRecords` gives, with `method` set on the answers to other requests than GET, wherever the range is cut. */
 export async function* readWithMethods(
   volume: Volume,
   range: RecordRange,
@@ -123,14 +139,14 @@ export async function* readWithMethods(
         await search(start.offset - NEAR.bytes, start.offset);
         start = undefined;
       }
-      if (response) response.method = methodOf(response, requests);
+      if (response) noteMethod(response, requests);
       waiting.shift();
       yield next.item;
     }
     if (item.kind === "end") return yield place === earlier ? { kind: "end", place: from } : item;
 
     const oldest = waiting[0]?.item.place ?? place;
-    if (requests.length > 0) requests = requests.filter((request) => isNear(request.place, oldest));
+    if (requests.length > 0) requests = requests.filter((request) => isNear(request.place, oldest, request.length));
     let isOpen = false;
     if (item.kind === "record" && item.type === "request") {
       const isPageless = pagelessMethod(item) !== undefined;
@@ -139,8 +155,9 @@ export async function* readWithMethods(
       lastRequest = isPageless ? undefined : item;
       const before = waiting.at(-1);
       if (!isPageless && before?.isOpen && before.item.kind === "record") before.isOpen = !areLinked(before.item, item);
-    } else if (item.kind === "record" && mayHidePage(item)) {
-      isOpen = !(lastRequest && areLinked(item, lastRequest));
+    } else if (item.kind === "record" && (item.http || item.type === "revisit")) {
+      item.method = item.fields["backtrawl-method"];
+      isOpen = !item.method && !(lastRequest && areLinked(item, lastRequest));
       if (isOpen && lastRequest && looksLikeHead(item)) requests.push(lastRequest);
     }
     if (place.offset === from.offset && place.skip < from.skip) continue;

@@ -1,4 +1,4 @@
-import type { HeaderFields } from "../../model/capture.js";
+import type { HeaderFields, RequestKeys } from "../../model/capture.js";
 import { fromTimestamp, parsePeriod } from "../../model/dates.js";
 import { DamagedFileError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -44,8 +44,10 @@ export interface ArchiveRecord {
   date: Date | undefined;
   /** The head of the HTTP response that the block opens with, if it does. */
   http: { status: number; headers: HeaderFields } | undefined;
-  /** `HEAD` or `OPTIONS`, if it answers such a request and so is no page. Only `readWithMethods` sets it. */
+  /** The method of its request, if that is not GET, so that it is no page. Only `readWithMethods` sets it. */
   method?: string;
+  /** The keys of that request, if its record has been found and may have a body. */
+  keys?: RequestKeys;
   /** How many bytes it takes in the volume. Undefined if it shares a gzip member with other records. */
   length: number | undefined;
   /** What follows the HTTP head, as stored. Stays readable after the reader has moved on. */
@@ -101,6 +103,7 @@ export function itemOf(
     date: dateOf(fields["warc-date"] ?? ""),
     http: response && { status: response.status, headers: response.headers },
     method: undefined,
+    keys: undefined,
     length,
     held,
     payload: () => (bytes ? chunksOf(bytes.fork(), start, blockEnd) : heldPayload(held)),

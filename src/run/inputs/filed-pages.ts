@@ -12,7 +12,7 @@ import { isRobotsFile, mayBeOfKind, notOfKind, type PageKinds, ROBOTS_FILES } fr
 import type { RecordPlace } from "../../read/records.js";
 import { tieBreak } from "../choose.js";
 import { reasonToSkip as reasonInHead } from "../parse.js";
-import { type FileInput, ORPHANS, PAGELESS, type ParsedInput } from "../unit.js";
+import { type FileInput, NEEDED, ORPHANS, PAGELESS, type ParsedInput } from "../unit.js";
 import { unusable } from "./parse-input.js";
 
 export interface FiledCapture extends RecordPosition {
@@ -37,6 +37,7 @@ function reasonToSkip(
   if (!/^https?:/.test(entry.url)) return "not http(s)";
   if (!isInRange) return "outside the dates";
   if (entry.method) return PAGELESS;
+  if (entry.needer && kinds !== "files") return NEEDED;
   if (!original) return ORPHANS;
   if (!isSuccess(status)) return "not 2xx";
   if (isRobotsFile(entry.url, original.mime, kinds)) return ROBOTS_FILES;

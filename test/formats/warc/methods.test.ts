@@ -53,7 +53,7 @@ test("they hide no page: in a whole file, under --per, or in an archive", async 
   const file = scratchFile("a.warc.gz", warcGz(RECORDS));
   const whole = await scraped(file);
   expect(whole.texts).toEqual([..."abcd"]);
-  expect(whole.skipped["answers to HEAD or OPTIONS"]).toBe(4);
+  expect(whole.skipped["answers to other requests than GET"]).toBe(4);
   expect((await scraped(file, { per: "year" })).texts).toEqual([..."abcd"]);
   expect((await scraped(URLS, { archive: file, from: 2016 })).texts).toEqual([..."abcd"]);
   expect((await scraped(URLS, { archive: file, at: "20160906092410" })).texts).toEqual([..."abcd"]);
