@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { UsageError } from "../../model/errors.js";
-import type { PackedBatch } from "../../model/packed.js";
+import { type PackedBatch, PackedText } from "../../model/packed.js";
 import { type Batch, batchOf, type Cell } from "../../model/rows.js";
 import type { Encoding, TableCodec, TableFormat } from "./codec.js";
 import { guard, quote, RecordSplitter, splitLines, unguard } from "./csv.js";
@@ -40,6 +40,8 @@ export async function openCodec(encoding: Encoding): Promise<TableCodec> {
 
 interface TextSyntax extends LineSyntax {
   head: string;
+  /** For a format that writes a number otherwise than text that spells it. */
+  typed?(batch: PackedBatch): PackedBatch;
   parse(lines: string[]): Batch;
 }
 
@@ -52,7 +54,7 @@ function textCodec(encoding: Encoding): TableCodec {
     gathers: encoding.gzip,
     head: () => pack(Buffer.from(syntax.head)),
     encode: (batches: readonly PackedBatch[]) => ({
-      bytes: pack(writer.lines(batches)),
+      bytes: pack(writer.lines(syntax.typed ? batches.map(syntax.typed) : batches)),
       rows: batches.reduce((sum, { length }) => sum + length, 0),
     }),
     async decode({ bytes }) {
@@ -90,7 +92,15 @@ function delimited({ format, columns, exact }: Encoding): TextSyntax {
 }
 
 function jsonl({ columns }: Encoding): TextSyntax {
+  function typedColumn(cells: PackedBatch["cells"][number], index: number): PackedBatch["cells"][number] {
+    const { type = "text" } = columns[index] ?? {};
+    const typed = (cell: Cell): Cell =>
+      typeof cell !== "string" ? cell : cell === "" ? null : type === "boolean" ? cell === "true" : Number(cell);
+    if (type === "text" || cells instanceof PackedText) return cells;
+    return Array.isArray(cells) ? cells.map(typed) : typed(cells);
+  }
   return {
+    typed: ({ length, cells }) => ({ length, cells: cells.map(typedColumn) }),
     head: "",
     before: columns.map(({ name }, index) => `${index === 0 ? "{" : ","}${JSON.stringify(name)}:`),
     end: "}\n",

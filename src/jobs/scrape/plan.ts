@@ -78,9 +78,20 @@ export const LEADING: Column[] = [
 
 export const DIFF_COLUMNS: Column[] = [{ name: "added" }, { name: "removed" }, { name: "similarity", type: "number" }];
 
-export const columnsOf = ({ names, diff }: ScrapePlan): Column[] => [
+/** The fields that compute a number or a truth value. One that the article may fill instead is text. */
+export async function computedTypes({ fields, article }: ScrapePlan): Promise<Map<string, Column["type"]>> {
+  const { computedType } = await import("../../formats/html/fields/extract.js");
+  const types = new Map<string, Column["type"]>();
+  for (const [name, alternatives] of Object.entries(fields)) {
+    const type = await computedType(alternatives);
+    if (type && !(article && ARTICLE_FIELDS.some((own) => own === name))) types.set(name, type);
+  }
+  return types;
+}
+
+export const columnsOf = ({ names, diff }: ScrapePlan, types?: Map<string, Column["type"]>): Column[] => [
   ...LEADING,
-  ...names.map((name) => ({ name })),
+  ...names.map((name) => ({ name, type: types?.get(name) })),
   ...(diff ? DIFF_COLUMNS : []),
   { name: "error" },
 ];

@@ -10,7 +10,7 @@ import { viaOf, wholeNumber } from "../../run/settings.js";
 import { breakOff } from "./break-off.js";
 import { changesOnly } from "./changes.js";
 import { containingOf } from "./containing.js";
-import { columnsOf, DIFF_COLUMNS, type FieldOptions, type Fields, planOf } from "./plan.js";
+import { columnsOf, computedTypes, DIFF_COLUMNS, type FieldOptions, type Fields, planOf } from "./plan.js";
 import { withRecipe } from "./recipe.js";
 import { columnNames, firstHeaders, underHeaders } from "./table.js";
 import { eachCaptureOnce } from "./unique.js";
@@ -84,6 +84,8 @@ export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
     );
     const reads = plan.readsDocuments && "documents";
     plan.containing = containingOf(options);
+    // A table that was begun with text in every field goes on so.
+    const types = begun && !begun.typed ? undefined : await computedTypes(plan);
     const via = viaOf(options);
     const blank = [...plan.names, ...(diff ? DIFF_COLUMNS : [])].map(() => null);
     const breaksOff = !keepGoing && !isPanel;
@@ -93,7 +95,7 @@ export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
       const tableNames = columnNames(headers, plan);
       const whole = { ...plan, names: [...plan.names, ...tableNames] };
       return {
-        columns: columnsOf(whole),
+        columns: columnsOf(whole, types),
         lastSteps: (): LastStep[] => [
           ...(hasTable ? [underHeaders(plan, headers)] : []),
           ...(breaksOff ? [breakOff(whole, maxEmpty, tableNames)] : []),
@@ -115,6 +117,7 @@ export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
         unique: unique || undefined,
         via,
         reads,
+        typed: begun ? begun.typed : Boolean(types?.size) || undefined,
       },
       ...withHeaders([]),
       headers: hasTable

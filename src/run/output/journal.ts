@@ -88,6 +88,8 @@ export function checkHeader(output: string, found: JournalHeader, wanted: Journa
     format: gzip ? `${format}.gz` : format,
     exact,
     ...fixed,
+    // Only these formats store a column's type.
+    types: /^(jsonl|parquet)$/.test(format) ? columns.map(({ type = "text" }) => type).join(", ") : undefined,
   });
   const [before, now] = [traits(found), traits(JSON.parse(JSON.stringify(wanted)))];
   const shown = (value: unknown): string => JSON.stringify(value) ?? "nothing";

@@ -4,6 +4,7 @@ import { type Document, isElement, type Parent } from "../tree.js";
 import { type CompiledSelector, isNode, joinedValue, type Match, valueFrom, withoutIndentation } from "./matches.js";
 import { compileDrop, Selectors } from "./selectors.js";
 import { type PageTable, readTables } from "./table.js";
+import type { Computed } from "./xpath-code.js";
 
 /** What to take from each page. It is plain data, so it can go to another thread or machine. */
 export interface FieldPlan {
@@ -126,4 +127,13 @@ export async function compileFields(
       selectors.release();
     }
   };
+}
+
+/** What every alternative of a field computes, if that is no text. */
+export async function computedType(alternatives: string[]): Promise<Computed | undefined> {
+  const selectors = new Selectors();
+  const types = new Set<Computed | undefined>();
+  for (const selector of alternatives) types.add((await selectors.compile(selector, "A field", "field")).computes);
+  if (types.has("number")) types.delete("integer");
+  return types.size === 1 ? [...types][0] : undefined;
 }

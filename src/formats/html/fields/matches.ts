@@ -2,6 +2,7 @@ import { serialize, serializeOuter, type Token } from "parse5";
 import { isHidden, textOf } from "../text.js";
 import { type Element, isElement, isText, type Node, type Parent } from "../tree.js";
 import { collapse } from "../visibility.js";
+import type { Computed } from "./xpath-code.js";
 
 interface AttributeMatch {
   owner: Element;
@@ -22,7 +23,11 @@ export type Match = Node | AttributeMatch | LinkMatch | string;
  * Finds a selector's matches in a page or a container, in page order. With `widened`, a container itself may match
  * the selector, and a bare `::attr()` may match what lies inside it.
  */
-export type CompiledSelector = (scope: Parent, widened: boolean) => Match[];
+export interface CompiledSelector {
+  (scope: Parent, widened: boolean): Match[];
+  /** Set for an XPath that computes a number or a truth value, which its one match spells. */
+  computes?: Computed;
+}
 
 /** What a selector is for, which limits what it may select. */
 export type SelectorUse = "field" | "field in container" | "containers" | "zones" | "nodes";

@@ -23,7 +23,14 @@ export class Selectors {
   /** `role` names the selector in errors: `The field "title"`. */
   async compile(selector: string, role: string, use: SelectorUse): Promise<CompiledSelector> {
     const search = await this.inItsLanguage(selector, role, use);
-    if (use === "nodes" || use === "zones" || !WILDCARD.test(selector) || /script|style/i.test(selector)) return search;
+    if (
+      search.computes ||
+      use === "nodes" ||
+      use === "zones" ||
+      !WILDCARD.test(selector) ||
+      /script|style/i.test(selector)
+    )
+      return search;
     return (scope, widened) => withoutCode(search(scope, widened));
   }
 

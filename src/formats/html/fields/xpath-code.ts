@@ -64,6 +64,16 @@ export interface Expression {
   code: string;
   /** `nodes` may hold anything; `attributes` holds nothing else. */
   type: "nodes" | "attributes" | "scalar";
+  /** What a scalar is, unless it is text. */
+  computes?: Computed;
+}
+
+export type Computed = "integer" | "number" | "boolean";
+
+function computedBy(name: string): Computed | undefined {
+  if (/^(count|last|position|string-length)$/.test(name)) return "integer";
+  if (/^(number|sum|floor|ceiling|round)$/.test(name)) return "number";
+  return /^(boolean|not|true|false|contains|starts-with)$/.test(name) ? "boolean" : undefined;
 }
 
 /** The least and most arguments, and whether they are read as text or must be nodes. */
@@ -128,8 +138,9 @@ export function call(name: string, values: Expression[], all: string): Expressio
   if (name === "lang") {
     const nearest = `(ancestor-or-self::*/@lang | ancestor-or-self::*/@xml${COLON}lang)[last()]`;
     const code = `starts-with(concat(${lowered(nearest)}, '-'), concat(${lowered(list)}, '-'))`;
-    return { code, type: "scalar" };
+    return { code, type: "scalar", computes: "boolean" };
   }
   const code = `${name}(${list})`;
-  return { code: /^(local-)?name$/.test(name) ? `translate(${code}, '${COLON}', ':')` : code, type: "scalar" };
+  const named = /^(local-)?name$/.test(name) ? `translate(${code}, '${COLON}', ':')` : code;
+  return { code: named, type: "scalar", computes: computedBy(name) };
 }

@@ -73,7 +73,8 @@ export interface Translation extends Expression {
 const AXES =
   /^(?:(?:ancestor|descendant)(?:-or-self)?|(?:following|preceding)(?:-sibling)?|attribute|child|parent|self)$/;
 const NODE_TYPES = ["node", "text", "comment", "processing-instruction"];
-const OPERATORS = ["or", "and", "=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "div", "mod"];
+const ARITHMETIC = ["+", "-", "*", "div", "mod"];
+const OPERATORS = ["or", "and", "=", "!=", "<", "<=", ">", ">=", ...ARITHMETIC];
 
 /** Reads XPath 1.0's grammar and writes it out again. Operators keep their order, so precedence is left to libxml2. */
 class Translator {
@@ -89,10 +90,17 @@ class Translator {
   expression(): Expression {
     let last = this.operand();
     let whole = last;
+    let isCondition = false;
     for (let operator = this.tokens.take(...OPERATORS); operator; operator = this.tokens.take(...OPERATORS)) {
       const next = this.operand();
       if (operator !== "or" && operator !== "and") this.readAsText([last, next]);
-      whole = { code: `${whole.code} ${operator} ${next.code}`, type: "scalar" };
+      // Arithmetic binds tightest, so any other operator decides what the whole is.
+      isCondition ||= !ARITHMETIC.includes(operator);
+      whole = {
+        code: `${whole.code} ${operator} ${next.code}`,
+        type: "scalar",
+        computes: isCondition ? "boolean" : "number",
+      };
       last = next;
     }
     return whole;
@@ -106,7 +114,7 @@ class Translator {
     if (this.tokens.take("-")) {
       const value = this.operand();
       this.readAsText([value]);
-      return { code: `- ${value.code}`, type: "scalar" };
+      return { code: `- ${value.code}`, type: "scalar", computes: "number" };
     }
     let union = this.path();
     while (this.tokens.take("|")) {
@@ -138,16 +146,17 @@ class Translator {
     if (this.predicateDepth === 0 && /^(text|node)\(/.test(steps.at(-1)?.test ?? "")) {
       this.textStarts.push(codeOf(steps.slice(0, -1)));
     }
-    return { code: codeOf(steps), type: primary && steps.length === 0 ? primary.type : type };
+    return { ...(primary && steps.length === 0 ? primary : { type }), code: codeOf(steps) };
   }
 
   private primary(): Expression | undefined {
     const token = this.tokens.peek();
-    if (isLiteral(token) || isNumber(token)) return { code: this.tokens.next(), type: "scalar" };
+    if (isLiteral(token)) return { code: this.tokens.next(), type: "scalar" };
+    if (isNumber(token)) return { code: this.tokens.next(), type: "scalar", computes: "number" };
     if (this.tokens.take("(")) {
-      const { code, type } = this.expression();
+      const inner = this.expression();
       this.tokens.expect(")");
-      return { code: `(${code})`, type };
+      return { ...inner, code: `(${inner.code})` };
     }
     if (!isName(token) || this.tokens.peek(1) !== "(" || NODE_TYPES.includes(token)) return undefined;
     const [, , takes] = signatureOf(this.tokens.next());

@@ -135,13 +135,14 @@ export class XPathEngine {
     if (use === "nodes" && translation.type === "scalar") throw new Error("it must select a part of the page");
     const narrow = this.search(translation);
     const wide = inContainer ? this.search(translateXPath(source, "widened")) : narrow;
-    return (scope, widened) => {
+    const search: CompiledSelector = (scope, widened) => {
       try {
         return (widened ? wide : narrow)(scope);
       } catch (cause) {
         throw new LimitError(`The XPath ${source} can't be run on this page: ${messageOf(cause)}`, { cause });
       }
     };
+    return Object.assign(search, { computes: translation.computes });
   }
 
   private search({ code, reads, textStarts }: Translation): (scope: Parent) => Match[] {
