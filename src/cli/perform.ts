@@ -48,6 +48,23 @@ async function prepare(
   return { queueFolder: dirname(output) };
 }
 
+/** The flags that name a file or folder to write. */
+const WRITTEN = ["output", "collection", "dir", "nodes", "wacz", "report"];
+
+/** A line for each sealed folder that the command has added to. */
+async function sealsToRenew(flags: object): Promise<string[]> {
+  const paths = Object.entries(flags).flatMap(([name, path]) =>
+    WRITTEN.includes(name) && typeof path === "string" && path !== "-" ? [path] : [],
+  );
+  if (paths.length === 0) return [];
+  const { sealsOver } = await import("../formats/manifest.js");
+  const notices: (string | undefined)[] = [];
+  for (const folder of new Set(paths.flatMap(sealsOver))) {
+    notices.push(await (await import("../jobs/verify/unlisted.js")).sealAgainNotice(folder));
+  }
+  return notices.filter((notice) => notice !== undefined);
+}
+
 /** Runs a command with progress, failures and a summary on stderr, and ends the process with its exit code. */
 export async function perform(
   command: JobDescription<unknown, unknown>,
@@ -120,6 +137,8 @@ export async function perform(
   clearInterval(timer);
   if (progress && code !== 2) for (const line of summaryLines(progress, seconds(), row)) tell(line);
   if (ending) say(ending);
+  // A folder that can't be listed is for `verify` to name, and must not fail a run that is done.
+  if (code !== 2) for (const line of await sealsToRenew(flags).catch(() => [])) say(line);
   // A pipe takes output in its own time, and stdin or a socket may still be open.
   await Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))));
   return process.exit(process.exitCode ?? code);

@@ -121,7 +121,7 @@ function manifestSize(folder: string): number | undefined {
   }
 }
 
-function manifestIn(folder: string): Manifest | undefined {
+export function manifestIn(folder: string): Manifest | undefined {
   if (manifestSize(folder) === undefined) return undefined;
   try {
     return parseManifest(readFileSync(join(folder, MANIFEST)), MANIFEST);
@@ -152,10 +152,12 @@ export function isSealed(path: string): boolean {
 /** A manifest.json of more bytes is taken for a seal's, so that opening a large folder needn't parse it. */
 const PARSED_BYTES = 1024 * 1024;
 
-/** Whether the folder, or one above it, has a manifest of sealed files. */
-export function isUnderSeal(folder: string): boolean {
-  if (!existsSync(folder)) return false;
-  return foldersUpFrom(realpathSync.native(folder)).some(
+/** The folders from this path upward that have a manifest of sealed files, the innermost first. */
+export function sealsOver(path: string): string[] {
+  if (!existsSync(path)) return [];
+  return foldersUpFrom(realpathSync.native(path)).filter(
     (above) => (manifestSize(above) ?? 0) > PARSED_BYTES || manifestIn(above),
   );
 }
+
+export const isUnderSeal = (folder: string): boolean => sealsOver(folder).length > 0;

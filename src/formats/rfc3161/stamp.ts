@@ -3,9 +3,11 @@ import { type AsnType, Constructed, fromBER, Integer, Null, ObjectIdentifier, Oc
 import {
   AlgorithmIdentifier,
   Certificate,
+  ContentInfo,
   id_eContentType_TSTInfo,
   id_sha256,
   MessageImprint,
+  PKIStatusInfo,
   SignedData,
   type SignerInfo,
   TimeStampReq,
@@ -43,12 +45,16 @@ export function stampQuery(data: Uint8Array): { der: Buffer; nonce: bigint } {
   return { der: Buffer.from(query.toSchema().toBER()), nonce };
 }
 
+/** The bytes, or for a file too large to hold, its digest by the hash that `hashOfStamp` names. */
+export type StampedData = Uint8Array | { digest: Uint8Array };
+
 /** What an authority's response claims. None of it counts before `signedBy` holds. */
 interface StampToken {
   time: Date;
+  hash: string;
   nonce: bigint | undefined;
   certificates: X509Certificate[];
-  covers(data: Uint8Array): boolean;
+  covers(data: StampedData): boolean;
   /** Whether this is the certificate that the signed attributes name. */
   names(certificate: X509Certificate): boolean;
   signedBy(certificate: X509Certificate): boolean;
@@ -62,8 +68,10 @@ function hashOf(id: string): string {
 
 const partsOf = (value: AsnType | undefined): AsnType[] => (value instanceof Constructed ? value.valueBlock.value : []);
 
-const isDigest = (value: AsnType | undefined, hash: string, data: Uint8Array): boolean =>
-  value instanceof OctetString && createHash(hash).update(data).digest().equals(value.valueBlock.valueHexView);
+function isDigest(value: AsnType | undefined, hash: string, data: StampedData): boolean {
+  const digest = "digest" in data ? data.digest : createHash(hash).update(data).digest();
+  return value instanceof OctetString && Buffer.compare(digest, value.valueBlock.valueHexView) === 0;
+}
 
 const attributeOf = (signer: SignerInfo, id: string): AsnType | undefined =>
   signer.signedAttrs?.attributes.find(({ type }) => type === id)?.values[0];
@@ -98,7 +106,13 @@ function signatureOf(signer: SignerInfo, content: Uint8Array): StampToken["signe
 function readToken(der: Uint8Array): StampToken {
   const { offset, result } = fromBER(der);
   if (offset !== der.length) throw new TypeError("It is no single DER value.");
-  const { status, timeStampToken } = new TimeStampResp({ schema: result });
+  // Some tools save the token alone, without the response's status around it.
+  const isBare = partsOf(result)[0] instanceof ObjectIdentifier;
+  const { status, timeStampToken } = new TimeStampResp(
+    isBare
+      ? { status: new PKIStatusInfo({ status: 0 }), timeStampToken: new ContentInfo({ schema: result }) }
+      : { schema: result },
+  );
   if (status.status > 1 || !timeStampToken) {
     const said = status.statusStrings?.map((text) => text.getValue()).join(" ") || `status ${status.status}`;
     throw new BacktrawlError(`it is a refusal (${said.slice(0, 200)})`);
@@ -115,6 +129,7 @@ function readToken(der: Uint8Array): StampToken {
   const hash = hashOf(messageImprint.hashAlgorithm.algorithmId);
   return {
     time: genTime,
+    hash,
     nonce: nonce?.toBigInt(),
     certificates: certificates
       .filter((certificate) => certificate instanceof Certificate)
@@ -139,7 +154,7 @@ interface BrokenStamp {
   fault: string;
 }
 
-function judge(der: Uint8Array, data: Uint8Array, roots: X509Certificate[], nonce?: bigint): SoundStamp | BrokenStamp {
+function judge(der: Uint8Array, data: StampedData, roots: X509Certificate[], nonce?: bigint): SoundStamp | BrokenStamp {
   const token = readToken(der);
   const time = isoDate(token.time);
   if (!token.covers(data)) return { fault: "it is a stamp for other data" };
@@ -154,10 +169,19 @@ function judge(der: Uint8Array, data: Uint8Array, roots: X509Certificate[], nonc
   return { authority, time, trusted: Boolean(root), root: root && nameOf(root) };
 }
 
+/** The hash by which a stamp names its data. For one that can't be read, any will do: `checkStamp` says what is wrong. */
+export function hashOfStamp(der: Uint8Array): string {
+  try {
+    return readToken(der).hash;
+  } catch {
+    return "sha256";
+  }
+}
+
 /** Checks an RFC 3161 response against the data, offline. `roots` are trusted beside FreeTSA's and Node's. */
 export function checkStamp(
   der: Uint8Array,
-  data: Uint8Array,
+  data: StampedData,
   roots: X509Certificate[],
   nonce?: bigint,
 ): SoundStamp | BrokenStamp {

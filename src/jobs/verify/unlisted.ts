@@ -2,7 +2,8 @@
 // that the seal doesn't cover.
 
 import { createHash } from "node:crypto";
-import { isOwnProof, type Manifest } from "../../formats/manifest.js";
+import { relative } from "node:path";
+import { isOwnProof, type Manifest, manifestIn } from "../../formats/manifest.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
 import { readRecords } from "../../formats/warc/read.js";
 import type { ArchiveRecord } from "../../formats/warc/record.js";
@@ -10,7 +11,8 @@ import { volumesOf } from "../../formats/warc/volumes.js";
 import { DAY } from "../../model/dates.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
-import { locate } from "../evidence/contents.js";
+import { contentsOf, locate } from "../evidence/contents.js";
+import { commandLine } from "../evidence/messages.js";
 
 /** arccap writes these after its manifest. */
 const ARCCAP_EXTRA = /^(archive\/\d{14}-[0-9a-f]{8}\.warc(\.gz)?|push\.json|manifest\.tsr\.rejected)$/;
@@ -65,4 +67,12 @@ export async function judgeUnlisted(
     } else problems.push(`${file} is unlisted: no stamp covers it.`);
   }
   return { problems, notes };
+}
+
+/** For a folder that a command has written in: what to tell the user, if its seal no longer covers all of it. */
+export async function sealAgainNotice(folder: string): Promise<string | undefined> {
+  const manifest = manifestIn(folder);
+  if (!manifest || (await judgeUnlisted(folder, contentsOf(folder), manifest)).problems.length === 0) return undefined;
+  const name = relative("", folder) || ".";
+  return `${name} now holds files that its seal doesn't cover, so it must be sealed again: ${commandLine("seal", name, {})}`;
 }

@@ -1,9 +1,12 @@
-import { existsSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isEarlierManifest, isOwnProof, MANIFEST, MAX_MANIFEST_BYTES } from "../../formats/manifest.js";
+import { checkStamp, hashOfStamp, MAX_STAMP_BYTES } from "../../formats/rfc3161/stamp.js";
+import { UsageError } from "../../model/errors.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/progress.js";
-import { bytesIn, readSmall, requireFolder } from "../evidence/contents.js";
+import { bytesIn, digestOf, readSmall, requireFolder } from "../evidence/contents.js";
 import { filesText, safeText, stampLine } from "../evidence/messages.js";
 import type { Proof, Stamp, TrustOptions } from "../evidence/proofs.js";
 import { audit, namedRoots } from "../evidence/proofs.js";
@@ -12,6 +15,8 @@ import { judgeUnlisted } from "./unlisted.js";
 export interface VerifyOptions extends Pick<JobOptions, "signal" | "onProgress">, TrustOptions {
   /** Asks for no trusted stamp, as suits a folder that was captured with `tsa: "none"`. */
   digestsOnly?: boolean;
+  /** The RFC 3161 stamp of a lone file, which is then checked in place of a folder. */
+  stamp?: string;
 }
 
 export interface Verification {
@@ -38,13 +43,16 @@ function manifestToCheck(given: string): { folder: string; only?: string } {
   return isEarlierManifest(only) && existsSync(join(folder, MANIFEST)) ? { folder, only } : { folder: given };
 }
 
+const unknownRoot = (file: string): string =>
+  `No trusted authority stamped ${file}: the root is unknown. If you trust it, name its certificate with --ca.`;
+
 function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
   const own = stamps.filter(({ manifest }) => manifest === proof.file);
   if (proof.stamps.length === 0) {
     return `${proof.file} has no timestamp. Stamp it with backtrawl seal, or check the files alone with --digests-only.`;
   }
   if (own.length === 0 || own.some(({ trusted }) => trusted)) return undefined;
-  return `No trusted authority stamped ${proof.file}: the root is unknown. If you trust it, name its certificate with --ca.`;
+  return unknownRoot(proof.file);
 }
 
 /** For a folder whose manifest is missing or can't be read: whether it was ever sealed. */
@@ -58,7 +66,40 @@ function hasBrokenSeal(folder: string, contents: string[]): boolean {
   }
 }
 
+/** The file's folder and name, with links followed. */
+function loneFile(path: string, remedy: string): [folder: string, name: string] {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new UsageError(`${path} is no file. ${remedy}`);
+  const real = realpathSync.native(path);
+  return [dirname(real), basename(real)];
+}
+
+async function verifyFile(file: string, stamp: string, options: VerifyOptions): Promise<Verification> {
+  if (options.digestsOnly) throw new UsageError("--digests-only is for a folder. A lone file has only its stamp.");
+  const place = loneFile(file, "With --stamp, name the file that was stamped. A sealed folder needs no --stamp.");
+  const der = readSmall(...loneFile(stamp, "Name the authority's reply with --stamp."), MAX_STAMP_BYTES);
+  const roots = namedRoots(options);
+  const report = openReport(options);
+  report.expect({ totalBytes: statSync(file).size });
+  const hash = createHash(hashOfStamp(der));
+  const { bytes } = await digestOf(...place, { report, signal: options.signal }, hash);
+  report.count({ rows: 1 });
+  const checked = checkStamp(der, { digest: hash.digest() }, roots);
+  const found = { sealed: true, files: 1, bytes, notes: [] };
+  if ("fault" in checked)
+    return { ...found, ok: false, problems: [`${stamp} doesn't hold for ${file}: ${checked.fault}.`], stamps: [] };
+  return {
+    ...found,
+    ok: checked.trusted,
+    problems: checked.trusted ? [] : [unknownRoot(file)],
+    stamps: [{ file: stamp, manifest: file, ...checked }],
+  };
+}
+
 export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
+  if (options.stamp !== undefined) return verifyFile(folder, options.stamp, options);
+  if (statSync(folder, { throwIfNoEntry: false })?.isFile()) {
+    throw new UsageError(`${folder} is no folder. Name the sealed folder, or give this file's own stamp with --stamp.`);
+  }
   requireFolder(folder);
   const { folder: top, only } = manifestToCheck(folder);
   const context = { report: openReport(options), signal: options.signal, onNotice: undefined };
@@ -81,9 +122,13 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
 }
 
 /** What the command prints. */
-export function verificationText(folder: string, found: Verification, digestsOnly = false): string {
+export function verificationText(
+  folder: string,
+  found: Verification,
+  { digestsOnly, stamp }: VerifyOptions = {},
+): string {
   const { ok, sealed, files, bytes, problems, notes, stamps } = found;
-  const holds = `${filesText(files, bytes)}, each as it was sealed`;
+  const holds = stamp ? "it is as it was stamped" : `${filesText(files, bytes)}, each as it was sealed`;
   const verdict = !ok
     ? `${folder} does NOT verify: ${sealed ? `${problems.length} problem${problems.length === 1 ? "" : "s"}` : "it is not sealed"}.`
     : digestsOnly
