@@ -11,9 +11,10 @@ import {
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { BIN, GUARD, shell } from "../support/command.js";
+import { GUARD, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { warc } from "../support/warc.js";
+import { runBlocks, runExamples } from "./examples.js";
 
 const pages = [
   "README.md",
@@ -25,30 +26,11 @@ const pages = [
 
 /** Blocks marked `run` work offline, one after another, beside the sample collection. */
 const runnable = pages
-  .map(({ path, text }) => ({ path, blocks: [...text.matchAll(/^```(sh|js) run\n(.*?)^```/gms)] }))
+  .map(({ path, text }) => ({ path, blocks: runBlocks(text) }))
   .filter(({ blocks }) => blocks.length > 0);
 
 test.each(runnable)("the examples in $path run", ({ blocks }) => {
-  const folder = scratchFolder();
-  const modules = join(folder, "node_modules");
-  mkdirSync(join(modules, ".bin"), { recursive: true });
-  writeFileSync(join(modules, ".bin/backtrawl"), `#!/bin/sh\nexec node "${BIN}" "$@"\n`, { mode: 0o755 });
-  const steps = blocks.map(([, language, code]) =>
-    language === "sh" ? code : `node --input-type=module <<'END'\n${code}END\n`,
-  );
-  const script = `ln -s "$BACKTRAWL_SOURCE" node_modules/backtrawl\nnode "$BACKTRAWL_SOURCE/examples/sample.js" sample\n${steps.join("")}`;
-  const env = {
-    ...process.env,
-    PATH: `${modules}/.bin:${process.env.PATH}`,
-    BACKTRAWL_SOURCE: resolve("."),
-    NODE_OPTIONS: `--require "${GUARD}"`,
-  };
-  const { status, stderr } = spawnSync("bash", ["-e", "-o", "pipefail", "-c", script], {
-    cwd: folder,
-    env,
-    encoding: "utf8",
-    maxBuffer: 1e8,
-  });
+  const { status, stderr } = runExamples(blocks);
   expect(status, stderr).toBe(0);
 });
 
