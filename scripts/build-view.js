@@ -20,6 +20,18 @@ const { metafile } = await build({
   banner: { js: "/*! The licences of the libraries in this file are in licences.txt beside it. */" },
 });
 
+// What a browser runs in each page that `--render` reads.
+await build({
+  absWorkingDir: root,
+  entryPoints: ["src/read/render/page/main.ts"],
+  outfile: "dist/read/render/page.js",
+  bundle: true,
+  minify: true,
+  format: "iife",
+  globalName: "agent",
+  target: "es2023",
+});
+
 function noticeOf(folder) {
   const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));

@@ -56,9 +56,10 @@ function filesOf(unit: PageUnit | RangeUnit): string[] {
 
 function archivesOf(unit: PageUnit | RangeUnit, { settings, via, followsOnward }: PageTask): string[] {
   if (unit.kind === "saved" && !via) return [];
-  if (unit.kind === "range" || (unit.kind === "record" && !via && (unit.place || !followsOnward))) return [];
+  const readsMore = via || settings.render;
+  if (unit.kind === "range" || (unit.kind === "record" && !readsMore && (unit.place || !followsOnward))) return [];
   const own = unit.kind === "memento" ? [unit.archive] : unit.kind === "record" ? [pathToFileURL(unit.path).href] : [];
-  const readsLink = via || followsOnward || (unit.kind === "memento" && unit.isLink);
+  const readsLink = readsMore || followsOnward || (unit.kind === "memento" && unit.isLink);
   if (readsLink) return [...own, ...settings.archives].flatMap(placesOfLinks);
   return unit.kind === "memento" ? own : settings.archives;
 }

@@ -88,6 +88,12 @@ export const SHARED_FLAGS = {
     userAgent: ["--user-agent <text>", "what to tell servers about this client"],
     insecure: ["--insecure", "read live sites whose certificate is bad; archives are always checked"],
   },
+  Browser: {
+    render: ["--render", "read each page as your Chrome, Chromium or Edge shows it, after its scripts have run"],
+    waitFor: ["--wait-for <selector>", "with --render: read a page as soon as this CSS or XPath matches"],
+    scroll: ["--scroll <n>", "with --render: scroll to the end up to so many times, to load more", "number"],
+    assets: ["--assets", "with --render: load images, fonts and media too"],
+  },
   "Several machines": {
     queue: ["--queue <address>", "hand the work to `backtrawl worker`s, through redis://host:port"],
     queueFolder: ["--queue-folder <folder>", "shared storage for jobs and results (default: the output's folder)"],
@@ -137,6 +143,7 @@ export const READING: SharedFlag[] = [
   "delay",
   "insecure",
 ];
+export const BROWSER: SharedFlag[] = ["render", "waitFor", "scroll"];
 export const CLUSTER: SharedFlag[] = ["queue", "queueFolder", "shard"];
 export const OUTPUT: SharedFlag[] = ["output", "format", "force", "exact", "quiet"];
 

@@ -66,7 +66,7 @@ export class DamagedFileError extends BacktrawlError {
 export class FlawedPageError extends BacktrawlError {
   constructor(
     message: string,
-    /** What is wrong: `cut`, `altered`, `undecodable`, `partial`, `shell` or `stand-in`. */
+    /** What is wrong: `cut`, `altered`, `undecodable`, `partial`, `shell`, `incomplete` or `stand-in`. */
     readonly kinds: readonly string[],
     override readonly passing: boolean = false,
   ) {

@@ -29,6 +29,16 @@ export class Cookies {
     return this.#use(this.#siteOf(url))?.jar.getCookieStringSync(url) ?? "";
   }
 
+  /** The cookies that a script at this URL may read: as `name=value`, and as a `Set-Cookie` line for a browser. */
+  forScripts(url: string): { name: string; pair: string; line: string }[] {
+    const jar = this.#siteOf && this.#use(this.#siteOf(url))?.jar;
+    return (jar?.getCookiesSync(url, { http: false, allPaths: true }) ?? []).map((cookie) => {
+      const pair = cookie.cookieString();
+      const scope = `Path=${cookie.path ?? "/"}${cookie.hostOnly ? "" : `; Domain=${cookie.domain}`}`;
+      return { name: `${cookie.key} ${scope}`, pair, line: `${pair}; ${scope}${cookie.secure ? "; Secure" : ""}` };
+    });
+  }
+
   /** Takes the values of `Set-Cookie` from a response at this URL. Those that a browser would refuse are left out. */
   async set(url: string, lines: readonly string[]): Promise<void> {
     const { Cookie, CookieJar } = await import("tough-cookie");

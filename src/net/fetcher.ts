@@ -24,6 +24,8 @@ export interface FetchRequest {
   takesCut?: boolean;
   /** Whether the caller may want no more of a response than its head, so that none of its body is read ahead. */
   streams?(response: Capture): boolean;
+  /** Told when a live request has had its turn and is sent, and when it is over and may wait for a retry. */
+  onStage?(stage: "sent" | "queued"): void;
   /** Set on the request for robots.txt itself. */
   ignoresRobots?: boolean;
   /** Set by the address guard: the connection may go to a public address only. */

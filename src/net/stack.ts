@@ -8,6 +8,7 @@ import { isPublicHost } from "./addresses.js";
 import { type ArchiveLimits, archivePoliteness } from "./connections.js";
 import { type Cookies, cookies } from "./cookies.js";
 import { credentials } from "./credentials.js";
+import { eventStreams } from "./event-streams.js";
 import {
   checkOptions,
   compose,
@@ -43,6 +44,7 @@ const ORDER = [
   "politeness",
   "pauseWhenAsked",
   "cookies",
+  "eventStreams",
   "timeout",
 ] as const;
 
@@ -126,6 +128,7 @@ export function liveFetcher(options: LiveOptions = {}): Fetcher {
         silence: silenceOf(options),
       }),
       cookies: options.cookies && cookies(options.cookies),
+      eventStreams,
       timeout: timeout(options.timeout ?? 30, options.downloads),
     },
     transport?.send ?? send(options.userAgent, options.insecure),

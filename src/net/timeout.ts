@@ -21,8 +21,10 @@ export function timeout(seconds: number, ofSilence = false): Policy {
       return work.finally(() => clearTimeout(timer));
     }
 
+    request.onStage?.("sent");
     const sent = next({ ...request, signal: controller.signal });
     const ended = sent.then((response) => response.ended).then(stopListening, stopListening);
+    if (request.onStage) ended.then(() => request.onStage?.("queued"));
     if (!ofSilence) {
       timed(ended);
       return sent;

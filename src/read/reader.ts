@@ -1,6 +1,6 @@
 import type { Robots } from "../formats/robots.js";
 import { isPlainMementoAddress, mayBeMemento, mementoUri } from "../model/archive.js";
-import { type Capture, isSuccess, MAX_PAGE_BYTES } from "../model/capture.js";
+import { type Capture, type CaptureHead, isSuccess, MAX_PAGE_BYTES } from "../model/capture.js";
 import { shortestTimestamp, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
@@ -12,11 +12,15 @@ import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js
 import { type Mode, mayAskArchive, type Side, sidesFor, standingIn } from "./modes.js";
 import { isTransientStatus } from "./outages.js";
 import { type RecordQuery, recordedCapture } from "./records.js";
+import type { DrawnPage } from "./render/drawing.js";
+import type { DrawOptions, Renderer, RenderSettings } from "./render/renderer.js";
 import { fromMetArchive, needsDating, type SiteReading, withOwnDate } from "./served-memento.js";
 
 export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "transport" | "longestWait" | "insecure"> {
   /** When a URL with no date is read live, and when from an archive. */
   mode: Mode;
+  /** How `draw` reads pages. */
+  render?: RenderSettings;
   /** For requests that name none. */
   within?: number;
   /** Milliseconds before each retry at a live site. */
@@ -50,6 +54,7 @@ export class Reader {
   readonly cookies: Cookies = new Cookies();
   readonly #logins: Map<string, URL>;
   #live: Promise<LiveWeb> | undefined;
+  #renderer: Promise<Renderer> | undefined;
 
   /** Readers with other modes or transports may share their `archives`. */
   constructor(
@@ -118,6 +123,16 @@ export class Reader {
     return (await this.#liveWeb()).fetch(this.#signedIn(request));
   }
 
+  /** The page as a browser shows it. Its requests are read live if it was, and else from its own archive, near its date. */
+  async draw(page: CaptureHead, body: Buffer, options: DrawOptions = {}): Promise<DrawnPage> {
+    return (await this.#browser()).draw(page, body, options);
+  }
+
+  /** Checks `--wait-for`, and that a browser `starts`, so that a run without one stops before it has written anything. */
+  async prepareBrowser({ starts = true } = {}): Promise<void> {
+    await (await this.#browser()).prepare(starts);
+  }
+
   /** The rules in the live robots.txt of the request's origin. */
   async robots(request: FetchRequest): Promise<Robots> {
     return (await this.#liveWeb()).robotsOf(request);
@@ -145,8 +160,14 @@ export class Reader {
     }
   }
 
-  close(): Promise<void> {
-    return this.archives.close();
+  async close(): Promise<void> {
+    await (await this.#renderer)?.close();
+    await this.archives.close();
+  }
+
+  #browser(): Promise<Renderer> {
+    this.#renderer ??= import("./render/renderer.js").then(({ Renderer }) => new Renderer(this));
+    return this.#renderer;
   }
 
   #dated(request: ReadRequest, response: Capture): Capture | Promise<Capture> {

@@ -132,7 +132,9 @@ function streamRange(
 
 /** The engine for this process. Closing it leaves the pool open. */
 export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngineOptions): Engine {
-  const { settings, partPerPage, reads, via = [], followsOnward = false } = task;
+  const { settings, partPerPage, reads, via = [] } = task;
+  // A browser goes on by itself.
+  const followsOnward = task.followsOnward === true && !settings.render;
   const { reader, originals, signal } = options;
   const withConnection = pLimit(connectionsOf(settings));
   const alone = pLimit(1);
@@ -200,6 +202,13 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       requireInDates(unit, page, settings);
       // Each record of a whole file is a page of its own, and so is a saved page.
       let mayLeadOn = followsOnward && unit.kind !== "saved" && !(unit.kind === "record" && unit.place);
+      const draw = async (fragment?: string): Promise<void> => {
+        if (!body) return;
+        const folder = unit.kind === "record" ? (unit.place?.volume.path ?? unit.path) : undefined;
+        ({ head: page, body } = await reader.draw(page, body, { signal, folder, fragment }));
+        reservation.resize(body.length * ROWS_PER_BYTE);
+      };
+      if (settings.render) await draw();
 
       const follow = async (link: string, how: string): Promise<void> => {
         const { flawsOfLink, linkRequest } = await import("./via.js");
@@ -208,6 +217,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
         reservation.resize(0);
         ({ page, body } = await load(linkRequest(link, page, unit, settings), reservation));
         page = { ...page, flaws: [...inherited, ...(page.flaws ?? [])] };
+        if (settings.render) await draw();
         mayLeadOn = followsOnward;
       };
       /** Parses the page, or the one that it sends its reader on to. Undefined if that is no HTML. */

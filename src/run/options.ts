@@ -103,6 +103,17 @@ export interface ViaOptions {
   via?: Patterns;
 }
 
+export interface RenderOptions {
+  /** Reads each page as the installed Chrome, Chromium or Edge shows it, after its scripts have run. */
+  render?: boolean;
+  /** With `render`, reads a page as soon as this CSS or XPath matches. Default: when the page has settled. */
+  waitFor?: string;
+  /** With `render`, scrolls to the page's end up to so many times, to load more of it. Default: 0. */
+  scroll?: number;
+  /** With `render`, loads images, fonts and media too. */
+  assets?: boolean;
+}
+
 export interface OutputOptions {
   /** Default: by the file's extension, else `csv`. */
   format?: TableFormat;

@@ -90,7 +90,8 @@ export async function openSession(
   setMaxListeners(0, signal);
   signal.throwIfAborted();
   const { column, carry, atColumn, onNotice } = options;
-  const { want, where, isPanel, takesSites, byDate, pageByPage, reads } = job;
+  const { want, where, isPanel, takesSites, byDate, reads } = job;
+  const pageByPage = job.pageByPage || Boolean(settings.render);
   const { sample, per } = settings;
   const onSkipped = (reason: string, count = 1): void => report.count({ skipped: { [reason]: count } });
   let inputs = await openInputs(given, {
@@ -213,6 +214,7 @@ export async function openSession(
 
   let headers = job.headers && headersIn(resuming?.begun);
   try {
+    if (settings.render) await reader.prepareBrowser({ starts: !queue });
     if (job.headers && !headers) {
       engine = await openEngine();
       const found = await findHeaders(unitsOfAllShards(), engine, job.headers.search, {
@@ -240,6 +242,10 @@ export async function openSession(
       per,
       pick: pick === "first" ? undefined : pick,
       "from and to": settings.range,
+      render: settings.render && true,
+      "wait-for": settings.render?.waitFor,
+      scroll: settings.render?.scroll || undefined,
+      assets: settings.render?.assets || undefined,
       ...share?.fixed,
     },
     inputPaths: inputs.paths,

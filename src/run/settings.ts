@@ -8,7 +8,8 @@ import { type Pattern, patternsOf } from "../model/patterns.js";
 import { type By, PER_CHOICES, type Per, PICK_CHOICES, type PickRule } from "../model/periods.js";
 import { checkOptions } from "../net/fetcher.js";
 import { type Mode, parseMode } from "../read/modes.js";
-import type { ReadOptions, ViaOptions } from "./options.js";
+import type { RenderSettings } from "../read/render/renderer.js";
+import type { ReadOptions, RenderOptions, ViaOptions } from "./options.js";
 
 /** Share `number` of `count`, from 1. */
 export interface Shard {
@@ -42,6 +43,8 @@ export interface Settings {
   threads: number;
   originals: string[];
   shard: Shard | undefined;
+  /** Set when pages are read in a browser. */
+  render: RenderSettings | undefined;
 }
 
 export const listOf = <T>(value: T | readonly T[] | undefined): T[] =>
@@ -85,7 +88,17 @@ export function shardOf(text: string): Shard {
 /** How many requests may be under way at once. */
 export const connectionsOf = ({ connections }: { connections?: number }): number => connections ?? 16;
 
-export function settingsOf(options: ReadOptions): Settings {
+/** Undefined when pages are read with no browser. */
+export function renderOf(options: RenderOptions & { encoding?: string }): RenderSettings | undefined {
+  const { render, waitFor, scroll, assets, encoding } = options;
+  if (render)
+    return { waitFor, scroll: wholeNumber("--scroll", scroll ?? 0, 0, 10_000), assets: assets === true, encoding };
+  const stray = waitFor !== undefined ? "--wait-for" : scroll !== undefined && "--scroll";
+  if (stray) throw new UsageError(`${stray} is for pages that are read in a browser. Add --render.`);
+  return undefined;
+}
+
+export function settingsOf(options: ReadOptions & RenderOptions): Settings {
   const { from, to, at, connections, delay } = options;
   checkOptions({ delay });
   const ranged = from !== undefined || to !== undefined;
@@ -126,5 +139,6 @@ export function settingsOf(options: ReadOptions): Settings {
     threads: wholeNumber("--threads", options.threads ?? Math.min(availableParallelism(), 8), 1, 256),
     originals,
     shard: options.shard === undefined ? undefined : shardOf(options.shard),
+    render: renderOf(options),
   };
 }

@@ -8,6 +8,9 @@ const PLACEHOLDER =
 /** What a spinner is made of. */
 const DECORATION = tagNames("div span i p noscript script");
 
+/** Stands at the start of the HTML of a page that a browser has drawn. */
+export const DRAWN_MARK = "<!--drawn by backtrawl-->";
+
 /** Whether a text is empty, or only stands in until a script has run. */
 export const isPlaceholder = (text: string): boolean => PLACEHOLDER.test(text);
 
@@ -30,5 +33,8 @@ export function shellFlaw(bytes: Buffer, visibleText: string): Flaw | undefined 
     else open = [];
   }
   if (!hasScript || !hasMount) return undefined;
-  return { kind: "shell", message: "It shows no text until a script has run. Try another date or archive." };
+  const message = bytes.subarray(0, 64).includes(DRAWN_MARK)
+    ? "It shows no text, though its scripts have run. Try --wait-for, or another date or archive."
+    : "It shows no text until a script has run. Pass --render to read it in a browser.";
+  return { kind: "shell", message };
 }

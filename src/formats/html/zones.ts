@@ -59,3 +59,16 @@ export async function compileZone(given: readonly string[], flag: string): Promi
     return nameEnds.map((_, link) => inside.has(places.get(link) ?? page));
   };
 }
+
+/** Checks the selector that was given for `flag`, and gives the test of whether it matches anything in a page. */
+export async function compileTest(selector: string, flag: string): Promise<(html: string) => boolean> {
+  const selectors = new Selectors();
+  const search = await selectors.compile(selector, flag, "nodes");
+  return (html) => {
+    try {
+      return search(parsePage(html), false).length > 0;
+    } finally {
+      selectors.release();
+    }
+  };
+}

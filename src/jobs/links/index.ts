@@ -1,7 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { describeJob, lazyRows, writeRows } from "../entry.js";
-import { CLUSTER, ENCODING, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
+import { BROWSER, CLUSTER, ENCODING, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
 import type { LinkRow, LinksOptions } from "./links.js";
 
 export type { LinkRow, LinksOptions };
@@ -31,7 +31,7 @@ describeJob({
       ENCODING,
     ],
   },
-  sharedFlags: [...READING, "via", ...CLUSTER, ...OUTPUT, "resume"],
+  sharedFlags: [...READING, "via", ...BROWSER, "assets", ...CLUSTER, ...OUTPUT, "resume"],
   examples: [
     "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique --match /2020/",
     "links example.org --in main --element a --match-text 'annual report' -i",

@@ -4,7 +4,7 @@ import { type Pattern, type PatternOptions, type Patterns, patternsOf } from "..
 import { type Batch, cellAt, filterBatch } from "../../model/rows.js";
 import { archivedPageKey, pageKey } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
-import type { ReadOptions, ViaOptions } from "../../run/options.js";
+import type { ReadOptions, RenderOptions, ViaOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
 import { type LastStep, rowCount, withRowsLeft } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
@@ -12,7 +12,7 @@ import { listOf, namesIn, oneOf, viaOf } from "../../run/settings.js";
 import { spillingMap } from "../../storage/spilling-map.js";
 import type { LinksPlan } from "./work.js";
 
-export interface LinksOptions extends ReadOptions, ViaOptions, PatternOptions {
+export interface LinksOptions extends ReadOptions, RenderOptions, ViaOptions, PatternOptions {
   /** `anchor` is the `href` of `a`, `link` and `area`; `embed` is the `src` of images, scripts and frames. Default: both. */
   kind?: "anchor" | "embed";
   /** Keeps the links that stay on their page's registrable domain. */

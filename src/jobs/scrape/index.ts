@@ -1,7 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
-import { CLUSTER, CONTAINING, FIELDS, INPUTS, OUTPUT, READING } from "../flags.js";
+import { BROWSER, CLUSTER, CONTAINING, FIELDS, INPUTS, OUTPUT, READING } from "../flags.js";
 import type { ARTICLE_FIELDS, Fields } from "./plan.js";
 import type { ScrapeOptions, ScrapeRow } from "./scrape.js";
 
@@ -46,7 +46,7 @@ describeJob({
       ["-i, --ignore-case", "changes nothing, since --via always matches in any letter case"],
     ],
   },
-  sharedFlags: [...FIELDS, ...READING, "via", ...CLUSTER, ...OUTPUT, "resume"],
+  sharedFlags: [...FIELDS, ...READING, "via", ...BROWSER, "assets", ...CLUSTER, ...OUTPUT, "resume"],
   examples: [
     "scrape links.csv -f title=h1 -f author=.byline -f author=//address -o stories.csv --resume",
     "scrape links.csv --article -o articles.jsonl",

@@ -12,9 +12,13 @@ const isObject = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 const KINDS: [description: string, test: (value: unknown) => boolean, options: string][] = [
-  ["true or false", (value) => typeof value === "boolean", "split html article panel changes diff unique keepGoing"],
-  ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads"],
-  ["text", isText, "each table join encoding column atColumn within per pick scope mode collection userAgent"],
+  [
+    "true or false",
+    (value) => typeof value === "boolean",
+    "split html article panel changes diff unique keepGoing render assets",
+  ],
+  ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads scroll"],
+  ["text", isText, "each table join encoding column atColumn within per pick scope mode collection userAgent waitFor"],
   ["a date", (value) => isText(value) || typeof value === "number", "from to at"],
   ["text or a list of texts", isTexts, "drop optional containing carry via archive originals"],
   [

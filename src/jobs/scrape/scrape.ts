@@ -2,7 +2,7 @@ import { UsageError } from "../../model/errors.js";
 import type { PatternOptions } from "../../model/patterns.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Job } from "../../run/job.js";
-import type { ReadOptions, ViaOptions } from "../../run/options.js";
+import type { ReadOptions, RenderOptions, ViaOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
 import type { LastStep } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
@@ -20,6 +20,7 @@ export interface ScrapeOptions<
   Article extends boolean = boolean,
   Table extends string | undefined = string | undefined,
 > extends ReadOptions,
+    RenderOptions,
     ViaOptions,
     PatternOptions,
     FieldOptions<F, Article> {

@@ -3,7 +3,7 @@ import type { By } from "../../model/periods.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { describeJob, lazyRows, writeRows } from "../entry.js";
-import { CLUSTER, ENCODING, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
+import { BROWSER, CLUSTER, ENCODING, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
 import type { FrequencyRows } from "./frequencies.js";
 import type { HitRow, SearchOptions } from "./search.js";
 
@@ -41,7 +41,7 @@ describeJob({
       ENCODING,
     ],
   },
-  sharedFlags: [...READING, "via", ...CLUSTER, ...OUTPUT, "resume"],
+  sharedFlags: [...READING, "via", ...BROWSER, "assets", ...CLUSTER, ...OUTPUT, "resume"],
   examples: [
     "search harvests/ -e 'climate change' -e 'global warm*' -o passages.csv --resume",
     "search harvests/ -e 'climate change' --by year -o climate.svg --resume",

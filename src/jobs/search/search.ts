@@ -6,14 +6,14 @@ import type { By } from "../../model/periods.js";
 import type { Column } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Job } from "../../run/job.js";
-import type { ReadOptions, ViaOptions } from "../../run/options.js";
+import type { ReadOptions, RenderOptions, ViaOptions } from "../../run/options.js";
 import { pageEngine } from "../../run/page-engine.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { viaOf, wholeNumber } from "../../run/settings.js";
 import { CHART_FORMATS, formatAmong } from "../link-counts/outputs.js";
 import type { SearchPlan } from "./work.js";
 
-export interface SearchOptions extends ReadOptions, ViaOptions, PatternOptions {
+export interface SearchOptions extends ReadOptions, RenderOptions, ViaOptions, PatternOptions {
   /** A whole word or phrase, or several, in any letter case. `*` stands for the rest of a word. A `RegExp` is taken as one. */
   term: Patterns;
   /** Takes every term as a regular expression. */

@@ -82,6 +82,8 @@ export interface BrowserOptions {
   hasWindow?: boolean;
   /** More switches for its command line. */
   args?: string[];
+  /** Switches to leave out, of those that playwright-core gives it. */
+  without?: string[];
   /** Changes to its environment. */
   env?: Record<string, string | undefined>;
 }
@@ -107,7 +109,12 @@ function startError(path: string, cause: unknown): UsageError {
 }
 
 /** Starts the browser with a profile of its own. Neither outlasts this process. */
-export async function startBrowser({ hasWindow, args = [], env }: BrowserOptions = {}): Promise<StartedBrowser> {
+export async function startBrowser({
+  hasWindow,
+  args = [],
+  without,
+  env,
+}: BrowserOptions = {}): Promise<StartedBrowser> {
   const executablePath = findBrowser();
   const { path: folder } = temporaryPath();
   const janitor = spawn(process.execPath, ["-e", JANITOR, folder], {
@@ -131,6 +138,7 @@ export async function startBrowser({ hasWindow, args = [], env }: BrowserOptions
     context = await chromium.launchPersistentContext(join(folder, "profile"), {
       executablePath,
       args,
+      ignoreDefaultArgs: without,
       env: { ...process.env, BREAKPAD_DUMP_LOCATION: folder, ...env },
       headless: !hasWindow,
       viewport: null,

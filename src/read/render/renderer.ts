@@ -1,0 +1,226 @@
+// The browser as a transport of the Reader. It has no network: each request of a page is handed back to the Reader.
+
+import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import pLimit, { type LimitFunction } from "p-limit";
+import { documentKind } from "../../formats/document-kind.js";
+import type { Capture, CaptureHead } from "../../model/capture.js";
+import { BacktrawlError, LimitError, messageOf } from "../../model/errors.js";
+import type { Flaw } from "../../model/flaws.js";
+import type { Cookies } from "../../net/cookies.js";
+import { abortable, UnderWay } from "../../net/waiting.js";
+import { Detour, Drawing, type DrawingPlan, type DrawnPage, TabLostError } from "./drawing.js";
+import { type StartedBrowser, startBrowser } from "./installed.js";
+import type { PartKind } from "./requests.js";
+import { type PartRequest, SharedParts, sourceOf } from "./sources.js";
+import { Tab } from "./tab.js";
+
+/** How pages are drawn, as plain data. */
+export interface RenderSettings {
+  waitFor: string | undefined;
+  scroll: number;
+  assets: boolean;
+  /** The encoding that the user has chosen for all pages. */
+  encoding: string | undefined;
+}
+
+export interface DrawOptions {
+  signal?: AbortSignal;
+  /** For a record: the file or folder that holds what the page asks for. Default: its `readFrom`. */
+  folder?: string;
+  /** What followed the URL that was asked for, from its `#` on. */
+  fragment?: string;
+  /** Also takes a picture of the whole page, and so loads images, fonts and media. */
+  screenshot?: boolean;
+  /** Whether the page may send its reader on to this URL. If not, it is drawn as it stands. */
+  mayFollow?(url: string): boolean;
+  /** Reads a request of the page. `usual` is the Reader's own way. */
+  read?(request: PartRequest, kind: PartKind, usual: (request: PartRequest) => Promise<Capture>): Promise<Capture>;
+}
+
+/** What it needs of the Reader. */
+interface PartReader {
+  readonly options: {
+    render?: RenderSettings;
+    timeout?: number;
+    connections?: number;
+    userAgent?: string;
+    collection?: string;
+  };
+  readonly cookies: Cookies;
+  page(request: PartRequest): Promise<Capture>;
+  open(request: PartRequest): Promise<Capture>;
+  live(request: PartRequest): Promise<Capture>;
+}
+
+const MAX_DETOURS = 10;
+/** Megabytes for a page's scripts, and for all of its process. */
+const MEMORY = { scripts: 1024, process: 2048 };
+const WIPE_WITHIN = 5000;
+
+/** A browser heeds only the last such list, so this one repeats what playwright-core needs of its own. */
+const FEATURES_OFF = `AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
+  HttpsFirstBalancedModeAutoEnable LensOverlay MediaRouter PaintHolding ThirdPartyStoragePartitioning Translate
+  AvoidCorsURLLoaderRestartOnRedirect OptimizationHints NetworkTimeServiceQuerying AimEnabled PreconnectToSearch
+  msForceBrowserSignIn msEdgeUpdateLaunchServicesPreferredVersion AutofillServerCommunication
+  WebRtcHideLocalIpsWithMdns Prerender2 IsolateSandboxedIframes OriginKeyedProcessesByDefault RenderDocument
+  SpareRendererForSitePerProcess WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup`.split(/\s+/);
+
+const SWITCHES = [
+  // This holds for IP addresses too, and for a proxy that a policy names. Only WebRTC's UDP would get round it.
+  "--host-resolver-rules=MAP * ~NOTFOUND",
+  "--no-proxy-server",
+  "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--disable-quic",
+  // All frames of a page share its process, so that one session sees all their requests. Pages never share one.
+  "--disable-site-isolation-trials",
+  `--disable-features=${FEATURES_OFF}`,
+  `--js-flags=--max-old-space-size=${MEMORY.scripts}`,
+  "--disable-gpu",
+  "--lang=en-US",
+];
+
+/** Ends the process of a page that takes too much outside its scripts' heap. Other systems page such memory out. */
+async function endHungryPages({ session }: StartedBrowser): Promise<void> {
+  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+  const browser = processInfo.find(({ type }) => type === "browser")?.id;
+  for (const { id } of processInfo.filter(({ type }) => type === "renderer")) {
+    const status = readFileSync(`/proc/${id}/status`, "utf8");
+    const field = (name: string): number => Number(new RegExp(`^${name}:\\s*(\\d+)`, "m").exec(status)?.[1]);
+    if (field("NSpgid") === browser && field("VmRSS") > MEMORY.process * 1024) process.kill(id, "SIGKILL");
+  }
+}
+
+interface OpenBrowser extends StartedBrowser {
+  idle: Tab[];
+}
+
+export class Renderer {
+  readonly #withTab: LimitFunction;
+  readonly #shared = new SharedParts();
+  readonly #underWay = new UnderWay();
+  #browser: Promise<OpenBrowser> | undefined;
+  #waitFor: Promise<(html: string) => boolean> | undefined;
+
+  constructor(private readonly reader: PartReader) {
+    this.#withTab = pLimit(Math.min(Math.max(2 * availableParallelism(), 4), 8, reader.options.connections ?? 8));
+  }
+
+  /** Throws a `UsageError` for a selector that can't be meant, and if the browser is to start and doesn't. */
+  async prepare(starts: boolean): Promise<void> {
+    await this.#awaited();
+    if (starts) await this.#open();
+  }
+
+  async draw(head: CaptureHead, body: Buffer, options: DrawOptions): Promise<DrawnPage> {
+    if (documentKind(body, head.headers["content-type"]) !== "html") return { head, body, served: body };
+    let plan = await this.#planFor(head, body, options);
+    let flaw: Flaw | undefined;
+    for (let detours = 0; detours <= MAX_DETOURS; detours++) {
+      try {
+        const drawn = await this.#inTab(plan, options.signal);
+        if (flaw) drawn.head.flaws?.push(flaw);
+        return drawn;
+      } catch (error) {
+        if (!(error instanceof Detour)) throw error;
+        const { to } = error;
+        const page = "next" in to ? to.next : to.stay;
+        const fragment = page === plan.page ? plan.fragment : "";
+        if ("next" in to) plan = await this.#planFor(page.head, page.body, { ...options, fragment });
+        else [plan, flaw] = [{ ...plan, page, fragment, stays: true }, to.flaw];
+      }
+    }
+    throw new LimitError(`It leads through more than the limit of ${MAX_DETOURS} pages that send the reader on.`);
+  }
+
+  async close(): Promise<void> {
+    const browser = await this.#browser?.catch(() => undefined);
+    this.#browser = Promise.reject(new BacktrawlError("The browser has been closed."));
+    this.#browser.catch(() => {});
+    await browser?.close();
+    await this.#underWay.ended();
+  }
+
+  async #planFor(head: CaptureHead, body: Buffer, options: DrawOptions): Promise<DrawingPlan> {
+    const { reader } = this;
+    const { render, timeout = 30, collection } = reader.options;
+    const { screenshot = false, fragment = "", mayFollow = () => true, read } = options;
+    const source = sourceOf(head, options.folder);
+    // What a live page lacks is never taken from an archive, where it would be of another day.
+    const usual = (kind: PartKind) => (request: PartRequest) =>
+      kind === "page" ? reader.page(request) : request.memento ? reader.open(request) : reader.live(request);
+    return {
+      page: { head, body },
+      source,
+      fragment,
+      stays: false,
+      seconds: timeout,
+      encoding: render?.encoding,
+      assets: screenshot || render?.assets === true,
+      scroll: render?.scroll ?? 0,
+      waitFor: await this.#awaited(),
+      screenshot,
+      mayFollow,
+      read: (request, kind) => (read ? read(request, kind, usual(kind)) : usual(kind)(request)),
+      cookies: reader.cookies,
+      // A collection notes which capture answered each date, so there every date must ask.
+      shared: source.kind === "archive" && collection !== undefined ? undefined : this.#shared,
+    };
+  }
+
+  async #awaited(): Promise<DrawingPlan["waitFor"]> {
+    const selector = this.reader.options.render?.waitFor;
+    if (selector === undefined) return undefined;
+    this.#waitFor ??= import("../../formats/html/zones.js").then(({ compileTest }) =>
+      compileTest(selector, "--wait-for"),
+    );
+    return { selector, isIn: await this.#waitFor };
+  }
+
+  #open(): Promise<OpenBrowser> {
+    this.#browser ??= startBrowser({
+      args: SWITCHES,
+      without: ["--disable-popup-blocking"],
+      env: { TZ: "UTC", LANGUAGE: "en_US" },
+    }).then((started) => {
+      const opened = this.#browser;
+      const watch =
+        process.platform === "linux" ? setInterval(() => endHungryPages(started).catch(() => {}), 500) : undefined;
+      started.browser.on("disconnected", () => {
+        clearInterval(watch);
+        if (this.#browser !== opened) return;
+        this.#browser = undefined;
+        this.#underWay.add(started.close());
+      });
+      return { ...started, idle: [] };
+    });
+    return this.#browser;
+  }
+
+  /** The result is given at once, and the tab's place is free when it has been wiped. */
+  #inTab(plan: DrawingPlan, signal: AbortSignal | undefined): Promise<DrawnPage> {
+    return new Promise((resolve, reject) => {
+      const work = async (isRetry: boolean): Promise<void> => {
+        signal?.throwIfAborted();
+        const { browser, idle } = await this.#open();
+        let tab: Tab | undefined;
+        try {
+          tab = idle.pop() ?? (await Tab.open(browser, this.reader.options.userAgent));
+          resolve(await new Drawing(tab, plan).draw(signal));
+        } catch (error) {
+          await tab?.close();
+          signal?.throwIfAborted();
+          // When the whole browser goes, the cause may be any page, or none.
+          if (!browser.isConnected() && !isRetry) return work(true);
+          if (error instanceof BacktrawlError || error instanceof Detour) throw error;
+          throw new TabLostError(`The browser failed on it (${messageOf(error).split("\n", 1)[0]}).`, { cause: error });
+        }
+        const timeUp = AbortSignal.timeout(WIPE_WITHIN);
+        if (await abortable(tab.wipe(), timeUp).catch(() => false)) idle.push(tab);
+        else await tab.close();
+      };
+      this.#underWay.add(this.#withTab(work, false).catch(reject));
+    });
+  }
+}

@@ -1,0 +1,74 @@
+// A capture, as the response that the browser is given.
+
+import { isLocal } from "../../archives/addresses.js";
+import { decodePage, isXhtml, pageEncoding } from "../../formats/html/encoding.js";
+import { type HeaderFields, isHtml, isSuccess } from "../../model/capture.js";
+import type { LoadedCapture } from "./sources.js";
+
+export interface BrowserResponse {
+  status: number;
+  headers?: HeaderFields;
+  body?: Buffer;
+}
+
+/** These describe the bytes as they were sent, or would make the browser store, fetch or start something by itself. */
+const LEFT_OUT = new Set(
+  `content-length content-encoding transfer-encoding content-disposition set-cookie cache-control link refresh alt-svc
+  nel report-to reporting-endpoints speculation-rules clear-site-data strict-transport-security www-authenticate
+  proxy-authenticate accept-ch critical-ch cross-origin-opener-policy cross-origin-embedder-policy origin-agent-cluster
+  document-isolation-policy access-control-max-age`.split(/\s+/),
+);
+
+export const NO_CONTENT: BrowserResponse = { status: 204 };
+/** Stands for an image that is skipped. A page may take an image that fails for a reason to change. */
+export const BLANK_IMAGE: BrowserResponse = {
+  status: 200,
+  headers: { "content-type": "image/gif", "access-control-allow-origin": "*" },
+  body: Buffer.from("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7", "base64"),
+};
+
+export function responseOf({ head, body }: LoadedCapture): BrowserResponse {
+  const headers = Object.entries(head.headers).filter(([name]) => !LEFT_OUT.has(name));
+  return { status: head.status, headers: Object.fromEntries(headers), body };
+}
+
+/** A page in the encoding that it has without a browser, whose own guess goes by the machine's language. */
+export function documentResponse(capture: LoadedCapture, chosenEncoding?: string): BrowserResponse {
+  const { status, headers, body = Buffer.alloc(0) } = responseOf(capture);
+  const type = headers?.["content-type"];
+  if (type && !isHtml(type)) return { status, headers, body };
+  // A browser shows nothing of XHTML past its first mistake.
+  const [bytes, encoding] = isXhtml(type)
+    ? [Buffer.from(decodePage(body, type, chosenEncoding)), "utf-8"]
+    : [body, pageEncoding(body, type, chosenEncoding)];
+  const html = { ...headers, "content-type": `text/html; charset=${encoding}` };
+  return { status: isSuccess(status) ? 200 : status, headers: html, body: bytes };
+}
+
+/** Lets the origin that asks do all that it asks for. */
+export function allowing(asked: Record<string, string>): HeaderFields {
+  return {
+    "access-control-allow-origin": asked.origin,
+    "access-control-allow-credentials": asked.origin && "true",
+    "access-control-allow-methods": asked["access-control-request-method"],
+    "access-control-allow-headers": asked["access-control-request-headers"],
+  };
+}
+
+/**
+ * Whether a capture can't tell if the page was allowed to read it. Servers name the origin that asks, which was another
+ * page's or none when it was captured, and archives on the web may drop the header.
+ */
+export function mayHaveAllowed({ head: { headers } }: LoadedCapture, archive: string): boolean {
+  const allowed = headers["access-control-allow-origin"];
+  return allowed !== "*" && (allowed !== undefined || !isLocal(archive) || /origin/i.test(headers.vary ?? ""));
+}
+
+/** In the form of the DevTools protocol, which refuses a whole response for one header that it doesn't like. */
+export function protocolHeaders(headers: HeaderFields = {}): { name: string; value: string }[] {
+  return Object.entries(headers).flatMap(([name, values]) =>
+    /^[\w!#$%&'*+.^`|~-]+$/.test(name) && values !== undefined
+      ? values.split("\n").map((value) => ({ name, value: value.replace(/[\0\r]/g, " ") }))
+      : [],
+  );
+}

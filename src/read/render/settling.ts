@@ -1,0 +1,163 @@
+// When a page is done. Its clock stands still while it waits for a server, and skips to its next timer when nothing else
+// is left to do. So a page that draws after three seconds is read at once, and a slow archive changes nothing.
+
+import { isPlaceholder } from "../../formats/html/shell.js";
+import { abortable, condition } from "../../net/waiting.js";
+import { type FrameState, SLACK } from "./protocol.js";
+import type { Tab } from "./tab.js";
+import type { Traffic } from "./traffic.js";
+
+/** Timers run for so long on the page's clock. Those after it tend to bring overlays and the next slide. */
+const HORIZON = 10_000;
+/** Real milliseconds in all for work of which nobody can tell whether it will end, such as a worker's. */
+const PATIENCE = 5000;
+/** How long a page with a worker must be silent. */
+const WORKER_SILENCE = 300;
+/** A page that changes with every frame that is shown is read after so many. */
+const MOST_FRAMES = 10;
+/** How often all is looked at again when nothing happens. */
+const TICK = 20;
+
+/** The time that a page may take. It doesn't run while a request waits for its turn. */
+export class Allowance {
+  #used = 0;
+  #lookedAt = performance.now();
+  #isPaused = false;
+
+  constructor(readonly ms: number) {}
+
+  /** Milliseconds left, which may be below 0. */
+  left(isPaused: boolean = this.#isPaused): number {
+    const now = performance.now();
+    if (!this.#isPaused) this.#used += now - this.#lookedAt;
+    [this.#lookedAt, this.#isPaused] = [now, isPaused];
+    return this.ms - this.#used;
+  }
+
+  renew(): void {
+    [this.#used, this.#lookedAt] = [0, performance.now()];
+  }
+}
+
+/** What the page was still doing when its time ran out. */
+export type Unsettled = { stalled: string[] };
+
+export class Settling {
+  readonly #change = condition();
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly allowance: Allowance,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  notify(): void {
+    this.#change.notify();
+  }
+
+  /** Waits until the page is at rest, or with `isReady` until that says so. Undefined unless the time ran out first. */
+  async settle(traffic: Traffic, isReady?: () => Promise<boolean>): Promise<Unsettled | undefined> {
+    const { tab, allowance } = this;
+    let horizon = isReady ? Math.max(allowance.ms, HORIZON) : HORIZON;
+    let [skipped, patience, frames] = [0, PATIENCE, 0];
+    let [paints, hasPainted] = [false, false];
+    let [lastChanges, testedChanges] = ["", ""];
+    let visit = tab.visits;
+    let workersAnswered = performance.now();
+    for (;;) {
+      this.signal.throwIfAborted();
+      const { isBusy, stalled } = traffic.state();
+      if (allowance.left() <= 0) return { stalled };
+      if (isBusy) {
+        await this.#pause();
+        continue;
+      }
+      const { version } = traffic;
+      const state = await this.#look(paints);
+      const hasShown = paints;
+      paints = false;
+      if (visit !== tab.visits) [visit, skipped, frames, hasPainted] = [tab.visits, 0, 0, false];
+      if (traffic.version !== version || state?.isRunning) continue;
+      if (!state || (state.isLoading && stalled.length === 0 && patience > 0)) {
+        const waited = await this.#pause();
+        if (state) patience -= waited;
+        continue;
+      }
+      const changes = `${visit} ${state.changes}`;
+      if (isReady && changes !== testedChanges && (await isReady())) return undefined;
+      testedChanges = changes;
+      if (state.workers === "asked") workersAnswered = performance.now();
+      if ((state.isWaiting || state.workers === "asked") && patience > 0) {
+        patience -= await this.#pause();
+        continue;
+      }
+      if (stalled.length > 0) {
+        // The page may give up on the server, or have no need of it, so its clock runs as a real one does.
+        this.#advance(traffic, await this.#pause(5 * TICK));
+        continue;
+      }
+      const next = Math.min(state.nextTimer ?? Infinity, traffic.untilNextPoll());
+      if (next < Infinity && !hasPainted) {
+        [paints, hasPainted] = [true, true];
+        continue;
+      }
+      if (skipped + next > horizon && next < allowance.ms && (await this.#isBlank())) {
+        horizon = Math.max(horizon, allowance.ms);
+      }
+      if (skipped + next <= horizon) {
+        skipped += next + SLACK;
+        this.#advance(traffic, next + SLACK);
+        continue;
+      }
+      const silence = performance.now() - Math.max(workersAnswered, traffic.changedAt);
+      if (state.workers !== "none" && silence < WORKER_SILENCE) {
+        await this.#pause();
+        continue;
+      }
+      // What watches an element come into view is told only when a frame is shown.
+      const isSteady = (hasShown && changes === lastChanges) || ++frames > MOST_FRAMES;
+      if (isSteady && !isReady) return undefined;
+      if (isSteady) await this.#pause(5 * TICK);
+      [lastChanges, paints] = [changes, true];
+    }
+  }
+
+  async #isBlank(): Promise<boolean> {
+    const text = await abortable(this.tab.ask(this.tab.top, "opening"), this.signal);
+    return text !== undefined && isPlaceholder(text);
+  }
+
+  #advance(traffic: Traffic, ms: number): void {
+    for (const frame of this.tab.frames.keys()) this.tab.ask(frame, "advance", ms);
+    traffic.advance(ms);
+  }
+
+  /** All frames as one. They share a thread, so that all are at rest when the page is. Undefined between two documents. */
+  async #look(paints: boolean): Promise<FrameState | undefined> {
+    const { tab, signal } = this;
+    const own = await abortable(tab.ask(tab.top, "stateAtRest", paints), signal);
+    const others = [...tab.frames.keys()].filter((frame) => frame !== tab.top).map((frame) => tab.ask(frame, "state"));
+    const states = (await abortable(Promise.all(others), signal)).flatMap((state) => state ?? []);
+    if (!own) return undefined;
+    return states.reduce(
+      (all, one) => ({
+        isLoading: all.isLoading || one.isLoading,
+        isRunning: all.isRunning || one.isRunning,
+        isWaiting: all.isWaiting || one.isWaiting,
+        workers: all.workers === "asked" || one.workers === "none" ? all.workers : one.workers,
+        nextTimer: Math.min(all.nextTimer ?? Infinity, one.nextTimer ?? Infinity),
+        changes: all.changes + one.changes,
+      }),
+      own,
+    );
+  }
+
+  /** Waits until the traffic changes, or for a moment. Gives the milliseconds that it took. */
+  async #pause(ms = TICK): Promise<number> {
+    const start = performance.now();
+    const timer = setTimeout(this.#change.notify, ms);
+    await this.#change.wait();
+    clearTimeout(timer);
+    return performance.now() - start;
+  }
+}

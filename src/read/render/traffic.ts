@@ -1,0 +1,142 @@
+// Which requests of a page are under way, from the moment that it makes one until it has taken in the answer.
+
+import type { CDPSession } from "playwright-core";
+
+/** The browser may drop a request without a word, and says nothing when a worker has taken in an answer. */
+const FORGET_AFTER = { unseen: 2000, answered: 500 };
+/** A server that has been silent for so long may be holding the request on purpose. */
+const STALLED_AFTER = 1000;
+/** A request that is made again and again goes out at most this often, by the page's clock. */
+const POLL_EVERY = 250;
+
+export interface Exchange {
+  /** `unseen`: only announced. `held`: a poll, until its time. `queued`: waiting for its turn, or for an archive. */
+  stage: "unseen" | "held" | "queued" | "sent" | "answered";
+  since: number;
+  url: string;
+  /** Whether the page is whole without it. */
+  isOptional?: boolean;
+  /** Called when the page no longer wants it. */
+  cancel?(): void;
+}
+
+export interface TrafficState {
+  /** Whether the page's clock must stand still. */
+  isBusy: boolean;
+  /** Whether the wait is for a turn, which is not the page's fault. */
+  isQueued: boolean;
+  /** The addresses that their servers are slow to answer. */
+  stalled: string[];
+}
+
+export class Traffic {
+  /** Goes up with each change. */
+  version = 0;
+  changedAt: number = performance.now();
+  readonly #exchanges = new Map<string, Exchange>();
+  readonly #polls = new Set<{ due: number; release(): void }>();
+  readonly #lastPoll = new Map<string, number>();
+  #clock = 0;
+
+  constructor(private readonly onChange: () => void) {}
+
+  /** The page announces a request in step with its scripts, and well before the request arrives. Returns the way to stop. */
+  follow(session: CDPSession): () => void {
+    const announce = (id: string, url: string): void => {
+      const known = this.#exchanges.get(id);
+      if (/^https?:/.test(url) && (!known || known.stage === "answered")) this.enter(id, url, "unseen");
+    };
+    const onRequest = (event: {
+      requestId: string;
+      request: { url: string };
+      type?: string;
+      frameId?: string;
+    }): void => {
+      if (event.type === "Document") this.#exchanges.delete(`frame ${event.frameId}`);
+      announce(event.requestId, event.request.url);
+    };
+    const onNavigation = (event: { frameId: string; url: string; disposition: string }): void => {
+      if (event.disposition === "currentTab") announce(`frame ${event.frameId}`, event.url);
+    };
+    const onStop = ({ frameId }: { frameId: string }): void => this.end(`frame ${frameId}`);
+    const onEnd = ({ requestId }: { requestId: string }): void => this.end(requestId);
+    const listen = (method: "on" | "off"): void => {
+      session[method]("Network.requestWillBeSent", onRequest);
+      session[method]("Page.frameRequestedNavigation", onNavigation);
+      session[method]("Page.frameDetached", onStop);
+      session[method]("Network.loadingFinished", onEnd);
+      session[method]("Network.loadingFailed", onEnd);
+    };
+    listen("on");
+    return () => listen("off");
+  }
+
+  enter(id: string, url: string, stage: Exchange["stage"]): Exchange {
+    const exchange = { stage, url, since: performance.now() };
+    this.#exchanges.set(id, exchange);
+    this.#changed();
+    return exchange;
+  }
+
+  move(exchange: Exchange, stage: Exchange["stage"]): void {
+    Object.assign(exchange, { stage, since: performance.now() });
+    this.#changed();
+  }
+
+  end(id: string): void {
+    const exchange = this.#exchanges.get(id);
+    if (!exchange) return;
+    this.#exchanges.delete(id);
+    exchange.cancel?.();
+    this.#changed();
+  }
+
+  /** Drops all but one, when the document that asked for them has gone. */
+  endAllBut(kept: string): void {
+    for (const id of this.#exchanges.keys()) if (id !== kept) this.end(id);
+    this.#polls.clear();
+  }
+
+  /** Holds a repeated request like a timer, so that a page which asks without a pause comes to an end too. */
+  async pace(exchange: Exchange, key: string): Promise<void> {
+    const due = Math.max(this.#clock, this.#lastPoll.get(key) ?? 0) + POLL_EVERY;
+    this.#lastPoll.set(key, due);
+    this.move(exchange, "held");
+    await new Promise<void>((resolve) => {
+      const release = (): void => {
+        this.move(exchange, "queued");
+        resolve();
+      };
+      this.#polls.add({ due, release });
+    });
+  }
+
+  /** Milliseconds on the page's clock until the next held request. */
+  untilNextPoll(): number {
+    return [...this.#polls].reduce((least, { due }) => Math.min(least, due - this.#clock), Infinity);
+  }
+
+  advance(ms: number): void {
+    this.#clock += ms;
+    for (const poll of this.#polls) if (poll.due <= this.#clock && this.#polls.delete(poll)) poll.release();
+  }
+
+  state(): TrafficState {
+    const state: TrafficState = { isBusy: false, isQueued: false, stalled: [] };
+    for (const [id, { stage, since, url, isOptional }] of this.#exchanges) {
+      const age = performance.now() - since;
+      if (stage === "held") continue;
+      if ((stage === "unseen" || stage === "answered") && age > FORGET_AFTER[stage]) this.#exchanges.delete(id);
+      else if (stage !== "sent" || age < STALLED_AFTER) state.isBusy = true;
+      else if (!isOptional) state.stalled.push(url);
+      state.isQueued ||= stage === "queued";
+    }
+    return state;
+  }
+
+  #changed(): void {
+    this.version++;
+    this.changedAt = performance.now();
+    this.onChange();
+  }
+}
