@@ -70,7 +70,7 @@ function paths({ task, units, originals }: UnitBatch): string[] {
   return [
     ...units.flatMap(filesOf),
     ...local.flatMap((path) => (basename(path) === FILES_IN_FOLDER ? archiveFilesIn(dirname(path)) : path)),
-    ...[originals, task.settings.collection].filter((path) => path !== undefined),
+    ...[originals, task.settings.collection, task.settings.scratch].filter((path) => path !== undefined),
     ...task.settings.originals,
   ];
 }

@@ -130,6 +130,9 @@ export class Catalog extends Database {
     this.run(INSERT, file, ...COLUMNS.map((column) => entry[column]));
   }
 
+  /** For a catalog that lists more than captures: the change that enters another record. */
+  entering?(record: ArchiveRecord): ((file: number) => void) | undefined;
+
   /** Notes that a request for the address led to the record with this id. */
   addAddress(file: number, requested: string, id: string): void {
     this.run("INSERT INTO addresses (file, asked, id) VALUES (?, ?, ?)", file, requested, id);

@@ -17,6 +17,10 @@ export interface FolderOptions {
   rollAt: number;
   /** Where large bodies are held until they are written or read. */
   spoolFolder: string;
+  /** A catalog that lies elsewhere. The folder is then only read. */
+  catalog?: Catalog;
+  /** More lines for the `warcinfo` record of each WARC. */
+  info?: Record<string, string>;
   /** Called for each WARC that is begun or read from. */
   onUse?(name: string): void;
   /** Called when a WARC is begun and when the last is finished. */
@@ -37,7 +41,7 @@ export function withBody(head: CaptureHead, body: Spool): Capture {
       body.release();
     }
   }
-  return { ...head, body: read, discard: body.release };
+  return { ...head, keptAs: body.sha256, body: read, discard: body.release };
 }
 
 /** One process's use of a collection's folder, which it opens when first needed. */
@@ -47,7 +51,9 @@ export class CollectionFolder {
   constructor(
     private readonly folder: string,
     private readonly options: FolderOptions,
-  ) {}
+  ) {
+    if (options.catalog) this.#opened = Promise.resolve({ catalog: options.catalog, writer: undefined });
+  }
 
   recall(requested: string, { timestamp = "%", since = 0 }: RecallFilter = {}): Promise<Capture | undefined> {
     // An address has no date of its own in the catalog, but the WARC that notes it is named by when it was begun.
@@ -66,6 +72,32 @@ export class CollectionFolder {
     return this.#firstIntact(`key = ? AND url = ? ${order}`, surtKey(url), url);
   }
 
+  /** The newest capture of exactly this URL that was read from its site. */
+  newestLive(url: string): Promise<Capture | undefined> {
+    const order = "ORDER BY timestamp DESC, name DESC, offset DESC LIMIT 10";
+    return this.#firstIntact(`key = ? AND url = ? AND source IS NULL ${order}`, surtKey(url), url);
+  }
+
+  /** What this archive last gave as the URL's newest capture, which is asked for by the last second of a day. */
+  async recallNewest(archive: string, url: string): Promise<Capture | undefined> {
+    if (!this.#holdsAny()) return undefined;
+    const addresses = "SELECT asked FROM addresses WHERE id IN (SELECT id FROM captures WHERE key = ?) ORDER BY 1 DESC";
+    const all = await this.#using(async ({ catalog }) => catalog.all<{ asked: string }>(addresses, surtKey(url)));
+    const dayIn = (address: string): string => address.slice(archive.length + 1, archive.length + 9);
+    const asked = all.find(({ asked }) => asked === mementoUri(archive, `${dayIn(asked)}235959`, url))?.asked;
+    return asked === undefined ? undefined : this.recall(asked);
+  }
+
+  /** Any capture whose body has this SHA-256. */
+  withDigest(sha256: string): Promise<Capture | undefined> {
+    return this.#firstIntact("digest = ? AND refers IS NULL LIMIT 10", `sha256:${sha256}`);
+  }
+
+  /** Writes a record that is no capture. False if the folder is read-only. */
+  addRecord(member: Buffer): Promise<boolean> {
+    return this.#using(async ({ writer }) => (await writer?.add(member)) !== undefined);
+  }
+
   write(capture: CaptureHead, body: MeasuredBody, options: RecordOptions & { requested?: string }): Promise<string> {
     return this.#using(({ writer }) => {
       if (!writer) throw Object.assign(new Error("read-only"), { code: "EACCES", syscall: "access" });
@@ -81,8 +113,12 @@ export class CollectionFolder {
     });
   }
 
+  #holdsAny(): boolean {
+    return this.#opened !== undefined || isCollection(this.folder) || ownWarcs(this.folder).length > 0;
+  }
+
   async #firstIntact(clauses: string, ...values: string[]): Promise<Capture | undefined> {
-    if (!this.#opened && !isCollection(this.folder) && ownWarcs(this.folder).length === 0) return undefined;
+    if (!this.#holdsAny()) return undefined;
     return this.#using(async ({ catalog }) => {
       for (const entry of catalog.entries(clauses, ...values)) {
         const capture = await this.#ifIntact(catalog, entry);
@@ -119,6 +155,7 @@ export class CollectionFolder {
       await opened.catalog.giveWay();
       return await work(opened);
     } catch (error) {
+      if (this.options.catalog) throw storageError(this.folder, error);
       const opened = await opening.catch(() => undefined);
       const lost = error instanceof BrokenCatalogError || /^(ENOENT|SQLITE_(READONLY|IOERR))/.test(storageCode(error));
       if (this.#opened === opening && (lost || !opened)) {
@@ -146,7 +183,9 @@ export class CollectionFolder {
     const writable = isWritableCollection(folder);
     return {
       catalog,
-      writer: writable ? new CollectionWriter(catalog, { rollAt: options.rollAt, onBegin }) : undefined,
+      writer: writable
+        ? new CollectionWriter(catalog, { rollAt: options.rollAt, info: options.info, onBegin })
+        : undefined,
     };
   }
 }

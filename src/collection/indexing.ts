@@ -90,6 +90,8 @@ export class Indexer {
       const requested = item.fields[ASKED_FIELD.toLowerCase()];
       const id = requested && recordId(item.fields[item.type === "metadata" ? "warc-refers-to" : "warc-record-id"]);
       if (requested && id) this.#queue(() => this.catalog.addAddress(into.file, requested, id));
+      const enter = this.catalog.entering?.(item);
+      if (enter) this.#queue(() => enter(into.file));
       if (!isCaptureRecord(item)) continue;
       const entry = entryOf(item, number);
       if (!entry.digest && !entry.refers) entry.digest = await payloadDigest(item);

@@ -107,9 +107,9 @@ function renamed(fields: HeaderFields, rename: (name: string) => string): Header
   return Object.fromEntries(Object.entries(fields).map(([name, value]) => [rename(name), value]));
 }
 
-export function warcinfoRecord(filename: string): Buffer {
+export function warcinfoRecord(filename: string, more?: Record<string, string>): Buffer {
   const fields = { "WARC-Type": "warcinfo", "WARC-Date": isoDate(Date.now()), "WARC-Filename": filename };
-  const info = { software: `backtrawl/${VERSION}`, format: "WARC File Format 1.1" };
+  const info = { software: `backtrawl/${VERSION}`, format: "WARC File Format 1.1", ...more };
   return warcRecord({ ...fields, "Content-Type": "application/warc-fields" }, fieldBlock(info));
 }
 

@@ -137,7 +137,7 @@ const PRUNE_EVERY = 60_000;
 let pruned = { folder: "", at: 0 };
 
 /** Where the catalog of these absolute paths lies in the cache folder. Each has a folder, dated by its last use. */
-function cachedCatalogPath(paths: string[]): string {
+export function cachedCatalogPath(paths: string[]): string {
   const all = join(cacheFolder(), "catalogs");
   const folder = join(all, createHash("sha256").update(JSON.stringify(paths)).digest("hex").slice(0, 32));
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -16,6 +16,7 @@ import { CollectionFolder, withBody } from "./collection-folder.js";
 import type { RecordOptions } from "./kept-record.js";
 import { archiveFolder, isCollection, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { isWritableCollection, repairCollection } from "./open-catalog.js";
+import { RUN_FIELD, type RunNote } from "./run-notes.js";
 
 const MB = 1024 * 1024;
 const ROLL_AT = 500 * MB;
@@ -26,6 +27,10 @@ const MAX_KEPT_PAGE_BYTES = 128 * MB;
 export interface Collection extends Store {
   /** The newest capture of exactly this URL. A crawl that resumes takes it in place of fetching the page again. */
   newest(url: string): Promise<Capture | undefined>;
+  /** What this archive last gave as the URL's newest capture. */
+  recallNewest(archive: string, url: string): Promise<Capture | undefined>;
+  /** Writes a record that is no capture, as one gzip member. False if the folder is read-only. */
+  addRecord(member: Buffer): Promise<boolean>;
   /** Writes a capture whose body is already on disk, whatever its size, and returns the path of its WARC. */
   add(capture: CaptureHead, body: MeasuredBody, options?: RecordOptions): Promise<string>;
   /** Finishes the open WARC and writes its index. Call it once every `keep` has settled. */
@@ -43,6 +48,8 @@ function collectionIn(
     copyOf: (archive, timestamp, url) =>
       folder.copyOf(archive, timestamp, withoutCredentials(url)).catch(onStorageError),
     newest: (url) => folder.newest(url).catch(onStorageError),
+    recallNewest: (archive, url) => folder.recallNewest(archive, url).catch(onStorageError),
+    addRecord: (member) => folder.addRecord(member),
     async keep(capture, requested) {
       const limit = isHtml(capture.headers["content-type"]) ? MAX_KEPT_PAGE_BYTES : MAX_KEPT_BYTES;
       const body = await spool(capture.body(), spoolFolder, limit);
@@ -62,13 +69,18 @@ function collectionIn(
 }
 
 /** The collection in a folder, which is made when the first capture is kept. Several processes may share it. */
-export async function openCollection(folder: string): Promise<Collection> {
+export async function openCollection(folder: string, run?: RunNote): Promise<Collection> {
   const path = resolve(folder);
   const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
   if (isFolder === false) throw new UsageError(`${folder} is a file, and a collection is a folder. Name a folder.`);
   const readOnly = isCollection(path) ? !isWritableCollection(path) : isFolder && !isWritable(path);
   const spoolFolder = readOnly ? tmpdir() : stateFolder(path);
-  const collection = collectionIn(new CollectionFolder(path, { rollAt: ROLL_AT, spoolFolder }), spoolFolder, rethrow);
+  const info = run && { [RUN_FIELD]: JSON.stringify(run) };
+  const collection = collectionIn(
+    new CollectionFolder(path, { rollAt: ROLL_AT, spoolFolder, info }),
+    spoolFolder,
+    rethrow,
+  );
   await repairCollection(path);
   const address = pathToFileURL(path).href;
   return {

@@ -24,6 +24,8 @@ const TINY_BODY = 16 * 1024;
 export interface WriterOptions {
   /** A WARC is finished once it has this many bytes. */
   rollAt: number;
+  /** More lines for the `warcinfo` record of each WARC. */
+  info?: Record<string, string>;
   /** Called for each WARC that this writer begins. */
   onBegin?(name: string): void;
 }
@@ -84,6 +86,21 @@ export class CollectionWriter {
     });
   }
 
+  /** Writes a record that the catalog doesn't list, and returns the path of its WARC. */
+  add(member: Buffer): Promise<string> {
+    return this.#enqueue(async () => {
+      const file = await this.#openFile();
+      try {
+        file.append(member);
+        file.noteWhole();
+        return file.path;
+      } catch (error) {
+        this.#rollBack(file);
+        throw error;
+      }
+    });
+  }
+
   /** Finishes the open WARC, after the writes that are waiting. A later write begins another. */
   finish(): Promise<void> {
     return this.#enqueue(() => this.#finishFile());
@@ -106,7 +123,7 @@ export class CollectionWriter {
   async #openFile(): Promise<WarcFile> {
     if (this.#file && this.#file.end < this.options.rollAt) return this.#file;
     await this.#finishFile();
-    this.#file = await WarcFile.begin(this.catalog);
+    this.#file = await WarcFile.begin(this.catalog, this.options.info);
     this.options.onBegin?.(this.#file.name);
     return this.#file;
   }
@@ -183,7 +200,7 @@ class WarcFile {
     this.path = join(archiveFolder(catalog.base), name);
   }
 
-  static async begin(catalog: Catalog): Promise<WarcFile> {
+  static async begin(catalog: Catalog, info: WriterOptions["info"]): Promise<WarcFile> {
     const name = newWarcName();
     mkdirSync(openFolder(catalog.base), { recursive: true });
     mkdirSync(archiveFolder(catalog.base), { recursive: true });
@@ -195,7 +212,7 @@ class WarcFile {
       catalog.exec("PRAGMA synchronous = OFF");
       file.commit(() => {
         file.number = catalog.beginFile(`archive/${name}`);
-        file.append(warcinfoRecord(name));
+        file.append(warcinfoRecord(name, info));
       });
       return file;
     } catch (error) {
@@ -223,6 +240,12 @@ class WarcFile {
     return result;
   }
 
+  /** Commits without the catalog, which hears of the new size with the next commit or repair. */
+  noteWhole(): void {
+    this.#noteSize(this.end);
+    this.#committed = this.end;
+  }
+
   /** Takes back what was appended since the last commit. */
   rollBack(): void {
     this.end = this.#committed;
@@ -233,6 +256,7 @@ class WarcFile {
   /** Writes its index. From then on nothing changes the file. */
   async finish(): Promise<void> {
     try {
+      this.commit(() => {});
       fsyncSync(this.#warc);
       this.catalog.exec("PRAGMA synchronous = NORMAL");
       await indexFinished(this.catalog, this.name);

@@ -37,6 +37,8 @@ export interface MementoQuery {
   sample?: { per: By; pick: PickRule };
   /** Says that digests will be compared, so that an archive whose index has none computes them. */
   needsDigests?: boolean;
+  /** Set by a job: after how many chosen captures it stops reading, which may be `Infinity`. */
+  limit?: number;
   signal?: AbortSignal;
   /** Told of an index line that names no usable URL or date. The listing goes on. */
   onOddLine?: (line: string) => void;

@@ -47,6 +47,8 @@ export interface Capture {
    * Copies of a capture and of its head share this list.
    */
   readonly flaws?: Flaw[];
+  /** The SHA-256 of its body, in hex, if it comes from a collection or the cache, or has been kept there. */
+  readonly keptAs?: string;
   /** The body, with transfer and content encodings undone. Read it once, or `discard` it. */
   body(): AsyncIterable<Uint8Array>;
   /** Lets go of a body that won't be read. */

@@ -4,6 +4,24 @@ import { UsageError } from "../model/errors.js";
 import { webUrl } from "../model/urls.js";
 import type { RateLimiter } from "./rate-limiter.js";
 
+/** Who makes a request. A collection notes it with the answer, since a run may get several answers to one question. */
+export interface Asker {
+  /** A digest of the job and its options. */
+  command?: string;
+  /** Which of the run's inputs asks, and on which of its turns. */
+  place?: string;
+  /** It puts a body of up to so many bytes into the collection itself, so the answer needs only the digest. */
+  keepsUpTo?: number;
+  /** It only tries the server, so the response is no answer to keep. */
+  isAside?: boolean;
+}
+
+export const ASIDE: Asker = { isAside: true };
+
+/** The same asker, on one of its several requests. */
+export const onTurn = (asker: Asker | undefined, turn: string | number): Asker | undefined =>
+  asker && { ...asker, place: `${asker.place} ${turn}` };
+
 export interface FetchRequest {
   url: string;
   /** Default: `GET`. */
@@ -16,6 +34,7 @@ export interface FetchRequest {
   linkedFrom?: string;
   /** Set on the requests of a drawn page. Their answers are kept whatever the method, and are no pages. */
   neededBy?: NeededBy;
+  asker?: Asker;
   /** `manual` gives a redirect as the response. Default: redirects are followed. */
   redirect?: "manual";
   /** The most that the body may hold, as sent or inflated. Default: no limit. */

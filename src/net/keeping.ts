@@ -27,6 +27,7 @@ export function keeping(store: Store): Policy {
     return {
       ...response,
       headers: encoding ? inflated : response.headers,
+      keptAs: kept.keptAs,
       body,
       raw: body,
       discard: () => kept.discard?.(),

@@ -1,15 +1,7 @@
 import { MAX_ROBOTS_BYTES, type Robots, readRobots } from "../formats/robots.js";
-import { isSuccess } from "../model/capture.js";
+import { type Capture, isSuccess } from "../model/capture.js";
 import { LimitError, RefusedError, UnavailableError } from "../model/errors.js";
-import {
-  announce,
-  type Fetcher,
-  type FetchRequest,
-  type FetchResponse,
-  type NetOptions,
-  type Policy,
-  urlOf,
-} from "./fetcher.js";
+import { announce, type FetchRequest, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import { USER_AGENT } from "./send.js";
 import { sleep } from "./waiting.js";
 
@@ -24,7 +16,9 @@ export class DisallowedError extends RefusedError {}
 /** The rules of the request's origin. Throws when they can't be had, since nothing is allowed then. */
 type RobotsOf = (request: FetchRequest) => Promise<Robots>;
 
-async function firstBytes(response: FetchResponse): Promise<Buffer> {
+type Fetch = (request: FetchRequest) => Promise<Capture>;
+
+async function firstBytes(response: Capture): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body()) {
@@ -39,7 +33,7 @@ async function firstBytes(response: FetchResponse): Promise<Buffer> {
 }
 
 /** Empty when the site has no rules. */
-async function robotsFile(fetch: Fetcher, request: FetchRequest): Promise<Buffer> {
+async function robotsFile(fetch: Fetch, request: FetchRequest): Promise<Buffer> {
   const response = await fetch(request).catch((error: unknown) => {
     if (error instanceof LimitError) return undefined;
     throw error;
@@ -52,18 +46,27 @@ async function robotsFile(fetch: Fetcher, request: FetchRequest): Promise<Buffer
     }
     return response && isSuccess(response.status) ? await firstBytes(response) : Buffer.alloc(0);
   } finally {
-    response?.discard();
+    response?.discard?.();
   }
 }
 
 /** Reads each origin's robots.txt once. */
-export function robotsReader(fetch: Fetcher, { userAgent = USER_AGENT, onNotice }: NetOptions): RobotsOf {
+export function robotsReader(
+  fetch: Fetch,
+  { userAgent = USER_AGENT, onNotice, offline }: NetOptions & { offline?: boolean },
+): RobotsOf {
   const known = new Map<string, { robots: Promise<Robots>; until: number }>();
 
   async function load(origin: string, request: FetchRequest): Promise<Robots> {
-    const own = { url: `${origin}/robots.txt`, ignoresRobots: true, redirect: undefined, maxBytes: undefined };
+    const own = {
+      url: `${origin}/robots.txt`,
+      ignoresRobots: true,
+      redirect: undefined,
+      maxBytes: undefined,
+      asker: undefined,
+    };
     const robots = readRobots(await robotsFile(fetch, { ...request, ...own, takesCut: false }), origin, userAgent);
-    const ms = robots.crawlDelay * 1000;
+    const ms = offline ? 0 : robots.crawlDelay * 1000;
     announce(onNotice, `${origin}/robots.txt asks for a delay before each request.`, ms);
     if (ms > 0) await sleep(ms, request.signal);
     return robots;

@@ -1,11 +1,24 @@
+import { existsSync } from "node:fs";
 import { isLocal, placesOfLinks, WAYBACK } from "../archives/addresses.js";
 import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
+import type { Question } from "../collection/answer-record.js";
 import type { Collection } from "../collection/store.js";
 import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import type { Capture, NeededBy } from "../model/capture.js";
 import { type Period, parsePeriod } from "../model/dates.js";
-import { BacktrawlError, BlockedError, NotArchivedError, StatusError, UsageError } from "../model/errors.js";
+import {
+  BacktrawlError,
+  BlockedError,
+  NotArchivedError,
+  NotKeptError,
+  StatusError,
+  UsageError,
+} from "../model/errors.js";
+import type { Asker } from "../net/fetcher.js";
+import { type Asking, answeredArchive } from "./answers/answers.js";
+import type { Recorder } from "./answers/recorder.js";
+import type { Replayer } from "./answers/replayer.js";
 import { keepingArchive, storeFor } from "./keeping-archive.js";
 import { readMemento, readNearest, readNewest } from "./nearest.js";
 import { Outages } from "./outages.js";
@@ -15,8 +28,18 @@ import { type Redirect, readLinked, readListed, readRedirected } from "./periods
 export interface ArchivesOptions extends OpenArchiveOptions {
   /** Their addresses, in the order in which they are asked. */
   archives: readonly string[];
-  /** A folder that keeps what is fetched. Default: the cache. */
+  /** The same as the user named them. Empty if the default was taken. */
+  archiveNames?: readonly string[];
+  /** A folder that keeps what is fetched, and the answer to each request. Default: mementos only, in the cache. */
   collection?: string;
+  /** Without `collection`: one that keeps the answers alone, for a caller that puts its pages there itself. */
+  answersTo?: Collection;
+  /** Asks no server, and writes nothing into the collection or the cache. */
+  offline?: boolean;
+  /** Names this run's answers. */
+  step?: string;
+  /** Where an offline run puts the collection's index, in place of the cache. */
+  scratch?: string;
 }
 
 export interface MementoRequest {
@@ -35,6 +58,7 @@ export interface MementoRequest {
 export interface CaptureQuery {
   url: string;
   signal?: AbortSignal;
+  asker?: Asker;
   memento?: MementoRequest;
   at?: Period;
   /** Where to look, in order. Default: the Reader's archives. */
@@ -67,6 +91,7 @@ export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> 
 }
 
 const MAX_OPEN = 64;
+const REMEMBERED_FACTS = 10_000;
 const REPEATED_REMEDY = /Try another archive\. /g;
 
 /** Of several archives' failures, the one that says most. */
@@ -86,17 +111,49 @@ export class Archives {
   /** The archives that were met on the live web, and whether each was at a public address. */
   readonly #met = new Map<string, boolean>();
   readonly #outages = new Outages();
+  readonly #facts = new Map<string, Promise<unknown>>();
   #store: Promise<Collection> | undefined;
+  #recorder: Promise<Recorder> | undefined;
+  #replayer: Promise<Replayer> | undefined;
 
   constructor(readonly options: ArchivesOptions) {}
 
   /** The named collection, or else the cache. */
   store(): Promise<Collection> {
-    const { collection, onNotice } = this.options;
+    const { collection, onNotice, step, archives, archiveNames: named = [] } = this.options;
     this.#store ??= import("../collection/store.js").then(({ openCache, openCollection }) =>
-      collection === undefined ? openCache(onNotice) : openCollection(collection),
+      collection === undefined ? openCache(onNotice) : openCollection(collection, { step, named, archives }),
     );
     return this.#store;
+  }
+
+  /** What keeps each answer. Undefined with no collection, and offline. */
+  recorder(): Promise<Recorder> | undefined {
+    const { collection, answersTo, offline, step, onNotice } = this.options;
+    if (offline || (collection === undefined && !answersTo)) return undefined;
+    this.#recorder ??= import("./answers/recorder.js").then(
+      async ({ Recorder }) =>
+        new Recorder(answersTo ?? (await this.store()), { step, onNotice, holdsPages: !answersTo }),
+    );
+    return this.#recorder;
+  }
+
+  /** What gives the kept answers. Undefined unless offline. */
+  replayer(): Promise<Replayer> | undefined {
+    if (!this.options.offline) return undefined;
+    this.#replayer ??= import("./answers/replayer.js").then(({ Replayer }) => Replayer.open(this.options));
+    return this.#replayer;
+  }
+
+  /** A value that only the network or this machine can tell. It is asked once, and kept for offline runs. */
+  fact<T>(question: Question, ask: () => Promise<T>): Promise<T> {
+    const answers = this.recorder() ?? this.replayer();
+    if (!answers) return ask();
+    if (this.#facts.size >= REMEMBERED_FACTS) this.#facts.clear();
+    const key = JSON.stringify(question);
+    const value = this.#facts.get(key) ?? answers.then((opened) => opened.fact(question, ask));
+    this.#facts.set(key, value);
+    return value as Promise<T>;
   }
 
   /** Notes an archive that nobody named. One that was public stays so, whatever its name resolves to later. */
@@ -112,8 +169,35 @@ export class Archives {
     return address === WAYBACK || this.options.archives.includes(address);
   }
 
-  /** The archive at any address, with nothing kept or recalled. */
-  direct(address: string): Promise<Archive> {
+  /** The archive at any address, with no page kept or recalled. */
+  direct(address: string, asking: Asking = {}): Promise<Archive> {
+    return this.#answered(address, asking, () => this.#open(address));
+  }
+
+  /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
+  kept(address: string, asking: Asking = {}): Promise<Archive> {
+    return this.#answered(address, asking, async () => {
+      const archive = await this.#open(address);
+      if (this.options.collection !== undefined)
+        return keepingArchive(storeFor(await this.store(), asking.neededBy?.url), archive);
+      return isLocal(address) ? archive : keepingArchive(await this.store(), archive);
+    });
+  }
+
+  /** The archive behind the run's answers. Offline, only one on this machine is opened, and only for what they lack. */
+  async #answered(address: string, { asker, neededBy }: Asking, open: () => Promise<Archive>): Promise<Archive> {
+    const replayer = await this.replayer();
+    const answers = replayer ?? (await this.recorder());
+    if (!answers) return open();
+    const offline = async (): Promise<Archive> =>
+      isLocal(address) && existsSync(new URL(address.replace(/\*$/, "")))
+        ? this.#open(address)
+        : (replayer as Replayer).archive(address);
+    const archive = answeredArchive(answers, address, { asker, neededBy }, replayer ? offline : open);
+    return isLocal(address) ? archive : { ...archive, needed: undefined };
+  }
+
+  #open(address: string): Promise<Archive> {
     const archive =
       this.#opened.get(address) ??
       openArchive(address, { ...this.options, publicOnly: this.#met.get(address) }).then(
@@ -127,57 +211,89 @@ export class Archives {
     return archive;
   }
 
-  /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
-  async kept(address: string, neededBy?: NeededBy): Promise<Archive> {
-    const archive = await this.direct(address);
-    if (this.options.collection !== undefined)
-      return keepingArchive(storeFor(await this.store(), neededBy?.url), archive);
-    return isLocal(address) ? archive : keepingArchive(await this.store(), archive);
-  }
-
-  async *list(query: MementoQuery, addresses = this.options.archives): AsyncGenerator<Memento> {
-    const archives = await Promise.all(addresses.map((address) => this.direct(address)));
+  async *list(query: MementoQuery, addresses = this.options.archives, asker?: Asker): AsyncGenerator<Memento> {
+    const archives = await Promise.all(addresses.map((address) => this.direct(address, { asker })));
     yield* archives.length === 1 ? (archives[0] as Archive).list(query) : listAll(archives, query);
   }
 
   /** The capture from the first archive that has it. `optional` says that the live site's answer will do instead. */
   async find(query: CaptureQuery, optional = false): Promise<Capture> {
     const { memento, archives = this.options.archives } = query;
-    const read = async (address: string): Promise<Capture> => findIn(await this.kept(address, query.neededBy), query);
-    if (!memento) return this.first(read, archives, optional);
-    if (memento.isLink) return this.first(read, [...new Set([...placesOfLinks(memento.archive), ...archives])]);
+    if (!memento) return this.findInFirst(query, archives, { optional });
+    if (memento.isLink) {
+      const { archive } = memento;
+      const places = isLocal(archive)
+        ? await this.fact(["places", archive], async () => placesOfLinks(archive))
+        : [archive];
+      return this.findInFirst(query, [...new Set([...places, ...archives])]);
+    }
     // An address that no index gave may be a guess, so the other archives that were named may answer it.
     const others = archives.filter((address) => address !== memento.archive);
     const mayGoOn = !memento.period && others.length > 0 && archives.includes(memento.archive);
-    return read(memento.archive).catch((error: unknown) => {
+    return findIn(await this.kept(memento.archive, query), query).catch((error: unknown) => {
       if (!mayGoOn || !(error instanceof NotArchivedError || error instanceof BlockedError)) throw error;
-      return this.first(read, others).catch((later: unknown) => {
+      return this.findInFirst(query, others).catch((later: unknown) => {
         throw later instanceof NotArchivedError ? error : later;
       });
     });
   }
 
+  /** `findIn`, by the rules of `first`. With `isDirect`, no page is kept or recalled. */
+  findInFirst(
+    query: CaptureQuery,
+    addresses: readonly string[],
+    { optional = false, isDirect = false } = {},
+  ): Promise<Capture> {
+    const read = async (address: string): Promise<Capture> =>
+      findIn(await (isDirect ? this.direct(address, query) : this.kept(address, query)), query);
+    // An archive that is passed over has its outage kept as its answer, so that an offline run passes over it too.
+    const onResting = async (address: string, outage: BacktrawlError): Promise<void> => {
+      if (!this.recorder()) return;
+      await findIn(await this.#answered(address, query, () => Promise.reject(outage)), query).catch(
+        (error: unknown) => {
+          if (error !== outage) throw error;
+        },
+      );
+    };
+    return this.first(read, addresses, optional, onResting);
+  }
+
   /** Tries the archives in order. One that stays down is asked last, or not at all if an answer is `optional`. */
-  async first<T>(read: (address: string) => Promise<T>, addresses: readonly string[], optional = false): Promise<T> {
+  async first<T>(
+    read: (address: string) => Promise<T>,
+    addresses: readonly string[],
+    optional = false,
+    onResting?: (address: string, outage: BacktrawlError) => Promise<void>,
+  ): Promise<T> {
     const outages = this.#outages;
-    const down = addresses.filter((address) => outages.resting(address));
-    const up = addresses.filter((address) => !down.includes(address));
-    const errors: BacktrawlError[] = optional ? down.flatMap((address) => outages.resting(address) ?? []) : [];
-    for (const address of optional ? up : [...up, ...down]) {
+    const errors = new Map<string, BacktrawlError>();
+    for (const address of this.options.offline ? [] : addresses) {
+      const outage = outages.resting(address);
+      if (!outage) continue;
+      errors.set(address, outage);
+      await onResting?.(address, outage);
+    }
+    const up = addresses.filter((address) => !errors.has(address));
+    for (const address of optional ? up : [...up, ...errors.keys()]) {
       try {
         const found = await read(address);
         outages.note(address);
         return found;
       } catch (error) {
         if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
+        // A later archive's capture may not be the one that this would have given. Earlier releases kept no failure.
+        if (error instanceof NotKeptError && !(await this.replayer())?.hasOnlyPages) throw error;
         outages.note(address, error);
-        errors.push(error);
+        errors.set(address, error);
       }
     }
-    throw mostTelling(errors);
+    throw mostTelling(addresses.flatMap((address) => errors.get(address) ?? []));
   }
 
   async close(): Promise<void> {
-    await (await this.#store?.catch(() => undefined))?.close();
+    const [store, ...answers] = await Promise.all(
+      [this.#store, this.#recorder, this.#replayer].map((opened) => opened?.catch(() => undefined)),
+    );
+    await Promise.all(answers.map((opened) => opened?.close())).finally(() => store?.close());
   }
 }

@@ -5,7 +5,14 @@ import { cutFlaw, statedLength } from "../formats/http/cuts.js";
 import type { Archive, Memento } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
 import { distance, isoDate, type Period, parsePeriod, toTimestamp } from "../model/dates.js";
-import { BacktrawlError, LimitError, NotArchivedError, RefusedError, StatusError } from "../model/errors.js";
+import {
+  BacktrawlError,
+  LimitError,
+  NotArchivedError,
+  NotKeptError,
+  RefusedError,
+  StatusError,
+} from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
 import { flawError, noteFlaw } from "../model/flaws.js";
 import { withoutCredentials } from "../model/urls.js";
@@ -104,7 +111,7 @@ async function* otherVersions(archive: Archive, request: FileRequest, tried: Cap
 
 /** Where to look, in order. */
 function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
-  const { memento, record, mirrors = [], lastSource, signal, within, linkedFrom } = request;
+  const { memento, record, mirrors = [], lastSource, signal, within, linkedFrom, asker } = request;
   if (record) {
     return [
       {
@@ -120,7 +127,7 @@ function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
     name: withoutCredentials(url).replace(/\?.*/s, "?…"),
     isLive: true,
     async *copies() {
-      yield await reader.site(asFile({ url, signal, within, linkedFrom, takesCut: true }));
+      yield await reader.site(asFile({ url, signal, within, linkedFrom, asker, takesCut: true }));
     },
   });
   const archive = (address: string): CopySource => ({
@@ -130,10 +137,10 @@ function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
       // A link, or an address that no index gave, may be answered by another archive than its own.
       const best = await (memento
         ? reader.archives.find(request)
-        : findIn(await reader.archives.kept(address), request));
+        : findIn(await reader.archives.kept(address, request), request));
       yield best;
       if (!request.sha256 && !best.flaws?.length) return;
-      yield* otherVersions(await reader.archives.kept((memento && best.archive) || address), request, best);
+      yield* otherVersions(await reader.archives.kept((memento && best.archive) || address, request), request, best);
     },
   });
   // An archive that may not be asked stays in the list, so that the user hears why it gave nothing.
@@ -216,6 +223,8 @@ export async function readFile(reader: Reader, request: FileRequest, sink: FileS
       }
     } catch (error) {
       noteMiss(name, error);
+      // Nothing says that the next source would have been asked.
+      if (!sha256 && error instanceof NotKeptError) break;
       // A site that is refused for safety or past a limit is not down, so only a digest could vouch for a stand-in.
       if (isLive && !sha256 && (error instanceof RefusedError || error instanceof LimitError)) break;
     }

@@ -133,8 +133,10 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     askAgain: HopRequest["askAgain"],
   ): Promise<Capture | undefined> {
     const live = mode === "archive-only" ? undefined : await collection.newest(url);
+    // An offline crawl's pages are older than it is.
+    const first = reader.options.offline ? 0 : began;
     const since =
-      !askAgain || !live || !isRedirect(live) ? began : askAgain === "always" ? Infinity : Math.max(opened, began);
+      !askAgain || !live || !isRedirect(live) ? first : askAgain === "always" ? Infinity : Math.max(opened, began);
     if (live && !live.archive && Number(live.date) >= since && !isTransientStatus(live.status)) return live;
     live?.discard?.();
     return mode === "live-only" ? undefined : collection.recall(key, { since: began });
@@ -152,7 +154,13 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     let body: HeldBody;
     const release = await takeConnection(mode === "archive-only" ? "archive" : new URL(url).host, connections, signal);
     try {
-      capture ??= await reader.open({ ...request, redirect: "manual", maxBytes, takesCut: true });
+      capture ??= await reader.open({
+        ...request,
+        redirect: "manual",
+        maxBytes,
+        takesCut: true,
+        asker: { keepsUpTo: maxBytes },
+      });
       // The archive followed a redirect. Its target is a page of its own, which the cache will answer.
       // A memento's own address is no redirect: its URL would be read from today's web.
       if (capture.archive && !isSamePage(capture.url) && !isMementoAddress(url, capture)) {
@@ -178,10 +186,16 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     }
     const head = headOf(capture);
     // A refusal or a transient error is not kept, or a retry would leave the page in the collection twice.
-    const refusal = await refusalIn(head, body, isGuardPage).catch((error: unknown) => {
-      body.release();
-      throw error;
-    });
+    const refusal = await refusalIn(head, body, isGuardPage)
+      .then(async (found) => {
+        const isLeftOut = !recalled && (found || isTransientStatus(head.status)) && reader.options.answersTo;
+        if (isLeftOut) await (await reader.archives.recorder())?.keepBody(body.read());
+        return found;
+      })
+      .catch((error: unknown) => {
+        body.release();
+        throw error;
+      });
     if (refusal) {
       body.release();
       // It was kept before it was known for what it is.

@@ -2,12 +2,13 @@ import type { Robots } from "../formats/robots.js";
 import { isPlainMementoAddress, mayBeMemento, mementoUri } from "../model/archive.js";
 import { type Capture, type CaptureHead, isSuccess, MAX_PAGE_BYTES } from "../model/capture.js";
 import { shortestTimestamp, toTimestamp } from "../model/dates.js";
-import { BacktrawlError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
+import { BacktrawlError, NotKeptError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
 import { Cookies } from "../net/cookies.js";
-import type { Fetcher, FetchRequest } from "../net/fetcher.js";
+import { ASIDE, type FetchRequest } from "../net/fetcher.js";
 import type { LiveOptions } from "../net/stack.js";
+import { liveQuestions } from "./answers/answers.js";
 import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
 import { type Mode, mayAskArchive, type Side, sidesFor, standingIn } from "./modes.js";
 import { isTransientStatus } from "./outages.js";
@@ -44,7 +45,7 @@ export interface ReadRequest extends FetchRequest, CaptureQuery {
 }
 
 interface LiveWeb {
-  fetch: Fetcher;
+  fetch(request: FetchRequest): Promise<Capture>;
   robotsOf(request: FetchRequest): Promise<Robots>;
 }
 
@@ -101,7 +102,7 @@ export class Reader {
       throw error;
     });
     if (!(live instanceof Error) && (live.status < 400 || mayBeMemento(live))) return this.#dated(request, live);
-    const memento = await this.#archivedIfAny(request);
+    const memento = await this.#archivedIfAny(request, true);
     if (!memento) return live instanceof Error ? Promise.reject(live) : live;
     return {
       ...standingIn(memento, live),
@@ -144,13 +145,14 @@ export class Reader {
 
   /** Whether the server behind a request answers at all, asked afresh. Any answer of an archive's own will do. */
   async isUp(request: ReadRequest): Promise<boolean> {
+    if (this.options.offline) return true;
     const { url, memento, at, signal, archives = this.options.archives } = request;
     const timestamp = toTimestamp(at?.start ?? Date.now());
     const open = async (address: string): Promise<Capture> =>
-      (await this.archives.direct(address)).open(url, timestamp, signal);
+      (await this.archives.direct(address, { asker: ASIDE })).open(url, timestamp, signal);
     try {
       const capture = await (this.options.mode === "live-only" && !memento && !at
-        ? this.live({ ...request, redirect: "manual" })
+        ? this.live({ ...request, redirect: "manual", asker: ASIDE })
         : this.archives.first(open, memento ? [memento.archive] : archives));
       capture.discard?.();
       return Boolean(capture.archive) || !isTransientStatus(capture.status);
@@ -187,12 +189,14 @@ export class Reader {
     return this.archives.find({ ...request, url: withoutFragment(url), within }, optional);
   }
 
-  async #archivedIfAny(request: ReadRequest): Promise<Capture | undefined> {
+  async #archivedIfAny(request: ReadRequest, isSecond = false): Promise<Capture | undefined> {
     try {
       return await this.#archived(request, true);
     } catch (error) {
       request.signal?.throwIfAborted();
       if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
+      // The site's answer won't do in place of a copy that the archive may have had.
+      if (error instanceof NotKeptError && !(isSecond && request.onArchiveError)) throw error;
       request.onArchiveError?.(error);
       return undefined;
     }
@@ -212,14 +216,22 @@ export class Reader {
         import("../net/robots.js"),
       ]);
       const robotsOf = robotsReader((request) => fetch(request), options);
-      const fetch = liveFetcher({
-        ...options,
-        cookies: this.cookies,
-        insecure: options.insecure === true,
-        waits: options.siteWaits,
-        robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
-        store: options.collection === undefined ? undefined : await this.archives.store(),
-      });
+      const replayer = await this.archives.replayer();
+      const send: LiveWeb["fetch"] = replayer
+        ? (request) => replayer.live(request)
+        : liveFetcher({
+            ...options,
+            cookies: this.cookies,
+            insecure: options.insecure === true,
+            waits: options.siteWaits,
+            robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
+            store: options.collection === undefined ? undefined : await this.archives.store(),
+          });
+      const keeps = options.collection !== undefined || options.answersTo;
+      const answers = replayer ?? (keeps && (await this.archives.recorder()));
+      const fetch: LiveWeb["fetch"] = answers
+        ? (request) => answers.capture(liveQuestions(request), request, () => send(request))
+        : send;
       return { fetch, robotsOf };
     })();
     return this.#live;

@@ -1,5 +1,6 @@
 // An address that nobody named as an archive's is asked like a live site, and its response may turn out to be a memento.
 // `Memento-Datetime` decides that, since many live pages have addresses like `/2012/example.org/review`.
+import { isIP } from "node:net";
 import { archiveAddress } from "../archives/list.js";
 import { ORIGINAL_HEADERS, shortOf, statedLength, upToCut } from "../formats/http/cuts.js";
 import {
@@ -12,9 +13,9 @@ import {
 } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
 import { distance, fromTimestamp, parsePeriod } from "../model/dates.js";
-import { BacktrawlError, NotArchivedError, RefusedError } from "../model/errors.js";
+import { BacktrawlError, NotArchivedError, NotKeptError, RefusedError } from "../model/errors.js";
 import { pageKey, webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
-import { isPublicHost } from "../net/addresses.js";
+import { isLocalName, isPublicHost } from "../net/addresses.js";
 import type { FetchRequest } from "../net/fetcher.js";
 import { isKeepable } from "../net/keeping.js";
 import type { Archives } from "./archives.js";
@@ -33,10 +34,11 @@ export async function fromMetArchive(reading: SiteReading): Promise<Capture | un
   // A link has to pass the address guard each time.
   const isTyped = mayReplay && request.linkedFrom === undefined;
   const memento = isTyped ? shapeOf(request.url) : undefined;
-  if (!memento || !archives.hasMet(memento.archive)) return undefined;
+  // Offline, the run that is repeated may have met it at any time.
+  if (!memento || !(archives.hasMet(memento.archive) || archives.options.offline)) return undefined;
   return replayed(memento, reading).catch((error: unknown) => {
     // It then fails in the same words as it would have before the archive was met.
-    if (!(error instanceof BacktrawlError) || error.passing) throw error;
+    if (!(error instanceof BacktrawlError) || (error.passing && !(error instanceof NotKeptError))) throw error;
     return undefined;
   });
 }
@@ -49,9 +51,10 @@ export async function withOwnDate(response: Capture, reading: SiteReading): Prom
   const { request, archives } = reading;
   try {
     const capture = await mementoBehind(response, reading);
+    const { collection, offline } = archives.options;
     if (capture.archive) response.discard?.();
     // The live fetcher kept nothing whose date was in doubt.
-    else if (archives.options.collection !== undefined && mayBeMemento(response) && isKeepable(request, response)) {
+    else if (collection !== undefined && !offline && mayBeMemento(response) && isKeepable(request, response)) {
       return await (await archives.store()).keep(capture).finally(response.discard);
     }
     return capture;
@@ -66,7 +69,7 @@ async function mementoBehind(response: Capture, reading: SiteReading): Promise<C
   const { request, archives, mayReplay } = reading;
   const found = shapeOf(response.url);
   if (!found || !(await isReplay(response, found, reading)))
-    return (await asStated(response, response.url)) ?? response;
+    return (await asStated(response, response.url, archives)) ?? response;
 
   // Replay redirects to the nearest capture however far away, so the date that was asked for has yet to be met.
   const asked = shapeOf(request.url);
@@ -75,10 +78,10 @@ async function mementoBehind(response: Capture, reading: SiteReading): Promise<C
   try {
     if (!mayReplay)
       throw new NotArchivedError("An archive is asked only with GET or HEAD, and never with credentials.");
-    archives.meet(memento.archive, await isPublicHost(new URL(response.url).hostname));
+    archives.meet(memento.archive, await isPublic(new URL(response.url).hostname, archives));
     return await replayed(memento, reading);
   } catch (error) {
-    const stated = error instanceof NotArchivedError ? await asStated(response, found.url) : undefined;
+    const stated = error instanceof NotArchivedError ? await asStated(response, found.url, archives) : undefined;
     if (stated && distance(stated.date, parsePeriod(memento.timestamp)) <= (request.within ?? Infinity)) return stated;
     throw error;
   }
@@ -116,25 +119,31 @@ function shapeOf(address: string): MementoAddress | undefined {
 }
 
 async function replayed({ url, ...memento }: MementoAddress, { request, archives }: SiteReading): Promise<Capture> {
-  const capture = await archives.find({ url, memento, within: request.within, signal: request.signal });
-  return vouchedFor(capture, memento.archive);
+  const { within, signal, asker } = request;
+  return vouchedFor(await archives.find({ url, memento, within, signal, asker }), memento.archive, archives);
 }
 
 /** The response as it was sent, under the URL and date that its headers state. Undefined if they state no date. */
-async function asStated(response: Capture, url: string): Promise<Capture | undefined> {
+async function asStated(response: Capture, url: string, archives: Archives): Promise<Capture | undefined> {
   const { status, headers, url: readFrom, flaws } = response;
   const date = mementoDate(headers);
   if (!date) return undefined;
   const length = statedLength(status, headers, ORIGINAL_HEADERS);
   const shortfall = (size: number): string | undefined => shortOf(length)(Number(headers["content-length"]), size);
   const body = flaws && length > 0 ? () => upToCut(response.body(), headers, flaws, shortfall) : response.body;
-  return vouchedFor({ ...response, url: capturedUrl(headers, url), date, readFrom, body }, readFrom);
+  return vouchedFor({ ...response, url: capturedUrl(headers, url), date, readFrom, body }, readFrom, archives);
 }
 
+/** Offline, a name that was never looked up is taken as one that doesn't resolve. */
+const isPublic = (host: string, archives: Archives): Promise<boolean> =>
+  archives.fact(["is public", host], async () =>
+    archives.options.offline && !isIP(host.replace(/^\[|\]$/g, "")) ? !isLocalName(host) : isPublicHost(host),
+  );
+
 /** The address guard trusts the links of a private page, so a public server may not speak for one. */
-async function vouchedFor(capture: Capture, server: string): Promise<Capture> {
+async function vouchedFor(capture: Capture, server: string, archives: Archives): Promise<Capture> {
   const [host, claimed] = [new URL(server).hostname, new URL(capture.url).hostname];
-  if (!(await isPublicHost(host)) || (await isPublicHost(claimed))) return capture;
+  if (!(await isPublic(host, archives)) || (await isPublic(claimed, archives))) return capture;
   capture.discard?.();
   throw new RefusedError(`${host} calls its page a memento of the private address ${claimed}.`);
 }

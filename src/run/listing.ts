@@ -2,11 +2,12 @@
 
 import { type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
 import { instantOf, isoDate, type Period, toTimestamp } from "../model/dates.js";
-import { NotArchivedError, StatusError } from "../model/errors.js";
+import { NotArchivedError, NotKeptError, StatusError } from "../model/errors.js";
 import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
 import { clipped } from "../model/periods.js";
 import { withCarried } from "../model/rows.js";
 import { withoutCredentials } from "../model/urls.js";
+import type { Asker } from "../net/fetcher.js";
 import { isRobotsFile, type PageKinds, ROBOTS_FILES } from "../read/page.js";
 import { otherUrlOf } from "../read/periods.js";
 import type { Reader } from "../read/reader.js";
@@ -16,7 +17,15 @@ import { forEveryPeriod } from "./panel.js";
 import { begun, type Engine, type Part, settledPart } from "./part.js";
 import { type Stats, skip } from "./progress.js";
 import { ranges } from "./ranges.js";
-import { type Listing, ONLY_REDIRECTS, ORPHANS, type PageUnit, type ParsedInput, type Placed } from "./unit.js";
+import {
+  type Listing,
+  ONLY_REDIRECTS,
+  ORPHANS,
+  type PageUnit,
+  type ParsedInput,
+  type Placed,
+  type Position,
+} from "./unit.js";
 
 const edge = (instant: number | undefined): string | undefined =>
   instant !== undefined && Number.isFinite(instant) ? toTimestamp(instant) : undefined;
@@ -51,6 +60,7 @@ const ENOUGH_REDIRECTS = 3;
 
 export interface ListingContext {
   reader: Reader;
+  askerAt(position: Position): Asker | undefined;
   filter: ListingFilter;
   /** Whether the job opens what is listed, and so can follow a redirect. */
   readsPages: boolean;
@@ -114,7 +124,7 @@ async function errorPageOf(memento: Memento, { reader, signal }: ListingContext)
       const archive = await reader.archives.kept(memento.archive);
       (await archive.open(url, timestamp, signal)).discard?.();
     } catch (error) {
-      if (!costsOneInput(error) || error.passing) throw error;
+      if (!costsOneInput(error) || (error.passing && !(error instanceof NotKeptError))) throw error;
     }
   }
   const error = status
@@ -145,9 +155,17 @@ async function* listed(
     if (++oddLines <= ODD_LINES_SHOWN) onNotice?.(`${input}: left out this line of the index: ${line}`);
   };
   try {
-    const query = { ...queryOf(listing), sample: sampleOf(filter), needsDigests: filter.changed, signal, onOddLine };
+    const query = {
+      ...queryOf(listing),
+      sample: sampleOf(filter),
+      needsDigests: filter.changed,
+      limit: filter.limit ?? Infinity,
+      signal,
+      onOddLine,
+    };
+    const mementos = reader.archives.list(query, listing.archives, context.askerAt({ source: position.source }));
     const counting = { ...filter, onUnknown: (memento: Memento) => skip(stats, unreadKind(memento)) };
-    for await (const choice of choices(reader.archives.list(query, listing.archives), counting, after)) {
+    for await (const choice of choices(mementos, counting, after)) {
       const { chosen, failed, cursor } = choice;
       const redirect = heedsRedirects ? choice.redirects[0] : undefined;
       const memento = chosen ?? (readsPages && filter.per !== "all" ? redirect : undefined);

@@ -10,6 +10,7 @@ import { flawError } from "../model/flaws.js";
 import type { Pattern } from "../model/patterns.js";
 import { clipped, periodOf } from "../model/periods.js";
 import { pageKey, withoutCredentials } from "../model/urls.js";
+import { onTurn } from "../net/fetcher.js";
 import { byteBudget, type Reservation, UnderWay } from "../net/waiting.js";
 import { type HeldBody, holdPage, mayBeOfKind, notOfKind, pageBody } from "../read/page.js";
 import { type Reader, type ReadRequest, requestedFrom } from "../read/reader.js";
@@ -194,7 +195,9 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
     /** Says which page the unit has led to, for its failure. */
     let way = "";
     try {
-      let { page, body } = await load(requestOf(unit), reservation, (head) => {
+      let turn = 0;
+      const asked = (request: ReadRequest): ReadRequest => ({ ...request, asker: onTurn(unit.asker, turn++) });
+      let { page, body } = await load(asked(requestOf(unit)), reservation, (head) => {
         first = head;
       });
       const isStandIn = unit.kind === "memento" && unit.period && toTimestamp(page.date) !== unit.timestamp;
@@ -215,7 +218,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
         const inherited = flawsOfLink(page);
         way = `It ${how} ${withoutCredentials(link)}. `;
         reservation.resize(0);
-        ({ page, body } = await load(linkRequest(link, page, unit, settings), reservation));
+        ({ page, body } = await load(asked(linkRequest(link, page, unit, settings)), reservation));
         page = { ...page, flaws: [...inherited, ...(page.flaws ?? [])] };
         if (settings.render) await draw();
         mayLeadOn = followsOnward;

@@ -4,6 +4,7 @@ import type { Failure } from "../model/errors.js";
 import { reviveError } from "../model/failures.js";
 import type { Column } from "../model/rows.js";
 import { withCarriedColumns } from "../model/rows.js";
+import type { Asker } from "../net/fetcher.js";
 import { sharedLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
@@ -23,7 +24,7 @@ import type { Coordinator } from "./queue/coordinator.js";
 import { openQueue } from "./queue/open.js";
 import { settingsOf } from "./settings.js";
 import { divide, limiterOfShare, refuseWholeRunSteps, type ShardShare } from "./shard.js";
-import { type Listing, type ParsedInput, type Placed, REPEATS } from "./unit.js";
+import { type Listing, type ParsedInput, type Placed, type Position, REPEATS } from "./unit.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
 const UNITS_AHEAD = 10_000;
@@ -150,7 +151,13 @@ export async function openSession(
   const steps: LastStep[] = [];
   const pick = sample?.pick ?? "first";
   const filter = { ...job.filter, per, pick };
+  const command = digestOf(JSON.stringify([job.name, job.fixed, shard]));
+  const askerAt = ({ source, cursor }: Position): Asker | undefined =>
+    settings.collection === undefined
+      ? undefined
+      : { command, place: cursor ? `${source}/${digestOf(cursor)}` : `${source}` };
   const listingContext = {
+    askerAt,
     reader,
     signal,
     onNotice,
@@ -176,6 +183,17 @@ export async function openSession(
       }
     }
     report.expect({ totalInputs });
+  }
+
+  /** A collection notes which input got each answer, since two may ask for the same page and get different ones. */
+  function withAskers<T extends Placed | KeptPart>(units: AsyncIterable<T>): AsyncIterable<T> {
+    async function* marked(): AsyncGenerator<T> {
+      for await (const placed of units) {
+        const isPage = !("kept" in placed) && placed.unit.kind !== "range" && placed.unit.kind !== "settled";
+        yield isPage ? { ...placed, unit: { ...placed.unit, asker: askerAt(placed.position) } } : placed;
+      }
+    }
+    return settings.collection === undefined ? units : marked();
   }
 
   const openEngine = async (encoding?: Encoding): Promise<Engine> =>
@@ -215,11 +233,12 @@ export async function openSession(
   let headers = job.headers && headersIn(resuming?.begun);
   try {
     if (settings.render) await reader.prepareBrowser({ starts: !queue });
+    await reader.archives.replayer();
     if (job.headers && !headers) {
       engine = await openEngine();
-      const found = await findHeaders(unitsOfAllShards(), engine, job.headers.search, {
+      const found = await findHeaders(withAskers(unitsOfAllShards()), engine, job.headers.search, {
         signal,
-        isUp: async (failed) => resuming !== undefined && isUp(failed),
+        isUp: async (failed) => settings.offline || (resuming !== undefined && isUp(failed)),
       });
       ({ headers, engine } = found);
       if (shard && found.missed) report.fail(doubtfulColumns(found.missed));
@@ -266,7 +285,10 @@ export async function openSession(
       options.onProgress ? lookAhead(remaining(reached), () => 1 / UNITS_AHEAD, signal) : remaining(reached),
     async *parts(units, { encoding, resumed = false } = {}) {
       engine ??= await openEngine(steps.length > 0 ? undefined : encoding);
-      yield* untilOutage(inOrder(units, engine, signal), async (failed) => resumed && isUp(failed));
+      yield* untilOutage(
+        inOrder(withAskers(units), engine, signal),
+        async (failed) => settings.offline || (resumed && isUp(failed)),
+      );
     },
     close,
   };

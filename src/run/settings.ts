@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { archiveAddress } from "../archives/list.js";
+import { archivesOfRun } from "../collection/run-notes.js";
 import type { Scope } from "../model/archive.js";
 import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
@@ -20,6 +21,8 @@ export interface Shard {
 /** A run's options, checked and with their defaults, as plain data. */
 export interface Settings {
   archives: [string, ...string[]];
+  /** The same as the user named them. Empty if the default was taken. */
+  archiveNames: string[];
   /** Undefined when neither edge was given. */
   range: Period | undefined;
   at: Period | undefined;
@@ -98,6 +101,14 @@ export function renderOf(options: RenderOptions & { encoding?: string }): Render
   return undefined;
 }
 
+/** Offline, the names stand for what they stood for when the collection was filled, whatever this machine makes of them. */
+function archivesOf({ archive, collection, offline, step }: ReadOptions): Settings["archives"] {
+  const named = listOf(archive);
+  const usual = process.env.BACKTRAWL_ARCHIVE || "wayback";
+  const then = offline && collection !== undefined ? archivesOfRun(collection, { step, named }, usual) : undefined;
+  return (then ?? (named.length > 0 ? named : [usual]).map(archiveAddress)) as Settings["archives"];
+}
+
 export function settingsOf(options: ReadOptions & RenderOptions): Settings {
   const { from, to, at, connections, delay } = options;
   checkOptions({ delay });
@@ -113,12 +124,12 @@ export function settingsOf(options: ReadOptions & RenderOptions): Settings {
     throw new UsageError("--pick chooses among a period's captures. Name the period, as with --per year.");
   }
   const mode = parseMode(options.mode ?? "fallback");
-  const [first = process.env.BACKTRAWL_ARCHIVE || "wayback", ...others] = listOf(options.archive);
   const originals = listOf(options.originals);
   const missing = originals.find((path) => !existsSync(path));
   if (missing !== undefined) throw new UsageError(`--originals ${missing}: there is no such file or folder.`);
   return {
-    archives: [archiveAddress(first), ...others.map(archiveAddress)],
+    archives: archivesOf(options),
+    archiveNames: listOf(options.archive),
     range: ranged ? parseRange(from, to) : undefined,
     at: at === undefined ? undefined : parsePeriod(at, "--at"),
     within: parseWithin(options.within),

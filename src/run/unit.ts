@@ -3,6 +3,7 @@ import type { Memento, Scope } from "../model/archive.js";
 import { type Period, parsePeriod } from "../model/dates.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Cell } from "../model/rows.js";
+import type { Asker } from "../net/fetcher.js";
 import type { MementoRequest } from "../read/archives.js";
 import type { ReadRequest } from "../read/reader.js";
 import type { RecordQuery } from "../read/records.js";
@@ -16,6 +17,8 @@ interface Carrying {
 export type PageUnit = Carrying & {
   /** Its table says that it is an error or a redirect. */
   isBad?: boolean;
+  /** Set as its work begins, in a run with a collection. */
+  asker?: Asker;
 } & (
     | {
         kind: "live";

@@ -7,7 +7,7 @@ import { costsOneInput, plainError } from "../../model/failures.js";
 import { flawsOfBody } from "../../model/flaws.js";
 import { batchOf, type Column, withCarried } from "../../model/rows.js";
 import { archivedPageKey, webUrl, withoutCredentials } from "../../model/urls.js";
-import { checkOptions } from "../../net/fetcher.js";
+import { checkOptions, onTurn } from "../../net/fetcher.js";
 import { isPublicAddress } from "../../net/privacy.js";
 import { UnderWay } from "../../net/waiting.js";
 import { isChallenge } from "../../read/challenge.js";
@@ -135,22 +135,26 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
   const readGist = gistReader(pool, signal);
   const today = liveWeb(context, connections, readGist);
   const isPublic =
-    settings.mode !== "live-only" && (await Promise.all(settings.archives.map(isPublicAddress))).includes(true);
+    settings.mode !== "live-only" &&
+    !settings.offline &&
+    (await Promise.all(settings.archives.map(isPublicAddress))).includes(true);
   const withArchive = pLimit(isPublic ? Math.min(connections, connectionsOf({})) : connections);
   /** A URL that comes again soon is asked for once. */
   const checked = remembering<Promise<Part>>(AHEAD);
   const underWay = new UnderWay();
 
-  async function checkUrl(given: string, { at, linkedFrom }: PageUnit & { kind: "live" }): Promise<Part> {
+  async function checkUrl(given: string, { at, linkedFrom, asker }: PageUnit & { kind: "live" }): Promise<Part> {
     const url = withoutCredentials(given);
     const isDated = at !== undefined;
     const fromArchive = async (): Promise<CitableMemento> => {
       signal.throwIfAborted();
       // What lies behind a login is not for an archive to hear of.
-      return settings.mode === "live-only" || url !== given ? {} : citableMemento(url, at, context, readGist);
+      return settings.mode === "live-only" || url !== given
+        ? {}
+        : citableMemento(url, { at, asker }, context, readGist);
     };
     const [answer, memento] = await Promise.all([
-      today.ask({ url: given, linkedFrom, isDated }),
+      today.ask({ url: given, linkedFrom, isDated, asker }),
       withArchive(fromArchive),
     ]);
     const live = "error" in answer ? undefined : answer;
@@ -158,7 +162,7 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
     const isOwn = archivedPageKey(memento.head?.url ?? "") === archivedPageKey(url);
     const site: SiteQuestions = {
       probe: (near, from, turn) => today.probe(near, from ?? (near === given ? linkedFrom : given), turn),
-      askAgain: () => today.ask({ url: given, linkedFrom, isDated }),
+      askAgain: () => today.ask({ url: given, linkedFrom, isDated, asker: onTurn(asker, "again") }),
     };
     const { verdict, reason, isOpen } = await judge(given, answer, { similarity, isDated, isOwn }, site);
 

@@ -2,11 +2,11 @@
 
 import type { Archive } from "../../model/archive.js";
 import { type Capture, type CaptureHead, headOf, isSuccess } from "../../model/capture.js";
-import { type Period, toTimestamp } from "../../model/dates.js";
+import { toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, NotArchivedError, StatusError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { archivedPageKey } from "../../model/urls.js";
-import { type CaptureQuery, findIn } from "../../read/archives.js";
+import type { CaptureQuery } from "../../read/archives.js";
 import { RedirectLeavesError } from "../../read/nearest.js";
 import type { JobContext } from "../../run/job.js";
 import { isHome, isResolver, isWall } from "./addresses.js";
@@ -48,14 +48,18 @@ async function besideChallenge(
 
 export async function citableMemento(
   url: string,
-  at: Period | undefined,
+  { at, asker }: Pick<CaptureQuery, "at" | "asker">,
   { reader: { archives }, settings, signal }: JobContext,
   readGist: GistReader,
 ): Promise<CitableMemento> {
   // The cache would fetch a large file whole.
-  const open = (address: string) => (settings.collection ? archives.kept(address) : archives.direct(address));
+  const open = (address: string) =>
+    settings.collection || settings.offline ? archives.kept(address, { asker }) : archives.direct(address);
   const find = (query: CaptureQuery): Promise<Capture> =>
-    archives.first(async (address) => findIn(await open(address), { ...query, signal }), settings.archives, true);
+    archives.findInFirst({ ...query, signal, asker }, settings.archives, {
+      optional: true,
+      isDirect: !settings.collection && !settings.offline,
+    });
   const isItself = (target: string): boolean => archivedPageKey(target) === archivedPageKey(url);
   const mayStandIn = (target: string): boolean =>
     !isWall(target) && (isHome(url) || isResolver(url) || !isHome(target));

@@ -3,12 +3,14 @@
 import { hash } from "node:crypto";
 import pLimit from "p-limit";
 import { isLocal } from "../../archives/addresses.js";
+import type { Question } from "../../collection/answer-record.js";
 import { type Capture, type CaptureHead, headOf, isSuccess, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { type BacktrawlError, codeOf } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { hostOf } from "../../model/sites.js";
 import { isLocalName } from "../../net/addresses.js";
 import { faultOf } from "../../net/faults.js";
+import { ASIDE, type Asker, onTurn } from "../../net/fetcher.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import { abortable, keyedSemaphore } from "../../net/waiting.js";
 import { targetOf } from "../../read/nearest.js";
@@ -37,6 +39,7 @@ export interface LiveRequest {
   linkedFrom?: string;
   /** Whether a PDF that doesn't state its length is worth reading. */
   isDated?: boolean;
+  asker?: Asker;
 }
 
 export interface Today {
@@ -77,21 +80,22 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
     async answers(address) {
       const memento = { archive: address, timestamp: "" };
       if (archives.includes(address)) return reader.isUp({ url: "http://example.com/", memento, signal });
-      (await reader.live({ url: address, method: "HEAD", redirect: "manual", signal })).discard?.();
+      (await reader.live({ url: address, method: "HEAD", redirect: "manual", signal, asker: ASIDE })).discard?.();
       return true;
     },
   });
 
   /** The host's turn comes first, so that a long list of one host's URLs leaves the connections to others. */
   function fetchOne(request: LiveRequest, redirect?: "manual"): Promise<Omit<LiveAnswer, "cited">> {
-    const { url, linkedFrom } = request;
+    const { url, linkedFrom, asker } = request;
     const read = async (): Promise<Omit<LiveAnswer, "cited">> => {
       signal.throwIfAborted();
       const streams = ({ headers }: CaptureHead): boolean => !mayBePage(headers["content-type"]);
       const limits = { maxBytes: MAX_PAGE_BYTES, takesCut: true, streams };
-      const capture = await reader.live({ url, linkedFrom, redirect, signal, ...limits });
+      const capture = await reader.live({ url, linkedFrom, redirect, signal, asker, ...limits });
       return { gist: await readGist(capture, request), head: headOf(capture) };
     };
+    if (settings.offline) return withConnection(read);
     return network.watch(url, async () => {
       const release = await takeHost(new URL(url).host, settings.connections ?? 1, signal);
       return withConnection(read).finally(release);
@@ -111,7 +115,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
       if (gist.isFrameset) frameset ??= head;
       if (onward) followed.add(onward);
       if (resolves) cited = next;
-      request = { ...first, url: next, linkedFrom: head.url };
+      request = { ...first, url: next, linkedFrom: head.url, asker: onTurn(first.asker, hops) };
     }
   }
 
@@ -128,9 +132,11 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
       if (!("error" in first && isNoSuchName(first.error))) return first;
       const host = (first.error.cause as { hostname?: string }).hostname ?? hostOf(request.url);
       // A name inside some other network is unknown from here, whether it exists or not.
-      if (isLocalName(host) || !(await abortable(network.worksFor(host), signal))) return first;
+      const works = async (): Promise<boolean> => !settings.offline && network.worksFor(host);
+      const question: Question = ["network works", host, request.asker?.place];
+      if (isLocalName(host) || !(await abortable(reader.archives.fact(question, works), signal))) return first;
       // The network may have come back only just now.
-      const second = await attempt(request);
+      const second = await attempt({ ...request, asker: onTurn(request.asker, "second") });
       return "error" in second ? { ...second, isUnknownName: isNoSuchName(second.error) } : second;
     },
     probe(url, linkedFrom, turn) {
@@ -139,7 +145,8 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
       const name = hash("sha256", folder)
         .slice(0, 16)
         .replace(/\d/g, (digit) => "ghijklmnop"[Number(digit)] ?? "");
-      return probes(`${turn} ${folder}`, () => attempt({ url: folder + name, linkedFrom }));
+      const asker = { command: "", place: `probe ${turn}` };
+      return probes(`${turn} ${folder}`, () => attempt({ url: folder + name, linkedFrom, asker }));
     },
   };
 }

@@ -31,7 +31,7 @@ export interface CrawlHooks extends Pick<ReaderOptions, "onNotice" | "onFailure"
 
 /** What the sites that one process crawls have in common. */
 export interface CrawlContext extends CrawlHooks {
-  /** Writes nothing to the crawl's folder. */
+  /** Keeps its answers in the crawl's folder, and no pages. */
   reader: Reader;
   /** Reads one URL, and keeps it in the crawl's folder. */
   hop(request: HopRequest): Promise<Hop>;
@@ -76,9 +76,12 @@ export async function openContext(
 ): Promise<CrawlContext> {
   const { signal } = hooks;
   setMaxListeners(0, signal);
+  const { step, archiveNames: named = [] } = settings;
+  const collection = await openCollection(folder, { step, named, archives: plan.archive });
   const options: ReaderOptions = {
     ...settings,
     ...hooks,
+    answersTo: settings.collection === undefined ? collection : undefined,
     logins,
     mode: plan.mode,
     archives: plan.archive,
@@ -91,7 +94,7 @@ export async function openContext(
   const shard = settings.shard === undefined ? undefined : shardOf(settings.shard);
   const limiter = limiterOfShare(hooks.limiter ?? sharedLimiter(), shard);
   const reader = new Reader(options, new Archives({ ...options, limiter }));
-  const collection = await openCollection(folder);
+  await reader.archives.replayer();
   const module = new URL("./parse.js", import.meta.url).href;
   const pool = new Pool<PageToParse, ParsedPage>({ module, setup: plan, threads: threadsOf(settings), signal });
   const reserve = byteBudget(BYTES_IN_POOL);

@@ -2,6 +2,7 @@
 import { isRedirect, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { costsOneInput } from "../../model/failures.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
+import { ASIDE } from "../../net/fetcher.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import { type HopRequest, mayLeaveLoop, type RedirectHop } from "../../read/hop.js";
 import type { CrawlContext } from "./context.js";
@@ -54,7 +55,14 @@ export async function takeDetour({ reader, signal }: CrawlContext, page: string,
   try {
     for (let url = first, linkedFrom = page; !asked.has(url) && asked.size <= MAX_REDIRECTS; ) {
       asked.add(url);
-      const response = await reader.live({ url, linkedFrom, signal, redirect: "manual", maxBytes: MAX_PAGE_BYTES });
+      const response = await reader.live({
+        url,
+        linkedFrom,
+        signal,
+        redirect: "manual",
+        maxBytes: MAX_PAGE_BYTES,
+        asker: ASIDE,
+      });
       response.discard?.();
       const to = isRedirect(response) && webUrl(response.headers.location ?? "", url);
       if (!to) return;

@@ -1,11 +1,12 @@
 import { availableParallelism } from "node:os";
+import { join, resolve, sep } from "node:path";
 import type { Term } from "../../formats/terms/matcher.js";
 import type { Period } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { type Pattern, patternsOf } from "../../model/patterns.js";
 import { checkOptions } from "../../net/fetcher.js";
 import { type Mode, parseMode } from "../../read/modes.js";
-import type { ReadOptions } from "../../run/options.js";
+import type { KeepOptions, ReadOptions } from "../../run/options.js";
 import { listOf, namesIn, oneOf, settingsOf, wholeNumber } from "../../run/settings.js";
 import { containingOf } from "../scrape/containing.js";
 import { planOf, type ScrapePlan } from "../scrape/plan.js";
@@ -59,7 +60,8 @@ export interface CrawlPlan {
 export type CrawlSettings = Pick<
   CrawlOptions,
   "connections" | "delay" | "threads" | "timeout" | "userAgent" | "insecure" | "rate" | "shard"
->;
+> &
+  KeepOptions & { archiveNames?: string[] };
 
 function extensionsOf(given: CrawlOptions["skipExt"] = "default", byDefault: string[]): string[] {
   const names = namesIn(given).map((name) => name.toLowerCase().replace(/^\*?\./, ""));
@@ -83,8 +85,15 @@ async function fieldsOf(options: CrawlOptions, isEarlierRun: boolean): Promise<S
 
 /** Checks the options, the selectors too. */
 export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): Promise<CrawlPlan> {
-  const { archive, depth, maxPages, encoding } = options;
-  const { at, within, archives } = settingsOf({ archive, at: options.at, within: options.within });
+  const { archive, collection, offline, step, depth, maxPages, encoding } = options;
+  const { at, within, archives } = settingsOf({
+    archive,
+    collection,
+    offline,
+    step,
+    at: options.at,
+    within: options.within,
+  });
   const mode = parseMode(options.mode ?? "live-only");
   // A recipe for `scrape` may hold a range, and today's site is no answer to it.
   const { from, to } = options as ReadOptions;
@@ -122,17 +131,23 @@ export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): 
   };
 }
 
-export function crawlSettingsOf({
-  connections,
-  delay,
-  threads,
-  timeout,
-  userAgent,
-  insecure,
-  rate,
-  shard,
-}: CrawlOptions): CrawlSettings {
-  const settings = { connections, delay, threads, timeout, userAgent, insecure, rate, shard };
+/** The crawl's folder keeps all that is read, so a collection that holds the folder needs no copy. */
+function otherCollection({ collection, dir, offline }: CrawlOptions): string | undefined {
+  if (collection === undefined) return undefined;
+  const holdsFolder = `${resolve(dir)}${sep}`.startsWith(join(resolve(collection), sep));
+  return holdsFolder && !offline ? undefined : resolve(collection);
+}
+
+export function crawlSettingsOf(options: CrawlOptions): CrawlSettings {
+  const { connections, delay, threads, timeout, userAgent, insecure, rate, shard, offline, step, scratch } = options;
+  const keeping = {
+    collection: otherCollection(options),
+    offline,
+    step,
+    scratch,
+    archiveNames: listOf(options.archive),
+  };
+  const settings = { connections, delay, threads, timeout, userAgent, insecure, rate, shard, ...keeping };
   settingsOf(settings);
   checkOptions(settings);
   return settings;

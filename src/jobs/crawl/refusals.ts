@@ -2,6 +2,7 @@
 import { type CaptureHead, isHtml, isSuccess, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { UnavailableError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
+import { ASIDE } from "../../net/fetcher.js";
 import { deadEndKey } from "../../read/challenge.js";
 import { type GuardPageTest, refusalIn } from "../../read/hop.js";
 import { isTransientStatus } from "../../read/outages.js";
@@ -52,13 +53,13 @@ export function refusalWatch({ site }: SiteJob, { reader, signal }: CrawlContext
   async function objection({ url, linkedFrom }: LinkedPage, test: GuardPageTest): Promise<string | undefined> {
     try {
       const request = { url, linkedFrom: linkedFrom ?? undefined, signal, maxBytes: MAX_PAGE_BYTES };
-      const response = await reader.live({ ...request, redirect: "manual" });
+      const response = await reader.live({ ...request, redirect: "manual", asker: ASIDE });
       const body = await holdBody(response.body());
       const refusal = await refusalIn(response, body, test).finally(body.release);
       if (refusal?.isChallenge) return "a challenge page";
       return refusal || isTransientStatus(response.status) ? `status ${response.status}` : undefined;
     } catch (error) {
-      if (!costsOneInput(error) || error.passing) throw error;
+      if (!costsOneInput(error) || (error.passing && !reader.options.offline)) throw error;
       return undefined;
     }
   }

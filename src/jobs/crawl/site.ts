@@ -131,7 +131,11 @@ export interface SiteProgress {
  * gives the rest of its progress and any damage that it met in a local archive.
  */
 export const queueTask: QueueTask<SiteJob, SiteProgress | PlainFailure> = {
-  paths: ({ folder, plan }) => [folder, ...plan.archive.filter(isLocal).flatMap(pathsOf)],
+  paths: ({ folder, plan, settings }) => [
+    folder,
+    ...[settings.collection, settings.scratch].filter((path) => path !== undefined),
+    ...plan.archive.filter(isLocal).flatMap(pathsOf),
+  ],
   async *work(given, { signal, limiter, tell }) {
     // The worker's own --threads says how many cores it may use.
     const job = { ...given, settings: { ...given.settings, threads: 1 } };

@@ -78,8 +78,8 @@ export async function givenStarts(
   plan: CrawlPlan,
   onUnfinished: (failure: Failure) => void,
 ): Promise<GivenStarts> {
-  const { archive, at, atColumn, within, column, carry, signal } = options;
-  const settings = settingsOf({ archive, at, atColumn, within });
+  const { archive, collection, offline, step, at, atColumn, within, column, carry, signal } = options;
+  const settings = settingsOf({ archive, collection, offline, step, at, atColumn, within });
   const opened = await openInputs(inputs, {
     // `--at` replaces a memento's date here, however far off that is.
     settings: { ...settings, at: undefined, mode: asksLive(options) ? "live-only" : "archive-only" },

@@ -183,7 +183,11 @@ export async function downloadEngine(
     await withConnection(() => {
       signal.throwIfAborted();
       const sink = { take, isCommitted: () => false };
-      return readFile(reader, { ...request, ...places, refusesStandIn: true, originals, signal }, sink);
+      return readFile(
+        reader,
+        { ...request, ...places, asker: unit.asker, refusesStandIn: true, originals, signal },
+        sink,
+      );
     });
     return part;
   }

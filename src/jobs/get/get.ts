@@ -34,7 +34,8 @@ export interface Download extends AsyncIterable<Uint8Array> {
 }
 
 /** A new record would spoil a seal. A read-only collection can still be searched for a digest. */
-function keepsInto({ settings: { collection }, sha256 }: GetPlan): string | undefined {
+function keepsInto({ settings: { collection, offline }, sha256 }: GetPlan): string | undefined {
+  if (offline) return collection;
   if (collection === undefined || hasManifest(collection)) return undefined;
   return sha256 && existsSync(collection) && !isWritable(collection) ? undefined : collection;
 }
