@@ -9,7 +9,7 @@ import { storageCode, storageError } from "../storage/errors.js";
 import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
 import { BrokenCatalogError, type Catalog, type FiledEntry } from "./catalog.js";
 import { keptHead, type RecordOptions } from "./kept-record.js";
-import { isCollection, makeCollection, ownWarcs, warcNameStart } from "./layout.js";
+import { isCollection, makeCollection, ownWarcs, warcNameStart, wasBegunBy } from "./layout.js";
 import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
 import { CollectionWriter } from "./writer.js";
 
@@ -19,6 +19,8 @@ export interface FolderOptions {
   spoolFolder: string;
   /** A catalog that lies elsewhere. The folder is then only read. */
   catalog?: Catalog;
+  /** Leaves out the WARCs that were begun after this instant. */
+  before?: number;
   /** More lines for the `warcinfo` record of each WARC. */
   info?: Record<string, string>;
   /** Called for each WARC that is begun or read from. */
@@ -121,6 +123,7 @@ export class CollectionFolder {
     if (!this.#holdsAny()) return undefined;
     return this.#using(async ({ catalog }) => {
       for (const entry of catalog.entries(clauses, ...values)) {
+        if (!wasBegunBy(entry.name, this.options.before)) continue;
         const capture = await this.#ifIntact(catalog, entry);
         if (capture) return capture;
         // The record is damaged. Without its source, it won't keep a fresh copy from being written as a duplicate.

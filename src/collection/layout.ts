@@ -85,6 +85,10 @@ export function newWarcName(): string {
 export const warcNameStart = (instant: number): string =>
   `backtrawl-${new Date(instant).toISOString().replace(/\D/g, "")}`;
 
+/** Whether one of our WARCs was begun at this instant or earlier. With no instant, any was. */
+export const wasBegunBy = (path: string, instant: number | undefined): boolean =>
+  instant === undefined || basename(path) < warcNameStart(instant + 1);
+
 export const isOwnWarc = (name: string): boolean => /^backtrawl-\d{17}-[0-9a-f]{8}\.warc\.gz$/.test(name);
 
 /** The names of the files in `archive/` that backtrawl wrote, the oldest first. */

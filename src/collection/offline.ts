@@ -93,11 +93,17 @@ export class OfflineCollection {
   /** The pages. */
   readonly folder: CollectionFolder;
 
-  private constructor(private readonly catalog: AnswerCatalog) {
-    this.folder = new CollectionFolder(catalog.base, { rollAt: 0, spoolFolder: tmpdir(), catalog });
+  private constructor(
+    private readonly catalog: AnswerCatalog,
+    private readonly before: number | undefined,
+  ) {
+    this.folder = new CollectionFolder(catalog.base, { rollAt: 0, spoolFolder: tmpdir(), catalog, before });
   }
 
-  static async open(folder: string, scratch: string | undefined): Promise<OfflineCollection> {
+  static async open(
+    folder: string,
+    { scratch, before }: { scratch?: string; before?: number },
+  ): Promise<OfflineCollection> {
     const base = resolve(folder);
     if (!statSync(base, { throwIfNoEntry: false })?.isDirectory()) {
       throw new UsageError(
@@ -114,7 +120,7 @@ export class OfflineCollection {
       try {
         const catalog = new AnswerCatalog(path, base);
         const [unread] = await updateCatalog(catalog, { files: ownWarcsUnder(base), shared: false });
-        if (!unread) return new OfflineCollection(catalog);
+        if (!unread) return new OfflineCollection(catalog, before);
         catalog.close();
         throw unread.error;
       } finally {
@@ -144,9 +150,10 @@ export class OfflineCollection {
       for (const key of keys) {
         await this.catalog.giveWay();
         const found = this.catalog.all<{ name: string; offset: number; time: number }>(
-          `SELECT name, offset, time FROM answers CROSS JOIN files USING (file) WHERE key = ? AND ${clauses}
+          `SELECT name, offset, time FROM answers CROSS JOIN files USING (file) WHERE key = ? AND time <= ? AND ${clauses}
            ORDER BY time DESC, answers.rowid DESC LIMIT ${most}`,
           key,
+          this.before ?? Number.MAX_SAFE_INTEGER,
           ...(values as string[]),
         );
         for (const { name, offset, time } of found) {

@@ -3,7 +3,7 @@ import { closeSync, type Dirent, openSync, readdirSync, readSync } from "node:fs
 import { basename, join } from "node:path";
 import { constants, gunzipSync } from "node:zlib";
 import { STATE_FOLDER } from "./files.js";
-import { isOwnWarc } from "./layout.js";
+import { isOwnWarc, wasBegunBy } from "./layout.js";
 
 /** The name of the line in a WARC's `warcinfo` record that holds its `RunNote`. */
 export const RUN_FIELD = "backtrawl-run";
@@ -23,8 +23,10 @@ export function ownWarcsUnder(folder: string): string[] {
   for (const left = [folder]; left.length > 0; ) {
     const parent = left.pop() as string;
     for (const entry of entriesOf(parent)) {
-      if (entry.isDirectory() && entry.name !== STATE_FOLDER) left.push(join(parent, entry.name));
-      else if (entry.isFile() && isOwnWarc(entry.name)) found.push(join(parent, entry.name));
+      // A collection's WARCs may lie on another disk.
+      const isLinked = parent === folder && entry.name === "archive";
+      if (isLinked || (entry.isDirectory() && entry.name !== STATE_FOLDER)) left.push(join(parent, entry.name));
+      else if (isOwnWarc(entry.name)) found.push(join(parent, entry.name));
     }
   }
   return found.sort((a, b) => (basename(a) < basename(b) ? 1 : -1));
@@ -66,10 +68,12 @@ const archivesIn = (header: string): string[] => /^Backtrawl-Archive: (.*)/m.exe
  */
 export function archivesOfRun(
   collection: string,
-  { step, named }: Omit<RunNote, "archives">,
+  { step, named, before }: Omit<RunNote, "archives"> & { before?: number },
   usual: string,
 ): readonly string[] | undefined {
-  const notes = ownWarcsUnder(collection).flatMap((path) => noteOf(path) ?? []);
+  const notes = ownWarcsUnder(collection)
+    .filter((path) => wasBegunBy(path, before))
+    .flatMap((path) => noteOf(path) ?? []);
   const alike = notes.filter((note) => note.named.join("\n") === named.join("\n"));
   const own = step === undefined ? undefined : alike.find((note) => note.step === step);
   if (own || named.length > 0) return (own ?? alike[0])?.archives;

@@ -38,6 +38,8 @@ export interface ArchivesOptions extends OpenArchiveOptions {
   offline?: boolean;
   /** Names this run's answers. */
   step?: string;
+  /** An offline run leaves out what was kept after this instant. */
+  before?: number;
   /** Where an offline run puts the collection's index, in place of the cache. */
   scratch?: string;
 }

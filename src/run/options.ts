@@ -61,6 +61,8 @@ export interface KeepOptions {
   offline?: boolean;
   /** Names this run's answers in the collection. With `offline`, the answers of this name go before newer ones. */
   step?: string;
+  /** With `offline`: an instant in milliseconds. What was kept after it is left out. */
+  before?: number;
   /** With `offline`: a folder for the collection's index. The user's cache is then neither read nor written. */
   scratch?: string;
 }

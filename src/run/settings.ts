@@ -39,6 +39,7 @@ export interface Settings {
   collection: string | undefined;
   offline: boolean | undefined;
   step: string | undefined;
+  before: number | undefined;
   scratch: string | undefined;
   /** Undefined unless the user chose it. */
   connections: number | undefined;
@@ -102,10 +103,11 @@ export function renderOf(options: RenderOptions & { encoding?: string }): Render
 }
 
 /** Offline, the names stand for what they stood for when the collection was filled, whatever this machine makes of them. */
-function archivesOf({ archive, collection, offline, step }: ReadOptions): Settings["archives"] {
+function archivesOf({ archive, collection, offline, step, before }: ReadOptions): Settings["archives"] {
   const named = listOf(archive);
   const usual = process.env.BACKTRAWL_ARCHIVE || "wayback";
-  const then = offline && collection !== undefined ? archivesOfRun(collection, { step, named }, usual) : undefined;
+  const then =
+    offline && collection !== undefined ? archivesOfRun(collection, { step, named, before }, usual) : undefined;
   return (then ?? (named.length > 0 ? named : [usual]).map(archiveAddress)) as Settings["archives"];
 }
 
@@ -144,6 +146,7 @@ export function settingsOf(options: ReadOptions & RenderOptions): Settings {
     collection: options.collection,
     offline: options.offline || undefined,
     step: options.step,
+    before: options.before,
     scratch: options.scratch,
     connections: connections === undefined ? undefined : wholeNumber("--connections", connections, 1, 256),
     delay,

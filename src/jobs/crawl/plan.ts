@@ -85,12 +85,10 @@ async function fieldsOf(options: CrawlOptions, isEarlierRun: boolean): Promise<S
 
 /** Checks the options, the selectors too. */
 export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): Promise<CrawlPlan> {
-  const { archive, collection, offline, step, depth, maxPages, encoding } = options;
+  const { archive, depth, maxPages, encoding } = options;
   const { at, within, archives } = settingsOf({
+    ...keepOptionsOf(options),
     archive,
-    collection,
-    offline,
-    step,
     at: options.at,
     within: options.within,
   });
@@ -132,21 +130,15 @@ export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): 
 }
 
 /** The crawl's folder keeps all that is read, so a collection that holds the folder needs no copy. */
-function otherCollection({ collection, dir, offline }: CrawlOptions): string | undefined {
-  if (collection === undefined) return undefined;
-  const holdsFolder = `${resolve(dir)}${sep}`.startsWith(join(resolve(collection), sep));
-  return holdsFolder && !offline ? undefined : resolve(collection);
+export function keepOptionsOf({ dir, collection: given, offline, step, before, scratch }: CrawlOptions): KeepOptions {
+  const collection = given === undefined ? undefined : resolve(given);
+  const holdsFolder = collection && join(resolve(dir), sep).startsWith(join(collection, sep));
+  return { collection: holdsFolder && !offline ? undefined : collection, offline, step, before, scratch };
 }
 
 export function crawlSettingsOf(options: CrawlOptions): CrawlSettings {
-  const { connections, delay, threads, timeout, userAgent, insecure, rate, shard, offline, step, scratch } = options;
-  const keeping = {
-    collection: otherCollection(options),
-    offline,
-    step,
-    scratch,
-    archiveNames: listOf(options.archive),
-  };
+  const { connections, delay, threads, timeout, userAgent, insecure, rate, shard } = options;
+  const keeping = { ...keepOptionsOf(options), archiveNames: listOf(options.archive) };
   const settings = { connections, delay, threads, timeout, userAgent, insecure, rate, shard, ...keeping };
   settingsOf(settings);
   checkOptions(settings);

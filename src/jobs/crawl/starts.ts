@@ -20,7 +20,7 @@ import type { CrawlContext } from "./context.js";
 import { byDate, refuseOverlaps, unmoved } from "./dates.js";
 import { FollowedRedirects } from "./detours.js";
 import type { CrawlOptions } from "./options.js";
-import type { CrawlPlan } from "./plan.js";
+import { type CrawlPlan, keepOptionsOf } from "./plan.js";
 import { areaOf, rulesOf } from "./rules.js";
 import {
   answered,
@@ -78,8 +78,8 @@ export async function givenStarts(
   plan: CrawlPlan,
   onUnfinished: (failure: Failure) => void,
 ): Promise<GivenStarts> {
-  const { archive, collection, offline, step, at, atColumn, within, column, carry, signal } = options;
-  const settings = settingsOf({ archive, collection, offline, step, at, atColumn, within });
+  const { archive, at, atColumn, within, column, carry, signal } = options;
+  const settings = settingsOf({ ...keepOptionsOf(options), archive, at, atColumn, within });
   const opened = await openInputs(inputs, {
     // `--at` replaces a memento's date here, however far off that is.
     settings: { ...settings, at: undefined, mode: asksLive(options) ? "live-only" : "archive-only" },

@@ -27,6 +27,7 @@ import { coversListing, isSameListing, mementoIn } from "./listings.js";
 export interface ReplayerOptions {
   collection?: string;
   step?: string;
+  before?: number;
   /** Where the collection's index goes. The cache is then left alone. */
   scratch?: string;
 }
@@ -56,7 +57,7 @@ export class Replayer implements Answers {
 
   static async open(options: ReplayerOptions): Promise<Replayer> {
     const { collection, scratch } = options;
-    const kept = collection === undefined ? undefined : await OfflineCollection.open(collection, scratch);
+    const kept = collection === undefined ? undefined : await OfflineCollection.open(collection, options);
     return new Replayer(options, kept, scratch === undefined ? await openCache() : undefined);
   }
 
