@@ -5,7 +5,7 @@ import { type Memento, type MementoQuery, mementoUri, type NeededQuery, type Sco
 import { type Capture, isSuccess } from "../model/capture.js";
 import { fromTimestamp, instantOf, isoDate, parsePeriod, toTimestamp } from "../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
-import { webUrl, withoutFragment } from "../model/urls.js";
+import { differInCase, webUrl, withoutFragment } from "../model/urls.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
 import { nearAnswers, ownAnswer } from "./needed.js";
 import { originalOf } from "./originals.js";
@@ -108,7 +108,7 @@ export async function exactCaptureIn(
   await catalog.giveWay();
   const [second = []] = bySecond(catalog, catalog.history(surtKey(url), timestamp, timestamp, false), others);
   const own = distinct(second).filter(({ entry }) => entry.url === url);
-  const found = (own.length > 0 ? own : second.slice(0, 1))[nth];
+  const found = (own.length > 0 ? own : second.filter(({ entry }) => !differInCase(entry.url, url)).slice(0, 1))[nth];
   const date = isoDate(instantOf(timestamp));
   if (!found) throw new NotArchivedError(`${name} holds no such capture of ${url} from ${date}. Choose another.`);
   if (found.original) return captureAt(catalog, { ...found, original: found.original }, "");

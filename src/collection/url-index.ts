@@ -1,8 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { domainToUnicode } from "node:url";
 import type { Memento } from "../model/archive.js";
-import { type Draft, openDraft, removeDrafts } from "../storage/atomic.js";
+import { differInCase } from "../model/urls.js";
+import { openDraft, removeDrafts } from "../storage/atomic.js";
 import { lock } from "../storage/lock.js";
 import type { Catalog } from "./catalog.js";
 import { mementosIn } from "./catalog-archive.js";
@@ -15,12 +18,20 @@ import { mementosIn } from "./catalog-archive.js";
 // where this file adds 2 s and takes 220 MB. FTS5 finds a rare word sooner (15 ms against 105), but for a word that is
 // in every URL it needs 235 to 345 ms before any ranking, against 175 ms at most with ranking.
 
-/** Part of the file's name. The file can be rebuilt, so a release with another layout makes its own. */
-const URL_INDEX_VERSION = 1;
+const FILE_NAME = "urls-1.bin";
+/** Part of the file's state, so that a release with another layout builds it again. */
+const LAYOUT = 2;
 const URLS_PER_BLOCK = 4096;
 
-/** Kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, and index in `types`. */
-export const NUMBERS_PER_CAPTURE = 5;
+/**
+ * Kept of each capture: its URL's line in the block, `YYYYMMDD`, `hhmmss`, status, index in `types`, and its variant,
+ * which is the index of its URL's spelling times `PER_SECOND`, plus how many of that spelling and second precede it.
+ */
+export const NUMBERS_PER_CAPTURE = 6;
+export const PER_SECOND = 1024;
+
+/** A line stands for one page: the URLs of one key, apart from those that differ in letter case. */
+export type UrlLine = [key: string, ...spellings: string[]];
 
 type ByteSpan = [start: number, length: number];
 
@@ -28,12 +39,12 @@ export interface UrlBlock {
   firstKey: string;
   lastKey: string;
   urls: number;
-  /** A line for each URL, as `searchable` gives it. */
+  /** For each line, the text in which words are looked for. */
   text: ByteSpan;
   /** Where each line ends in the text. */
   ends: ByteSpan;
   facts: ByteSpan;
-  /** `[key, url]` for each line, as JSON. */
+  /** The `UrlLine`s, as JSON. */
   names: ByteSpan;
 }
 
@@ -64,11 +75,38 @@ export interface CaptureTotals {
   by: Record<"day" | "host" | "type" | "status", ValueCounts>;
 }
 
-/** A URL, or a piece of one, as it is compared: without scheme, `www.`, letter case or percent-encoding. */
+/** Old sites escape the bytes of Latin-1. */
+function unescapedRun(run: string): string {
+  const bytes = Buffer.from(run.replaceAll("%", ""), "hex");
+  return bytes.toString(isUtf8(bytes) ? "utf8" : "latin1");
+}
+
+/** A URL, or a piece of one, as it is compared: without scheme, `www.`, usual port, letter case or percent-encoding. */
 export function searchable(url: string): string {
-  const decoded = (run: string): string => Buffer.from(run.replaceAll("%", ""), "hex").toString();
-  const text = url.replace(/^(https?:\/\/)?(www\.)?/i, "").replace(/(%[0-9a-f]{2})+/gi, decoded);
-  return text.replaceAll("\n", " ").toLowerCase();
+  const text = url.replace(/^(https?:\/\/)?(www\d*\.)?/i, "").replace(/^([^/]*):(?:80|443)(?=\/|$)/, "$1");
+  if (/^[ -$&-~]*$/.test(text)) return text.toLowerCase();
+  return text
+    .replace(/(%[0-9a-f]{2})+/gi, unescapedRun)
+    .replaceAll("\n", " ")
+    .normalize()
+    .toLowerCase();
+}
+
+/** The ways in which a user may write a URL: with a closing slash, and with its host in its own script. */
+function searchableForms(url: string): string {
+  const text = searchable(url) + (url.endsWith("/") || url.includes("?") ? "" : "/");
+  return text.includes("xn--") ? `${text} ${text.replace(/^[^/:]*/, domainToUnicode)}` : text;
+}
+
+/** The index of some mementos that come in the order of their keys, held in memory. */
+export async function urlIndexOf(mementos: AsyncIterable<Memento> | Iterable<Memento>): Promise<UrlIndex> {
+  const parts: Uint8Array[] = [];
+  const contents = await write((bytes) => parts.push(bytes), mementos, "");
+  const whole = Buffer.concat(parts);
+  // Numbers are read from the start of a buffer of their own.
+  const read = ([start, length]: ByteSpan): Buffer =>
+    Buffer.from(new Uint8Array(whole.subarray(start, start + length)).buffer);
+  return { ...contents, read, close() {} };
 }
 
 /**
@@ -81,11 +119,13 @@ export async function openUrlIndex(
   onBuild?: () => void,
   others?: Catalog,
 ): Promise<UrlIndex> {
-  const path = join(dirname(catalog.path), `urls-${URL_INDEX_VERSION}.bin`);
+  const path = join(dirname(catalog.path), FILE_NAME);
   const files = [catalog, others].flatMap(
     (each) => each?.all("SELECT * FROM files WHERE volumes <> '[]' ORDER BY file") ?? [],
   );
-  const state = createHash("sha256").update(JSON.stringify(files)).digest("hex");
+  const state = createHash("sha256")
+    .update(JSON.stringify([LAYOUT, files]))
+    .digest("hex");
   const release = await lock(`${path}.lock`, signal);
   try {
     const known = openIfCurrent(path, state);
@@ -94,7 +134,11 @@ export async function openUrlIndex(
     removeDrafts(dirname(path), [basename(path)]);
     const draft = openDraft(path, { flush: true });
     try {
-      const contents = await write(draft, mementosIn(catalog, "", { url: "", scope: "prefix", signal }, others), state);
+      const contents = await write(
+        (bytes) => draft.write(bytes),
+        mementosIn(catalog, "", { url: "", scope: "prefix", signal }, others),
+        state,
+      );
       draft.commit();
       return indexIn(openSync(path, "r"), contents);
     } finally {
@@ -128,22 +172,45 @@ function openIfCurrent(path: string, state: string): UrlIndex | undefined {
   return undefined;
 }
 
-async function write(draft: Draft, mementos: AsyncIterable<Memento>, state: string): Promise<UrlIndexContents> {
+/** Gives each of one key's mementos its line and variant, and adds the lines and spellings that are new. */
+function lineFinder(lines: UrlLine[], key: string): (memento: Memento) => [line: number, variant: number] {
+  const known = new Map<string, { line: number; spelling: number; timestamp: string; nth: number }>();
+  const start = lines.length;
+  return ({ url, timestamp }) => {
+    let place = known.get(url);
+    if (!place) {
+      let line = start;
+      while (line < lines.length && differInCase(lines[line]?.[1] ?? "", url)) line++;
+      if (line === lines.length) lines.push([key]);
+      place = { line, spelling: (lines[line] as UrlLine).push(url) - 2, timestamp: "", nth: 0 };
+      known.set(url, place);
+    }
+    place.nth = place.timestamp === timestamp ? Math.min(place.nth + 1, PER_SECOND - 1) : 0;
+    place.timestamp = timestamp;
+    return [place.line, place.spelling * PER_SECOND + place.nth];
+  };
+}
+
+async function write(
+  put: (bytes: Uint8Array) => unknown,
+  mementos: AsyncIterable<Memento> | Iterable<Memento>,
+  state: string,
+): Promise<UrlIndexContents> {
   const blocks: UrlBlock[] = [];
   const types = new Map<string, number>();
   const totals = captureCounter();
-  const [names, facts]: [[key: string, url: string][], number[]] = [[], []];
+  const [names, facts]: [UrlLine[], number[]] = [[], []];
   let size = 0;
 
   function append(bytes: Buffer | Int32Array): ByteSpan {
-    draft.write(new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength));
+    put(new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength));
     size += bytes.byteLength;
     return [size - bytes.byteLength, bytes.byteLength];
   }
 
   function endBlock(): void {
     const own = names.splice(0);
-    const lines = own.map(([, url]) => `${searchable(url)}\n`);
+    const lines = own.map(([, ...urls]) => `${[...new Set(urls.map(searchableForms))].join(" ")}\n`);
     const ends = new Int32Array(lines.length);
     for (const [at, line] of lines.entries()) ends[at] = (ends[at - 1] ?? 0) + Buffer.byteLength(line);
     blocks.push({
@@ -157,19 +224,22 @@ async function write(draft: Draft, mementos: AsyncIterable<Memento>, state: stri
     });
   }
 
+  let placeOf = lineFinder(names, "");
   for await (const memento of mementos) {
-    const { key, url, timestamp, status = 0, mime } = memento;
+    const { key, timestamp, status = 0, mime } = memento;
     if (key !== names.at(-1)?.[0]) {
-      if (names.length === URLS_PER_BLOCK) endBlock();
-      names.push([key, url]);
+      if (names.length >= URLS_PER_BLOCK) endBlock();
+      placeOf = lineFinder(names, key);
     }
+    const [line, variant] = placeOf(memento);
     const type = types.get(mime) ?? types.size;
     types.set(mime, type);
-    facts.push(names.length - 1, Number(timestamp.slice(0, 8)), Number(timestamp.slice(8)), status, type);
+    facts.push(line, Number(timestamp.slice(0, 8)), Number(timestamp.slice(8)), status, type, variant);
     totals.add(memento);
   }
   if (names.length > 0) endBlock();
-  const contents = { state, totals: totals.end(), types: [...types.keys()], blocks };
+  const urls = blocks.reduce((sum, block) => sum + block.urls, 0);
+  const contents = { state, totals: { ...totals.end(), urls }, types: [...types.keys()], blocks };
   const length = Buffer.alloc(4);
   length.writeUInt32LE(append(Buffer.from(JSON.stringify(contents)))[1]);
   append(length);
@@ -179,14 +249,14 @@ async function write(draft: Draft, mementos: AsyncIterable<Memento>, state: stri
 const largestFirst = (counts: Iterable<ValueCounts[number]>): ValueCounts => [...counts].sort((a, b) => b[1] - a[1]);
 
 /** Sums up mementos that come in the order of their keys, and so host by host. */
-function captureCounter(): { add(memento: Memento): void; end(): CaptureTotals } {
+function captureCounter(): { add(memento: Memento): void; end(): Omit<CaptureTotals, "urls"> } {
   const [days, types, statuses] = [new Map<string, number>(), new Map<string, number>(), new Map<string, number>()];
   const count = (counts: Map<string, number>, value: string): unknown =>
     counts.set(value, (counts.get(value) ?? 0) + 1);
-  const sums = { captures: 0, urls: 0, hosts: 0 };
+  const sums = { captures: 0, hosts: 0 };
   let hosts: ValueCounts = [];
   let host: ValueCounts[number] = ["", 0];
-  let [lastKey, hostKey] = ["", " "];
+  let hostKey = " ";
   return {
     add({ key, url, timestamp, mime, status }) {
       if (!key.startsWith(hostKey)) {
@@ -196,8 +266,6 @@ function captureCounter(): { add(memento: Memento): void; end(): CaptureTotals }
         hosts.push(host);
         sums.hosts++;
       }
-      if (key !== lastKey) sums.urls++;
-      lastKey = key;
       sums.captures++;
       host[1]++;
       count(days, timestamp.slice(0, 8));

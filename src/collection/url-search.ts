@@ -1,5 +1,12 @@
 import { setImmediate } from "node:timers/promises";
-import { NUMBERS_PER_CAPTURE, searchable, type UrlBlock, type UrlIndex } from "./url-index.js";
+import {
+  NUMBERS_PER_CAPTURE,
+  PER_SECOND,
+  searchable,
+  type UrlBlock,
+  type UrlIndex,
+  type UrlLine,
+} from "./url-index.js";
 
 const BLOCKS_PER_TURN = 32;
 
@@ -16,24 +23,35 @@ export interface CaptureFilter {
   status?: (status: number) => boolean;
 }
 
-/** A URL's position in the index, which `urlReader` turns into the URL. */
-export interface UrlPosition {
+/** A capture's position in the index, which `captureReader` turns into its URL. `timestamp` is the 14 digits. */
+export interface CapturePosition {
   block: UrlBlock;
   line: number;
+  timestamp: number;
+  variant: number;
 }
 
-/** `timestamp` is the 14 digits. A URL's captures come together, the oldest first. It must not read the index. */
-export type CaptureVisitor = (block: UrlBlock, line: number, timestamp: number, status: number, type: number) => void;
+/** A key's captures come together, the oldest first. It must not read the index. */
+export type CaptureVisitor = (
+  block: UrlBlock,
+  line: number,
+  timestamp: number,
+  status: number,
+  type: number,
+  variant: number,
+) => void;
 
-const namesOf = (index: UrlIndex, block: UrlBlock): [key: string, url: string][] =>
-  JSON.parse(index.read(block.names).toString());
+const namesOf = (index: UrlIndex, block: UrlBlock): UrlLine[] => JSON.parse(index.read(block.names).toString());
 
-/** Gives the URLs at positions, and is quickest if those of one block come together. */
-export function urlReader(index: UrlIndex): (position: UrlPosition) => string {
-  let last: { block: UrlBlock; names: [string, string][] } | undefined;
-  return ({ block, line }) => {
+/** Names the captures at positions, and is quickest if those of one block come together. */
+export function captureReader(
+  index: UrlIndex,
+): (position: CapturePosition) => { url: string; at: string; nth?: number } {
+  let last: { block: UrlBlock; names: UrlLine[] } | undefined;
+  return ({ block, line, timestamp, variant }) => {
     if (last?.block !== block) last = { block, names: namesOf(index, block) };
-    return last.names[line]?.[1] ?? "";
+    const url = last.names[line]?.[1 + Math.floor(variant / PER_SECOND)] ?? "";
+    return { url, at: String(timestamp), nth: variant % PER_SECOND || undefined };
   };
 }
 
@@ -97,7 +115,7 @@ export async function* visitCaptures(
       const status = facts[at + 3] as number;
       const kind = facts[at + 4] as number;
       if (!marks[line] || day < from || day > to || !types[kind] || !wantedStatus(status)) continue;
-      visit(block, line, day * 1e6 + (facts[at + 2] as number), status, kind);
+      visit(block, line, day * 1e6 + (facts[at + 2] as number), status, kind, facts[at + 5] as number);
     }
     yield;
   }

@@ -30,6 +30,17 @@ export function archivedPageKey(url: string): string {
   return (path.indexOf("/") < path.length - 1 && path.endsWith("/") ? path.slice(0, -1) : path) + query;
 }
 
+/** Whether two URLs that an index takes for one differ in the letter case of their path or query, as two pages may. */
+export function differInCase(a: string, b: string): boolean {
+  if (a === b) return false;
+  const [first = "", second = ""] = [a, b].map((url) =>
+    withoutFragment(url)
+      .replace(/^\w+:\/\/[^/?]*|\/(?=\?|$)/g, "")
+      .replace(/%[\da-f]{2}/gi, (byte) => byte.toUpperCase()),
+  );
+  return first !== second && first.toLowerCase() === second.toLowerCase();
+}
+
 /** Every byte of the text, in UTF-8, as its percent-escape. */
 export const percentEncoded = (text: string): string =>
   Array.from(Buffer.from(text), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");

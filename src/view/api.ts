@@ -1,17 +1,21 @@
 import type { BrowsedSite } from "../jobs/browse/archive-source.js";
 import type { Browsing } from "../jobs/browse/browse.js";
-import { captureText, flawOf, history, openPage } from "../jobs/browse/captures.js";
+import { flawOf, openPage, refreshesOf, type Wanted } from "../jobs/browse/captures.js";
+import { changeMarks, nextChange } from "../jobs/browse/changes.js";
+import { asListed, historyOf, historyRows } from "../jobs/browse/history.js";
 import type { LinkGraph } from "../jobs/browse/link-graph.js";
+import { landingOf } from "../jobs/browse/linked.js";
 import { captureCounts, type OpenCollections, overview, periodFor } from "../jobs/browse/open-collections.js";
+import { compare } from "../jobs/browse/page-text.js";
 import type { SealVerdict } from "../jobs/browse/seal.js";
-import { search, searchRows } from "../jobs/browse/search.js";
-import type { CaptureRef, CaptureSource } from "../jobs/browse/source.js";
+import { facetsOf, search, searchRows } from "../jobs/browse/search.js";
+import type { CaptureRef, CaptureSource, Waiter } from "../jobs/browse/source.js";
 import { type ScrapeDraft, scopeOf, trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
 import type { PlatformRow } from "../jobs/platforms/platforms.js";
 import { UsageError } from "../model/errors.js";
-import { mayBePage } from "../read/page.js";
+import { onAbort } from "../net/waiting.js";
 import type { Rows } from "../run/rows.js";
-import type { Background, Unfinished } from "./background.js";
+import { type Background, Unfinished } from "./background.js";
 
 /** A request from the app, with what the server has for answering it. */
 export interface AppRequest extends Omit<Background, "close"> {
@@ -35,11 +39,46 @@ function required(query: URLSearchParams, name: string): string {
   return value;
 }
 
-export const refOf = (query: URLSearchParams): CaptureRef => ({
-  url: required(query, "url"),
-  at: required(query, "at"),
-  nth: Number(query.get("nth")) || undefined,
+export const refOf = (query: URLSearchParams, prefix = ""): CaptureRef => ({
+  url: required(query, `${prefix}url`),
+  at: required(query, `${prefix}at`),
+  nth: Number(query.get(`${prefix}nth`)) || undefined,
 });
+
+/** What a frame, an embed or the app asks for. */
+export function wantedOf(query: URLSearchParams): Wanted {
+  const near = query.get("near");
+  return near ? { url: required(query, "url"), near } : refOf(query);
+}
+
+/** A place in a URL's history. */
+const placeOf = (query: URLSearchParams): { url: string; place: number } => ({
+  url: required(query, "url"),
+  place: Number(query.get("place")),
+});
+
+/** Work that may wait for an archive. The app sees what it waits for, and it stops when the app no longer asks. */
+async function whileAsked<T>(
+  request: AppRequest,
+  name: string,
+  work: (waiter: Waiter) => Promise<T>,
+): Promise<T | Unfinished> {
+  const { query, signal, inBackground, stopInBackground } = request;
+  const key = `${name} ${query}`;
+  const stopListening = onAbort(signal, () => void stopInBackground(key));
+  try {
+    // Another tab may stop the work that both wait for. It is then started again.
+    const stoppable = (waiter: Waiter): Promise<T | Unfinished> =>
+      work(waiter).catch((error) =>
+        waiter.signal?.aborted ? new Unfinished(undefined, undefined) : Promise.reject(error),
+      );
+    const result = await inBackground(key, stoppable);
+    if (!(result instanceof Unfinished)) await stopInBackground(key);
+    return result;
+  } finally {
+    stopListening();
+  }
+}
 
 /** The site and dates that the user chose in the app, which every later address carries along. */
 export function siteIn(query: URLSearchParams): BrowsedSite | undefined {
@@ -116,24 +155,44 @@ async function platformRows({ collections, query, signal }: AppRequest): Promise
   return job.platforms(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
 }
 
-async function all<Row>(rows: AsyncIterable<Row>): Promise<Row[]> {
-  const collected: Row[] = [];
-  for await (const row of rows) collected.push(row);
-  return collected;
-}
-
 /** What is served as JSON at `/api/NAME`. Each is a job's result, and the app's types are inferred from them. */
 export const ENDPOINTS = {
   overview: ({ collections }) => overview(collections),
-  search: ({ collections, query, signal }) =>
-    search(collections, Object.fromEntries(query), Number(query.get("skip")), signal),
-  history: async ({ source, query }) =>
-    (await all(history(source, required(query, "url")))).map((row) => ({
-      ...row,
-      mayBePage: mayBePage(row.mime ?? undefined),
-    })),
+  archive: ({ browsing }) => browsing.archive ?? null,
+  async site({ query }) {
+    const { url, scope } = (await import("../jobs/browse/archive-source.js")).siteQuery(siteIn(query) ?? { site: "" });
+    return { url, scope };
+  },
+  facets: (request) =>
+    whileAsked(request, "facets", async (waiter) => facetsOf((await request.source.index(waiter)).urls)),
+  search: (request) =>
+    whileAsked(request, "search", async (waiter) => {
+      const { urls, isCut } = await request.source.index(waiter);
+      const { query } = request;
+      return { ...(await search(urls, Object.fromEntries(query), Number(query.get("skip")), waiter.signal)), isCut };
+    }),
+  history: (request) =>
+    whileAsked(request, "history", (waiter) => historyOf(request.source, required(request.query, "url"), waiter)),
+  capture: (request) =>
+    whileAsked(request, "capture", async (waiter) => asListed(await request.source.open(refOf(request.query), waiter))),
+  landing: (request) =>
+    whileAsked(request, "landing", (waiter) =>
+      landingOf(request.source, required(request.query, "url"), required(request.query, "near"), waiter),
+    ),
   flaw: ({ source, query, signal }) => flawOf(source, refOf(query), { signal }),
-  text: ({ source, query, signal }) => captureText(source, refOf(query), { signal }),
+  refreshes: ({ source, query, signal }) => refreshesOf(source, refOf(query), { signal }),
+  compare: (request) =>
+    whileAsked(request, "compare", (waiter) =>
+      compare(request.source, [refOf(request.query, "before-"), refOf(request.query, "after-")], waiter),
+    ),
+  changes: (request) =>
+    whileAsked(request, "changes", (waiter) =>
+      changeMarks(request.source, { ...placeOf(request.query), reach: Number(request.query.get("reach")) }, waiter),
+    ),
+  nextChange: (request) =>
+    whileAsked(request, "next change", (waiter) =>
+      nextChange(request.source, { ...placeOf(request.query), isBack: request.query.has("back") }, waiter),
+    ),
   async suggest({ source, query, signal }) {
     const element = Number(required(query, "element"));
     const pick = { element, each: query.get("each") ?? undefined, container: query.has("container") };
@@ -164,8 +223,9 @@ export type ActionResponses = { [Name in keyof typeof ACTIONS]: Awaited<ReturnTy
 /** What the app offers for download, at `/tables/NAME.csv`. */
 export const TABLES = {
   captures: ({ collections, query }) => captureCounts(collections, required(query, "by")),
-  urls: ({ collections, query }) => searchRows(collections, Object.fromEntries(query)),
-  history: ({ source, query }) => history(source, required(query, "url")),
+  urls: async ({ source, query, signal }) =>
+    searchRows((await source.index({ signal })).urls, Object.fromEntries(query)),
+  history: ({ source, query, signal }) => historyRows(source, required(query, "url"), { signal }),
   graph: graphRows,
   platforms: platformRows,
   preview: ({ source, query, signal }) => trialRows(source, draftOf(query), signal),

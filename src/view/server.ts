@@ -12,7 +12,7 @@ import { bodyOrFlaw } from "../model/capture.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { spool } from "../storage/spool.js";
-import { ACTIONS, type AppRequest, ENDPOINTS, refOf, siteIn, TABLES } from "./api.js";
+import { ACTIONS, type AppRequest, ENDPOINTS, refOf, siteIn, TABLES, wantedOf } from "./api.js";
 import { background, Unfinished } from "./background.js";
 import { APP_POLICY, archivedPolicy, pathUnder, type RouteKind, refusalOf, SAFE_HEADERS, secretBase } from "./guard.js";
 
@@ -60,11 +60,15 @@ const bundled =
 
 const captureAddress =
   (base: string): CaptureAddress =>
-  (as, { url, at }) =>
-    `${base}/archived/${as}?${new URLSearchParams({ at, url })}`;
+  (as, wanted) => {
+    const pairs = Object.entries(wanted).flatMap(([name, value]): [string, string][] =>
+      value ? [[name, String(value)]] : [],
+    );
+    return `${base}/archived/${as}?${new URLSearchParams(pairs)}`;
+  };
 
 const archivedPage: Route = async ({ source, query, base, signal }, response) => {
-  const page = await replayPage(source, refOf(query), captureAddress(base), { signal }).catch((error) => {
+  const page = await replayPage(source, wantedOf(query), captureAddress(base), { signal }).catch((error) => {
     if (!(error instanceof BacktrawlError)) throw error;
     response.statusCode = error instanceof NotArchivedError ? 404 : 422;
     return notePage(escaped(error.message));
@@ -98,7 +102,7 @@ async function sendDownload(
 }
 
 const archivedEmbed: Route = async ({ source, query, base, signal }, response) => {
-  const { type, body } = await replayEmbed(source, refOf(query), captureAddress(base), { signal });
+  const { type, body } = await replayEmbed(source, wantedOf(query), captureAddress(base), { signal });
   await sendAttached(response, type, "embed", body);
 };
 

@@ -55,24 +55,6 @@ test("from the first click to a recipe that scrape runs across the change of lay
   expect(pick(rows, "desk")).not.toContain("");
 });
 
-test("a page has its images and styles, a calendar, working links and a comparison, which a reload keeps", async () => {
-  const { page, frame, link, shows } = await opened(sample(), "page?url=https://gazette.example/");
-  await soon(() => frame.locator("img").evaluate((image) => image.naturalWidth)).toBe(330);
-  expect(await frame.locator("body").evaluate((body) => getComputedStyle(body).fontFamily)).toContain("Georgia");
-  await link(/^2020-11-21/).focus();
-  await page.keyboard.press("Enter");
-  await frame.getByText("YouTube").waitFor();
-  await page.getByLabel("Compare with").selectOption("20201108080000");
-  await page.reload();
-  await soon(() => page.locator(".changes ins").allInnerTexts()).toContainEqual(expect.stringContaining("YouTube"));
-  await page.goBack();
-  await page.locator(".frame[aria-busy=false]").waitFor();
-  await frame.getByText("Twitter").click();
-  await shows("holds no capture of that URL");
-  await page.goto(page.url().replace(/\?.*/, "?url=https://gazette.example/&at=2015"));
-  await shows("This is the nearest, from 2020-09-02");
-});
-
 test("a picked card makes the rows, and fields are then looked up inside it", async () => {
   const { page, frame, button, shows } = await opened(
     sample(),

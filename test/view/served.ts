@@ -48,3 +48,8 @@ export async function served(inputs, options = {}) {
   }
   return { url, close, send, get, api, act };
 }
+
+/** The lines of a capture that a comparison shows. */
+export async function textOf(api, { url, at }) {
+  return (await api("compare", { "before-url": url, "before-at": at, "after-url": url, "after-at": at })).after;
+}

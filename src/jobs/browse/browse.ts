@@ -41,8 +41,8 @@ async function browseArchive(address: string, options: BrowseOptions, tools: Sou
   const edge = (date: BrowseOptions["from"]): string | undefined =>
     date instanceof Date ? isoDate(parsePeriod(date).start) : date?.toString();
   const named = { site: address, from: edge(options.from), to: edge(options.to) };
-  if (address) siteQuery(named);
   const { name, sourceOf, close } = openArchiveForBrowsing(options, tools);
+  if (address) siteQuery(named);
   return { archive: { name, named }, sourceOf: (site = named) => sourceOf(site), close };
 }
 

@@ -2,9 +2,9 @@ import { basename } from "node:path";
 import { captureIn, exactCaptureIn, keyRanges, mementosIn } from "../../collection/catalog-archive.js";
 import {
   type CaptureFilter,
+  type CapturePosition,
   type CaptureVisitor,
-  type UrlPosition,
-  urlReader,
+  captureReader,
   visitCaptures,
 } from "../../collection/url-search.js";
 import type { Archive } from "../../model/archive.js";
@@ -45,14 +45,13 @@ async function sampleOf({ urls }: OpenCollections, { url, scope }: PageScope, mo
     total += count;
   }
   const wanted = evenSteps(total, most);
-  const picked: (UrlPosition & { timestamp: number })[] = [];
-  await run((block, line, timestamp) => {
+  const picked: CapturePosition[] = [];
+  await run((block, line, timestamp, _status, _type, variant) => {
     const rank = ranks.get(dayOf(timestamp)) ?? 0;
     ranks.set(dayOf(timestamp), rank + 1);
-    if (wanted.has(rank)) picked.push({ block, line, timestamp });
+    if (wanted.has(rank)) picked.push({ block, line, timestamp, variant });
   });
-  const urlAt = urlReader(urls);
-  const refs = picked.map((place) => ({ url: urlAt(place), at: String(place.timestamp) }));
+  const refs = picked.map(captureReader(urls));
   return {
     total,
     otherTypes: [...types].map((type) => urls.types[type] ?? ""),
@@ -93,6 +92,7 @@ export function fileSource(collections: OpenCollections, tools: SourceTools): Ca
     key: "files",
     span: parseRange(days[0]?.[0] ?? "1990", days.at(-1)?.[0] ?? "1990"),
     collections,
+    index: async () => ({ urls, isCut: false }),
     history: (url, { signal } = {}) => archive.list({ url, signal }),
     open: ({ url, at, nth }) =>
       /^\d{14}$/.test(at)

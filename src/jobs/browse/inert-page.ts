@@ -22,8 +22,8 @@ const LEFT_OUT = words("script base meta template noembed noframes set animate")
 /** These would load a plug-in, or make the browser read what follows as raw text. */
 const RENAMED: Record<string, string> = { object: "span", applet: "span", embed: "span", xmp: "pre", plaintext: "pre" };
 const VOID = words("area br col frame hr img input link param source track wbr");
-const DROPPED = words(`srcdoc ping action formaction target download integrity crossorigin referrerpolicy manifest
-  imagesrcset attributionsrc autofocus autoplay sandbox allow csp credentialless data-backtrawl`);
+const DROPPED = words(`srcdoc ping action formaction download integrity crossorigin referrerpolicy manifest
+  imagesrcset attributionsrc autofocus autoplay sandbox allow csp credentialless`);
 const EMBEDS = words("src href xlink:href poster background lowsrc");
 const LOADS_LAZILY = words("img source video audio iframe");
 const PLAIN_NAME = /^[a-z][\w:.-]*$/i;
@@ -34,6 +34,13 @@ export function elementsOf(page: Document): Element[] {
   walk(page, (node) => void (isElement(node) && elements.push(node)));
   return elements;
 }
+
+const declaredInBase = (elements: Element[], name: string): string | undefined =>
+  elements.flatMap((element) => (element.tagName === "base" && attributeOf(element, name)?.value) || [])[0];
+
+/** What the page's relative addresses start from. */
+export const baseOf = (elements: Element[], url: string): string =>
+  webUrl(declaredInBase(elements, "href") ?? "", url)?.href ?? url;
 
 function embedded(text: string, base: string, locate: ReplayAddress): string {
   const url = text.trim() ? webUrl(text, base) : undefined;
@@ -73,13 +80,13 @@ function loadedAttributes(element: Element, tag: string): Map<string, string> {
 export function inertPage(page: Document, url: string, locate: ReplayAddress): string {
   const elements = elementsOf(page);
   const numbers = new Map(elements.map((element, number) => [element, number]));
-  const declared = elements.find((element) => element.tagName === "base" && attributeOf(element, "href"));
-  const base = (declared && webUrl(attributeOf(declared, "href")?.value ?? "", url)?.href) ?? url;
+  const base = baseOf(elements, url);
+  const usualTarget = declaredInBase(elements, "target");
 
   function inertValue(tag: string, name: string, value: string): string | undefined {
-    if (name.startsWith("on") || DROPPED.has(name) || !PLAIN_NAME.test(name)) return undefined;
+    if (/^(on|data-backtrawl)/.test(name) || DROPPED.has(name) || !PLAIN_NAME.test(name)) return undefined;
     // Such a name would hide the document's own property from the app: `<img name="body">`.
-    if (name === "name" && /^(img|image|form|iframe)$/.test(tag)) return undefined;
+    if (name === "target" || (name === "name" && /^(img|image|form|iframe)$/.test(tag))) return undefined;
     if (name === "style") return inertStyles(value, base, locate);
     // It holds `preconnect` and its like, which no content policy stops.
     if (name === "rel" && tag === "link") return /\balternate\b/i.test(value) ? undefined : "stylesheet";
@@ -87,7 +94,18 @@ export function inertPage(page: Document, url: string, locate: ReplayAddress): s
     if (!EMBEDS.has(name)) return value;
     if (!/^(a|area|i?frame)$/.test(tag)) return withEmbeds(value, "url", base, locate);
     const target = value.trim() ? webUrl(value, base) : undefined;
-    return value.startsWith("#") ? value : target && locate("page", target.href);
+    if (!target) return undefined;
+    const page = withoutFragment(target.href);
+    const isPlaceHere = value.startsWith("#") || (target.hash !== "" && page === withoutFragment(url));
+    return isPlaceHere && !tag.endsWith("frame") ? target.hash || "#" : locate("page", page) + target.hash;
+  }
+
+  /** The browser lets no frame of the page open a link in another, so the app does that by these attributes. */
+  function framing(element: Element, tag: string): string {
+    const value = /^(a|area)$/.test(tag)
+      ? (attributeOf(element, "target")?.value ?? usualTarget)
+      : /^i?frame$/.test(tag) && attributeOf(element, "name")?.value;
+    return value ? ` data-backtrawl-${tag.endsWith("frame") ? "name" : "target"}="${escaped(value)}"` : "";
   }
 
   function markup(element: Element): string {
@@ -99,7 +117,7 @@ export function inertPage(page: Document, url: string, locate: ReplayAddress): s
       const value = inertValue(lower, name, written);
       return value === undefined ? "" : ` ${name}="${escaped(value)}"`;
     });
-    const opening = `<${tag} data-backtrawl="${numbers.get(element)}"${attributes.join("")}>`;
+    const opening = `<${tag} data-backtrawl="${numbers.get(element)}"${framing(element, lower)}${attributes.join("")}>`;
     if (VOID.has(lower)) return opening;
     if (lower === "iframe") return `${opening}</iframe>`;
     if (lower !== "style") return `${opening}${content(element)}</${tag}>`;

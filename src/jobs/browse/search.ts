@@ -1,9 +1,10 @@
 import { keyRanges } from "../../collection/catalog-archive.js";
+import type { UrlIndex } from "../../collection/url-index.js";
 import {
   type CaptureFilter,
+  type CapturePosition,
   type CaptureVisitor,
-  type UrlPosition,
-  urlReader,
+  captureReader,
   visitCaptures,
 } from "../../collection/url-search.js";
 import { isSuccess } from "../../model/capture.js";
@@ -13,7 +14,7 @@ import type { Column } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
 import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import type { OpenCollections } from "./open-collections.js";
+import type { CaptureRef } from "./source.js";
 
 const PAGE = 50;
 /** How far the results can be paged. The download has them all. */
@@ -32,7 +33,7 @@ export interface UrlQuery {
   to?: string;
 }
 
-/** A URL and its captures that pass. `type` and `status` are the last one's. */
+/** A URL and its captures that pass. `url`, `type` and `status` are the last good one's, or else the last one's. */
 export type UrlRow = {
   url: string;
   captures: number;
@@ -45,13 +46,15 @@ export type UrlRow = {
 export interface SearchResults {
   urls: number;
   captures: number;
-  rows: UrlRow[];
+  /** `shown` is the capture that the row describes. */
+  rows: (UrlRow & { shown: CaptureRef })[];
   /** The `skip` of the pages before and after this one. */
   previous?: number;
   next?: number;
 }
 
-interface UrlHit extends UrlPosition {
+/** Its position is that of the capture that its row describes. */
+interface UrlHit extends CapturePosition {
   captures: number;
   first: number;
   last: number;
@@ -82,50 +85,50 @@ function filterOf({ q = "", host, type, status, from, to }: UrlQuery): CaptureFi
 }
 
 /** The URLs that pass, a block at a time. */
-async function* hitsOf({ urls }: OpenCollections, search: UrlQuery): AsyncGenerator<UrlHit[]> {
-  let hits: UrlHit[] = [];
-  let hit: UrlHit | undefined;
-  const visit: CaptureVisitor = (block, line, timestamp, status, type) => {
-    if (hit?.line !== line || hit.block !== block) {
-      hit = { block, line, captures: 0, first: timestamp, last: timestamp, status, type };
-      hits.push(hit);
-    }
-    hit.captures++;
+async function* hitsOf(index: UrlIndex, filter: CaptureFilter): AsyncGenerator<UrlHit[]> {
+  let hits: (UrlHit | undefined)[] = [];
+  const visit: CaptureVisitor = (block, line, timestamp, status, type, variant) => {
+    hits[line] ??= { block, line, timestamp, variant, captures: 0, first: timestamp, last: timestamp, status, type };
+    const hit = hits[line];
+    if (hit.captures++ === 0) return;
     hit.last = timestamp;
+    if (isSuccess(hit.status) && !isSuccess(status)) return;
+    hit.timestamp = timestamp;
+    hit.variant = variant;
     hit.status = status;
     hit.type = type;
   };
-  for await (const _ of visitCaptures(urls, filterOf(search), visit)) {
-    yield hits;
+  for await (const _ of visitCaptures(index, filter, visit)) {
+    yield hits.filter((hit) => hit !== undefined);
     hits = [];
   }
 }
 
-function rowMaker({ urls }: OpenCollections): (hit: UrlHit) => UrlRow {
-  const urlAt = urlReader(urls);
+function rowMaker(index: UrlIndex): (hit: UrlHit) => SearchResults["rows"][number] {
+  const captureAt = captureReader(index);
   const dateOf = (timestamp: number): string => isoDate(instantOf(timestamp));
-  return (hit) => ({
-    url: urlAt(hit),
-    captures: hit.captures,
-    first: dateOf(hit.first),
-    last: dateOf(hit.last),
-    type: urls.types[hit.type] ?? "",
-    status: hit.status || null,
-  });
+  return (hit) => {
+    const shown = captureAt(hit);
+    const [first, last] = [dateOf(hit.first), dateOf(hit.last)];
+    const type = index.types[hit.type] ?? "";
+    return { url: shown.url, captures: hit.captures, first, last, type, status: hit.status || null, shown };
+  };
 }
 
-/** One screen of the URLs that pass: pages before other things, and then the most often captured first. */
-export async function search(
-  collections: OpenCollections,
-  query: UrlQuery,
-  skip = 0,
-  signal?: AbortSignal,
-): Promise<SearchResults> {
+/** One screen of the URLs that pass: the URL that was typed, pages before other things, and then the most often captured first. */
+export async function search(index: UrlIndex, query: UrlQuery, skip = 0, signal?: AbortSignal): Promise<SearchResults> {
   if (!(Number.isInteger(skip) && skip >= 0 && skip < MAX_LISTED)) {
     throw new UsageError(`Only the first ${MAX_LISTED} URLs are listed. Narrow the search, or download them all.`);
   }
-  const isPage = collections.urls.types.map(mayBePage);
-  const rank = (hit: UrlHit): number => hit.captures + (isPage[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0);
+  const isPage = index.types.map(mayBePage);
+  const typed: UrlHit[] = [];
+  if (/^\S+\.\S+$/.test(query.q?.trim() ?? "")) {
+    for await (const hits of hitsOf(index, { keys: keyRanges(query.q ?? "", "exact") })) typed.push(...hits);
+  }
+  const rank = ({ block, line, captures, type, status }: UrlHit): number =>
+    captures +
+    (isPage[type] && isSuccess(status) ? 2 ** 40 : 0) +
+    (typed[0]?.block === block && typed.some((hit) => hit.line === line) ? 2 ** 41 : 0);
   const end = skip + PAGE;
   let best: UrlHit[] = [];
   let [urls, captures, least] = [0, 0, 0];
@@ -133,7 +136,7 @@ export async function search(
     best = best.sort((a, b) => rank(b) - rank(a)).slice(0, end);
     least = best[end - 1] ? rank(best[end - 1] as UrlHit) : 0;
   };
-  for await (const hits of hitsOf(collections, query)) {
+  for await (const hits of hitsOf(index, filterOf(query))) {
     signal?.throwIfAborted();
     urls += hits.length;
     for (const hit of hits) {
@@ -145,16 +148,22 @@ export async function search(
   return {
     urls,
     captures,
-    rows: best.slice(skip).map(rowMaker(collections)),
+    rows: best.slice(skip).map(rowMaker(index)),
     previous: skip > 0 ? Math.max(skip - PAGE, 0) : undefined,
     next: end < Math.min(urls, MAX_LISTED) ? end : undefined,
   };
 }
 
+/** What the filters can choose from. */
+export const facetsOf = ({ totals: { by } }: UrlIndex): Record<"host" | "type" | "status", string[]> => {
+  const values = (name: keyof typeof by): string[] => by[name].map(([value]) => value || "unknown");
+  return { host: values("host"), type: values("type"), status: values("status") };
+};
+
 /** All URLs that pass, in the order of their keys. */
-export function searchRows(collections: OpenCollections, query: UrlQuery): Rows<UrlRow> {
+export function searchRows(index: UrlIndex, query: UrlQuery): Rows<UrlRow> {
   return summaryRows(COLUMNS, {}, async function* () {
-    const rowOf = rowMaker(collections);
-    for await (const hits of hitsOf(collections, query)) yield* hits.map(rowOf);
+    const rowOf = rowMaker(index);
+    for await (const hits of hitsOf(index, filterOf(query))) yield* hits.map(rowOf);
   });
 }

@@ -1,5 +1,7 @@
 // Where the app's captures come from. `file-source.ts` and `archive-source.ts` are the two kinds.
+
 import { namedLikeArchive } from "../../collection/files.js";
+import type { UrlIndex } from "../../collection/url-index.js";
 import { isPlainMementoAddress, type Memento } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
 import type { Period } from "../../model/dates.js";
@@ -58,6 +60,8 @@ export interface CaptureSource {
   /** Undefined for an archive, where only what is asked for is known and each request takes a while. */
   collections: OpenCollections | undefined;
   selectors: SelectorThreads;
+  /** The URLs, to search them. Of a large site in an archive it holds only the first, and is then cut. */
+  index(waiter?: Waiter): Promise<{ urls: UrlIndex; isCut: boolean }>;
   /** Every capture under the URL's key in an index, whatever its status, the oldest first. */
   history(url: string, waiter?: Waiter): AsyncIterable<Memento>;
   /** That very capture, whatever its status. Throws a `NotArchivedError` rather than give another in its place. */
@@ -71,6 +75,9 @@ export interface CaptureSource {
   /** Has something cleared away when the server stops. */
   atClose(clear: () => unknown): void;
 }
+
+/** How many captures of a URL or a site are listed from an archive. The Wayback Machine takes about a minute for them. */
+export const MOST_LISTED = 50_000;
 
 /** What all sources of one server share. */
 export type SourceTools = Pick<CaptureSource, "selectors" | "atClose">;
@@ -95,3 +102,16 @@ export function listable(text: string): string {
 /** Which of `total` things, counted from 0, make up to `most` at even steps from the first to the last. */
 export const evenSteps = (total: number, most: number): Set<number> =>
   new Set(Array.from({ length: most }, (_, step) => Math.round((step * (total - 1)) / Math.max(most - 1, 1))));
+
+/** Gives a key's value, and keeps the last so many. One that fails or is stopped while it is made is not kept. */
+export function remembering<T>(most: number): (key: string, make: () => Promise<T>) => Promise<T> {
+  const kept = new Map<string, T>();
+  return async (key, make) => {
+    const made = kept.get(key) ?? (await make());
+    const value = kept.get(key) ?? made;
+    kept.delete(key);
+    kept.set(key, value);
+    if (kept.size > most) kept.delete(kept.keys().next().value ?? "");
+    return value;
+  };
+}

@@ -30,7 +30,7 @@ export const currentParams = (): Record<string, string | undefined> =>
 export const changed = (params: Params): string => address(currentPath(), { ...currentParams(), ...params });
 
 export function go(to: string, how: "pushState" | "replaceState" = "pushState"): void {
-  history[how](null, "", to);
+  history[how](how === "pushState" ? { step: Math.random() } : history.state, "", to);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 

@@ -73,3 +73,6 @@ export function useAnswer<Name extends keyof ApiResponses>(
   const busy = url !== null && state.url !== url;
   return url ? { ...state, error: busy ? undefined : state.error, busy, retry, refresh } : { busy, retry, refresh };
 }
+
+/** Without the last answer, for where that would pass for the answer to another question. */
+export const latest = <T>(answer: Loading<T>): Loading<T> => (answer.busy ? { ...answer, value: undefined } : answer);

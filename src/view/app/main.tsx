@@ -1,17 +1,20 @@
 import "./styles/base.css";
 import { type JSX, render } from "preact";
-import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { useEffect, useErrorBoundary, useMemo, useRef } from "preact/hooks";
 import { address, BASE, currentPath, useAddress } from "./address.js";
 import { Links } from "./links/links.js";
 import { Overview } from "./overview/overview.js";
 import { Page } from "./pages/page.js";
 import { Pages } from "./pages/pages.js";
+import { keepScrollPositions } from "./scrolling.js";
 import { Builder } from "./selectors/builder.js";
+import { ARCHIVE, lacksSite, openNamedSite } from "./start/archive.js";
+import { Start } from "./start/start.js";
 import { setViewTitle } from "./title.js";
 import "./styles/views.css";
 
 const VIEWS: Record<string, [title: string, View: () => JSX.Element]> = {
-  "/": ["Overview", Overview],
+  "/": ARCHIVE ? ["Start", Start] : ["Overview", Overview],
   "/pages": ["Pages", Pages],
   "/page": ["Pages", Page],
   "/selectors": ["Selectors", Builder],
@@ -37,22 +40,25 @@ function Caught({ View }: { View: () => JSX.Element }): JSX.Element {
 function Nowhere(): JSX.Element {
   return (
     <p class="problem" role="alert">
-      There is nothing at this address. <a href={address("/")}>Go to the overview</a>
+      There is nothing at this address. <a href={address("/")}>Go to the {ARCHIVE ? "start" : "overview"}</a>
     </p>
   );
 }
 
 function App(): JSX.Element {
   const path = useAddress();
-  const [title, View] = VIEWS[path] ?? ["Nothing here", Nowhere];
+  const [title, View] = VIEWS[lacksSite() && path in VIEWS ? "/" : path] ?? ["Nothing here", Nowhere];
+  const site = address("/");
   const main = useRef<HTMLElement>(null);
   const first = useRef(path);
+  useMemo(() => {
+    for (const tab of TABS.keys()) TABS.set(tab, address(tab));
+  }, [site]);
   if (TABS.has(path)) TABS.set(path, address(path) + location.search);
   useEffect(() => {
     setViewTitle(title);
     if (path !== first.current) main.current?.focus({ preventScroll: true });
     first.current = "";
-    scrollTo(0, 0);
   }, [path, title]);
   return (
     <>
@@ -65,10 +71,10 @@ function App(): JSX.Element {
             </a>
           ))}
         </nav>
-        <span class="quiet">Dates are UTC</span>
+        <span class="quiet">{ARCHIVE && `From ${ARCHIVE.name}. `}Dates are UTC</span>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Caught key={path} View={View} />
+        <Caught key={site + path} View={View} />
       </main>
     </>
   );
@@ -93,6 +99,8 @@ function OutOfDate({ base }: { base: string | undefined }): JSX.Element {
 const isServed = async (base: string): Promise<boolean> => (await fetch(`${base}/`, { method: "HEAD" })).ok;
 
 if (await isServed(BASE)) {
+  await openNamedSite();
+  keepScrollPositions();
   render(<App />, document.body);
   localStorage.setItem("base", BASE);
 } else {

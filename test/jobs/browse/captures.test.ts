@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { pick } from "../../support/command.js";
 import { record } from "../../support/warc.js";
-import { fileOf, served } from "../../view/served.js";
+import { fileOf, served, textOf } from "../../view/served.js";
 
 const SITE = "https://a.example/";
 const HTML = "<h1>A title</h1><p>A text";
@@ -24,7 +24,7 @@ test.each([
   expect(pick((await api("search", { type: "page" })).rows, "url")).toEqual([ref.url]);
   expect(await api("history", ref)).toMatchObject([{ mayBePage: true }]);
   expect((await get("/archived/page", ref)).body).toContain('<h1 data-backtrawl="3">A title</h1>');
-  expect(await api("text", ref)).toEqual(["A title", "A text"]);
+  expect(await textOf(api, ref)).toEqual(["A title", "A text"]);
   expect((await api("suggest", { ...ref, element: 3 }))[0]).toMatchObject({ selector: "h1", value: "A title" });
   expect(await api("matches", { ...ref, selector: "h1" })).toEqual([[3]]);
   expect(await api("values", { ...ref, field: "title=h1" })).toEqual([["title", "A title"]]);
@@ -35,7 +35,7 @@ test("a cut page is named as such, and is neither compared nor downloaded as if 
   const ref = { url: `${SITE}page`, at: "2016" };
   const { api, get } = await served(fileOf([{ url: ref.url, body: HTML, headers: { "Content-Length": "999" } }]));
   expect(await api("flaw", ref)).toContain("cut short");
-  await expect(api("text", ref)).rejects.toThrow(/can't be compared/);
+  await expect(textOf(api, ref)).rejects.toThrow(/can't be compared/);
   expect(await get("/archived/body", ref)).toMatchObject({ status: 500, body: expect.stringContaining("cut short") });
   expect(await api("trial", { field: "title=h1" })).toMatchObject({
     pages: [{ error: expect.stringContaining("cut short") }],
@@ -46,7 +46,7 @@ test("a capture with no type that is no HTML is shown as text, and no selector i
   const ref = { url: `${SITE}notes`, at: "2016" };
   const { api, get } = await served(fileOf([image, typeless(ref.url, "a <b> c"), typeless(`${SITE}page`, HTML)]));
   expect((await get("/archived/page", ref)).body).toContain("a &lt;b&gt; c</pre>");
-  expect(await api("text", ref)).toEqual(["a <b> c"]);
+  expect(await textOf(api, ref)).toEqual(["a <b> c"]);
   await expect(api("matches", { ...ref, selector: "b" })).rejects.toThrow(/is not HTML/);
   expect(await api("trial", { field: "title=h1", scope: "prefix", url: SITE })).toMatchObject({
     total: 1,

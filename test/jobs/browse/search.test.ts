@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { index } from "../../../dist/index.js";
 import { csv, pick } from "../../support/command.js";
 import { revisit, scratchFile, warc, warcGz } from "../../support/warc.js";
-import { fileOf, sample, served } from "../../view/served.js";
+import { fileOf, sample, served, textOf } from "../../view/served.js";
 
 test("the totals and every kind of search agree with the captures themselves, across blocks of the index", async () => {
   const pages = Array.from({ length: 9000 }, (_, n) => ({
@@ -71,7 +71,7 @@ test("a revisit counts as its original, which may lie in another input", async (
   const later = fileOf([revisit({ url, date: "2017-01-01T00:00:00Z", fields })]);
   const both = await served([later, fileOf([{ url, body: "<p>Still<p>here", fields }])]);
   expect((await both.api("overview")).by.type).toEqual([["text/html", 2]]);
-  expect(await both.api("text", { url, at: "2017" })).toEqual(["Still", "here"]);
+  expect(await textOf(both.api, { url, at: "2017" })).toEqual(["Still", "here"]);
   const alone = await served(later);
   expect((await alone.api("search", { status: "unknown", type: "unknown" })).captures).toBe(1);
 });

@@ -1,26 +1,47 @@
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { heatMaps } from "../../../formats/charts/calendar.js";
 import { DAY } from "../../../model/dates.js";
-import { changed } from "../address.js";
 import { rove } from "../parts/roving.js";
-import { counted, dayOf, stampOf } from "../words.js";
-import type { History, HistoryEntry } from "./history.js";
+import { counted, dayOf } from "../words.js";
+import { captureAddress, type History, type HistoryEntry, isGood, type Marks } from "./history.js";
 
-const isGood = ({ status }: HistoryEntry): boolean => status !== null && status >= 200 && status < 300;
+interface Props {
+  history: History;
+  shown: HistoryEntry;
+  marks: Marks;
+}
+
+const MARKED = { changed: ", the text changed", doubtful: ", not compared in full", "": "" };
 
 /** The year of the capture that is shown, a square for each day. */
-export function Calendar({ history, shown }: { history: History; shown: HistoryEntry }): JSX.Element {
+export function Calendar({ history, shown, marks }: Props): JSX.Element {
   const year = shown.date.slice(0, 4);
-  const years = new Map(history.toReversed().map(({ date }) => [date.slice(0, 4), date]));
+  const years = new Map<string, HistoryEntry[]>();
+  for (const capture of history) {
+    const own = years.get(capture.date.slice(0, 4)) ?? [];
+    years.set(capture.date.slice(0, 4), own);
+    own.push(capture);
+  }
+  const hasChanged = (capture: HistoryEntry): boolean => marks.get(capture)?.verdict === "changed";
+  const isDoubtful = (capture: HistoryEntry): boolean => /partly|unknown/.test(marks.get(capture)?.verdict ?? "");
+  const firstGood = (own: HistoryEntry[]): HistoryEntry | undefined =>
+    own.find((capture) => isGood(capture) && !capture.isTwin) ?? own.find(({ isTwin }) => !isTwin) ?? own[0];
+  const days = useRef<HTMLElement>(null);
+  // On a narrow screen, only part of the year is in view.
+  useLayoutEffect(() => {
+    const current = days.current?.querySelector<HTMLElement>("[aria-current]");
+    if (days.current && current) days.current.scrollLeft = current.offsetLeft - days.current.clientWidth / 2;
+  }, [shown.date]);
   const byDay = new Map<string, HistoryEntry[]>();
   for (let day = Date.parse(year); day <= Date.parse(`${year}-12-31`); day += DAY)
     byDay.set(dayOf(new Date(day).toISOString()), []);
-  for (const capture of history) byDay.get(dayOf(capture.date))?.push(capture);
+  for (const capture of years.get(year) ?? []) byDay.get(dayOf(capture.date))?.push(capture);
   const [map] = heatMaps([...byDay].map(([day, own]) => ({ url: "", day, captures: own.filter(isGood).length })));
   const { squares = [], months = [] } = map?.years[0] ?? {};
   return (
     <div class="calendar">
-      <nav aria-label={`Days of ${year}`} class="days" onKeyDown={rove}>
+      <nav ref={days} aria-label={`Days of ${year}`} class="days" onKeyDown={rove}>
         {months.map(({ name, week }) => (
           <small key={name} style={{ gridArea: `1 / ${week + 1} / auto / span 3` }}>
             {name}
@@ -28,16 +49,17 @@ export function Calendar({ history, shown }: { history: History; shown: HistoryE
         ))}
         {squares.map(({ day, week, weekday, shade }) => {
           const own = byDay.get(day) ?? [];
-          const capture = own.find(isGood) ?? own[0];
+          const capture = own.find(hasChanged) ?? firstGood(own);
+          const mark = own.some(hasChanged) ? "changed" : own.some(isDoubtful) ? "doubtful" : "";
           const style = { gridArea: `${weekday + 2} / ${week + 1}` };
           if (!capture) return <i key={day} style={style} />;
-          const label = `${day}: ${counted(own.length, "capture")}${shade ? "" : `, status ${capture.status ?? "unknown"}`}`;
+          const label = `${day}: ${counted(own.length, "capture")}${shade ? "" : `, status ${capture.status ?? "unknown"}`}${MARKED[mark]}`;
           const current = day === dayOf(shown.date);
           return (
             <a
               key={day}
-              href={changed({ at: stampOf(capture.date) })}
-              class={`shade-${shade}`}
+              href={captureAddress(capture)}
+              class={`shade-${shade} ${mark}`}
               style={style}
               title={label}
               tabIndex={current ? 0 : -1}
@@ -50,14 +72,15 @@ export function Calendar({ history, shown }: { history: History; shown: HistoryE
       </nav>
       <div>
         <nav aria-label="Years" class="years">
-          {[...years].reverse().map(([own, date]) => (
+          {[...years].map(([name, own]) => (
             <a
-              key={own}
-              class="button"
-              href={changed({ at: stampOf(date) })}
-              aria-current={own === year ? "true" : undefined}
+              key={name}
+              class={`button ${own.some(hasChanged) ? "changed" : ""}`}
+              href={captureAddress(firstGood(own) ?? shown)}
+              title={counted(own.length, "capture") + (own.some(hasChanged) ? MARKED.changed : "")}
+              aria-current={name === year ? "true" : undefined}
             >
-              {own}
+              {name}
             </a>
           ))}
         </nav>
@@ -70,6 +93,16 @@ export function Calendar({ history, shown }: { history: History; shown: HistoryE
           <span>
             <i class="shade-0" /> errors or redirects only
           </span>
+          {marks.size > 1 && (
+            <span>
+              <i class="changed" /> the text changed
+            </span>
+          )}
+          {history.some(isDoubtful) && (
+            <span>
+              <i class="doubtful" /> not compared in full
+            </span>
+          )}
         </p>
       </div>
     </div>

@@ -1,10 +1,11 @@
 import { diffArrays, diffWordsWithSpace } from "diff";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { useAnswer } from "../answers.js";
+import type { Params } from "../address.js";
+import { latest, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
-import { counted, momentOf, stampOf } from "../words.js";
-import type { HistoryEntry } from "./history.js";
+import { counted, momentOf, readableUrl } from "../words.js";
+import { type HistoryEntry, refTo } from "./history.js";
 
 const CONTEXT = 2;
 /** Comparing takes the square of the differences. Past these milliseconds, what is left shows as replaced whole. */
@@ -45,37 +46,40 @@ function Difference({ before, after }: { before: string[]; after: string[] }): J
     const deadline = performance.now() + BUDGET;
     const parts = diffArrays(before, after, { timeout: BUDGET });
     if (!parts) return [replaced(before, after, 0)];
-    if (parts.every(({ added, removed }) => !added && !removed)) return [];
     return parts.map(({ added, removed, value }, index) => {
       const next = parts[index + 1];
       if (removed) return next?.added ? replaced(value, next.value, deadline - performance.now()) : lines(value, "del");
       return added ? (parts[index - 1]?.removed ? [] : lines(value, "ins")) : unchanged(value);
     });
   }, [before, after]);
-  return blocks.length > 0 ? (
-    <div class="changes">{blocks}</div>
-  ) : (
-    <p class="empty">The text is the same on both dates.</p>
-  );
+  return <div class="changes">{blocks}</div>;
 }
 
-/** How the text changed from the earlier of two captures to the later. */
-export function Changes({ pair: [a, b] }: { pair: [HistoryEntry, HistoryEntry] }): JSX.Element {
-  const [first, last] = a.date <= b.date ? [a, b] : [b, a];
-  const before = useAnswer("text", { url: first.url, at: stampOf(first.date) });
-  const after = useAnswer("text", { url: last.url, at: stampOf(last.date) });
+const prefixed = (prefix: string, capture: HistoryEntry): Params =>
+  Object.fromEntries(Object.entries(refTo(capture)).map(([name, value]) => [`${prefix}-${name}`, value]));
+
+/** How the text changed from the first capture to the second. */
+export function Changes({ pair: [first, last] }: { pair: [HistoryEntry, HistoryEntry] }): JSX.Element {
+  const compared = useAnswer("compare", { ...prefixed("before", first), ...prefixed("after", last) });
+  const nameOf = ({ date, url, nth = 0 }: HistoryEntry): string =>
+    momentOf(date) +
+    (first.url !== last.url ? `, ${readableUrl(url)}` : first.date === last.date ? `, no. ${nth + 1}` : "");
   return (
-    <>
-      <p class="legend">
-        <del>Only on {momentOf(first.date)}</del> <ins>Only on {momentOf(last.date)}</ins>
-      </p>
-      <Loaded from={before} doing="Comparing">
-        {(old) => (
-          <Loaded from={after} doing="Comparing">
-            {(now) => <Difference before={old} after={now} />}
-          </Loaded>
-        )}
-      </Loaded>
-    </>
+    <Loaded from={latest(compared)} doing="Comparing">
+      {({ verdict, why, before, after }) => (
+        <>
+          {verdict === "same" && <p class="empty">The text is the same on both dates.</p>}
+          {verdict === "partly" && <p class="note">Whether the text changed can't be told in full. {why}</p>}
+          {verdict !== "same" && (
+            <>
+              <p class="legend">
+                <del>Only on {nameOf(first)}</del> <ins>Only on {nameOf(last)}</ins>
+              </p>
+              <Difference before={before} after={after} />
+            </>
+          )}
+        </>
+      )}
+    </Loaded>
   );
 }

@@ -1,4 +1,8 @@
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { ARCHIVE } from "../start/archive.js";
+import { useTitle } from "../title.js";
+import "./pages.css";
 import { address, amend, changed, currentParams } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
@@ -6,7 +10,7 @@ import { Choice } from "../parts/choice.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
 import type { ApiResponses } from "../server-types.js";
-import { counted, dayOf, figure, shortUrl, stampOf } from "../words.js";
+import { counted, dayOf, figure, readableUrl } from "../words.js";
 
 const FACETS = { host: "Host", type: "Type", status: "Status" } as const;
 
@@ -16,10 +20,11 @@ function lastDay(date: string): string {
   return /^\d{4}(-\d\d)?$/.test(date) ? dayOf(new Date(Date.UTC(year, month, 0)).toISOString()) : date;
 }
 
-function Filters(): JSX.Element {
+/** The choices are asked for once the URLs are listed, so that an archive lists them only once. */
+function Filters({ isListed }: { isListed: boolean }): JSX.Element {
   const params = currentParams();
   const { q = "", from = "", to = "" } = params;
-  const totals = useAnswer("overview").value;
+  const facets = useAnswer("facets", isListed ? {} : null).value;
   const set = (name: string) => (value: string) => amend({ [name]: value, skip: undefined });
   return (
     <search class="controls">
@@ -28,7 +33,7 @@ function Filters(): JSX.Element {
         <Typed label="Search URLs" type="search" placeholder="Words in the address" value={q} onType={set("q")} />
       </div>
       {Object.entries(FACETS).map(([name, label]) => {
-        const values = totals?.by[name as keyof typeof FACETS].map(([value]) => value || "unknown") ?? [];
+        const values = facets?.[name as keyof typeof FACETS] ?? [];
         const options = [["", "Any"] as const, ...values.map((value) => [value, value] as const)];
         return <Choice key={name} label={label} value={params[name] ?? ""} options={options} onPick={set(name)} />;
       })}
@@ -56,27 +61,27 @@ function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
   }
   return (
     <>
-      <table>
+      <table class="urls">
         <thead>
           <tr>
             <th class="fill">URL</th>
             <th class="number">Captures</th>
-            <th>First</th>
-            <th>Last</th>
-            <th>Type</th>
+            <th class="roomy">First</th>
+            <th class="roomy">Last</th>
+            <th class="roomy">Type</th>
             <th>Status</th>
           </tr>
         </thead>
         <tbody>
-          {rows.map(({ url, captures, first, last, type, status }) => (
+          {rows.map(({ url, captures, first, last, type, status, shown }) => (
             <tr key={url}>
               <td class="fill" title={url}>
-                <a href={address("/page", { url, at: stampOf(first) })}>{shortUrl(url)}</a>
+                <a href={address("/page", shown)}>{readableUrl(url)}</a>
               </td>
               <td class="number">{figure(captures)}</td>
-              <td>{dayOf(first)}</td>
-              <td>{dayOf(last)}</td>
-              <td>{type || "unknown"}</td>
+              <td class="roomy">{dayOf(first)}</td>
+              <td class="roomy">{dayOf(last)}</td>
+              <td class="roomy">{type || "unknown"}</td>
               <td class={(status ?? 0) >= 400 ? "bad" : ""}>{status ?? "unknown"}</td>
             </tr>
           ))}
@@ -104,13 +109,27 @@ function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
 export function Pages(): JSX.Element {
   const params = currentParams();
   const found = useAnswer("search", params);
+  const isListed = useRef(false);
+  isListed.current ||= found.value !== undefined;
+  useTitle(params.q || params.site);
   const count = found.value && `${counted(found.value.urls, "URL")}, ${counted(found.value.captures, "capture")}`;
   return (
     <>
       <h1 class="unseen">Pages</h1>
-      <Filters />
+      <Filters isListed={isListed.current} />
+      {found.value?.isCut && (
+        <p class="note">
+          The archive holds more than is listed here, or in the download.{" "}
+          <a href={address("/")}>Choose a part of the site, or fewer dates</a>
+        </p>
+      )}
+      {params.site && !params.site.includes("*") && (
+        <p class="hint">
+          This is one page. <a href={changed({ site: `${params.site}*` })}>List all that start with its address</a>
+        </p>
+      )}
       <Card title="URLs" table={["urls", params]} beside={<output class="quiet">{count}</output>}>
-        <Loaded from={found} doing="Searching">
+        <Loaded from={found} doing={ARCHIVE && !isListed.current ? `Asking ${ARCHIVE.name} for its list` : "Searching"}>
           {(value) => <Results found={value} />}
         </Loaded>
       </Card>

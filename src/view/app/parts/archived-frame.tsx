@@ -1,38 +1,80 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { address } from "../address.js";
+import { latest, useAnswer } from "../answers.js";
+import { ARCHIVE } from "../start/archive.js";
+import { counted } from "../words.js";
+import { Loaded } from "./loaded.js";
+import "./archived-frame.css";
 
 interface Props {
   url: string;
   at: string;
+  nth?: number | string;
+  /** The place in the page to show, as `#section`. */
+  hash?: string;
   /** Gets the page once it is there, without waiting for its images. */
   onPage(page: Document): void;
 }
 
-/** An archived page. No script runs in it, so sharing the app's origin gives it nothing. */
-export function ArchivedFrame({ url, at, onPage }: Props): JSX.Element {
-  const src = address("/archived/page", { at, url });
-  const frame = useRef<HTMLIFrameElement>(null);
-  const [shown, setShown] = useState("");
+/** What the page still lacks, while an archive is sending it. */
+function Arriving({ page }: { page: Document }): JSX.Element | null {
+  const [lacking, setLacking] = useState("");
   useEffect(() => {
+    const timer = setInterval(() => {
+      const images = new Set(
+        [...page.querySelectorAll("img")].filter(({ complete }) => !complete).map(({ src }) => src),
+      );
+      const isWhole = page.readyState === "complete";
+      setLacking(isWhole ? "" : images.size > 0 ? counted(images.size, "image") : "styles and frames");
+      if (isWhole) clearInterval(timer);
+    }, 250);
+    return () => clearInterval(timer);
+  }, [page]);
+  return lacking ? (
+    <output class="arriving quiet">
+      Waiting for {lacking} from {ARCHIVE?.name}…
+    </output>
+  ) : null;
+}
+
+/** An archived page. No script runs in it, so sharing the app's origin gives it nothing. */
+export function ArchivedFrame({ url, at, nth, hash = "", onPage }: Props): JSX.Element {
+  const src = address("/archived/page", { at, url, nth });
+  const capture = latest(useAnswer("capture", { url, at, nth }));
+  const isHeld = capture.value !== undefined;
+  const frame = useRef<HTMLIFrameElement>(null);
+  const [shown, setShown] = useState<{ src: string; page: Document | null | undefined }>();
+  const page = shown?.src === src && isHeld ? shown.page : undefined;
+  // To change a frame's `src` would be a step of its own for the Back button.
+  const firstSrc = useMemo(() => src + hash, [src]);
+  useEffect(() => {
+    if (!isHeld) return;
     const timer = setInterval(() => {
       const page = frame.current?.contentDocument;
       if (page && (page.URL === "about:blank" || page.readyState === "loading")) return;
       clearInterval(timer);
       if (page) onPage(page);
-      setShown(src);
+      setShown({ src, page });
     }, 15);
     return () => clearInterval(timer);
-  }, [src]);
+  }, [src, isHeld]);
+  useEffect(() => {
+    if (hash && page?.location && page.location.hash !== hash) page.location.replace(src + hash);
+  }, [page, hash]);
+  const isOpening = capture.error === undefined && page === undefined;
   // With a new frame for each page, the Back button steps through the app's addresses only.
   return (
-    <div class="frame" aria-busy={shown !== src}>
-      <iframe key={src} ref={frame} src={src} sandbox="allow-same-origin" title="The archived page" />
-      {shown !== src && (
-        <p class="loading" role="status">
-          Opening the page…
-        </p>
+    <div class="frame" aria-busy={isOpening}>
+      {isHeld && <iframe key={src} ref={frame} src={firstSrc} sandbox="allow-same-origin" title="The archived page" />}
+      {page === undefined && (
+        <Loaded
+          from={{ ...capture, value: undefined }}
+          doing={ARCHIVE && !isHeld ? `Asking ${ARCHIVE.name} for the page` : "Opening the page"}
+          children={() => null}
+        />
       )}
+      {ARCHIVE && page && <Arriving key={src} page={page} />}
     </div>
   );
 }
