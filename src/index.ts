@@ -22,6 +22,8 @@ export {
   type Failure,
   FlawedPageError,
   LimitError,
+  LoggedOutError,
+  LoginNeededError,
   NotArchivedError,
   NotKeptError,
   RateLimitedError,

@@ -122,6 +122,10 @@ const program = new commander.Command("backtrawl")
   .version(VERSION)
   .helpCommand(false)
   .configureHelp({ subcommandTerm: (command) => command.name() })
+  // An unknown flag's value may be a secret.
+  .configureOutput({
+    outputError: (text, write) => write(text.replace(/(unknown option '(?:--[^=']*|-\w)).*'/s, "$1'")),
+  })
   .showHelpAfterError("See --help for the flags and some examples.")
   .exitOverride();
 for (const described of [...JOBS, VIEW, WORKER]) addCommand(program, described);

@@ -4,6 +4,7 @@ import {
   ArchiveDownError,
   BacktrawlError,
   codeOf,
+  LoggedOutError,
   messageOf,
   SelectorsStoppedError,
   UsageError,
@@ -17,9 +18,11 @@ type ParsedFlags = OutputFlags & { queue?: string; queueFolder?: string };
 
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
+const endsForNow = (error: unknown): boolean => error instanceof ArchiveDownError || error instanceof LoggedOutError;
+
 function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return 2;
-  return error instanceof SelectorsStoppedError || error instanceof ArchiveDownError ? 4 : 1;
+  return error instanceof SelectorsStoppedError || endsForNow(error) ? 4 : 1;
 }
 
 function explained(error: unknown): string {
@@ -132,7 +135,7 @@ export async function perform(
     if (!stop.signal.aborted) code = exitCodeOf(error);
     ending = stop.signal.aborted ? "Interrupted." : explained(error);
     const hint = resumeHint ?? (file && "Go on with the same command and --resume.");
-    if (hint && (stop.signal.aborted || error instanceof ArchiveDownError)) ending += ` ${hint}`;
+    if (hint && (stop.signal.aborted || endsForNow(error))) ending += ` ${hint}`;
   }
   clearInterval(timer);
   if (progress && code !== 2) for (const line of summaryLines(progress, seconds(), row)) tell(line);

@@ -1,7 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { fieldLine } from "../formats/http/fields.js";
 import { httpHead } from "../formats/http/head.js";
-import { flawFields, neededByOf, neededFields, requestOf } from "../formats/warc/capture.js";
+import {
+  flawFields,
+  isPrivateRecord,
+  neededByOf,
+  neededFields,
+  privateFields,
+  requestOf,
+} from "../formats/warc/capture.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { warcRecord } from "../formats/warc/write.js";
 import type { CaptureHead, HeaderFields } from "../model/capture.js";
@@ -61,6 +68,7 @@ export function responseDraft(
     }),
     ...flawFields(capture, body.length),
     ...neededFields(capture),
+    ...privateFields(capture),
     ...more,
   };
   const plain = withoutSecrets(capture.headers);
@@ -100,6 +108,7 @@ export function keptHead(record: ArchiveRecord): CaptureHead | undefined {
     ...(archive && { archive }),
     ...(neededBy && { neededBy }),
     ...(request && { request }),
+    ...(isPrivateRecord(record) && { isPrivate: true }),
   };
 }
 

@@ -17,6 +17,7 @@ import type { RecordOptions } from "./kept-record.js";
 import { archiveFolder, isCollection, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { isWritableCollection, repairCollection } from "./open-catalog.js";
 import { RUN_FIELD, type RunNote } from "./run-notes.js";
+import { markSomePrivate } from "./private-marks.js";
 
 const MB = 1024 * 1024;
 const ROLL_AT = 500 * MB;
@@ -85,7 +86,11 @@ export async function openCollection(folder: string, run?: RunNote): Promise<Col
   const address = pathToFileURL(path).href;
   return {
     ...collection,
-    keep: async (capture, requested) => (capture.archive === address ? capture : collection.keep(capture, requested)),
+    async keep(capture, requested) {
+      if (capture.archive === address) return capture;
+      if (capture.isPrivate) markSomePrivate(path);
+      return collection.keep(capture, requested);
+    },
   };
 }
 
@@ -125,7 +130,8 @@ export async function openCache(onNotice?: (text: string) => void): Promise<Coll
   });
   return {
     ...cache,
-    keep: async (capture, requested) => (requested && cap > 0 ? cache.keep(capture, requested) : capture),
+    keep: async (capture, requested) =>
+      requested && cap > 0 && !capture.isPrivate ? cache.keep(capture, requested) : capture,
   };
 }
 

@@ -22,7 +22,7 @@ export interface ManifestEntry {
   insecure?: true;
   warc?: string;
   reason?: string;
-  /** Set if it was captured as private, so that no later upload makes it public unasked. */
+  /** Set if it was captured as private or read with credentials, so that no later upload makes it public unasked. */
   visibility?: "private";
   /** `capture` found it in the folder. Nobody chose to seal it, so it isn't published unasked. */
   incidental?: true;
@@ -135,19 +135,22 @@ export function manifestIn(folder: string): Manifest | undefined {
 const foldersUpFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 
-/** Whether the file is a manifest, a stamp, or listed by a manifest in a folder above it. Nothing may change it then. */
-export function isSealed(path: string): boolean {
-  if (!existsSync(path)) return false;
+/** The file's entries in the manifests of the folders above it. It is null where the file is that manifest or its stamp. */
+export function sealedEntries(path: string): (ManifestEntry | null)[] {
+  if (!existsSync(path)) return [];
   // A link may be listed under its own name, and its target under another.
   const names = new Set([realpathSync.native(path), join(realpathSync.native(dirname(path)), basename(path))]);
-  return [...names].some((real) =>
-    foldersUpFrom(dirname(real)).some((folder) => {
+  return [...names].flatMap((real) =>
+    foldersUpFrom(dirname(real)).flatMap((folder) => {
       const file = relative(folder, real).replaceAll(sep, "/");
       const files = manifestIn(folder)?.files;
-      return files && (isOwnProof(file) || files.some((entry) => entry.file === file));
+      return files && isOwnProof(file) ? [null] : (files?.filter((entry) => entry.file === file) ?? []);
     }),
   );
 }
+
+/** Whether the file is a manifest, a stamp, or listed by a manifest in a folder above it. Nothing may change it then. */
+export const isSealed = (path: string): boolean => sealedEntries(path).length > 0;
 
 /** A manifest.json of more bytes is taken for a seal's, so that opening a large folder needn't parse it. */
 const PARSED_BYTES = 1024 * 1024;

@@ -94,6 +94,14 @@ export const SHARED_FLAGS = {
     scroll: ["--scroll <n>", "with --render: scroll to the end up to so many times, to load more", "number"],
     assets: ["--assets", "with --render: load images, fonts and media too"],
   },
+  Login: {
+    header: [
+      "-H, --header <line>",
+      "send 'Name: value' to the origins of URL arguments and of a url column, and to no others",
+      "repeated",
+    ],
+    cookies: ["--cookies <file>", "send the cookies in this file, from backtrawl login or a browser's export"],
+  },
   "Several machines": {
     queue: ["--queue <address>", "hand the work to `backtrawl worker`s, through redis://host:port"],
     queueFolder: ["--queue-folder <folder>", "shared storage for jobs and results (default: the output's folder)"],
@@ -128,6 +136,7 @@ export const FIELDS: SharedFlag[] = [
 ];
 export const ARCHIVE: SharedFlag[] = ["archive", "rate", "timeout", "userAgent"];
 export const KEEPING: SharedFlag[] = ["collection", "offline"];
+export const LOGIN: SharedFlag[] = ["header", "cookies"];
 export const LISTING: SharedFlag[] = ["from", "to", "scope", "column", "carry", "originals", ...ARCHIVE, ...KEEPING];
 /** What goes with any command that reads pages from any input. */
 export const READING: SharedFlag[] = [
@@ -142,6 +151,7 @@ export const READING: SharedFlag[] = [
   "connections",
   "delay",
   "insecure",
+  ...LOGIN,
 ];
 export const BROWSER: SharedFlag[] = ["render", "waitFor", "scroll"];
 export const CLUSTER: SharedFlag[] = ["queue", "queueFolder", "shard"];
@@ -163,7 +173,7 @@ export const UPLOADS: FlagGroups = {
     ["--meta <key=value>", "metadata for a new item, such as title, creator or licenseurl", "repeated"],
     ["--upload <services>", "wayback (Save Page Now), rmorie (needs MORIE_ARCHIVE_KEY) or both", "repeated"],
     ["--reason <text>", "why the files are kept; rmorie needs 20 characters"],
-    ["--visibility <who>", "at rmorie: public (default) or private"],
+    ["--visibility <who>", "at rmorie: public (default) or private; public also lets private files go anywhere"],
     ["--archive <address>", "another Wayback Machine to ask, at an address that ends in /web"],
     ["--rate <n>", "captures a minute to ask of Save Page Now (default: 6)", "number"],
   ],

@@ -9,6 +9,7 @@ export * from "./harvests/index.js";
 export * from "./graph/index.js";
 export * from "./platforms/index.js";
 export * from "./crawl/index.js";
+export * from "./login/index.js";
 export * from "./get/index.js";
 export * from "./download/index.js";
 export * from "./index-folder/index.js";

@@ -42,6 +42,8 @@ export interface Capture {
   readonly neededBy?: string;
   /** Set if it answers a request other than a GET. It is then no capture of its URL. */
   readonly request?: RequestKeys;
+  /** Set if it was read with credentials, so that neither it nor what is made of it is published unasked. */
+  readonly isPrivate?: true;
   /**
    * What is wrong with it. Some flaws show only as the body is read, and are added then, so look after reading it.
    * Copies of a capture and of its head share this list.
@@ -59,8 +61,18 @@ export interface Capture {
 export type CaptureHead = Omit<Capture, "body" | "discard">;
 
 export function headOf(capture: CaptureHead): CaptureHead {
-  const { url, date, status, headers, readFrom, archive, flaws, request } = capture;
-  return { url, date, status, headers, readFrom, archive, flaws, ...(request && { request }) };
+  const { url, date, status, headers, readFrom, archive, flaws, request, isPrivate } = capture;
+  return {
+    url,
+    date,
+    status,
+    headers,
+    readFrom,
+    archive,
+    flaws,
+    ...(request && { request }),
+    ...(isPrivate && { isPrivate }),
+  };
 }
 
 export const isSuccess = (status: number | undefined): boolean => status !== undefined && status >= 200 && status < 300;

@@ -83,6 +83,28 @@ export class StorageError extends BacktrawlError {}
 /** The pages' layout changed under the selectors. Mend them and resume. */
 export class SelectorsStoppedError extends BacktrawlError {}
 
+/** The site asks for a login in place of one page, though credentials were given. Log in again, and resume. */
+export class LoginNeededError extends BacktrawlError {
+  override readonly passing: boolean = true;
+
+  constructor(
+    message: string,
+    /** The host, without `www.`. */
+    readonly site: string,
+    /** Whether the site sent a login form. */
+    readonly isForm: boolean,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** The login has ended, so the run broke off. Log in again, and resume. */
+export class LoggedOutError extends BacktrawlError {}
+
+/** A link that would end the login was not followed. */
+export class LogoutLinkError extends RefusedError {}
+
 /** An input that gave no result or a flawed one, and why. */
 export interface Failure {
   /** The URL, memento or file, in a form that is valid input again. */

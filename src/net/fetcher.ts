@@ -22,6 +22,13 @@ export const ASIDE: Asker = { isAside: true };
 export const onTurn = (asker: Asker | undefined, turn: string | number): Asker | undefined =>
   asker && { ...asker, place: `${asker.place} ${turn}` };
 
+export interface RedirectsSoFar {
+  /** The first URL that the user's credentials are for. */
+  signedInAt?: string;
+  /** Private redirects, which are kept only once they have led to something other than a login form. */
+  unkept: Capture[];
+}
+
 export interface FetchRequest {
   url: string;
   /** Default: `GET`. */
@@ -45,6 +52,14 @@ export interface FetchRequest {
   streams?(response: Capture): boolean;
   /** Told when a live request has had its turn and is sent, and when it is over and may wait for a retry. */
   onStage?(stage: "sent" | "queued"): void;
+  /** Set if it holds a password, or follows a redirect that was read with credentials. */
+  isPrivate?: boolean;
+  /** Told each time that it, or a redirect from it, goes out with credentials. */
+  onPrivate?(): void;
+  /** Shared by a request and those that follow its redirects. */
+  chain?: RedirectsSoFar;
+  /** With `manual`: whether a redirect's target may be read to see if it is a login form. Default: yes. */
+  mayLookAt?(url: string): boolean;
   /** Set on the request for robots.txt itself. */
   ignoresRobots?: boolean;
   /** Set by the address guard: the connection may go to a public address only. */

@@ -6,10 +6,13 @@ import { type FetchRequest, type FetchResponse, onlyReads, type Policy, urlOf } 
 export const MAX_REDIRECTS = 20;
 const FOLLOWED = new Set([301, 302, 303, 307, 308]);
 
+export const isFollowed = ({ status, headers }: FetchResponse): boolean =>
+  Boolean(headers.location) && FOLLOWED.has(status);
+
 /** The request that a redirect asks for, by the Fetch standard's rules. */
-function redirected(request: FetchRequest, response: FetchResponse, location: string): FetchRequest {
+function redirected(request: FetchRequest, response: FetchResponse): FetchRequest {
   const from = urlOf(request);
-  const to = webUrl(location, response.url);
+  const to = webUrl(response.headers.location ?? "", response.url);
   if (!to) throw new RefusedError(`${from.host} redirects to something that is not an http or https address.`);
   const becomesGet =
     response.status === 303 ? !onlyReads(request) : response.status < 303 && /^POST$/i.test(request.method ?? "");
@@ -22,18 +25,18 @@ function redirected(request: FetchRequest, response: FetchResponse, location: st
     url: to.href,
     headers: Object.fromEntries(Object.entries(request.headers ?? {}).filter(([name]) => !staysBehind(name))),
     linkedFrom: response.url,
+    isPrivate: response.isPrivate,
   };
 }
 
 /** Follows redirects. Each hop passes through the later policies as a link from the one before. */
 export const redirects: Policy = (next) => async (first) => {
-  let request = first;
+  let request: FetchRequest = { ...first, chain: { unkept: [] } };
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await next(request);
-    const { location } = response.headers;
-    if (!location || first.redirect === "manual" || !FOLLOWED.has(response.status)) return response;
+    if (first.redirect === "manual" || !isFollowed(response)) return response;
     response.discard();
-    request = redirected(request, response, location);
+    request = redirected(request, response);
   }
   throw new LimitError(`The page redirects more than ${MAX_REDIRECTS} times, probably in a loop.`);
 };

@@ -49,6 +49,13 @@ export function withRaw(
   return { ...response, raw, body: () => decodeBody(raw(), encodingHeaders(response.headers)) };
 }
 
+/** The response with its connection freed. Servers often announce a body for a redirect and never send it. */
+export function withoutBody(response: FetchResponse): FetchResponse {
+  response.discard();
+  async function* nothing(): AsyncGenerator<Uint8Array> {}
+  return { ...response, flaws: [], raw: nothing, body: nothing };
+}
+
 /** One exchange with a server, with no policy at all. `insecure` is undefined where the user has no such choice. */
 export function send(userAgent: string = USER_AGENT, insecure?: boolean): Fetcher {
   return async (request) => {

@@ -6,8 +6,7 @@ import type { Store } from "../model/store.js";
 import { addressGuard } from "./address-guard.js";
 import { isPublicHost } from "./addresses.js";
 import { type ArchiveLimits, archivePoliteness } from "./connections.js";
-import { type Cookies, cookies } from "./cookies.js";
-import { credentials } from "./credentials.js";
+import { type Credentials, urlPassword } from "./credentials.js";
 import { eventStreams } from "./event-streams.js";
 import {
   checkOptions,
@@ -28,22 +27,24 @@ import { redirects } from "./redirects.js";
 import { archiveRetries, type Judge, retry, siteRetries } from "./retry.js";
 import { pauseWhenAsked } from "./retry-after.js";
 import { send } from "./send.js";
+import { signIn } from "./sign-in.js";
 import { sizeCap } from "./size-cap.js";
 import { timeout } from "./timeout.js";
 
 /** A request passes through the policies from first to last, and then goes to the transport. */
 const ORDER = [
-  "credentials",
+  "urlPassword",
   "redirects",
   "addressGuard",
   "robots",
   "keeping",
   "sizeCap",
+  "logins",
   "retry",
   "readAhead",
   "politeness",
   "pauseWhenAsked",
-  "cookies",
+  "signIn",
   "eventStreams",
   "timeout",
 ] as const;
@@ -79,8 +80,10 @@ export interface LiveOptions extends NetOptions {
   longestWait?: number;
   /** Decides on each request, after the address guard. Default: robots.txt is not read. */
   robots?: Policy;
-  /** The jar for the cookies that sites set. Default: none is kept. */
-  cookies?: Cookies;
+  /** The user's credentials, and the jar for the cookies that sites set. Default: no cookie is kept. */
+  credentials?: Credentials;
+  /** Sees each response before it is kept, and throws for one that asks for a login. */
+  logins?: Policy;
   /** Whether a bad certificate is accepted. Left out, it is refused with no word of `--insecure`. */
   insecure?: boolean;
 }
@@ -116,19 +119,20 @@ export function liveFetcher(options: LiveOptions = {}): Fetcher {
   return stack(
     {
       ...manners,
-      credentials,
+      urlPassword,
       redirects,
       addressGuard,
       robots: options.robots,
       keeping: store && keeping(store),
       sizeCap,
+      logins: options.logins,
       readAhead: readAhead({
         bytesOf: pageBytes,
         takesCut: (_, request) => request.takesCut === true,
         silence: silenceOf(options),
       }),
-      cookies: options.cookies && cookies(options.cookies),
       eventStreams,
+      signIn: options.credentials && signIn(options.credentials),
       timeout: timeout(options.timeout ?? 30, options.downloads),
     },
     transport?.send ?? send(options.userAgent, options.insecure),
@@ -194,7 +198,7 @@ export function archiveFetcher(
   const isText = ({ headers }: FetchResponse): boolean => bucket !== "memento" || isHtml(headers["content-type"]);
   return stack(
     {
-      credentials,
+      urlPassword,
       addressGuard: options.publicOnly ? (next) => (request) => next({ ...request, publicOnly: true }) : undefined,
       retry: retry(archiveRetries({ judge, limiter, waits, slowDown, refusalPauses, onNotice })),
       readAhead: readAhead({

@@ -122,18 +122,22 @@ function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
       },
     ];
   }
+  let isPrivate = false;
+  const onPrivate = (): void => {
+    isPrivate = true;
+  };
   const site = (url: string): CopySource => ({
     // A query may hold a token.
     name: withoutCredentials(url).replace(/\?.*/s, "?…"),
     isLive: true,
     async *copies() {
-      yield await reader.site(asFile({ url, signal, within, linkedFrom, asker, takesCut: true }));
+      yield await reader.site(asFile({ url, signal, within, linkedFrom, asker, takesCut: true, onPrivate }));
     },
   });
   const archive = (address: string): CopySource => ({
     name: address,
     async *copies() {
-      if (hasCredentials(request)) throw new RefusedError("An archive is never asked with credentials.");
+      if (isPrivate || hasCredentials(request)) throw new RefusedError("An archive is never asked with credentials.");
       // A link, or an address that no index gave, may be answered by another archive than its own.
       const best = await (memento
         ? reader.archives.find(request)

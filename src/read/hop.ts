@@ -61,7 +61,10 @@ export type Hop =
 export type GuardPageTest = (url: string, body: Buffer) => Promise<boolean> | boolean;
 
 export interface HopRequest
-  extends Pick<ReadRequest, "url" | "linkedFrom" | "signal" | "mayFollow" | "at" | "within" | "archives"> {
+  extends Pick<
+    ReadRequest,
+    "url" | "linkedFrom" | "signal" | "mayFollow" | "mayLookAt" | "at" | "within" | "archives"
+  > {
   /** Whether an archive that answers with this URL has given the page that was asked for. */
   isSamePage(url: string): boolean;
   /** A 2xx response of another type than a page's is then neither read nor kept. */
@@ -148,7 +151,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     const mode = at ? "archive-only" : reader.options.mode;
     const key = mementoUri(archives[0] ?? "", toTimestamp(at ? (at.start + at.end) / 2 : began), url);
     const recalled = mayRecall ? await recall(url, key, mode, askAgain) : undefined;
-    const sent = reader.cookies.headerFor(url);
+    const sent = reader.credentials.cookies.headerFor(url);
     const maxBytes = isAsset ? MAX_ASSET_BYTES : MAX_PAGE_BYTES;
     let capture = recalled;
     let body: HeldBody;
@@ -210,7 +213,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     if (hop.kind !== "redirect" || head.archive) return hop;
     if (recalled) return { ...hop, isRecalled: true };
     function hasNewCookies(anyChange: boolean): boolean {
-      const now = reader.cookies.headerFor(url);
+      const now = reader.credentials.cookies.headerFor(url);
       return anyChange ? now !== sent : cookiesNotIn(sent, now).length > 0;
     }
     return { ...hop, hasNewCookies };

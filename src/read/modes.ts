@@ -2,7 +2,7 @@ import { isPlainMementoAddress } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
 import { RefusedError, StatusError, UsageError } from "../model/errors.js";
 import { noteFlaw } from "../model/flaws.js";
-import { hasCredentials } from "../net/credentials.js";
+import { type Credentials, hasCredentials } from "../net/credentials.js";
 import { faultOf } from "../net/faults.js";
 import { type FetchRequest, onlyReads } from "../net/fetcher.js";
 
@@ -24,14 +24,16 @@ export function parseMode(text: string): Mode {
   throw new UsageError(`--mode "${text}" is not a mode. Choose one of ${Object.keys(SIDES).join(", ")}.`);
 }
 
-export const mayAskArchive = (request: FetchRequest): boolean => onlyReads(request) && !hasCredentials(request);
+export const mayAskArchive = (request: FetchRequest, credentials?: Credentials): boolean =>
+  onlyReads(request) && !hasCredentials(request) && !credentials?.covers(request.url);
 
 /** The sides that may answer the request, in order. Today's page is no answer to a question about another day. */
-export function sidesFor(mode: Mode, request: FetchRequest, isDated: boolean): Side[] {
+export function sidesFor(mode: Mode, request: FetchRequest, isDated: boolean, credentials?: Credentials): Side[] {
   if (mode !== "archive-only" && isDated) return ["archive"];
   // Another archive's copy of a memento would have the date of the copy.
   if (mode !== "archive-only" && isPlainMementoAddress(request.url)) return ["site"];
-  if (mode === "live-only" || mayAskArchive(request)) return SIDES[mode];
+  // A date asks for the past, which the run's credentials have no part in.
+  if (mode === "live-only" || mayAskArchive(request, isDated ? undefined : credentials)) return SIDES[mode];
   if (mode !== "archive-only") return ["site"];
   throw new RefusedError("An archive is asked only with GET or HEAD, and never with credentials. Use another mode.");
 }

@@ -37,3 +37,6 @@ export class Outages {
 /** Takes the transient failures among pages that were asked for at about the same time. */
 export const looksLikeOutage = (failures: { gone?: boolean }[]): boolean =>
   failures.length >= SUSPECT_FAILURES || failures.some(({ gone }) => gone);
+
+/** So many pages in a row that ask for a login are no single closed page. */
+export const WALLS_IN_A_ROW = 3;

@@ -4,12 +4,13 @@ import { type Capture, type CaptureHead, isSuccess, MAX_PAGE_BYTES } from "../mo
 import { shortestTimestamp, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, NotKeptError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
-import { webUrl, withoutCredentials, withoutFragment } from "../model/urls.js";
-import { Cookies } from "../net/cookies.js";
+import { withoutCredentials, withoutFragment } from "../model/urls.js";
+import { Credentials } from "../net/credentials.js";
 import { ASIDE, type FetchRequest } from "../net/fetcher.js";
 import type { LiveOptions } from "../net/stack.js";
 import { liveQuestions } from "./answers/answers.js";
 import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
+import type { LoginWatch } from "./logins.js";
 import { type Mode, mayAskArchive, type Side, sidesFor, standingIn } from "./modes.js";
 import { isTransientStatus } from "./outages.js";
 import { type RecordQuery, recordedCapture } from "./records.js";
@@ -28,8 +29,10 @@ export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "trans
   siteWaits?: readonly number[];
   /** Whether live requests are held to their site's robots.txt. */
   obeysRobots?: boolean;
-  /** URLs with a password, which goes with every request to their origin, and to no other. */
-  logins?: readonly string[];
+  /** Default: none, and a jar of its own for the cookies that sites set. */
+  credentials?: Credentials;
+  /** Told each time that a request goes out with credentials. */
+  onPrivate?(): void;
 }
 
 /** This URL, at this time. With no `memento`, `at` or `record`, the Reader's mode decides. */
@@ -47,13 +50,12 @@ export interface ReadRequest extends FetchRequest, CaptureQuery {
 interface LiveWeb {
   fetch(request: FetchRequest): Promise<Capture>;
   robotsOf(request: FetchRequest): Promise<Robots>;
+  logins: LoginWatch | undefined;
 }
 
 /** Turns "this URL, at this time" into a capture, for every job. Nothing is loaded or opened before it is needed. */
 export class Reader {
-  /** What live sites have set. */
-  readonly cookies: Cookies = new Cookies();
-  readonly #logins: Map<string, URL>;
+  readonly credentials: Credentials;
   #live: Promise<LiveWeb> | undefined;
   #renderer: Promise<Renderer> | undefined;
 
@@ -62,7 +64,7 @@ export class Reader {
     readonly options: ReaderOptions,
     readonly archives: Archives = new Archives(options),
   ) {
-    this.#logins = new Map(options.logins?.map((login) => [new URL(login).origin, new URL(login)]));
+    this.credentials = options.credentials ?? new Credentials();
   }
 
   /** A 2xx capture that is small enough for a page, or else one error that says what the site and the archive answered. */
@@ -97,11 +99,16 @@ export class Reader {
     if (first === "archive") return (await this.#archivedIfAny(request)) ?? this.site(request);
 
     // A request that is refused for safety or past a limit has not failed, so it throws.
-    const live = await this.live(request).catch((error: unknown) => {
-      if (error instanceof UnavailableError && !request.signal?.aborted) return error;
+    let isPrivate = false;
+    const onPrivate = (): void => {
+      isPrivate = true;
+    };
+    const live = await this.live({ ...request, onPrivate }).catch((error: unknown) => {
+      if (error instanceof UnavailableError && !request.signal?.aborted && !isPrivate) return error;
       throw error;
     });
-    if (!(live instanceof Error) && (live.status < 400 || mayBeMemento(live))) return this.#dated(request, live);
+    if (!(live instanceof Error) && (live.status < 400 || isPrivate || mayBeMemento(live)))
+      return this.#dated(request, live);
     const memento = await this.#archivedIfAny(request, true);
     if (!memento) return live instanceof Error ? Promise.reject(live) : live;
     return {
@@ -121,12 +128,27 @@ export class Reader {
 
   /** The site's response as it came, dated today even if it is a memento. */
   async live(request: FetchRequest): Promise<Capture> {
-    return (await this.#liveWeb()).fetch(this.#signedIn(request));
+    const { onPrivate } = this.options;
+    const both = (): void => void [onPrivate?.(), request.onPrivate?.()];
+    return (await this.#liveWeb()).fetch(onPrivate ? { ...request, onPrivate: both } : request);
+  }
+
+  /** Undefined unless the user gave `--header` or `--cookies`. */
+  async logins(): Promise<LoginWatch | undefined> {
+    return this.credentials.areGiven ? (await this.#liveWeb()).logins : undefined;
   }
 
   /** The page as a browser shows it. Its requests are read live if it was, and else from its own archive, near its date. */
   async draw(page: CaptureHead, body: Buffer, options: DrawOptions = {}): Promise<DrawnPage> {
-    return (await this.#browser()).draw(page, body, options);
+    let isPrivate = page.isPrivate;
+    const read: DrawOptions["read"] = async (request, kind, usual) => {
+      const part = await (options.read ? options.read(request, kind, usual) : usual(request));
+      isPrivate ??= part.isPrivate;
+      return part;
+    };
+    const drawn = await (await this.#browser()).draw(page, body, { ...options, read });
+    if (page.readFrom === "live") (await this.logins())?.screenDrawn(page.url, drawn.head, drawn.body);
+    return isPrivate ? { ...drawn, head: { ...drawn.head, isPrivate } } : drawn;
   }
 
   /** Checks `--wait-for`, and that a browser `starts`, so that a run without one stops before it has written anything. */
@@ -140,7 +162,7 @@ export class Reader {
   }
 
   sidesFor(request: ReadRequest): Side[] {
-    return sidesFor(this.options.mode, this.#signedIn(request), Boolean(request.memento ?? request.at));
+    return sidesFor(this.options.mode, request, Boolean(request.memento ?? request.at), this.credentials);
   }
 
   /** Whether the server behind a request answers at all, asked afresh. Any answer of an archive's own will do. */
@@ -180,7 +202,7 @@ export class Reader {
 
   #reading(request: ReadRequest): SiteReading {
     const { within = this.options.within } = request;
-    const mayReplay = mayAskArchive(this.#signedIn(request));
+    const mayReplay = mayAskArchive(request);
     return { request: { ...request, within }, archives: this.archives, live: (other) => this.live(other), mayReplay };
   }
 
@@ -202,12 +224,6 @@ export class Reader {
     }
   }
 
-  #signedIn(request: FetchRequest): FetchRequest {
-    const login = this.#logins.size > 0 && this.#logins.get(webUrl(request.url)?.origin ?? "");
-    if (!login) return request;
-    return { ...request, url: request.url.replace("://", () => `://${login.username}:${login.password}@`) };
-  }
-
   #liveWeb(): Promise<LiveWeb> {
     this.#live ??= (async () => {
       const { options } = this;
@@ -216,15 +232,23 @@ export class Reader {
         import("../net/robots.js"),
       ]);
       const robotsOf = robotsReader((request) => fetch(request), options);
+      const { credentials } = this;
+      const live: LiveOptions = {
+        ...options,
+        credentials,
+        insecure: options.insecure === true,
+        waits: options.siteWaits,
+        robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
+      };
       const replayer = await this.archives.replayer();
+      const logins = credentials.areGiven && !replayer
+        ? new (await import("./logins.js")).LoginWatch(credentials, (more) => liveFetcher({ ...live, ...more }))
+        : undefined;
       const send: LiveWeb["fetch"] = replayer
         ? (request) => replayer.live(request)
         : liveFetcher({
-            ...options,
-            cookies: this.cookies,
-            insecure: options.insecure === true,
-            waits: options.siteWaits,
-            robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
+            ...live,
+            logins: logins?.screen,
             store: options.collection === undefined ? undefined : await this.archives.store(),
           });
       const keeps = options.collection !== undefined || options.answersTo;
@@ -232,7 +256,7 @@ export class Reader {
       const fetch: LiveWeb["fetch"] = answers
         ? (request) => answers.capture(liveQuestions(request), request, () => send(request))
         : send;
-      return { fetch, robotsOf };
+      return { fetch, robotsOf, logins };
     })();
     return this.#live;
   }

@@ -2,6 +2,7 @@
 
 import { isAscii, isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
+import { isMarkedPrivate } from "../collection/private-marks.js";
 import { documentKind } from "../formats/document-kind.js";
 import { savedAddress } from "../formats/html/saved-address.js";
 import { type Capture, MAX_PAGE_BYTES, tooLarge } from "../model/capture.js";
@@ -33,6 +34,7 @@ export async function savedCapture(url: string, path: string): Promise<Capture> 
     headers: { "content-type": type },
     readFrom: path,
     flaws: [],
+    ...(isMarkedPrivate(path) && { isPrivate: true }),
     async *body() {
       yield bytes;
     },

@@ -67,8 +67,16 @@ export interface KeepOptions {
   scratch?: string;
 }
 
+/** What is read with these is private, and no archive stands in for it. They are never written anywhere. */
+export interface CredentialOptions {
+  /** As `Name: value`, or by name. They go only to the origins of URL inputs and of a table's `url` column. */
+  header?: string | readonly string[] | Readonly<Record<string, string>>;
+  /** A cookie file: in Netscape format, as `login` writes it, or a browser extension's JSON. */
+  cookies?: string;
+}
+
 /** How a page is got, given its URL. */
-export interface FetchOptions extends ArchiveOptions, KeepOptions {
+export interface FetchOptions extends CredentialOptions, ArchiveOptions, KeepOptions {
   /** Reads the good memento nearest this date instead of the live page. */
   at?: DateInput;
   /** How far from the date asked for a capture may lie: `12h`, `30d`, `1y` or `any`. Default: `30d`. */

@@ -1,7 +1,8 @@
 import { setImmediate } from "node:timers/promises";
-import { ArchiveDownError } from "../model/errors.js";
+import { ArchiveDownError, LoginNeededError } from "../model/errors.js";
 import { reviveError } from "../model/failures.js";
-import { Outages, SUSPECT_FAILURES } from "../read/outages.js";
+import type { JudgeOptions, LoginWatch, Wall } from "../read/logins.js";
+import { Outages, SUSPECT_FAILURES, WALLS_IN_A_ROW } from "../read/outages.js";
 import { lookAhead } from "./look-ahead.js";
 import type { Engine, KeptPart, Part, PlacedPart } from "./part.js";
 import type { Placed } from "./unit.js";
@@ -58,8 +59,29 @@ export async function* inOrder(
   }
 }
 
+const isWall = (error: Error): error is LoginNeededError => error instanceof LoginNeededError;
+
 const outageIn = ({ failures }: PlacedPart): ArchiveDownError | undefined =>
   failures.map(({ error }) => reviveError(error)).find((error) => error instanceof ArchiveDownError);
+
+/** Stops the run when its login has ended, without writing the last rows that failed for it. */
+export async function* untilLoggedOut(
+  parts: AsyncIterable<PlacedPart>,
+  logins: LoginWatch,
+  options: JudgeOptions,
+): AsyncGenerator<PlacedPart> {
+  const held: PlacedPart[] = [];
+  const walls: Wall[] = [];
+  for await (const part of parts) {
+    const wall = part.wall ?? part.failures.map(({ error }) => reviveError(error)).find(isWall);
+    held.push(part);
+    if (wall && walls.push(wall) < WALLS_IN_A_ROW) continue;
+    await logins.judge(walls.splice(0), options);
+    yield* held.splice(0);
+  }
+  await logins.judge(walls, { ...options, isLast: true });
+  yield* held;
+}
 
 /** Which service the part tells of. Either can be down alone, and an input that was passed over tells of neither. */
 function serviceOf({ unit, stats, failures }: PlacedPart): "index" | "replay" | undefined {

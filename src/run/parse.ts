@@ -28,7 +28,7 @@ import { orphansError } from "./orphans.js";
 import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
 import type { ThreadHandler, TimePage } from "./pool.js";
-import { skip } from "./progress.js";
+import { type Stats, skip } from "./progress.js";
 import { cursorOf, NEEDED, NOT_PICKED, ORPHANS, PAGELESS, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */
@@ -107,7 +107,8 @@ async function pagePart(parser: Parser, { page, body: bytes, carried, via, mayLe
   const work = via ? (await import("./via.js")).linkFinder(via) : parser.work;
   const { batch, note, flaw, skipped } = await rowsOf({ work }, page, body);
   if (via) return { batches: [], note, failures: [], stats: {} };
-  const stats = { inputs: 1, pages: 1, fromArchive: page.archive ? 1 : 0, ...(skipped && { skipped }) };
+  const stats: Stats = { inputs: 1, pages: 1, fromArchive: page.archive ? 1 : 0, ...(skipped && { skipped }) };
+  if (page.isPrivate) stats.isPrivate = true;
   return { ...encoded(parser, [withCarried(batch, carried)], batch.length), note, flaw, failures: [], stats };
 }
 
@@ -146,7 +147,7 @@ function recordFailure(record: ArchiveRecord, error: PlainError, { name, volume,
 class PartBuilder {
   private readonly batches: PackedBatch[] = [];
   private readonly failures: PlainFailure[] = [];
-  private readonly stats = { pages: 0, records: 0 };
+  private readonly stats: Stats & { pages: number; records: number } = { pages: 0, records: 0 };
   private note: unknown;
   private rows = 0;
   private orphans = 0;
@@ -196,6 +197,7 @@ class PartBuilder {
       this.note = note;
       this.pageBytes += body.length;
       this.stats.pages++;
+      if (capture.isPrivate) this.stats.isPrivate = true;
       const flawed = flawError(capture.flaws, flaw);
       if (flawed) this.failures.push(recordFailure(record, plainFlaw(flawed), unit));
     } catch (error) {

@@ -3,6 +3,7 @@ import type { RecordPosition } from "../formats/warc/record.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Flaw } from "../model/flaws.js";
 import type { Batch } from "../model/rows.js";
+import type { Wall } from "../read/logins.js";
 import type { Stats } from "./progress.js";
 import type { Position, Retry, SettledUnit, Unit } from "./unit.js";
 
@@ -25,6 +26,8 @@ export interface Part<Note = unknown> {
   standIn?: string;
   /** The work stopped at a revisit, and can go on once the originals are indexed. */
   needsOriginals?: boolean;
+  /** The site asked for a login, and the job has a row for that in place of a failure. */
+  wall?: Wall;
   /** Whether a resumed run should do it again. A transient failure makes it so. */
   provisional?: boolean;
 }

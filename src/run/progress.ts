@@ -18,10 +18,14 @@ export interface Stats {
   skipped?: Record<string, number>;
   /** For `check`: the URLs, by verdict. */
   verdicts?: Record<string, number>;
+  /** Set if some of it was read with credentials, now or when it was kept. */
+  isPrivate?: true;
 }
 
 /** A run's totals so far. Work that an earlier run did counts in `failed` only. */
-export interface Progress extends Required<Omit<Stats, "verdicts">>, Pick<Stats, "verdicts"> {
+export interface Progress
+  extends Required<Omit<Stats, "verdicts" | "isPrivate">>,
+    Pick<Stats, "verdicts" | "isPrivate"> {
   /** What `inputs` and `bytes` will come to, once that is known. */
   totalInputs?: number;
   totalBytes?: number;
@@ -37,6 +41,7 @@ export function noProgress(): Progress {
 
 export function addStats(total: Stats, stats: Stats): void {
   for (const name of COUNTS) total[name] = (total[name] ?? 0) + (stats[name] ?? 0);
+  if (stats.isPrivate) total.isPrivate = true;
   for (const [reason, count] of Object.entries(stats.skipped ?? {})) skip(total, reason, count);
   for (const [verdict, count] of Object.entries(stats.verdicts ?? {})) {
     total.verdicts = { ...total.verdicts, [verdict]: (total.verdicts?.[verdict] ?? 0) + count };
@@ -64,6 +69,10 @@ export interface Report {
   /** `isRow` says that the output shows the failure too, so it needn't be thrown. */
   fail(failure: Failure, isRow?: boolean): void;
   hasFailures(): boolean;
+  /** Whether the job has met anything that was read with credentials, which makes its output private. */
+  isPrivate(): boolean;
+  /** Calls `mark` once, as soon as that is so. */
+  whenPrivate(mark: () => void): void;
   /** Call after the last row: throws the failures that nobody was told of. */
   finish(): void;
 }
@@ -72,6 +81,7 @@ export function openReport({ onFailure, onProgress }: ReportOptions): Report {
   const progress = noProgress();
   const untold: Failure[] = [];
   let untoldCount = 0;
+  const marks: (() => void)[] = [];
   const tell = (): void => onProgress?.({ ...progress, skipped: { ...progress.skipped } });
   /** For each input, its revisits without an original. They are told when their number is known. */
   const orphans = new Map<string, number>();
@@ -90,12 +100,15 @@ export function openReport({ onFailure, onProgress }: ReportOptions): Report {
     fail,
     count(stats) {
       addStats(progress, stats);
+      if (stats.isPrivate) for (const mark of marks.splice(0)) mark();
       tell();
     },
     expect(totals) {
       Object.assign(progress, totals);
       tell();
     },
+    isPrivate: () => progress.isPrivate === true,
+    whenPrivate: (mark) => void (progress.isPrivate ? mark() : marks.push(mark)),
     hasFailures: () => progress.failed > 0 || orphans.size > 0,
     finish() {
       for (const [input, count] of orphans) fail(orphansFailure(input, count));

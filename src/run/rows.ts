@@ -66,7 +66,7 @@ export function summaryRows<Row extends object>(
   }
   return Object.assign(rows(), {
     async writeTo(output: string | Writable, how: OutputOptions = {}) {
-      await writeTable(columns, batched(counted(), columns), output, how);
+      await writeTable(columns, batched(counted(), columns), output, how, report);
       report.finish();
     },
   });

@@ -1,4 +1,7 @@
 import { setMaxListeners } from "node:events";
+import { fileURLToPath } from "node:url";
+import { isLocal } from "../archives/addresses.js";
+import { isPrivateInput } from "../collection/private-marks.js";
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Failure } from "../model/errors.js";
 import { reviveError } from "../model/failures.js";
@@ -8,6 +11,7 @@ import type { Asker } from "../net/fetcher.js";
 import { sharedLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
+import { credentialsOf } from "./credentials.js";
 import { type Feed, feedOf, survey } from "./feed.js";
 import { doubtfulColumns, findHeaders, headersIn } from "./headers.js";
 import { digestOf, type Source } from "./identity.js";
@@ -16,7 +20,7 @@ import type { Job } from "./job.js";
 import { mementosOf, unitsOf } from "./listing.js";
 import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
-import { inOrder, untilOutage } from "./order.js";
+import { inOrder, untilLoggedOut, untilOutage } from "./order.js";
 import { orphansIn } from "./orphans.js";
 import { type Engine, type KeptPart, type LastStep, type PlacedPart, rowCount } from "./part.js";
 import { openReport, type Report } from "./progress.js";
@@ -83,6 +87,7 @@ export async function openSession(
   resuming?: Resuming,
 ): Promise<Session> {
   const settings = settingsOf(options);
+  const credentials = credentialsOf(options, settings.archives);
   const { shard } = settings;
   if (shard) refuseWholeRunSteps(job);
   const report = openReport(options);
@@ -111,7 +116,15 @@ export async function openSession(
     onRepeat: () => onSkipped(REPEATS),
     onUnfinished: report.fail,
     onMemento: onNotice,
+    credentials,
   });
+  // The URLs in a document are not known before it is read.
+  const endInputs = (): void => void (job.citing || credentials.endInputs());
+  if (inputs.again) endInputs();
+  const onPrivate = (): void => void (report.isPrivate() || report.count({ isPrivate: true }));
+  const isListed = want === "listings";
+  const folders = isListed ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(archive)) : [];
+  if ([...inputs.paths, ...folders].some((path) => isPrivateInput(path, isListed))) onPrivate();
   if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
     const { arranged } = await import("./inputs/arrange.js");
     const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);
@@ -143,6 +156,8 @@ export async function openSession(
     ...settings,
     onNotice,
     onFailure,
+    credentials,
+    onPrivate,
     downloads: reads === "files",
     limiter: queue || shard ? limiterOfShare(queue?.limiter ?? sharedLimiter(), shard) : undefined,
     originals: [...(want === "listings" ? inputs.paths : []), ...settings.originals],
@@ -183,6 +198,7 @@ export async function openSession(
       }
     }
     report.expect({ totalInputs });
+    endInputs();
   }
 
   /** A collection notes which input got each answer, since two may ask for the same page and get different ones. */
@@ -258,6 +274,7 @@ export async function openSession(
       job: job.name,
       ...job.fixed,
       headers,
+      signedIn: credentials.areGiven || undefined,
       per,
       pick: pick === "first" ? undefined : pick,
       "from and to": settings.range,
@@ -285,10 +302,11 @@ export async function openSession(
       options.onProgress ? lookAhead(remaining(reached), () => 1 / UNITS_AHEAD, signal) : remaining(reached),
     async *parts(units, { encoding, resumed = false } = {}) {
       engine ??= await openEngine(steps.length > 0 ? undefined : encoding);
-      yield* untilOutage(
-        inOrder(withAskers(units), engine, signal),
-        async (failed) => settings.offline || (resumed && isUp(failed)),
-      );
+      const logins = await reader.logins();
+      const ordered = inOrder(withAskers(units), engine, signal);
+      const isLenient = resumed || job.citing !== undefined;
+      const admitted = logins ? untilLoggedOut(ordered, logins, { isLenient, signal }) : ordered;
+      yield* untilOutage(admitted, async (failed) => settings.offline || (resumed && isUp(failed)));
     },
     close,
   };

@@ -11,6 +11,8 @@ export interface DraftOptions {
   folder?: string;
   /** Waits until the bytes are on the disk, so that a power cut can't leave the name on an empty file. */
   flush?: boolean;
+  /** Its permissions, from its first byte on. */
+  mode?: number;
 }
 
 /** A file that is being written. */
@@ -28,9 +30,9 @@ const shortened = (name: string): string => (Buffer.byteLength(name) > 232 ? [..
 /** The name of the file that a draft was to become (of a very long name, the start), if this is a draft's name. */
 export const draftTarget = (name: string): string | undefined => /^\.(.+)\.\d+\.partial$/.exec(name)?.[1];
 
-export function openDraft(path: string, { folder = dirname(path), flush = false }: DraftOptions = {}): Draft {
+export function openDraft(path: string, { folder = dirname(path), flush = false, mode }: DraftOptions = {}): Draft {
   const draft = join(folder, `.${shortened(basename(path))}.${randomInt(2 ** 40)}.partial`);
-  const file = storing(path, () => openSync(draft, "wx"));
+  const file = storing(path, () => openSync(draft, "wx", mode));
   let isOpen = true;
   function closeFile(): void {
     if (!isOpen) return;

@@ -4,6 +4,7 @@ import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { crawl, scrape } from "../../dist/index.js";
 import { Cookies } from "../../dist/net/cookies.js";
+import { Credentials } from "../../dist/net/credentials.js";
 import { liveFetcher } from "../../dist/net/stack.js";
 import { scratchFolder } from "../support/folder.js";
 import { type Handler, site } from "../support/server.js";
@@ -57,7 +58,7 @@ test("a full jar drops a site's oldest cookies, and the sites that were used lon
 
 test("a request's own cookies go first, and no caller sees those of the site", async () => {
   const { url, requests } = await site({ "/": { headers: { "set-cookie": ["a=site", "b=site"] } } });
-  const fetch = liveFetcher({ cookies: new Cookies() });
+  const fetch = liveFetcher({ credentials: new Credentials() });
   expect((await fetch({ url })).headers).not.toHaveProperty("set-cookie");
   await fetch({ url, headers: { Cookie: "a=own" } });
   expect(requests.map(({ headers }) => headers.cookie)).toEqual([undefined, "a=own; b=site"]);

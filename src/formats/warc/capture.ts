@@ -44,6 +44,13 @@ export function requestOf({ fields, keys }: ArchiveRecord): RequestKeys | undefi
     : keys;
 }
 
+/** The WARC field of a capture that was read with credentials. */
+export const privateFields = ({ isPrivate }: CaptureHead): Record<string, string> =>
+  isPrivate ? { "Backtrawl-Private": "yes" } : {};
+
+export const isPrivateRecord = ({ fields }: ArchiveRecord): true | undefined =>
+  fields["backtrawl-private"] === undefined ? undefined : true;
+
 /** The flaws that a record's head tells of. */
 function markedFlaws({ fields, http }: ArchiveRecord): Flaw[] {
   const { "warc-truncated": truncated, "backtrawl-cut": cut, "backtrawl-altered": altered } = fields;
@@ -112,6 +119,7 @@ export function captureOf(record: ArchiveRecord, readFrom: string): Capture | un
     headers: headersOf(record),
     readFrom,
     flaws,
+    ...(isPrivateRecord(record) && { isPrivate: true }),
     body: () => bodyOf(record, readFrom, flaws),
   };
 }
@@ -131,6 +139,7 @@ export function revisitCapture(revisit: ArchiveRecord, original: ArchiveRecord, 
     headers: location ? { ...headersOf(original), location } : headersOf(original),
     readFrom,
     flaws,
+    ...(isPrivateRecord(original) && { isPrivate: true }),
     body: () => bodyOf(original, readFrom, flaws),
   };
 }

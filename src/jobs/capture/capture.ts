@@ -1,9 +1,12 @@
 import { statSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { UsageError } from "../../model/errors.js";
+import { withoutCredentials } from "../../model/urls.js";
+import type { Credentials } from "../../net/credentials.js";
 import { Reader } from "../../read/reader.js";
+import { credentialsOf } from "../../run/credentials.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
-import type { OutputOptions, TableOptions } from "../../run/options.js";
+import type { CredentialOptions, OutputOptions, TableOptions } from "../../run/options.js";
 import { openReport, type Report } from "../../run/progress.js";
 import type { Rows } from "../../run/rows.js";
 import { settingsOf } from "../../run/settings.js";
@@ -22,6 +25,7 @@ import {
 import {
   hasTargets,
   openTargets,
+  privateUploadError,
   publishCommand,
   refusePrivateFiles,
   refusePrivateUrls,
@@ -35,7 +39,7 @@ import { downloadAll } from "./download-all.js";
 import { type CaptureInputs, readInputs } from "./inputs.js";
 import { type CaptureTable, openTableOutput, type TableOutput, tableOf } from "./table.js";
 
-export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeout">, TableOptions {
+export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeout">, TableOptions, CredentialOptions {
   /** The folder for the files and their proof. Nothing that it holds is overwritten. */
   dir: string;
   /** Whether each download also goes into a WARC. Default: true. */
@@ -53,6 +57,7 @@ interface CapturePlan {
   work: EvidenceContext & StampSettings;
   targets: UploadTargets;
   archives: string[];
+  credentials: Credentials;
   inputs: CaptureInputs;
   /** The table's output, if it lies in the folder. */
   innerOutput: TableOutput | undefined;
@@ -61,20 +66,28 @@ interface CapturePlan {
 
 /** The folder must be locked. */
 async function downloadSealUpload(
-  { work, targets, archives, inputs, innerOutput, outerOutput }: CapturePlan,
+  { work, targets, archives, credentials, inputs, innerOutput, outerOutput }: CapturePlan,
   options: CaptureOptions,
 ): Promise<CaptureTable> {
   const { dir: folder, onNotice, userAgent, item, timeout = TRANSFER_SECONDS } = options;
   const sealable = await openSealable(folder, { ...work, quick: true });
   const held = [...sealable.known.values()];
-  refusePrivateFiles(targets, held, []);
+  await refusePrivateFiles(targets, folder, held, []);
   await refusePrivateUrls(targets, urlsNamedIn(folder, held));
 
   const results = await downloadAll(inputs.urls, sealable, {
     ...work,
     folder,
     archives,
-    reader: new Reader({ mode: "live-only", archives: [], userAgent, timeout, onNotice, insecure: options.insecure }),
+    reader: new Reader({
+      mode: "live-only",
+      archives: [],
+      credentials,
+      userAgent,
+      timeout,
+      onNotice,
+      insecure: options.insecure,
+    }),
     allowHtml: options.allowHtml,
     warc: options.warc ?? true,
     reason: options.reason?.trim() || undefined,
@@ -86,6 +99,8 @@ async function downloadSealUpload(
 
   // Uploads include the manifest, and the table lists them, so a table in the folder needs a second manifest.
   const first = downloads.length > 0 && (hasTargets(targets) || !innerOutput) ? await seal() : undefined;
+  // A redirect may have led to a page that was read with credentials.
+  if (first) await refusePrivateFiles(targets, folder, downloads, downloads);
   const uploaded = first && (await upload(folder, first.proof, downloads, targets, work));
   const table = tableOf(inputs, results, uploaded?.byFile);
   await innerOutput?.write(table);
@@ -122,10 +137,15 @@ async function captureAll(
   const targets = await openTargets(options);
   const settings = settingsOf({ archive: options.archive });
   const output = to && openTableOutput(to.output, to.how, folder);
-  const inputs = await readInputs(given, settings, options, work);
+  const credentials = credentialsOf(options, settings.archives);
+  const inputs = await readInputs(given, settings, options, work, credentials);
   output?.refuseInputs(inputs.paths);
   const urls = inputs.urls.flatMap(({ url, error }) => (error ? [] : url));
   await refusePrivateUrls(targets, urls);
+  const covered = urls.find((url) => credentials.covers(url));
+  if (covered && hasTargets(targets) && !targets.visibility) {
+    throw privateUploadError(`${withoutCredentials(covered)} is read with credentials`);
+  }
   for (const { url, error } of inputs.urls) if (error) report.fail({ input: url, error }, true);
   if (urls.length === 0) onNotice?.("There is no URL to capture.");
 
@@ -134,6 +154,7 @@ async function captureAll(
     work,
     targets,
     archives: settings.archives,
+    credentials,
     inputs,
     innerOutput,
     outerOutput: innerOutput ? undefined : output,

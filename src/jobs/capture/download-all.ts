@@ -8,11 +8,12 @@ import { surtKey } from "../../formats/cdxj.js";
 import { type DownloadEntry, isDownload } from "../../formats/manifest.js";
 import { mediaType } from "../../model/capture.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
-import type { BacktrawlError } from "../../model/errors.js";
+import { type BacktrawlError, LoginNeededError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { withoutSecrets } from "../../net/credentials.js";
 import { UnderWay } from "../../net/waiting.js";
+import { WALLS_IN_A_ROW } from "../../read/outages.js";
 import { lookAhead } from "../../run/look-ahead.js";
 import { storing } from "../../storage/errors.js";
 import { contentsOf } from "../evidence/contents.js";
@@ -56,7 +57,8 @@ async function addToWarc(
 /** An interrupted capture's downloads by URL, if they are intact and were made with options that suit this run. */
 function resumable(
   { unfinished, known, proof }: Sealable,
-  { warc, visibility }: DownloadAllOptions,
+  { warc, visibility, reader }: DownloadAllOptions,
+  withPasswords: ReadonlySet<string>,
 ): Map<string, DownloadNote> {
   const sealed = new Set(proof?.manifest.files.map(({ file }) => file));
   const usable = new Map<string, DownloadNote>();
@@ -65,7 +67,9 @@ function resumable(
     const entry = known.get(file);
     if (!entry || !isDownload(entry) || entry.url !== url || entry.sha256 !== sha256) continue;
     const canHaveRecord = entry.warc || (response && !sealed.has(file));
-    if (entry.visibility === visibility && (canHaveRecord || !warc)) usable.set(url, { ...entry, response });
+    const isPrivate = reader.credentials.isFor(url) || withPasswords.has(url);
+    if (entry.visibility === (isPrivate ? "private" : visibility) && (canHaveRecord || !warc))
+      usable.set(url, { ...entry, response });
   }
   return usable;
 }
@@ -79,15 +83,22 @@ export async function downloadAll(
   sealable: Sealable,
   options: DownloadAllOptions,
 ): Promise<Map<string, DownloadEntry | BacktrawlError>> {
-  const { folder, report, reason, visibility } = options;
+  const { folder, report, reason, reader } = options;
   const results = new Map<string, DownloadEntry | BacktrawlError>();
-  const earlier = resumable(sealable, options);
+  const earlier = resumable(
+    sealable,
+    options,
+    new Set(urls.flatMap(({ url }) => (url === withoutCredentials(url) ? [] : withoutCredentials(url)))),
+  );
   const incoming = join(stateFolder(folder), "incoming");
   const nameFor = fileNamer(contentsOf(folder));
   const collection = options.warc ? await openCollection(folder) : undefined;
   const ending = new AbortController();
   const signal = AbortSignal.any([ending.signal, ...(options.signal ? [options.signal] : [])]);
   const underWay = new UnderWay();
+  const logins = await reader.logins();
+  const judging = { isLenient: earlier.size > 0, signal };
+  const walls: LoginNeededError[] = [];
 
   const unique = new Map<string, UrlToCapture>();
   for (const input of urls) if (!input.error && !unique.has(input.url)) unique.set(input.url, input);
@@ -122,8 +133,9 @@ export async function downloadAll(
     const type = head.headers["content-type"];
     const file = nameFor(head.url, type);
     const insecure = options.reader.options.insecure === true || undefined;
+    const visibility = head.isPrivate ? "private" : options.visibility;
     const about = { mime: mediaType(type) || undefined, final_url, insecure, warc: undefined, reason, visibility };
-    const response = { status: head.status, headers: withoutSecrets(head.headers) };
+    const response = { status: head.status, headers: withoutSecrets(head.headers), isPrivate: head.isPrivate };
     const note = { url: head.url, file, sha256, bytes, fetched_utc: isoDate(head.date), ...about, response };
     sealable.unfinished.add(note);
     storing(join(folder, file), () => {
@@ -152,7 +164,12 @@ export async function downloadAll(
         report.fail({ input: withoutCredentials(url), error }, true);
       }
       report.count({ inputs: 1 });
+      const result = results.get(url);
+      if (!(result instanceof LoginNeededError) || walls.push(result) >= WALLS_IN_A_ROW) {
+        await logins?.judge(walls.splice(0), judging);
+      }
     }
+    await logins?.judge(walls, { ...judging, isLast: true });
   } finally {
     ending.abort();
     await underWay.ended();

@@ -107,8 +107,8 @@ export async function fetchLiveFile(
   } finally {
     response.discard?.();
   }
-  const { date, status, headers, readFrom } = response;
-  const head = { url: withoutCredentials(url), date, status, headers, readFrom };
+  const { date, status, headers, readFrom, isPrivate } = response;
+  const head = { url: withoutCredentials(url), date, status, headers, readFrom, isPrivate };
   const finalUrl = response.url === head.url ? undefined : await finalUrlOf(response);
   return { path, head, finalUrl, bytes, sha256: hash.digest("hex") };
 }

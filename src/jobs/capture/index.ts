@@ -2,7 +2,7 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
 import type { CaptureRow } from "../evidence/uploads.js";
-import { CA, INPUTS, OUTPUT, TSA, UPLOADS } from "../flags.js";
+import { CA, INPUTS, LOGIN, OUTPUT, TSA, UPLOADS } from "../flags.js";
 import type { CaptureOptions } from "./capture.js";
 
 export type { CaptureOptions, CaptureRow };
@@ -33,7 +33,7 @@ describeJob({
     ],
     ...UPLOADS,
   },
-  sharedFlags: ["column", "carry", "userAgent", "insecure", ...OUTPUT],
+  sharedFlags: ["column", "carry", "userAgent", "insecure", ...LOGIN, ...OUTPUT],
   examples: [
     "capture https://stats.example/tables/custody.zip -d evidence",
     'capture saved.csv -d evidence --item custody-tables --meta "title=Custody tables"',

@@ -1,6 +1,7 @@
 import type { BacktrawlError } from "../../model/errors.js";
 import { reviveError } from "../../model/failures.js";
 import type { Cell, Column } from "../../model/rows.js";
+import type { Credentials } from "../../net/credentials.js";
 import { abortable } from "../../net/waiting.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import type { ParseOptions } from "../../run/inputs/parse-input.js";
@@ -35,10 +36,12 @@ export async function readInputs(
   settings: Settings,
   { column, carry, onMemento }: TableOptions & Pick<ParseOptions, "onMemento">,
   { report, signal, onNotice }: EvidenceContext,
+  credentials: Credentials,
 ): Promise<CaptureInputs> {
   const skip = (reason: string): void => report.count({ skipped: { [reason]: 1 } });
   const inputs = await openInputs(given, {
     settings,
+    credentials,
     want: "urls",
     column,
     carry,
@@ -70,5 +73,6 @@ export async function readInputs(
   }
   // A pipe may stay silent for ever.
   await abortable(read(), signal).finally(inputs.close);
+  credentials.endInputs();
   return { urls, carried: inputs.carried, paths: inputs.paths };
 }

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { mayBeDocument } from "../../formats/document-kind.js";
 import { isRedirect, isSuccess, limited } from "../../model/capture.js";
 import { type DateInput, isoDate } from "../../model/dates.js";
-import { UnavailableError, UsageError } from "../../model/errors.js";
+import { LoginNeededError, UnavailableError, UsageError } from "../../model/errors.js";
 import { costsOneInput, plainError } from "../../model/failures.js";
 import { flawsOfBody } from "../../model/flaws.js";
 import { batchOf, type Column, withCarried } from "../../model/rows.js";
@@ -14,7 +14,14 @@ import { isChallenge } from "../../read/challenge.js";
 import { mayBePage, pageBody } from "../../read/page.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { JobContext } from "../../run/job.js";
-import type { ArchiveOptions, JobOptions, KeepOptions, ReadOptions, TableOptions } from "../../run/options.js";
+import type {
+  ArchiveOptions,
+  CredentialOptions,
+  JobOptions,
+  KeepOptions,
+  ReadOptions,
+  TableOptions,
+} from "../../run/options.js";
 import { begun, type Engine, type Part, settledPart } from "../../run/part.js";
 import { Pool } from "../../run/pool.js";
 import { type Rows, runJob } from "../../run/rows.js";
@@ -31,6 +38,7 @@ export interface CheckOptions
   extends JobOptions,
     TableOptions,
     ArchiveOptions,
+    CredentialOptions,
     KeepOptions,
     Pick<ReadOptions, "atColumn" | "delay" | "threads" | "insecure" | "shard"> {
   /** When the URLs were cited. Without it no page is `changed`, and `memento` is the newest capture. */
@@ -149,15 +157,15 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
     const fromArchive = async (): Promise<CitableMemento> => {
       signal.throwIfAborted();
       // What lies behind a login is not for an archive to hear of.
-      return settings.mode === "live-only" || url !== given
-        ? {}
-        : citableMemento(url, { at, asker }, context, readGist);
+      const isPrivate = url !== given || context.reader.credentials.covers(url);
+      return settings.mode === "live-only" || isPrivate ? {} : citableMemento(url, { at, asker }, context, readGist);
     };
     const [answer, memento] = await Promise.all([
       today.ask({ url: given, linkedFrom, isDated, asker }),
       withArchive(fromArchive),
     ]);
     const live = "error" in answer ? undefined : answer;
+    const wall = "error" in answer && answer.error instanceof LoginNeededError ? answer.error : undefined;
     const similarity = similarityOf(memento.gist, live?.gist);
     const isOwn = archivedPageKey(memento.head?.url ?? "") === archivedPageKey(url);
     const site: SiteQuestions = {
@@ -174,7 +182,7 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
     const row: CheckRow = {
       url,
       verdict,
-      status: live?.head.status ?? null,
+      status: live?.head.status ?? wall?.status ?? null,
       final_url: live?.head.url ?? null,
       memento: memento.head?.readFrom ?? null,
       memento_date: memento.head ? isoDate(memento.head.date) : null,
@@ -189,6 +197,7 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
       failures: outage ? [{ input: url, error: outage, page }] : [],
       stats: { inputs: 1, verdicts: { [verdict]: 1 } },
       provisional: isOpen,
+      wall: wall && { site: wall.site, isForm: wall.isForm },
       note: verdict,
     };
   }

@@ -1,7 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { describeJob, lazyRows, writeRows } from "../entry.js";
-import { ARCHIVE, OUTPUT } from "../flags.js";
+import { ARCHIVE, LOGIN, OUTPUT } from "../flags.js";
 import type { CheckOptions, CheckRow } from "./check.js";
 import type { LinkVerdict } from "./verdict.js";
 
@@ -42,6 +42,7 @@ describeJob({
     "offline",
     "delay",
     "insecure",
+    ...LOGIN,
     "shard",
     ...OUTPUT,
     "resume",

@@ -1,6 +1,7 @@
 // From a URL's answer to its verdict. In doubt, a link is not called dead.
 
 import { isSuccess } from "../../model/capture.js";
+import { LoginNeededError } from "../../model/errors.js";
 import { siteOf } from "../../model/sites.js";
 import { isTransientStatus } from "../../read/outages.js";
 import { isHome, isSameAddress, isWall, probedFolder } from "./addresses.js";
@@ -96,7 +97,7 @@ export async function judge(
   if ("error" in answer) {
     if (answer.isUnknownName)
       return { verdict: "gone", reason: answer.error.message.replace(", or you are offline", "") };
-    return unknown("unreachable", answer.error.message);
+    return unknown(answer.error instanceof LoginNeededError ? "blocked" : "unreachable", answer.error.message);
   }
   const failed = withoutPage(answer);
   if (failed) return failed;

@@ -4,11 +4,13 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { openCollection } from "../../collection/store.js";
 import { costsOneInput } from "../../model/failures.js";
+import type { Credentials } from "../../net/credentials.js";
 import { sharedLimiter } from "../../net/rate-limiter.js";
 import { LONGEST_PAUSE } from "../../net/retry-after.js";
 import { byteBudget, keyedSemaphore } from "../../net/waiting.js";
 import { Archives } from "../../read/archives.js";
 import { type Hop, type HopRequest, hopReader } from "../../read/hop.js";
+import type { LoginWatch } from "../../read/logins.js";
 import { type HeldBody, pageBody } from "../../read/page.js";
 import { Reader, type ReaderOptions } from "../../read/reader.js";
 import { Pool } from "../../run/pool.js";
@@ -19,7 +21,7 @@ import { lock } from "../../storage/lock.js";
 import type { PageToParse, ParsedPage } from "./parse.js";
 import { threadsOf } from "./plan.js";
 import type { SiteJob } from "./site-job.js";
-import { crawlStateFolder } from "./site-state.js";
+import { crawlStateFolder, markCrawlPrivate } from "./site-state.js";
 
 export interface CrawlHooks extends Pick<ReaderOptions, "onNotice" | "onFailure" | "limiter"> {
   signal: AbortSignal;
@@ -33,6 +35,8 @@ export interface CrawlHooks extends Pick<ReaderOptions, "onNotice" | "onFailure"
 export interface CrawlContext extends CrawlHooks {
   /** Keeps its answers in the crawl's folder, and no pages. */
   reader: Reader;
+  /** Set with `--header` or `--cookies`. */
+  logins: LoginWatch | undefined;
   /** Reads one URL, and keeps it in the crawl's folder. */
   hop(request: HopRequest): Promise<Hop>;
   /** Undefined for what is no page. `onHtml` sees the page first. */
@@ -68,21 +72,26 @@ function takingTurns(hop: CrawlContext["hop"], sharedFolder: string | undefined)
   };
 }
 
-/** `logins` are the start URLs that hold a password. */
 export async function openContext(
   { folder, plan, settings, began }: Pick<SiteJob, "folder" | "plan" | "settings" | "began">,
   hooks: CrawlHooks,
-  logins: string[] = [],
+  credentials?: Credentials,
 ): Promise<CrawlContext> {
   const { signal } = hooks;
   setMaxListeners(0, signal);
   const { step, archiveNames: named = [] } = settings;
   const collection = await openCollection(folder, { step, named, archives: plan.archive });
+  let isPrivate = false;
+  function onPrivate(): void {
+    if (!isPrivate) markCrawlPrivate(folder);
+    isPrivate = true;
+  }
   const options: ReaderOptions = {
     ...settings,
     ...hooks,
+    credentials,
+    onPrivate,
     answersTo: settings.collection === undefined ? collection : undefined,
-    logins,
     mode: plan.mode,
     archives: plan.archive,
     within: plan.within ?? Infinity,
@@ -104,8 +113,11 @@ export async function openContext(
   return {
     ...hooks,
     reader,
+    logins: await reader.logins(),
     hop: plan.assets ? takingTurns(hop, hooks.sharesFolder ? folder : undefined) : hop,
     async parse(page, held, onHtml) {
+      // It may have been kept by another run, in a folder that is crawled as an archive.
+      if (page.head.isPrivate) onPrivate();
       const reservation = reserve();
       try {
         await reservation.take(held.length, signal);

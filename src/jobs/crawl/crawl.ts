@@ -36,6 +36,7 @@ import { sealedRows } from "./sealed-rows.js";
 import type { SiteProgress } from "./site.js";
 import { crawlSite } from "./site.js";
 import type { SiteJob, Start } from "./site-job.js";
+import { isCrawlPrivate, markCrawlPrivate } from "./site-state.js";
 import { carriedNames, followStart, type GivenStarts, givenStarts, shareOf } from "./starts.js";
 import {
   type Crawled,
@@ -57,6 +58,7 @@ export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
       ...report,
       count: (stats) => report.count({ ...stats, rows: 0 }),
     });
+    if (isCrawlPrivate(crawled.folder)) report.count({ isPrivate: true });
     const sealed = sealedRows(crawled.folder, columns);
     if (sealed) return yield* sealed;
     for await (const rows of fromSites(crawled, (state, site) => pageRows(state, site, crawled))) {
@@ -141,6 +143,7 @@ async function crawlClaimed(run: CrawlRun): Promise<CrawlRecord> {
   const again = asksAgain(run, record);
   const write = (): Promise<CrawlTotals> => writeTables(crawledIn(run, record), options.exact ?? false);
   Object.assign(record, { plan, carried: carriedDigest(run), totals: undefined });
+  if (run.inputs.isPrivate) markCrawlPrivate(folder);
   await writeRecord(folder, record);
   let whole: boolean;
   try {
@@ -177,6 +180,7 @@ export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Repo
   }
   const dates = Object.fromEntries(inputs.starts.flatMap(({ given, past }) => (past ? [[given, past]] : [])));
   const wanted = { plan, dates, given: inputs.starts.map((start) => start.given).sort() };
+  let record = readRecord(options.dir, wanted);
   const run: CrawlRun = {
     ...wanted,
     folder: resolve(options.dir),
@@ -184,9 +188,9 @@ export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Repo
     options,
     inputs,
     report,
+    isResumed: record !== undefined,
   };
 
-  let record = readRecord(options.dir, wanted);
   // A finished crawl's folder may be sealed or read-only, so nothing in it is touched.
   if (record && isFinished(run, record)) {
     options.onNotice?.(`The crawl in ${options.dir} is already finished.`);
@@ -230,6 +234,7 @@ interface CrawlRun extends CrawlIdentity {
   options: CrawlOptions;
   inputs: GivenStarts;
   report: Report;
+  isResumed: boolean;
 }
 
 /** Waits for all the work. A site that is down doesn't hold up the others, but any other fault does. */
@@ -260,6 +265,9 @@ async function followStarts(
     due.map((start) => limit(async () => followed.set(start.given, await followStart(start, run.plan, context, lock)))),
     stop,
   );
+  // A start that is not noted is asked for again by the next run.
+  const walls = due.flatMap(({ given }) => followed.get(given)?.failure?.wall ?? []);
+  await context.logins?.judge(walls, { isLenient: run.isResumed, isLast: true, signal: context.signal });
   record.starts = withoutOverlaps(
     [...order].map((given) => followed.get(given) as Start),
     run.plan,
@@ -319,7 +327,7 @@ async function fetchAll(run: CrawlRun, record: CrawlRecord, again: boolean): Pro
     const limit = pLimit(SITES_AT_ONCE);
     const crawlOne = (job: SiteJob): Promise<boolean> =>
       queue ? crawlOnQueue(queue, job, hooks) : limit(crawlSite, job, context).then(() => true);
-    const shared = { folder, settings, began: record.began, round: record.round };
+    const shared = { folder, settings, began: record.began, round: record.round, isResumed: run.isResumed };
     return untilAllEnd(
       startGroups(record.starts, plan).map((group) => crawlOne({ ...shared, ...group })),
       stop,
@@ -331,7 +339,7 @@ async function fetchAll(run: CrawlRun, record: CrawlRecord, again: boolean): Pro
     const context = await openContext(
       { ...run, began: record.began },
       { ...hooks, limiter: queue?.limiter },
-      run.inputs.logins,
+      run.inputs.credentials,
     );
     const ended = await withContext(context).finally(context.close);
     // A worker that was killed may have left a WARC open.

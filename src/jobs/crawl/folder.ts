@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isCollection, makeCollection, ownWarcs } from "../../collection/layout.js";
 import { isSealed } from "../../formats/manifest.js";
 import { codeOf, StorageError, UsageError } from "../../model/errors.js";
+import { mixedRowsError } from "../../run/credentials.js";
 import { removeDrafts, writeAtomically } from "../../storage/atomic.js";
 import { storageError } from "../../storage/errors.js";
 import { tryLock } from "../../storage/lock.js";
@@ -130,6 +131,9 @@ export function readRecord(folder: string, wanted: CrawlIdentity): CrawlRecord |
     throw new UsageError(
       `${folder} holds a crawl by a newer backtrawl (format ${record.version}; this one reads ${CRAWL_VERSION}). Upgrade backtrawl.`,
     );
+  }
+  if (record.plan.signedIn !== wanted.plan.signedIn) {
+    throw mixedRowsError(`The crawl in ${folder}`, record.plan.signedIn === true, "name another folder");
   }
   const changed = differences(record, wanted);
   if (changed.length === 0) return record;

@@ -2,7 +2,7 @@ import { UnavailableError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
-import { ARCHIVE, CONNECTIONS, CONTAINING, DELAY, FIELDS, IGNORE_CASE } from "../flags.js";
+import { ARCHIVE, CONNECTIONS, CONTAINING, DELAY, FIELDS, IGNORE_CASE, LOGIN } from "../flags.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlRow } from "./tables.js";
 
@@ -76,6 +76,7 @@ describeJob({
     "carry",
     "offline",
     "insecure",
+    ...LOGIN,
     "queue",
     "shard",
     "exact",

@@ -1,12 +1,18 @@
 import type { DateInput } from "../../model/dates.js";
 import type { PatternOptions, Patterns } from "../../model/patterns.js";
 import type { Mode } from "../../read/modes.js";
-import type { ArchiveOptions, JobOptions, KeepOptions } from "../../run/options.js";
+import type { ArchiveOptions, CredentialOptions, JobOptions, KeepOptions } from "../../run/options.js";
 import type { FieldOptions } from "../scrape/plan.js";
 
 export type CrawlScope = "prefix" | "host" | "domain";
 
-export interface CrawlOptions extends JobOptions, ArchiveOptions, KeepOptions, FieldOptions, PatternOptions {
+export interface CrawlOptions
+  extends JobOptions,
+    CredentialOptions,
+    ArchiveOptions,
+    KeepOptions,
+    FieldOptions,
+    PatternOptions {
   /** The folder that becomes a collection, with the tables. The same options on it again resume the crawl. */
   dir: string;
   /**

@@ -3,6 +3,7 @@ import { decodePage, pageEncoding, undecodableFlaw } from "../../formats/html/en
 import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
 import { ENCODED_REPLACEMENT } from "../../formats/html/links/resolve.js";
 import { type OnwardPage, refreshTargets } from "../../formats/html/onward.js";
+import { mentionsLogout } from "../../formats/login-words.js";
 import type { CaptureHead } from "../../model/capture.js";
 import type { Flaw } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -31,6 +32,8 @@ export interface ParsedPage {
   encoding?: string;
   /** `[key, url, reason]` for each distinct link. */
   links?: string;
+  /** With credentials, the links that are called "log out". */
+  logouts?: string[];
   /** With `--assets`, `[url, kind]` for each. */
   assets?: string;
   /** The page's rows in `extracted.csv`, as a `Batch`. */
@@ -54,6 +57,7 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
   const text = plan.nearDuplicates && (await import("./fingerprint.js"));
   const contains = plan.containing && (await import("../../formats/terms/searchable.js")).containsAny(plan.containing);
   const addresses = plan.assets && (await import("../../formats/html/addresses/find.js"));
+  const login = plan.signedIn && (await import("../../formats/html/login-page.js"));
   const zone =
     plan.followIn.length > 0
       ? await (await import("../../formats/html/zones.js")).compileZone(plan.followIn, "--follow-in")
@@ -94,6 +98,9 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
           linksAsJson(linksIn(Buffer.from(html), { ...page, encoding: "utf-8" }, rules));
         parsed.flaw = await undecodableFlaw(body, page, linksOf);
       }
+      const html = login ? decodePage(body, contentType, page.encoding) : "";
+      if (login && mentionsLogout(html))
+        parsed.logouts = login.logoutLinks(html, head.url).map((url) => rules.link(url).url);
       if (!rules.matches(head.url)) return parsed;
       const searched = await contains?.(body, page);
       parsed.hasHit = searched?.hasHit;

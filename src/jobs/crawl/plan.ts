@@ -6,6 +6,7 @@ import { UsageError } from "../../model/errors.js";
 import { type Pattern, patternsOf } from "../../model/patterns.js";
 import { checkOptions } from "../../net/fetcher.js";
 import { type Mode, parseMode } from "../../read/modes.js";
+import { hasCredentialOptions } from "../../run/credentials.js";
 import type { KeepOptions, ReadOptions } from "../../run/options.js";
 import { listOf, namesIn, oneOf, settingsOf, wholeNumber } from "../../run/settings.js";
 import { containingOf } from "../scrape/containing.js";
@@ -31,6 +32,8 @@ export interface CrawlPlan {
   match: Pattern[];
   /** Left out if there are none. */
   containing?: Term[];
+  /** Set with `--header` or `--cookies`, which themselves are never stored. */
+  signedIn?: true;
   follow: Pattern[];
   exclude: Pattern[];
   followIn: string[];
@@ -107,6 +110,7 @@ export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): 
     maxPages: maxPages === undefined ? null : wholeNumber("--max-pages", maxPages),
     match: patternsOf("--match", options.match, options),
     containing: containingOf(options),
+    signedIn: hasCredentialOptions(options) || undefined,
     follow: patternsOf("--follow", options.follow, options),
     exclude: patternsOf("--exclude", options.exclude, options),
     followIn,

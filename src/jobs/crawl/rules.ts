@@ -1,3 +1,4 @@
+import { isLogoutAddress } from "../../formats/login-words.js";
 import { withPlainEscapes } from "../../formats/robots.js";
 import { matchesAny } from "../../model/patterns.js";
 import { siteOf } from "../../model/sites.js";
@@ -12,6 +13,7 @@ export const REASONS = {
   trap: "link trap",
   copy: "behind a repeated page",
   barren: "behind pages with nothing new",
+  logout: "log-out link",
   exclude: "excluded",
   follow: "not followed",
   match: "not matched",
@@ -181,6 +183,7 @@ export function rulesOf(plan: CrawlPlan, areas: Area[]): CrawlRules {
     const path = pathIn(key);
     if (extensions.has(endingOf(path)) && !mayBePage(path)) return "extension";
     if (isTrap(path)) return "trap";
+    if (plan.signedIn && isLogoutAddress(url)) return "logout";
     if (excludes(url)) return "exclude";
     return follows(url) ? undefined : "follow";
   }

@@ -1,11 +1,12 @@
 import type { CaptureHead } from "../../model/capture.js";
 import { isSuccess, mediaType } from "../../model/capture.js";
 import { isoDate, type Period } from "../../model/dates.js";
-import { type BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
+import { type BacktrawlError, LimitError, LoginNeededError, StatusError } from "../../model/errors.js";
 import type { Flaw } from "../../model/flaws.js";
 import { flawError } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
+import type { Wall } from "../../read/logins.js";
 import { isServerGone, isTransientStatus } from "../../read/outages.js";
 import { type ReadRequest, requestedFrom } from "../../read/reader.js";
 import type { CrawlPlan, CrawlSettings } from "./plan.js";
@@ -45,6 +46,8 @@ export interface SiteJob {
   began: number;
   /** Goes up each time that transient failures are to be asked for again. */
   round: number;
+  /** Whether an earlier run began the crawl. */
+  isResumed?: boolean;
 }
 
 /** What asking for a page came to, as JSON. */
@@ -58,6 +61,8 @@ export interface PageOutcome {
   /** Whether asking again may mend the error, and whether it looks as if the whole server were gone. */
   passing?: boolean;
   gone?: boolean;
+  /** Set if the site asked for a login. */
+  wall?: Wall;
   /** The kinds of its flaws, if it has given its rows in spite of the error. */
   flaws?: readonly string[];
 }
@@ -109,11 +114,12 @@ export function failed(
   head?: CaptureHead,
 ): PageOutcome {
   const readFrom = requestedFrom({ mode, archives: archive }, { url, at: at ?? undefined });
-  const status = error instanceof StatusError ? error.status : null;
+  const status = error instanceof StatusError || error instanceof LoginNeededError ? (error.status ?? null) : null;
   return {
     ...(head ? answered(head) : { url, status, contentType: null, date: null, readFrom }),
     error: withoutCredentials(error.message),
     passing: error.passing,
     gone: isServerGone(error),
+    wall: error instanceof LoginNeededError ? { site: error.site, isForm: error.isForm } : undefined,
   };
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
+import { isPrivateInput, markPrivate } from "../../collection/private-marks.js";
 import { Database, SHARED_FILE } from "../../storage/sqlite.js";
 import type { Reason } from "./rules.js";
 
@@ -59,12 +60,22 @@ export class SiteState extends Database {
 
 export const crawlStateFolder = (folder: string): string => join(stateFolder(folder), "crawl");
 
+/** Marks all that a crawl writes beside its WARCs, whose records have their own marks. */
+export function markCrawlPrivate(folder: string): void {
+  for (const name of ["pages.csv", "skipped.csv", "extracted.csv", "html"]) markPrivate(join(folder, name));
+}
+
+export const isCrawlPrivate = (folder: string): boolean => isPrivateInput(join(folder, "pages.csv"));
+
 export function siteStatePath(folder: string, site: string): string {
   return join(crawlStateFolder(folder), `${createHash("sha256").update(site).digest("hex").slice(0, 24)}.db`);
 }
 
 /** What the column `passing` of `pages` holds. Any but `none` is named as a failure. */
 export const TROUBLE = { none: 0, transient: 1, standIn: 2, flaw: 3 } as const;
+
+/** Begins the name of a note for each link that is called "log out", so that a resumed crawl knows it. */
+export const LOGOUT = "logout ";
 
 export const noteOf = (state: SiteState, name: string): string | undefined =>
   state.one<{ value: string }>("SELECT value FROM notes WHERE name = ?", name)?.value;

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { isLocal, placesOfLinks } from "../../archives/addresses.js";
 import { archiveAddress } from "../../archives/list.js";
+import { isPrivateInput } from "../../collection/private-marks.js";
 import { surtKey } from "../../formats/cdxj.js";
 import { type Period, parsePeriod } from "../../model/dates.js";
 import { type Failure, UsageError } from "../../model/errors.js";
@@ -9,8 +10,10 @@ import { mayMend } from "../../model/flaws.js";
 import type { Cell } from "../../model/rows.js";
 import { siteOf } from "../../model/sites.js";
 import { pageKey, withoutCredentials } from "../../model/urls.js";
+import type { Credentials } from "../../net/credentials.js";
 import type { KeyedSemaphore } from "../../net/waiting.js";
 import { parseMode } from "../../read/modes.js";
+import { credentialsOf } from "../../run/credentials.js";
 import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import { columnKey } from "../../run/inputs/open-input.js";
 import { namesIn, type Settings, settingsOf, shardOf } from "../../run/settings.js";
@@ -36,8 +39,9 @@ import {
 export interface GivenStarts {
   /** Before their redirects. */
   starts: Start[];
-  /** The start URLs that hold a password. */
-  logins: string[];
+  credentials: Credentials;
+  /** Whether they come from a table that is made of private pages. */
+  isPrivate: boolean;
   /** The rows of a table that name no URL. */
   unusable: Failure[];
   carried: CarriedByStart;
@@ -80,7 +84,9 @@ export async function givenStarts(
 ): Promise<GivenStarts> {
   const { archive, at, atColumn, within, column, carry, signal } = options;
   const settings = settingsOf({ ...keepOptionsOf(options), archive, at, atColumn, within });
+  const credentials = credentialsOf(options, settings.archives);
   const opened = await openInputs(inputs, {
+    credentials,
     // `--at` replaces a memento's date here, however far off that is.
     settings: { ...settings, at: undefined, mode: asksLive(options) ? "live-only" : "archive-only" },
     want: "pages",
@@ -93,7 +99,11 @@ export async function givenStarts(
   });
   /** By page, and then by date. */
   const pages = new Map<string, Map<string, Start>>();
-  const found: Pick<GivenStarts, "logins" | "unusable"> = { logins: [], unusable: [] };
+  const found: Omit<GivenStarts, "starts" | "carried"> = {
+    credentials,
+    isPrivate: opened.paths.some((path) => isPrivateInput(path)),
+    unusable: [],
+  };
   const names = carriedNames(options);
   const places = names.map((name) => opened.carried.findIndex((column) => columnKey(column.name) === columnKey(name)));
   const carriedRows = new Map<string, Cell[][]>();
@@ -119,7 +129,7 @@ export async function givenStarts(
         if (past || plan.mode === "archive-only" || options.queue !== undefined) {
           throw new UsageError("A password in a start URL is never sent to an archive or a queue. Take it out.");
         }
-        found.logins.push(source.url);
+        credentials.addPassword(source.url);
       }
       const linkedFrom =
         source.kind === "live" && source.linkedFrom ? withoutCredentials(source.linkedFrom) : undefined;
@@ -136,6 +146,7 @@ export async function givenStarts(
   }
   if (pages.size === 0)
     throw new UsageError(`There is no URL to start from. ${found.unusable[0]?.error.message ?? ""}`);
+  credentials.endInputs();
   const byPage = Array.from(pages.values(), (dates) => [...dates.values()].sort(byDate));
   refuseOverlaps(byPage.flat(), plan, atColumn !== undefined);
   const starts = byPage.flatMap((dates) => dates.slice(0, 1));

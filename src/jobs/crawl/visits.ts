@@ -1,5 +1,5 @@
 import { type CaptureHead, isSuccess } from "../../model/capture.js";
-import { NotArchivedError } from "../../model/errors.js";
+import { LogoutLinkError, NotArchivedError } from "../../model/errors.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import { DisallowedError } from "../../net/robots.js";
 import { abortable } from "../../net/waiting.js";
@@ -23,7 +23,7 @@ import {
   served,
   timeOf,
 } from "./site-job.js";
-import { isSettled, type SiteState, seenAs } from "./site-state.js";
+import { isSettled, LOGOUT, type SiteState, seenAs } from "./site-state.js";
 
 const MOST_JUDGED_BYTES = 2 * 1024 * 1024;
 
@@ -37,7 +37,7 @@ export interface PageVisit {
 }
 
 export type Visit =
-  PageVisit | (Omit<RedirectHop, "to"> & { to: Link }) | { kind: "skipped"; reason: "robots" | "extension" };
+  PageVisit | (Omit<RedirectHop, "to"> & { to: Link }) | { kind: "skipped"; reason: "robots" | "extension" | "logout" };
 
 /** A URL and the redirects from it, as far as they were fetched. Only the last may lack a visit. */
 export type RedirectChain = (Link & { visit?: Visit })[];
@@ -73,6 +73,9 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
   const mayFetch = ({ key, reason }: Link): boolean => !reason || startPlans.has(key);
   const mayFollow = (url: string): boolean => mayFetch(rules.link(url));
   const visits = new Map<string, Promise<Visit>>();
+  for (const { name } of state.all<{ name: string }>("SELECT name FROM notes WHERE name LIKE ?", `${LOGOUT}%`)) {
+    context.logins?.noteLogout(name.slice(LOGOUT.length));
+  }
   for (const { url, failure: outcome } of starts.toReversed()) {
     const { key } = rules.link(url);
     if (outcome) visits.set(key, Promise.resolve({ kind: "page", outcome }));
@@ -90,6 +93,7 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
     const parsed = isSuccess(head.status)
       ? await abortable(context.parse({ head, areas, at: plan.at }, body, save), signal)
       : undefined;
+    for (const url of parsed?.logouts ?? []) context.logins?.noteLogout(url);
     const outcome = served(head, parsed?.flaw);
     if (parsed?.error) outcome.error = `${outcome.error ?? ""} ${parsed.error}`.trim();
     return { kind: "page", outcome, parsed, file, html };
@@ -99,6 +103,7 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
   async function ask(asked: HopRequest): Promise<Hop> {
     const request: HopRequest = {
       ...asked,
+      mayLookAt: (url) => rules.link(url).reason !== "exclude",
       isGuardPage: (url, body) => refusals.isGuardPage({ url, linkedFrom: asked.linkedFrom }, body),
     };
     const hop = await context.hop(request);
@@ -136,6 +141,7 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
       if (hop.kind === "response") return pageVisit(key, hop.head, hop.body).finally(hop.body.release);
       if (hop.kind === "failure") {
         if (hop.error instanceof DisallowedError) return { kind: "skipped", reason: "robots" };
+        if (hop.error instanceof LogoutLinkError) return { kind: "skipped", reason: "logout" };
         return { kind: "page", outcome: failed(own, url, hop.error, hop.head) };
       }
       const to = rules.link(hop.to);

@@ -18,6 +18,7 @@ import {
   addedAfter,
   addLinks,
   isSettled,
+  LOGOUT,
   nextWaiting,
   type SeenUrl,
   type SiteState,
@@ -50,6 +51,8 @@ function outcomeOf({ chain }: Fetch): PageOutcome | undefined {
   const visit = chain?.at(-1)?.visit;
   return visit?.kind === "page" ? visit.outcome : undefined;
 }
+
+const isStartUnderWay = ({ from, chain }: Fetch): boolean => from.source === null && !chain;
 
 /** A stand-in may be mended too, but it has given its rows, and is no reason to break off. */
 const isTransientFailure = (outcome: PageOutcome | undefined): boolean => Boolean(outcome?.passing && !outcome.flaws);
@@ -122,7 +125,8 @@ export async function walk(
   function beginFetches(): void {
     while (running.size < width && fetches.length < Math.min(room, AHEAD.pages) && heldBytes < AHEAD.bytes) {
       const from = nextWaiting(state, after);
-      if (!from) return;
+      // A sitemap may list a link that only the start's page shows to log out.
+      if (!from || (job.plan.signedIn && from.source !== null && fetches.some(isStartUnderWay))) return;
       after = from.id;
       const fetch: Fetch = { from, bytes: 0 };
       const work: Promise<void> = visits
@@ -143,9 +147,19 @@ export async function walk(
     }
   }
 
-  /** False, with `fatal` set, when the server is down. The failures stay unwritten then. */
+  /** False, with `fatal` set, when the server is down or the login has ended. The failures stay unwritten then. */
   async function isSingleFailure(next: Fetch[]): Promise<boolean> {
-    const failures = next.flatMap((fetch) => outcomeOf(fetch) ?? []).filter(isTransientFailure);
+    const outcomes = next.flatMap((fetch) => outcomeOf(fetch) ?? []);
+    if (outcomes[0]?.wall) {
+      const end = outcomes.findIndex(({ wall }) => !wall);
+      const walls = outcomes.slice(0, end < 0 ? undefined : end).flatMap(({ wall }) => wall ?? []);
+      const how = { isLenient: job.isResumed, isLast: walls.length === fetches.length, signal: context.signal };
+      await context.logins?.judge(walls, how).catch((error: unknown) => {
+        fatal ??= { error };
+      });
+      return !fatal;
+    }
+    const failures = outcomes.filter(isTransientFailure);
     if (!looksLikeOutage(failures)) return true;
     await checkServer(job, context, failures).catch((error: unknown) => {
       fatal ??= { error };
@@ -245,6 +259,7 @@ function settler(
       (keepsFile && file) || null,
       links,
     );
+    for (const link of parsed.logouts ?? []) setNote(state, LOGOUT + link, "");
     if (parsed.assets) assets?.add(parsed.assets, outcome);
     if (outcome.flaws) setNote(state, `flaws ${url}`, JSON.stringify(outcome.flaws));
     if (extracted && !original) state.run("INSERT INTO extracted (batch) VALUES (?)", extracted);

@@ -5,6 +5,7 @@ import { isoDate } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { matchesAny, type PatternOptions, type Patterns, patternsOf } from "../../model/patterns.js";
 import { type Batch, type Cell, type Column, rowsOf, withCarried } from "../../model/rows.js";
+import { mixedRowsError } from "../../run/credentials.js";
 import { digestOf } from "../../run/identity.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Job } from "../../run/job.js";
@@ -120,8 +121,14 @@ class DownloadRun {
     }
     const settings = settingsOf(options);
     const named = [inputs].flat().filter((input) => typeof input === "string");
-    const command = digestOf(JSON.stringify([named, session.fixed, settings.at, settings.scope]));
-    return new DownloadRun(session, given, settings, options, command);
+    const { signedIn, ...fixed } = session.fixed;
+    const command = digestOf(JSON.stringify([named, fixed, settings.at, settings.scope]));
+    const run = new DownloadRun(session, given, settings, options, command);
+    if (given.folder.state.wasSignedIn(command, signedIn === true) && !signedIn) {
+      await run.close();
+      throw mixedRowsError(`This download in ${options.dir}`, true, "name another folder");
+    }
+    return run;
   }
 
   claim(output: string | Writable, force: boolean | undefined): ClaimedOutput {
@@ -161,6 +168,7 @@ class DownloadRun {
       if (fetched) {
         const { url, instant, readFrom, sha256, bytes } = fetched;
         const file = await given.folder.place(fetched);
+        if (fetched.isPrivate) this.session.report.count({ isPrivate: true });
         const isNew = given.add(fetched, file, unit.asset?.page ?? this.#contextOf(unit, fetched));
         if (unit.asset && !isNew) continue;
         batches.push(oneRow([url, isoDate(instant), readFrom, file.name, sha256, bytes, null], unit.carried));
@@ -214,7 +222,7 @@ export function download(inputs: Inputs, options: DownloadOptions): Rows<Downloa
         yield* run.batches(wacz);
         table.beforeReplacing();
       }
-      await writeTable(run.session.columns, batches(), table.destination, { ...how, force: true });
+      await writeTable(run.session.columns, batches(), table.destination, { ...how, force: true }, run.session.report);
       table.afterReplacing();
     } finally {
       await run.close();

@@ -153,6 +153,7 @@ export async function downloadEngine(
       archive: capture.archive ?? fileOf(unit),
       status,
       headers: withoutSecrets(headers),
+      isPrivate: capture.isPrivate,
     };
     return folder.keep(names.key, measured(), () => ({
       ...{ ...names, ...head, ...content },
@@ -259,7 +260,9 @@ export async function downloadEngine(
   async function work(unit: DownloadUnit): Promise<Part<Fetched>> {
     const isInput = !unit.asset;
     if (isInput && !via && !filter.matches(withoutCredentials(unit.url))) return skipped(OTHER_URLS);
-    const key = digestOf([wishOf(unit, settings), isDated(unit), isInput && via && [via, settings.sample]]);
+    const wish = [wishOf(unit, settings), isDated(unit), isInput && via && [via, settings.sample]];
+    // What a stranger was given is no answer for a member.
+    const key = digestOf(unit.kind === "live" && reader.credentials.isFor(unit.url) ? [...wish, "signed in"] : wish);
     const release = await turnFor(key, 1, signal);
     const part = await settle(unit, key).finally(release);
     if (part.note && isInput && via && !filter.matches(part.note.asked ?? part.note.url)) return skipped(OTHER_URLS);

@@ -1,5 +1,6 @@
 // The files of a download. A body waits, whole, until its turn comes to be named, so that timing changes no name.
 // Its name is noted before the file gets it, so a run that is killed at any point leaves nothing unaccounted for.
+
 import { createHash, hash } from "node:crypto";
 import {
   createReadStream,
@@ -13,6 +14,7 @@ import {
   statSync,
 } from "node:fs";
 import { join } from "node:path";
+import { markPrivate } from "../../collection/private-marks.js";
 import { surtKey } from "../../formats/cdxj.js";
 import { urlMark } from "../../formats/file-names.js";
 import { toTimestamp } from "../../model/dates.js";
@@ -113,6 +115,8 @@ export class DownloadFolder {
       return saved;
     });
     const path = this.pathOf(file);
+    // A mark beside each file would put a folder of working state into every folder of the copy.
+    if (fetched.isPrivate) markPrivate(join(this.path, file.name.split("/", 1)[0] ?? ""));
     storing(path, () => (known || file.adopted ? rmSync(waiting) : renameSync(waiting, path)));
     return file;
   }

@@ -34,6 +34,7 @@ export interface Fetched {
   format?: "html" | "css";
   /** The ending without which a browser wouldn't open it from the disk. */
   ending?: string;
+  isPrivate?: true;
 }
 
 // `identity` is the same for captures that can share a file. `rewritten` holds the digests that the file may have since
@@ -102,6 +103,13 @@ export class DownloadState extends Database {
     if (!this.isResumed) this.transaction(() => this.exec(SCHEMA));
     this.exec(WHILE_OPEN);
     for (const name of readdirSync(this.waiting)) if (draftTarget(name)) rmSync(join(this.waiting, name));
+  }
+
+  /** Whether the command has ever had credentials here, this time included. */
+  wasSignedIn(command: string, hasThem: boolean): boolean {
+    this.exec("CREATE TABLE IF NOT EXISTS signed_in (command TEXT PRIMARY KEY) WITHOUT ROWID");
+    if (hasThem) this.run("INSERT OR IGNORE INTO signed_in VALUES (?)", command);
+    return this.one("SELECT 1 FROM signed_in WHERE command = ?", command) !== undefined;
   }
 
   protected override failure(error: unknown): unknown {

@@ -13,7 +13,7 @@ const MADE_UP = "backtrawl made this redirect. The address led to this location,
 async function* capturesOf(given: GivenCaptures, onFailure: OnFailure): AsyncGenerator<PackagedCapture> {
   const { folder } = given;
   for await (const { fetched, file, page } of given.all()) {
-    const { url, instant, readFrom, archive, status, headers, ending = "" } = fetched;
+    const { url, instant, readFrom, archive, status, headers, isPrivate, ending = "" } = fetched;
     const path = folder.originalOf(file);
     if ((await digestOfFile(path).catch(() => "")) !== file.sha256) {
       const error = new BacktrawlError(`It is not in the WACZ. ${changedError().message}`);
@@ -22,7 +22,12 @@ async function* capturesOf(given: GivenCaptures, onFailure: OnFailure): AsyncGen
     }
     const isAsset = page.depth > 0 || !(ending.endsWith("html") || headers["content-type"]?.includes("pdf"));
     // A path on this machine is nothing to publish.
-    const origin = { date: new Date(instant), readFrom, archive: archive?.startsWith("file:") ? undefined : archive };
+    const origin = {
+      date: new Date(instant),
+      readFrom,
+      isPrivate,
+      archive: archive?.startsWith("file:") ? undefined : archive,
+    };
     yield { ...origin, url, status, headers, isAsset, body: () => chunksOfFile(path) };
     // Without these, a viewer finds nothing at the address that a page names.
     for (const asked of given.addressesOf(file, instant)) {

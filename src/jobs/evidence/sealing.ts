@@ -5,6 +5,7 @@ import { accessSync, constants, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { isCollection, stateFolder, unfinishedWarcs } from "../../collection/layout.js";
 import { copyCatalogToCache, repairCollection } from "../../collection/open-catalog.js";
+import { isMarkedPrivate } from "../../collection/private-marks.js";
 import {
   type DownloadEntry,
   isEarlierProof,
@@ -32,7 +33,7 @@ import { keepingFolderOf, replaceProof } from "./replace-proof.js";
 import { openStepLog, type StepLog } from "./step-log.js";
 
 /** A download in the log. Until it is in a WARC, the note has what its record needs beside the file. */
-export type DownloadNote = DownloadEntry & { response?: Pick<CaptureHead, "status" | "headers"> };
+export type DownloadNote = DownloadEntry & { response?: Pick<CaptureHead, "status" | "headers" | "isPrivate"> };
 
 /** A folder whose earlier proofs hold, and to which this process alone may add one. */
 export interface Sealable {
@@ -198,7 +199,10 @@ export async function sealFolder(
   const found: string[] = [];
   for (const file of contentsOf(folder).filter((file) => !isOwnProof(file) && !known.has(file))) {
     const incidental = !isEarlierProof(file) && !options.chosen(file);
-    known.set(file, { ...plainEntry(file, await digestOf(folder, file, options)), ...(incidental && { incidental }) });
+    const entry = plainEntry(file, await digestOf(folder, file, options));
+    // The manifest outlasts the marks in the working state.
+    if (isMarkedPrivate(join(folder, file))) entry.visibility = "private";
+    known.set(file, { ...entry, ...(incidental && { incidental }) });
     if (incidental) found.push(file);
   }
   if (found[0]) {

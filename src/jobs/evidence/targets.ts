@@ -2,6 +2,8 @@
 
 import { namedLikeArchive } from "../../collection/files.js";
 import type { DownloadEntry, ManifestEntry } from "../../formats/manifest.js";
+import { isPrivateRecord } from "../../formats/warc/capture.js";
+import { readRecords } from "../../formats/warc/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
@@ -28,7 +30,7 @@ export interface UploadOptions extends JobOptions {
   upload?: string | readonly string[];
   /** Why the files are kept. rmorie needs 20 characters. */
   reason?: string;
-  /** Who may see the files at rmorie. Default: `public`. */
+  /** Who may see the files at rmorie. Default: `public`. Private files, such as pages read with credentials, go nowhere without it. */
   visibility?: Visibility;
   /** Where Save Page Now is asked. Default: `BACKTRAWL_ARCHIVE`, else `wayback`. */
   archive?: string;
@@ -125,18 +127,34 @@ export async function refusePrivateUrls(
   }
 }
 
+export const privateUploadError = (cause: string): UsageError =>
+  new UsageError(`${cause}, and this upload is public. Say which you mean with --visibility.`);
+
+async function hasPrivateRecord(path: string): Promise<boolean> {
+  for (const volume of (await volumesOf(path)) ?? []) {
+    for await (const item of readRecords(volume)) if (item.kind === "record" && isPrivateRecord(item)) return true;
+  }
+  return false;
+}
+
 /** `all` are the folder's files, which an item gets, and `downloads` those that the other services get. */
-export function refusePrivateFiles(
+export async function refusePrivateFiles(
   { item, rmorie, wayback, visibility }: UploadTargets,
+  folder: string,
   all: ManifestEntry[],
   downloads: ManifestEntry[],
-): void {
-  const sent = item ? all : rmorie || wayback ? downloads : [];
-  const kept = !visibility && sent.find((entry) => entry.visibility === "private");
-  if (!kept) return;
-  throw new UsageError(
-    `${kept.file} was captured as private, and this upload is public. Say which you mean with --visibility.`,
-  );
+): Promise<void> {
+  if (visibility) return;
+  const sent = item ? all.filter(({ incidental }) => !incidental) : rmorie || wayback ? downloads : [];
+  const kept = sent.find((entry) => entry.visibility === "private");
+  if (kept) {
+    const cause = kept.url ? "was captured as private, or with credentials" : "holds what was read with credentials";
+    throw privateUploadError(`${kept.file} ${cause}`);
+  }
+  for (const { file, url } of sent) {
+    if (url || !namedLikeArchive(file) || !(await hasPrivateRecord(locate(folder, file).path))) continue;
+    throw privateUploadError(`${file} holds pages that were read with credentials`);
+  }
 }
 
 function nameList(names: string[]): string {

@@ -5,6 +5,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { adoptState } from "../../collection/adopt.js";
 import { foreignSentLog, sentLog } from "../../collection/layout.js";
+import { isCookieFile, MAX_COOKIE_FILE_BYTES } from "../../formats/cookie-file.js";
 import type { DownloadEntry, ManifestEntry } from "../../formats/manifest.js";
 import { ArchiveDownError, BacktrawlError, RefusedError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
@@ -13,7 +14,7 @@ import { cacheFolder } from "../../model/settings.js";
 import { TurnedAwayError } from "../../services/account.js";
 import { CrawlerRefusedError } from "../../services/save-page-now/responses.js";
 import { isWritable, storageError } from "../../storage/errors.js";
-import { bytesIn, digestOf, type EvidenceContext, locate } from "./contents.js";
+import { bytesIn, digestOf, type EvidenceContext, locate, readSmall } from "./contents.js";
 import { type Proof, proofEntries } from "./proofs.js";
 import { openStepLog } from "./step-log.js";
 import { hasTargets, publicNotices, type UploadTargets } from "./targets.js";
@@ -85,6 +86,12 @@ async function sentLogPath(folder: string, { signal, onNotice }: EvidenceContext
   return own;
 }
 
+/** Whoever has a cookie file is logged in as its owner, and `seal` takes all that lies in a folder. */
+function holdsCookies(folder: string, { url, file, bytes }: ManifestEntry): boolean {
+  if (url || bytes > MAX_COOKIE_FILE_BYTES || !/cookie|\.(txt|json|jar)$|(^|\/)\.?[^./]+$/i.test(file)) return false;
+  return isCookieFile(readSmall(folder, file, MAX_COOKIE_FILE_BYTES));
+}
+
 /**
  * Sends the sealed files to the item, and `downloads` to the other services, but nothing that an earlier run sent.
  * Each failure is reported.
@@ -103,7 +110,10 @@ export async function upload(
   const sent = new Map(log.earlier.map(({ key, receipt }) => [key, receipt]));
   const { files } = proof.manifest;
   // The manifest goes last, so that the one that it replaces is in the item's proofs/ by then.
-  const mirrored = [...files.filter(({ incidental }) => !incidental), ...proofEntries(proof)];
+  const chosen = files.filter(({ incidental }) => !incidental);
+  const secret = new Set(item ? chosen.filter((entry) => holdsCookies(folder, entry)) : []);
+  for (const { file } of secret) targets.onPublic?.(`${file} is a cookie file, which is never sent.`);
+  const mirrored = [...chosen.filter((entry) => !secret.has(entry)), ...proofEntries(proof)];
   const incidentalCount = files.filter(({ incidental }) => incidental).length;
   for (const notice of publicNotices(targets, mirrored, downloads)) targets.onPublic?.(notice);
   if (item && incidentalCount > 0) {

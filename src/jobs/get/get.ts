@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import { PassThrough, type Writable } from "node:stream";
 import type { Capture } from "../../model/capture.js";
+import { LoginNeededError } from "../../model/errors.js";
 import { flawError } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { abortable, onAbort } from "../../net/waiting.js";
 import { type FileSink, readFile } from "../../read/file.js";
 import { Reader } from "../../read/reader.js";
 import type { OutputOptions } from "../../run/options.js";
-import { destinationOf, send } from "../../run/output/destination.js";
+import { destinationOf, send, writeWhole } from "../../run/output/destination.js";
 import { noProgress, openReport, type Report } from "../../run/progress.js";
-import { writeAtomically } from "../../storage/atomic.js";
 import { isWritable } from "../../storage/errors.js";
 import { spool } from "../../storage/spool.js";
 import { copiesIn, hasManifest } from "./collected.js";
@@ -66,7 +66,9 @@ function sinkTo(destination: string | Writable, { sha256 }: GetPlan, { signal, o
     isCommitted: () => isCommitted,
     async take(capture, body) {
       const chunks = counted(capture, body);
-      if (typeof destination === "string") return writeAtomically(destination, chunks);
+      if (typeof destination === "string") {
+        return writeWhole(destination, chunks, { isPrivate: () => capture.isPrivate === true });
+      }
       // A digest is known only at the end, and so is whether an archive holds all of a file.
       if (!sha256 && !capture.archive) return pipe(chunks, destination);
       const held = await spool(chunks);
@@ -81,10 +83,11 @@ async function write(
   options: GetOptions,
   report: Report,
 ): Promise<Origin> {
-  const { settings, ...file } = plan;
+  const { settings, credentials, ...file } = plan;
   const { signal, onNotice } = options;
   const { at, collection } = settings;
-  const reader = new Reader({ ...settings, collection: keepsInto(plan), onNotice, downloads: true });
+  const reader = new Reader({ ...settings, collection: keepsInto(plan), onNotice, credentials, downloads: true });
+  credentials.endInputs();
   const lastSource =
     collection && plan.sha256 ? copiesIn(collection, [plan.url, ...plan.mirrors], plan.sha256) : undefined;
   try {
@@ -92,6 +95,9 @@ async function write(
     const error = flawError(plan.sha256 ? [] : found.flaws);
     if (error) report.fail({ input: withoutCredentials(plan.url), error });
     return { url: found.url, date: found.date, readFrom: found.readFrom };
+  } catch (error) {
+    if (error instanceof LoginNeededError) await (await reader.logins())?.judge([error], { isLast: true, signal });
+    throw error;
   } finally {
     await reader.close();
   }

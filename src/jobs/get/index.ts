@@ -1,6 +1,7 @@
 import { isoDate } from "../../model/dates.js";
 import { ArchiveDownError, BacktrawlError } from "../../model/errors.js";
 import { type CommandOptions, describeJob } from "../entry.js";
+import { LOGIN } from "../flags.js";
 import type { Download, Origin } from "./get.js";
 import type { GetOptions } from "./plan.js";
 
@@ -49,6 +50,7 @@ describeJob({
     "rate",
     "userAgent",
     "insecure",
+    ...LOGIN,
     "force",
     "quiet",
   ],

@@ -2,6 +2,8 @@ import type { MementoAddress } from "../../model/archive.js";
 import { parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
+import type { Credentials } from "../../net/credentials.js";
+import { credentialsOf } from "../../run/credentials.js";
 import { typedMemento, urlIn } from "../../run/inputs/address.js";
 import type { FetchOptions, JobOptions } from "../../run/options.js";
 import { listOf, type Settings, settingsOf } from "../../run/settings.js";
@@ -23,6 +25,7 @@ export interface GetPlan {
   mirrors: string[];
   sha256: string | undefined;
   settings: Settings;
+  credentials: Credentials;
 }
 
 function addressIn(text: string): string {
@@ -51,5 +54,8 @@ export function planOf(input: string | URL, options: GetOptions): GetPlan {
   if ((memento || settings.at) && mirrors.length > 0 && !sha256) {
     throw new UsageError("A mirror's copy may be of another date. Add --sha256, or leave --mirror out.");
   }
-  return { url: memento ? withoutFragment(memento.url) : addressIn(text), memento, mirrors, sha256, settings };
+  const url = memento ? withoutFragment(memento.url) : addressIn(text);
+  const credentials = credentialsOf(options, settings.archives);
+  if (!memento) credentials.addInput(url, true);
+  return { url, memento, mirrors, sha256, settings, credentials };
 }

@@ -182,7 +182,7 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
       if (measured || nodes) await measureNodes(db, signal, actors && "FROM periods, actors");
       if (nodes) {
         const columns = [...NODE_COLUMNS, ...attributes.columns];
-        await writeTable(columns, nodeBatches(db, "period, id", attributes), nodes, { force, exact });
+        await writeTable(columns, nodeBatches(db, "period, id", attributes), nodes, { force, exact }, report);
       }
       return { ...counts, attributes };
     } catch (error) {
@@ -213,9 +213,9 @@ export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
     try {
       if (name) {
         const text = WRITERS[name](wholeGraph(counts, report));
-        await writeWhole(destinationOf(output, { force: how.force, whole: true }), text);
+        await writeWhole(destinationOf(output, { force: how.force, whole: true }), text, report);
       } else {
-        await writeTable(EDGE_COLUMNS, edgeBatches(counts.db, report), output, how as OutputOptions);
+        await writeTable(EDGE_COLUMNS, edgeBatches(counts.db, report), output, how as OutputOptions, report);
       }
       keepFailedList(counts.failed, output);
     } finally {

@@ -1,9 +1,11 @@
 // A scan is SQL that gives LINK_COLUMNS, as text.
+
 import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
+import { isMarkedPrivate } from "../../collection/private-marks.js";
 import { UsageError } from "../../model/errors.js";
 import type { By } from "../../model/periods.js";
 import type { Batch } from "../../model/rows.js";
@@ -108,6 +110,7 @@ export async function pagesScan(
   });
   const path = db.scratchPath();
   await found.writeTo(path, { format: "parquet" });
+  if (isMarkedPrivate(path)) report.count({ isPrivate: true });
   const scan = (await parquetScan(db, path)) as string;
   const undated = `FROM (${scan}) WHERE date IS NULL`;
   if (by && (await db.all(`${undated} AND harvest_start IS NULL LIMIT 1`)).length > 0) {

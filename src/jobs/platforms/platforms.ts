@@ -143,7 +143,7 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Platf
     }
     const report = openReport(options);
     const drawn = chart(make(report, output), picture, report);
-    await writeWhole(destinationOf(output, { force: how.force, whole: true }), drawn);
+    await writeWhole(destinationOf(output, { force: how.force, whole: true }), drawn, report);
     report.finish();
   }
 

@@ -43,7 +43,7 @@ async function published(folder: string, options: PublishOptions, report: Report
     if (downloads.length === 0 && (targets.rmorie || targets.wayback)) {
       throw new UsageError(`--upload sends what capture fetched, and ${folder} holds none. Publish it with --item.`);
     }
-    refusePrivateFiles(targets, files, downloads);
+    await refusePrivateFiles(targets, folder, files, downloads);
     await refusePrivateUrls(targets, urlsNamedIn(folder, files));
     const unlisted = contents.length - files.length - proof.stamps.length - 1;
     if (unlisted > 0) context.onNotice?.(`Files that the manifest doesn't list (${unlisted}) stay here.`);

@@ -5,6 +5,7 @@ import { createReadStream, existsSync, rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import type { Writable } from "node:stream";
+import { isMarkedPrivate } from "../../collection/private-marks.js";
 import { type FrequencyRow, frequenciesSvg, TITLE } from "../../formats/charts/frequencies-svg.js";
 import { picturePage } from "../../formats/markup.js";
 import type { Term } from "../../formats/terms/matcher.js";
@@ -165,6 +166,8 @@ async function countOnDisk(
     await session.close();
   }
   keepFailedList(failedListOf(counts), output);
+  // An earlier run may have counted the private pages.
+  if (isMarkedPrivate(counts)) counting.report.count({ isPrivate: true });
   for await (const line of createInterface({ input: createReadStream(counts, { signal: options.signal }) }))
     sums.add(JSON.parse(line));
   return counting;
@@ -193,13 +196,13 @@ export function frequencies(inputs: Inputs, options: SearchOptions): FrequencyRo
       : countInMemory(inputs, options));
     if (picture) {
       const svg = frequenciesSvg([...rowsIn(counting)].flat());
-      await writeWhole(destination, [picture === "svg" ? svg : picturePage(TITLE, svg)]);
+      await writeWhole(destination, [picture === "svg" ? svg : picturePage(TITLE, svg)], counting.report);
     } else {
       const { columns } = counting.sums;
       function* batches(): Generator<Batch> {
         for (const group of rowsIn(counting)) yield batchOf(group, columns);
       }
-      await writeTable(columns, batches(), output, { ...(how as OutputOptions), force: true });
+      await writeTable(columns, batches(), output, { ...(how as OutputOptions), force: true }, counting.report);
     }
     counting.report.finish();
   }

@@ -7,7 +7,7 @@ import { documentKind } from "../../formats/document-kind.js";
 import type { Capture, CaptureHead } from "../../model/capture.js";
 import { BacktrawlError, LimitError, messageOf } from "../../model/errors.js";
 import type { Flaw } from "../../model/flaws.js";
-import type { Cookies } from "../../net/cookies.js";
+import type { Credentials } from "../../net/credentials.js";
 import { abortable, UnderWay } from "../../net/waiting.js";
 import { Detour, Drawing, type DrawingPlan, type DrawnPage, TabLostError } from "./drawing.js";
 import { type StartedBrowser, startBrowser } from "./installed.js";
@@ -47,7 +47,7 @@ interface PartReader {
     userAgent?: string;
     collection?: string;
   };
-  readonly cookies: Cookies;
+  readonly credentials: Credentials;
   page(request: PartRequest): Promise<Capture>;
   open(request: PartRequest): Promise<Capture>;
   live(request: PartRequest): Promise<Capture>;
@@ -163,7 +163,7 @@ export class Renderer {
       screenshot,
       mayFollow,
       read: (request, kind) => (read ? read(request, kind, usual(kind)) : usual(kind)(request)),
-      cookies: reader.cookies,
+      cookies: reader.credentials.cookies,
       // A collection notes which capture answered each date, so there every date must ask.
       shared: source.kind === "archive" && collection !== undefined ? undefined : this.#shared,
     };

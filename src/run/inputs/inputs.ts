@@ -2,10 +2,12 @@ import { existsSync } from "node:fs";
 import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
+import type { Credentials } from "../../net/credentials.js";
 import { abortable } from "../../net/waiting.js";
 import { PANEL_COLUMNS } from "../panel.js";
 import { namesIn } from "../settings.js";
 import type { ParsedInput } from "../unit.js";
+import { urlIn } from "./address.js";
 import { type FileHooks, firstTimes, inputsAt } from "./files.js";
 import { columnKey, type Input, type OpenArgument, type OpenOptions, openInput } from "./open-input.js";
 import { asTyped, unusable } from "./parse-input.js";
@@ -23,6 +25,8 @@ export interface InputOptions extends OpenOptions, FileHooks {
   atColumn?: string;
   /** Whether every input is one URL, which carries the panel's own columns. */
   isPanel?: boolean;
+  /** Told which URLs the user named, before the first source where the inputs can be read twice. */
+  credentials?: Credentials;
 }
 
 export interface OpenInputs {
@@ -70,6 +74,22 @@ function oneUrl(input: InputOrPath, typed: string, isRow: boolean): ParsedInput 
   return isWide ? unusable(typed, "It stands for many URLs, and a panel's input is one. Take out the *.") : input;
 }
 
+/** A link's row may repeat it under `url`, as in a list of failures and in a crawl's `skipped.csv`. */
+function namedIn(row: InputRow): URL | undefined {
+  const isLink = row.cell("url") === row.cell("target") || row.cell("linked_from") !== "";
+  return isLink ? undefined : urlIn(row.cell("url"));
+}
+
+/** Tells the credentials of one item of an input. */
+function introduce(item: InputRow | InputOrPath, input: Input, options: InputOptions): void {
+  const { credentials } = options;
+  if (!credentials?.areGiven) return;
+  const named = "cell" in item ? namedIn(item) : item.kind === "live" && urlIn(String(input).trim());
+  if (named) credentials.addInput(named.href, true);
+  const parsed = "cell" in item ? parseRow(item, { ...options, onMemento: undefined }) : item;
+  if (parsed.kind === "live" && !(named && named.href === parsed.url)) credentials.addInput(parsed.url, false);
+}
+
 /** Looks at every input, so that a missing file or column is refused before any work. */
 export async function openInputs(inputs: Inputs, given: InputOptions): Promise<OpenInputs> {
   const { isPanel } = given;
@@ -98,6 +118,12 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
     if (opened[0] && opened.every(({ refusal }) => refusal)) throw opened[0].refusal;
     carried = carriedColumns(opened, options);
     requireAtColumn(opened, options);
+    for (const input of options.credentials?.areGiven ? opened.filter(({ once }) => !once) : []) {
+      for await (const item of input.items()) {
+        options.signal?.throwIfAborted();
+        introduce(item, input.given, options);
+      }
+    }
   } catch (error) {
     await close();
     throw error;
@@ -108,6 +134,7 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
     const cited = new Set<string>();
     for (const input of opened) {
       for await (const item of input.items()) {
+        if (input.once) introduce(item, input.given, options);
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;
         const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);

@@ -1,10 +1,12 @@
 import { createWriteStream, realpathSync, statSync } from "node:fs";
 import type { Writable } from "node:stream";
+import { markPrivate, unmarkPrivate } from "../../collection/private-marks.js";
 import { isSealed } from "../../formats/manifest.js";
 import { UsageError } from "../../model/errors.js";
 import { writeAtomically } from "../../storage/atomic.js";
 import { storageError, storing } from "../../storage/errors.js";
 import type { OutputOptions } from "../options.js";
+import type { Report } from "../progress.js";
 
 /** Such as `/dev/null` or a shell's `/dev/fd/63`. What lies in `/dev/shm` is a file like any other. */
 export const isDevice = (path: string): boolean => /^\/dev\/(?!shm\/)/.test(path);
@@ -52,11 +54,23 @@ export function send(stream: Writable, bytes: Uint8Array | string): Promise<void
   );
 }
 
-/** Gives the destination all of the chunks. A file never holds just some of them under its own name. */
+/**
+ * Gives the destination all of the chunks. A file never holds just some of them under its own name. It is marked as
+ * private if `report` says so once the last chunk is made.
+ */
 export async function writeWhole(
   destination: string | Writable,
   chunks: AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>,
+  report?: Pick<Report, "isPrivate">,
 ): Promise<void> {
-  if (typeof destination === "string") return writeAtomically(destination, chunks);
-  for await (const chunk of chunks) await send(destination, chunk);
+  if (typeof destination !== "string") {
+    for await (const chunk of chunks) await send(destination, chunk);
+    return;
+  }
+  async function* marked(path: string): AsyncGenerator<Uint8Array | string> {
+    yield* chunks;
+    if (report?.isPrivate()) markPrivate(path);
+  }
+  await writeAtomically(destination, marked(destination));
+  if (report?.isPrivate() === false) unmarkPrivate(destination);
 }

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { isMarkedPrivate } from "../../collection/private-marks.js";
 import type { PlainFailure } from "../../model/failures.js";
 import { type Batch, batchOf, type Column, withCarriedColumns } from "../../model/rows.js";
 import { orphansError, orphansIn } from "../orphans.js";
@@ -58,6 +59,7 @@ export async function writeFailedList({ output, journal }: OutputPaths, carried:
   const { done: none } = await probe.next();
   await probe.return(undefined);
   if (none) return rmSync(failedListOf(output), { force: true });
+  const asOutput = { isPrivate: () => isMarkedPrivate(output) };
   const columns = withCarriedColumns(COLUMNS, carried);
-  await writeTable(columns, failedRows(journal, carried), failedListOf(output), { force: true });
+  await writeTable(columns, failedRows(journal, carried), failedListOf(output), { force: true }, asOutput);
 }

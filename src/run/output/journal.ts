@@ -4,6 +4,7 @@ import { crc32 } from "node:zlib";
 import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
+import { mixedRowsError } from "../credentials.js";
 import { layout, type PartNote, type PlacedBlock, type Sink } from "./blocks.js";
 import { LongCells, type Texts } from "./long-cells.js";
 
@@ -81,6 +82,10 @@ export async function journalHeader(path: string): Promise<JournalHeader | undef
 export function checkHeader(output: string, found: JournalHeader, wanted: JournalHeader): void {
   if (found.format > JOURNAL_FORMAT) {
     throw new UsageError(`${output} was begun by a newer backtrawl (format ${found.format}). Upgrade to resume it.`);
+  }
+  const [had, has] = [found, wanted].map(({ fixed }) => fixed.signedIn === true);
+  if (had !== has && found.fixed.job === wanted.fixed.job) {
+    throw mixedRowsError(output, had === true, "start over with --force");
   }
   const traits = ({ encoding: { columns, format, gzip, exact }, fixed }: JournalHeader): Record<string, unknown> => ({
     job: fixed.job,

@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import type { Writable } from "node:stream";
+import { markPrivate, unmarkPrivate } from "../../collection/private-marks.js";
 import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { openCodec } from "../../formats/tables/encoding.js";
 import { UsageError } from "../../model/errors.js";
@@ -76,9 +77,15 @@ async function toFile(
     settleSwap(paths);
     const resumed = resuming && existsSync(path) && !(await lacksHeaders(output, session));
     if (!resumed) discardCopy(output);
+    // A resumed run may mend private rows into a copy of the output.
+    if (resumed) session.report.whenPrivate(() => markPrivate(path));
     const { file, units } = resumed
       ? await resume(session, output)
       : { file: startFile(paths, header, codec), units: session.remaining() };
+    if (!resumed) {
+      unmarkPrivate(path);
+      session.report.whenPrivate(() => markPrivate(path));
+    }
     let isFinished = false;
     try {
       await writeParts(finished(session.parts(units, { encoding, resumed }), session), codec, file);

@@ -3,6 +3,7 @@ import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { openCodec, tableFormatOf } from "../../formats/tables/encoding.js";
 import type { Batch, Column } from "../../model/rows.js";
 import type { OutputOptions } from "../options.js";
+import type { Report } from "../progress.js";
 import { blockBuilder, layout, type PlacedBlock } from "./blocks.js";
 import { destinationOf, isDevice, writeWhole } from "./destination.js";
 
@@ -42,7 +43,8 @@ export async function writeTable(
   batches: AsyncIterable<Batch> | Iterable<Batch>,
   output: string | Writable,
   options: OutputOptions = {},
+  report?: Pick<Report, "isPrivate">,
 ): Promise<void> {
   const codec = await openCodec({ ...formatOf(output, options), columns });
-  await writeWhole(destinationOf(output, { force: options.force, whole: true }), tableBytes(codec, batches));
+  await writeWhole(destinationOf(output, { force: options.force, whole: true }), tableBytes(codec, batches), report);
 }
