@@ -1,5 +1,7 @@
 // What a collection keeps beside pages: the answer that each request of a run got.
+
 import { hash } from "node:crypto";
+import { privateFields } from "../formats/warc/capture.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { warcRecord, warcRecordAsync } from "../formats/warc/write.js";
 import { isoDate } from "../model/dates.js";
@@ -31,12 +33,18 @@ export type Question = [kind: string, ...subject: (string | number | boolean | n
 export const keyOf = (question: Question): string => hash("sha256", JSON.stringify(question)).slice(0, 32);
 
 /** A `metadata` record of the type `application/warc-fields`, which the indexers of pywb and warcio.js pass over. */
-export function answerRecord(questions: Question[], label: AnswerLabel, lines: AnswerLine[]): Buffer | Promise<Buffer> {
+export function answerRecord(
+  questions: Question[],
+  label: AnswerLabel,
+  lines: AnswerLine[],
+  isPrivate?: true,
+): Buffer | Promise<Buffer> {
   const fields = {
     "WARC-Type": "metadata",
     "WARC-Date": isoDate(label.time),
     [KEYS_FIELD]: questions.map(keyOf).join(" "),
     [LABEL_FIELD]: JSON.stringify(label),
+    ...privateFields({ isPrivate }),
     "Content-Type": "application/warc-fields",
   };
   let block = `question: ${JSON.stringify(questions[0])}\r\n`;

@@ -16,8 +16,8 @@ import { CollectionFolder, withBody } from "./collection-folder.js";
 import type { RecordOptions } from "./kept-record.js";
 import { archiveFolder, isCollection, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { isWritableCollection, repairCollection } from "./open-catalog.js";
-import { RUN_FIELD, type RunNote } from "./run-notes.js";
 import { markSomePrivate } from "./private-marks.js";
+import { RUN_FIELD, type RunNote } from "./run-notes.js";
 
 const MB = 1024 * 1024;
 const ROLL_AT = 500 * MB;

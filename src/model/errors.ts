@@ -2,6 +2,8 @@
 export class BacktrawlError extends Error {
   /** Whether the error is transient, so that the same request may succeed later. `resume` tries these again. */
   readonly passing: boolean = false;
+  /** Set if a request with credentials ended in it, so that no archive stands in. */
+  declare isPrivate?: true;
 
   constructor(message: string, options?: ErrorOptions) {
     super(message, options);

@@ -25,6 +25,8 @@ export const onTurn = (asker: Asker | undefined, turn: string | number): Asker |
 export interface RedirectsSoFar {
   /** The first URL that the user's credentials are for. */
   signedInAt?: string;
+  /** Set once any of the requests has gone out with credentials. */
+  isPrivate?: boolean;
   /** Private redirects, which are kept only once they have led to something other than a login form. */
   unkept: Capture[];
 }
@@ -54,8 +56,6 @@ export interface FetchRequest {
   onStage?(stage: "sent" | "queued"): void;
   /** Set if it holds a password, or follows a redirect that was read with credentials. */
   isPrivate?: boolean;
-  /** Told each time that it, or a redirect from it, goes out with credentials. */
-  onPrivate?(): void;
   /** Shared by a request and those that follow its redirects. */
   chain?: RedirectsSoFar;
   /** With `manual`: whether a redirect's target may be read to see if it is a login form. Default: yes. */

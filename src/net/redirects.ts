@@ -1,7 +1,14 @@
-import { LimitError, RefusedError } from "../model/errors.js";
+import { BacktrawlError, LimitError, RefusedError } from "../model/errors.js";
 import { webUrl } from "../model/urls.js";
 import { isCredentialHeader } from "./credentials.js";
-import { type FetchRequest, type FetchResponse, onlyReads, type Policy, urlOf } from "./fetcher.js";
+import {
+  type FetchRequest,
+  type FetchResponse,
+  onlyReads,
+  type Policy,
+  type RedirectsSoFar,
+  urlOf,
+} from "./fetcher.js";
 
 export const MAX_REDIRECTS = 20;
 const FOLLOWED = new Set([301, 302, 303, 307, 308]);
@@ -31,12 +38,18 @@ function redirected(request: FetchRequest, response: FetchResponse): FetchReques
 
 /** Follows redirects. Each hop passes through the later policies as a link from the one before. */
 export const redirects: Policy = (next) => async (first) => {
-  let request: FetchRequest = { ...first, chain: { unkept: [] } };
-  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const response = await next(request);
-    if (first.redirect === "manual" || !isFollowed(response)) return response;
-    response.discard();
-    request = redirected(request, response);
+  const chain: RedirectsSoFar = { unkept: [] };
+  let request: FetchRequest = { ...first, chain };
+  try {
+    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+      const response = await next(request);
+      if (first.redirect === "manual" || !isFollowed(response)) return response;
+      response.discard();
+      request = redirected(request, response);
+    }
+    throw new LimitError(`The page redirects more than ${MAX_REDIRECTS} times, probably in a loop.`);
+  } catch (error) {
+    if (chain.isPrivate && error instanceof BacktrawlError) error.isPrivate = true;
+    throw error;
   }
-  throw new LimitError(`The page redirects more than ${MAX_REDIRECTS} times, probably in a loop.`);
 };

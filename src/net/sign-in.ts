@@ -113,7 +113,7 @@ export function signIn(credentials: Credentials): Policy {
     const sent = cookies.sentTo(url).filter(({ isPrivate }) => given || !isPrivate);
     const hasHeaders = given !== undefined && Object.keys(given).length > 0;
     const isPrivate = Boolean(request.isPrivate || hasHeaders || sent.some((cookie) => cookie.isPrivate));
-    if (isPrivate) request.onPrivate?.();
+    if (isPrivate && request.chain) request.chain.isPrivate = true;
     const own = lowerCased(request.headers);
     const cookie = merged(own.cookie ?? "", sent.map(({ pair }) => pair).join("; "), given?.cookie ?? "");
     // A password in the URL is the more particular, and a body's type goes with that body.

@@ -122,22 +122,18 @@ function sourcesOf(reader: Reader, request: FileRequest): CopySource[] {
       },
     ];
   }
-  let isPrivate = false;
-  const onPrivate = (): void => {
-    isPrivate = true;
-  };
   const site = (url: string): CopySource => ({
     // A query may hold a token.
     name: withoutCredentials(url).replace(/\?.*/s, "?…"),
     isLive: true,
     async *copies() {
-      yield await reader.site(asFile({ url, signal, within, linkedFrom, asker, takesCut: true, onPrivate }));
+      yield await reader.site(asFile({ url, signal, within, linkedFrom, asker, takesCut: true }));
     },
   });
   const archive = (address: string): CopySource => ({
     name: address,
     async *copies() {
-      if (isPrivate || hasCredentials(request)) throw new RefusedError("An archive is never asked with credentials.");
+      if (hasCredentials(request)) throw new RefusedError("An archive is never asked with credentials.");
       // A link, or an address that no index gave, may be answered by another archive than its own.
       const best = await (memento
         ? reader.archives.find(request)
@@ -211,9 +207,14 @@ export async function readFile(reader: Reader, request: FileRequest, sink: FileS
   }
 
   const sources = sourcesOf(reader, { ...request, within });
-  for (const { name, isLive, copies } of sources) {
+  let isPrivate = false;
+  for (const source of sources) {
+    const { name, isLive, copies } = source;
+    // A redirect has led to where the credentials go. With a password in the URL, the archive's source says why it won't.
+    if (isPrivate && !isLive && source !== request.lastSource && !hasCredentials(request)) continue;
     try {
       for await (const capture of copies()) {
+        isPrivate ||= isLive === true && capture.isPrivate === true;
         try {
           await sink.take(capture, wholeBody(capture, sha256));
           for (const line of linesOf(misses)) reader.options.onNotice?.(`Passed over ${line}`);
@@ -233,8 +234,10 @@ export async function readFile(reader: Reader, request: FileRequest, sink: FileS
       if (isLive && !sha256 && (error instanceof RefusedError || error instanceof LimitError)) break;
     }
     const last = misses.at(-1)?.error;
+    isPrivate ||= last?.isPrivate === true;
     if (isLive && request.refusesStandIn && last && !isGone(last)) {
-      if (sources.length > 1) last.message += " Ask again later, or pass --mode archive-only for an archived copy.";
+      if (sources.length > 1 && !isPrivate)
+        last.message += " Ask again later, or pass --mode archive-only for an archived copy.";
       break;
     }
   }

@@ -75,6 +75,17 @@ function isFormInPlace(asked: string, { url, status, headers }: CaptureHead, htm
 /** On a host such as `accounts.example.org`, only the path can tell. */
 const isLoginPage = (url: string): boolean => isLoginAddress(url.replace(/\/\/[^/]*/, "//host"));
 
+function wallAt(asked: string, isForm: boolean, status?: number): LoginNeededError {
+  const said = status === 401 ? "answered with status 401" : isForm ? "sent a login form" : "no longer knows us";
+  const message = `The site ${said}, so the login has ended or doesn't open this page.`;
+  return new LoginNeededError(message, hostKey(asked), isForm, status);
+}
+
+/** Throws a `LoginNeededError` if the page's scripts have drawn a login form, or led to one. */
+export function screenDrawn(asked: string, page: CaptureHead, body: Buffer): void {
+  if (isFormInPlace(asked, page, decodePage(body, page.headers["content-type"]))) throw wallAt(asked, true);
+}
+
 /** Watches the pages that are read with `--header` or `--cookies`. */
 export class LoginWatch {
   /** By host: some addresses that gave a page, and how. The one that depends on the login, once known, comes first. */
@@ -130,12 +141,6 @@ export class LoginWatch {
     }
   };
 
-  /** As `screen`, for a page as its scripts have drawn it. */
-  screenDrawn(asked: string, page: CaptureHead, body: Buffer): void {
-    const html = decodePage(body, page.headers["content-type"]);
-    if (this.credentials.expectsLogin(asked) && isFormInPlace(asked, page, html)) throw this.#wall(asked, true);
-  }
-
   /** Takes the pages that have asked for a login one after the other. Throws a `LoggedOutError` if the run must stop. */
   async judge(walls: readonly Wall[], { isLenient = false, isLast = false, signal }: JudgeOptions): Promise<void> {
     for (const site of new Set(walls.map((wall) => wall.site))) {
@@ -158,18 +163,12 @@ export class LoginWatch {
     }
   }
 
-  #wall(asked: string, isForm: boolean, status?: number): LoginNeededError {
-    const said = status === 401 ? "answered with status 401" : isForm ? "sent a login form" : "no longer knows us";
-    const message = `The site ${said}, so the login has ended or doesn't open this page.`;
-    return new LoginNeededError(message, hostKey(asked), isForm, status);
-  }
-
   async #screenPage(asked: string, request: FetchRequest, response: FetchResponse): Promise<FetchResponse> {
     const { status } = response;
     const html = await htmlOf(response, request);
     // A server that refuses one page may well show its form with that, so the status goes first.
-    if (status === 401) throw this.#wall(asked, false, status);
-    if (status !== 403 && isFormInPlace(asked, response, html)) throw this.#wall(asked, true);
+    if (status === 401) throw wallAt(asked, false, status);
+    if (status !== 403 && isFormInPlace(asked, response, html)) throw wallAt(asked, true);
     const access = mentionsLogout(html) ? ACCESS.member : ACCESS.open;
     // A paywall answers with the start of the article, and a link to log in.
     const known = [...(this.#witnesses.get(hostKey(asked))?.values() ?? [])];
@@ -199,9 +198,9 @@ export class LoginWatch {
     const { signal, mayLookAt } = request;
     const onward = { url: target, linkedFrom: url, signal, isPrivate: true };
     const end = mayLookAt?.(target) === false ? undefined : await this.#read(this.#signedIn, onward, asked);
-    if (end?.status === 401) throw this.#wall(asked, false, end.status);
+    if (end?.status === 401) throw wallAt(asked, false, end.status);
     // robots.txt often forbids the login page.
-    if (end ? end.isForm : isNamed) throw this.#wall(asked, true);
+    if (end ? end.isForm : isNamed) throw wallAt(asked, true);
     if (!end) await this.#refuseIfEnded(asked, signal);
   }
 
@@ -225,7 +224,7 @@ export class LoginWatch {
       return this.#hasEnded(site, signal);
     });
     turn.running = turn.queued.catch(() => {});
-    if (await turn.queued) throw this.#wall(asked, false);
+    if (await turn.queued) throw wallAt(asked, false);
   }
 
   /** Whether the site now gives less of a page than it did. Two are asked for, since one may be open to all. */

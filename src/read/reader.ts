@@ -31,7 +31,7 @@ export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "trans
   obeysRobots?: boolean;
   /** Default: none, and a jar of its own for the cookies that sites set. */
   credentials?: Credentials;
-  /** Told each time that a request goes out with credentials. */
+  /** Told of each live response that was read with credentials. */
   onPrivate?(): void;
 }
 
@@ -99,15 +99,11 @@ export class Reader {
     if (first === "archive") return (await this.#archivedIfAny(request)) ?? this.site(request);
 
     // A request that is refused for safety or past a limit has not failed, so it throws.
-    let isPrivate = false;
-    const onPrivate = (): void => {
-      isPrivate = true;
-    };
-    const live = await this.live({ ...request, onPrivate }).catch((error: unknown) => {
-      if (error instanceof UnavailableError && !request.signal?.aborted && !isPrivate) return error;
+    const live = await this.live(request).catch((error: unknown) => {
+      if (error instanceof UnavailableError && !request.signal?.aborted && !error.isPrivate) return error;
       throw error;
     });
-    if (!(live instanceof Error) && (live.status < 400 || isPrivate || mayBeMemento(live)))
+    if (!(live instanceof Error) && (live.status < 400 || live.isPrivate || mayBeMemento(live)))
       return this.#dated(request, live);
     const memento = await this.#archivedIfAny(request, true);
     if (!memento) return live instanceof Error ? Promise.reject(live) : live;
@@ -128,12 +124,12 @@ export class Reader {
 
   /** The site's response as it came, dated today even if it is a memento. */
   async live(request: FetchRequest): Promise<Capture> {
-    const { onPrivate } = this.options;
-    const both = (): void => void [onPrivate?.(), request.onPrivate?.()];
-    return (await this.#liveWeb()).fetch(onPrivate ? { ...request, onPrivate: both } : request);
+    const response = await (await this.#liveWeb()).fetch(request);
+    if (response.isPrivate) this.options.onPrivate?.();
+    return response;
   }
 
-  /** Undefined unless the user gave `--header` or `--cookies`. */
+  /** Undefined unless the user gave `--header` or `--cookies`, and the run is online. */
   async logins(): Promise<LoginWatch | undefined> {
     return this.credentials.areGiven ? (await this.#liveWeb()).logins : undefined;
   }
@@ -147,7 +143,9 @@ export class Reader {
       return part;
     };
     const drawn = await (await this.#browser()).draw(page, body, { ...options, read });
-    if (page.readFrom === "live") (await this.logins())?.screenDrawn(page.url, drawn.head, drawn.body);
+    if (isPrivate || (page.readFrom === "live" && this.credentials.expectsLogin(page.url))) {
+      (await import("./logins.js")).screenDrawn(page.url, drawn.head, drawn.body);
+    }
     return isPrivate ? { ...drawn, head: { ...drawn.head, isPrivate } } : drawn;
   }
 
@@ -241,9 +239,10 @@ export class Reader {
         robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
       };
       const replayer = await this.archives.replayer();
-      const logins = credentials.areGiven && !replayer
-        ? new (await import("./logins.js")).LoginWatch(credentials, (more) => liveFetcher({ ...live, ...more }))
-        : undefined;
+      const logins =
+        credentials.areGiven && !replayer
+          ? new (await import("./logins.js")).LoginWatch(credentials, (more) => liveFetcher({ ...live, ...more }))
+          : undefined;
       const send: LiveWeb["fetch"] = replayer
         ? (request) => replayer.live(request)
         : liveFetcher({

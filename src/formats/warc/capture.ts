@@ -45,7 +45,7 @@ export function requestOf({ fields, keys }: ArchiveRecord): RequestKeys | undefi
 }
 
 /** The WARC field of a capture that was read with credentials. */
-export const privateFields = ({ isPrivate }: CaptureHead): Record<string, string> =>
+export const privateFields = ({ isPrivate }: Pick<CaptureHead, "isPrivate">): Record<string, string> =>
   isPrivate ? { "Backtrawl-Private": "yes" } : {};
 
 export const isPrivateRecord = ({ fields }: ArchiveRecord): true | undefined =>

@@ -157,7 +157,12 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
     const fromArchive = async (): Promise<CitableMemento> => {
       signal.throwIfAborted();
       // What lies behind a login is not for an archive to hear of.
-      const isPrivate = url !== given || context.reader.credentials.covers(url);
+      const { archives, credentials } = context.reader;
+      const isCovered = credentials.covers(url);
+      // An offline run may have no credentials, and then goes by what the run that had them noted.
+      const wasCovered =
+        (isCovered || settings.offline) && (await archives.fact(["private", url], async () => isCovered));
+      const isPrivate = url !== given || wasCovered;
       return settings.mode === "live-only" || isPrivate ? {} : citableMemento(url, { at, asker }, context, readGist);
     };
     const [answer, memento] = await Promise.all([

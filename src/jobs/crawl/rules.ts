@@ -1,4 +1,3 @@
-import { isLogoutAddress } from "../../formats/login-words.js";
 import { withPlainEscapes } from "../../formats/robots.js";
 import { matchesAny } from "../../model/patterns.js";
 import { siteOf } from "../../model/sites.js";
@@ -183,7 +182,6 @@ export function rulesOf(plan: CrawlPlan, areas: Area[]): CrawlRules {
     const path = pathIn(key);
     if (extensions.has(endingOf(path)) && !mayBePage(path)) return "extension";
     if (isTrap(path)) return "trap";
-    if (plan.signedIn && isLogoutAddress(url)) return "logout";
     if (excludes(url)) return "exclude";
     return follows(url) ? undefined : "follow";
   }

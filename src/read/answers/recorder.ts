@@ -41,7 +41,7 @@ class AnswerWriter {
   #parts: AnswerEnd["parts"];
 
   constructor(
-    private readonly write: (questions: Question[], lines: AnswerLine[]) => Promise<void>,
+    private readonly write: (questions: Question[], lines: AnswerLine[], isPrivate?: true) => Promise<void>,
     private readonly questions: Question[],
   ) {}
 
@@ -66,13 +66,17 @@ class AnswerWriter {
   }
 
   end(end: AnswerEnd): Promise<void> {
-    return this.write(this.questions, [...this.#lines, ["end", JSON.stringify({ ...end, parts: this.#parts })]]);
+    return this.write(
+      this.questions,
+      [...this.#lines, ["end", JSON.stringify({ ...end, parts: this.#parts })]],
+      end.head?.isPrivate,
+    );
   }
 }
 
 /** A stand-in is the Reader's own conclusion, which it draws again. */
 function keptHeadOf(capture: Capture): AnswerEnd["head"] {
-  const { url, date, status, headers, readFrom, archive, flaws, request } = capture;
+  const { url, date, status, headers, readFrom, archive, flaws, request, isPrivate } = capture;
   return {
     url: withoutCredentials(url),
     date: Number(date),
@@ -82,6 +86,7 @@ function keptHeadOf(capture: Capture): AnswerEnd["head"] {
     archive,
     flaws: flaws && flawsOfBody(flaws),
     request,
+    isPrivate,
   };
 }
 
@@ -165,12 +170,12 @@ export class Recorder implements Answers {
 
   #begin(questions: Question[], asking: Asking): AnswerWriter {
     const { step, onNotice } = this.options;
-    return new AnswerWriter(async (keys, lines) => {
+    return new AnswerWriter(async (keys, lines, isPrivate) => {
       if (this.#failure) throw this.#failure.error;
       if (this.#isReadOnly) return;
       // Answers are told apart by their time, so the clock may not run backwards.
       this.#lastTime = Math.max(Date.now(), this.#lastTime);
-      const record = await answerRecord(keys, { time: this.#lastTime, step, ...askerOf(asking) }, lines);
+      const record = await answerRecord(keys, { time: this.#lastTime, step, ...askerOf(asking) }, lines, isPrivate);
       if ((await this.collection.addRecord(record)) || this.#isReadOnly) return;
       this.#isReadOnly = true;
       onNotice?.("The collection is read-only, so it keeps nothing of this run for --offline.");
