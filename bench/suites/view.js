@@ -101,7 +101,7 @@ async function searches(page) {
   }
   for (let round = 0; round < 3; round++) {
     for (const [query, count] of Object.entries(counts)) {
-      times[query].push(await untilShown(page, `/pages?${query}`, `URLs${figure(count)} URL`));
+      times[query].push(await untilShown(page, `pages?${query}`, `URLs${figure(count)} URL`));
     }
   }
   return Object.values(times).map(median);
@@ -140,11 +140,15 @@ async function keyTimes(page, element, keys) {
   await element.focus();
   await page.evaluate(() =>
     addEventListener("keydown", ({ timeStamp }) => {
-      window.drawn = new Promise((resolve) => {
-        requestAnimationFrame(() =>
-          requestAnimationFrame(() => requestAnimationFrame(() => resolve(performance.now() - timeStamp))),
-        );
-      });
+      const isDrawn = () =>
+        document.querySelector("canvas").dataset.period ===
+        (new URLSearchParams(location.search).get("period") ?? "all");
+      window.drawn = (async () => {
+        // A period's graph may have to come from the server first.
+        for (let frame = 0; frame < 2 || !isDrawn(); frame++) await new Promise(requestAnimationFrame);
+        await new Promise(requestAnimationFrame);
+        return performance.now() - timeStamp;
+      })();
     }),
   );
   for (const key of keys) {
@@ -181,6 +185,7 @@ function largeGraph(page, folder, env) {
       { what: "and to its settled layout", value: settled, unit: "s" },
       { what: "a pan or zoom, median", value: median(moves), unit: "ms", most: 200 },
       { what: "a step of the time slider, median", value: median(steps), unit: "ms", most: 200 },
+      { what: "and the slowest, a jump to its end", value: Math.max(...steps), unit: "ms" },
     ];
   });
 }

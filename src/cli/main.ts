@@ -19,9 +19,9 @@ const VIEW: CommandDescription<string[], CommandOptions<ViewOptions & { open: bo
   summary: "look at a collection or an archived site, and build a scrape, in the browser",
   description:
     "Serves a web app to this machine only, and prints its address: an overview, the archived pages, " +
-    "a selector builder and the link graph. Given an address, or no input, it reads from an archive. " +
+    "a text search, a selector builder and the link graph. Given an address, or no input, it reads from an archive. " +
     "It runs until Ctrl-C.",
-  argument: ["[inputs...]", "collections, crawls, folders, WARC, ARC and WACZ files, or one URL"],
+  argument: ["[inputs...]", "collections, crawls, folders, WARC, ARC and WACZ files, harvests tables, or one URL"],
   sharedFlags: ["from", "to", "per", "pick", "originals", ...ARCHIVE, "collection"],
   flags: {
     Options: [

@@ -44,6 +44,16 @@ export function* periodsIn(range: Period, by: By): Generator<CalendarPeriod> {
   }
 }
 
+/** Every period from the first of these labels to the last, so that time runs evenly where some are missing. */
+export function periodsAmong(labels: readonly string[], by: By): CalendarPeriod[] {
+  const sorted = labels.toSorted();
+  const [first = "", last = ""] = [sorted[0], sorted.at(-1)];
+  // A year's last week may end in the next year.
+  const end = Date.UTC(Number.parseInt(last, 10) + 1, 0) + 7 * DAY;
+  const range = { start: Date.UTC(Number.parseInt(first, 10), 0), end };
+  return first ? [...periodsIn(range, by)].filter(({ label }) => label >= first && label <= last) : [];
+}
+
 export const middleOf = ({ start, end }: Period): number => (start + end + 1000) / 2;
 
 /** Of a period's captures, the one with the lowest rank is taken. */

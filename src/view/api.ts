@@ -1,43 +1,21 @@
 import type { BrowsedSite } from "../jobs/browse/archive-source.js";
-import type { Browsing } from "../jobs/browse/browse.js";
 import { flawOf, openPage, refreshesOf, type Wanted } from "../jobs/browse/captures.js";
 import { changeMarks, nextChange } from "../jobs/browse/changes.js";
 import { asListed, historyOf, historyRows } from "../jobs/browse/history.js";
-import type { LinkGraph } from "../jobs/browse/link-graph.js";
 import { landingOf } from "../jobs/browse/linked.js";
-import { captureCounts, type OpenCollections, overview, periodFor } from "../jobs/browse/open-collections.js";
+import { captureCounts, overview } from "../jobs/browse/open-collections.js";
 import { compare } from "../jobs/browse/page-text.js";
 import type { SealVerdict } from "../jobs/browse/seal.js";
 import { facetsOf, search, searchRows } from "../jobs/browse/search.js";
-import type { CaptureRef, CaptureSource, Waiter } from "../jobs/browse/source.js";
+import type { CaptureRef, Waiter } from "../jobs/browse/source.js";
 import { type ScrapeDraft, scopeOf, trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
-import type { PlatformRow } from "../jobs/platforms/platforms.js";
 import { UsageError } from "../model/errors.js";
 import { onAbort } from "../net/waiting.js";
 import type { Rows } from "../run/rows.js";
-import { type Background, Unfinished } from "./background.js";
-
-/** A request from the app, with what the server has for answering it. */
-export interface AppRequest extends Omit<Background, "close"> {
-  /** The secret path under which the app lies, with no closing slash. */
-  base: string;
-  browsing: Browsing;
-  /** Where the captures of this request come from. */
-  source: CaptureSource;
-  /** The source's files. On an archive, reading this throws an error that says what is needed. */
-  readonly collections: OpenCollections;
-  query: URLSearchParams;
-  /** Fires when the browser no longer waits. */
-  signal: AbortSignal;
-  /** More certificates to trust for a seal. */
-  ca: string[];
-}
-
-function required(query: URLSearchParams, name: string): string {
-  const value = query.get(name);
-  if (!value) throw new UsageError(`This address lacks its "${name}".`);
-  return value;
-}
+import { Unfinished } from "./background.js";
+import { LINK_ACTIONS, LINK_ENDPOINTS, LINK_TABLES } from "./links-api.js";
+import { type AppRequest, required } from "./request.js";
+import { TEXT_ACTIONS, TEXT_ENDPOINTS, TEXT_TABLES } from "./text-api.js";
 
 export const refOf = (query: URLSearchParams, prefix = ""): CaptureRef => ({
   url: required(query, `${prefix}url`),
@@ -94,12 +72,6 @@ const draftOf = (query: URLSearchParams): ScrapeDraft => ({
   url: query.get("url") ?? "",
 });
 
-// The seal, the graph and the platforms need every byte of the collections. They are worked out in the background,
-// and their jobs load only when they are first requested.
-
-/** How many records or pages could not be read or are flawed, so that the counts may lack their links. */
-type FailureCount = { failed: number };
-
 function sealedFolder({ collections, query }: AppRequest): string {
   const source = collections.sources[Number(required(query, "source"))];
   if (!source?.isFolder) throw new UsageError("Only a folder that was opened can be verified.");
@@ -114,45 +86,6 @@ async function seal(request: AppRequest): Promise<SealVerdict | Unfinished> {
     (options) => sealVerdict(folder, { ...options, ca: request.ca }),
     async ({ state }) => state !== (await folderState(folder)),
   );
-}
-
-async function graph({
-  collections,
-  query,
-  inBackground,
-}: AppRequest): Promise<(LinkGraph & FailureCount) | Unfinished> {
-  const { linkGraph } = await import("../jobs/browse/link-graph.js");
-  const by = periodFor(collections, query.get("by"));
-  return inBackground(`graph ${by}`, async (options) => {
-    let failed = 0;
-    return { ...(await linkGraph(collections, { ...options, by, onFailure: () => failed++ })), failed };
-  });
-}
-
-async function graphRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
-  const job = await import("../jobs/graph/graph.js");
-  // The screen that offers the download says how many failed.
-  return job.graph(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
-}
-
-function platforms({
-  collections,
-  query,
-  inBackground,
-}: AppRequest): Promise<{ rows: PlatformRow[]; svg: string } | Unfinished> {
-  const by = periodFor(collections, query.get("by"));
-  return inBackground(`platforms ${by}`, async (options) => {
-    const job = await import("../jobs/platforms/platforms.js");
-    const { platformsSvg } = await import("../formats/charts/platforms-svg.js");
-    const rows: PlatformRow[] = [];
-    for await (const row of job.platforms(collections.files, { ...options, by, onFailure() {} })) rows.push(row);
-    return { rows, svg: platformsSvg(rows) };
-  });
-}
-
-async function platformRows({ collections, query, signal }: AppRequest): Promise<Rows<unknown>> {
-  const job = await import("../jobs/platforms/platforms.js");
-  return job.platforms(collections.files, { by: periodFor(collections, query.get("by")), signal, onFailure() {} });
 }
 
 /** What is served as JSON at `/api/NAME`. Each is a job's result, and the app's types are inferred from them. */
@@ -205,8 +138,8 @@ export const ENDPOINTS = {
   trial: ({ source, query, signal }) => trial(source, draftOf(query), signal),
   values: ({ source, query, signal }) => valuesIn(source, refOf(query), draftOf(query), signal),
   seal,
-  graph,
-  platforms,
+  ...LINK_ENDPOINTS,
+  ...TEXT_ENDPOINTS,
 } satisfies Record<string, (request: AppRequest) => unknown>;
 
 export type ApiResponses = {
@@ -216,6 +149,8 @@ export type ApiResponses = {
 /** What starts or stops work, by a POST to `/actions/NAME`. */
 export const ACTIONS = {
   checkSealAgain: (request) => request.stopInBackground(`seal ${sealedFolder(request)}`),
+  ...LINK_ACTIONS,
+  ...TEXT_ACTIONS,
 } satisfies Record<string, (request: AppRequest) => unknown>;
 
 export type ActionResponses = { [Name in keyof typeof ACTIONS]: Awaited<ReturnType<(typeof ACTIONS)[Name]>> };
@@ -226,8 +161,8 @@ export const TABLES = {
   urls: async ({ source, query, signal }) =>
     searchRows((await source.index({ signal })).urls, Object.fromEntries(query)),
   history: ({ source, query, signal }) => historyRows(source, required(query, "url"), { signal }),
-  graph: graphRows,
-  platforms: platformRows,
+  ...LINK_TABLES,
+  ...TEXT_TABLES,
   preview: ({ source, query, signal }) => trialRows(source, draftOf(query), signal),
 } satisfies Record<string, (request: AppRequest) => Rows<unknown> | Promise<Rows<unknown>>>;
 

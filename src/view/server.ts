@@ -12,9 +12,10 @@ import { bodyOrFlaw } from "../model/capture.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { spool } from "../storage/spool.js";
-import { ACTIONS, type AppRequest, ENDPOINTS, refOf, siteIn, TABLES, wantedOf } from "./api.js";
+import { ACTIONS, ENDPOINTS, refOf, siteIn, TABLES, wantedOf } from "./api.js";
 import { background, Unfinished } from "./background.js";
 import { APP_POLICY, archivedPolicy, pathUnder, type RouteKind, refusalOf, SAFE_HEADERS, secretBase } from "./guard.js";
+import type { AppRequest } from "./request.js";
 
 /** A view's address holds all of its state, and so a whole recipe. */
 const MAX_HEADER_BYTES = 128 * 1024;
@@ -38,7 +39,7 @@ type Route = (request: AppRequest, response: ServerResponse) => Promise<void>;
 const HTML = "text/html; charset=utf-8";
 
 /** The app's views. All get the same page, which picks the view by its address. */
-const SCREENS = ["/", "/pages", "/page", "/selectors", "/links"];
+const SCREENS = ["/", "/pages", "/page", "/selectors", "/links", "/text"];
 
 const BUNDLE = {
   "main.js": "text/javascript; charset=utf-8",

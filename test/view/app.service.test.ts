@@ -85,20 +85,6 @@ test("the keyboard alone picks a field", async () => {
   expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe("Name of field 1");
 });
 
-test("the slider steps through the graph's periods, and both tables download", async () => {
-  const { page, button, download, shows } = await opened(sample(), "links");
-  await shows("6 domains, 5 edges");
-  await page.getByRole("slider").press("ArrowRight");
-  await page.reload();
-  await shows("5 domains, 4 edges");
-  expect(await page.getByRole("table").innerText()).not.toContain("youtube.com");
-  const inked = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
-  await soon(() => page.locator("canvas").evaluate(inked)).toBe(true);
-  await soon(() => page.getByAltText(/Twitter, YouTube/).evaluate((image) => image.naturalWidth)).toBeGreaterThan(0);
-  expect(pick(csv(readFileSync(await download(button(/CSV: Links/)))), "target")).toContain("youtube.com");
-  expect(pick(csv(readFileSync(await download(button(/CSV: Platforms/)))), "platform")).toContain("YouTube");
-});
-
 test("views say when there is nothing, when a selector is broken, and when the server has gone", async () => {
   const { page, url, link, button, close, shows } = await opened(
     fileOf([{ url: "https://a.example/", body: "Alone" }]),

@@ -160,8 +160,8 @@ describe("the inputs", () => {
     const folder = sample();
     const before = contents(folder);
     const { api, get, close } = await served(folder);
-    expect((await api("graph")).nodes).toContain("twitter.com");
-    expect((await api("platforms")).svg).toContain("YouTube");
+    expect((await api("graph")).domains.flat()).toContain("twitter.com");
+    expect((await api("platforms")).rows).toContainEqual(expect.objectContaining({ platform: "YouTube" }));
     expect(csv((await get("/tables/graph.csv", { by: "year" })).body)).toContainEqual({
       ...{ period: "2020", source: "gazette.example", target: "harbour.example", kind: "anchor", weight: "13" },
     });

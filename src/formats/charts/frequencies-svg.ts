@@ -1,6 +1,5 @@
-import { DAY } from "../../model/dates.js";
 import { counted } from "../../model/figures.js";
-import { type By, periodsIn } from "../../model/periods.js";
+import { type By, periodsAmong } from "../../model/periods.js";
 import { type Bar, barPanelsSvg } from "./bar-panels.js";
 
 /** A row of `search --by`. */
@@ -35,15 +34,8 @@ const UNITS: [words: number, name: string][] = [
 /** Every period from the first to the last, so that time runs evenly where some have no pages. */
 function periodsOf(rows: readonly FrequencyRow[]): string[] {
   const labels = [...new Set(rows.flatMap(({ period }) => period || []))].sort();
-  const [first = "", last = ""] = [labels[0], labels.at(-1)];
-  const by = LABELS.find(([shape]) => shape.test(first))?.[1];
-  const range = {
-    start: Date.UTC(Number.parseInt(first, 10), 0),
-    end: Date.UTC(Number.parseInt(last, 10) + 1, 0) + 7 * DAY,
-  };
-  const all = by
-    ? Array.from(periodsIn(range, by), ({ label }) => label).filter((label) => label > first && label < last)
-    : [];
+  const by = LABELS.find(([shape]) => shape.test(labels[0] ?? ""))?.[1];
+  const all = by ? periodsAmong(labels, by).map(({ label }) => label) : [];
   return [...[...new Set([...labels, ...all])].sort(), ...(rows.some(({ period }) => !period) ? [NO_DATE] : [])];
 }
 

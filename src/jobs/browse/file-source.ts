@@ -64,6 +64,7 @@ function readingOf({ sources, originals, urls }: OpenCollections, within?: PageS
   // A job looks for a listed revisit's original in its own archive, unless it is told of others.
   const elsewhere = (others: string[]): string[] | undefined => (others.length > 0 ? others : undefined);
   if (!within || within.scope === "all") return { inputs: paths, options: { originals: elsewhere(originals) } };
+  const places = sources.flatMap(({ path, harvested }) => harvested ?? path);
   return {
     inputs: [listable(within.url)],
     options: {
@@ -71,8 +72,8 @@ function readingOf({ sources, originals, urls }: OpenCollections, within?: PageS
       // A date is what makes a job list a URL's captures, and not fetch today's page.
       from: urls.totals.by.day[0]?.[0].slice(0, 4) ?? "1990",
       per: "all",
-      archive: paths,
-      originals: elsewhere([...(paths.length > 1 ? paths : []), ...originals]),
+      archive: places,
+      originals: elsewhere([...(places.length > 1 ? places : []), ...originals]),
     },
   };
 }
@@ -88,7 +89,7 @@ export function fileSource(collections: OpenCollections, tools: SourceTools): Ca
   const days = urls.totals.by.day;
   return {
     ...tools,
-    name: basename(sources[0]?.path ?? "").replace(/\.(w?arc|wacz)(\.\w+)?$/i, ""),
+    name: basename(sources[0]?.path ?? "").replace(/\.(w?arc|wacz|[ct]sv|jsonl|parquet|xlsx)(\.\w+)?$/i, ""),
     key: "files",
     span: parseRange(days[0]?.[0] ?? "1990", days.at(-1)?.[0] ?? "1990"),
     collections,

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import type { Catalog } from "../../collection/catalog.js";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
@@ -5,14 +6,12 @@ import { damageIn } from "../../collection/indexing.js";
 import { type CatalogSource, namesFolder, openCatalog, requireArchiveFiles } from "../../collection/open-catalog.js";
 import { catalogOfOriginals, openOriginals } from "../../collection/originals.js";
 import { type CaptureTotals, openUrlIndex, type UrlIndex } from "../../collection/url-index.js";
-import { DAY } from "../../model/dates.js";
-import { type Failure, UsageError } from "../../model/errors.js";
-import type { By } from "../../model/periods.js";
-import { BY_CHOICES } from "../../model/periods.js";
+import { BacktrawlError, type Failure, UsageError } from "../../model/errors.js";
 import type { JobOptions, ListOptions } from "../../run/options.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { oneOf, settingsOf } from "../../run/settings.js";
 import { storageError } from "../../storage/errors.js";
+import { type HarvestOptions, harvestedFiles } from "./harvested.js";
 
 const NOTICE_EVERY = 5000;
 
@@ -23,6 +22,8 @@ export interface BrowsedPath {
   name: string;
   path: string;
   isFolder: boolean;
+  /** For a table such as `harvests` writes: the archive files that it names. */
+  harvested?: string[];
 }
 
 /** Some folders and files, indexed as they were when opened. The other jobs in this folder read from it. */
@@ -30,6 +31,8 @@ export interface OpenCollections {
   sources: BrowsedPath[];
   /** The absolute paths of the archive files. */
   files: string[];
+  /** Those of them that have become shorter since. A job can't tell if one was cut between two records. */
+  cutSince(): Failure[];
   /** Damaged records and unreadable files. */
   failures: Failure[];
   catalog: Catalog;
@@ -40,12 +43,14 @@ export interface OpenCollections {
   close(): void;
 }
 
-async function sourcesOf(names: readonly string[]): Promise<BrowsedPath[]> {
+async function sourcesOf(names: readonly string[], options: HarvestOptions): Promise<BrowsedPath[]> {
   const sources = new Map<string, BrowsedPath>();
   for (const name of names) {
     const path = resolve(name);
     const isFolder = await namesFolder(name);
-    sources.set(path, { name, path, isFolder });
+    if (sources.has(path)) continue;
+    const harvested = isFolder || namedLikeArchive(name) ? undefined : await harvestedFiles(name, options);
+    sources.set(path, { name, path, isFolder, harvested });
   }
   return [...sources.values()];
 }
@@ -53,11 +58,20 @@ async function sourcesOf(names: readonly string[]): Promise<BrowsedPath[]> {
 /** One catalog for all, so that a revisit or an image is found whichever source holds it. */
 function catalogSource(sources: BrowsedPath[], files: string[]): CatalogSource {
   const [only] = sources;
-  if (!only || sources.length > 1) {
+  if (!only || only.harvested || sources.length > 1) {
     return { base: "", paths: ["originals", ...sources.map(({ path }) => path).sort()], files: () => files };
   }
   if (!only.isFolder) return { base: dirname(only.path), paths: [only.path], files: () => files };
   return { base: only.path, files: () => files };
+}
+
+function cutWatcher(files: string[]): () => Failure[] {
+  const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+  const sizes = new Map(files.map((file) => [file, sizeOf(file)]));
+  const error = new BacktrawlError(
+    "It has been cut or removed since backtrawl view started. Restore it, or start again.",
+  );
+  return () => [...sizes].flatMap(([input, size]) => (sizeOf(input) < size ? { input, error } : []));
 }
 
 /** Indexes what is new. The index goes into a collection's working state, and for anything else into the cache. */
@@ -66,11 +80,14 @@ export async function openForBrowsing(
   options: JobOptions & Pick<ListOptions, "originals"> = {},
 ): Promise<OpenCollections> {
   const { signal, onNotice, onFailure } = options;
-  const sources = await sourcesOf(names);
+  const missing: Failure[] = [];
+  const sources = await sourcesOf(names, { signal, onFailure: (failure) => missing.push(failure) });
   const originals = settingsOf({ originals: options.originals, archive: "wayback" }).originals.map((path) =>
     resolve(path),
   );
-  const listed = await Promise.all(sources.map(({ path, isFolder }) => (isFolder ? filesUnder(path) : [path])));
+  const listed = await Promise.all(
+    sources.map(({ path, isFolder, harvested }) => harvested ?? (isFolder ? filesUnder(path) : [path])),
+  );
   const files = [...new Set(listed.flat())];
   let notifiedAt = performance.now() - NOTICE_EVERY;
   function notify(text: string): void {
@@ -84,11 +101,11 @@ export async function openForBrowsing(
   }
   const { catalog, unread } = await openCatalog({ ...catalogSource(sources, files), onRead, signal });
   try {
-    const failures = [...unread, ...damageIn(catalog, (name) => catalog.pathOf(name))];
+    const failures = [...missing, ...unread, ...damageIn(catalog, (name) => catalog.pathOf(name))];
     requireArchiveFiles(catalog, names.join(", "), failures);
     const archiveFiles = catalog.archiveFiles().map((name) => catalog.pathOf(name));
-    for (const { name, path } of sources) {
-      if (archiveFiles.some((file) => !/^\.\.([/\\]|$)/.test(relative(path, file)))) continue;
+    for (const { name, path, harvested } of sources) {
+      if (harvested || archiveFiles.some((file) => !/^\.\.([/\\]|$)/.test(relative(path, file)))) continue;
       throw new UsageError(`${name} holds no WARC, ARC or WACZ data. Name a folder or file that does.`);
     }
     for (const failure of failures) onFailure?.(failure);
@@ -99,7 +116,17 @@ export async function openForBrowsing(
       urls.close();
       catalog.close();
     };
-    return { sources, files: archiveFiles, failures, catalog, originals, originalsCatalog, urls, close };
+    return {
+      sources,
+      files: archiveFiles,
+      cutSince: cutWatcher(archiveFiles),
+      failures,
+      catalog,
+      originals,
+      originalsCatalog,
+      urls,
+      close,
+    };
   } catch (error) {
     catalog.close();
     throw storageError(dirname(catalog.path), error);
@@ -117,7 +144,13 @@ export interface Overview extends CaptureTotals {
 /** The totals of the collections. It reads no capture, so it is instant at any size. */
 export function overview({ sources, files, failures, urls }: OpenCollections): Overview {
   const damage = failures.slice(0, FAILURES_SHOWN).map(({ error }) => error.message);
-  return { ...urls.totals, sources, files: files.length, damaged: failures.length, damage };
+  return {
+    ...urls.totals,
+    sources: sources.map(({ harvested: _, ...source }) => source),
+    files: files.length,
+    damaged: failures.length,
+    damage,
+  };
 }
 
 /** One of the overview's counts as a table. */
@@ -126,11 +159,4 @@ export function captureCounts({ urls }: OpenCollections, by: string): Rows<Recor
   return summaryRows([{ name }, { name: "captures", type: "integer" }], {}, async function* () {
     for (const [value, captures] of urls.totals.by[name]) yield { [name]: value, captures };
   });
-}
-
-/** The period that was requested, or else one that suits the collections' span of time. */
-export function periodFor({ urls }: OpenCollections, requested: string | null): By {
-  const days = urls.totals.by.day;
-  const span = (Date.parse(days.at(-1)?.[0] ?? "") - Date.parse(days[0]?.[0] ?? "")) / DAY;
-  return oneOf("by", requested ?? (span > 4 * 365 ? "year" : span > 45 ? "month" : "day"), BY_CHOICES);
 }

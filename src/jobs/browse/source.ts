@@ -4,11 +4,13 @@ import { namedLikeArchive } from "../../collection/files.js";
 import type { UrlIndex } from "../../collection/url-index.js";
 import { isPlainMementoAddress, type Memento } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
-import type { Period } from "../../model/dates.js";
+import { DAY, type Period } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
+import { BY_CHOICES, type By } from "../../model/periods.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { mementoAt } from "../../run/inputs/address.js";
 import type { ArchiveOptions, FetchOptions, JobOptions, ListOptions } from "../../run/options.js";
+import { oneOf } from "../../run/settings.js";
 import type { OpenCollections } from "./open-collections.js";
 import type { SelectorThreads } from "./selector-threads.js";
 
@@ -86,6 +88,12 @@ export type SourceTools = Pick<CaptureSource, "selectors" | "atClose">;
 export function collectionsOf({ collections }: CaptureSource): OpenCollections {
   if (collections) return collections;
   throw new UsageError("This needs the pages on disk. Keep them with crawl -d DIR or --collection DIR, and view DIR.");
+}
+
+/** The period that was requested, or else one that suits the source's span of time. */
+export function periodFor({ span }: CaptureSource, requested: string | null): By {
+  const days = Math.floor((span.end - span.start) / DAY);
+  return oneOf("by", requested ?? (days > 4 * 365 ? "year" : days > 45 ? "month" : "day"), BY_CHOICES);
 }
 
 /** The URL, for a job to list. A page's link may have given it, and a job would fetch one that names a file or memento. */

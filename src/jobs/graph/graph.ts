@@ -60,11 +60,11 @@ export interface GraphRows extends Rows<EdgeRow> {
   writeTo(output: string | Writable, options?: GraphOutputOptions): Promise<void>;
 }
 
-const EDGE_COLUMNS: Column[] = [
+export const EDGE_COLUMNS: Column[] = [
   ...["period", "source", "target", "kind"].map((name) => ({ name })),
   { name: "weight", type: "integer" },
 ];
-const NODE_COLUMNS: Column[] = [
+export const NODE_COLUMNS: Column[] = [
   ...["period", "id", "label"].map((name) => ({ name })),
   ...MEASURES.map((name): Column => ({ name, type: name === "pagerank" ? "number" : "integer" })),
 ];

@@ -22,7 +22,7 @@ import { columnsFor, LINK_COLUMNS, linkColumnIndex, unplacedPage } from "./link-
 const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 /** DuckDB would take a name as a pattern, and a folder such as `date=2020` as a column. */
-const fileSql = (path: string): string =>
+export const fileSql = (path: string): string =>
   `${literal(resolve(path).replace(/[[*?]/g, "[$&]"))}, hive_partitioning = false`;
 
 function scanOf(reader: string, columns: string[], nameOf = identifier): string {

@@ -54,6 +54,11 @@ const COUNTS: Column[] = [
   { name: "share", type: "number" },
 ];
 
+export const platformColumns = (names = ["period", "platform"]): Column[] => [
+  ...names.map((name) => ({ name })),
+  ...COUNTS,
+];
+
 /** Makes `totals`, each period's number of sites, and `hits`, the links to platforms by page. */
 async function findHits(
   { db, edges, links, wanted }: LinkCounts,
@@ -116,7 +121,7 @@ async function* chart(rows: AsyncIterable<PlatformRow>, format: string, report: 
 export function platforms(inputs: Inputs, options: PlatformsOptions = {}): PlatformRows {
   const { accounts = false } = options;
   const names = ["period", "platform", ...(accounts ? ["account", "type"] : [])];
-  const columns = [...names.map((name) => ({ name })), ...COUNTS];
+  const columns = platformColumns(names);
 
   async function* make(report: Report, output?: string | Writable): AsyncGenerator<PlatformRow> {
     const list = options.list === undefined ? builtInList() : await readList(options.list, report);

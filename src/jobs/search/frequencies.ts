@@ -38,7 +38,7 @@ const COLUMNS: Column[] = [
   { name: "term" },
   ...["hits", "pages", "all_pages", "all_words"].map((name): Column => ({ name, type: "integer" })),
 ];
-const PAGE_COLUMNS: Column[] = [{ name: "period" }, { name: "all_words", type: "integer" }, { name: "hits" }];
+export const PAGE_COLUMNS: Column[] = [{ name: "period" }, { name: "all_words", type: "integer" }, { name: "hits" }];
 
 /** The pages of one period that carry the same cells. */
 interface Group {
@@ -50,7 +50,7 @@ interface Group {
   found: Map<number, [hits: number, pages: number]>;
 }
 
-class PeriodSums {
+export class PeriodSums {
   readonly columns: Column[];
   private readonly carried: string[];
   private readonly groups = new Map<string, Group>();

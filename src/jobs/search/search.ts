@@ -41,12 +41,15 @@ export type HitRow = {
   after: string;
 };
 
-const COLUMNS: Column[] = ["url", "date", "read_from", "term", "before", "match", "after"].map((name) => ({ name }));
+export const HIT_COLUMNS: Column[] = ["url", "date", "read_from", "term", "before", "match", "after"].map((name) => ({
+  name,
+}));
+export const DEFAULT_CONTEXT = 60;
 const LONGEST_CONTEXT = 10_000;
 
 /** Checks the options that decide what is found. */
-export function searchPlanOf(options: SearchOptions): SearchPlan {
-  const terms = termsOf("-e", options.term, options);
+export function searchPlanOf(options: SearchOptions, flag = "-e"): SearchPlan {
+  const terms = termsOf(flag, options.term, options);
   if (terms.length === 0) throw new UsageError("Say what to look for, as in -e 'climate change'.");
   const encoding = options.encoding === undefined ? undefined : encodingNamed(options.encoding);
   return { terms, article: options.article ?? false, encoding };
@@ -67,11 +70,11 @@ export function searchJob(plan: SearchPlan, columns: Column[], options: SearchOp
 
 export function passages(inputs: Inputs, options: SearchOptions): Rows<HitRow> {
   const rows = runJob<HitRow>(inputs, options, () => {
-    const context = wholeNumber("--context", options.context ?? 60, 0);
+    const context = wholeNumber("--context", options.context ?? DEFAULT_CONTEXT, 0);
     if (context > LONGEST_CONTEXT) {
       throw new UsageError(`--context may be ${LONGEST_CONTEXT} at most. For whole pages, use scrape --containing.`);
     }
-    return searchJob({ ...searchPlanOf(options), context }, COLUMNS, options);
+    return searchJob({ ...searchPlanOf(options), context }, HIT_COLUMNS, options);
   });
   const { writeTo } = rows;
   rows.writeTo = async (output, how) => {

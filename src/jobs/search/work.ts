@@ -5,7 +5,7 @@ import { countWords } from "../../formats/terms/words.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { dateCell, knownDate } from "../../model/dates.js";
 import { type By, periodOf } from "../../model/periods.js";
-import type { Batch } from "../../model/rows.js";
+import { type Batch, type Cell, cellAt } from "../../model/rows.js";
 import type { PageWork } from "../../run/page-work.js";
 
 export interface SearchPlan {
@@ -14,16 +14,32 @@ export interface SearchPlan {
   encoding: string | undefined;
   /** For a row per hit. */
   context?: number;
-  /** For a row per page: its period, its words, and `index:hits` for each term that it holds. */
+  /**
+   * For a row per page: its period, its words, and `index:hits` for each term that it holds. With `context` too, a page
+   * has both kinds of row, each empty in the other's columns.
+   */
   by?: By;
 }
 
-export async function pageWork({ terms, article, encoding, context = 0, by }: SearchPlan): Promise<PageWork> {
+/** The row of counts, and then the hits in columns of their own. */
+function stacked(counts: Batch, hits: Batch): Batch {
+  const column = (cellOf: (index: number) => Cell): Cell[] =>
+    Array.from({ length: hits.length }, (_, at) => cellOf(at));
+  return {
+    length: 1 + hits.length,
+    cells: [
+      ...counts.cells.map((cell) => [cell as Cell, ...column(() => null)]),
+      ...hits.cells.map((_, at) => [null, ...column((index) => cellAt(hits, at, index))]),
+    ],
+  };
+}
+
+export async function pageWork({ terms, article, encoding, context, by }: SearchPlan): Promise<PageWork> {
   const find = termMatcher(terms);
 
   function hitRows({ url, date, readFrom }: CaptureHead, searched: string): Batch {
     const { text, hits } = find(searched);
-    const passages = hits.map((hit) => passageOf(text, hit, context));
+    const passages = hits.map((hit) => passageOf(text, hit, context ?? 0));
     const names = hits.map(({ term }) => (terms[term] as Term).name);
     const parts = [0, 1, 2].map((part) => passages.map((passage) => passage[part] as string));
     return { length: hits.length, cells: [url, dateCell(date), readFrom, names, ...parts] };
@@ -44,8 +60,9 @@ export async function pageWork({ terms, article, encoding, context = 0, by }: Se
     const source = { url: page.url, contentType: page.headers["content-type"], encoding, article };
     const searched = await searchableText(body, source);
     const { text } = searched;
-    const batch = by ? countRow(page, text, by) : hitRows(page, text);
-    const flaw = await searchFlaw(body, source, searched, terms, by ? hitCounts : (other) => hitRows(page, other));
+    const [counts, hits] = [by && countRow(page, text, by), context === undefined ? undefined : hitRows(page, text)];
+    const batch = counts && hits ? stacked(counts, hits) : ((counts ?? hits) as Batch);
+    const flaw = await searchFlaw(body, source, searched, terms, hits ? (other) => hitRows(page, other) : hitCounts);
     // A shell is no flaw where something was found in it.
     return { batch, flaw: flaw?.kind === "shell" && hitCounts(text) ? undefined : flaw };
   };

@@ -10,6 +10,7 @@ import { keepScrollPositions } from "./scrolling.js";
 import { Builder } from "./selectors/builder.js";
 import { ARCHIVE, lacksSite, openNamedSite } from "./start/archive.js";
 import { Start } from "./start/start.js";
+import { Text } from "./text/text.js";
 import { setViewTitle } from "./title.js";
 import "./styles/views.css";
 
@@ -17,12 +18,13 @@ const VIEWS: Record<string, [title: string, View: () => JSX.Element]> = {
   "/": ARCHIVE ? ["Start", Start] : ["Overview", Overview],
   "/pages": ["Pages", Pages],
   "/page": ["Pages", Page],
+  "/text": ["Text", Text],
   "/selectors": ["Selectors", Builder],
   "/links": ["Links", Links],
 };
 
 /** Each tab leads back to where the user left it, so that a look at another view loses no recipe. */
-const TABS = new Map(["/", "/pages", "/selectors", "/links"].map((path) => [path, address(path)]));
+const TABS = new Map(["/", "/pages", "/text", "/selectors", "/links"].map((path) => [path, address(path)]));
 
 function Caught({ View }: { View: () => JSX.Element }): JSX.Element {
   const [error] = useErrorBoundary();

@@ -21,3 +21,9 @@ export const readableUrl = (url: string): string =>
 export const stampOf = (date: string): string => date.replace(/\D/g, "");
 
 export const fileName = (path: string): string => path.split(/[/\\]/).at(-1) ?? "";
+
+/** A share from 0 to 1. One that is not quite 0 or 1 never reads as if it were. */
+export function percent(share: number): string {
+  if (share > 0.999 && share < 1) return ">99.9%";
+  return share.toLocaleString("en", { style: "percent", maximumSignificantDigits: 3 });
+}

@@ -1,7 +1,8 @@
-import type { Slice } from "./slice.js";
+import type { Drawn, Scene } from "./scene.js";
 
 /** More lines than this only make a grey blot, and slow a machine without a graphics card. Zooming shows the rest. */
 export const EDGES_DRAWN = 2500;
+export const COMMUNITY_COLOURS = [1, 2, 3, 4, 5, 6, 7, 8].map((rank) => `--community-${rank}`);
 const LABELS_TRIED = 250;
 const [MARGIN, LINE_HEIGHT] = [40, 15];
 
@@ -10,14 +11,6 @@ export interface Camera {
   x: number;
   y: number;
   zoom: number;
-}
-
-interface Scene {
-  slice: Slice;
-  names: string[];
-  places: Float32Array;
-  /** The node whose links stand out. */
-  focus: number | undefined;
 }
 
 /** Pixels for a unit of the layout. */
@@ -37,56 +30,99 @@ export function projection(
   };
 }
 
-export function draw(canvas: HTMLCanvasElement, { slice, names, places, focus }: Scene, camera: Camera): void {
+/** A canvas takes no variable, so the theme's colour is read through the element's own. */
+function colourOf(canvas: HTMLElement, variable: string): string {
+  canvas.style.color = `var(${variable})`;
+  return getComputedStyle(canvas).color;
+}
+
+type NodeMeasure = (node: number) => number;
+
+/** Arrows that end at their targets' rims. If there are few, they bend to their left, so that the two directions lie apart. */
+function drawEdges(
+  pen: CanvasRenderingContext2D,
+  edges: Drawn["edges"],
+  { x, y, radius, heaviest }: Record<"x" | "y" | "radius", NodeMeasure> & { heaviest: number },
+): void {
+  const areFew = edges.length <= 500;
+  for (const [source, target, links] of edges.slice(0, EDGES_DRAWN)) {
+    const [fromX, fromY, toX, toY, bend] = [x(source), y(source), x(target), y(target), areFew ? 0.1 : 0];
+    const [viaX, viaY] = [(fromX + toX) / 2 + (toY - fromY) * bend, (fromY + toY) / 2 - (toX - fromX) * bend];
+    const length = Math.hypot(toX - viaX, toY - viaY) || 1;
+    const [alongX, alongY] = [(toX - viaX) / length, (toY - viaY) / length];
+    pen.lineWidth = areFew ? 0.8 + 3 * Math.sqrt(links / heaviest) : 0.6;
+    const [rim, head] = [radius(target) + 1, 4 + 2.5 * pen.lineWidth];
+    const [baseX, baseY] = [toX - alongX * (rim + head), toY - alongY * (rim + head)];
+    pen.beginPath();
+    pen.moveTo(fromX, fromY);
+    if (areFew) pen.quadraticCurveTo(viaX, viaY, baseX, baseY);
+    else pen.lineTo(baseX, baseY);
+    pen.stroke();
+    pen.beginPath();
+    pen.moveTo(toX - alongX * rim, toY - alongY * rim);
+    for (const side of [0.4, -0.4]) pen.lineTo(baseX + alongY * head * side, baseY - alongX * head * side);
+    pen.fill();
+  }
+}
+
+/** `focus` is the node whose links stand out, or -1. */
+export function draw(
+  canvas: HTMLCanvasElement,
+  { graph, places, communities }: Scene,
+  camera: Camera,
+  focus: number,
+): void {
   const { clientWidth: width, clientHeight: height } = canvas;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  canvas.dataset.period = graph.period;
   const pen = canvas.getContext("2d");
   if (!pen) return;
   pen.scale(devicePixelRatio, devicePixelRatio);
   const { x, y } = projection(canvas, places, camera);
   const inView = (node: number): boolean => x(node) > 0 && x(node) < width && y(node) > 0 && y(node) < height;
-  const visible = slice.nodes.filter(inView);
+  const visible = [...graph.domains.keys()].filter(inView);
   const crowded = visible.length > 1000;
-  const heaviest = slice.weights[slice.nodes[0] ?? 0] ?? 1;
+  const weightOf = (node: number): number => (graph.domains[node]?.[2] ?? 0) + (graph.domains[node]?.[3] ?? 0);
   const radius = (node: number): number =>
-    (crowded ? 1 : 3) + 12 * Math.sqrt((slice.weights[node] ?? 0) / heaviest) ** (crowded ? 2 : 1);
+    (crowded ? 1 : 3) + 12 * Math.sqrt(weightOf(node) / weightOf(0)) ** (crowded ? 2 : 1);
 
-  const own = slice.edges.filter(([source, target]) => source === focus || target === focus);
-  const near = new Set(own.flatMap((edge) => edge.slice(0, 2)));
-  function lines(edges: Slice["edges"], colour: string, context: CanvasRenderingContext2D): void {
-    context.strokeStyle = colour;
-    for (const [source, target, weight] of edges.slice(0, EDGES_DRAWN)) {
-      context.lineWidth = edges.length > 500 ? 0.6 : 0.8 + 3 * Math.sqrt(weight / (slice.edges[0]?.[2] ?? 1));
-      context.beginPath();
-      context.moveTo(x(source), y(source));
-      context.lineTo(x(target), y(target));
-      context.stroke();
-    }
+  const inward = graph.edges.filter(([, target]) => target === focus);
+  const outward = graph.edges.filter(([source]) => source === focus);
+  const near = new Set([...inward, ...outward].flatMap((edge) => edge.slice(0, 2)));
+  const seen = graph.edges.filter(([source, target]) => inView(source) || inView(target));
+  for (const [edges, variable, globalAlpha] of [
+    [seen, "--quiet", near.size > 0 || crowded ? 0.14 : 0.45],
+    [inward, "--ink", 0.8],
+    [outward, "--mark", 0.8],
+  ] as const) {
+    const colour = colourOf(canvas, variable);
+    Object.assign(pen, { strokeStyle: colour, fillStyle: colour, globalAlpha });
+    drawEdges(pen, edges, { x, y, radius, heaviest: graph.edges[0]?.[2] ?? 1 });
   }
-  lines(
-    slice.edges.filter(([source, target]) => inView(source) || inView(target)),
-    near.size > 0 || crowded ? "#8494a630" : "#8494a677",
-    pen,
-  );
-  lines(own, "#d9770699", pen);
 
+  const colours = COMMUNITY_COLOURS.map((variable) => colourOf(canvas, variable));
+  const [other, ink, paper] = [colourOf(canvas, "--border"), colourOf(canvas, "--ink"), colourOf(canvas, "--paper")];
+  Object.assign(pen, { strokeStyle: ink, lineWidth: 2 });
   for (const node of visible.toReversed()) {
     const size = radius(node);
-    pen.fillStyle = node === focus ? "#d97706" : near.size === 0 || near.has(node) ? "#2f7cbb" : "#c3cfdb";
-    if (size < 2) pen.fillRect(x(node) - size, y(node) - size, 2 * size, 2 * size);
+    pen.fillStyle = colours[communities[node] ?? -1] ?? other;
+    pen.globalAlpha = near.size === 0 || near.has(node) ? 1 : 0.25;
+    if (size < 2 && node !== focus) pen.fillRect(x(node) - size, y(node) - size, 2 * size, 2 * size);
     else {
       pen.beginPath();
       pen.arc(x(node), y(node), size, 0, 2 * Math.PI);
       pen.fill();
+      if (node === focus) pen.stroke();
     }
   }
 
   Object.assign(pen, {
     font: "12px system-ui",
-    fillStyle: "#1c2530",
-    strokeStyle: "#fffd",
+    fillStyle: ink,
+    strokeStyle: paper,
     lineWidth: 3,
     lineJoin: "round",
+    globalAlpha: 1,
   });
   const named =
     near.size > 0
@@ -94,10 +130,10 @@ export function draw(canvas: HTMLCanvasElement, { slice, names, places, focus }:
       : visible;
   const taken: [left: number, right: number, top: number][] = [];
   for (const node of named.slice(0, crowded ? LABELS_TRIED / 10 : LABELS_TRIED)) {
-    const name = names[node] ?? "";
+    const name = graph.domains[node]?.[1] ?? "";
     const [length, gap, top] = [pen.measureText(name).width, radius(node) + 4, y(node) + 4];
-    const outward = x(node) < width / 2 - 20 ? x(node) - gap - length : x(node) + gap;
-    const left = Math.max(2, Math.min(outward, width - length - 2));
+    const aside = x(node) < width / 2 - 20 ? x(node) - gap - length : x(node) + gap;
+    const left = Math.max(2, Math.min(aside, width - length - 2));
     if (
       taken.some(([from, to, line]) => left < to + 6 && left + length > from - 6 && Math.abs(line - top) < LINE_HEIGHT)
     )

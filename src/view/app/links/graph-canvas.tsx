@@ -1,10 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { ApiResponses } from "../server-types.js";
-import { figure } from "../words.js";
-import { type Camera, draw, EDGES_DRAWN, projection, scaleOf } from "./draw.js";
-import type { GraphLayout, LayoutTask } from "./layout-worker.js";
-import type { Slice } from "./slice.js";
+import { counted, figure } from "../words.js";
+import { type Camera, COMMUNITY_COLOURS, draw, EDGES_DRAWN, projection, scaleOf } from "./draw.js";
+import { type Drawn, type Scene, useScene } from "./scene.js";
 
 const WHOLE: Camera = { x: 0, y: 0, zoom: 1 };
 const REACH = 14;
@@ -16,44 +14,66 @@ const PANS: Record<string, [number, number]> = {
 };
 const ZOOMS: Record<string, number> = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
-/** One layout for all periods, so that a domain keeps its place while the slider moves. */
-function useLayout(graph: ApiResponses["graph"]): GraphLayout | undefined {
-  const [layout, setLayout] = useState<GraphLayout>();
-  useEffect(() => {
-    const worker = new Worker("/app/layout-worker.js", { type: "module" });
-    worker.onmessage = ({ data }) => setLayout(data);
-    worker.postMessage({
-      nodes: graph.nodes.length,
-      edges: graph.edges.map(([, source, target]) => [source, target]),
-    } satisfies LayoutTask);
-    setLayout(undefined);
-    return () => worker.terminate();
-  }, [graph]);
-  return layout;
-}
+const DARK = matchMedia("(prefers-color-scheme: dark)");
 
 interface Props {
-  graph: ApiResponses["graph"];
-  slice: Slice;
-  selected: number | undefined;
-  onSelect(node: number | undefined): void;
+  /** The graph of all time, which decides the places and the colours. */
+  whole: Drawn;
+  graph: Drawn;
+  /** A domain's name. */
+  selected: string | undefined;
+  onSelect(label: string | undefined): void;
 }
 
-export function GraphCanvas({ graph, slice, selected, onSelect }: Props): JSX.Element {
+/** The largest communities, each named by its heaviest domain in the period. */
+function Legend({ scene: { graph, communities }, hasFocus }: { scene: Scene; hasFocus: boolean }): JSX.Element {
+  const swatch = (colour: string): JSX.Element => <i style={{ background: `var(${colour})` }} />;
+  const entries = COMMUNITY_COLOURS.map((colour, community) => {
+    const others = communities.filter((own) => own === community).length - 1;
+    const label = graph.domains[communities.indexOf(community)]?.[1];
+    return (
+      label && (
+        <li key={colour}>
+          {swatch(colour)} {label} {others > 0 && `and ${figure(others)} more`}
+        </li>
+      )
+    );
+  });
+  return (
+    <ol class="key quiet" aria-label="Colours">
+      <li>Arrows point to the domain that is linked to. Communities:</li>
+      {entries}
+      {communities.some((own) => !COMMUNITY_COLOURS[own]) && <li>{swatch("--border")} others</li>}
+      {hasFocus && (
+        <li class="lines">
+          Edges: {swatch("--ink")} in {swatch("--mark")} out
+        </li>
+      )}
+    </ol>
+  );
+}
+
+export function GraphCanvas({ whole, graph, selected, onSelect }: Props): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
   const dragged = useRef(0);
-  const layout = useLayout(graph);
+  const { scene, settled } = useScene(whole, graph);
   const [camera, setCamera] = useState(WHOLE);
-  const [hovered, setHovered] = useState<number>();
+  const [hovered, setHovered] = useState<string>();
+  const focus = graph.domains.findIndex(([name]) => name === (hovered ?? selected));
+  const [, label, linksIn = 0, linksOut = 0] = graph.domains[focus] ?? [];
   useEffect(() => {
     const element = canvas.current;
-    if (!element || !layout) return;
-    const scene = { slice, names: graph.nodes, places: layout.places, focus: hovered ?? selected };
+    if (!element || !scene) return;
+    const redraw = (): void => draw(element, scene, camera, focus);
     // An observer reports once when it starts, before the next frame, and again at each change of size.
-    const observer = new ResizeObserver(() => draw(element, scene, camera));
+    const observer = new ResizeObserver(redraw);
     observer.observe(element);
-    return () => observer.disconnect();
-  }, [slice, layout, camera, hovered, selected]);
+    DARK.addEventListener("change", redraw);
+    return () => {
+      observer.disconnect();
+      DARK.removeEventListener("change", redraw);
+    };
+  }, [scene, camera, focus]);
 
   /** Pans by pixels, and zooms around a point that lies so many pixels from the middle. */
   function move([right, down]: [number, number], factor = 1, [aroundX, aroundY] = [0, 0]): void {
@@ -65,15 +85,16 @@ export function GraphCanvas({ graph, slice, selected, onSelect }: Props): JSX.El
     });
   }
 
-  function nodeAt({ offsetX, offsetY }: MouseEvent): number | undefined {
-    if (!layout || !canvas.current) return undefined;
-    const { x, y } = projection(canvas.current, layout.places, camera);
+  function domainAt({ offsetX, offsetY }: MouseEvent): Drawn["domains"][number] | undefined {
+    if (!scene || !canvas.current) return undefined;
+    const { x, y } = projection(canvas.current, scene.places, camera);
     const apart = (node: number): number => (x(node) - offsetX) ** 2 + (y(node) - offsetY) ** 2;
-    return slice.nodes.filter((node) => apart(node) < REACH ** 2).sort((a, b) => apart(a) - apart(b))[0];
+    const near = [...graph.domains.keys()].filter((node) => apart(node) < REACH ** 2);
+    return graph.domains[near.sort((a, b) => apart(a) - apart(b))[0] ?? -1];
   }
 
   function onPointerMove(event: PointerEvent): void {
-    setHovered(event.buttons === 0 ? nodeAt(event) : undefined);
+    setHovered(event.buttons === 0 ? domainAt(event)?.[0] : undefined);
     if (event.buttons !== 1) return;
     dragged.current += Math.abs(event.movementX) + Math.abs(event.movementY);
     move([-event.movementX, -event.movementY]);
@@ -94,33 +115,37 @@ export function GraphCanvas({ graph, slice, selected, onSelect }: Props): JSX.El
   }
 
   return (
-    <div class="graph">
-      <canvas
-        ref={canvas}
-        tabIndex={0}
-        aria-label="The domain graph. Arrow keys move it, and plus and minus zoom."
-        onPointerDown={() => Object.assign(dragged, { current: 0 })}
-        onPointerMove={onPointerMove}
-        onPointerLeave={() => setHovered(undefined)}
-        onClick={(event) => dragged.current < 5 && onSelect(nodeAt(event))}
-        onWheel={onWheel}
-        onKeyDown={onKeyDown}
-      />
-      <span class="actions">
-        <button type="button" aria-label="Zoom in" onClick={() => move([0, 0], ZOOMS["+"])}>
-          +
-        </button>
-        <button type="button" aria-label="Zoom out" onClick={() => move([0, 0], ZOOMS["-"])}>
-          −
-        </button>
-        <button type="button" onClick={() => setCamera(WHOLE)}>
-          Fit
-        </button>
-      </span>
-      <p class="quiet" role="status">
-        {!layout?.settled && "Laying out… "}
-        {slice.edges.length > EDGES_DRAWN && `The ${figure(EDGES_DRAWN)} heaviest edges in view are drawn.`}
-      </p>
+    <div>
+      <div class="graph">
+        <canvas
+          ref={canvas}
+          tabIndex={0}
+          aria-label="The domain graph. Arrow keys move it, and plus and minus zoom."
+          onPointerDown={() => Object.assign(dragged, { current: 0 })}
+          onPointerMove={onPointerMove}
+          onPointerLeave={() => setHovered(undefined)}
+          onClick={(event) => dragged.current < 5 && onSelect(domainAt(event)?.[1])}
+          onWheel={onWheel}
+          onKeyDown={onKeyDown}
+        />
+        <span class="actions">
+          <button type="button" aria-label="Zoom in" onClick={() => move([0, 0], ZOOMS["+"])}>
+            +
+          </button>
+          <button type="button" aria-label="Zoom out" onClick={() => move([0, 0], ZOOMS["-"])}>
+            −
+          </button>
+          <button type="button" onClick={() => setCamera(WHOLE)}>
+            Fit
+          </button>
+        </span>
+        <p class="quiet" role="status">
+          {label && `${label}: ${counted(linksIn, "link")} in, ${figure(linksOut)} out. `}
+          {!settled && "Laying out… "}
+          {graph.edges.length > EDGES_DRAWN && `The ${figure(EDGES_DRAWN)} heaviest edges in view are drawn.`}
+        </p>
+      </div>
+      {scene && <Legend scene={scene} hasFocus={selected !== undefined} />}
     </div>
   );
 }

@@ -1,163 +1,248 @@
+import "./links.css";
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
-import { amend, changed, currentParams } from "../address.js";
-import { useAnswer } from "../answers.js";
+import { useState } from "preact/hooks";
+import { BY_CHOICES, periodsAmong } from "../../../model/periods.js";
+import { address, amend, currentParams, type Params } from "../address.js";
+import { act, useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
-import { Choice } from "../parts/choice.js";
+import { Chart } from "../parts/chart.js";
+import { ByChoice, badChoice, Choice } from "../parts/choice.js";
+import { Download, downloadName } from "../parts/download.js";
+import { Failures } from "../parts/failures.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
-import type { ApiResponses } from "../server-types.js";
-import { counted, figure } from "../words.js";
+import type { ApiResponses, TableName } from "../server-types.js";
+import { useTitle } from "../title.js";
+import { counted, figure, percent } from "../words.js";
+import { choosing, Edges } from "./edges.js";
 import { GraphCanvas } from "./graph-canvas.js";
-import { type Edge, sliceOf } from "./slice.js";
+import type { Drawn } from "./scene.js";
+import { ALL_TIME, Timeline, useGraphs } from "./timeline.js";
 
-const EDGES_LISTED = 100;
-const KINDS = [
-  ["", "Anchors and embeds"],
-  ["anchor", "Anchors"],
-  ["embed", "Embeds"],
-] as const;
-const STEPS = [
-  ["day", "Day"],
-  ["week", "Week"],
-  ["month", "Month"],
-  ["quarter", "Quarter"],
-  ["year", "Year"],
-] as const;
+const KINDS = { "": "Anchors and embeds", anchor: "Anchors", embed: "Embeds" };
 
-function EdgeTable({ edges, names }: { edges: Edge[]; names: string[] }): JSX.Element {
-  if (edges.length === 0) return <p class="empty">No links match.</p>;
-  const cell = (node: number): JSX.Element => (
-    <td title={names[node]}>
-      <a href={changed({ domain: names[node] })}>{names[node]}</a>
-    </td>
-  );
+type Count = NonNullable<ApiResponses["linkPeriods"]>;
+
+interface TableProps {
+  count: Count;
+  table: TableName;
+  params: Params;
+  /** The button's text. */
+  text: string;
+  label: string;
+}
+
+/** A download whose name tells the choices, and whether any page's links are missing. */
+function Table({ count, table, params, text, label }: TableProps): JSX.Element {
+  const { by, kind, period, domain = "" } = params;
+  const when = period === ALL_TIME ? "all time" : (period ?? `by ${by}`);
+  const words = [
+    count.failures.count > 0 && "incomplete",
+    table === "graph" ? "links" : table,
+    when,
+    kind && `${kind}s`,
+  ];
+  const name = (): string => downloadName(words.filter(Boolean).join(" "), "csv", `${count.name} ${domain}`);
   return (
-    <div class="heaviest">
-      <table>
-        <thead>
-          <tr>
-            <th>From</th>
-            <th>To</th>
-            <th class="number">Links</th>
-          </tr>
-        </thead>
-        <tbody>
-          {edges.slice(0, EDGES_LISTED).map(([source, target, weight], index) => (
-            <tr key={index}>
-              {cell(source)}
-              {cell(target)}
-              <td class="number">{figure(weight)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {edges.length > EDGES_LISTED && <p class="quiet">and {figure(edges.length - EDGES_LISTED)} lighter edges</p>}
-    </div>
+    <Download from={address(`/tables/${table}.csv`, params)} name={name} label={label}>
+      {text}
+    </Download>
   );
 }
 
-function Domains({ graph }: { graph: ApiResponses["graph"] }): JSX.Element {
-  const { period = "", kind = "", domain = "" } = currentParams();
-  const { periods, nodes, leftOut, failed } = graph;
-  const step = periods.indexOf(period) + 1;
-  const whole = useMemo(() => sliceOf(graph, undefined, kind), [graph, kind]);
-  const slice = useMemo(() => (step > 0 ? sliceOf(graph, step - 1, kind) : whole), [whole, step]);
-  const sought = domain.trim().toLowerCase();
-  const selected = nodes.indexOf(sought);
-  const wanted = (node: number): boolean => (selected < 0 ? Boolean(nodes[node]?.includes(sought)) : node === selected);
-  const shown = periods[step - 1] ?? "All time";
+/** `20,000 of 31,412 domains`, where the drawing has no room for all. */
+const someOf = (shown: number, total: number, noun: string): string =>
+  (shown < total ? `${figure(shown)} of ` : "") + counted(total, noun);
+
+function Domains({ count, whole }: { count: Count; whole: Drawn }): JSX.Element {
+  const { period: chosen, kind, domain, skip, "skip-in": skipIn, "skip-out": skipOut } = currentParams();
+  const [{ by }, period, periods] = [count, chosen || ALL_TIME, [ALL_TIME, ...count.periods]];
+  const step = Math.max(periods.indexOf(period), 0);
+  const params = { by, kind, period };
+  const graph = useGraphs(periods, step, { by, kind }, whole);
+  const listed = useAnswer("edges", { ...params, domain, skip, "skip-in": skipIn, "skip-out": skipOut });
+  const { selected } = listed.value ?? {};
+  const { domains, edges, totals } = graph.value ?? whole;
   return (
     <>
-      {failed > 0 && (
-        <p class="problem">Links of {counted(failed, "unreadable or flawed record")} may be missing, here and below.</p>
+      <div class="controls">
+        <Typed
+          label="Find a domain"
+          type="search"
+          placeholder="Find a domain or URL"
+          value={domain ?? ""}
+          onType={(text) => amend(choosing(text))}
+        />
+        <span class="quiet size" aria-busy={graph.busy}>
+          {graph.value &&
+            `${someOf(domains.length, totals.domains, "domain")}, ${someOf(edges.length, totals.edges, "edge")}, ${counted(totals.links, "link")}`}
+        </span>
+        <span class="tables">
+          <Table
+            {...{ count }}
+            table="graph"
+            params={{ ...params, domain }}
+            text="Download CSV"
+            label="Download CSV: Links between domains"
+          />
+          <Table
+            {...{ count }}
+            table="graph"
+            params={{ by, kind, domain }}
+            text={`CSV by ${by}`}
+            label={`Download CSV by ${by}`}
+          />
+          <Table {...{ count, params }} table="domains" text="CSV of domains" label="Download CSV of domains" />
+        </span>
+      </div>
+      <Timeline periods={periods} step={step} isShown={!graph.busy} />
+      {edges.length < totals.edges && (
+        <p class="note">The drawing has room for the heaviest edges only. The lists, totals and downloads have all.</p>
       )}
-      {leftOut > 0 && <p class="note">The {figure(leftOut)} lightest edges are left out here. The download has all.</p>}
-      {nodes.length === 0 ? (
-        <p class="empty">No page links to another domain.</p>
-      ) : (
-        <>
-          <div class="controls">
-            <label class="wide slider">
-              <span>Period</span>
-              <input
-                class="wide"
-                type="range"
-                min={0}
-                max={periods.length}
-                value={step}
-                aria-label="Period"
-                aria-valuetext={shown}
-                onInput={(event) => amend({ period: periods[event.currentTarget.valueAsNumber - 1] })}
+      <div class="graph-and-edges">
+        <div>
+          <Loaded from={graph} doing="Choosing the heaviest edges">
+            {(value) => (
+              <GraphCanvas {...{ whole, selected }} graph={value} onSelect={(label) => amend(choosing(label))} />
+            )}
+          </Loaded>
+        </div>
+        <div>
+          <Loaded from={listed} doing="Listing the edges">
+            {(value) => (
+              <Edges
+                listed={value}
+                params={params}
+                isDrawn={graph.busy || domains.some(([name]) => name === selected)}
               />
-              <output>{shown}</output>
-            </label>
-            <Choice
-              label="By"
-              value={graph.by}
-              options={[...STEPS]}
-              onPick={(by) => amend({ by, period: undefined })}
-            />
-            <Choice label="Count" value={kind} options={[...KINDS]} onPick={(kind) => amend({ kind })} />
-            <Typed
-              label="Find a domain"
-              type="search"
-              placeholder="Find a domain"
-              value={domain}
-              onType={(text) => amend({ domain: text })}
-            />
-            <span class="quiet size">
-              {counted(slice.nodes.length, "domain")}, {counted(slice.edges.length, "edge")}
-            </span>
-          </div>
-          <div class="graph-and-table">
-            <GraphCanvas
-              graph={graph}
-              slice={slice}
-              selected={selected < 0 ? undefined : selected}
-              onSelect={(node) => amend({ domain: nodes[node ?? -1] })}
-            />
-            <EdgeTable
-              edges={sought ? slice.edges.filter(([source, target]) => wanted(source) || wanted(target)) : slice.edges}
-              names={nodes}
-            />
-          </div>
-        </>
-      )}
+            )}
+          </Loaded>
+        </div>
+      </div>
     </>
   );
 }
 
-function Platforms({ rows, svg }: ApiResponses["platforms"]): JSX.Element {
-  if (rows.length === 0) return <p class="empty">No page links to a social media platform.</p>;
-  const names = [...new Set(rows.map(({ platform }) => platform))].join(", ");
+function Graph({ count }: { count: Count }): JSX.Element {
+  // The graph of all time is the same for any length of period, so the first one will do.
+  const [by] = useState(count.by);
+  const whole = useAnswer("graph", { by });
+  if (count.periods.length === 0) return <p class="empty">No page links to another domain.</p>;
   return (
-    <img
-      class="chart"
-      src={`data:image/svg+xml,${encodeURIComponent(svg)}`}
-      alt={`The share of sites that link to ${names}, over time`}
-    />
+    badChoice({ period: [ALL_TIME, ...count.periods] }) ?? (
+      <Loaded from={whole} doing="Adding up the periods">
+        {(value) => <Domains count={count} whole={value} />}
+      </Loaded>
+    )
+  );
+}
+
+function PlatformChart({ rows, by }: ApiResponses["platforms"]): JSX.Element {
+  if (rows.length === 0) return <p class="empty">No page links to a social media platform.</p>;
+  const periods = periodsAmong([...new Set(rows.map(({ period }) => period))], by).map(({ label }) => label);
+  const bars = new Map(
+    rows.map(({ period, platform, share, sites, pages, links }) => [
+      `${period} ${platform}`,
+      { value: share, figures: [percent(share), ...[sites, pages, links].map(figure)] },
+    ]),
+  );
+  const names = new Set(rows.toSorted((a, b) => b.share - a.share).map(({ platform }) => platform));
+  return (
+    <>
+      <p class="quiet">The sites that link to each platform, as a share of the period's sites that have any link.</p>
+      <Chart
+        periods={periods}
+        series={[...names].map((name) => ({ name, bars: periods.map((period) => bars.get(`${period} ${name}`)) }))}
+        seriesHeading="Platform"
+        columns={["Share of sites", "Sites", "Pages", "Links"]}
+        label={percent}
+        least={1e-4}
+        ifUnmeasured="no links at all"
+      />
+    </>
+  );
+}
+
+function Counted({ count, onAgain }: { count: Count; onAgain(): void }): JSX.Element {
+  const { kind = "", domain } = currentParams();
+  useTitle(domain?.trim() || count.name);
+  const params = { by: count.by, kind };
+  const platforms = useAnswer("platforms", params);
+  const download = (
+    <Table {...{ count, params }} table="platforms" text="Download CSV" label="Download CSV: Platforms" />
+  );
+  return (
+    <>
+      <Failures failures={count.failures} effect="links may be missing from the graph, the chart and their downloads">
+        <button type="button" onClick={onAgain}>
+          Read the pages again
+        </button>
+      </Failures>
+      <div class="controls">
+        <ByChoice by={count.by} />
+        <Choice label="Count" value={kind} options={Object.entries(KINDS)} onPick={(kind) => amend({ kind })} />
+      </div>
+      <Card title="Links between domains">
+        <Graph count={count} />
+      </Card>
+      <Card title="Platforms" beside={download}>
+        <Loaded from={platforms} doing="Counting links to platforms">
+          {(value) => <PlatformChart {...value} />}
+        </Loaded>
+      </Card>
+    </>
   );
 }
 
 export function Links(): JSX.Element {
-  const { by } = currentParams();
-  const graph = useAnswer("graph", { by });
-  // One after the other, since each reads every page with all cores.
-  const platforms = useAnswer("platforms", graph.busy ? null : { by });
+  const { by, read } = currentParams();
+  const [isStopped, setStopped] = useState(false);
+  const problem = badChoice({ by: BY_CHOICES, kind: Object.keys(KINDS) });
+  const count = useAnswer("linkPeriods", problem || isStopped ? null : { by, read });
+  // If the server has gone, the next request says so.
+  const forget = (): Promise<unknown> => act("forgetLinks").catch(() => {});
+
+  function start(): void {
+    amend({ read: 1 });
+    setStopped(false);
+  }
+
+  function stop(): void {
+    amend({ read: undefined });
+    setStopped(true);
+    forget();
+  }
+
+  const offer = (text: string): JSX.Element => (
+    <p class="empty">
+      {text}{" "}
+      <button type="button" class="primary" onClick={start}>
+        Read the links
+      </button>
+    </p>
+  );
+  if (problem) return problem;
+  if (isStopped) return offer("The reading was stopped.");
   return (
     <>
       <h1 class="unseen">Links</h1>
-      <Card title="Links between domains" table={["graph", { by }]}>
-        <Loaded from={graph.busy ? { ...graph, value: undefined } : graph} doing="Reading every page's links">
-          {(value) => <Domains graph={value} />}
-        </Loaded>
-      </Card>
-      <Card title="Platforms" table={["platforms", { by }]}>
-        <Loaded from={platforms} doing="Counting links to platforms">
-          {(value) => <Platforms {...value} />}
-        </Loaded>
-      </Card>
+      <Loaded from={count} doing="Reading every page's links">
+        {(value) =>
+          value ? (
+            <Counted key={value.id} count={value} onAgain={() => forget().then(count.retry)} />
+          ) : (
+            !count.busy && offer("The graph needs every page in these dates from the archive, which can take long.")
+          )
+        }
+      </Loaded>
+      {count.busy && count.work && !count.value && (
+        <p class="stop">
+          {count.work.progress && `${counted(count.work.progress.pages, "page")} so far `}
+          <button type="button" onClick={stop}>
+            Stop
+          </button>
+        </p>
+      )}
     </>
   );
 }

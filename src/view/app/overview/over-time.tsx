@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { DAY } from "../../../model/dates.js";
 import { address } from "../address.js";
-import { rove } from "../parts/roving.js";
-import { counted, figure } from "../words.js";
+import { Chart } from "../parts/chart.js";
+import { figure } from "../words.js";
 
-const [FEWEST_BARS, MOST_BARS, LABELS] = [15, 190, 7];
+const [FEWEST_BARS, MOST_BARS] = [15, 190];
 
 /** Counts by day, month or year, whichever fits, with the empty periods too. */
 function periodsOf(days: [string, number][]): [period: string, captures: number][] {
@@ -19,43 +19,20 @@ function periodsOf(days: [string, number][]): [period: string, captures: number]
   return [...periods];
 }
 
-/** A round, even number at or above the count. */
-function axisTop(count: number): number {
-  const unit = 10 ** Math.floor(Math.log10(count));
-  return ([2, 4, 6, 8].find((step) => step * unit >= count) ?? 10) * unit;
-}
-
 export function OverTime({ days }: { days: [string, number][] }): JSX.Element {
   const periods = periodsOf(days);
-  const top = axisTop(Math.max(...periods.map(([, count]) => count)));
-  const step = Math.ceil(periods.length / LABELS);
-  const first = periods.findIndex(([, count]) => count > 0);
+  const bars = periods.map(([period, count]) => ({
+    value: count,
+    figures: [figure(count)],
+    href: count > 0 ? address("/pages", { from: period, to: period }) : undefined,
+  }));
   return (
-    <div class="over-time">
-      <div class="axis quiet" aria-hidden="true">
-        {[top, top / 2, 0].map((value) => (
-          <span key={value}>{figure(value)}</span>
-        ))}
-      </div>
-      <ol onKeyDown={rove}>
-        {periods.map(([period, count], index) => (
-          <li
-            key={period}
-            data-label={(index - first) % step === 0 && index < periods.length - step / 3 ? period : undefined}
-          >
-            {count > 0 && (
-              <a
-                href={address("/pages", { from: period, to: period })}
-                style={{ height: `${(count / top) * 100}%` }}
-                tabIndex={index === first ? 0 : -1}
-                title={`${period}: ${counted(count, "capture")}`}
-              >
-                <span class="unseen">{`${period}: ${counted(count, "capture")}`}</span>
-              </a>
-            )}
-          </li>
-        ))}
-      </ol>
-    </div>
+    <Chart
+      periods={periods.map(([period]) => period)}
+      series={[{ name: "Captures", bars }]}
+      columns={["Captures"]}
+      label={figure}
+      least={2}
+    />
   );
 }

@@ -1,4 +1,6 @@
 import type { JSX } from "preact";
+import { BY_CHOICES } from "../../../model/periods.js";
+import { amend, changed, currentParams } from "../address.js";
 
 interface Props {
   label: string;
@@ -21,5 +23,25 @@ export function Choice({ label, value, options, onPick }: Props): JSX.Element {
         ))}
       </select>
     </label>
+  );
+}
+
+const STEPS = BY_CHOICES.map((by) => [by, by.replace(/./, (first) => first.toUpperCase())] as const);
+
+/** Chooses the periods into which a view divides time. */
+export const ByChoice = ({ by }: { by: string }): JSX.Element => (
+  <Choice label="By" value={by} options={STEPS} onPick={(by) => amend({ by, period: undefined, skip: undefined })} />
+);
+
+/** A message with a way out, if one of the address's parameters is none of its choices. */
+export function badChoice(choices: Record<string, readonly string[]>): JSX.Element | undefined {
+  const params = currentParams();
+  const [name] = Object.entries(choices).find(([name, own]) => params[name] && !own.includes(params[name])) ?? [];
+  if (name === undefined) return undefined;
+  return (
+    <p class="problem" role="alert">
+      This address has "{params[name]}" for "{name}", which is not one of the choices here.{" "}
+      <a href={changed({ [name]: undefined })}>Go on without it</a>
+    </p>
   );
 }

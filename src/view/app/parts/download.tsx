@@ -11,8 +11,8 @@ const slug = (text: string): string =>
     .replace(/^-|-$/g, "");
 
 /** A file's name that tells what the view is about and what the file holds: `sample-top-hosts.csv`. */
-export const downloadName = (what: string, extension: string): string =>
-  `${[subjectShown(), what].map(slug).filter(Boolean).join("-")}.${extension}`;
+export const downloadName = (what: string, extension: string, subject = subjectShown()): string =>
+  `${[subject, what].map(slug).filter(Boolean).join("-")}.${extension}`;
 
 /** Hands a file to the browser. */
 export function saveFile(content: Blob, name: string): void {

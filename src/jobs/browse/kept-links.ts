@@ -1,0 +1,72 @@
+// The pages' links, read once into a temporary table. Every count and download is made from that table, so they agree
+// with each other whatever happens to the files afterwards.
+import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { JobOptions } from "../../run/options.js";
+import { storing } from "../../storage/errors.js";
+import { temporaryPath } from "../../storage/temporary.js";
+import { graph } from "../graph/graph.js";
+import type { LinkCountOptions } from "../link-counts/link-counts.js";
+import { classifyInputs } from "../link-counts/link-inputs.js";
+import { links } from "../links/links.js";
+import { type PlatformRow, platforms } from "../platforms/platforms.js";
+import { FailureSample } from "./failure-sample.js";
+import { periodsOfGraph } from "./link-graph.js";
+import type { CaptureSource } from "./source.js";
+
+export interface KeptLinks {
+  /** Tells this reading of the pages from a later one. */
+  id: string;
+  /** A Parquet file, in a temporary folder that also takes the tables that are counted from it. */
+  path: string;
+  failures: FailureSample;
+}
+
+type Counting = JobOptions & Pick<LinkCountOptions, "by" | "kind">;
+
+const folders = new WeakMap<CaptureSource, ReturnType<typeof temporaryPath>>();
+
+/** Takes the place of the source's last reading. */
+export async function readLinks(source: CaptureSource, options: JobOptions): Promise<KeptLinks> {
+  if (!folders.has(source)) source.atClose(() => folders.get(source)?.remove());
+  folders.get(source)?.remove();
+  const folder = temporaryPath();
+  folders.set(source, folder);
+  const [path, failures] = [join(folder.path, "links.parquet"), new FailureSample()];
+  try {
+    storing(folder.path, () => mkdirSync(folder.path, { mode: 0o700 }));
+    const { inputs, options: reading } = source.reading();
+    const ignored = { atEnd() {}, onUnfinished() {}, onRepeat() {} };
+    const { starts } = await classifyInputs(inputs, { ...ignored, by: "year", signal: options.signal });
+    await links(inputs, { ...reading, ...options, carry: [...starts], onFailure: failures.add }).writeTo(path);
+    for (const failure of source.collections?.cutSince() ?? []) failures.add(failure);
+    return { id: randomUUID(), path, failures };
+  } catch (error) {
+    folder.remove();
+    throw error;
+  }
+}
+
+const besides = ({ path }: KeptLinks): string => join(dirname(path), `${randomUUID()}.parquet`);
+
+/** Writes the edges between domains to a Parquet file. */
+export async function countEdges(from: KeptLinks, options: Counting): Promise<{ table: string; periods: string[] }> {
+  const table = besides(from);
+  await graph(from.path, options).writeTo(table);
+  return { table, periods: await periodsOfGraph(table, options.signal) };
+}
+
+/** Writes the domains' measures to a Parquet file. */
+export async function measureDomains(from: KeptLinks, options: Counting): Promise<{ table: string }> {
+  const table = besides(from);
+  // The job writes its nodes before it gives the first edge.
+  for await (const _ of graph(from.path, { ...options, nodes: table })) break;
+  return { table };
+}
+
+export async function countPlatforms(from: KeptLinks, options: Counting): Promise<{ rows: PlatformRow[] }> {
+  const rows: PlatformRow[] = [];
+  for await (const row of platforms(from.path, options)) rows.push(row);
+  return { rows };
+}
