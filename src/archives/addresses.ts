@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { withoutCredentials } from "../model/urls.js";
+import { stagedAddress } from "../storage/stage.js";
 import { isTemporary } from "../storage/temporary.js";
 
 /** What stands before the timestamp in the addresses of the Wayback Machine's mementos. */
@@ -21,7 +22,7 @@ export const FILES_IN_FOLDER = "*";
 /** Where the links of a page from this archive are looked for first: in it, and in the files beside a file. */
 export function placesOfLinks(archive: string): string[] {
   if (!isLocal(archive)) return [archive];
-  const stats = statSync(new URL(archive), { throwIfNoEntry: false });
+  const stats = statSync(new URL(stagedAddress(archive)), { throwIfNoEntry: false });
   // What lies beside a piped file has nothing to do with it.
   return stats?.isFile() && !isTemporary(fileURLToPath(archive))
     ? [archive, new URL(FILES_IN_FOLDER, archive).href]

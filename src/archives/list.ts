@@ -6,6 +6,7 @@ import type { Archive } from "../model/archive.js";
 import { UsageError } from "../model/errors.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
 import type { ArchiveNetOptions } from "../net/stack.js";
+import { isStaged, stagedAddress, stagedPath } from "../storage/stage.js";
 import { commonCrawlAddress, FILES_IN_FOLDER, isCommonCrawl, isLocal, WAYBACK } from "./addresses.js";
 import type { LocalArchiveOptions } from "./local.js";
 import { PUBLIC_ARCHIVES } from "./public.js";
@@ -58,7 +59,7 @@ const KINDS: ArchiveKind[] = [
 const NAMES = new Map(KINDS.flatMap(({ names = {} }) => Object.entries(names)));
 
 export const openArchive = (address: string, options: OpenArchiveOptions): Promise<Archive> =>
-  (KINDS.find(({ serves }) => serves(address)) as ArchiveKind).open(address, options);
+  (KINDS.find(({ serves }) => serves(address)) as ArchiveKind).open(stagedAddress(address), options);
 
 /** What stands before the timestamp in the addresses of the named archive's mementos. */
 export function archiveAddress(name: string): string {
@@ -75,8 +76,9 @@ export function archiveAddress(name: string): string {
     throw new UsageError("--archive can't hold a password, since its address is written into every row.");
   }
   if (url) return url.href.replace(/\/+$/, "");
-  const path = name.startsWith("file:") ? fileURLToPath(name) : name;
-  if (existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
+  const path = stagedPath(name.startsWith("file:") ? fileURLToPath(name) : name);
+  // A stage has no archive whose answers the study keeps.
+  if (isStaged || existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
   throw new UsageError(
     `--archive "${name}" is no file or folder. Give one, an http(s) address, or one of ${[...NAMES.keys()].join(", ")}.`,
   );

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import type { JobDescription, OutputFlags, Shell } from "../jobs/entry.js";
+import type { CommandHooks, JobDescription, OutputFlags, Shell } from "../jobs/entry.js";
 import {
   ArchiveDownError,
   BacktrawlError,
@@ -10,7 +10,6 @@ import {
   UsageError,
 } from "../model/errors.js";
 import { withoutCredentials } from "../model/urls.js";
-import type { JobOptions } from "../run/options.js";
 import type { Progress } from "../run/progress.js";
 import { progressLine, summaryLines } from "./progress-text.js";
 
@@ -106,7 +105,7 @@ export async function perform(
     say(explained(error));
     process.exit(1);
   });
-  const hooks: Required<JobOptions> = {
+  const hooks: CommandHooks = {
     signal: stop.signal,
     onNotice: tell,
     onProgress: (latest) => {

@@ -75,7 +75,7 @@ export function archivesOfRun(
     .filter((path) => wasBegunBy(path, before))
     .flatMap((path) => noteOf(path) ?? []);
   const alike = notes.filter((note) => note.named.join("\n") === named.join("\n"));
-  const own = step === undefined ? undefined : alike.find((note) => note.step === step);
+  const own = step === undefined ? undefined : notes.find((note) => note.step === step);
   if (own || named.length > 0) return (own ?? alike[0])?.archives;
   return (alike.find(({ archives }) => archives[0] === usual.replace(/\/+$/, "")) ?? alike[0] ?? notes[0])?.archives;
 }

@@ -4,4 +4,4 @@ import { described, type JobDescription } from "./entry.js";
 /** The description of every job in the list, in its order. */
 export const JOBS: readonly JobDescription[] = described;
 
-export const jobNamed = (name: string): JobDescription | undefined => JOBS.find((job) => job.name === name);
+export { jobNamed } from "./entry.js";

@@ -12,8 +12,11 @@ export interface OutputFlags extends OutputOptions {
   quiet?: boolean;
 }
 
-/** A command's parsed flags, with the callbacks that show progress and failures, and the signal for Ctrl-C. */
-export type CommandOptions<Options = unknown> = Options & OutputFlags & Required<JobOptions>;
+/** The callbacks that show progress and failures, and the signal for Ctrl-C. */
+export type CommandHooks = Required<Omit<JobOptions, "watcher">>;
+
+/** A command's parsed flags, with its hooks. */
+export type CommandOptions<Options = unknown> = Options & OutputFlags & CommandHooks;
 
 /** The terminal and the process, which a job reaches only through this. */
 export interface Shell {
@@ -55,10 +58,23 @@ export interface JobDescription<Argument = never, Options = never> extends Comma
   work?: URL;
   /** How a process of backtrawl's own tunes V8 for this job. */
   tuning?: Tuning;
+  /** Set for a reading job, which can be a step of a study. Its function gives its rows by `stepRows`. */
+  step?: StepDescription;
+}
+
+export interface StepDescription {
+  /** The job's library function, which `rerun` calls. */
+  job(inputs: never, options: never): Rows<unknown>;
+  /** The options that name further files to write. Any other whose flag takes a `<file>`, `<folder>` or `<table>` is read. */
+  writes?: string[];
+  /** For a job that fills the folder `dir`: whether that holds one run's results, or may hold those of several. */
+  dir?: "own" | "shared";
 }
 
 /** The jobs whose entry files have loaded. Read `JOBS` in descriptions.ts, which loads them all. */
 export const described: JobDescription[] = [];
+
+export const jobNamed = (name: string): JobDescription | undefined => described.find((job) => job.name === name);
 
 /** Each job's entry file calls this once. The description is no export, so that it stays out of the library's API. */
 export function describeJob<Argument, Options>(job: JobDescription<Argument, Options>): void {

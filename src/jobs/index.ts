@@ -18,4 +18,5 @@ export * from "./save/index.js";
 export * from "./capture/index.js";
 export * from "./seal/index.js";
 export * from "./verify/index.js";
+export * from "./rerun/index.js";
 export * from "./publish/index.js";

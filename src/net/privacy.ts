@@ -22,6 +22,13 @@ function isSecret(name: string, value: string): boolean {
   return value !== "" && SECRET_NAME.test(plain) && !PAGING_NAME.test(plain);
 }
 
+/** The address, with what `replace` gives in place of the value of each parameter that holds a secret. */
+export function withSecretParameters(url: string, replace: (value: string) => string): string {
+  return url.replace(PARAMETER, (whole, name: string, value: string) =>
+    isSecret(name, value) || JSON_WEB_TOKEN.test(value) ? whole.slice(0, -value.length) + replace(value) : whole,
+  );
+}
+
 function secretIn(url: URL): string | undefined {
   if (url.username || url.password) return "it holds a user name or password";
   const text = (url.pathname + url.search + url.hash).replace(/%([2-7][\da-f])/gi, (_, hex) =>

@@ -16,6 +16,7 @@ import {
   UsageError,
 } from "../model/errors.js";
 import type { Asker } from "../net/fetcher.js";
+import { stagedAddress } from "../storage/stage.js";
 import { type Asking, answeredArchive } from "./answers/answers.js";
 import type { Recorder } from "./answers/recorder.js";
 import type { Replayer } from "./answers/replayer.js";
@@ -42,6 +43,8 @@ export interface ArchivesOptions extends OpenArchiveOptions {
   before?: number;
   /** Where an offline run puts the collection's index, in place of the cache. */
   scratch?: string;
+  /** Told the address of each archive that is opened. */
+  onOpen?(address: string): void;
 }
 
 export interface MementoRequest {
@@ -192,7 +195,7 @@ export class Archives {
     const answers = replayer ?? (await this.recorder());
     if (!answers) return open();
     const offline = async (): Promise<Archive> =>
-      isLocal(address) && existsSync(new URL(address.replace(/\*$/, "")))
+      isLocal(address) && existsSync(new URL(stagedAddress(address).replace(/\*$/, "")))
         ? this.#open(address)
         : (replayer as Replayer).archive(address);
     const archive = answeredArchive(answers, address, { asker, neededBy }, replayer ? offline : open);
@@ -200,6 +203,7 @@ export class Archives {
   }
 
   #open(address: string): Promise<Archive> {
+    if (!this.#opened.has(address)) this.options.onOpen?.(address);
     const archive =
       this.#opened.get(address) ??
       openArchive(address, { ...this.options, publicOnly: this.#met.get(address) }).then(

@@ -5,6 +5,7 @@ import type { Patterns } from "../model/patterns.js";
 import type { Per, PickRule } from "../model/periods.js";
 import type { Mode } from "../read/modes.js";
 import type { ReportOptions } from "./progress.js";
+import type { RunWatcher } from "./watcher.js";
 
 /** What every job takes. */
 export interface JobOptions extends ReportOptions {
@@ -12,6 +13,8 @@ export interface JobOptions extends ReportOptions {
   signal?: AbortSignal;
   /** Told of what is worth knowing but no failure, such as a pause that a server asked for. */
   onNotice?: (text: string) => void;
+  /** Set by backtrawl itself, for a run that is a step of a study. */
+  watcher?: RunWatcher;
 }
 
 export interface TableOptions {

@@ -55,6 +55,11 @@ export function skip(stats: Stats, reason: string, count = 1): void {
 
 const FAILURES_KEPT = 1000;
 
+const thrownAtEnd = new WeakSet<object>();
+
+/** Whether a job threw this after its last row, so that its output is whole. */
+export const cameAfterLastRow = (error: unknown): boolean => thrownAtEnd.has(Object(error));
+
 export interface ReportOptions {
   /** Told of each input that fails. Without it, failures that are not rows are thrown after the last row. */
   onFailure?: (failure: Failure) => void;
@@ -114,7 +119,10 @@ export function openReport({ onFailure, onProgress }: ReportOptions): Report {
       for (const [input, count] of orphans) fail(orphansFailure(input, count));
       orphans.clear();
       const [first] = untold;
-      if (first) throw untoldCount === 1 ? first.error : new FailedInputsError(untold, untoldCount);
+      if (!first) return;
+      const error = untoldCount === 1 ? first.error : new FailedInputsError(untold, untoldCount);
+      thrownAtEnd.add(error);
+      throw error;
     },
   };
 }

@@ -11,6 +11,7 @@ import type { Asker } from "../net/fetcher.js";
 import { sharedLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
+import { stagedAddress } from "../storage/stage.js";
 import { credentialsOf } from "./credentials.js";
 import { type Feed, feedOf, survey } from "./feed.js";
 import { doubtfulColumns, findHeaders, headersIn } from "./headers.js";
@@ -29,6 +30,7 @@ import { openQueue } from "./queue/open.js";
 import { settingsOf } from "./settings.js";
 import { divide, limiterOfShare, refuseWholeRunSteps, type ShardShare } from "./shard.js";
 import { type Listing, type ParsedInput, type Placed, type Position, REPEATS } from "./unit.js";
+import type { RunWatcher } from "./watcher.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
 const UNITS_AHEAD = 10_000;
@@ -95,7 +97,7 @@ export async function openSession(
   const signal = options.signal ? AbortSignal.any([options.signal, ending.signal]) : ending.signal;
   setMaxListeners(0, signal);
   signal.throwIfAborted();
-  const { column, carry, atColumn, onNotice } = options;
+  const { column, carry, atColumn, onNotice, watcher } = options;
   const { want, where, isPanel, takesSites, byDate, reads } = job;
   const pageByPage = job.pageByPage || Boolean(settings.render);
   const { sample, per } = settings;
@@ -117,13 +119,16 @@ export async function openSession(
     onUnfinished: report.fail,
     onMemento: onNotice,
     credentials,
+    watcher,
   });
   // The URLs in a document are not known before it is read.
   const endInputs = (): void => void (job.citing || credentials.endInputs());
   if (inputs.again) endInputs();
   const onPrivate = (): void => void (report.isPrivate() || report.count({ isPrivate: true }));
   const isListed = want === "listings";
-  const folders = isListed ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(archive)) : [];
+  const folders = isListed
+    ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(stagedAddress(archive)))
+    : [];
   if ([...inputs.paths, ...folders].some((path) => isPrivateInput(path, isListed))) onPrivate();
   if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
     const { arranged } = await import("./inputs/arrange.js");
@@ -158,6 +163,7 @@ export async function openSession(
     onFailure,
     credentials,
     onPrivate,
+    onOpen: watcher?.opened,
     downloads: reads === "files",
     limiter: queue || shard ? limiterOfShare(queue?.limiter ?? sharedLimiter(), shard) : undefined,
     originals: [...(want === "listings" ? inputs.paths : []), ...settings.originals],
@@ -306,10 +312,21 @@ export async function openSession(
       const ordered = inOrder(withAskers(units), engine, signal);
       const isLenient = resumed || job.citing !== undefined;
       const admitted = logins ? untilLoggedOut(ordered, logins, { isLenient, signal }) : ordered;
-      yield* untilOutage(admitted, async (failed) => settings.offline || (resumed && isUp(failed)));
+      const parts = untilOutage(admitted, async (failed) => settings.offline || (resumed && isUp(failed)));
+      yield* watcher?.worked ? watched(parts, watcher.worked) : parts;
     },
     close,
   };
+}
+
+async function* watched(
+  parts: AsyncIterable<PlacedPart>,
+  worked: NonNullable<RunWatcher["worked"]>,
+): AsyncGenerator<PlacedPart> {
+  for await (const part of parts) {
+    if (part.unit) worked(part.unit, part.failures);
+    yield part;
+  }
 }
 
 async function* through(parts: AsyncIterable<PlacedPart>, step: LastStep): AsyncGenerator<PlacedPart> {

@@ -1,7 +1,8 @@
 import type { By } from "../../model/periods.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
-import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
+import { type CommandOptions, describeJob } from "../entry.js";
 import { LISTING, OUTPUT } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { CalendarOptions, CalendarPeriodRow, CalendarRow, CalendarRows } from "./calendar.js";
 
 export type { CalendarOptions, CalendarPeriodRow, CalendarRow };
@@ -11,7 +12,7 @@ export function calendar(urls: Inputs, options?: CalendarOptions & { by?: undefi
 export function calendar(urls: Inputs, options: CalendarOptions & { by: By }): CalendarRows<CalendarPeriodRow>;
 export function calendar(urls: Inputs, options?: CalendarOptions): CalendarRows<CalendarRow | CalendarPeriodRow>;
 export function calendar(urls: Inputs, options: CalendarOptions = {}): CalendarRows<CalendarRow | CalendarPeriodRow> {
-  return lazyRows(async () => (await import("./calendar.js")).calendar(urls, options));
+  return stepRows("calendar", urls, options, async () => (await import("./calendar.js")).calendar);
 }
 
 describeJob({
@@ -32,6 +33,7 @@ describeJob({
     "calendar orgs.csv --from 2012 --to 2021 --by year --carry name -o coverage.csv",
   ],
   rowFor: ({ by }: CalendarOptions) => (by === undefined ? "day" : "period"),
+  step: { job: calendar },
   async run(urls: string[], options: CommandOptions<CalendarOptions>, { output, columns }) {
     if (options.output || options.format || options.by !== undefined)
       await calendar(urls, options).writeTo(output, options);

@@ -11,7 +11,8 @@ import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, refuseInputAsOutput } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
-import { contentsOf, pathInFolder } from "../evidence/contents.js";
+import { pathInFolder } from "../../storage/paths.js";
+import { contentsOf } from "../evidence/contents.js";
 import { type CaptureRow, FILE_COLUMNS, fileRow, type UploadResult } from "../evidence/uploads.js";
 import type { CaptureInputs } from "./inputs.js";
 

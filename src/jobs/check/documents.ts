@@ -123,6 +123,7 @@ export function citingFiles(signal: AbortSignal | undefined): CitingFiles {
     if (files.length === 0) yield unusable(name, "The folder holds no document and no archive file.");
     for (const file of files) {
       const shown = isFolder ? file : name;
+      options.watcher?.read?.(file);
       try {
         yield* inFile(file, shown, options);
       } catch (error) {

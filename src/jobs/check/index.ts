@@ -1,7 +1,8 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { ARCHIVE, LOGIN, OUTPUT } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { CheckOptions, CheckRow } from "./check.js";
 import type { LinkVerdict } from "./verdict.js";
 
@@ -9,7 +10,7 @@ export type { CheckOptions, CheckRow, LinkVerdict };
 
 /** Says of each URL whether it is alive and still the same page, and which capture to cite. A document stands for its URLs and DOIs. */
 export function check(inputs: Inputs, options: CheckOptions = {}): Rows<CheckRow> {
-  return lazyRows(async () => (await import("./check.js")).check(inputs, options));
+  return stepRows("check", inputs, options, async () => (await import("./check.js")).check);
 }
 
 describeJob({
@@ -49,5 +50,6 @@ describeJob({
   ],
   examples: ["check paper.pdf --at 2015 -o links.csv", "check citations.csv --at-column cited -o links.csv --resume"],
   row: "URL",
+  step: { job: check },
   run: writeRows(check),
 });

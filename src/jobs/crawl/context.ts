@@ -23,7 +23,7 @@ import { threadsOf } from "./plan.js";
 import type { SiteJob } from "./site-job.js";
 import { crawlStateFolder, markCrawlPrivate } from "./site-state.js";
 
-export interface CrawlHooks extends Pick<ReaderOptions, "onNotice" | "onFailure" | "limiter"> {
+export interface CrawlHooks extends Pick<ReaderOptions, "onNotice" | "onFailure" | "onOpen" | "limiter"> {
   signal: AbortSignal;
   /** Whether other processes crawl other sites into the same folder. */
   sharesFolder?: boolean;

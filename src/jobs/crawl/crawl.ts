@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { repairCollection } from "../../collection/open-catalog.js";
 import { BacktrawlError, UnavailableError, UsageError } from "../../model/errors.js";
@@ -29,6 +29,7 @@ import {
   withStoredDefaults,
   writeRecord,
 } from "./folder.js";
+import { savedHtml } from "./html-files.js";
 import type { CrawlOptions } from "./options.js";
 import { type CrawlPlan, type CrawlSettings, crawlPlanOf, crawlSettingsOf } from "./plan.js";
 import { REASONS } from "./rules.js";
@@ -47,6 +48,7 @@ import {
   hasTables,
   pageColumns,
   pageRows,
+  TABLE_FILES,
   writeTables,
 } from "./tables.js";
 
@@ -199,6 +201,8 @@ export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Repo
     record = await crawlClaimed(run).finally(release);
   }
   await nameFailures(run, record);
+  const { wrote } = options.watcher ?? {};
+  if (wrote) for (const file of [...TABLE_FILES, ...savedHtml(run.folder)]) wrote(join(run.folder, file));
   if (record.totals) tellTotals(run, record.totals);
   return crawledIn(run, record);
 }
@@ -280,6 +284,7 @@ function hooksOf({ options, report }: CrawlRun, signal: AbortSignal): CrawlHooks
     signal,
     onNotice: options.onNotice,
     onFailure: report.fail,
+    onOpen: options.watcher?.opened,
     onStats(stats, found) {
       totalInputs += found;
       report.count(stats);

@@ -1,8 +1,9 @@
 import { UnavailableError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
+import { type CommandOptions, describeJob } from "../entry.js";
 import { ARCHIVE, CONNECTIONS, CONTAINING, DELAY, FIELDS, IGNORE_CASE, LOGIN } from "../flags.js";
+import { asStep, stepRows } from "../study/step-rows.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlRow } from "./tables.js";
 
@@ -14,7 +15,7 @@ export type { CrawlOptions, CrawlRow };
  * it has ended, since only then is it known what links to a page.
  */
 export function crawl(urls: Inputs, options: CrawlOptions): Rows<CrawlRow> {
-  return lazyRows(async () => (await import("./crawl.js")).crawl(urls, options));
+  return stepRows("crawl", urls, options, async () => (await import("./crawl.js")).crawl);
 }
 
 const RESUME_HINT = "The same command goes on from here.";
@@ -90,12 +91,14 @@ describeJob({
   ],
   resumeHint: RESUME_HINT,
   work: new URL("./site.js", import.meta.url),
+  step: { job: crawl, dir: "own" },
   async run(urls: string[], { field = [], ...options }: CommandOptions<CrawlOptions & { field?: string[] }>, shell) {
     const { crawlSites } = await import("./crawl.js");
     const { parseFields } = await import("../scrape/plan.js");
     const { openReport } = await import("../../run/progress.js");
     try {
-      await crawlSites(urls, { ...options, fields: parseFields(field) }, openReport(options));
+      const call = { name: "crawl", inputs: urls, options: { ...options, fields: parseFields(field) } };
+      await asStep(call, (inputs, options) => crawlSites(inputs, options, openReport(options)));
     } catch (error) {
       if (!(error instanceof UnavailableError)) throw error;
       // A site that went down or began to refuse is a break-off, as an archive is.

@@ -96,6 +96,7 @@ export async function givenStarts(
     signal,
     onStray() {},
     onUnfinished,
+    watcher: options.watcher,
   });
   /** By page, and then by date. */
   const pages = new Map<string, Map<string, Start>>();

@@ -169,6 +169,7 @@ class DownloadRun {
         const { url, instant, readFrom, sha256, bytes } = fetched;
         const file = await given.folder.place(fetched);
         if (fetched.isPrivate) this.session.report.count({ isPrivate: true });
+        this.options.watcher?.wrote?.(given.folder.pathOf(file));
         const isNew = given.add(fetched, file, unit.asset?.page ?? this.#contextOf(unit, fetched));
         if (unit.asset && !isNew) continue;
         batches.push(oneRow([url, isoDate(instant), readFrom, file.name, sha256, bytes, null], unit.carried));

@@ -1,7 +1,8 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { DownloadOptions, DownloadRow } from "./download.js";
 
 export type { DownloadOptions, DownloadRow };
@@ -11,7 +12,7 @@ export type { DownloadOptions, DownloadRow };
  * written, after the last row. The same call again goes on where it stopped.
  */
 export function download(inputs: Inputs, options: DownloadOptions): Rows<DownloadRow> {
-  return lazyRows(async () => (await import("./download.js")).download(inputs, options));
+  return stepRows("download", inputs, options, async () => (await import("./download.js")).download);
 }
 
 describeJob({
@@ -42,5 +43,6 @@ describeJob({
     "download study/ -d out --wacz study.wacz",
   ],
   resumeHint: "Go on with the same command.",
+  step: { job: download, dir: "shared", writes: ["wacz"] },
   run: writeRows(download),
 });

@@ -1,12 +1,14 @@
 // The files in a folder that is sealed, or is to be: listing them, finding them safely, and their digests.
+
 import { createHash, type Hash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, join } from "node:path";
 import { belongsToFolder } from "../../collection/files.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
 import type { Report } from "../../run/progress.js";
+import { pathInFolder } from "../../storage/paths.js";
 
 const CHUNK = 1024 * 1024;
 
@@ -32,18 +34,6 @@ export function contentsOf(folder: string, prefix = ""): string[] {
     return entry.isDirectory() ? contentsOf(folder, `${prefix}${entry.name}/`) : [prefix + entry.name];
   });
   return files.sort();
-}
-
-/** As `realpath`, for a file that may not exist yet. */
-const realPathOf = (path: string): string =>
-  existsSync(path) || dirname(path) === path
-    ? realpathSync.native(path)
-    : join(realPathOf(dirname(path)), basename(path));
-
-/** What a manifest of the folder would call the path, once links are followed. Undefined if it lies outside. */
-export function pathInFolder(folder: string, path: string): string | undefined {
-  const inner = relative(realPathOf(resolve(folder)), realPathOf(resolve(path)));
-  return inner.split(sep)[0] === ".." || isAbsolute(inner) ? undefined : inner.replaceAll(sep, "/");
 }
 
 function unreadable(file: string, error: unknown): unknown {

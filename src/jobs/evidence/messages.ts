@@ -6,7 +6,7 @@ import type { Report } from "../../run/progress.js";
 import { listOf } from "../../run/settings.js";
 import type { Stamp } from "./proofs.js";
 
-function quoted(word: string): string {
+export function quoted(word: string): string {
   if (/^[\w@%+=:,./-]+$/.test(word)) return word;
   return process.platform === "win32" ? `"${word.replaceAll('"', '""')}"` : `'${word.replaceAll("'", "'\\''")}'`;
 }

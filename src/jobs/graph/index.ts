@@ -1,6 +1,7 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { INPUTS, OUTPUT, READING } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { GraphOptions, GraphRows } from "./graph.js";
 
 export type { EdgeRow } from "../../formats/graphs.js";
@@ -8,7 +9,7 @@ export type { GraphOptions };
 
 /** Counts the links between pages, hosts, domains or actors. Takes links tables, and any input that `links` takes. */
 export function graph(inputs: Inputs, options: GraphOptions = {}): GraphRows {
-  return lazyRows(async () => (await import("./graph.js")).graph(inputs, options));
+  return stepRows("graph", inputs, options, async () => (await import("./graph.js")).graph);
 }
 
 describeJob({
@@ -36,5 +37,6 @@ describeJob({
   ],
   row: "edge",
   resumeHint: "",
+  step: { job: graph, writes: ["nodes"] },
   run: writeRows(graph),
 });

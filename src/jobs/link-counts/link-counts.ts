@@ -184,6 +184,7 @@ export async function countLinks(
       column,
       by,
       signal,
+      watcher: options.watcher,
       onUnfinished: report.fail,
       onRepeat: () => report.count({ skipped: { [REPEATS]: 1 } }),
       atEnd: (end) => closers.push(end),

@@ -34,7 +34,7 @@ export interface LinkInputs {
   piped: Map<string, string>;
 }
 
-interface ClassifyOptions extends Pick<ReadOptions, "column" | "signal"> {
+interface ClassifyOptions extends Pick<ReadOptions, "column" | "signal" | "watcher"> {
   by: By | undefined;
   onUnfinished(failure: Failure): void;
   onRepeat(): void;
@@ -66,7 +66,7 @@ async function* checked(rows: AsyncIterable<LocatedRow>, by: By | undefined): As
 /** Tells links tables from all other inputs. */
 export async function classifyInputs(
   inputs: Inputs,
-  { column, by, signal, atEnd, onUnfinished, onRepeat }: ClassifyOptions,
+  { column, by, signal, watcher, atEnd, onUnfinished, onRepeat }: ClassifyOptions,
 ): Promise<LinkInputs> {
   const classified: LinkInputs = { tables: [], pages: [], starts: new Set(), harvested: false, piped: new Map() };
   const knownColumns = column ? [column] : [...new Set([...INPUT_COLUMNS, "source", "harvest_start"])];
@@ -112,7 +112,7 @@ export async function classifyInputs(
   }
 
   async function addStream(stream: AsyncIterable<Uint8Array>, given: string): Promise<unknown> {
-    const piped = await lookInto(stream, signal);
+    const piped = await lookInto(watcher?.piped?.(given, stream) ?? stream, signal);
     if ("path" in piped) {
       atEnd(piped.remove);
       classified.piped.set(piped.path, given);

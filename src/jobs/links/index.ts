@@ -1,14 +1,15 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { BROWSER, CLUSTER, ENCODING, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { LinkRow, LinksOptions } from "./links.js";
 
 export type { LinkRow, LinksOptions };
 
 /** Gives a row for each link in each page. */
 export function links(inputs: Inputs, options: LinksOptions = {}): Rows<LinkRow> {
-  return lazyRows(async () => (await import("./links.js")).links(inputs, options));
+  return stepRows("links", inputs, options, async () => (await import("./links.js")).links);
 }
 
 describeJob({
@@ -41,5 +42,6 @@ describeJob({
   row: "link",
   work: new URL("./work.js", import.meta.url),
   tuning: "bytes",
+  step: { job: links },
   run: writeRows(links),
 });

@@ -1,14 +1,15 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { IGNORE_CASE, LISTING, OUTPUT } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { MementoRow, MementosOptions } from "./mementos.js";
 
 export type { MementoRow, MementosOptions };
 
 /** Lists what an archive holds of each URL: by default, its first good capture of each day. */
 export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<MementoRow> {
-  return lazyRows(async () => (await import("./mementos.js")).mementos(urls, options));
+  return stepRows("mementos", urls, options, async () => (await import("./mementos.js")).mementos);
 }
 
 describeJob({
@@ -34,5 +35,6 @@ describeJob({
     "mementos 'example.org/*' --match 'privacy|datenschutz' -i --per year --limit 20",
   ],
   row: "memento",
+  step: { job: mementos },
   run: writeRows(mementos),
 });

@@ -1,13 +1,14 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { INPUTS, OUTPUT, READING } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { PlatformRow, PlatformRows, PlatformsOptions } from "./platforms.js";
 
 export type { PlatformRow, PlatformsOptions };
 
 /** Counts the links to social media. Takes links tables, and any input that `links` takes. */
 export function platforms(inputs: Inputs, options: PlatformsOptions = {}): PlatformRows {
-  return lazyRows(async () => (await import("./platforms.js")).platforms(inputs, options));
+  return stepRows("platforms", inputs, options, async () => (await import("./platforms.js")).platforms);
 }
 
 describeJob({
@@ -27,5 +28,6 @@ describeJob({
   sharedFlags: [...READING.filter((name) => name !== "carry"), ...OUTPUT, "restart"],
   examples: ["platforms links.parquet --by year -o platforms.svg", "platforms harvests.csv --accounts -o accounts.csv"],
   resumeHint: "",
+  step: { job: platforms },
   run: writeRows(platforms),
 });

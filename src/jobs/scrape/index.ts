@@ -1,7 +1,8 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
+import { type CommandOptions, describeJob } from "../entry.js";
 import { BROWSER, CLUSTER, CONTAINING, FIELDS, INPUTS, OUTPUT, READING } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { ARTICLE_FIELDS, Fields } from "./plan.js";
 import type { ScrapeOptions, ScrapeRow } from "./scrape.js";
 
@@ -22,7 +23,7 @@ export function scrape<
   inputs: Inputs,
   options: ScrapeOptions<F, Article, Table>,
 ): Rows<ScrapeRow<keyof F | (Article extends true ? (typeof ARTICLE_FIELDS)[number] : never)> & TableCells<Table>> {
-  return lazyRows(async () => (await import("./scrape.js")).scrape(inputs, options));
+  return stepRows("scrape", inputs, options, async () => (await import("./scrape.js")).scrape<never>);
 }
 
 describeJob({
@@ -57,6 +58,7 @@ describeJob({
   ],
   work: new URL("./work.js", import.meta.url),
   tuning: "trees",
+  step: { job: scrape },
   run: async (
     inputs: string[],
     { field = [], ...options }: CommandOptions<ScrapeOptions & { field?: string[] }>,

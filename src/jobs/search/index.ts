@@ -2,8 +2,9 @@ import type { FrequencyRow } from "../../formats/charts/frequencies-svg.js";
 import type { By } from "../../model/periods.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
-import { describeJob, lazyRows, writeRows } from "../entry.js";
+import { describeJob, writeRows } from "../entry.js";
 import { BROWSER, CLUSTER, ENCODING, IGNORE_CASE, INPUTS, OUTPUT, READING } from "../flags.js";
+import { stepRows } from "../study/step-rows.js";
 import type { FrequencyRows } from "./frequencies.js";
 import type { HitRow, SearchOptions } from "./search.js";
 
@@ -15,10 +16,8 @@ export function search(inputs: Inputs, options: SearchOptions & { by: By }): Fre
 export function search(inputs: Inputs, options: SearchOptions & { by?: undefined }): Rows<HitRow>;
 export function search(inputs: Inputs, options: SearchOptions): Rows<HitRow | FrequencyRow>;
 export function search(inputs: Inputs, options: SearchOptions): Rows<HitRow | FrequencyRow> {
-  return lazyRows<HitRow | FrequencyRow>(async () =>
-    options?.by === undefined
-      ? (await import("./search.js")).passages(inputs, options ?? {})
-      : (await import("./frequencies.js")).frequencies(inputs, options),
+  return stepRows<HitRow | FrequencyRow, SearchOptions>("search", inputs, options ?? {}, async () =>
+    options?.by === undefined ? (await import("./search.js")).passages : (await import("./frequencies.js")).frequencies,
   );
 }
 
@@ -50,5 +49,6 @@ describeJob({
   rowFor: ({ by }: SearchOptions) => (by === undefined ? "hit" : "row"),
   work: new URL("./work.js", import.meta.url),
   tuning: "bytes",
+  step: { job: search },
   run: writeRows((inputs: Inputs, options: SearchOptions) => search(inputs, options)),
 });

@@ -74,7 +74,7 @@ async function savedPagesIn(files: string[]): Promise<string[]> {
 /** The archives or saved pages in a file or under a folder, but for those that this reading has had. */
 export async function* inputsAt(
   path: string,
-  { settings, want }: ParseOptions,
+  { settings, want, watcher }: ParseOptions,
   reading: FileReading,
   name = path,
 ): AsyncGenerator<ParsedInput> {
@@ -117,6 +117,7 @@ export async function* inputsAt(
   for (const file of files) {
     const sources = await volumesIn(file, file, shouldBeArchive(file));
     found ||= Boolean(sources);
+    if (sources?.[0]?.kind === "settled") watcher?.read?.(file, { isRefused: true });
     if (!sources) onStray("files that are no archives");
     else if (isNew(file)) yield* sources;
     else onRepeat?.();

@@ -92,7 +92,7 @@ function introduce(item: InputRow | InputOrPath, input: Input, options: InputOpt
 
 /** Looks at every input, so that a missing file or column is refused before any work. */
 export async function openInputs(inputs: Inputs, given: InputOptions): Promise<OpenInputs> {
-  const { isPanel } = given;
+  const { isPanel, watcher } = given;
   let someUnfinished = false;
   const options: InputOptions = {
     ...given,
@@ -116,6 +116,7 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
       else opened.push({ ...(await abortable(openInput(input, index, options), options.signal)), given: input });
     }
     if (opened[0] && opened.every(({ refusal }) => refusal)) throw opened[0].refusal;
+    for (const { path, refusal } of opened) if (path && refusal) watcher?.read?.(path, { isRefused: true });
     carried = carriedColumns(opened, options);
     requireAtColumn(opened, options);
     for (const input of options.credentials?.areGiven ? opened.filter(({ once }) => !once) : []) {
@@ -155,7 +156,11 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
         const isNew = (path: string): boolean => isFirst(path, cells);
         const found =
           parsed.kind === "path" ? inputsAt(parsed.path, options, { ...hooks, isNew }, parsed.name) : [parsed];
-        for await (const source of found) yield cells.length > 0 ? { ...source, carried: cells } : source;
+        for await (const source of found) {
+          if (source.kind === "saved") watcher?.read?.(source.path);
+          if (source.kind === "file") watcher?.read?.(source.volume.path, { bytes: source.volume.size });
+          yield cells.length > 0 ? { ...source, carried: cells } : source;
+        }
       }
     }
   }

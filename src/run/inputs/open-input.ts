@@ -114,7 +114,12 @@ async function openStream(
   name: string,
   options: OpenOptions,
 ): Promise<OpenArgument> {
-  const piped = await lookInto(stream, options.signal, options.citing && ((start) => isDocument(name, start, options)));
+  const watched = options.watcher?.piped?.(name, stream) ?? stream;
+  const piped = await lookInto(
+    watched,
+    options.signal,
+    options.citing && ((start) => isDocument(name, start, options)),
+  );
   if ("bytes" in piped) return openTableInput(piped.bytes, name === "-" ? "stdin" : name, options);
   return { items: () => [{ kind: "path", path: piped.path, name }], close: piped.remove };
 }

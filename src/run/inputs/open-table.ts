@@ -2,6 +2,7 @@ import { fstatSync, realpathSync, statSync } from "node:fs";
 import { openTable } from "../../formats/tables/read.js";
 import type { InputTable } from "../../formats/tables/table.js";
 import { type Failure, UnfinishedInputError } from "../../model/errors.js";
+import { isStaged } from "../../storage/stage.js";
 import { unfinishedTable } from "./unfinished.js";
 
 /** Opens the table, with a header that has one of these columns. Every reading of a file ends at the same row. */
@@ -28,7 +29,8 @@ export async function tableOpener(
     isTold = true;
   };
   const path = typeof source === "string" ? source : name === "stdin" ? fileOnStdin() : undefined;
-  if (path !== undefined && statSync(path, { throwIfNoEntry: false })?.isFile()) {
+  // A staged table is known by its digest, and no journal beside it has a say.
+  if (path !== undefined && !isStaged && statSync(path, { throwIfNoEntry: false })?.isFile()) {
     const unfinished = await unfinishedTable(path);
     if (unfinished) {
       onCut(unfinished.problem);

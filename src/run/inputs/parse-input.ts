@@ -1,5 +1,7 @@
 // What a URL or a memento's address stands for in a run.
+
 import { pathToFileURL } from "node:url";
+import { isLocal } from "../../archives/addresses.js";
 import { doiUrl } from "../../formats/doi.js";
 import type { MementoAddress, Scope } from "../../model/archive.js";
 import { DAY, distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
@@ -9,6 +11,7 @@ import { middleOf } from "../../model/periods.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
 import type { Settings } from "../settings.js";
 import type { Listing, PageUnit, ParsedInput, SettledUnit } from "../unit.js";
+import type { RunWatcher } from "../watcher.js";
 import { mementoAt, typedMemento, urlIn } from "./address.js";
 
 /** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
@@ -34,6 +37,7 @@ export interface ParseOptions {
   /** Set by a job whose URLs are citations: each keeps its date, a DOI is one, and a file stands for those in it. */
   citing?: CitingFiles;
   onNoCitations?(): void;
+  watcher?: RunWatcher;
 }
 
 /** An input as it may be shown and stored: without a password, whether or not a scheme stands before that. */
@@ -124,6 +128,7 @@ export function mementoInput(memento: MementoAddress, text: string, options: Par
     return urlInput(url, options);
   }
   if (digits && !fromTimestamp(digits)) return unusable(text, `${digits} is no date. Mend the address.`);
+  if (isLocal(archive)) options.watcher?.named?.(archive);
   if (timestamp.endsWith("*")) {
     const range = settings.range ?? (digits ? parsePeriod(digits) : undefined);
     return listingOf(url, { scope: settings.scope, range, archives: [archive] });

@@ -11,6 +11,7 @@ import { messageOf, UsageError } from "../../model/errors.js";
 import { clipped, periodOf } from "../../model/periods.js";
 import { periodInCell } from "../../model/spelled-dates.js";
 import { webUrl } from "../../model/urls.js";
+import { stagedPath } from "../../storage/stage.js";
 import type { TableOptions } from "../options.js";
 import type { ParsedInput } from "../unit.js";
 import { mementoAt, urlIn, wildcardProblem } from "./address.js";
@@ -45,8 +46,11 @@ export interface InputRow {
 /** A source, or the path of a file or folder that holds some. */
 export type InputOrPath = ParsedInput | { kind: "path"; path: string };
 
-function existingPath(path: string, { folder }: InputRow): string | undefined {
-  return [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])].find((place) => existsSync(place));
+function existingPath(path: string, { folder }: InputRow, { watcher }: ParseOptions): string | undefined {
+  const places = [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])];
+  const found = places.map(stagedPath).find((place) => existsSync(place));
+  if (found !== undefined) watcher?.named?.(found);
+  return found;
 }
 
 /** The period that a cell names, or the row's failure. */
@@ -93,7 +97,7 @@ function linkInput(target: string, source: string, row: InputRow, options: Parse
   if (page) return datedLink(url.href, page, options);
   const date = dateIn(row, "date", url.href);
   if ("kind" in date) return date;
-  const file = existingPath(readFrom, row);
+  const file = existingPath(readFrom, row, options);
   const archive = file ? pathToFileURL(file).href : options.settings.archives[0];
   return datedLink(url.href, { archive, timestamp: shortestTimestamp(date) }, options);
 }
@@ -131,7 +135,7 @@ function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
   if (memento) return mementoInput(memento, readFrom, options);
   // A memento whose address doesn't show its date.
   if (webUrl(readFrom)) return { kind: "live", url: readFrom, linkedFrom: undefined };
-  const path = existingPath(readFrom, row);
+  const path = existingPath(readFrom, row, options);
   if (!path) return unusable(url, `${row.where}: it was read from ${readFrom}, which is not there.`);
   if (namedLikeSavedPage(path) && !row.cell("date") && statSync(path).isFile()) {
     return savedInput(path, options.settings, (webUrl(url) ?? urlIn(url))?.href);
@@ -200,7 +204,7 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
   const address = column === "warc" ? undefined : addressInput(text, options, /^(memento|read_from)$/.test(column));
   if (address && column === "memento" && row.has("digest")) return withStatus(forItsDay(address, row, options), row);
   if (address) return address;
-  const path = existingPath(text, row);
+  const path = existingPath(text, row, options);
   if (path) return { kind: "path", path };
   return unusable(text, `${row.where}: it is ${column === "warc" ? "" : "no URL, and "}no file or folder that exists.`);
 }

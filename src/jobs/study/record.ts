@@ -1,0 +1,329 @@
+// Records a call as a step. Its file is written before the job begins, as unfinished, so that no output of a killed run
+// passes for that of an earlier step. It is completed once the job has ended.
+
+import { hash, randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { stateFolder } from "../../collection/layout.js";
+import { cachedCatalogPath } from "../../collection/open-catalog.js";
+import { isSealed } from "../../formats/manifest.js";
+import { isoDate } from "../../model/dates.js";
+import { UnfinishedInputError, UsageError } from "../../model/errors.js";
+import { VERSION } from "../../model/settings.js";
+import { withoutCredentials } from "../../model/urls.js";
+import type { Input } from "../../run/inputs/inputs.js";
+import type { JobOptions } from "../../run/options.js";
+import { failedListOf } from "../../run/output/failed-list.js";
+import { cameAfterLastRow, type Progress, type Stats } from "../../run/progress.js";
+import { writeAtomicallySync } from "../../storage/atomic.js";
+import { storageError } from "../../storage/errors.js";
+import { lock, tryLock } from "../../storage/lock.js";
+import { pathInFolder } from "../../storage/paths.js";
+import { digester, keepInputs, removeUnusedCopies } from "./copies.js";
+import { archivePathOf, eachText, readingOptionsOf, textsIn, toStored } from "./options.js";
+import { rowAsJson, StepReading } from "./reading.js";
+import { marksIn, withLoginHidden, withSecretsHidden } from "./secrets.js";
+import {
+  type FiledStep,
+  readSteps,
+  STORED_VARIABLES,
+  type Step,
+  type StoredInput,
+  stepFileOf,
+  type WrittenFile,
+  writeStep,
+} from "./step-file.js";
+import { STEPS_FOLDER, type StepCall } from "./which-study.js";
+
+export interface OpenStep<Options> {
+  /** What the job is to be called with. */
+  inputs: Input[];
+  options: Options;
+  /** The job has come to its end. */
+  finish(): Promise<void>;
+  /** The job threw, or its rows were left unread. */
+  stop(error?: unknown): Promise<void>;
+}
+
+/** What the step's file says of the command. `spelled` gives the stored spelling of a path. */
+function commandOf(
+  call: StepCall,
+  spelled: (path: string) => string,
+): Pick<Step, "inputs" | "options" | "output" | "dir" | "environment"> {
+  const { study, job, how } = call;
+  const inputs = call.inputs.map((input, index): StoredInput => {
+    if (typeof input === "string" && spelled(input) !== input) return spelled(input);
+    if (typeof input === "string" && existsSync(input)) return input;
+    if (typeof input === "string" || input instanceof URL) return withSecretsHidden(String(input));
+    const isRows = Symbol.asyncIterator in Object(input) || Symbol.iterator in Object(input);
+    return isRows ? { rows: StepReading.rowsPath(index) } : { row: JSON.parse(withLoginHidden(rowAsJson(input))) };
+  });
+  const { format, exact } = how;
+  const given: Record<string, unknown> =
+    job.step?.dir === "own" ? { ...call.options } : { ...call.options, format, exact };
+  for (const name of readingOptionsOf(job)) given[name] = eachText(given[name], spelled);
+  for (const name of job.step?.writes ?? [])
+    given[name] = textsIn(given[name]).map((path) => pathInFolder(study, path))[0];
+  function archiveOf(name: string): string {
+    const path = archivePathOf(name);
+    return path === undefined ? withSecretsHidden(name) : spelled(path) === path ? name : spelled(path);
+  }
+  given.archive = eachText(given.archive, archiveOf);
+  const variables = STORED_VARIABLES.flatMap((name) => {
+    const value = process.env[name];
+    if (name !== "BACKTRAWL_ARCHIVE") return value ? [[name, withoutCredentials(value)]] : [];
+    return value && textsIn(given.archive).length === 0 ? [[name, archiveOf(value)]] : [];
+  });
+  const dir = call.dir && pathInFolder(study, call.dir);
+  return {
+    inputs,
+    options: toStored(job, given),
+    output: call.output && pathInFolder(study, call.output),
+    dir: dir === "" ? "." : dir,
+    environment: variables.length > 0 ? Object.fromEntries(variables) : undefined,
+  };
+}
+
+/** The step as it is until its job has ended. */
+function unfinishedStep(call: StepCall, reading: StepReading): Step {
+  const unnamed = reading.unnamedPaths();
+  const command = commandOf(call, (path) => unnamed.get(path) ?? path);
+  return {
+    software: `backtrawl/${VERSION}`,
+    id: randomBytes(8).toString("hex"),
+    call_digest: hash("sha256", JSON.stringify([call.job.name, command])).slice(0, 16),
+    job: call.job.name,
+    ...command,
+    answers_until: call.options.offline ? Date.now() : undefined,
+    started_utc: isoDate(Date.now()),
+    finished_utc: null,
+    runs: 1,
+    counts: {},
+    read: [],
+    wrote: [],
+  };
+}
+
+/** The files that the command names for writing, wherever they lie. */
+const namedOutputs = ({ output, job, options }: StepCall): string[] => [
+  ...(output === undefined ? [] : [output, failedListOf(output)]),
+  ...(job.step?.writes ?? []).flatMap((name) => textsIn(options[name])),
+];
+
+/** Whether the new step takes this one's place. */
+function replaces({ job }: StepCall, step: Step, earlier: Step): boolean {
+  if (step.output !== undefined && step.output === earlier.output) return true;
+  if (step.dir === undefined || step.dir !== earlier.dir || step.job !== earlier.job) return false;
+  return (
+    job.step?.dir === "own" || step.call_digest === earlier.call_digest || (!earlier.finished_utc && !earlier.output)
+  );
+}
+
+/** Commands take turns at reading and changing `steps/`. */
+async function inTurn<T>(study: string, work: () => Promise<T> | T): Promise<T> {
+  try {
+    mkdirSync(stateFolder(study), { recursive: true });
+    const release = await lock(join(stateFolder(study), "steps.lock"));
+    try {
+      return await work();
+    } finally {
+      release();
+    }
+  } catch (error) {
+    throw storageError(study, error);
+  }
+}
+
+/** A step's place in `steps/`, which is this process's until it is released. */
+interface Place {
+  file: string;
+  step: Step;
+  /** Whether it goes on with what an earlier command began. */
+  isResumed: boolean;
+  /** Puts back what was there before. */
+  undo(): void;
+  release(): void;
+}
+
+async function takePlace(call: StepCall, wanted: Step): Promise<Place> {
+  const { study, how } = call;
+  const hadSteps = existsSync(join(study, STEPS_FOLDER));
+  const steps = readSteps(study);
+  const isSealedStep = ({ file }: FiledStep): boolean => isSealed(join(study, file));
+  const outputs = namedOutputs(call).map((path) => pathInFolder(study, path));
+  for (const filed of steps) {
+    const taken = [filed.step?.output, ...(filed.step?.wrote ?? []).map(({ file }) => file)].find(
+      (file) => file !== undefined && outputs.includes(file),
+    );
+    if (taken && isSealedStep(filed)) {
+      throw new UsageError(`${taken} is the output of step ${filed.number}, which is sealed. Choose another output.`);
+    }
+  }
+  const earlier = steps.find((filed) => filed.step && replaces(call, wanted, filed.step) && !isSealedStep(filed));
+  const file = earlier?.file ?? stepFileOf((steps.at(-1)?.number ?? 0) + 1);
+  const release = await tryLock(join(stateFolder(study), `step-${basename(file, ".json")}.lock`));
+  if (!release) {
+    throw new UsageError(`Another run is writing ${call.output ?? call.dir}. Wait for it, or choose another output.`);
+  }
+  try {
+    const before = earlier && readFileSync(join(study, file));
+    const begun = earlier?.step?.job === wanted.job && (how.resume || call.dir) ? earlier.step : undefined;
+    const step = begun ? { ...wanted, id: begun.id, started_utc: begun.started_utc, runs: begun.runs + 1 } : wanted;
+    mkdirSync(join(study, STEPS_FOLDER), { recursive: true });
+    writeStep(study, file, step);
+    function undo(): void {
+      if (before) writeAtomicallySync(join(study, file), before, { flush: true, folder: stateFolder(study) });
+      else rmSync(join(study, file), { force: true });
+      if (!hadSteps && readSteps(study).length === 0) rmdirSync(join(study, STEPS_FOLDER));
+    }
+    return { file, step, isResumed: Boolean(begun), undo, release };
+  } catch (error) {
+    release();
+    throw error;
+  }
+}
+
+/** A sealed crawl can't go on, and the job itself says so. The same download again adds nothing that needs a step. */
+function isSealedAlready(call: StepCall, step: Step): boolean {
+  if (call.output !== undefined || !existsSync(join(call.study, STEPS_FOLDER))) return false;
+  const isOwn = call.job.step?.dir === "own";
+  return readSteps(call.study).some(
+    ({ file, step: earlier }) =>
+      earlier &&
+      replaces(call, step, earlier) &&
+      (isOwn || (earlier.finished_utc && !earlier.counts.failed)) &&
+      isSealed(join(call.study, file)),
+  );
+}
+
+/** The steps that read one of these files as it was before, and so no longer follow from the steps before them. */
+function outdatedBy(wrote: WrittenFile[], steps: FiledStep[]): string[] {
+  const digests = new Map(wrote.map(({ file, sha256 }) => [file, sha256]));
+  return steps.flatMap(({ number, step }) => {
+    const changed = step?.read.find(({ file = "", sha256 }) => (digests.get(file) ?? sha256) !== sha256);
+    const again = `Run its command again${step?.output ? ", with --force" : ""}`;
+    return changed ? [`Step ${number} read the earlier ${changed.file}, and is out of date. ${again}.`] : [];
+  });
+}
+
+function countsOf(progress: Progress | undefined): Stats {
+  const { totalInputs, totalBytes, workers, skipped, ...counts } = progress ?? {};
+  const reasons = Object.entries(skipped ?? {}).filter(([, count]) => count > 0);
+  const given = Object.entries({ ...counts, skipped: reasons.length > 0 && Object.fromEntries(reasons) });
+  return Object.fromEntries(given.filter(([name, count]) => count || name === "rows"));
+}
+
+function stateOf(paths: string[]): string {
+  const stats = paths.map((path) => (existsSync(path) ? statSync(path, { bigint: true }) : undefined));
+  return stats.map((one) => one && `${one.ino} ${one.size} ${one.mtimeNs}`).join();
+}
+
+/** Undefined if the study has this step under its seal already. `options` are the call's own. */
+export async function openStep<Options extends JobOptions>(
+  call: StepCall,
+  options: Options,
+): Promise<OpenStep<Options> | undefined> {
+  const { study, output, dir } = call;
+  const { signal, onNotice } = options;
+  const reading = new StepReading(call);
+  await reading.listed();
+  const wanted = unfinishedStep(call, reading);
+  if (isSealedAlready(call, wanted)) return undefined;
+  if (wanted.output?.startsWith(`${STEPS_FOLDER}/`)) {
+    throw new UsageError(`${output} lies among the study's steps. Choose another output.`);
+  }
+  const place = await inTurn(study, () => takePlace(call, wanted));
+  if (call.how.resume && output !== undefined && existsSync(output) && !place.isResumed) {
+    onNotice?.(
+      `${output} was begun outside the study, which may lack its pages. If rerun says so, run this with --force.`,
+    );
+  }
+  if (marksIn(JSON.stringify(wanted.inputs)).length > 0) {
+    onNotice?.("A URL holds a token. The step hides it, but the rows and the kept pages have it in their addresses.");
+  }
+  const named = namedOutputs(call).map((path) => resolve(path));
+  const watched = [...named, ...(dir ? [dir] : [])];
+  const before = stateOf(watched);
+  const inFolder = new Set<string>();
+  let progress: Progress | undefined;
+
+  async function complete(): Promise<void> {
+    const digestOf = digester(study, signal);
+    const wrote: WrittenFile[] = [];
+    for (const path of new Set([...named, ...inFolder])) {
+      const file = existsSync(path) && pathInFolder(study, path);
+      if (file) wrote.push({ file, ...(await digestOf(path)) });
+    }
+    const tables = [...inFolder].filter((path) => dirname(path) === resolve(dir ?? "") && path.endsWith(".csv"));
+    const spellings = await reading.spellings(
+      [...named, ...tables].filter((path) => existsSync(path)),
+      signal,
+    );
+    const inputs = await keepInputs(study, spellings.files, options);
+    const step: Step = {
+      ...place.step,
+      ...commandOf(call, spellings.of),
+      working_folder: spellings.workingFolder,
+      finished_utc: isoDate(Date.now()),
+      counts: countsOf(progress),
+      read: inputs.read,
+      empty_folders: spellings.emptyFolders.length > 0 ? spellings.emptyFolders : undefined,
+      wrote,
+    };
+    await inTurn(study, async () => {
+      await inputs.copy();
+      writeStep(study, place.file, step);
+      const steps = readSteps(study);
+      removeUnusedCopies(study, steps);
+      for (const notice of outdatedBy(wrote, steps)) onNotice?.(notice);
+    }).finally(inputs.close);
+    onNotice?.(`Recorded as ${place.file} of the study.`);
+  }
+
+  function close(): void {
+    reading.close();
+    place.release();
+  }
+
+  async function finish(): Promise<void> {
+    try {
+      await complete();
+    } catch (cause) {
+      if (!(cause instanceof UnfinishedInputError)) throw cause;
+      const remedy = `So ${place.file} counts as unfinished. Run the command again${output ? ", with --force" : ""}.`;
+      throw new UnfinishedInputError(`${cause.message} ${remedy}`, { cause });
+    } finally {
+      close();
+    }
+  }
+
+  return {
+    inputs: reading.inputs,
+    options: {
+      ...options,
+      collection: call.options.collection ?? study,
+      step: place.step.id,
+      // The user's cache is no part of the study, so it must answer nothing.
+      ...(wanted.answers_until && {
+        before: wanted.answers_until,
+        scratch: dirname(cachedCatalogPath(["answers", study])),
+      }),
+      watcher: { ...reading.watcher, wrote: (path: string) => inFolder.add(resolve(path)) },
+      onProgress(latest: Progress) {
+        progress = latest;
+        options.onProgress?.(latest);
+      },
+    },
+    finish,
+    async stop(error) {
+      if (cameAfterLastRow(error)) return finish();
+      // A resumed run may have kept newer answers, and a folder may have changed further down.
+      const isRefused = error instanceof UsageError && !progress?.rows;
+      const isUntouched = stateOf(watched) === before && (isRefused || !(place.isResumed || dir));
+      const counted = (): void => writeStep(study, place.file, { ...place.step, counts: countsOf(progress) });
+      // On a full disk this fails too, and the job's error is the one to tell.
+      await inTurn(study, isUntouched ? place.undo : counted).catch(() => {});
+      close();
+    },
+  };
+}

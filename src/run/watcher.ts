@@ -1,0 +1,25 @@
+import type { PlainFailure } from "../model/failures.js";
+import type { Unit } from "./unit.js";
+
+/** How a file was read. */
+export interface FileUse {
+  /** How much of it, if it may still be growing. */
+  bytes?: number;
+  /** It was looked at, and is no input that the job can read. */
+  isRefused?: boolean;
+}
+
+/** Hears which files a run reads and writes, so that a study can record it as a step. Paths come as they were spelled. */
+export interface RunWatcher {
+  /** A table's cell or a memento's address names this file or folder, by its path or its `file:` address. */
+  named?(place: string): void;
+  read?(path: string, use?: FileUse): void;
+  /** The run opens the archive at this address. */
+  opened?(address: string): void;
+  /** Gives the stream to read in place of stdin (`-`) or a named pipe. */
+  piped?(name: string, stream: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
+  /** This file in the job's own folder is one of its results. */
+  wrote?(path: string): void;
+  /** Sees each unit once it is done, in order. */
+  worked?(unit: Unit, failures: PlainFailure[]): void;
+}

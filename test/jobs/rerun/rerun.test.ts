@@ -1,0 +1,184 @@
+import { appendFileSync, chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import * as backtrawl from "../../../dist/index.js";
+import { shell } from "../../support/command.js";
+import { scratchFolder } from "../../support/folder.js";
+import { all } from "../../support/lists.js";
+import { site } from "../../support/server.js";
+import {
+  allSame,
+  desk,
+  editStep,
+  HOME,
+  handOver,
+  harvest,
+  snapshot,
+  stepAt,
+  textOf,
+  verdicts,
+  write,
+} from "../../support/study.js";
+
+const { calendar, check, crawl, download, graph, links, mementos, platforms, rerun, scrape, seal, search } = backtrawl;
+const fields = { t: "h1" };
+
+test("every reading job is repeated on another machine, which asks no server and changes nothing", async () => {
+  const { kept, archive } = await desk();
+  const live = await site({ "/": '<h1>Today</h1><a href="/gone">x</a><img src="/a.png">' });
+  const ranged = { ...kept, from: "2020", to: "2020" };
+  write("actors.csv", "name,url\nNews,news.example\nTwitter,twitter.com\n");
+  write("list.csv", "platform,host\nBirds,twitter.com\n");
+  write("paper.md", `See <${live.url}/> and <${live.url}/gone>.`);
+  await mementos(HOME, ranged).writeTo("study/mementos.tsv");
+  await calendar(HOME, ranged).writeTo("study/calendar.svg");
+  await links("study/mementos.tsv", kept).writeTo("study/links.parquet");
+  await scrape("study/links.parquet", { ...kept, article: true }).writeTo("study/stories.jsonl.gz");
+  await search(`${HOME}*`, { ...ranged, term: "climate" }).writeTo("study/hits.csv");
+  await search(`${HOME}*`, { ...ranged, term: "climate", by: "month" }).writeTo("study/hits.html");
+  await graph("study/links.parquet", { ...kept, actors: "actors.csv", nodes: "study/nodes.csv" }).writeTo(
+    "study/web.gexf",
+  );
+  await platforms(HOME, { ...ranged, list: "list.csv" }).writeTo("study/platforms.csv");
+  await check("paper.md", kept).writeTo("study/check.csv");
+  await all(crawl(live.url, { ...kept, dir: "study/site", fields, htmlFiles: true }));
+  const saving = { ...kept, dir: "study/files", assets: true, localLinks: true, wacz: "study/files.wacz" };
+  await download(live.url, saving).writeTo("study/files.csv");
+  await seal("study", { tsa: "none" });
+
+  const copy = handOver();
+  chmodSync(copy, 0o555);
+  onTestFinished(() => chmodSync(copy, 0o755));
+  const state = () => [
+    archive.requests.length,
+    live.requests.length,
+    snapshot(copy),
+    snapshot(process.env.BACKTRAWL_CACHE),
+  ];
+  const before = state();
+  expect(await verdicts(copy, { threads: 2 })).toEqual(allSame(11));
+  expect(state()).toEqual(before);
+}, 300_000);
+
+test("the command reads stdin from its copy, gives a row for each step, and exits with 1 unless all are the same", async () => {
+  const { run, rows, path } = shell();
+  const live = await site({ "/": "<h1>Today</h1>" });
+  await run(["scrape", "-", "-f", "t=h1, h2", "--collection", "study", "-o", "study/t.csv"], {
+    input: `${live.url}\nno url\n`,
+  });
+  await run(["crawl", live.url, "-d", "study/site"]);
+  expect(await rows(["rerun", "study"])).toEqual([
+    {
+      step: "1",
+      command: expect.stringMatching(/^scrape - -f 't=h1, h2' -o t.csv < inputs\/\w+\/stdin$/),
+      output: "t.csv",
+      result: "same",
+    },
+    { step: "2", command: `crawl ${live.url} -d site`, output: "site", result: "same" },
+  ]);
+  rmSync(path("study/site/pages.csv"));
+  const said = "Step 2: site/pages.csv is missing from the study.";
+  expect(await run(["rerun", "study"])).toMatchObject({ code: 1, stderr: expect.stringContaining(said) });
+});
+
+test("a folder with no steps is no success, and nothing is written into a study", async () => {
+  await desk();
+  mkdirSync("study/steps", { recursive: true });
+  await expect(all(rerun("study"))).rejects.toThrow("has no steps");
+  await expect(rerun("study").writeTo("study/out.csv")).rejects.toThrow("writes nothing there");
+  await expect(all(rerun("study", { report: "study/methods.html" }))).rejects.toThrow("writes nothing there");
+});
+
+test("an edited table differs by its rows, while the steps that read it are repeated on what it was", async () => {
+  const { kept, quiet } = await desk();
+  await links(HOME, { ...kept, from: "2020" }).writeTo("study/links.csv");
+  await graph("study/links.csv", quiet).writeTo("study/graph.csv");
+  write("study/links.csv", textOf("study/links.csv").replace("/lost,", "/found,"));
+  editStep(1, () => ({ software: "backtrawl/0.0.1" }));
+  const [first, second] = await verdicts();
+  expect(first.split("\n")).toEqual([
+    "differs: links.csv has been changed since the step wrote it. Of its rows, 1 only in the study, and 1 only in the rerun.",
+    expect.stringMatching(/^ {2}row 2, only in the study: .*\/found,/),
+    expect.stringMatching(/^ {2}row 2, only in the rerun: .*\/lost,/),
+    `  It was made by backtrawl/0.0.1, and this is backtrawl/${backtrawl.VERSION}.`,
+  ]);
+  expect(second).toBe("same");
+});
+
+test("pages come from the WARC files, whatever the working state holds", async () => {
+  const { kept } = await desk();
+  await scrape(HOME, { ...kept, at: "2020-10", fields }).writeTo("study/t.csv");
+  rmSync("study/archive", { recursive: true });
+  expect(await verdicts()).toEqual([expect.stringMatching(/^differs: t.csv comes out otherwise.*lacks an answer/s)]);
+});
+
+test("each step gets the live page that it got then, and an offline step nothing that was kept later", async () => {
+  const { kept } = await desk();
+  const pages = { "/": "<h1>Monday</h1>" };
+  const live = await site(pages);
+  await scrape(live.url, { ...kept, fields }).writeTo("study/1.csv");
+  await scrape([live.url, `${live.url}/new`], { ...kept, fields, offline: true }).writeTo("study/2.csv");
+  Object.assign(pages, { "/": "<h1>Tuesday</h1>", "/new": "<h1>New</h1>" });
+  await scrape([live.url, `${live.url}/new`], { ...kept, fields }).writeTo("study/3.csv");
+  expect(await verdicts(handOver())).toEqual(allSame(3));
+});
+
+test("a step that read the study itself is repeated on what it held then, under the paths that it had", async () => {
+  const { folder, kept, quiet } = await desk();
+  write("study/own/a.warc.gz", harvest());
+  await links(HOME, { ...kept, at: "2020-10" }).writeTo("study/1.csv");
+  await links("study", quiet).writeTo("study/2.csv");
+  await links(`${folder}/study`, quiet).writeTo("study/3.parquet");
+  await mementos("study", quiet).writeTo("study/4.csv");
+  await scrape("study/4.csv", { ...quiet, fields }).writeTo("study/5.csv");
+  process.chdir("study/own");
+  await links(".", { ...quiet, match: "a.example" }).writeTo("../6.csv");
+  await scrape("../6.csv", { ...quiet, fields }).writeTo("../7.csv");
+  await scrape("http://a.example/", {
+    ...quiet,
+    collection: "..",
+    archive: "..",
+    from: "2016",
+    offline: true,
+    fields,
+  }).writeTo("../8.csv");
+  process.chdir(folder);
+  await links(`${HOME}one`, { ...kept, at: "2020-10" }).writeTo("study/9.csv");
+  write("study/own/b.warc.gz", harvest("b"));
+  for (const table of ["5", "7", "8"]) expect(textOf(`study/${table}.csv`)).toContain(`file://${folder}/study`);
+  expect(await verdicts(handOver())).toEqual(allSame(9));
+}, 300_000);
+
+test("archive files from elsewhere are asked for by name, checked, and taken from their new place", async () => {
+  const { folder, kept } = await desk();
+  write("library/a.warc.gz", harvest());
+  write("library/b.warc.gz", harvest("b"));
+  write("lists/harvests.csv", `warc\n../library/a.warc.gz\n${folder}/library/b.warc.gz\n`);
+  await links("lists/harvests.csv", kept).writeTo("study/links.csv");
+  await scrape("library/a.warc.gz", { ...kept, fields, via: "b.example|two" }).writeTo("study/t.csv");
+  await graph(`${folder}/library`, kept).writeTo("study/graph.csv");
+  expect(JSON.stringify(stepAt(3))).not.toContain(folder);
+  expect(readdirSync("study/inputs")).toHaveLength(1);
+  const moved = scratchFolder();
+  cpSync("library", moved, { recursive: true });
+  renameSync(`${moved}/a.warc.gz`, `${moved}/renamed.warc.gz`);
+
+  // They are still where they were, but only --inputs lets a rerun look there.
+  const [asked] = await verdicts();
+  expect(asked).toMatch(/^failed: It needs 2 files .*--inputs.\n {2}library\/a.warc.gz \(0.5 kB, SHA-256 \w{64}\)/);
+  const copy = handOver();
+  expect(await verdicts(copy, { inputs: moved })).toEqual(allSame(3));
+  appendFileSync(`${moved}/renamed.warc.gz`, "x");
+  expect((await verdicts(copy, { inputs: moved }))[0]).toMatch(/^failed: It needs 1 file .*Nothing under --inputs/);
+});
+
+test("a local archive is not needed again, and saved pages and the library's rows are copied in", async () => {
+  const { folder, kept } = await desk();
+  write("library/a.warc.gz", harvest());
+  for (const name of ["a", "b"]) write(`saved/${name}/page.html`, "<h1>Saved</h1>");
+  await links("http://a.example/", { ...kept, archive: `${folder}/library`, from: "2016" }).writeTo("study/1.csv");
+  await scrape("study/1.csv", { ...kept, fields }).writeTo("study/2.csv");
+  await scrape("saved", { ...kept, fields }).writeTo("study/3.csv");
+  await scrape(links(HOME, { at: "2020-10" }), { ...kept, fields }).writeTo("study/4.csv");
+  expect(JSON.stringify(stepAt(1))).not.toContain(folder);
+  expect(await verdicts(handOver())).toEqual(allSame(4));
+});
