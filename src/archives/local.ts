@@ -12,6 +12,8 @@ export interface LocalArchiveOptions {
   onFailure?: (failure: Failure) => void;
   /** Files and folders that may hold the originals of its revisits. */
   originals?: string[];
+  /** Whether a memento that backtrawl copied has the address and digest that it had in its archive. */
+  spellsAsCopied?: boolean;
 }
 
 /** A collection, a folder of any tool's WARC, ARC and WACZ files, or one such file, as an archive. */
@@ -33,19 +35,19 @@ async function archiveOfFiles(
 ): Promise<Archive> {
   const failures: Failure[] = [];
   const current = await watchCatalog(path, options.onFailure ?? ((failure) => failures.push(failure)), only);
-  const { originals = [] } = options;
+  const { originals = [], spellsAsCopied } = options;
   const hasRevisits = async (): Promise<boolean> => (await current()).entries("refers IS NOT NULL LIMIT 1").length > 0;
   const looksElsewhere = originals.some((other) => resolve(other) !== resolve(path)) && (await hasRevisits());
   const others = looksElsewhere ? await catalogOfOriginals(await openOriginals(originals)) : undefined;
   return {
     address,
     async *list(query) {
-      yield* mementosIn(await current(), address, query, others);
+      yield* mementosIn(await current(), address, query, others, spellsAsCopied);
       if (failures.length > 0) throw new FailedInputsError(failures, failures.length);
     },
     async open(url, timestamp, signal) {
       signal?.throwIfAborted();
-      return captureIn(await current(), only ? undefined : address, path, url, timestamp, others);
+      return captureIn(await current(), only ? undefined : address, path, url, timestamp, others, spellsAsCopied);
     },
     needed: async (query, which) => neededIn(await current(), only ? undefined : address, query, which, others),
   };

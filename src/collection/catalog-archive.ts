@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { surtKey } from "../formats/cdxj.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
@@ -7,6 +8,9 @@ import { fromTimestamp, instantOf, isoDate, parsePeriod, toTimestamp } from "../
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
 import { differInCase, webUrl, withoutFragment } from "../model/urls.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
+import { payloadDigest } from "./entry.js";
+import { ARCHIVE_FIELD, LISTED_DIGEST_FIELD } from "./kept-record.js";
+import { isOwnWarc } from "./layout.js";
 import { nearAnswers, ownAnswer } from "./needed.js";
 import { originalOf } from "./originals.js";
 
@@ -27,12 +31,13 @@ export async function captureIn(
   url: string,
   timestamp: string,
   others?: Catalog,
+  spellsAsCopied = false,
 ): Promise<Capture> {
   await catalog.giveWay();
   const found = nearest(catalog, url, timestamp, others);
   if (found?.original) {
     const address = archive ?? pathToFileURL(catalog.pathOf(found.entry.name)).href;
-    return captureAt(catalog, { ...found, original: found.original }, address);
+    return captureAt(catalog, { ...found, original: found.original }, address, spellsAsCopied);
   }
   if (!found) throw new NotArchivedError(`${name} holds no capture of ${url}. Try another archive.`);
   throw new NotArchivedError(`${name} holds only revisits of ${url}. Name their originals with --originals.`);
@@ -64,6 +69,7 @@ export async function* mementosIn(
   archive: string,
   query: MementoQuery,
   others?: Catalog,
+  spellsAsCopied = false,
 ): AsyncGenerator<Memento> {
   const { url, scope = "exact", from = "", to = "~", newestFirst = false, signal } = query;
   const runs =
@@ -80,12 +86,23 @@ export async function* mementosIn(
         const { key, url, timestamp } = entry;
         // A crawler's `dns:` lookups and logs have no memento address.
         if (!/^https?:/.test(url)) continue;
-        const digest = (original ?? entry).digest;
-        const uri = mementoUri(archive, timestamp, url);
+        const source = spellsAsCopied ? sourceOf(entry) : undefined;
+        const digest = source && query.showsDigests ? await listedDigestOf(catalog, entry) : (original ?? entry).digest;
+        const uri = source ?? mementoUri(archive, timestamp, url);
         yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive, uri };
       }
     }
   }
+}
+
+/** The address of the memento that backtrawl copied from a server, if the entry is such a copy. */
+const sourceOf = ({ source, name }: FiledEntry): string | undefined =>
+  source && /^https?:/.test(source) && isOwnWarc(basename(name)) ? source : undefined;
+
+/** Where no listing led to the copy, it is the SHA-1 of its body, as indexes list it for a page that came uncompressed. */
+async function listedDigestOf(catalog: Catalog, entry: FiledEntry): Promise<string> {
+  const record = await catalog.read(entry);
+  return record.fields[LISTED_DIGEST_FIELD.toLowerCase()]?.replace(/^-$/, "") ?? payloadDigest(record);
 }
 
 /** The entries of one second, without those that only repeat another. */
@@ -185,14 +202,18 @@ function nearest(
 async function captureAt(
   catalog: Catalog,
   { entry, original, holder }: ResolvedEntry & { original: FiledEntry },
-  archive: string,
+  address: string,
+  spellsAsCopied = false,
 ): Promise<Capture> {
-  const readFrom = mementoUri(archive, entry.timestamp, entry.url);
   // Damage in a body names the file that holds it.
   const file = holder.pathOf(original.name);
   const record = await catalog.read(entry);
   const capture = entry.refers ? revisitCapture(record, await holder.read(original), file) : captureOf(record, file);
   if (!capture) throw new DamagedFileError(file, entry.offset, "has changed since it was indexed");
+  const source = spellsAsCopied ? sourceOf(entry) : undefined;
+  const readFrom = source ?? mementoUri(address, entry.timestamp, entry.url);
+  const copiedFrom = source && record.fields[ARCHIVE_FIELD.toLowerCase()];
+  const archive = copiedFrom && webUrl(copiedFrom) ? copiedFrom : address;
   const location = capture.headers.location && URL.parse(capture.headers.location, capture.url)?.href;
   return { ...capture, headers: location ? { ...capture.headers, location } : capture.headers, readFrom, archive };
 }

@@ -20,7 +20,9 @@ import type { MeasuredBody } from "../storage/spool.js";
 
 /** The address that was requested, on the response that it led to or on a metadata record that refers to it. */
 export const ASKED_FIELD = "Backtrawl-Asked-URI";
-const ARCHIVE_FIELD = "Backtrawl-Archive";
+export const ARCHIVE_FIELD = "Backtrawl-Archive";
+/** The digest under which that archive's index lists the capture, or `-` if it lists none. */
+export const LISTED_DIGEST_FIELD = "Backtrawl-Listed-Digest";
 
 /** These describe the body as it travelled. The stored one is decoded, so they are kept under other names. */
 const TRANSPORT = /^(content-length|content-encoding|transfer-encoding|content-md5|content-digest)$/;
@@ -51,7 +53,7 @@ export function responseDraft(
   body: MeasuredBody,
   more: Record<string, string> = {},
 ): ResponseDraft {
-  const { status, archive } = capture;
+  const { status, archive, listedDigest } = capture;
   const url = withoutCredentials(capture.url);
   const id = newId();
   const fields: Record<string, string> = {
@@ -65,6 +67,7 @@ export function responseDraft(
       "WARC-Source-URI": withoutCredentials(capture.readFrom),
       "WARC-Creation-Date": isoDate(Date.now()),
       [ARCHIVE_FIELD]: withoutCredentials(archive),
+      ...(listedDigest !== undefined && { [LISTED_DIGEST_FIELD]: listedDigest || "-" }),
     }),
     ...flawFields(capture, body.length),
     ...neededFields(capture),

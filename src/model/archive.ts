@@ -37,6 +37,8 @@ export interface MementoQuery {
   sample?: { per: By; pick: PickRule };
   /** Says that digests will be compared, so that an archive whose index has none computes them. */
   needsDigests?: boolean;
+  /** Says that digests will be shown, so that a collection gives those that its copies had in their archives. */
+  showsDigests?: boolean;
   /** Set by a job: after how many chosen captures it stops reading, which may be `Infinity`. */
   limit?: number;
   signal?: AbortSignal;

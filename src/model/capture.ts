@@ -49,6 +49,8 @@ export interface Capture {
    * Copies of a capture and of its head share this list.
    */
   readonly flaws?: Flaw[];
+  /** What its archive's index lists as its digest, which may be empty. A collection keeps that with it. */
+  readonly listedDigest?: string;
   /** The SHA-256 of its body, in hex, if it comes from a collection or the cache, or has been kept there. */
   readonly keptAs?: string;
   /** The body, with transfer and content encodings undone. Read it once, or `discard` it. */

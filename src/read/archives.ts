@@ -57,6 +57,8 @@ export interface MementoRequest {
   period?: Period;
   /** The index names only these redirects for the period. */
   redirects?: Redirect[];
+  /** What the index lists as its digest. */
+  digest?: string;
 }
 
 /** Which capture of a URL is wanted: the one named, the good one nearest `at`, or else the newest good one. */
@@ -175,18 +177,27 @@ export class Archives {
   }
 
   /** The archive at any address, with no page kept or recalled. */
-  direct(address: string, asking: Asking = {}): Promise<Archive> {
+  direct(given: string, asking: Asking = {}): Promise<Archive> {
+    const [address = given] = this.#placesOf(given);
     return this.#answered(address, asking, () => this.#open(address));
   }
 
   /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
-  kept(address: string, asking: Asking = {}): Promise<Archive> {
+  kept(given: string, asking: Asking & Pick<CaptureQuery, "memento"> = {}): Promise<Archive> {
+    const [address = given] = this.#placesOf(given);
     return this.#answered(address, asking, async () => {
       const archive = await this.#open(address);
       if (this.options.collection !== undefined)
-        return keepingArchive(storeFor(await this.store(), asking.neededBy?.url), archive);
+        return keepingArchive(storeFor(await this.store(), asking.neededBy?.url), archive, asking.memento);
       return isLocal(address) ? archive : keepingArchive(await this.store(), archive);
     });
+  }
+
+  /** Where an archive's captures are read. A run that names only files and folders asks no server for a memento. */
+  #placesOf(address: string): readonly string[] {
+    const { archives } = this.options;
+    const staysHere = !isLocal(address) && archives.length > 0 && archives.every(isLocal) && !this.hasMet(address);
+    return staysHere ? archives : [address];
   }
 
   /** The archive behind the run's answers. Offline, only one on this machine is opened, and only for what they lack. */
@@ -206,7 +217,11 @@ export class Archives {
     if (!this.#opened.has(address)) this.options.onOpen?.(address);
     const archive =
       this.#opened.get(address) ??
-      openArchive(address, { ...this.options, publicOnly: this.#met.get(address) }).then(
+      openArchive(address, {
+        ...this.options,
+        publicOnly: this.#met.get(address),
+        spellsAsCopied: this.isNamed(address),
+      }).then(
         (opened): Archive =>
           isLocal(address) ? opened : { ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) },
       );
@@ -231,8 +246,11 @@ export class Archives {
       const places = isLocal(archive)
         ? await this.fact(["places", archive], async () => placesOfLinks(archive))
         : [archive];
-      return this.findInFirst(query, [...new Set([...places, ...archives])]);
+      // The page may be a copy in a collection that was named before its archive.
+      const before = isLocal(archive) ? [] : archives.slice(0, Math.max(archives.indexOf(archive), 0)).filter(isLocal);
+      return this.findInFirst(query, [...before, ...places, ...archives]);
     }
+    if (this.#placesOf(memento.archive).length > 1) return this.findInFirst(query, [memento.archive]);
     // An address that no index gave may be a guess, so the other archives that were named may answer it.
     const others = archives.filter((address) => address !== memento.archive);
     const mayGoOn = !memento.period && others.length > 0 && archives.includes(memento.archive);
@@ -261,7 +279,7 @@ export class Archives {
         },
       );
     };
-    return this.first(read, addresses, optional, onResting);
+    return this.first(read, [...new Set(addresses.flatMap((address) => this.#placesOf(address)))], optional, onResting);
   }
 
   /** Tries the archives in order. One that stays down is asked last, or not at all if an answer is `optional`. */

@@ -8,7 +8,11 @@ import { withoutSecrets } from "../net/credentials.js";
  * The archive, with what it opens kept in the store. Only a capture of the very second asked for is final. Which one is
  * nearest to any other second changes as the archive grows, so the archive is asked again, and the store spares the body.
  */
-export function keepingArchive(store: Store, archive: Archive): Archive {
+export function keepingArchive(
+  store: Store,
+  archive: Archive,
+  listed?: { timestamp: string; digest?: string },
+): Archive {
   async function copyOf(url: string, timestamp: string): Promise<Capture | undefined> {
     const copy = await store.copyOf(archive.address, timestamp, url);
     // One second can hold both a redirect and the page that it leads to, and only the archive can tell them apart.
@@ -41,8 +45,9 @@ export function keepingArchive(store: Store, archive: Archive): Archive {
       // pywb sends the nearest capture at once, with no redirect that names it.
       const actual = toTimestamp(capture.date);
       const before = actual !== timestamp && (await store.recall(asked, { timestamp: actual }));
-      const kept: Capture = before || (await store.keep(capture, asked));
-      if (kept !== capture) capture.discard?.();
+      const noted = listed?.timestamp === actual ? { ...capture, listedDigest: listed.digest } : capture;
+      const kept: Capture = before || (await store.keep(noted, asked));
+      if (kept !== noted) capture.discard?.();
       // A fetched capture must look the same as when it is recalled.
       return { ...kept, headers: withoutSecrets(kept.headers) };
     },

@@ -19,6 +19,8 @@ export interface ListingFilter {
   matches?: (url: string) => boolean;
   /** Leaves out a capture with the same content as the one taken before it. */
   changed?: boolean;
+  /** Whether the job's rows hold the digests. */
+  showsDigests?: boolean;
   /** Ends the listing once so many are chosen. */
   limit?: number;
   /** Told of each capture that is left out because its status can't be learnt. */

@@ -121,7 +121,7 @@ async function errorPageOf(memento: Memento, { reader, signal }: ListingContext)
   const { url, timestamp, status, uri } = memento;
   if (status && reader.options.collection !== undefined) {
     try {
-      const archive = await reader.archives.kept(memento.archive);
+      const archive = await reader.archives.kept(memento.archive, { memento });
       (await archive.open(url, timestamp, signal)).discard?.();
     } catch (error) {
       if (!costsOneInput(error) || (error.passing && !(error instanceof NotKeptError))) throw error;
@@ -159,6 +159,7 @@ async function* listed(
       ...queryOf(listing),
       sample: sampleOf(filter),
       needsDigests: filter.changed,
+      showsDigests: filter.showsDigests,
       limit: filter.limit ?? Infinity,
       signal,
       onOddLine,

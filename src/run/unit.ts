@@ -160,7 +160,7 @@ export function requestOf(unit: PageUnit): ReadRequest {
     case "memento": {
       const { archive, timestamp, isLink, redirects, listed } = unit;
       const period = unit.period ?? (listed && parsePeriod(timestamp));
-      return { url, memento: { archive, timestamp, isLink, period, redirects } };
+      return { url, memento: { archive, timestamp, isLink, period, redirects, digest: listed?.digest } };
     }
     case "record":
       return { url, record: unit };

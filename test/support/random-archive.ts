@@ -113,13 +113,16 @@ function bodyOf({ status, title, policy }: Made) {
 export const isoOf = (at: number) => new Date(at).toISOString().replace(".000", "");
 const timestampOf = (at: number) => isoOf(at).replace(/\D/g, "");
 
-/** A stand-in for the Wayback Machine, which lists a swapped capture but replays its neighbour. */
-export function archiveOf(captures: Made[]) {
-  const held = captures.map((capture) => {
+/** The captures as a stand-in archive holds them. */
+export const heldOf = (captures: Made[]) =>
+  captures.map((capture) => {
     const { url, at, status, location, original } = capture;
     return { url, timestamp: timestampOf(at), status, location, body: bodyOf(capture), revisit: Boolean(original) };
   });
-  return wayback(held, {
+
+/** A stand-in for the Wayback Machine, which lists a swapped capture but replays its neighbour. */
+export function archiveOf(captures: Made[]) {
+  return wayback(heldOf(captures), {
     intercept(request, reply) {
       const [, timestamp, url] = /^\/web\/(\d+)id_\/(.+)/.exec(request.url) ?? [];
       const other = captures.find((one) => timestampOf(one.at) === timestamp && sameUrl(one.url, url))?.swappedFor;

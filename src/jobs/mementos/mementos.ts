@@ -86,6 +86,7 @@ export function mementos(urls: Inputs, options: MementosOptions = {}): Rows<Meme
       fixed: { status, mime, changed, match: match.length > 0 ? match : undefined, limit },
       filter: {
         changed,
+        showsDigests: true,
         limit,
         matches: match.length > 0 ? matchesAny(match) : undefined,
         wanted: status.length + mime.length > 0 ? wanted : undefined,
