@@ -35,12 +35,9 @@ const LOOKUPS = `
   CREATE INDEX IF NOT EXISTS answers_by_place ON answers (key, place, time);
   CREATE INDEX IF NOT EXISTS answers_by_step ON answers (key, step, time) WHERE step IS NOT NULL;`;
 
-/** So many of the newest answers to one question are looked at. Only listings need more than one. */
-const MOST_ANSWERS = 500;
-
 export interface KeptAnswer {
-  /** Whether it was given to the same step, or to the same input of the same command. */
-  isOwn: boolean;
+  /** `input` is the asker's own, in its step or in a run of the same command. */
+  givenTo: "input" | "step" | "another";
   time: number;
   read(): Promise<AnswerLine[]>;
 }
@@ -132,20 +129,16 @@ export class OfflineCollection {
   }
 
   /** The answers to any of the questions: first the asker's own, then all, and each kind from the newest on. */
-  async *answers(
-    questions: Question[],
-    asker: Omit<AnswerLabel, "time"> = {},
-    most = MOST_ANSWERS,
-  ): AsyncGenerator<KeptAnswer> {
+  async *answers(questions: Question[], asker: Omit<AnswerLabel, "time">, most: number): AsyncGenerator<KeptAnswer> {
     const { step, command, place } = asker;
-    const kinds: [clauses: string, ...values: (string | undefined)[]][] = [
-      ["place = ? AND +step = ?", place, step],
-      ["step = ?", step],
-      ["place = ? AND command = ?", place, command],
-      ["true"],
+    const kinds: [givenTo: KeptAnswer["givenTo"], clauses: string, ...values: (string | undefined)[]][] = [
+      ["input", "place = ? AND +step = ?", place, step],
+      ["step", "step = ?", step],
+      ["input", "place = ? AND command = ?", place, command],
+      ["another", "true"],
     ];
     const keys = questions.map(keyOf);
-    for (const [clauses, ...values] of kinds) {
+    for (const [givenTo, clauses, ...values] of kinds) {
       if (values.includes(undefined)) continue;
       for (const key of keys) {
         await this.catalog.giveWay();
@@ -157,7 +150,7 @@ export class OfflineCollection {
           ...(values as string[]),
         );
         for (const { name, offset, time } of found) {
-          yield { isOwn: values.length > 0, time, read: () => this.catalog.linesAt(name, offset) };
+          yield { givenTo, time, read: () => this.catalog.linesAt(name, offset) };
         }
       }
     }

@@ -2,7 +2,9 @@ import pLimit from "p-limit";
 import { mayBeDocument } from "../../formats/document-kind.js";
 import { isRedirect, isSuccess, limited } from "../../model/capture.js";
 import { type DateInput, isoDate } from "../../model/dates.js";
-import { LoginNeededError, UnavailableError, UsageError } from "../../model/errors.js";
+
+import { LoginNeededError, NotKeptError, UnavailableError, UsageError } from "../../model/errors.js";
+
 import { costsOneInput, plainError } from "../../model/failures.js";
 import { flawsOfBody } from "../../model/flaws.js";
 import { batchOf, type Column, withCarried } from "../../model/rows.js";
@@ -118,7 +120,8 @@ function gistReader(pool: Pool<CheckTask, Gist>, signal: AbortSignal): GistReade
       return flawsOfBody(flaws).length > 0 && !capture.archive ? { ...gist, text: undefined } : gist;
     } catch (error) {
       // It has answered, whatever becomes of its body.
-      if (!costsOneInput(error) || (capture.archive && error instanceof UnavailableError)) throw error;
+      const mayPass = error instanceof NotKeptError || (capture.archive && error instanceof UnavailableError);
+      if (!costsOneInput(error) || mayPass) throw error;
       return {};
     } finally {
       capture.discard?.();
@@ -134,6 +137,12 @@ function unchecked(unit: SettledUnit): Part {
   const row = { url: failure.input, error: failure.error.message };
   const failures = [{ ...failure, page: { url: failure.input, readFrom: "live" } }];
   return { ...part, failures, batches: [withCarried(batchOf([row], COLUMNS), unit.carried)] };
+}
+
+/** What an offline run can't know is no verdict on the URL. */
+function notKept(url: string, error: unknown): Part {
+  if (!(error instanceof NotKeptError)) throw error;
+  return unchecked({ kind: "settled", failures: [{ input: withoutCredentials(url), error: plainError(error) }] });
 }
 
 async function checkEngine(context: JobContext, connections: number): Promise<Engine> {
@@ -210,7 +219,9 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
   async function checkUnit(unit: PageUnit & { kind: "live" }): Promise<Part> {
     const { url, unhyphenated, runOn, at, linkedFrom, carried } = unit;
     const once = (spelling: string): Promise<Part> =>
-      checked(JSON.stringify([spelling, at, linkedFrom && new URL(linkedFrom).host]), () => checkUrl(spelling, unit));
+      checked(JSON.stringify([spelling, at, linkedFrom && new URL(linkedFrom).host]), () =>
+        checkUrl(spelling, unit).catch((error: unknown) => notKept(spelling, error)),
+      );
     const isDead = ({ note }: Part): boolean => note === "gone" || note === "soft-404";
     let part = await once(url);
     const other = unhyphenated && isDead(part) ? await once(unhyphenated) : undefined;

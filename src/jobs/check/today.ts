@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { isLocal } from "../../archives/addresses.js";
 import type { Question } from "../../collection/answer-record.js";
 import { type Capture, type CaptureHead, headOf, isSuccess, MAX_PAGE_BYTES } from "../../model/capture.js";
-import { type BacktrawlError, codeOf } from "../../model/errors.js";
+import { type BacktrawlError, codeOf, NotKeptError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { hostOf } from "../../model/sites.js";
 import { isLocalName } from "../../net/addresses.js";
@@ -122,7 +122,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
   const attempt = (request: LiveRequest): Promise<LiveAnswer | NoAnswer> =>
     follow(request).catch((error: unknown) => {
       signal.throwIfAborted();
-      if (!costsOneInput(error)) throw error;
+      if (!costsOneInput(error) || error instanceof NotKeptError) throw error;
       return { error, isUnknownName: false };
     });
 

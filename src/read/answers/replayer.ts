@@ -32,6 +32,10 @@ export interface ReplayerOptions {
   scratch?: string;
 }
 
+/** So many of the newest answers to one question are looked at. */
+const MOST_RESPONSES = 20;
+const MOST_LISTINGS = 500;
+
 /** An answer's last record. */
 interface FoundAnswer {
   lines: AnswerLine[];
@@ -171,12 +175,19 @@ export class Replayer implements Answers {
     );
   }
 
+  /** A response whose body nobody read gives way to a like one that is whole, unless this very input got it. */
   async #newest(questions: Question[], asking: Asking): Promise<FoundAnswer | undefined> {
-    for await (const answer of this.kept?.answers(questions, { step: this.options.step, ...askerOf(asking) }, 1) ??
-      []) {
-      return foundIn(await answer.read());
+    let unread: FoundAnswer | undefined;
+    const asker = { step: this.options.step, ...askerOf(asking) };
+    for await (const answer of this.kept?.answers(questions, asker, MOST_RESPONSES) ?? []) {
+      const found = foundIn(await answer.read());
+      const { head, isStopped } = found?.end ?? {};
+      if (!unread && (!isStopped || answer.givenTo === "input")) return found;
+      if (!isStopped && head && head.readFrom === unread?.end.head?.readFrom && head.status === unread.end.head.status)
+        return found;
+      unread ??= found;
     }
-    return undefined;
+    return unread;
   }
 
   /** The asker's own listing however it ended, or else a whole one that covers the query, or else another's failure. */
@@ -187,14 +198,18 @@ export class Replayer implements Answers {
   ): Promise<(FoundAnswer & { isSame: boolean }) | undefined> {
     const questions = [...new Set(listingQuestions(archive, query))];
     let failed: FoundAnswer | undefined;
-    for await (const answer of this.kept?.answers(questions, { step: this.options.step, ...askerOf(asking) }) ?? []) {
+    for await (const answer of this.kept?.answers(
+      questions,
+      { step: this.options.step, ...askerOf(asking) },
+      MOST_LISTINGS,
+    ) ?? []) {
       const found = foundIn(await answer.read());
       const { query: kept, error, isStopped } = found?.end ?? {};
       if (!found || !kept) continue;
       const isSame = isSameListing(kept, answer.time, query);
       if (!error && !isStopped) {
         if (isSame || coversListing(kept, answer.time, query)) return { ...found, isSame };
-      } else if (isSame && error && !answer.isOwn) failed ??= found;
+      } else if (isSame && error && answer.givenTo === "another") failed ??= found;
       // JSON has null for a limit of Infinity.
       else if (isSame && (error || kept.limit === null || (kept.limit ?? 0) >= (query.limit ?? 0)))
         return { ...found, isSame };
