@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { isLocal } from "../../archives/addresses.js";
 import { doiUrl } from "../../formats/doi.js";
 import type { MementoAddress, Scope } from "../../model/archive.js";
-import { DAY, distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
+import { distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { plainError } from "../../model/failures.js";
 import { middleOf } from "../../model/periods.js";
@@ -60,16 +60,15 @@ function listingOf(url: string, { scope, range, archives }: Pick<Listing, "scope
   };
 }
 
-/** No archive holds an older capture. */
-const FIRST_CAPTURES = Date.UTC(1980, 0);
+/** No archive holds a capture outside it. It doesn't end today, so that a run asks the same of the archive on any day. */
+const ALL_CAPTURES: Period = { start: Date.UTC(1980, 0), end: Date.UTC(2100, 0) };
 
 /** The listing of each URL's good capture nearest `at`, or else its newest. */
 function siteListing(listing: Listing, { at, within }: Settings): Listing {
-  const known = { start: FIRST_CAPTURES, end: Date.now() + DAY };
-  if (!at) return { ...listing, nearest: { aim: known.end, period: known } };
+  if (!at) return { ...listing, nearest: { aim: ALL_CAPTURES.end, period: ALL_CAPTURES } };
   const period = {
-    start: Math.max(at.start - within, Math.min(known.start, at.start)),
-    end: Math.min(at.end + within, Math.max(known.end, at.end)),
+    start: Math.max(at.start - within, Math.min(ALL_CAPTURES.start, at.start)),
+    end: Math.min(at.end + within, Math.max(ALL_CAPTURES.end, at.end)),
   };
   return { ...listing, range: period, nearest: { aim: middleOf(at), period, at } };
 }
