@@ -164,11 +164,11 @@ test("changes of text are marked on the calendar and in the list, and the button
   const choices = await page.getByLabel("Captured").locator("option").allInnerTexts();
   expect(choices.map((text) => text.slice(20))).toEqual([
     "",
-    "· same text",
+    "· same",
     "● changed",
     "(503)",
     "· ?",
-    "· same text",
+    "· same",
     "● changed",
   ]);
   await button("Next change").click();

@@ -23,11 +23,12 @@ export interface Browsing {
 
 const FOR_ARCHIVES = ["from", "to", "per", "pick", "archive", "rate", "timeout", "userAgent", "collection"] as const;
 
-const isAddress = (input: string): boolean => /^https?:\/\//i.test(input) || (!existsSync(input) && !!urlIn(input));
+const isAddress = (input: string): boolean =>
+  /^https?:\/\//i.test(input) || (!existsSync(input) && !!urlIn(input.replace(/\*$/, "")));
 
 async function browseFiles(inputs: string[], options: BrowseOptions, tools: SourceTools): Promise<Browsing> {
   const misplaced = FOR_ARCHIVES.find((name) => options[name] !== undefined && String(options[name]) !== "");
-  if (misplaced) {
+  if (misplaced && inputs.every((input) => existsSync(input))) {
     const flag = misplaced.replace("userAgent", "user-agent");
     throw new UsageError(`--${flag} goes with an address. Leave it out, since all of ${inputs[0]} is shown.`);
   }
@@ -37,11 +38,11 @@ async function browseFiles(inputs: string[], options: BrowseOptions, tools: Sour
 }
 
 async function browseArchive(address: string, options: BrowseOptions, tools: SourceTools): Promise<Browsing> {
-  const { openArchiveForBrowsing, siteQuery } = await import("./archive-source.js");
+  const { browsedArchive, siteQuery } = await import("./archive-source.js");
   const edge = (date: BrowseOptions["from"]): string | undefined =>
     date instanceof Date ? isoDate(parsePeriod(date).start) : date?.toString();
   const named = { site: address, from: edge(options.from), to: edge(options.to) };
-  const { name, sourceOf, close } = openArchiveForBrowsing(options, tools);
+  const { name, sourceOf, close } = browsedArchive(options, tools);
   if (address) siteQuery(named);
   return { archive: { name, named }, sourceOf: (site = named) => sourceOf(site), close };
 }

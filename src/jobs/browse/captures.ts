@@ -103,7 +103,7 @@ export async function replayPage(
   }
   const content = await contentOf(capture);
   if (typeof content === "string") return notePage(`<pre style="white-space: pre-wrap">${escaped(content)}</pre>`);
-  if (content) return inertPage(content, capture.url, locate);
+  if (content) return inertPage(content, capture.url, locate, !source.collections && !("near" in wanted));
   return notePage(`This capture is ${escaped(type)}, which can't be shown here. You can download it.`);
 }
 

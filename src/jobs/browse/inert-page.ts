@@ -76,8 +76,9 @@ function loadedAttributes(element: Element, tag: string): Map<string, string> {
 /**
  * The page as HTML that runs nothing and names nothing outside the collection, each element with its number in
  * `data-backtrawl`. Every `<` that isn't a tag written here is escaped, so no way of parsing it again finds others.
+ * Images that are held back have their addresses in `data-backtrawl-src` and `-srcset`, for the app to start them.
  */
-export function inertPage(page: Document, url: string, locate: ReplayAddress): string {
+export function inertPage(page: Document, url: string, locate: ReplayAddress, holdsImagesBack = false): string {
   const elements = elementsOf(page);
   const numbers = new Map(elements.map((element, number) => [element, number]));
   const base = baseOf(elements, url);
@@ -115,7 +116,8 @@ export function inertPage(page: Document, url: string, locate: ReplayAddress): s
     const tag = Object.hasOwn(RENAMED, lower) ? RENAMED[lower] : PLAIN_NAME.test(lower) ? lower : "span";
     const attributes = Array.from(loadedAttributes(element, lower), ([name, written]) => {
       const value = inertValue(lower, name, written);
-      return value === undefined ? "" : ` ${name}="${escaped(value)}"`;
+      const isHeld = holdsImagesBack && lower === "img" && /^src(set)?$/.test(name);
+      return value === undefined ? "" : ` ${isHeld ? "data-backtrawl-" : ""}${name}="${escaped(value)}"`;
     });
     const opening = `<${tag} data-backtrawl="${numbers.get(element)}"${framing(element, lower)}${attributes.join("")}>`;
     if (VOID.has(lower)) return opening;

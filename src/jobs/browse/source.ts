@@ -52,6 +52,13 @@ export interface JobReading {
   options: ArchiveOptions & ListOptions & Pick<FetchOptions, "collection">;
 }
 
+/** A source's URLs, to search them. */
+export interface SourceIndex {
+  urls: UrlIndex;
+  /** Whether an archive lists more of the site. */
+  isCut: boolean;
+}
+
 export interface CaptureSource {
   /** A few words that name it, as in a download's name: `sample`, `example.org`. */
   name: string;
@@ -62,8 +69,7 @@ export interface CaptureSource {
   /** Undefined for an archive, where only what is asked for is known and each request takes a while. */
   collections: OpenCollections | undefined;
   selectors: SelectorThreads;
-  /** The URLs, to search them. Of a large site in an archive it holds only the first, and is then cut. */
-  index(waiter?: Waiter): Promise<{ urls: UrlIndex; isCut: boolean }>;
+  index(waiter?: Waiter): Promise<SourceIndex>;
   /** Every capture under the URL's key in an index, whatever its status, the oldest first. */
   history(url: string, waiter?: Waiter): AsyncIterable<Memento>;
   /** That very capture, whatever its status. Throws a `NotArchivedError` rather than give another in its place. */
@@ -78,7 +84,7 @@ export interface CaptureSource {
   atClose(clear: () => unknown): void;
 }
 
-/** How many captures of a URL or a site are listed from an archive. The Wayback Machine takes about a minute for them. */
+/** How many captures of a URL or a site are listed from an archive. That is ten queries of the Wayback Machine. */
 export const MOST_LISTED = 50_000;
 
 /** What all sources of one server share. */

@@ -12,7 +12,10 @@ interface Props {
   marks: Marks;
 }
 
-const MARKED = { changed: ", the text changed", doubtful: ", not compared in full", "": "" };
+/** A day's mark is the first of these that any of its captures has. */
+const MARKED = { changed: "the text changed", doubtful: "not compared in full", unmarked: "not compared yet" };
+
+type DayMark = keyof typeof MARKED;
 
 /** The year of the capture that is shown, a square for each day. */
 export function Calendar({ history, shown, marks }: Props): JSX.Element {
@@ -23,8 +26,14 @@ export function Calendar({ history, shown, marks }: Props): JSX.Element {
     years.set(capture.date.slice(0, 4), own);
     own.push(capture);
   }
-  const hasChanged = (capture: HistoryEntry): boolean => marks.get(capture)?.verdict === "changed";
-  const isDoubtful = (capture: HistoryEntry): boolean => /partly|unknown/.test(marks.get(capture)?.verdict ?? "");
+  function markOf(capture: HistoryEntry): DayMark | undefined {
+    const verdict = marks.get(capture)?.verdict;
+    if (!verdict) return marks.size > 0 && isGood(capture) && !capture.isTwin ? "unmarked" : undefined;
+    return verdict === "changed" ? verdict : verdict === "partly" || verdict === "unknown" ? "doubtful" : undefined;
+  }
+  const marksIn = (own: HistoryEntry[]): DayMark[] =>
+    (Object.keys(MARKED) as DayMark[]).filter((mark) => own.some((capture) => markOf(capture) === mark));
+  const hasChanged = (capture: HistoryEntry): boolean => markOf(capture) === "changed";
   const firstGood = (own: HistoryEntry[]): HistoryEntry | undefined =>
     own.find((capture) => isGood(capture) && !capture.isTwin) ?? own.find(({ isTwin }) => !isTwin) ?? own[0];
   const days = useRef<HTMLElement>(null);
@@ -50,16 +59,16 @@ export function Calendar({ history, shown, marks }: Props): JSX.Element {
         {squares.map(({ day, week, weekday, shade }) => {
           const own = byDay.get(day) ?? [];
           const capture = own.find(hasChanged) ?? firstGood(own);
-          const mark = own.some(hasChanged) ? "changed" : own.some(isDoubtful) ? "doubtful" : "";
+          const [mark] = marksIn(own);
           const style = { gridArea: `${weekday + 2} / ${week + 1}` };
           if (!capture) return <i key={day} style={style} />;
-          const label = `${day}: ${counted(own.length, "capture")}${shade ? "" : `, status ${capture.status ?? "unknown"}`}${MARKED[mark]}`;
+          const label = `${day}: ${counted(own.length, "capture")}${shade ? "" : `, status ${capture.status ?? "unknown"}`}${mark ? `, ${MARKED[mark]}` : ""}`;
           const current = day === dayOf(shown.date);
           return (
             <a
               key={day}
               href={captureAddress(capture)}
-              class={`shade-${shade} ${mark}`}
+              class={`shade-${shade} ${mark ?? ""}`}
               style={style}
               title={label}
               tabIndex={current ? 0 : -1}
@@ -77,7 +86,7 @@ export function Calendar({ history, shown, marks }: Props): JSX.Element {
               key={name}
               class={`button ${own.some(hasChanged) ? "changed" : ""}`}
               href={captureAddress(firstGood(own) ?? shown)}
-              title={counted(own.length, "capture") + (own.some(hasChanged) ? MARKED.changed : "")}
+              title={counted(own.length, "capture") + (own.some(hasChanged) ? `, ${MARKED.changed}` : "")}
               aria-current={name === year ? "true" : undefined}
             >
               {name}
@@ -93,16 +102,11 @@ export function Calendar({ history, shown, marks }: Props): JSX.Element {
           <span>
             <i class="shade-0" /> errors or redirects only
           </span>
-          {marks.size > 1 && (
-            <span>
-              <i class="changed" /> the text changed
+          {marksIn(years.get(year) ?? []).map((mark) => (
+            <span key={mark}>
+              <i class={`shade-1 ${mark}`} /> {MARKED[mark]}
             </span>
-          )}
-          {history.some(isDoubtful) && (
-            <span>
-              <i class="doubtful" /> not compared in full
-            </span>
-          )}
+          ))}
         </p>
       </div>
     </div>

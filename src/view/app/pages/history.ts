@@ -58,7 +58,7 @@ export function withId(history: History, id: string): HistoryEntry | undefined {
   return history.filter(({ date }) => stampOf(date) === at)[Number(before)];
 }
 
-const MARKED = { changed: " ● changed", same: " · same text", partly: " · ?", unknown: " · ?", first: "" };
+const MARKED = { changed: " ● changed", same: " · same", partly: " · ?", unknown: " · ?", first: "" };
 
 /** The captures as choices. Of very many, each day's first, those that changed, and all on the day of the one shown. */
 export function choicesOf(history: History, shown: HistoryEntry, marks: Marks = new Map()): [string, string][] {

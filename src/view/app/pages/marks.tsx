@@ -80,7 +80,7 @@ export function MarkNote({
   const mark = marks.get(shown);
   if (!mark || !("since" in mark)) return null;
   const since = momentOf(history[mark.since]?.date ?? "");
-  if (mark.verdict === "same") return <p class="hint">No change of text since {since}.</p>;
+  if (mark.verdict === "same") return <p class="hint">It has the text that it had on {since}.</p>;
   return (
     <p class="hint">
       {mark.verdict === "changed"

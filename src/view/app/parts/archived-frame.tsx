@@ -17,18 +17,42 @@ interface Props {
   onPage(page: Document): void;
 }
 
-/** What the page still lacks, while an archive is sending it. */
+/** A browser opens six connections to the server. Images that wait for an archive must leave some to the app. */
+const IMAGES_AT_ONCE = 3;
+const HELD = "data-backtrawl-";
+
+const addressOf = (image: Element): string =>
+  ["src", "srcset"].map((name) => image.getAttribute(HELD + name) ?? image.getAttribute(name)).join();
+
+/** Starts some of the images that the server held back, those in view first, and gives how many are still to come. */
+function startImages(page: Document): number {
+  const held = [...page.querySelectorAll(`img:is([${HELD}src], [${HELD}srcset])`)];
+  const loading = new Set([...page.querySelectorAll("img")].filter(({ complete }) => !complete).map(addressOf));
+  const apart = (image: Element): number =>
+    image.getClientRects().length > 0 ? Math.abs(image.getBoundingClientRect().top) : Number.MAX_VALUE;
+  const next = loading.size < IMAGES_AT_ONCE ? held.map((image) => [image, apart(image)] as const) : [];
+  for (const [image] of next.sort((a, b) => a[1] - b[1])) {
+    if (loading.size >= IMAGES_AT_ONCE && !loading.has(addressOf(image))) continue;
+    loading.add(addressOf(image));
+    for (const name of ["srcset", "src"]) {
+      const value = image.getAttribute(HELD + name);
+      if (value !== null) image.setAttribute(name, value);
+      image.removeAttribute(HELD + name);
+    }
+  }
+  return new Set([...loading, ...held.map(addressOf)]).size;
+}
+
+/** Brings in the images of a page from an archive, and says what it still lacks. */
 function Arriving({ page }: { page: Document }): JSX.Element | null {
   const [lacking, setLacking] = useState("");
   useEffect(() => {
     const timer = setInterval(() => {
-      const images = new Set(
-        [...page.querySelectorAll("img")].filter(({ complete }) => !complete).map(({ src }) => src),
-      );
-      const isWhole = page.readyState === "complete";
-      setLacking(isWhole ? "" : images.size > 0 ? counted(images.size, "image") : "styles and frames");
+      const images = startImages(page);
+      const isWhole = images === 0 && page.readyState === "complete";
+      setLacking(isWhole ? "" : images > 0 ? counted(images, "image") : "styles and frames");
       if (isWhole) clearInterval(timer);
-    }, 250);
+    }, 40);
     return () => clearInterval(timer);
   }, [page]);
   return lacking ? (
