@@ -8,7 +8,7 @@ import { HTML, members } from "../support/members.js";
 import { site } from "../support/server.js";
 
 const OTHER = "a.example\tFALSE\t/\tFALSE\t0\tother\tstays\n";
-const SOON = { timeout: 90_000, interval: 50 };
+const SOON = { timeout: 60_000, interval: 200 };
 let screen: ReturnType<typeof spawn>;
 let DISPLAY: string;
 
@@ -46,7 +46,7 @@ const welcoming = { headers: { "set-cookie": "s=good; HttpOnly" }, body: "<title
 
 test("a person logs in and closes the window, and the file then opens the site", async () => {
   const door = await site({
-    "/": '<title>Door</title><form method="post" action="/in"><input type="password" name="p" autofocus></form>',
+    "/": '<title>Door</title><form method="post" action="/in"><input type="password" name="p" style="width: 600px; height: 600px" onfocus="document.title = \'Typing\'"></form>',
     "/in": (_, response, { body }) => {
       const cookies = [`s=${String(body).slice(2)}; HttpOnly`, "keep=1; Max-Age=3600; Path=/in"];
       response
@@ -58,7 +58,9 @@ test("a person logs in and closes the window, and the file then opens the site",
   writeFileSync(path("cookies.txt"), `${OTHER}127.0.0.1\tFALSE\t/\tFALSE\t0\ts\tstale\n`, { mode: 0o644 });
   const running = login(door.url);
   await focus("Door");
-  xdotool("type", "good\n");
+  await vi.waitFor(() => xdotool("click", "1", "search", "--name", "Typing"), SOON);
+  xdotool("type", "good");
+  xdotool("key", "Return");
   await focus("Welcome");
   xdotool("key", "ctrl+w");
   const { code, stderr } = await running;
