@@ -135,22 +135,35 @@ export function manifestIn(folder: string): Manifest | undefined {
 const foldersUpFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 
-/** The file's entries in the manifests of the folders above it. It is null where the file is that manifest or its stamp. */
-export function sealedEntries(path: string): (ManifestEntry | null)[] {
-  if (!existsSync(path)) return [];
+/** Whether the file is a manifest, a stamp, or listed by a manifest in a folder above it. Nothing may change it then. */
+export function isSealed(path: string): boolean {
+  if (!existsSync(path)) return false;
   // A link may be listed under its own name, and its target under another.
   const names = new Set([realpathSync.native(path), join(realpathSync.native(dirname(path)), basename(path))]);
-  return [...names].flatMap((real) =>
-    foldersUpFrom(dirname(real)).flatMap((folder) => {
+  return [...names].some((real) =>
+    foldersUpFrom(dirname(real)).some((folder) => {
       const file = relative(folder, real).replaceAll(sep, "/");
       const files = manifestIn(folder)?.files;
-      return files && isOwnProof(file) ? [null] : (files?.filter((entry) => entry.file === file) ?? []);
+      return files && (isOwnProof(file) || files.some((entry) => entry.file === file));
     }),
   );
 }
 
-/** Whether the file is a manifest, a stamp, or listed by a manifest in a folder above it. Nothing may change it then. */
-export const isSealed = (path: string): boolean => sealedEntries(path).length > 0;
+/** The files that the folder's own manifest lists as private. */
+export function privateFilesIn(folder: string): string[] {
+  // Most manifests have none, and a large one is slow to parse.
+  const mayHaveSome = manifestSize(folder) !== undefined && isWorthParsing(join(folder, MANIFEST));
+  const files = (mayHaveSome && manifestIn(folder)?.files) || [];
+  return files.flatMap(({ file, visibility }) => (visibility === "private" ? join(folder, file) : []));
+}
+
+function isWorthParsing(manifest: string): boolean {
+  try {
+    return readFileSync(manifest).includes('"private"');
+  } catch {
+    return false;
+  }
+}
 
 /** A manifest.json of more bytes is taken for a seal's, so that opening a large folder needn't parse it. */
 const PARSED_BYTES = 1024 * 1024;

@@ -1,6 +1,6 @@
 // A login that has ended and a page that is closed to this account look alike. Other pages of the site tell them apart.
 import { decodePage } from "../formats/html/encoding.js";
-import { isBarePage, isLoginForm } from "../formats/html/login-page.js";
+import { hasPasswordField, isBarePage, isLoginForm } from "../formats/html/login-page.js";
 import { onwardAddress } from "../formats/html/onward.js";
 import { isLoginAddress, isLogoutAddress, mentionsLogin, mentionsLogout } from "../formats/login-words.js";
 import { type CaptureHead, isRedirect, isSuccess, readBody } from "../model/capture.js";
@@ -31,6 +31,15 @@ const SCRIPTED_REDIRECT = /location(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*
 
 export type Wall = Pick<LoginNeededError, "site" | "isForm">;
 
+/** What a probe met. */
+interface Sighting {
+  status?: number;
+  isForm?: boolean;
+  leadsToLogout?: boolean;
+  /** Undefined for an answer that says nothing of the login. */
+  access?: Access;
+}
+
 export interface JudgeOptions {
   /** For a run that was resumed, or has a verdict for such a page: only a site that has shut us out stops it. */
   isLenient?: boolean;
@@ -39,31 +48,44 @@ export interface JudgeOptions {
   signal?: AbortSignal;
 }
 
+/** Whether the body has been read, so that its connection is free and it can be read again. */
+function isHeld(response: FetchResponse, request: FetchRequest): boolean {
+  const isLarge = Number(response.headers["content-length"]) > Math.min(HELD_BYTES, request.maxBytes ?? Infinity);
+  return !response.preview && !isLarge && !request.streams?.(response);
+}
+
 async function htmlOf(response: FetchResponse, request: FetchRequest): Promise<string> {
-  const { "content-type": type, "content-length": length } = response.headers;
-  const isHeld = !response.preview && !(Number(length) > Math.min(HELD_BYTES, request.maxBytes ?? Infinity));
-  if (!isHeld || !mayBePage(type) || isRedirect(response) || isHead(request)) return "";
+  const type = response.headers["content-type"];
+  if (!isHeld(response, request) || !mayBePage(type) || isRedirect(response) || isHead(request)) return "";
   // Whoever reads the body next meets the same fault.
   return decodePage(await readBody(response, HELD_BYTES).catch(() => Buffer.alloc(0)), type);
+}
+
+const isElsewhere = (asked: string, url: string): boolean => archivedPageKey(url) !== archivedPageKey(asked);
+
+/** What a 2xx page gives. Some sites send a stranger to their home page, which has the login box. */
+function accessIn(asked: string, { url }: CaptureHead, html: string): Access {
+  if (mentionsLogout(html)) return ACCESS.member;
+  return isElsewhere(asked, url) && hasPasswordField(html) ? ACCESS.closed : ACCESS.open;
 }
 
 /** Whether the page stands in the way of the one at `asked`. The site's own login page does not, when it is asked for. */
 function isFormInPlace(asked: string, { url, status, headers }: CaptureHead, html: string): boolean {
   const mayBeForm = isSuccess(status) || status === 401 || status === 403;
   if (!mayBeForm || !html || html.length > MAX_FORM_BYTES) return false;
-  const isSentThere = archivedPageKey(url) !== archivedPageKey(asked);
+  const isSentThere = isElsewhere(asked, url);
   try {
-    if (isLoginForm(html, isSentThere)) return !isLoginPage(asked);
-    if (isLoginAddress(asked)) return false;
+    if (isLoginForm(html, isSentThere)) return !isLoginPage(asked, isSentThere);
+    if (isLoginPage(asked, isSentThere)) return false;
     // Many forms are drawn by a script, or ask for the password only on a second page.
-    if (isSentThere && isLoginAddress(url)) return isBarePage(html);
+    if (isSentThere && isLoginAddress(url) && (isLoginPage(url) || !isLoginAddress(asked))) return isBarePage(html);
     const refresh = onwardAddress(Buffer.from(html), {
       url,
       contentType: "text/html",
       encoding: "utf-8",
       refresh: headers.refresh,
     });
-    if (refresh) return isLoginAddress(refresh);
+    if (refresh) return isLoginAddress(refresh) && !isLoginAddress(asked);
     const scripted = html.length < 1000 && webUrl(SCRIPTED_REDIRECT.exec(html)?.[1] ?? "mailto:", url);
     return Boolean(scripted && isLoginAddress(scripted.href) && !/<(h[1-6]|button|div)\b|\bif\s*\(/i.test(html));
   } catch (error) {
@@ -72,8 +94,11 @@ function isFormInPlace(asked: string, { url, status, headers }: CaptureHead, htm
   }
 }
 
-/** On a host such as `accounts.example.org`, only the path can tell. */
-const isLoginPage = (url: string): boolean => isLoginAddress(url.replace(/\/\/[^/]*/, "//host"));
+/** Only the path can tell. One such as `/docs/auth` that `leadsOn` to a form is likelier a page behind that form. */
+function isLoginPage(url: string, leadsOn = false): boolean {
+  const path = url.replace(/\/\/[^/]*/, "//host");
+  return isLoginAddress(leadsOn ? path.replace(/\b(o?auth\w*|sso|idp)\b/gi, "x") : path);
+}
 
 function wallAt(asked: string, isForm: boolean, status?: number): LoginNeededError {
   const said = status === 401 ? "answered with status 401" : isForm ? "sent a login form" : "no longer knows us";
@@ -169,14 +194,13 @@ export class LoginWatch {
     // A server that refuses one page may well show its form with that, so the status goes first.
     if (status === 401) throw wallAt(asked, false, status);
     if (status !== 403 && isFormInPlace(asked, response, html)) throw wallAt(asked, true);
-    const access = mentionsLogout(html) ? ACCESS.member : ACCESS.open;
+    const access = accessIn(asked, response, html);
     // A paywall answers with the start of the article, and a link to log in.
     const known = [...(this.#witnesses.get(hostKey(asked))?.values() ?? [])];
     const mayBeTeaser = access === ACCESS.open && known.includes(ACCESS.member) && mentionsLogin(html);
-    // A body that was not read holds a connection, which the probe may need.
-    if (html && (status === 403 || (isSuccess(status) && mayBeTeaser)))
-      await this.#refuseIfEnded(asked, request.signal);
-    if (isSuccess(status) && onlyReads(request) && !isLoginPage(asked)) this.#noteWitness(asked, access);
+    const isDoubtful = status === 403 || (isSuccess(status) && (mayBeTeaser || access === ACCESS.closed));
+    if (isDoubtful && isHeld(response, request)) await this.#refuseIfEnded(asked, request.signal);
+    if (isSuccess(status) && !isDoubtful && onlyReads(request) && !isLoginPage(asked)) this.#noteWitness(asked, access);
     return response;
   }
 
@@ -191,7 +215,7 @@ export class LoginWatch {
   async #screenRedirect(asked: string, request: FetchRequest, { url, headers }: CaptureHead): Promise<void> {
     const to = webUrl(headers.location ?? "", url);
     const target = to && withoutFragment(to.href);
-    if (!target || isLoginPage(asked) || archivedPageKey(target) === archivedPageKey(url)) return;
+    if (!target || isLoginPage(asked, true) || !isElsewhere(url, target)) return;
     const isNamed = isLoginAddress(target);
     const mayLeadToForm = isNamed || siteOf(target) === siteOf(url) || to.search.includes("=http");
     if (!mayLeadToForm) return;
@@ -201,7 +225,7 @@ export class LoginWatch {
     if (end?.status === 401) throw wallAt(asked, false, end.status);
     // robots.txt often forbids the login page.
     if (end ? end.isForm : isNamed) throw wallAt(asked, true);
-    if (!end) await this.#refuseIfEnded(asked, signal);
+    if (!end || end.access === ACCESS.closed) await this.#refuseIfEnded(asked, signal);
   }
 
   #noteWitness(url: string, access: Access): void {
@@ -230,6 +254,10 @@ export class LoginWatch {
   /** Whether the site now gives less of a page than it did. Two are asked for, since one may be open to all. */
   async #hasEnded(site: string, signal: AbortSignal | undefined): Promise<boolean> {
     const known = [...(this.#witnesses.get(site) ?? [])];
+    // A resumed run may not have read a page yet. Its first input then tells, if that too leads to the log-out page.
+    const [first] = known.length === 0 ? this.credentials.inputsAt(site) : [];
+    if (first && !isLogoutAddress(first))
+      return (await this.#read(this.#signedIn, { url: first, signal }, first))?.leadsToLogout === true;
     const telling = known.findLast(([, access]) => access === ACCESS.member);
     for (const [url, before] of telling ? [telling] : new Set([...known.slice(-1), ...known.slice(0, 1)])) {
       const now = await this.#read(this.#signedIn, { url, signal }, url);
@@ -257,12 +285,8 @@ export class LoginWatch {
     return state;
   }
 
-  /** Undefined if there is no answer. `access` is undefined for one that says nothing of the login. */
-  async #read(
-    fetch: Fetcher,
-    request: FetchRequest,
-    asked: string,
-  ): Promise<{ status: number; isForm: boolean; access?: Access } | undefined> {
+  /** Undefined if there is no answer. */
+  async #read(fetch: Fetcher, request: FetchRequest, asked: string): Promise<Sighting | undefined> {
     try {
       const response = await fetch({
         linkedFrom: request.url,
@@ -276,13 +300,13 @@ export class LoginWatch {
       return {
         status,
         isForm,
-        access: isSuccess(status) ? ACCESS[mentionsLogout(html) ? "member" : "open"] : undefined,
+        access: isSuccess(status) ? accessIn(asked, response, html) : undefined,
       };
     } catch (error) {
       request.signal?.throwIfAborted();
       if (!costsOneInput(error)) throw error;
       const isSentToLogout = error instanceof LogoutLinkError && request.url === asked;
-      return isSentToLogout ? { status: 302, isForm: false, access: ACCESS.closed } : undefined;
+      return isSentToLogout ? { leadsToLogout: true, access: ACCESS.closed } : undefined;
     }
   }
 }

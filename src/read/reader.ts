@@ -84,7 +84,9 @@ export class Reader {
     if (isSuccess(status)) return capture;
     capture.discard?.();
     if (request.record) throw new StatusError(`It was captured with status ${status}.`, status);
-    const isTransient = isTransientStatus(status) || archiveError?.passing;
+    // Another login may be let in.
+    const isTransient =
+      isTransientStatus(status) || (status === 403 && this.credentials.isFor(request.url)) || archiveError?.passing;
     throw new StatusError(`The site answered with status ${status}.${alsoSaid()}`, status, isTransient);
   }
 

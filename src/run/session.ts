@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { fileURLToPath } from "node:url";
 import { isLocal } from "../archives/addresses.js";
-import { isPrivateInput } from "../collection/private-marks.js";
+import { hasPrivateInput } from "../collection/private-marks.js";
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Failure } from "../model/errors.js";
 import { reviveError } from "../model/failures.js";
@@ -129,7 +129,7 @@ export async function openSession(
   const folders = isListed
     ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(stagedAddress(archive)))
     : [];
-  if ([...inputs.paths, ...folders].some((path) => isPrivateInput(path, isListed))) onPrivate();
+  if (hasPrivateInput([...inputs.paths, ...folders], isListed)) onPrivate();
   if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
     const { arranged } = await import("./inputs/arrange.js");
     const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);

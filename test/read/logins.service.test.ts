@@ -47,7 +47,11 @@ test("so it does a crawl, whose collection then gives no row of the form", async
   expect(titlesIn(dir, "extracted.csv")).toEqual(["1", "2"]);
   await run("fresh");
   expect(titlesIn(dir, "extracted.csv")).toEqual(NAMES);
-  expect(pick(await all(scrape(dir, drawn)), "t").filter(Boolean).sort()).toEqual(NAMES);
+  expect(
+    pick(await all(scrape(dir, drawn)), "t")
+      .filter(Boolean)
+      .sort(),
+  ).toEqual(NAMES);
 }, 180_000);
 
 test("what a person saw with credentials is sealed as private, and a drawn form is not sealed", async () => {
@@ -56,7 +60,9 @@ test("what a person saw with credentials is sealed as private, and a drawn form 
   await all(capture(`${url}/1`, { render: true, cookies, dir, tsa: "none" }));
   const pages = manifestOf(dir).files.filter(({ file }) => file.startsWith("files/"));
   expect(pick(pages, "visibility")).toEqual(["private", "private", "private"]);
-  await expect(all(capture(`${url}/3`, { render: true, cookies, dir, tsa: "none", onFailure() {} }))).rejects.toThrow(LoggedOutError);
+  await expect(all(capture(`${url}/3`, { render: true, cookies, dir, tsa: "none", onFailure() {} }))).rejects.toThrow(
+    LoggedOutError,
+  );
   expect(manifestOf(dir).files.filter(({ file }) => file.startsWith("files/"))).toEqual(pages);
 }, 180_000);
 
@@ -69,11 +75,20 @@ test("a drawn page's own requests get the credentials, and neither its third par
     <script>${post("/own")}; document.querySelector("h1").append(document.cookie)</script>`;
   pages["/frame"] = `<script>${post("/framed")}</script>`;
   pages["/stranger"] = `<h1>Stranger</h1><script>${post("/forged")}</script>`;
-  const cookies = cookieFile(["#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\ts\tcookie-hush", "127.0.0.1\tFALSE\t/\tFALSE\t0\tcsrf\t1"]);
+  const cookies = cookieFile([
+    "#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\ts\tcookie-hush",
+    "127.0.0.1\tFALSE\t/\tFALSE\t0\tcsrf\t1",
+  ]);
   const collection = scratchFolder();
   const options = { ...drawn, header: "X-Club: header-hush", cookies, collection };
-  expect(pick(await all(scrape([own.url, { target: `${foreign}/stranger` }], options)), "t")).toEqual(["csrf=1", "Stranger"]);
-  const sent = [...own.requests, ...other.requests].map(({ path, headers }) => [path, [headers["x-club"], headers.cookie]]);
+  expect(pick(await all(scrape([own.url, { target: `${foreign}/stranger` }], options)), "t")).toEqual([
+    "csrf=1",
+    "Stranger",
+  ]);
+  const sent = [...own.requests, ...other.requests].map(({ path, headers }) => [
+    path,
+    [headers["x-club"], headers.cookie],
+  ]);
   const both = ["header-hush", "s=cookie-hush; csrf=1"];
   const none = [undefined, undefined];
   expect(Object.fromEntries(sent)).toEqual({

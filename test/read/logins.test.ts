@@ -16,6 +16,10 @@ const urlsAt = ({ url }, names = NAMES) => names.map((name) => `${url}/${name}`)
 const tableAt = (...parts) => csv(readFileSync(join(...parts)));
 const as = (session) => ({ cookies: cookieFile(session), connections: 1, onFailure() {} });
 const TOO_LATE = {
+  "redirect home": (_, response, { path }) =>
+    path === "/"
+      ? response.writeHead(200, HTML).end(`<h1>Home</h1><aside>${FORM}</aside>`)
+      : response.writeHead(302, { location: "/" }).end(),
   "status 403": (_, response) => response.writeHead(403, HTML).end("No"),
   "redirect to log out": (_, response) => response.writeHead(302, { location: "/logout" }).end(),
 };
@@ -32,7 +36,8 @@ test.each(Object.entries({ ...WALLS, ...TOO_LATE }))(
     await expect(run("old")).rejects.toThrow(LoggedOutError);
     expect(pick(tableAt(folder, "out.csv"), "t")).toEqual(["1", "2", "3"]);
     expect(filesHolding(folder, /sign in|\/login|\/gate/)).toEqual([]);
-    if (Object.values(WALLS).includes(wall)) await expect(run("old")).rejects.toThrow(LoggedOutError);
+    if (wall !== TOO_LATE["status 403"] && wall !== TOO_LATE["redirect home"])
+      await expect(run("old")).rejects.toThrow(LoggedOutError);
     await run("fresh");
     expect(pick(tableAt(folder, "out.csv"), "t", "error")).toEqual(NAMES.map((name) => [name, ""]));
   },
@@ -51,6 +56,11 @@ test.each(Object.entries({ ...WALLS, ...TOO_LATE }))(
     expect(pick(tableAt(dir, "extracted.csv"), "t")).toEqual(["Home", ...NAMES]);
   },
 );
+
+test("a page whose address only sounds like a login's is no login page", async () => {
+  const live = await members(PAGES, {});
+  await expect(all(scrape(`${live.url}/docs/auth`, { ...as("old"), fields }))).rejects.toThrow(LoggedOutError);
+});
 
 test("a paywall that gives only the start of each article is a break-off too", async () => {
   const pages = Object.fromEntries(NAMES.map((name) => [`/${name}`, `<a href="/bye">Log out</a><h1>${name}</h1>`]));

@@ -27,17 +27,23 @@ export function logoutLinks(html: string, url: string): string[] {
   return written.flatMap((href) => (/^\s*(#|$)/.test(href) ? [] : (webUrl(href, base ?? url)?.href ?? [])));
 }
 
-const PASSWORD_FIELD = /type\s*=\s*["']?password/i;
+/** A quick test, which a script's text may pass too. */
+export const hasPasswordField = (html: string): boolean => /type\s*=\s*["']?password/i.test(html);
+
 const MARGIN_TAGS = /^(aside|nav|header|footer|menu)$/;
 const MARGIN_NAMES =
   /(?:^|[\s_-])(?:side(?:bar)?|margin|widget|dropdown|modal|popup|header|topbar|nav(?:bar|igation)?|menu|footer|banner|complementary|contentinfo)(?:$|[\s_-])/i;
 /** The most characters that stand beside a form: if nothing speaks of logging in, if the text does, and if a heading does. */
 const MOST_BESIDE = { unexplained: 30, explained: 400, announced: 1500 };
+const MOST_LINKS_BESIDE = 2;
 
 interface PageParts {
   /** Where the form with one password field lies. Forms that set a password have two, or say so. */
   form?: "main" | "margin";
+  /** The title and the first heading of the highest rank. */
   headings: string;
+  /** Outside its margins and forms. */
+  links: number;
   /** What the page says outside its margins, forms, headings and links. */
   text: string;
   /** Whether some of that is in an `article` or `main` that holds no such form. */
@@ -55,7 +61,8 @@ function passwordsIn(parent: Parent): number {
 
 function partsOf(html: string): PageParts {
   const page = parsePage(html, undefined, { scriptingEnabled: true });
-  const parts: PageParts = { headings: "", text: "", hasArticle: false };
+  const parts: PageParts = { headings: "", links: 0, text: "", hasArticle: false };
+  const first: { h1?: string; h2?: string } = {};
   function read(parent: Parent, inMargin: boolean, form: Element | undefined, inArticle: boolean): void {
     for (const node of parent.childNodes) {
       if (isText(node) && !inMargin) parts.text += node.value;
@@ -64,8 +71,8 @@ function partsOf(html: string): PageParts {
       if (tagName === "input" && attribute(node, "type").toLowerCase() === "password" && parts.form !== "main") {
         if (passwordsIn(form ?? parent) === 1) parts.form = inMargin ? "margin" : "main";
       }
-      const isHeading = /^h[12]$/.test(tagName);
-      if (isHeading && !inMargin) parts.headings += ` ${textOf(node)}`;
+      if ((tagName === "h1" || tagName === "h2") && !inMargin) first[tagName] ??= textOf(node);
+      if (tagName === "a" && !inMargin && !form) parts.links++;
       const names = ["id", "class", "role"].map((name) => attribute(node, name)).join(" ");
       const isMargin = MARGIN_TAGS.test(tagName) || (tagName !== "main" && MARGIN_NAMES.test(names));
       const isArticle = !inArticle && /^(article|main)$/.test(tagName);
@@ -81,6 +88,7 @@ function partsOf(html: string): PageParts {
   }
   const body = bodyOf(page);
   if (body) read(body, false, undefined, false);
+  parts.headings = first.h1 ?? first.h2 ?? "";
   walk(page, (node) => {
     if (isElement(node) && node.tagName === "title") parts.headings += ` ${textOf(node)}`;
   });
@@ -92,13 +100,13 @@ function partsOf(html: string): PageParts {
  * `isSentThere` says that a redirect led to it. Throws a `LimitError` for a page past the parser's limits.
  */
 export function isLoginForm(html: string, isSentThere = false): boolean {
-  if (!PASSWORD_FIELD.test(html)) return false;
-  const { form, headings, text, hasArticle } = partsOf(html);
+  if (!hasPasswordField(html)) return false;
+  const { form, headings, links, text, hasArticle } = partsOf(html);
   if (!form) return false;
   if (mentionsLogin(headings)) return text.length <= MOST_BESIDE[form === "main" ? "announced" : "unexplained"];
   if (form === "margin") return false;
   if (mentionsLogin(text) || (isSentThere && !hasArticle)) return text.length <= MOST_BESIDE.explained;
-  return text.length <= MOST_BESIDE.unexplained && !hasArticle;
+  return text.length <= MOST_BESIDE.unexplained && !hasArticle && links <= MOST_LINKS_BESIDE;
 }
 
 /** Whether the page says next to nothing, as when a script draws its form, or sends the reader on. */

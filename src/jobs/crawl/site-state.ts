@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
-import { isPrivateInput, markPrivate } from "../../collection/private-marks.js";
+import { hasPrivateInput, markPrivate } from "../../collection/private-marks.js";
 import { Database, SHARED_FILE } from "../../storage/sqlite.js";
 import type { Reason } from "./rules.js";
 
@@ -65,7 +65,7 @@ export function markCrawlPrivate(folder: string): void {
   for (const name of ["pages.csv", "skipped.csv", "extracted.csv", "html"]) markPrivate(join(folder, name));
 }
 
-export const isCrawlPrivate = (folder: string): boolean => isPrivateInput(join(folder, "pages.csv"));
+export const isCrawlPrivate = (folder: string): boolean => hasPrivateInput([join(folder, "pages.csv")]);
 
 export function siteStatePath(folder: string, site: string): string {
   return join(crawlStateFolder(folder), `${createHash("sha256").update(site).digest("hex").slice(0, 24)}.db`);

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isLocal, placesOfLinks } from "../../archives/addresses.js";
 import { archiveAddress } from "../../archives/list.js";
-import { isPrivateInput } from "../../collection/private-marks.js";
+import { hasPrivateInput } from "../../collection/private-marks.js";
 import { surtKey } from "../../formats/cdxj.js";
 import { type Period, parsePeriod } from "../../model/dates.js";
 import { type Failure, UsageError } from "../../model/errors.js";
@@ -102,7 +102,7 @@ export async function givenStarts(
   const pages = new Map<string, Map<string, Start>>();
   const found: Omit<GivenStarts, "starts" | "carried"> = {
     credentials,
-    isPrivate: opened.paths.some((path) => isPrivateInput(path)),
+    isPrivate: hasPrivateInput(opened.paths),
     unusable: [],
   };
   const names = carriedNames(options);

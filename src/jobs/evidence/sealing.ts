@@ -5,7 +5,7 @@ import { accessSync, constants, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { isCollection, stateFolder, unfinishedWarcs } from "../../collection/layout.js";
 import { copyCatalogToCache, repairCollection } from "../../collection/open-catalog.js";
-import { isMarkedPrivate } from "../../collection/private-marks.js";
+import { markTest } from "../../collection/private-marks.js";
 import {
   type DownloadEntry,
   isEarlierProof,
@@ -197,11 +197,12 @@ export async function sealFolder(
   const earlier = sealable.proof && { proof: sealable.proof, keptIn: keepingFolderOf(folder, sealable.proof) };
   for (const entry of earlier ? proofEntries(earlier.proof, `${earlier.keptIn}/`) : []) known.set(entry.file, entry);
   const found: string[] = [];
+  const isMarked = markTest();
   for (const file of contentsOf(folder).filter((file) => !isOwnProof(file) && !known.has(file))) {
     const incidental = !isEarlierProof(file) && !options.chosen(file);
     const entry = plainEntry(file, await digestOf(folder, file, options));
     // The manifest outlasts the marks in the working state.
-    if (isMarkedPrivate(join(folder, file))) entry.visibility = "private";
+    if (isMarked(join(folder, file))) entry.visibility = "private";
     known.set(file, { ...entry, ...(incidental && { incidental }) });
     if (incidental) found.push(file);
   }

@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { isPrivateInput } from "../../collection/private-marks.js";
+import { hasPrivateInput } from "../../collection/private-marks.js";
 import { isoDate, type Period } from "../../model/dates.js";
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { BY_CHOICES, type By } from "../../model/periods.js";
@@ -190,7 +189,7 @@ export async function countLinks(
       atEnd: (end) => closers.push(end),
     });
     const { tables, pages } = classified;
-    if ([inputs].flat().some((input) => typeof input === "string" && existsSync(input) && isPrivateInput(input))) {
+    if (hasPrivateInput([inputs].flat().filter((input) => typeof input === "string"))) {
       report.count({ isPrivate: true });
     }
     if (at && tables.length > 0) throw new UsageError("--at picks a capture of a URL. For links, use --from and --to.");
