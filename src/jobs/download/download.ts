@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
 import type { Writable } from "node:stream";
-import { isSuccess } from "../../model/capture.js";
 import { isoDate } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { matchesAny, type PatternOptions, type Patterns, patternsOf } from "../../model/patterns.js";
@@ -16,7 +15,7 @@ import type { Rows } from "../../run/rows.js";
 import { finished, openSession, type Session } from "../../run/session.js";
 import { listOf, namesIn, type Settings, settingsOf, viaOf } from "../../run/settings.js";
 import type { Placed } from "../../run/unit.js";
-import { mimeTest } from "../mementos/mementos.js";
+import { listedAs, mimeTest } from "../mementos/mementos.js";
 import { Assets, type DownloadUnit } from "./assets.js";
 import { type DownloadFilter, downloadEngine } from "./engine.js";
 import { DownloadFolder } from "./folder.js";
@@ -71,11 +70,9 @@ function filterOf(options: DownloadOptions): DownloadFilter & Pick<Job, "filter"
   const types = namesIn(options.mime).map((name) => name.toLowerCase());
   const match = patternsOf("--match", options.match, options);
   const [hasType, matches, via] = [mimeTest(types), matchesAny(match), viaOf(options)];
-  // A capture whose type the index doesn't know is judged once it is opened.
-  const mayHaveType = (mime: string): boolean => hasType(mime) || !/^(?!warc\/).+\//.test(mime);
   const listed: Job["filter"] = {
     matches: match.length > 0 ? matches : undefined,
-    wanted: types.length > 0 ? ({ status, mime }) => isSuccess(status) && mayHaveType(mime) : undefined,
+    wanted: listedAs(types),
   };
   return { hasType, matches, via, stored: [types, match], filter: via ? undefined : listed };
 }

@@ -64,6 +64,13 @@ export function mimeTest(types: string[]): (mime: string) => boolean {
     types.some((type) => [mime || "unk", mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));
 }
 
+/** Lets through the good captures of these types, and those whose type the index doesn't know until they are opened. */
+export function listedAs(types: string[]): ((memento: Memento) => boolean) | undefined {
+  const hasType = mimeTest(types);
+  if (types.length === 0) return undefined;
+  return ({ status, mime }) => isSuccess(status) && (hasType(mime) || !/^(?!warc\/).+\//.test(mime));
+}
+
 export function mementoRow({ url, timestamp, status, mime, digest, uri: memento }: Memento): MementoRow {
   const date = isoDate(instantOf(timestamp));
   return { url, date, status: status ?? null, mime: mime || null, digest: digest || null, memento };

@@ -1,3 +1,4 @@
+import { UsageError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob } from "../entry.js";
@@ -33,7 +34,7 @@ describeJob({
   description:
     "Gives a row per page: url, date, read_from, status, the fields, error. " +
     "Breaks off, with exit code 4, where the selectors stop matching.",
-  argument: ["<inputs...>", INPUTS],
+  argument: ["[inputs...]", `${INPUTS}; or none, with a recipe that names its pages`],
   flags: {
     Options: [
       CONTAINING,
@@ -41,6 +42,7 @@ describeJob({
       ["--panel", "a row for every input and period, with the columns input and period"],
       ["--changes", "only rows that differ from their URL's previous capture"],
       ["--diff", "with --changes: add the sentences added and removed, and the similarity"],
+      ["--mime <types>", "of what an archive lists, only these types, such as text/html", "repeated"],
       ["--unique", "each capture once, however many inputs lead to it"],
       ["--max-empty <n>", "break off after so many pages in a row with no match (default: 10)", "number"],
       ["--keep-going", "never break off; write empty cells instead"],
@@ -63,5 +65,13 @@ describeJob({
     inputs: string[],
     { field = [], ...options }: CommandOptions<ScrapeOptions & { field?: string[] }>,
     { output },
-  ) => scrape(inputs, { ...options, fields: (await import("./plan.js")).parseFields(field) }).writeTo(output, options),
+  ) => {
+    if (inputs.length === 0 && options.recipe === undefined) {
+      throw new UsageError("Name the pages to scrape: URLs, files, folders or tables. See backtrawl scrape --help.");
+    }
+    await scrape(inputs, { ...options, fields: (await import("./plan.js")).parseFields(field) }).writeTo(
+      output,
+      options,
+    );
+  },
 });

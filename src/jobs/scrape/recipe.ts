@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { decodeText } from "../../formats/text.js";
 import { messageOf, UsageError } from "../../model/errors.js";
+import type { Inputs } from "../../run/inputs/inputs.js";
 import { listOf } from "../../run/settings.js";
 import { type FieldOptions, parseFields } from "./plan.js";
 
@@ -20,18 +21,26 @@ const KINDS: [description: string, test: (value: unknown) => boolean, options: s
   ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads scroll"],
   ["text", isText, "each table join encoding column atColumn within per pick scope mode collection userAgent waitFor"],
   ["a date", (value) => isText(value) || typeof value === "number", "from to at"],
-  ["text or a list of texts", isTexts, "drop optional containing carry via archive originals"],
+  ["text or a list of texts", isTexts, "drop optional containing carry via archive originals mime"],
   [
     'like {"title": "h1", "author": [".by", "//address"]}',
     (value) => (isObject(value) ? Object.values(value).every(isTexts) : Array.isArray(value) && isTexts(value)),
     "fields",
+  ],
+  [
+    'like {"inputs": ["example.org"], "from": 2020}',
+    (value) => isObject(value) && "inputs" in value && isTexts(value.inputs),
+    "pages",
   ],
 ];
 const OPTIONS = KINDS.flatMap(([description, test, names]) =>
   names.split(" ").map((name) => ({ name, description, test })),
 );
 
-function readRecipe(path: string): Record<string, unknown> {
+/** The inputs that a recipe was made for, and the options that choose their pages. */
+export type RecipePages = { inputs: string | readonly string[] } & Record<string, unknown>;
+
+function readRecipe(path: string): Record<string, unknown> & { pages?: RecipePages } {
   let json: unknown;
   try {
     json = JSON.parse(decodeText(readFileSync(path)));
@@ -43,6 +52,13 @@ function readRecipe(path: string): Record<string, unknown> {
   if ("version" in json && Number(json.version) > RECIPE_VERSION) {
     throw new UsageError(`The recipe ${path} is for a newer backtrawl (version ${json.version}). Upgrade to use it.`);
   }
+  const { pages, ...options } = optionsIn(json, path);
+  if (!pages) return options;
+  const { inputs, ...choice } = pages as RecipePages;
+  return { ...options, pages: { ...optionsIn(choice, path), inputs } };
+}
+
+function optionsIn(json: object, path: string): Record<string, unknown> {
   const entries = Object.entries(json).filter(([, value]) => value !== null);
   return Object.fromEntries(
     entries.map(([key, value]) => {
@@ -58,12 +74,32 @@ function readRecipe(path: string): Record<string, unknown> {
   );
 }
 
-/** The options, with their recipe's where they give none, field by field. `drop` and `optional` add to the recipe's. */
-export function withRecipe<Options extends FieldOptions & { recipe?: string }>(options: Options): Options {
-  if (options.recipe === undefined) return options;
-  const recipe: FieldOptions = readRecipe(options.recipe);
+type WithRecipe = FieldOptions & { recipe?: string };
+
+function merged<Options extends WithRecipe>(recipe: FieldOptions, options: Options): Options {
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Options;
   const both = (name: "drop" | "optional"): string[] => [...listOf(recipe[name]), ...listOf(options[name])];
   const fields = { ...recipe.fields, ...options.fields };
   return { ...recipe, ...given, fields, drop: both("drop"), optional: both("optional") };
+}
+
+/** The options, with their recipe's where they give none, field by field. `drop` and `optional` add to the recipe's. */
+export function withRecipe<Options extends WithRecipe>(options: Options): Options {
+  if (options.recipe === undefined) return options;
+  const { pages: _, ...recipe } = readRecipe(options.recipe);
+  return merged(recipe, options);
+}
+
+/** The same, and the recipe's `pages` too, unless other inputs are named. */
+export function withRecipePages<Options extends WithRecipe>(named: Inputs, options: Options): [Inputs, Options] {
+  if (options.recipe === undefined) return [named, options];
+  const { pages, ...recipe } = readRecipe(options.recipe);
+  const list: unknown[] = [named].flat();
+  if (!pages && list.length === 0) {
+    throw new UsageError(`The recipe ${options.recipe} names no pages. Give URLs, files, folders or tables before it.`);
+  }
+  const { inputs = [], ...choice } = pages ?? {};
+  const own = listOf(inputs);
+  const isOwn = list.length === 0 || (list.length === own.length && own.every((input, at) => input === list[at]));
+  return isOwn ? [own, merged({ ...recipe, ...choice }, options)] : [named, merged(recipe, options)];
 }

@@ -6,12 +6,13 @@ import type { ReadOptions, RenderOptions, ViaOptions } from "../../run/options.j
 import { pageEngine } from "../../run/page-engine.js";
 import type { LastStep } from "../../run/part.js";
 import { type Rows, runJob } from "../../run/rows.js";
-import { viaOf, wholeNumber } from "../../run/settings.js";
+import { namesIn, viaOf, wholeNumber } from "../../run/settings.js";
+import { listedAs } from "../mementos/mementos.js";
 import { breakOff } from "./break-off.js";
 import { changesOnly } from "./changes.js";
 import { containingOf } from "./containing.js";
 import { columnsOf, computedTypes, DIFF_COLUMNS, type FieldOptions, type Fields, planOf } from "./plan.js";
-import { withRecipe } from "./recipe.js";
+import { withRecipePages } from "./recipe.js";
 import { columnNames, firstHeaders, underHeaders } from "./table.js";
 import { eachCaptureOnce } from "./unique.js";
 
@@ -40,7 +41,9 @@ export interface ScrapeOptions<
   maxEmpty?: number;
   /** Never breaks off: a field that doesn't match is an empty cell. */
   keepGoing?: boolean;
-  /** A JSON file with more of these options. */
+  /** Of the captures that an archive lists, reads only these media types, such as `text/html`. */
+  mime?: string | readonly string[];
+  /** A JSON file with more of these options. With no inputs, the pages that it names are read. */
   recipe?: string;
 }
 
@@ -71,8 +74,8 @@ function checkPanel({ from, to, per, scope = "exact", unique }: ScrapeOptions): 
   if (unique) throw new UsageError("--panel gives every input its rows, and --unique would drop some. Leave one out.");
 }
 
-export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
-  const options = withRecipe(given);
+export function scrape<Row>(named: Inputs, given: ScrapeOptions): Rows<Row> {
+  const [inputs, options] = withRecipePages(named, given);
   return runJob(inputs, options, async (begun) => {
     const { panel: isPanel = false, changes = false, diff = false, unique = false, keepGoing } = options;
     if (isPanel) checkPanel(options);
@@ -88,6 +91,7 @@ export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
     // A table that was begun with text in every field goes on so.
     const types = begun && !begun.typed ? undefined : await computedTypes(plan);
     const via = viaOf(options);
+    const mime = namesIn(options.mime).map((name) => name.toLowerCase());
     const blank = [...plan.names, ...(diff ? DIFF_COLUMNS : [])].map(() => null);
     const breaksOff = !keepGoing && !isPanel;
     const hasTable = plan.table !== undefined;
@@ -116,10 +120,12 @@ export function scrape<Row>(inputs: Inputs, given: ScrapeOptions): Rows<Row> {
         join: plan.join,
         containing: plan.containing,
         unique: unique || undefined,
+        mime: mime.length > 0 ? mime : undefined,
         via,
         reads,
         typed: begun ? begun.typed : Boolean(types?.size) || undefined,
       },
+      filter: { wanted: listedAs(mime) },
       ...withHeaders([]),
       headers: hasTable
         ? { search: firstHeaders(plan, breaksOff ? maxEmpty : Infinity), with: withHeaders }

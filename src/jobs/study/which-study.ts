@@ -60,8 +60,11 @@ export async function stepCallOf(call: AnyCall): Promise<StepCall | undefined> {
   const job = jobNamed(call.name);
   if (!job?.step) return undefined;
   let options = call.options as NamedOptions;
+  let pages = call.inputs;
   if (textOf(options.recipe) && job.sharedFlags?.includes("recipe")) {
-    options = (await import("../scrape/recipe.js")).withRecipe(options as { recipe: string }) as NamedOptions;
+    const { withRecipe, withRecipePages } = await import("../scrape/recipe.js");
+    const given = options as { recipe: string };
+    [pages, options] = job.name === "scrape" ? withRecipePages(pages, given) : [pages, withRecipe(given)];
   }
   const named = textOf(call.output);
   const output = named && !/^\/dev\/(?!shm\/)/.test(named) ? named : undefined;
@@ -72,7 +75,7 @@ export async function stepCallOf(call: AnyCall): Promise<StepCall | undefined> {
 
   const isIn = (folder: string, path: string | undefined): boolean =>
     path !== undefined && pathInFolder(folder, path) !== undefined;
-  const inputs: Input[] = Array.isArray(call.inputs) ? call.inputs : [call.inputs];
+  const inputs: Input[] = Array.isArray(pages) ? pages : [pages];
   const stepOf = (study: string): StepCall => ({ study, job, inputs, options, output, dir, how: call.how ?? {} });
   if (collection && (isIn(collection, output) || isIn(collection, dir))) {
     const folder = realPathOf(collection);

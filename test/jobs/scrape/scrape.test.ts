@@ -117,6 +117,20 @@ test("a recipe gives the options, as an editor saves it, and a field given besid
   expect(pick(rows, "title", "author")).toEqual([["T", "A"]]);
 });
 
+test("a recipe's pages are read unless others are named, and only they get its dates", async () => {
+  const own = fileOf(["<h1>Own</h1>"]);
+  const recipeTo = (to) =>
+    scratchFile("recipe.json", JSON.stringify({ fields: { t: "h1" }, pages: { inputs: [own], to } }));
+  const titles = async (inputs, to) => pick(await all(scrape(inputs, { recipe: recipeTo(to), onNotice() {} })), "t");
+  expect(await titles([], 2030)).toEqual(["Own"]);
+  expect(await titles([], 1999)).toEqual([]);
+  expect(await titles(own, 1999)).toEqual([]);
+  expect(await titles(fileOf(["<h1>Other</h1>"]), 1999)).toEqual(["Other"]);
+  await expect(scrape([], { recipe: scratchFile("bare.json", '{"fields": {"t": "h1"}}') }).next()).rejects.toThrow(
+    /names no pages/,
+  );
+});
+
 test("drop and optional given beside a recipe add to the recipe's own", async () => {
   const json = { fields: { text: "p", a: "#a", b: "#b" }, drop: "i", optional: "a" };
   const recipe = scratchFile("recipe.json", JSON.stringify(json));
@@ -132,6 +146,8 @@ test.each([
   [{ fields, encoding: "klingon" }, /klingon/],
   [{ recipe: '{"feilds": {}}' }, /"feilds" is no option/],
   [{ recipe: '{"fields": {"a": 1}}' }, /"fields" must be/],
+  [{ recipe: '{"pages": {"from": 2020}}' }, /"pages" must be/],
+  [{ fields, mime: "html" }, /no media type/],
   [{ recipe: '{"version": 2}' }, /newer backtrawl/],
   [{ recipe: "{fields}" }, /as JSON/],
 ])("%j is wrong usage", async (options, message) => {

@@ -76,3 +76,13 @@ test("a recipe may name the collection, and another tool's folder of steps makes
   await links("features/a.warc.gz", quiet).writeTo("features/links.csv");
   expect(steps("features")).toEqual(["login.py"]);
 });
+
+test("a step holds the pages that its recipe names", async () => {
+  const { quiet } = await desk();
+  write(
+    "recipe.json",
+    JSON.stringify({ fields: { t: "h1" }, pages: { inputs: [HOME], at: "2020-10", collection: "study" } }),
+  );
+  await scrape([], { ...quiet, recipe: "recipe.json" }).writeTo("study/t.csv");
+  expect(stepAt(1)).toMatchObject({ inputs: [HOME], options: { fields: { t: "h1" }, at: "2020-10" } });
+});
