@@ -1,5 +1,5 @@
 import type { BrowsedSite } from "../jobs/browse/archive-source.js";
-import { flawOf, openPage, refreshesOf, type Wanted } from "../jobs/browse/captures.js";
+import { flawOf, refreshesOf, type Wanted } from "../jobs/browse/captures.js";
 import { changeMarks, nextChange } from "../jobs/browse/changes.js";
 import { asListed, historyOf, historyRows } from "../jobs/browse/history.js";
 import { landingOf } from "../jobs/browse/linked.js";
@@ -7,21 +7,15 @@ import { captureCounts, overview } from "../jobs/browse/open-collections.js";
 import { compare } from "../jobs/browse/page-text.js";
 import type { SealVerdict } from "../jobs/browse/seal.js";
 import { facetsOf, search, searchRows } from "../jobs/browse/search.js";
-import type { CaptureRef, Waiter } from "../jobs/browse/source.js";
-import { type ScrapeDraft, scopeOf, trial, trialRows, valuesIn } from "../jobs/browse/trial.js";
+import type { Waiter } from "../jobs/browse/source.js";
 import { UsageError } from "../model/errors.js";
 import { onAbort } from "../net/waiting.js";
 import type { Rows } from "../run/rows.js";
 import { Unfinished } from "./background.js";
 import { LINK_ACTIONS, LINK_ENDPOINTS, LINK_TABLES } from "./links-api.js";
-import { type AppRequest, required } from "./request.js";
+import { type AppRequest, refOf, required } from "./request.js";
+import { SELECTOR_ACTIONS, SELECTOR_ENDPOINTS, SELECTOR_TABLES } from "./selectors-api.js";
 import { TEXT_ACTIONS, TEXT_ENDPOINTS, TEXT_TABLES } from "./text-api.js";
-
-export const refOf = (query: URLSearchParams, prefix = ""): CaptureRef => ({
-  url: required(query, `${prefix}url`),
-  at: required(query, `${prefix}at`),
-  nth: Number(query.get(`${prefix}nth`)) || undefined,
-});
 
 /** What a frame, an embed or the app asks for. */
 export function wantedOf(query: URLSearchParams): Wanted {
@@ -63,14 +57,6 @@ export function siteIn(query: URLSearchParams): BrowsedSite | undefined {
   const [site, from, to] = ["site", "site-from", "site-to"].map((name) => query.get(name) || undefined);
   return site === undefined ? undefined : { site, from, to };
 }
-
-const draftOf = (query: URLSearchParams): ScrapeDraft => ({
-  fields: query.getAll("field"),
-  optional: query.getAll("optional"),
-  each: query.get("each") || undefined,
-  scope: scopeOf(query.get("scope") ?? "all"),
-  url: query.get("url") ?? "",
-});
 
 function sealedFolder({ collections, query }: AppRequest): string {
   const source = collections.sources[Number(required(query, "source"))];
@@ -126,18 +112,8 @@ export const ENDPOINTS = {
     whileAsked(request, "next change", (waiter) =>
       nextChange(request.source, { ...placeOf(request.query), isBack: request.query.has("back") }, waiter),
     ),
-  async suggest({ source, query, signal }) {
-    const element = Number(required(query, "element"));
-    const pick = { element, each: query.get("each") ?? undefined, container: query.has("container") };
-    return source.selectors.run("suggest", await openPage(source, refOf(query), { signal }), pick, signal);
-  },
-  async matches({ source, query, signal }) {
-    const selectors = { wanted: query.getAll("selector"), each: query.get("each") ?? undefined };
-    return source.selectors.run("matches", await openPage(source, refOf(query), { signal }), selectors, signal);
-  },
-  trial: ({ source, query, signal }) => trial(source, draftOf(query), signal),
-  values: ({ source, query, signal }) => valuesIn(source, refOf(query), draftOf(query), signal),
   seal,
+  ...SELECTOR_ENDPOINTS,
   ...LINK_ENDPOINTS,
   ...TEXT_ENDPOINTS,
 } satisfies Record<string, (request: AppRequest) => unknown>;
@@ -149,6 +125,7 @@ export type ApiResponses = {
 /** What starts or stops work, by a POST to `/actions/NAME`. */
 export const ACTIONS = {
   checkSealAgain: (request) => request.stopInBackground(`seal ${sealedFolder(request)}`),
+  ...SELECTOR_ACTIONS,
   ...LINK_ACTIONS,
   ...TEXT_ACTIONS,
 } satisfies Record<string, (request: AppRequest) => unknown>;
@@ -163,7 +140,7 @@ export const TABLES = {
   history: ({ source, query, signal }) => historyRows(source, required(query, "url"), { signal }),
   ...LINK_TABLES,
   ...TEXT_TABLES,
-  preview: ({ source, query, signal }) => trialRows(source, draftOf(query), signal),
+  ...SELECTOR_TABLES,
 } satisfies Record<string, (request: AppRequest) => Rows<unknown> | Promise<Rows<unknown>>>;
 
 export type TableName = keyof typeof TABLES;

@@ -1,6 +1,6 @@
 import type { Browsing } from "../jobs/browse/browse.js";
 import type { OpenCollections } from "../jobs/browse/open-collections.js";
-import type { CaptureSource } from "../jobs/browse/source.js";
+import type { CaptureRef, CaptureSource } from "../jobs/browse/source.js";
 import { UsageError } from "../model/errors.js";
 import type { Background } from "./background.js";
 
@@ -25,6 +25,12 @@ export function required(query: URLSearchParams, name: string): string {
   if (!value) throw new UsageError(`This address lacks its "${name}".`);
   return value;
 }
+
+export const refOf = (query: URLSearchParams, prefix = ""): CaptureRef => ({
+  url: required(query, `${prefix}url`),
+  at: required(query, `${prefix}at`),
+  nth: Number(query.get(`${prefix}nth`)) || undefined,
+});
 
 /** How many rows of a list to pass over. Anything but a whole number stands for its start. */
 export const skipIn = (query: URLSearchParams, name = "skip"): number =>

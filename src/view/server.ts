@@ -8,14 +8,15 @@ import { escaped } from "../formats/markup.js";
 import { type BrowseOptions, browse } from "../jobs/browse/browse.js";
 import { type CaptureAddress, notePage, replayEmbed, replayPage } from "../jobs/browse/captures.js";
 import { collectionsOf } from "../jobs/browse/source.js";
+import { tableRunOf } from "../jobs/browse/table-run.js";
 import { bodyOrFlaw } from "../model/capture.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { spool } from "../storage/spool.js";
-import { ACTIONS, ENDPOINTS, refOf, siteIn, TABLES, wantedOf } from "./api.js";
+import { ACTIONS, ENDPOINTS, siteIn, TABLES, wantedOf } from "./api.js";
 import { background, Unfinished } from "./background.js";
 import { APP_POLICY, archivedPolicy, pathUnder, type RouteKind, refusalOf, SAFE_HEADERS, secretBase } from "./guard.js";
-import type { AppRequest } from "./request.js";
+import { type AppRequest, refOf } from "./request.js";
 
 /** A view's address holds all of its state, and so a whole recipe. */
 const MAX_HEADER_BYTES = 128 * 1024;
@@ -113,6 +114,9 @@ const archivedBody: Route = async ({ source, query, signal }, response) => {
   await sendDownload(response, "application/octet-stream", name, bodyOrFlaw(capture));
 };
 
+const scrapedTable: Route = ({ source, query }, response) =>
+  sendAttached(response, "text/csv; charset=utf-8", "scraped.csv", tableRunOf(source).bytes(query.get("version")));
+
 const endpointRoute =
   (endpoint: (request: AppRequest) => unknown): Route =>
   async (request, response) => {
@@ -142,6 +146,7 @@ const ROUTES = new Map<string, Route>([
   ...Object.entries(ENDPOINTS).map(([name, endpoint]) => [`/api/${name}`, endpointRoute(endpoint)] as const),
   ...Object.entries(ACTIONS).map(([name, action]) => [`/actions/${name}`, endpointRoute(action)] as const),
   ...Object.entries(TABLES).map(([name, table]) => [`/tables/${name}.csv`, tableRoute(name, table)] as const),
+  ["/tables/scraped.csv", scrapedTable],
   ["/archived/page", archivedPage],
   ["/archived/embed", archivedEmbed],
   ["/archived/body", archivedBody],

@@ -1,89 +1,8 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { csv, pick, shell } from "../support/command.js";
-import { opened, soon } from "./browser.js";
-import { fileOf, sample } from "./served.js";
-
-test("from the first click to a recipe that scrape runs across the change of layout", async () => {
-  const folder = sample();
-  const { page, frame, link, button, download, shows } = await opened(folder);
-  await shows("Not sealed");
-  await link("text/html").click();
-  await page.getByLabel("Search URLs").fill("council night");
-  await shows("2 URLs");
-  await link(/council-approves-a-night-bus/).click();
-  await link("Build selectors").click();
-  await shows("No fields yet");
-  await page.locator(".frame[aria-busy=false]").waitFor();
-  await frame.locator("h1").click();
-  await shows("Matches in all 41");
-  await frame.getByText("City desk").click();
-  await shows("Stops matching on 2020-11-18");
-
-  await page.reload();
-  await button(/Add an alternative there/).click();
-  await shows("Nothing in this page");
-  await page.locator(".frame[aria-busy=false]").waitFor();
-  await frame.locator("address").click();
-  await soon(() => page.getByText("Matches in all 41").count()).toBe(2);
-  await page.getByLabel("Name of field 2").fill("desk");
-  await shows("-f desk=.byline -f desk=address");
-  await button("Copy command").click();
-  await shows("Copied");
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(await page.locator(".command").innerText());
-
-  const recipe = await download(button("Save recipe"));
-  expect(JSON.parse(readFileSync(recipe, "utf8"))).toEqual({
-    version: 1,
-    fields: { title: ["h1"], desk: [".byline", "address"] },
-  });
-  const rows = await shell().rows([
-    "scrape",
-    "https://gazette.example/2020/*",
-    "--from",
-    "2020",
-    "--archive",
-    folder,
-    "--recipe",
-    recipe,
-  ]);
-  const preview = csv(readFileSync(await download(button("Download CSV: Values"))));
-  expect(rows).toHaveLength(41);
-  expect(pick(rows, "url", "title", "desk")).toEqual(pick(preview, "url", "title", "desk"));
-  expect(pick(rows, "desk")).not.toContain("");
-});
-
-test("a picked card makes the rows, and fields are then looked up inside it", async () => {
-  const { page, frame, button, shows } = await opened(
-    sample(),
-    "selectors?url=https://gazette.example/&at=20200908080000",
-  );
-  await page.locator(".frame[aria-busy=false]").waitFor();
-  await button("Pick what makes a row").click();
-  await frame.locator("article p").first().hover();
-  for (const key of ["ArrowLeft", "Enter"]) await page.keyboard.press(key);
-  await soon(() => page.getByLabel("A row for each").inputValue()).toBe("article");
-  await frame.locator("h2 a").first().click();
-  await button("a::attr(href)").click();
-  await shows("--each article -f 'field=a::attr(href)'");
-  await shows("/2020/09/04/the-harbour-board");
-});
-
-test("the keyboard alone picks a field", async () => {
-  const { page, shows } = await opened(
-    sample(),
-    "selectors?url=https://gazette.example/2020/09/01/the-council-approves-a-night-bus",
-  );
-  await page.locator(".frame[aria-busy=false]").waitFor();
-  await page.getByLabel("Captured").focus();
-  for (const key of ["Tab", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp", "Enter"])
-    await page.keyboard.press(key, { delay: 50 });
-  await shows("-f title=h1");
-  await page.keyboard.press("Tab");
-  expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe("Name of field 1");
-});
+import { opened } from "./browser.js";
+import { fileOf } from "./served.js";
 
 test("views say when there is nothing, when a selector is broken, and when the server has gone", async () => {
   const { page, url, link, button, close, shows } = await opened(
@@ -155,7 +74,7 @@ test("an archived page runs no script, and connects to nothing but its own embed
   await frame.locator("h1").click();
   await shows(`<img src=${live} onerror=`);
   expect(await page.locator("main img").count()).toBe(0);
-  expect(await page.title()).toBe("Selectors · backtrawl");
+  expect(await page.title()).toBe("a.example/ · Selectors · backtrawl");
   expect(connections).toBe(0);
   // The count would have shown one.
   await page.goto(live).catch(() => {});

@@ -88,7 +88,7 @@ describe("the server", () => {
     const slow = "//p[count(//p[count(//p[count(//p) > position()]) > position()]) > position()]";
     const values = (selector) => api("values", { ...AT, field: `text=${selector}` });
     const waiting = [values(slow), get("/api/matches", { ...AT, selector: slow })].map((one) => one.catch(() => "cut"));
-    expect(await values("//p[1]")).toEqual([["text", "a"]]);
+    expect(await values("//p[1]")).toMatchObject([{ name: "text", value: "a" }]);
     await close();
     expect(await Promise.all(waiting)).toEqual(["cut", "cut"]);
   });

@@ -1,19 +1,27 @@
 // What a thread of the pool does for the selector builder.
 
 import { decodePage } from "../../formats/html/encoding.js";
-import { type Document, parsePage } from "../../formats/html/tree.js";
+import { addressResolver } from "../../formats/html/links/find.js";
+import { onwardAddress } from "../../formats/html/onward.js";
+import { parsePage } from "../../formats/html/tree.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { type PageRows, unparsable } from "../../run/page-work.js";
 import type { ThreadHandler } from "../../run/pool.js";
 import type { ScrapePlan } from "../scrape/plan.js";
 import { pageWork } from "../scrape/work.js";
-import { matchedElements, suggest } from "./suggest.js";
+import { counterpartIn, fieldTraits } from "./suggest/counterpart.js";
+import { matchedElements, SearchedPage } from "./suggest/searched-page.js";
+import { fitsIn, shortlists } from "./suggest/shortlist.js";
 
 type SentPage = CaptureHead & { bytes: Uint8Array };
 
-const treeOf = ({ bytes, headers }: SentPage): Document => parsePage(decodePage(bytes, headers["content-type"]));
-
-async function scrape({ bytes, ...head }: SentPage, plan: ScrapePlan): Promise<PageRows> {
+/** With `mayLeadOn`, a page that only sends its reader on gives no rows of its own. */
+async function scrape(
+  { bytes, ...head }: SentPage,
+  { plan, mayLeadOn }: { plan: ScrapePlan; mayLeadOn: boolean },
+): Promise<PageRows | undefined> {
+  const { "content-type": contentType, refresh } = head.headers;
+  if (mayLeadOn && onwardAddress(Buffer.from(bytes), { url: head.url, contentType, refresh })) return undefined;
   const work = await pageWork(plan);
   try {
     return await work(head, Buffer.from(bytes));
@@ -22,10 +30,21 @@ async function scrape({ bytes, ...head }: SentPage, plan: ScrapePlan): Promise<P
   }
 }
 
+const onTree =
+  <Details, Result>(task: (page: SearchedPage, details: Details) => Promise<Result>) =>
+  async ({ url, bytes, headers: { "content-type": contentType } }: SentPage, details: Details): Promise<Result> => {
+    const resolve = addressResolver(Buffer.from(bytes), { url, contentType });
+    const page = new SearchedPage(parsePage(decodePage(bytes, contentType)), url, resolve);
+    return task(page, details).finally(() => page.release());
+  };
+
 const TASKS = {
   scrape,
-  suggest: (page: SentPage, pick: Parameters<typeof suggest>[1]) => suggest(treeOf(page), pick),
-  matches: (page: SentPage, wanted: Parameters<typeof matchedElements>[1]) => matchedElements(treeOf(page), wanted),
+  shortlists: onTree(shortlists),
+  fits: onTree(fitsIn),
+  matches: onTree(matchedElements),
+  traits: onTree(fieldTraits),
+  counterpart: onTree(counterpartIn),
 };
 
 export type SelectorTasks = typeof TASKS;

@@ -1,185 +1,185 @@
-// The selector builder's preview: a scrape tried on a sample of the pages, and the command that runs it on all.
+// The selector builder's preview: a scrape tried on a sample of the pages.
 import { isoDate, parsePeriod } from "../../model/dates.js";
-import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
-import { flawError } from "../../model/flaws.js";
 import { type Column, rowsOf } from "../../model/rows.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
-import { listOf, oneOf } from "../../run/settings.js";
-import {
-  columnsOf,
-  type FieldMatches,
-  type FieldOptions,
-  parseFields,
-  planOf,
-  type ScrapePlan,
-} from "../scrape/plan.js";
-import { asPage } from "./captures.js";
+import { scrape } from "../scrape/index.js";
+import { columnsOf, type FieldMatches, planOf, type ScrapePlan } from "../scrape/plan.js";
+import { asPage, openPage } from "./captures.js";
+import { commandOf, fieldOptionsOf, isListed, jobOf, recipeOf, type ScrapeDraft } from "./draft.js";
+import type { SampledPage, SampledPages } from "./sampled-pages.js";
 import type { CaptureRef, CaptureSource } from "./source.js";
 
-const SAMPLE = 200;
-/** How much of a page's rows and values the screen gets. The download has them whole. */
+/** How much of a page's rows and values the table on the screen gets. */
 const [ROWS_SHOWN, CHARACTERS_SHOWN] = [5, 300];
 
-/** A scrape that the user is still building. */
-export interface ScrapeDraft {
-  /** As `-f` takes them: `title=h1`. */
-  fields: string[];
-  optional: string[];
-  each?: string;
-  /** The pages to read: those of `url`, those that start with it, or all. */
-  scope: "exact" | "prefix" | "all";
-  url: string;
-}
+type FieldValue = string | null;
 
-export function scopeOf(text: string): ScrapeDraft["scope"] {
-  return oneOf("The scope", text, ["exact", "prefix", "all"]);
-}
-
-/** What `scrape --recipe` reads. It names no input, so it serves for other collections and for live pages too. */
-function recipeOf({ fields, each, optional }: ScrapeDraft): FieldOptions & { version: 1 } {
-  return {
-    version: 1,
-    fields: parseFields(fields),
-    each: each || undefined,
-    optional: optional[0] ? optional : undefined,
-  };
-}
-
-/** One word for a POSIX shell. zsh gives a meaning to a word that starts with `=`. */
-const quoted = (word: string): string =>
-  /^[\w/.-][\w/.:=,+@%-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
-function commandLine(words: string[]): string {
-  // A terminal acts on these while the command is pasted, whatever the quotes.
-  if (words.some((word) => /\p{Cc}/u.test(word)))
-    throw new UsageError("A field or path holds a control character. Take it out.");
-  return ["backtrawl", ...words].map(quoted).join(" ");
-}
-
-function listingOf(source: CaptureSource, draft: ScrapeDraft): string[] {
-  const { inputs, options } = source.reading(draft);
-  const flags = Object.entries(options).flatMap(([name, value]) =>
-    listOf(value).flatMap((one) => [`--${name.replace("userAgent", "user-agent")}`, String(one)]),
-  );
-  return [...inputs, ...flags];
-}
-
-/** The command that scrapes all pages in scope. `otherTypes` are those in scope besides HTML; one may be empty. */
-function commandOf(source: CaptureSource, draft: ScrapeDraft, otherTypes: string[]): string {
-  const scrape = (inputs: string[]): string =>
-    commandLine([
-      ...["scrape", ...inputs],
-      ...(draft.each ? ["--each", draft.each] : []),
-      ...draft.fields.flatMap((field) => ["-f", field]),
-      ...draft.optional.flatMap((name) => ["--optional", name]),
-      ...["-o", "scraped.csv"],
-    ]);
-  if ((draft.scope === "all" && source.collections) || !otherTypes.some(Boolean))
-    return scrape(listingOf(source, draft));
-  // From a listing, `scrape` would count each image as a page that failed.
-  const types = `text/html,application/xhtml+xml${otherTypes.includes("") ? ",unk" : ""}`;
-  const pages = commandLine(["mementos", ...listingOf(source, draft), "--mime", types]);
-  return `${pages} | ${scrape(["-"])}`;
-}
+/** A field gives a value in some row, or matches only what is empty, or matches nothing. */
+type FieldOutcome = "value" | "empty" | "missing";
 
 /** What `scrape` makes of one capture. */
 export interface TriedPage {
   url: string;
   date: string;
-  /** A value per field; null where nothing matched. */
-  rows: (string | null)[][];
+  nth?: number;
+  /** A value per field; null where there is none. */
+  rows: FieldValue[][];
   rowCount: number;
-  /** For each field, whether it matched in any row. */
-  matched: boolean[];
+  /** Whether `rows` leaves out some rows, or the ends of values. */
+  isShortened?: boolean;
+  /** For each field. Empty for a page that can't be read. */
+  outcomes: FieldOutcome[];
+  /** For each field, the rows in which it has a value. */
+  filled: number[];
   /** Why it gave no values, or what is wrong with the page that gave them. */
   error?: string;
 }
 
-export interface SelectorTrial {
+export interface SelectorTrial extends Pick<SampledPages, "total" | "hasMore"> {
   names: string[];
-  /** The pages in scope, of which `pages` are all or a sample. */
-  total: number;
   pages: TriedPage[];
   command: string;
-  recipe: FieldOptions;
+  recipe: ReturnType<typeof recipeOf>;
 }
+
+type ScrapedRow = Record<string, unknown>;
+
+function triedPage({ names }: ScrapePlan, scraped: ScrapedRow[], missing?: string[]): TriedPage {
+  const { url, date, error } = scraped[0] as { url: string; date: string; error: FieldValue };
+  const rows = scraped.map((row) => names.map((name) => row[name]?.toString() ?? null));
+  const filled = names.map((_, column) => rows.filter((row) => row[column]).length);
+  const outcomes = names.map((name, column): FieldOutcome => {
+    return filled[column] ? "value" : (missing?.includes(name) ?? true) ? "missing" : "empty";
+  });
+  const isUnread = error && !missing && !filled.some(Boolean);
+  return {
+    url,
+    date,
+    rows,
+    rowCount: rows.length,
+    outcomes: isUnread ? [] : outcomes,
+    filled,
+    error: error ?? undefined,
+  };
+}
+
+/** The rows of the page that a capture sends its reader on to. Only `scrape` itself knows all of that way. */
+async function onwardRows(
+  source: CaptureSource,
+  { url, at }: CaptureRef,
+  draft: ScrapeDraft,
+  signal?: AbortSignal,
+): Promise<ScrapedRow[]> {
+  const { inputs, pages, fields } = jobOf(source, { ...draft, scope: "exact", url }, { otherTypes: [] });
+  const options = { ...pages, ...fields, from: undefined, to: undefined, per: undefined, pick: undefined, at };
+  const rows: ScrapedRow[] = [];
+  for await (const row of scrape(inputs, { ...options, keepGoing: true, threads: 1, signal, onFailure() {} }))
+    rows.push(row);
+  return rows;
+}
+
+/** With every field required, `scrape`'s note on a page names each one that didn't match. */
+const strictPlan = (draft: ScrapeDraft): Promise<ScrapePlan> => planOf({ ...fieldOptionsOf(draft), optional: [] });
 
 async function* tryOn(
   source: CaptureSource,
-  refs: CaptureRef[],
+  pages: SampledPage[],
+  draft: ScrapeDraft,
   plan: ScrapePlan,
   signal?: AbortSignal,
 ): AsyncGenerator<TriedPage> {
-  for (const ref of refs) {
-    const page = { url: ref.url, date: isoDate(parsePeriod(ref.at).start) };
+  // Each record of a file is a page of its own, and what is none is passed over. A listing accounts for all it lists.
+  const mayLeadOn = isListed(source, draft);
+  for (const { ref, open } of pages) {
+    const failed = (error: string): TriedPage =>
+      triedPage(plan, [{ url: ref.url, date: isoDate(parsePeriod(ref.at).start), error }]);
     try {
-      const capture = await asPage(await source.open(ref, { signal }));
-      // It has no type, and turns out to be no page.
-      if (!capture) continue;
-      const { batch, note, flaw } = await source.selectors.run("scrape", capture, plan, signal);
-      const rows = [...rowsOf(batch, columnsOf(plan))].map((row) =>
-        plan.names.map((name) => row[name] as string | null),
-      );
-      const matched = plan.names.map((name) => !(note as FieldMatches).missing.includes(name));
-      yield {
-        ...page,
-        url: capture.url,
-        rows,
-        rowCount: rows.length,
-        matched,
-        error: flawError(capture.flaws, flaw)?.message,
-      };
+      const capture = await open();
+      if (!capture) {
+        if (mayLeadOn) yield failed("It is a file, not an HTML page.");
+        continue;
+      }
+      const made = await source.selectors.run("scrape", capture, { plan, mayLeadOn }, signal);
+      if (!made) yield triedPage(plan, await onwardRows(source, ref, draft, signal));
+      else {
+        const rows = [...rowsOf(made.batch, columnsOf(plan))];
+        yield { ...triedPage(plan, rows, (made.note as FieldMatches).missing), nth: ref.nth };
+      }
     } catch (error) {
       if (!costsOneInput(error)) throw error;
-      yield { ...page, rows: [plan.names.map(() => null)], rowCount: 1, matched: [], error: error.message };
+      yield failed(error.message);
     }
   }
 }
 
-/** With every field required, `scrape`'s note on a page names each one that didn't match. */
-const strictPlan = (draft: ScrapeDraft): Promise<ScrapePlan> => planOf({ ...recipeOf(draft), optional: [] });
-
 function shortened(page: TriedPage): TriedPage {
-  const cut = (value: string | null): string | null =>
+  const cut = (value: FieldValue): FieldValue =>
     value && value.length > CHARACTERS_SHOWN ? `${value.slice(0, CHARACTERS_SHOWN)}…` : value;
-  return { ...page, rows: page.rows.slice(0, ROWS_SHOWN).map((row) => row.map(cut)) };
+  const rows = page.rows.slice(0, ROWS_SHOWN);
+  const isShortened = rows.length < page.rowCount || rows.flat().some((value) => cut(value) !== value);
+  return { ...page, rows: rows.map((row) => row.map(cut)), isShortened };
 }
 
-/** Each field's first value in one capture. */
+/** Each field's first value in one capture, whole. */
 export async function valuesIn(
   source: CaptureSource,
   ref: CaptureRef,
   draft: ScrapeDraft,
   signal?: AbortSignal,
-): Promise<[name: string, value: string | null][]> {
+): Promise<{ name: string; value: FieldValue; outcome: FieldOutcome; filled: number; rows: number }[]> {
   const plan = await strictPlan(draft);
-  const { value: page } = await tryOn(source, [ref], plan, signal).next();
-  const rows = page ? shortened(page).rows : [];
-  return plan.names.map((name, at) => [name, rows.find((row) => row[at])?.[at] ?? null]);
+  const capture = await openPage(source, ref, { signal });
+  const made = await source.selectors.run("scrape", capture, { plan, mayLeadOn: false }, signal);
+  if (!made) return [];
+  const page = triedPage(plan, [...rowsOf(made.batch, columnsOf(plan))], (made.note as FieldMatches).missing);
+  return plan.names.map((name, at) => ({
+    name,
+    value: page.rows.find((row) => row[at])?.[at] ?? null,
+    outcome: page.outcomes[at] ?? "missing",
+    filled: page.filled[at] ?? 0,
+    rows: page.rowCount,
+  }));
 }
 
-/** Runs `scrape`'s own work on a sample of the captures, in order of time. */
-export async function trial(source: CaptureSource, draft: ScrapeDraft, signal?: AbortSignal): Promise<SelectorTrial> {
+/** One page of the preview with all its rows, and their values whole. */
+export async function wholePage(
+  source: CaptureSource,
+  ref: CaptureRef,
+  draft: ScrapeDraft,
+  signal?: AbortSignal,
+): Promise<TriedPage | null> {
+  const page = { ref, open: async () => asPage(await source.open(ref, { signal })) };
+  return (await tryOn(source, [page], draft, await strictPlan(draft), signal).next()).value ?? null;
+}
+
+/** Runs `scrape`'s own work on the sample, in order of time. */
+export async function trial(
+  source: CaptureSource,
+  draft: ScrapeDraft,
+  sample: SampledPages,
+  signal?: AbortSignal,
+): Promise<SelectorTrial> {
   const plan = await strictPlan(draft);
-  const { total, otherTypes, refs } = await source.sample(draft, SAMPLE, { signal });
-  const command = commandOf(source, draft, otherTypes);
+  const job = jobOf(source, draft, sample);
+  const command = commandOf(job);
   const pages: TriedPage[] = [];
-  for await (const page of tryOn(source, refs, plan, signal)) pages.push(shortened(page));
-  return { names: plan.names, total: total - (refs.length - pages.length), pages, command, recipe: recipeOf(draft) };
+  for await (const page of tryOn(source, sample.pages, draft, plan, signal)) pages.push(shortened(page));
+  const total = sample.total - (sample.pages.length - pages.length);
+  return { names: plan.names, total, hasMore: sample.hasMore, pages, command, recipe: recipeOf(job) };
 }
 
 /** The same sample as a table. */
 export async function trialRows(
   source: CaptureSource,
   draft: ScrapeDraft,
+  sample: SampledPages,
   signal?: AbortSignal,
 ): Promise<Rows<object>> {
   const plan = await strictPlan(draft);
   const columns: Column[] = ["url", "date", ...plan.names, "error"].map((name) => ({ name }));
   return summaryRows(columns, { signal }, async function* () {
-    const { refs } = await source.sample(draft, SAMPLE, { signal });
-    for await (const { url, date, rows, error } of tryOn(source, refs, plan, signal)) {
+    for await (const { url, date, rows, error } of tryOn(source, sample.pages, draft, plan, signal)) {
       for (const row of rows)
         yield { url, date, ...Object.fromEntries(plan.names.map((name, at) => [name, row[at]])), error };
     }

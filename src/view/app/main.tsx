@@ -12,7 +12,6 @@ import { ARCHIVE, lacksSite, openNamedSite } from "./start/archive.js";
 import { Start } from "./start/start.js";
 import { Text } from "./text/text.js";
 import { setViewTitle } from "./title.js";
-import "./styles/views.css";
 
 const VIEWS: Record<string, [title: string, View: () => JSX.Element]> = {
   "/": ARCHIVE ? ["Start", Start] : ["Overview", Overview],

@@ -27,7 +27,7 @@ test.each([
   expect(await textOf(api, ref)).toEqual(["A title", "A text"]);
   expect((await api("suggest", { ...ref, element: 3 }))[0]).toMatchObject({ selector: "h1", value: "A title" });
   expect(await api("matches", { ...ref, selector: "h1" })).toEqual([[3]]);
-  expect(await api("values", { ...ref, field: "title=h1" })).toEqual([["title", "A title"]]);
+  expect(await api("values", { ...ref, field: "title=h1" })).toMatchObject([{ name: "title", value: "A title" }]);
   expect(await api("trial", { field: "title=h1" })).toMatchObject({ total: 1, pages: [{ rows: [["A title"]] }] });
 });
 
@@ -49,8 +49,8 @@ test("a capture with no type that is no HTML is shown as text, and no selector i
   expect(await textOf(api, ref)).toEqual(["a <b> c"]);
   await expect(api("matches", { ...ref, selector: "b" })).rejects.toThrow(/is not HTML/);
   expect(await api("trial", { field: "title=h1", scope: "prefix", url: SITE })).toMatchObject({
-    total: 1,
-    pages: [{ url: `${SITE}page` }],
-    command: expect.stringContaining("--mime text/html,application/xhtml+xml,unk |"),
+    // A listing can't tell either, so scrape gives it a row.
+    pages: [{ url: ref.url, error: expect.stringContaining("not an HTML page") }, { url: `${SITE}page` }],
+    command: expect.stringContaining("--mime text/html,application/xhtml+xml -f"),
   });
 });

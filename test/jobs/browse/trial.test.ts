@@ -1,50 +1,24 @@
-import { execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
 import { scrape } from "../../../dist/index.js";
 import { BIN, csv, GUARD, pick, shell } from "../../support/command.js";
+import { revisit } from "../../support/warc.js";
+import { wayback } from "../../support/wayback.js";
 import { fileOf, sample, served } from "../../view/served.js";
 
 const AT = { url: "https://a.example/", at: "2016" };
 
-/** What is suggested for the element that has the attribute `data-pick`. */
-async function suggested(body, more = {}) {
-  const { api, get } = await served(fileOf([{ url: AT.url, body }]));
-  const [, element] = /data-backtrawl="(\d+)"[^>]*data-pick/.exec((await get("/archived/page", AT)).body);
-  return pick(await api("suggest", { ...AT, element, ...more }), "selector");
+/** Runs a command as the screen shows it. Failures are rows, so their exit code passes. */
+async function pasted(command) {
+  const place = shell();
+  const script = `backtrawl() { "$NODE" --require "$GUARD" "$BIN" "$@"; }; ${command} || test $? = 3`;
+  const env = { ...process.env, NODE: process.execPath, BIN, GUARD };
+  await promisify(execFile)("sh", ["-c", script], { cwd: place.folder, env });
+  return place;
 }
-
-describe("a suggested selector", () => {
-  test.each([
-    ["names what the element is for", '<b class="x" itemprop="author" data-pick>A</b>', '[itemprop="author"]'],
-    [
-      "passes over made-up and cosmetic names",
-      '<p>A<p id="post-4711" class="css-1x2y3z bold byline" data-pick>B',
-      ".byline",
-    ],
-    [
-      "leans on what encloses it",
-      '<div class="ad"><h2>A</h2></div><div class="story"><div><h2 data-pick>B</h2></div></div>',
-      ".story h2",
-    ],
-    ["takes every paragraph of a text", "<article><p>A<p data-pick>B</article><p>C", "article p"],
-    [
-      "counts places only as a last resort",
-      '<table class="facts"><tr><td>A<td data-pick>B</table>',
-      ".facts > tbody > tr > td:nth-of-type(2)",
-    ],
-    ["takes an image's address", '<img class="lead" src="a.png" data-pick>', ".lead::attr(src)"],
-    ["holds no name that would need escaping", `<p>A</p><h1 class="a'b md:x $(y)" data-pick>B</h1>`, "h1"],
-  ])("%s", async (_, body, best) => expect((await suggested(body))[0]).toBe(best));
-
-  test("is for all cards when it makes the rows, and then for the inside of one", async () => {
-    const cards = (first, second) =>
-      `<h2>Top</h2><div class="card" ${first}><h2 ${second}>A</h2></div><div class="card"><h2>B</h2></div>`;
-    expect((await suggested(cards("data-pick", ""), { container: 1 }))[0]).toBe(".card");
-    expect((await suggested(cards("", "data-pick"), { each: ".card" }))[0]).toBe("h2");
-    await expect(suggested("<p data-pick>A</p><div class=card></div>", { each: ".card" })).rejects.toThrow(/outside/);
-  });
-});
 
 test("the preview has the values that scrape gives", async () => {
   const folder = sample();
@@ -62,7 +36,7 @@ test("the preview has the values that scrape gives", async () => {
   expect(pages.map(({ url, date, rows }) => [url, date, ...rows[0]])).toEqual(
     pick(scraped, "url", "date", ...Object.keys(fields)),
   );
-  expect(pages.find(({ matched }) => !matched[3]).date).toMatch(/^2020-11-18/);
+  expect(pages.find(({ outcomes }) => outcomes[3] === "missing").date).toMatch(/^2020-11-18/);
 });
 
 test("of many captures, a sample from the first day to the last is tried", async () => {
@@ -81,13 +55,7 @@ test("the command goes through a shell unchanged, whatever the path and the sele
     ["all", 297],
   ]) {
     const { command } = await api("trial", { field, scope, url: "https://gazette.example/" });
-    const { folder, table } = shell();
-    const script = `backtrawl() { "$NODE" --require "$GUARD" "$BIN" "$@"; }; ${command}`;
-    execFileSync("sh", ["-c", script], {
-      cwd: folder,
-      env: { ...process.env, NODE: process.execPath, BIN, GUARD },
-      stdio: "pipe",
-    });
+    const { folder, table } = await pasted(command);
     expect(readdirSync(folder).filter((name) => /^[abc]$/.test(name))).toEqual([]);
     expect(table("scraped.csv")).toHaveLength(rows);
     expect(pick(table("scraped.csv"), "note")).toContain('it\'s $HOME \\ "!" `touch c`; Today');
@@ -103,4 +71,76 @@ test("a field that scrape would refuse is refused in its words", async () => {
 test("a downloaded value is no formula for a spreadsheet", async () => {
   const { get } = await served(fileOf([{ url: AT.url, body: "<h1>=1+1</h1>" }]));
   expect(pick(csv((await get("/tables/preview.csv", { field: "title=h1" })).body), "title")).toEqual(["'=1+1"]);
+});
+
+/** The rows of the preview, once the app's table, the command and the recipe are seen to have the same. */
+async function agreedRows({ api, act, get }, draft) {
+  const shown = (rows) => pick(rows, "url", "date", "title", "error").sort();
+  const { command, recipe } = await api("trial", draft);
+  const preview = shown(csv((await get("/tables/preview.csv", draft)).body));
+  await act("startTable", draft);
+  while ((await api("table")).state === "running") await sleep(10);
+  const { state, version } = await api("table");
+  const table = (await get("/tables/scraped.csv", { version })).body;
+  const place = await pasted(command);
+  place.write("recipe.json", JSON.stringify(recipe));
+  await scrape([], { recipe: place.path("recipe.json"), threads: 1 }).writeTo(place.path("again.csv"));
+  expect(state).toBe("finished");
+  expect(shown(csv(table))).toEqual(preview);
+  expect(place.read("scraped.csv").toString()).toBe(table);
+  expect(place.read("again.csv").toString()).toBe(table);
+  return preview.map(([, , title, error]) => title || error);
+}
+
+const page = (path, title, more = {}) => ({ url: AT.url + path, body: `<h1>${title}</h1>`, ...more });
+
+test.each(["exact", "prefix", "all"])(
+  "a revisit whose original is in another file is a row, in the scope %s",
+  async (scope) => {
+    const fields = { "WARC-Payload-Digest": "sha1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA" };
+    const app = await served([
+      fileOf([page("", "Same", { fields })]),
+      fileOf([
+        revisit(page("", "", { date: "2017-01-01T00:00:00Z", fields })),
+        page("", "New", { date: "2018-01-01T00:00:00Z" }),
+      ]),
+    ]);
+    expect(await agreedRows(app, { field: "title=h1", scope, pages: AT.url })).toEqual(["Same", "Same", "New"]);
+  },
+);
+
+test.each([
+  ["prefix", ["Front", "Target", "Target", "It is a file, not an HTML page."]],
+  ["all", ["Front", "Twin", "Moved", "Target"]],
+])("images, errors, refreshes and twins give the same rows everywhere, in the scope %s", async (scope, titles) => {
+  const app = await served(
+    fileOf([
+      page("", "Front"),
+      page("", "Twin"),
+      page("gone", "Not found", { status: 404 }),
+      page("logo", "", { headers: { "Content-Type": "image/png" } }),
+      page("moved", "", { body: '<meta http-equiv="refresh" content="0;url=/target"><h1>Moved</h1>' }),
+      page("target", "Target"),
+      page("untyped", "", { body: "\0\0\0", headers: { "Content-Type": "" } }),
+    ]),
+  );
+  expect(await agreedRows(app, { field: "title=h1", scope, pages: AT.url })).toEqual(titles);
+});
+
+test("an archive gives the same rows everywhere, and is asked for each page once", async () => {
+  const held = ["2019", "2020", "2021"].map((year) => ({ ...page("a", year), timestamp: `${year}0101000000` }));
+  const archive = await wayback([...held, { ...page("b.png", ""), timestamp: "20200101000000", type: "image/png" }]);
+  const app = await served(`${AT.url}*`, { archive: archive.address, from: "2020" });
+  await app.api("trial", { field: "other=body" });
+  expect(await agreedRows(app, { field: "title=h1" })).toEqual(["2020", "2021"]);
+  expect(archive.requests.filter(({ path }) => path.includes("id_/"))).toHaveLength(2);
+});
+
+test("an element that matches but is empty is told from a value", async () => {
+  const { api } = await served(fileOf([page("a", "Title"), page("b", ""), page("c", "", { body: "<p>None" })]));
+  expect(pick((await api("trial", { field: "title=h1" })).pages, "outcomes")).toEqual([
+    ["value"],
+    ["empty"],
+    ["missing"],
+  ]);
 });

@@ -4,7 +4,7 @@ import { bodyOf, type Document } from "../tree.js";
 import { candidatesIn } from "./main-text/candidates.js";
 import { chosenFrom } from "./main-text/choice.js";
 import { featuresOf } from "./main-text/features.js";
-import { layoutOf, type Paragraph } from "./main-text/layout.js";
+import { type Layout, layoutOf, type Paragraph } from "./main-text/layout.js";
 import model from "./main-text/model.json" with { type: "json" };
 import { isDataCell, STUB, type StoryHints, StoryMap } from "./main-text/story-map.js";
 import { compileTrees, type DecisionTree, type ParagraphJudge } from "./main-text/trees.js";
@@ -39,10 +39,12 @@ function joined(paragraphs: Paragraph[]): string {
   return text;
 }
 
-function textIn(page: StoryMap, hints: StoryHints, judge: ParagraphJudge): string {
+/** The paragraphs of a layout that make its main text. */
+export function mainParagraphs(layout: Layout, hints: StoryHints, judge: ParagraphJudge = FITTED): Paragraph[] {
+  const page = new StoryMap(layout, hints);
   const candidates = candidatesIn(page, hints.title);
   const chances = candidates.map((paragraph) => judge(featuresOf(paragraph, page)));
-  return joined(withoutDuplicates(chosenFrom(candidates, chances, page), page));
+  return withoutDuplicates(chosenFrom(candidates, chances, page), page);
 }
 
 /** Empty for a page without text. The fitting passes a `judge` of its own, to score it. */
@@ -50,8 +52,8 @@ export function mainText(document: Document, hints: StoryHints, judge = FITTED):
   const body = bodyOf(document);
   if (!body) return "";
   const layout = layoutOf(body);
-  const text = textIn(new StoryMap(layout, hints), hints, judge);
+  const text = joined(mainParagraphs(layout, hints, judge));
   if (text.length >= STUB || !layout.hasNoscript) return text;
-  const scriptless = textIn(new StoryMap(layoutOf(body, true), hints), hints, judge);
+  const scriptless = joined(mainParagraphs(layoutOf(body, true), hints, judge));
   return scriptless.length >= text.length + STUB ? scriptless : text;
 }

@@ -1,19 +1,24 @@
+import "./selectors.css";
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { address, amend, changed, currentParams, go } from "../address.js";
-import { ask, useAnswer } from "../answers.js";
-import { choicesOf, nearest } from "../pages/history.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { address, amend, changed, currentParams, currentSite, go, type Params } from "../address.js";
+import { useAnswer } from "../answers.js";
+import { choicesOf, type History, idAt, isGood, nearest, refTo, withId } from "../pages/history.js";
 import { ArchivedFrame } from "../parts/archived-frame.js";
 import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
 import { FlawNote } from "../parts/flaw-note.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
-import { counted, shortUrl, stampOf } from "../words.js";
-import { FieldList, type Offer, Others, type Target } from "./field-list.js";
-import { currentFields, draftOf, editField, filled, nameFor, setFields, siblingsOf } from "./fields.js";
-import { enablePicking, outlineMatches } from "./picking.js";
-import { Results, TakeAway } from "./results.js";
+import { useTitle } from "../title.js";
+import { shortUrl, stampOf } from "../words.js";
+import { editDraft, newerDraft } from "./draft.js";
+import { FieldList, Others } from "./field-list.js";
+import { currentFields, draftOf, type Field, filled, siblingsOf } from "./fields.js";
+import { type Picks, usePicks } from "./picks.js";
+import { enablePicking, outlineMatches, type PointerListener } from "./pointing.js";
+import { Results } from "./results.js";
+import { TakeAway } from "./take-away.js";
 import { Timelines } from "./timelines.js";
 
 const SCOPES = [
@@ -25,19 +30,22 @@ const SCOPES = [
 function Start(): JSX.Element {
   return (
     <Card title="Choose a page to start from">
-      <Loaded from={useAnswer("search", { type: "page", status: 200 })} doing="Loading">
-        {({ rows }) =>
-          rows.length === 0 ? (
-            <p class="empty">This collection holds no HTML pages.</p>
+      <Loaded from={useAnswer("sample", { scope: "all" })} doing="Looking for pages">
+        {(refs) =>
+          refs.length === 0 ? (
+            <p class="empty">There are no HTML pages here.</p>
           ) : (
             <>
               <ol class="ranking">
-                {rows.slice(0, 12).map(({ url, first, captures }) => (
-                  <li key={url}>
-                    <a href={changed({ url, at: stampOf(first) })}>{shortUrl(url)}</a>
-                    <span>{counted(captures, "capture")}</span>
-                  </li>
-                ))}
+                {refs
+                  .filter(({ url }, at) => refs.findIndex((other) => other.url === url) === at)
+                  .slice(0, 12)
+                  .map(({ url, at }) => (
+                    <li key={url}>
+                      <a href={changed({ url, at })}>{shortUrl(url)}</a>
+                      <span>{at.replace(/(\d{4})(\d\d)(\d\d).*/, "$1-$2-$3")}</span>
+                    </li>
+                  ))}
               </ol>
               <p class="quiet">
                 Or <a href={address("/pages")}>find any page</a>, and choose “Build selectors” there.
@@ -50,152 +58,176 @@ function Start(): JSX.Element {
   );
 }
 
-/** Asks for an element's selectors, and puts the best one where the target says. */
-async function applyPick(element: number, target: Target, capture: { url: string; at: string }): Promise<Offer> {
-  const container = target === "each" ? "yes" : undefined;
-  const suggestions = await ask("suggest", { ...capture, element, each: currentParams().each, container });
-  const best = suggestions[0]?.selector;
-  if (!best) throw new Error("No selector was found for that element. Pick one around it.");
-  const fields = currentFields();
-  if (target === "each") amend({ each: best });
-  else if (target === "field") setFields([...fields, { name: nameFor(best, fields), selectors: [best] }]);
-  else editField(target, (field) => ({ selectors: [...new Set([...filled(field), best])] }));
-  return { target: target === "field" ? fields.length : target, suggestions };
+/** Says what a click in the page will do, or what became of the last. */
+function Prompt({ picks, fields, pointed }: { picks: Picks; fields: Field[]; pointed: string }): JSX.Element {
+  const { target, status, offer } = picks;
+  if (status && "problem" in status) {
+    return (
+      <p class="problem" role="status">
+        {status.problem}
+      </p>
+    );
+  }
+  let text = "Click an element to add a field, or use the arrow keys and Enter.";
+  if (status) text = "Trying selectors on the site's pages… Escape cancels.";
+  else if (target === "each") text = "Click one of the things that each make a row. Escape cancels.";
+  else if (target !== "field") text = `Click the element that holds “${fields[target]?.name}” here. Escape cancels.`;
+  else if (offer && offer.target !== "each") text = `Picked “${fields[offer.target]?.name}”. ${text}`;
+  return (
+    <p class={`prompt ${target === "field" ? "hint" : "note"}`} role="status">
+      {text} <span class="unseen">{pointed}</span>
+    </p>
+  );
+}
+
+function Settings({ picks, page }: { picks: Picks; page: Document | undefined }): JSX.Element {
+  const { url = "", each = "", scope = "", pages = "", "keep-going": keepGoing } = currentParams();
+  const { target, offer } = picks;
+  return (
+    <>
+      <div class="labelled setting">
+        <span>Rows</span>
+        <div class="line">
+          <Typed
+            label="A row for each"
+            class="code"
+            placeholder="One per page, or per match of…"
+            value={each}
+            onType={(text) => editDraft({ each: text.trim() ? text : undefined })}
+          />
+          <button
+            type="button"
+            aria-label="Pick what makes a row"
+            aria-pressed={target === "each"}
+            onClick={() => picks.aim(target === "each" ? "field" : "each")}
+          >
+            pick
+          </button>
+        </div>
+        {offer?.target === "each" && offer.used.selector === each && <Others picks={picks} page={page} />}
+      </div>
+      <div class="setting">
+        <Choice
+          label="Pages to scrape"
+          value={scope}
+          options={[...SCOPES]}
+          onPick={(scope) => editDraft({ scope, pages: scope === "prefix" ? siblingsOf(url) : url })}
+        />
+        {scope !== "all" && (
+          <Typed label="URL of the pages" class="code" value={pages} onType={(text) => editDraft({ pages: text })} />
+        )}
+        <label class="tick quiet">
+          <input
+            type="checkbox"
+            checked={Boolean(keepGoing)}
+            onChange={() => editDraft({ "keep-going": keepGoing ? undefined : "yes" })}
+          />
+          Never break off: leave a missing field empty
+        </label>
+      </div>
+    </>
+  );
 }
 
 function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "pages", string>): JSX.Element {
-  const { each = "" } = currentParams();
+  const { each, nth, "keep-going": keepGoing } = currentParams();
+  const capture = { url, at, nth };
   const fields = currentFields();
-  const [target, setTarget] = useState<Target>("field");
-  const [offer, setOffer] = useState<Offer>();
-  const [[problem, pointed], setSaid] = useState<[problem?: string, pointed?: string]>([]);
+  const picks = usePicks(capture, each);
+  const [pointed, setPointed] = useState("");
   const [page, setPage] = useState<Document>();
-  const draft = draftOf(fields, { each, scope, url: pages });
+  const draft = draftOf(fields, { each, scope, pages, "keep-going": keepGoing });
+  // An archive's pages take a while to read, so that begins before the first click.
+  const sample = useAnswer("sample", { scope, pages });
   const trial = useAnswer("trial", draft);
-  const matches = useAnswer("matches", draft && { url, at, each, selector: fields.flatMap(filled) });
-  const values = useAnswer("values", draft && { ...draft, url, at });
+  const selector = fields.flatMap(filled);
+  const matches = useAnswer("matches", draft || each ? { ...capture, each, selector: [...selector, ":scope"] } : null);
+  const values = useAnswer("values", draft && { ...draft, ...capture });
   const history = useAnswer("history", { url }).value ?? [];
-  const shown = nearest(history, url, at);
+  const shown = nearest(history, url, at, nth);
+  useTitle(shortUrl(scope === "all" ? url : pages));
 
-  const pick = useRef((_element: number): void => {});
-  pick.current = (element) => {
-    setTarget("field");
-    setSaid([]);
-    applyPick(element, target, { url, at }).then(setOffer, (error: Error) => setSaid([error.message]));
-  };
-  useEffect(
-    () =>
-      page &&
-      enablePicking(
-        page,
-        (element) => pick.current(element),
-        (text) => setSaid([undefined, text]),
-      ),
-    [page],
-  );
+  const listener = useRef({} as PointerListener);
+  listener.current = { onPick: picks.pick, onPoint: setPointed, onCancel: () => picks.aim("field") };
+  useLayoutEffect(() => page && enablePicking(page, listener), [page]);
+  useEffect(() => {
+    const cancel = ({ key }: KeyboardEvent): unknown => key === "Escape" && listener.current.onCancel();
+    addEventListener("keydown", cancel);
+    return () => removeEventListener("keydown", cancel);
+  }, []);
   useEffect(() => {
     const left = matches.busy ? [] : [...(matches.value ?? [])];
-    if (page)
-      outlineMatches(
-        page,
-        fields.map((field) => left.splice(0, filled(field).length).flat()),
-      );
+    const byField = fields.map((field) => left.splice(0, filled(field).length).flat());
+    if (page) outlineMatches(page, byField, each ? left.flat() : []);
   }, [page, matches.value, matches.busy]);
   useEffect(() => {
-    if (target !== "field") document.querySelector("iframe")?.focus();
-  }, [target, page]);
+    if (picks.target !== "field") document.querySelector("iframe")?.focus();
+  }, [picks.target, page]);
 
-  const wanted =
-    target === "field"
-      ? "an element to add a field"
-      : target === "each"
-        ? "one of the things that each make a row"
-        : `the element that holds “${fields[target]?.name}” here`;
+  const { inputs = 0, totalInputs } = (draft ? trial : sample).work?.progress ?? {};
+  const reading = totalInputs ? `Reading pages from the archive: ${inputs} of ${totalInputs}` : "Listing the pages";
   return (
     <>
       <div class="workbench">
         <section class="card" aria-label="Page">
           <div class="controls">
-            <a class="wide clipped" href={address("/page", { url, at })} title={url}>
+            <a class="wide clipped" href={address("/page", capture)} title={url}>
               {shortUrl(url)}
             </a>
             {shown && (
               <Choice
                 label="Captured"
-                value={stampOf(shown.date)}
+                value={idAt(history, history.indexOf(shown))}
                 options={choicesOf(history, shown)}
-                onPick={(at) => go(changed({ at }))}
+                onPick={(id) => go(changed(refTo(withId(history, id) ?? shown)))}
               />
             )}
           </div>
-          <p class={problem ? "problem" : target === "field" ? "hint" : "note"} role="status">
-            {problem ?? `Click ${wanted}, or use the arrow keys and Enter.`} <span class="unseen">{pointed}</span>
-          </p>
-          <FlawNote url={url} at={at} />
-          <ArchivedFrame url={url} at={at} onPage={setPage} />
+          <Prompt picks={picks} fields={fields} pointed={pointed} />
+          <FlawNote {...capture} />
+          <ArchivedFrame {...capture} onPage={setPage} />
         </section>
         <Card title="Fields">
-          <FieldList values={values} fields={fields} target={target} offer={offer} onTarget={setTarget} />
-          <div class="labelled setting">
-            <span>Rows</span>
-            <div class="line">
-              <Typed
-                label="A row for each"
-                class="code"
-                placeholder="One per page, or per match of…"
-                value={each}
-                onType={(text) => amend({ each: text })}
-              />
-              <button
-                type="button"
-                aria-label="Pick what makes a row"
-                aria-pressed={target === "each"}
-                onClick={() => setTarget(target === "each" ? "field" : "each")}
-              >
-                pick
-              </button>
-            </div>
-            {offer?.target === "each" && <Others offer={offer} used={each} onUse={(text) => amend({ each: text })} />}
-          </div>
-          <div class="setting">
-            <Choice
-              label="Pages to scrape"
-              value={scope}
-              options={[...SCOPES]}
-              onPick={(scope) => amend({ scope, pages: scope === "prefix" ? siblingsOf(url) : url })}
-            />
-            {scope !== "all" && (
-              <Typed label="URL of the pages" class="code" value={pages} onType={(text) => amend({ pages: text })} />
-            )}
-          </div>
+          <FieldList values={values} fields={fields} picks={picks} page={page} />
+          <Settings picks={picks} page={page} />
         </Card>
       </div>
-      {draft && (
-        <Loaded from={trial} doing="Trying the fields on the captures">
-          {(result) => (
-            <>
-              <Timelines trial={result} fields={fields} onMend={setTarget} />
-              <TakeAway trial={result} stale={trial.busy} />
-              <Results trial={result} draft={draft} />
-            </>
-          )}
+      {draft ? (
+        <Loaded from={trial} doing={trial.work ? reading : "Trying the fields on the captures"}>
+          {(result) => <Timelines trial={{ ...trial, value: result }} fields={fields} onMend={picks.aim} />}
         </Loaded>
+      ) : (
+        (sample.work || sample.error) && (
+          <Loaded from={sample} doing={reading}>
+            {() => null}
+          </Loaded>
+        )
       )}
+      <TakeAway trial={trial} draft={draft} />
+      {draft && trial.value && <Results trial={trial.value} draft={draft} busy={trial.busy} />}
     </>
   );
 }
 
+/** A page with a history of its own is studied through time, and any other along with its siblings. */
+function firstScope(url: string, history: History): Params {
+  const { site } = currentSite();
+  // In an archive, the user has said which pages they mean, and listing others may take long.
+  if (site?.includes("*")) return { scope: "all" };
+  const isOwn = site !== undefined || history.filter(isGood).length > 3;
+  return isOwn ? { scope: "exact", pages: url } : { scope: "prefix", pages: siblingsOf(url) };
+}
+
 export function Builder(): JSX.Element {
-  const { url, at, scope, pages = "" } = currentParams();
-  const history = useAnswer("history", url && !(scope && at) ? { url } : null);
-  // A page with a history of its own is studied through time, and any other along with its siblings.
+  const { url, at, scope, pages } = currentParams();
+  const newer = url ? newerDraft() : undefined;
+  const history = useAnswer("history", url && !newer && !(scope && at) ? { url } : null);
+  useLayoutEffect(() => void (newer && queueMicrotask(() => amend(newer))));
   useEffect(() => {
     if (!url || !history.value || history.busy) return;
-    const own = history.value.length > 3;
-    const first = stampOf(history.value[0]?.date ?? "1970");
     amend({
-      at: at ?? first,
-      ...(scope ? {} : { scope: own ? "exact" : "prefix", pages: own ? url : siblingsOf(url) }),
+      at: at ?? stampOf(nearest(history.value, url)?.date ?? "1970"),
+      ...(!scope && firstScope(url, history.value)),
     });
   }, [history.value, history.busy]);
   return (
@@ -203,10 +235,10 @@ export function Builder(): JSX.Element {
       <h1 class="unseen">Selector builder</h1>
       {!url ? (
         <Start />
-      ) : at && scope ? (
-        <Workbench url={url} at={at} scope={scope} pages={pages} />
+      ) : at && scope && !newer ? (
+        <Workbench url={url} at={at} scope={scope} pages={pages ?? ""} />
       ) : (
-        <Loaded from={history} doing="Loading">
+        <Loaded from={history} doing="Listing the page's captures">
           {() => null}
         </Loaded>
       )}

@@ -2,35 +2,92 @@ import type { JSX } from "preact";
 import type { Loading } from "../answers.js";
 import { Typed } from "../parts/typed.js";
 import type { ApiResponses } from "../server-types.js";
-import { colourOf, currentFields, editField, type Field, nameFor, setFields } from "./fields.js";
+import { counted, figure } from "../words.js";
+import { editDraft } from "./draft.js";
+import {
+  colourOf,
+  columnsOf,
+  currentFields,
+  editField,
+  type Field,
+  nameFor,
+  type Suggested,
+  setFields,
+} from "./fields.js";
+import type { Picks } from "./picks.js";
+import { neighboursOf } from "./pointing.js";
 
-/** What the next pick in the page is for: a new field, the containers, or an alternative for the field at this index. */
-export type Target = "field" | "each" | number;
-
-/** The selectors that were found for the last pick, one of which is in use. */
-export interface Offer {
-  target: "each" | number;
-  suggestions: ApiResponses["suggest"];
+function inWords({ means, matches }: Suggested): string {
+  const words: Record<Suggested["means"], string> = {
+    text: "the whole text",
+    authors: "the authors",
+    one: "this one alone",
+    alike: matches > 1 ? `all ${figure(matches)} like it` : "all like it",
+    rows: counted(matches, "row"),
+    link: matches > 1 ? `all ${figure(matches)} link addresses` : "link address",
+    image: matches > 1 ? `all ${figure(matches)} image addresses` : "image address",
+    date: "exact date",
+  };
+  return words[means];
 }
 
-interface OthersProps {
-  offer: Offer;
-  used: string | undefined;
-  onUse(selector: string): void;
-}
-
-export function Others({ offer, used, onUse }: OthersProps): JSX.Element | null {
-  const others = offer.suggestions.filter(({ selector }) => selector !== used);
-  if (others.length === 0 || others.length === offer.suggestions.length) return null;
+/** What the last pick was taken to mean, and the ways to change that. */
+export function Others({ picks, page }: { picks: Picks; page: Document | undefined }): JSX.Element | null {
+  if (!picks.offer) return null;
+  const { used, suggestions, clicked } = picks.offer;
+  const { wider, narrower } = page ? neighboursOf(page, used.element, clicked) : {};
+  const step = (text: string, element: number | undefined): JSX.Element => (
+    <button
+      type="button"
+      disabled={element === undefined}
+      onClick={() => element !== undefined && picks.repick(element)}
+    >
+      {text}
+    </button>
+  );
+  const others = suggestions.filter((one) => one !== used);
   return (
-    <p class="others quiet">
-      Or use
-      {others.map(({ selector, matches, value }) => (
-        <button key={selector} type="button" title={value} onClick={() => onUse(selector)}>
-          <code>{selector}</code> {matches > 1 && `(${matches} matches)`}
-        </button>
-      ))}
-    </p>
+    <>
+      <p class="others quiet">
+        <span>
+          Gives {inWords(used)}.{used.tried > 0 && ` Holds in ${used.holds} of ${counted(used.tried, "other page")}.`}
+        </span>
+        {step("Wider", wider)}
+        {step("Narrower", narrower)}
+      </p>
+      {others.length > 0 && (
+        <p class="others quiet">
+          Or take
+          {others.map((other) => (
+            <button key={other.selector} type="button" title={other.value} onClick={() => picks.use(other)}>
+              {inWords(other)} <code>{other.selector}</code>
+            </button>
+          ))}
+        </p>
+      )}
+    </>
+  );
+}
+
+function Value({ found, busy }: { found: ApiResponses["values"][number]; busy: boolean }): JSX.Element {
+  const { value, outcome, filled, rows, name } = found;
+  if (!value) {
+    return (
+      <p class="bad" aria-busy={busy}>
+        {outcome === "empty" ? "It matches in this page, but is empty" : "Nothing in this page"}
+      </p>
+    );
+  }
+  const words = value.split(" ").length;
+  const facts = [rows > 1 && `In ${figure(filled)} of ${counted(rows, "row")}`, words > 30 && counted(words, "word")];
+  return (
+    <div aria-busy={busy}>
+      {/* A long value scrolls, which the keyboard can do too. */}
+      <section class="whole-value" aria-label={`Value of ${name}`} tabIndex={words > 30 ? 0 : undefined}>
+        {value}
+      </section>
+      <p class="quiet">{facts.filter(Boolean).join(", ")}</p>
+    </div>
   );
 }
 
@@ -38,20 +95,19 @@ interface Props {
   fields: Field[];
   /** What the fields give in the page that is shown. */
   values: Loading<ApiResponses["values"]>;
-  target: Target;
-  offer: Offer | undefined;
-  onTarget(target: Target): void;
+  picks: Picks;
+  page: Document | undefined;
 }
 
-function FieldEditor({ fields, values, index, target, offer, onTarget }: Props & { index: number }): JSX.Element {
+function FieldEditor({ fields, values, index, picks, page }: Props & { index: number }): JSX.Element {
   const { name, selectors, optional = false } = fields[index] as Field;
-  const setSelector = (at: number) => (text: string) =>
-    editField(index, (own) => ({ selectors: own.selectors.with(at, text) }));
-  const value = values.value?.find(([own]) => own === name.trim())?.[1];
+  const { target, offer } = picks;
+  const column = columnsOf(fields)[index];
+  const found = values.value?.find((one) => one.name === column);
   function remove(at: number): void {
     if (selectors.length > 1) editField(index, (own) => ({ selectors: own.selectors.toSpliced(at, 1) }));
     else setFields(currentFields().toSpliced(index, 1));
-    onTarget("field");
+    picks.forget();
   }
   return (
     <li style={{ "--colour": colourOf(index) }}>
@@ -71,48 +127,47 @@ function FieldEditor({ fields, values, index, target, offer, onTarget }: Props &
           optional
         </label>
       </div>
+      {column !== name.trim() && (
+        <p class="note" role="status">
+          That name is taken, or can't be a column's. This field's column is “{column}”.
+        </p>
+      )}
       {selectors.map((selector, at) => (
         <div key={at} class="line">
           {at > 0 && <span class="quiet">else</span>}
           <Typed
-            label={`Selector ${at + 1} of ${name}`}
+            label={`Selector ${at + 1} of ${column}`}
             class="code"
             placeholder="CSS or XPath"
             value={selector}
-            onType={setSelector(at)}
+            onType={(text) => editField(index, (own) => ({ selectors: own.selectors.with(at, text) }))}
           />
           <button
             type="button"
             class="plain"
             title="Remove"
-            aria-label={`Remove selector ${at + 1} of ${name}`}
+            aria-label={`Remove selector ${at + 1} of ${column}`}
             onClick={() => remove(at)}
           >
             ✕
           </button>
         </div>
       ))}
-      {value !== undefined && (
-        <p class={value ? "clipped" : "bad"} aria-busy={values.busy} title={value ?? ""}>
-          {value ?? "Nothing in this page"}
-        </p>
-      )}
-      {offer?.target === index && (
-        <Others offer={offer} used={selectors.at(-1)} onUse={setSelector(selectors.length - 1)} />
-      )}
+      {found && <Value found={found} busy={values.busy} />}
+      {offer?.target === index && selectors.includes(offer.used.selector) && <Others picks={picks} page={page} />}
       <p class="others quiet">
         Alternative:
         <button
           type="button"
-          aria-label={`Pick an alternative for ${name}`}
+          aria-label={`Pick an alternative for ${column}`}
           aria-pressed={target === index}
-          onClick={() => onTarget(target === index ? "field" : index)}
+          onClick={() => picks.aim(target === index ? "field" : index)}
         >
           pick
         </button>
         <button
           type="button"
-          aria-label={`Type an alternative for ${name}`}
+          aria-label={`Type an alternative for ${column}`}
           onClick={() => editField(index, (own) => ({ selectors: [...own.selectors, ""] }))}
         >
           type
@@ -123,7 +178,11 @@ function FieldEditor({ fields, values, index, target, offer, onTarget }: Props &
 }
 
 export function FieldList(props: Props): JSX.Element {
-  const { fields } = props;
+  const { fields, picks } = props;
+  function clear(): void {
+    picks.forget();
+    editDraft({ fields: undefined, each: undefined, "keep-going": undefined });
+  }
   return (
     <>
       {fields.length === 0 && <p class="empty">No fields yet. Click a headline, a name or a paragraph in the page.</p>}
@@ -132,13 +191,16 @@ export function FieldList(props: Props): JSX.Element {
           <FieldEditor key={index} {...props} index={index} />
         ))}
       </ol>
-      <button
-        type="button"
-        class="add-field"
-        onClick={() => setFields([...fields, { name: nameFor("-", fields), selectors: [""] }])}
-      >
-        Type a field
-      </button>
+      <p class="line field-actions">
+        <button type="button" onClick={() => setFields([...fields, { name: nameFor({}, fields), selectors: [""] }])}>
+          Type a field
+        </button>
+        {fields.length > 1 && (
+          <button type="button" class="plain" onClick={clear}>
+            Remove all
+          </button>
+        )}
+      </p>
     </>
   );
 }

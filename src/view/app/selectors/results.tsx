@@ -1,62 +1,79 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Params } from "../address.js";
+import { changed, type Params } from "../address.js";
+import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
-import type { ApiResponses } from "../server-types.js";
 import { counted, dayOf, shortUrl } from "../words.js";
-import { openedAt } from "./timelines.js";
+import { captureOf, type Preview, type PreviewPage } from "./timelines.js";
 
-type Preview = ApiResponses["trial"];
+const LACKS = { value: "", empty: "empty", missing: "no match" };
 
-/** The recipe and the command. While they are `stale`, they are those of fields that have since been edited. */
-export function TakeAway({ trial, stale }: { trial: Preview; stale: boolean }): JSX.Element {
-  const { command, recipe, names, pages } = trial;
-  const [copied, setCopied] = useState<[command: string, outcome: string]>();
-  const gaps = names.filter((name, column) => {
-    return !recipe.optional?.includes(name) && pages.some(({ error, matched }) => !error && !matched[column]);
-  });
-  function copy(): void {
-    navigator.clipboard.writeText(command).then(
-      () => setCopied([command, "Copied"]),
-      () => setCopied([command, "The browser refused. Select the command and copy it."]),
-    );
-  }
-  function save(): void {
-    const href = `data:application/json,${encodeURIComponent(`${JSON.stringify(recipe, null, 2)}\n`)}`;
-    Object.assign(document.createElement("a"), { href, download: "recipe.json" }).click();
-  }
-  const buttons = (
-    <span class="actions">
-      <output class="quiet">{copied?.[0] === command && copied[1]}</output>
-      <button type="button" disabled={stale} onClick={copy}>
-        Copy command
-      </button>
-      <button type="button" disabled={stale} class="primary" onClick={save}>
-        Save recipe
-      </button>
-    </span>
+function PageRows({ page, names, draft }: { page: PreviewPage; names: string[]; draft: Params }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  const whole = useAnswer("wholePage", isOpen && page.isShortened ? { ...draft, ...captureOf(page) } : null);
+  const { rows, rowCount, outcomes } = (!whole.busy && whole.value) || page;
+  const problem = whole.error ?? page.error;
+  const leading = (
+    <>
+      <td>{dayOf(page.date)}</td>
+      <td title={page.url}>
+        <a href={changed(captureOf(page))} onClick={() => scrollTo(0, 0)}>
+          {shortUrl(page.url)}
+        </a>
+      </td>
+    </>
   );
+  const toggle = (
+    <button
+      type="button"
+      class="link"
+      aria-expanded={isOpen}
+      aria-label={`Show all of ${shortUrl(page.url)}, ${dayOf(page.date)}`}
+      onClick={() => setOpen(!isOpen)}
+    >
+      {isOpen ? "Show less" : "Show all"}
+    </button>
+  );
+  // A flawed page gives its rows too.
+  const shown = outcomes.length > 0 ? rows : [];
   return (
-    <Card title="Run it" beside={buttons}>
-      <pre class="command">{command}</pre>
-      <p class="quiet">
-        For sh, bash or zsh. A saved recipe runs on any input: <code>backtrawl scrape INPUT --recipe recipe.json</code>
-      </p>
-      {gaps.length > 0 && (
-        <p class="note">
-          scrape may break off where {gaps.map((name) => `“${name}”`).join(" or ")} is missing. Add an alternative, mark
-          the field optional, or narrow the pages.
-        </p>
+    <tbody class={isOpen ? "whole" : undefined}>
+      {shown.map((row, number) => (
+        <tr key={number}>
+          {number === 0 ? leading : <td colSpan={2} />}
+          {row.map((value, column) => (
+            <td key={column}>{value ?? <em class="bad">{LACKS[outcomes[column] ?? "value"]}</em>}</td>
+          ))}
+          <td class="more">{number === 0 && toggle}</td>
+        </tr>
+      ))}
+      {problem && (
+        <tr>
+          {shown.length === 0 ? leading : <td colSpan={2} />}
+          <td class="bad" colSpan={names.length}>
+            {problem}
+          </td>
+          <td class="more">{shown.length === 0 && toggle}</td>
+        </tr>
       )}
-    </Card>
+      {rowCount > rows.length && (
+        <tr>
+          <td colSpan={2} />
+          <td class="quiet" colSpan={names.length + 1}>
+            and {counted(rowCount - rows.length, "more row")}
+          </td>
+        </tr>
+      )}
+    </tbody>
   );
 }
 
-export function Results({ trial: { names, pages }, draft }: { trial: Preview; draft: Params }): JSX.Element | null {
+export function Results({ trial, draft, busy }: { trial: Preview; draft: Params; busy: boolean }): JSX.Element | null {
+  const { names, pages, total } = trial;
   if (pages.length === 0) return null;
   return (
-    <Card title="Values" table={["preview", draft]}>
-      <table class="values">
+    <Card title={pages.length < total ? "Values in the sample" : "Values"} table={["preview", draft]}>
+      <table class="values" aria-busy={busy} style={{ "--fields": names.length }}>
         <thead>
           <tr>
             <th class="date">Date</th>
@@ -64,42 +81,11 @@ export function Results({ trial: { names, pages }, draft }: { trial: Preview; dr
             {names.map((name) => (
               <th key={name}>{name}</th>
             ))}
+            <td class="more" />
           </tr>
         </thead>
         {pages.map((page, place) => (
-          <tbody key={place}>
-            {page.rows.map((row, number) => (
-              <tr key={number}>
-                <td>{number === 0 && dayOf(page.date)}</td>
-                <td title={page.url}>
-                  {number === 0 && (
-                    <a href={openedAt(page)} onClick={() => scrollTo(0, 0)}>
-                      {shortUrl(page.url)}
-                    </a>
-                  )}
-                </td>
-                {page.error ? (
-                  <td class="bad" colSpan={names.length} title={page.error}>
-                    {page.error}
-                  </td>
-                ) : (
-                  row.map((value, column) => (
-                    <td key={column} title={value ?? ""}>
-                      {value ?? (!page.matched[column] && <em class="bad">no match</em>)}
-                    </td>
-                  ))
-                )}
-              </tr>
-            ))}
-            {page.rowCount > page.rows.length && (
-              <tr>
-                <td colSpan={2} />
-                <td class="quiet" colSpan={names.length}>
-                  and {counted(page.rowCount - page.rows.length, "more row")}
-                </td>
-              </tr>
-            )}
-          </tbody>
+          <PageRows key={place} page={page} names={names} draft={draft} />
         ))}
       </table>
     </Card>

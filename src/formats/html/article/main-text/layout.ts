@@ -7,6 +7,7 @@ import { FOR_SCREEN_READERS, markupOf, type Role, rolesIn } from "../roles.js";
 
 /** A block, or an inline element that has a role. It holds the paragraphs from `start` up to `end`. */
 export interface Box {
+  element: Element;
   tag: string;
   markup: string;
   parent: Box | undefined;
@@ -105,6 +106,7 @@ class LayoutReader implements Layout {
     const blockTag = parent && !isBlock(element) ? parent.blockTag : tag;
     const start = this.paragraphs.length;
     const box: Box = {
+      element,
       tag,
       markup,
       parent,

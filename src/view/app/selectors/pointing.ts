@@ -1,4 +1,5 @@
-import { colourOf } from "./fields.js";
+// Pointing at the elements of the archived page, and marking them.
+import { colourVariable } from "./fields.js";
 
 const NUMBER = "data-backtrawl";
 
@@ -16,13 +17,47 @@ function sheetIn(page: Document, name: string): Element {
   return style;
 }
 
-/** Outlines what each field matches, in its colour. */
-export function outlineMatches(page: Document, byField: number[][]): void {
-  const rules = byField.map((numbers, index) => {
+/** Outlines what each field matches in its colour, and the containers that make the rows. */
+export function outlineMatches(page: Document, byField: number[][], rows: number[]): void {
+  const colour = (variable: string): string => getComputedStyle(document.documentElement).getPropertyValue(variable);
+  const outlines = byField.map((numbers, index) => ({ numbers, line: `solid ${colour(colourVariable(index))}` }));
+  const rules = [{ numbers: rows, line: `dotted ${colour("--mark")}` }, ...outlines].map(({ numbers, line }) => {
     const selector = numbers.slice(0, 1000).map((number) => `[${NUMBER}="${number}"]`);
-    return `:where(${selector.join()}) { outline: 2px solid ${colourOf(index)} !important; outline-offset: 1px !important }`;
+    return `:where(${selector.join()}) { outline: 2px ${line} !important; outline-offset: 1px !important }`;
   });
   sheetIn(page, "matches").textContent = rules.join("\n");
+}
+
+const numberOf = (element: Element): number => Number(element.getAttribute(NUMBER));
+
+/** The next element around one, and the next inside it on the way to the one `clicked`, that hold other text than it does. */
+export function neighboursOf(page: Document, number: number, clicked: number): { wider?: number; narrower?: number } {
+  const [element, inner] = [number, clicked].map((one) => page.querySelector(`[${NUMBER}="${one}"]`));
+  const isSame = (other: Element): boolean => other.textContent?.trim() === element?.textContent?.trim();
+  const outward = (from: Element | null | undefined): Element | undefined =>
+    from?.parentElement?.closest(`body [${NUMBER}]`) ?? undefined;
+  const inward = (from: Element | null | undefined): Element | undefined => {
+    const parts = [...(from?.children ?? [])].filter((part) => part.hasAttribute(NUMBER) && isShown(part));
+    return parts.find((part) => part.contains(inner ?? null)) ?? parts.find((part) => part.textContent?.trim());
+  };
+  let [wider, narrower] = [outward(element), inward(element)];
+  while (wider && isSame(wider)) wider = outward(wider);
+  while (narrower && isSame(narrower)) narrower = inward(narrower);
+  // The click itself may have fallen on a link inside a heading with the same text.
+  for (
+    let deeper = narrower;
+    deeper && narrower && deeper.textContent === narrower.textContent;
+    deeper = inward(deeper)
+  )
+    if (deeper === inner) narrower = deeper;
+  return { wider: wider && numberOf(wider), narrower: narrower && numberOf(narrower) };
+}
+
+export interface PointerListener {
+  /** `isExact` says that the user widened or narrowed the pick to this element. */
+  onPick(element: number, isExact: boolean): void;
+  onPoint(text: string): void;
+  onCancel(): void;
 }
 
 /** Where an arrow key leads: up and down through the page's texts and images, left to what encloses, right to a part. */
@@ -38,20 +73,18 @@ function moved(page: Document, from: Element | undefined, key: string): Element 
 }
 
 /** Lets the user point at an element with the mouse or the arrow keys, and pick it with a click or Enter. */
-export function enablePicking(
-  page: Document,
-  onPick: (element: number) => void,
-  onPoint: (text: string) => void,
-): void {
+export function enablePicking(page: Document, listener: { current: PointerListener }): void {
   let pointed: Element | undefined;
+  let isExact = false;
   function point(element: Element | null | undefined): void {
+    isExact = false;
     pointed = element?.closest(`[${NUMBER}]`) ?? undefined;
     sheetIn(page, "pointer").textContent = `* { cursor: crosshair !important } iframe { pointer-events: none }
       [${NUMBER}="${pointed?.getAttribute(NUMBER)}"] { outline: 2px dashed #111 !important; box-shadow: inset 0 0 0 100vmax #ffd54a55 !important }`;
   }
   function pick(event: Event): void {
     event.preventDefault();
-    if (pointed) onPick(Number(pointed.getAttribute(NUMBER)));
+    if (pointed) listener.current.onPick(numberOf(pointed), isExact);
   }
   // Tab then leaves the page in one step, however many links it has.
   for (const element of page.querySelectorAll(
@@ -68,10 +101,15 @@ export function enablePicking(
   });
   page.addEventListener("keydown", (event) => {
     if (event.key === "Enter") pick(event);
+    if (event.key === "Escape") {
+      point(undefined);
+      listener.current.onCancel();
+    }
     if (!event.key.startsWith("Arrow")) return;
     event.preventDefault();
     point(moved(page, pointed, event.key) ?? pointed);
+    isExact = /Left|Right/.test(event.key);
     pointed?.scrollIntoView({ block: "nearest" });
-    onPoint(`${pointed?.localName}: ${pointed?.textContent?.trim().slice(0, 100)}`);
+    listener.current.onPoint(`${pointed?.localName}: ${pointed?.textContent?.trim().slice(0, 100)}`);
   });
 }
