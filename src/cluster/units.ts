@@ -9,7 +9,7 @@ import { type PlainFailure, plainError } from "../model/failures.js";
 import { onAbort } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
 import { indexOriginals } from "../read/records.js";
-import { localEngine, type PageTask, type ParserPool, parserPool } from "../run/local-engine.js";
+import { folderOf, localEngine, type PageTask, type ParserPool, parserPool } from "../run/local-engine.js";
 import {
   type BatchItem,
   LINGER,
@@ -72,6 +72,7 @@ function paths({ task, units, originals }: UnitBatch): string[] {
     ...local.flatMap((path) => (basename(path) === FILES_IN_FOLDER ? archiveFilesIn(dirname(path)) : path)),
     ...[originals, task.settings.collection, task.settings.scratch].filter((path) => path !== undefined),
     ...task.settings.originals,
+    ...units.flatMap((unit) => (unit.kind === "range" ? [] : (folderOf(unit, task.settings) ?? []))),
   ];
 }
 

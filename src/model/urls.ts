@@ -44,3 +44,6 @@ export function differInCase(a: string, b: string): boolean {
 /** Every byte of the text, in UTF-8, as its percent-escape. */
 export const percentEncoded = (text: string): string =>
   Array.from(Buffer.from(text), (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");
+
+/** From the `#` on. Empty if there is none. */
+export const fragmentOf = (url: string): string => url.slice(withoutFragment(url).length);

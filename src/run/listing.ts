@@ -6,8 +6,11 @@ import { NotArchivedError, NotKeptError, StatusError } from "../model/errors.js"
 import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
 import { clipped } from "../model/periods.js";
 import { withCarried } from "../model/rows.js";
-import { withoutCredentials } from "../model/urls.js";
+
+import { fragmentOf, withoutCredentials, withoutFragment } from "../model/urls.js";
+
 import type { Asker } from "../net/fetcher.js";
+
 import { isRobotsFile, type PageKinds, ROBOTS_FILES } from "../read/page.js";
 import { otherUrlOf } from "../read/periods.js";
 import type { Reader } from "../read/reader.js";
@@ -31,7 +34,7 @@ const edge = (instant: number | undefined): string | undefined =>
   instant !== undefined && Number.isFinite(instant) ? toTimestamp(instant) : undefined;
 
 export function queryOf({ url, scope, range }: Listing): MementoQuery {
-  return { url, scope, from: edge(range?.start), to: edge(range?.end) };
+  return { url: withoutFragment(url), scope, from: edge(range?.start), to: edge(range?.end) };
 }
 
 /** The engine of a job that needs no more of a memento than the index says. */
@@ -100,10 +103,11 @@ function redirectJudge({ reader, signal }: ListingContext): (choice: Choice) => 
 function pageUnitOf(
   listed: Memento,
   { chosen, redirects, period }: Choice,
-  { range, carried, nearest }: Listing,
+  { url: typed, range, carried, nearest }: Listing,
   errorPage: PlainFailure | undefined,
 ): PageUnit {
-  const { url, timestamp, archive } = listed;
+  const { timestamp, archive } = listed;
+  const url = listed.url + fragmentOf(typed);
   const own = redirects.filter((redirect) => redirect.archive === archive);
   const unit = { kind: "memento", url, timestamp, archive, listed, period: clipped(period, range), carried } as const;
   if (nearest) return { ...unit, nearest };

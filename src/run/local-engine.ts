@@ -1,5 +1,6 @@
 // Pages are fetched in this thread, by the Reader, and parsed in the pool. Ranges of files are read in the pool too.
 
+import { resolve, sep } from "node:path";
 import pLimit from "p-limit";
 import { mayBeDocument } from "../formats/document-kind.js";
 import { type CaptureHead, headOf, mediaType } from "../model/capture.js";
@@ -9,8 +10,11 @@ import { costsOneInput, type PlainError, type PlainFailure, plainError, plainFla
 import { flawError } from "../model/flaws.js";
 import type { Pattern } from "../model/patterns.js";
 import { clipped, periodOf } from "../model/periods.js";
-import { pageKey, withoutCredentials } from "../model/urls.js";
+
+import { fragmentOf, pageKey, withoutCredentials } from "../model/urls.js";
+
 import { onTurn } from "../net/fetcher.js";
+
 import { byteBudget, type Reservation, UnderWay } from "../net/waiting.js";
 import { type HeldBody, holdPage, mayBeOfKind, notOfKind, pageBody } from "../read/page.js";
 import { type Reader, type ReadRequest, requestedFrom } from "../read/reader.js";
@@ -52,6 +56,8 @@ const BYTES_AHEAD = 64 * 1024 * 1024;
 const ROWS_PER_BYTE = 6;
 /** Larger pages are parsed one at a time, since each thread that has parsed one stays some 200 MB larger. */
 const HUGE_PAGE = 8 * 1024 * 1024;
+/** A fragment that names a view of an app, and no place in a page. It stays in the page's URL. */
+const ROUTE = /[/!=]/;
 
 export function parserPool(task: PageTask, signal?: AbortSignal): ParserPool {
   const { module, plan, encoding, partPerPage, reads, seconds, settings } = task;
@@ -90,6 +96,13 @@ export function requireInDates(unit: PageUnit, { date }: CaptureHead, { range, s
     const asked = sample ? `the ${sample.per} that it stands for` : "--from and --to";
     throw new NotArchivedError(`It leads to a capture of ${isoDate(date)}, outside ${asked}.`);
   }
+}
+
+/** Where a record's scripts and data are looked for: in the folder that the user named, or else around its file. */
+export function folderOf(unit: PageUnit, { render }: Settings): string | undefined {
+  if (unit.kind !== "record" || !render) return undefined;
+  const file = unit.place?.volume.path ?? unit.path;
+  return render.inputPaths?.find((path) => resolve(file).startsWith(resolve(path) + sep)) ?? file;
 }
 
 /** A range's parts. Where a page costs its thread, reading goes on in another, with that page as a failure. */
@@ -205,13 +218,14 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       requireInDates(unit, page, settings);
       // Each record of a whole file is a page of its own, and so is a saved page.
       let mayLeadOn = followsOnward && unit.kind !== "saved" && !(unit.kind === "record" && unit.place);
-      const draw = async (fragment?: string): Promise<void> => {
+      const draw = async (fragment = ""): Promise<void> => {
         if (!body) return;
-        const folder = unit.kind === "record" ? (unit.place?.volume.path ?? unit.path) : undefined;
-        ({ head: page, body } = await reader.draw(page, body, { signal, folder, fragment }));
+        const { url } = page;
+        ({ head: page, body } = await reader.draw(page, body, { signal, folder: folderOf(unit, settings), fragment }));
+        if (page.url === url && ROUTE.test(fragment)) page = { ...page, url: url + fragment };
         reservation.resize(body.length * ROWS_PER_BYTE);
       };
-      if (settings.render) await draw();
+      if (settings.render) await draw(fragmentOf(unit.url));
 
       const follow = async (link: string, how: string): Promise<void> => {
         const { flawsOfLink, linkRequest } = await import("./via.js");

@@ -130,6 +130,7 @@ export async function openSession(
     ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(stagedAddress(archive)))
     : [];
   if (hasPrivateInput([...inputs.paths, ...folders], isListed)) onPrivate();
+  if (settings.render) settings.render.inputPaths = inputs.paths;
   if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
     const { arranged } = await import("./inputs/arrange.js");
     const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);

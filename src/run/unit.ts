@@ -3,7 +3,11 @@ import type { Memento, Scope } from "../model/archive.js";
 import { type Period, parsePeriod } from "../model/dates.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Cell } from "../model/rows.js";
+
+import { withoutFragment } from "../model/urls.js";
+
 import type { Asker } from "../net/fetcher.js";
+
 import type { MementoRequest } from "../read/archives.js";
 import type { ReadRequest } from "../read/reader.js";
 import type { RecordQuery } from "../read/records.js";
@@ -151,7 +155,7 @@ export const cursorOf = ({ offset, skip }: RecordPosition): string => `${offset}
 
 /** What the Reader is asked for. */
 export function requestOf(unit: PageUnit): ReadRequest {
-  const { url } = unit;
+  const url = withoutFragment(unit.url);
   switch (unit.kind) {
     case "live":
       return { url, linkedFrom: unit.linkedFrom };

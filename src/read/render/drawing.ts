@@ -8,7 +8,7 @@ import { knownDate } from "../../model/dates.js";
 import { BacktrawlError, LimitError, UnavailableError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import type { Flaw } from "../../model/flaws.js";
-import { withoutFragment } from "../../model/urls.js";
+import { webUrl, withoutFragment } from "../../model/urls.js";
 import type { Cookies } from "../../net/cookies.js";
 import { abortable, onAbort } from "../../net/waiting.js";
 import { pageBody } from "../page.js";
@@ -16,7 +16,7 @@ import { Gaps } from "./gaps.js";
 import type { AgentSetup } from "./protocol.js";
 import { PageRequests, type PartKind } from "./requests.js";
 import { type BrowserResponse, documentResponse, NO_CONTENT } from "./responses.js";
-import { Allowance, Settling, type Unsettled } from "./settling.js";
+import { Allowance, HORIZON, Settling, type Unsettled } from "./settling.js";
 import {
   type LoadedCapture,
   type PageSource,
@@ -25,7 +25,7 @@ import {
   shownAt,
   sourceOf,
 } from "./sources.js";
-import { type PausedRequest, type Tab, VIEWPORT } from "./tab.js";
+import { type Tab, VIEWPORT } from "./tab.js";
 import { isTracker } from "./trackers.js";
 import { Traffic } from "./traffic.js";
 
@@ -84,7 +84,8 @@ function setupOf({ page: { head }, source, stays }: DrawingPlan): AgentSetup {
     .update(`${head.url} ${source.kind === "saved" || now}`)
     .digest()
     .readInt32LE();
-  return { now, seed, isLive: source.kind === "live", stays, refresh: head.headers.refresh };
+  const refresh = head.headers.refresh ? { url: head.url, header: head.headers.refresh } : undefined;
+  return { now, seed, isLive: source.kind === "live", stays, refresh };
 }
 
 /** Bytes that are no text stay so, or the page would pass for whole. */
@@ -109,6 +110,7 @@ export class Drawing {
   #page: LoadedCapture;
   /** The page that the tab's next request for a document gets. */
   #due: LoadedCapture | undefined;
+  #shownSince = 0;
   #navigations = 0;
   #isRefreshing = false;
 
@@ -162,9 +164,35 @@ export class Drawing {
 
   #listen(end: (reason: unknown) => void): () => void {
     const { tab } = this;
-    const onRequest = (paused: PausedRequest): void => void this.#requests.answer(paused).catch(end);
+    const onRequest: Tab["onRequest"] = (paused, session) => void this.#requests.answer(paused, session).catch(end);
     const onSocket = ({ url }: { url: string }): void => {
       if (!isTracker(new URL(url), "GET")) this.#gaps.note(url, new BacktrawlError("Sockets are not opened."));
+    };
+    const asked = new Map<string, { url: string; frameId?: string }>();
+    const onAsking = (event: {
+      requestId: string;
+      request: { url: string; method: string };
+      frameId?: string;
+      type?: string;
+    }): void => {
+      const { requestId, request, frameId, type = "" } = event;
+      const counts =
+        /^(Script|XHR|Fetch)$/.test(type) && webUrl(request.url) && !isTracker(new URL(request.url), request.method);
+      if (counts) asked.set(requestId, { url: request.url, frameId });
+    };
+    // The browser itself may withhold what the Reader has got.
+    const onFailure = ({
+      requestId,
+      corsErrorStatus,
+      blockedReason,
+    }: {
+      requestId: string;
+      corsErrorStatus?: object;
+      blockedReason?: string;
+    }): void => {
+      const { url, frameId = "" } = asked.get(requestId) ?? {};
+      const rule = corsErrorStatus ? "CORS" : blockedReason === "mixed-content" && "mixed content";
+      if (url && rule && this.#gaps.countsIn(frameId)) this.#gaps.noteRefusal(url, rule);
     };
     const onLeaving = ({ frameId, reason }: { frameId: string; reason: string }): void => {
       if (frameId === tab.top) this.#isRefreshing = /refresh/i.test(reason);
@@ -176,6 +204,8 @@ export class Drawing {
     };
     const listen = (method: "on" | "off"): void => {
       tab.session[method]("Network.webSocketCreated", onSocket);
+      tab.session[method]("Network.requestWillBeSent", onAsking);
+      tab.session[method]("Network.loadingFailed", onFailure);
       tab.session[method]("Page.frameRequestedNavigation", onLeaving);
       tab.session[method]("Page.frameNavigated", onArrival);
       tab.onRequest = method === "on" ? onRequest : undefined;
@@ -239,11 +269,13 @@ export class Drawing {
   async #navigate(url: string, read: () => Promise<LoadedCapture>): Promise<BrowserResponse> {
     const { plan } = this;
     const from = this.#page;
-    let next = this.#due;
+    let next = this.#due === plan.page || this.#due?.head.url === withoutFragment(url) ? this.#due : undefined;
     this.#due = undefined;
     if (!next) {
-      if (this.#isRefreshing || plan.stays) return NO_CONTENT;
       const isReload = withoutFragment(url) === shownAt(from.head);
+      // Whether a late refresh came would depend on how slow the page's servers are.
+      const isLate = performance.now() - this.#shownSince > HORIZON;
+      if (plan.stays || (this.#isRefreshing && (isReload || isLate))) return NO_CONTENT;
       if (plan.source.kind === "saved" || (!isReload && !plan.mayFollow(url))) throw new Detour({ stay: from });
       try {
         if (++this.#navigations > MAX_NAVIGATIONS)
@@ -265,13 +297,14 @@ export class Drawing {
       if (!isPage || head.status === 204 || (!plan.mayFollow(head.url) && !isReload)) throw new Detour({ stay: from });
       const isSameVisit =
         sourceOf(head).kind === plan.source.kind && Math.abs(Number(head.date) - this.#setup.now) < SAME_VISIT;
-      if (!isSameVisit) throw new Detour({ next });
+      if (!isSameVisit || head.headers.refresh) throw new Detour({ next });
       if (head.url !== withoutFragment(url)) {
         this.#due = next;
         return { status: 303, headers: { location: head.url } };
       }
     }
     this.#page = next;
+    this.#shownSince = performance.now();
     this.#gaps.isFrameset = /<frameset/i.test(next.body.toString("latin1", 0, 65_536));
     return documentResponse(next, plan.encoding);
   }

@@ -1,6 +1,6 @@
 // The scripts and data that a drawn page asked for and didn't get.
 
-import type { BacktrawlError } from "../../model/errors.js";
+import { BacktrawlError } from "../../model/errors.js";
 import type { Flaw } from "../../model/flaws.js";
 import { siteOf } from "../../model/sites.js";
 import type { Tab } from "./tab.js";
@@ -32,6 +32,11 @@ export class Gaps {
   note(url: string, fault: BacktrawlError | undefined): void {
     if (fault) this.#faults.set(url, fault);
     else this.#faults.delete(url);
+  }
+
+  /** A fault of the server's comes first, since its error page is what breaks the rule. */
+  noteRefusal(url: string, rule: string): void {
+    if (!this.#faults.has(url)) this.note(url, new BacktrawlError(`A browser refuses it, by its rules on ${rule}.`));
   }
 
   clear(): void {

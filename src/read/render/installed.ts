@@ -63,18 +63,25 @@ export function findBrowser(): string {
 }
 
 /**
- * A program that outlives this process, however that ends. When its input closes, it gives the browser a moment to
- * leave by itself, ends it, and removes the profile, which may hold cookies.
+ * A program that outlives this process, however that ends. When its input closes, it ends the browser whose process id
+ * was its last line, and removes the profile, which may hold cookies. A browser with no known id leaves by itself.
  */
 const JANITOR = `
-  let pid = "";
-  const signal = (id, name) => { try { return process.kill(id, name); } catch { return false; } };
-  process.stdin.on("data", (text) => { pid += text; }).on("close", async () => {
-    const id = Number(pid.split("\\n").at(-1));
-    const pause = () => new Promise((resolve) => setTimeout(resolve, 50));
-    for (let waits = 0; waits < 20 && (!id || signal(id, 0)) && !pid.endsWith("\\n"); waits++) await pause();
-    if (id && (signal(-id, "SIGKILL") || signal(id, "SIGKILL"))) await pause();
-    require("node:fs").rmSync(process.argv[1], { recursive: true, force: true, maxRetries: 10 });
+  const { readlinkSync, rmdirSync, rmSync, unlinkSync } = require("node:fs");
+  const { dirname, join } = require("node:path");
+  const folder = process.argv[1];
+  const attempt = (work) => { try { return work(); } catch { return false; } };
+  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  let lines = "";
+  process.stdin.on("data", (text) => { lines += text; }).on("close", async () => {
+    const id = Number(lines.split("\\n").at(-1));
+    const socket = attempt(() => readlinkSync(join(folder, "profile", "SingletonSocket")));
+    if (lines === "") await pause(5000);
+    if (id && !attempt(() => process.kill(-id, "SIGKILL"))) attempt(() => process.kill(id, "SIGKILL"));
+    if (id) await pause(50);
+    for (const name of socket ? ["SingletonSocket", "SingletonCookie"] : []) attempt(() => unlinkSync(join(dirname(socket), name)));
+    attempt(() => rmdirSync(dirname(socket)));
+    rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
   });`;
 
 export interface BrowserOptions {
@@ -126,10 +133,11 @@ export async function startBrowser({
   const swept = once(janitor, "exit").catch(() => {});
   janitor.stdin.on("error", () => {});
   let context: BrowserContext | undefined;
+  let isKnown = false;
   async function close(): Promise<void> {
-    await context?.close().catch(() => {});
-    // A last line with no process id says that there is nothing to end.
-    janitor.stdin.end("\n");
+    // With no window, nothing is lost by ending it at once, and a page that loops can't hold that up.
+    if (hasWindow || !isKnown) await context?.close().catch(() => {});
+    janitor.stdin.end(isKnown ? "" : "\n");
     await swept;
   }
   try {
@@ -155,7 +163,8 @@ export async function startBrowser({
     const { processInfo } = await session.send("SystemInfo.getProcessInfo");
     // In a container of its own, as under Flatpak, the browser's process id means nothing here.
     const own = processInfo.find(({ type }) => type === "browser")?.id ?? 0;
-    if (own > 100) janitor.stdin.write(String(own));
+    isKnown = own > 100;
+    if (isKnown) janitor.stdin.write(String(own));
     return { browser, context, session, close };
   } catch (cause) {
     await close();

@@ -17,8 +17,8 @@ export interface AgentSetup {
   isLive: boolean;
   /** Whether the page is kept from sending its reader on. */
   stays: boolean;
-  /** The page's `Refresh` header. */
-  refresh?: string;
+  /** The `Refresh` header of the page at this address. */
+  refresh?: { url: string; header: string };
 }
 
 export interface FrameState {

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
+import type { CDPSession } from "playwright-core";
 import { documentKind } from "../../formats/document-kind.js";
 import type { Capture, CaptureHead } from "../../model/capture.js";
 import { BacktrawlError, LimitError, messageOf } from "../../model/errors.js";
@@ -13,7 +14,7 @@ import { Detour, Drawing, type DrawingPlan, type DrawnPage, TabLostError } from 
 import { type StartedBrowser, startBrowser } from "./installed.js";
 import type { PartKind } from "./requests.js";
 import { type PartRequest, SharedParts, sourceOf } from "./sources.js";
-import { Tab } from "./tab.js";
+import { handOver, type PausedRequest, Tab } from "./tab.js";
 
 /** How pages are drawn, as plain data. */
 export interface RenderSettings {
@@ -22,6 +23,8 @@ export interface RenderSettings {
   assets: boolean;
   /** The encoding that the user has chosen for all pages. */
   encoding: string | undefined;
+  /** The files and folders that the run was given. */
+  inputPaths?: string[];
 }
 
 export interface DrawOptions {
@@ -94,14 +97,17 @@ async function endHungryPages({ session }: StartedBrowser): Promise<void> {
 
 interface OpenBrowser extends StartedBrowser {
   idle: Tab[];
+  /** Aborts when the browser has ended. What was asked of it by then may never be answered. */
+  gone: AbortSignal;
 }
 
 export class Renderer {
   readonly #withTab: LimitFunction;
   readonly #shared = new SharedParts();
-  readonly #underWay = new UnderWay();
+  readonly #closing = new UnderWay();
+  readonly #busy = new Set<Tab>();
   #browser: Promise<OpenBrowser> | undefined;
-  #waitFor: Promise<(html: string) => boolean> | undefined;
+  #waitFor: DrawingPlan["waitFor"];
 
   constructor(private readonly reader: PartReader) {
     this.#withTab = pLimit(Math.min(Math.max(2 * availableParallelism(), 4), 8, reader.options.connections ?? 8));
@@ -139,7 +145,7 @@ export class Renderer {
     this.#browser = Promise.reject(new BacktrawlError("The browser has been closed."));
     this.#browser.catch(() => {});
     await browser?.close();
-    await this.#underWay.ended();
+    await this.#closing.ended();
   }
 
   async #planFor(head: CaptureHead, body: Buffer, options: DrawOptions): Promise<DrawingPlan> {
@@ -172,10 +178,10 @@ export class Renderer {
   async #awaited(): Promise<DrawingPlan["waitFor"]> {
     const selector = this.reader.options.render?.waitFor;
     if (selector === undefined) return undefined;
-    this.#waitFor ??= import("../../formats/html/zones.js").then(({ compileTest }) =>
-      compileTest(selector, "--wait-for"),
-    );
-    return { selector, isIn: await this.#waitFor };
+    const { compileTest } = await import("../../formats/html/zones.js");
+    if (this.#waitFor?.selector !== selector)
+      this.#waitFor = { selector, isIn: await compileTest(selector, "--wait-for") };
+    return this.#waitFor;
   }
 
   #open(): Promise<OpenBrowser> {
@@ -183,19 +189,33 @@ export class Renderer {
       args: SWITCHES,
       without: ["--disable-popup-blocking"],
       env: { TZ: "UTC", LANGUAGE: "en_US" },
-    }).then((started) => {
+    }).then(async (started) => {
       const opened = this.#browser;
       const watch =
         process.platform === "linux" ? setInterval(() => endHungryPages(started).catch(() => {}), 500) : undefined;
+      const ending = new AbortController();
       started.browser.on("disconnected", () => {
+        ending.abort(new TabLostError("The browser ended while it drew the page."));
         clearInterval(watch);
         if (this.#browser !== opened) return;
         this.#browser = undefined;
-        this.#underWay.add(started.close());
+        this.#closing.add(started.close());
       });
-      return { ...started, idle: [] };
+      started.session.on("Fetch.requestPaused", (paused) => this.#placeStray(paused, started.session));
+      await started.session.send("Fetch.enable");
+      return { ...started, idle: [], gone: ending.signal };
     });
     return this.#browser;
+  }
+
+  /** A tab doesn't see what a worker's own worker asks for. Requests of service workers and pop-ups end here too, and fail. */
+  async #placeStray(paused: PausedRequest, session: CDPSession): Promise<void> {
+    const found = await session.send("Target.getTargetInfo", { targetId: paused.frameId }).catch(() => undefined);
+    const { type, browserContextId } = found?.targetInfo ?? {};
+    const isOwn = (tab: Tab): boolean =>
+      type === "worker" ? tab.contextId === browserContextId : tab.frames.has(paused.frameId);
+    const isOfWorker = paused.request.urlFragment?.startsWith("#backtrawl-") || type === "worker";
+    handOver(isOfWorker ? [...this.#busy].find(isOwn) : undefined, paused, session);
   }
 
   /** The result is given at once, and the tab's place is free when it has been wiped. */
@@ -203,24 +223,28 @@ export class Renderer {
     return new Promise((resolve, reject) => {
       const work = async (isRetry: boolean): Promise<void> => {
         signal?.throwIfAborted();
-        const { browser, idle } = await this.#open();
+        const { browser, idle, gone } = await this.#open();
         let tab: Tab | undefined;
+        const closeTab = async (): Promise<unknown> => tab && abortable(tab.close(), gone).catch(() => {});
         try {
-          tab = idle.pop() ?? (await Tab.open(browser, this.reader.options.userAgent));
+          tab = idle.pop() ?? (await abortable(Tab.open(browser, this.reader.options.userAgent), gone));
+          this.#busy.add(tab);
           resolve(await new Drawing(tab, plan).draw(signal));
         } catch (error) {
-          await tab?.close();
+          await closeTab();
           signal?.throwIfAborted();
           // When the whole browser goes, the cause may be any page, or none.
-          if (!browser.isConnected() && !isRetry) return work(true);
+          if (!isRetry && (gone.aborted || !browser.isConnected())) return work(true);
           if (error instanceof BacktrawlError || error instanceof Detour) throw error;
           throw new TabLostError(`The browser failed on it (${messageOf(error).split("\n", 1)[0]}).`, { cause: error });
+        } finally {
+          if (tab) this.#busy.delete(tab);
         }
         const timeUp = AbortSignal.timeout(WIPE_WITHIN);
         if (await abortable(tab.wipe(), timeUp).catch(() => false)) idle.push(tab);
-        else await tab.close();
+        else await closeTab();
       };
-      this.#underWay.add(this.#withTab(work, false).catch(reject));
+      this.#withTab(work, false).catch(reject);
     });
   }
 }

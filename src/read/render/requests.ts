@@ -1,5 +1,6 @@
 // Answers every request of one drawn page through the Reader, and notes what the page had to go without.
 
+import type { CDPSession } from "playwright-core";
 import { requestKeys } from "../../formats/http/request-keys.js";
 import { type Capture, isRedirect, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { type BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
@@ -103,8 +104,8 @@ export class PageRequests {
   }
 
   /** Throws only what must end the drawing. */
-  async answer(paused: PausedRequest): Promise<void> {
-    const { tab, traffic, signal } = this.context;
+  async answer(paused: PausedRequest, session: CDPSession): Promise<void> {
+    const { traffic, signal } = this.context;
     const { requestId, networkId = requestId, request } = paused;
     const exchange = traffic.enter(networkId, request.url, "queued");
     const cancelled = new AbortController();
@@ -120,9 +121,9 @@ export class PageRequests {
     }
     exchange.cancel = undefined;
     traffic.move(exchange, "answered");
-    const fail = (): Promise<unknown> => tab.session.send("Fetch.failRequest", { requestId, errorReason: "Failed" });
+    const fail = (): Promise<unknown> => session.send("Fetch.failRequest", { requestId, errorReason: "Failed" });
     const sent = response
-      ? tab.session.send("Fetch.fulfillRequest", {
+      ? session.send("Fetch.fulfillRequest", {
           requestId,
           responseCode: response.status,
           responsePhrase: response.status === 200 ? "OK" : "Status",

@@ -41,7 +41,14 @@ export function documentResponse(capture: LoadedCapture, chosenEncoding?: string
   const [bytes, encoding] = isXhtml(type)
     ? [Buffer.from(decodePage(body, type, chosenEncoding)), "utf-8"]
     : [body, pageEncoding(body, type, chosenEncoding)];
-  const html = { ...headers, "content-type": `text/html; charset=${encoding}` };
+  const policy = headers?.["content-security-policy"]?.replace(/(?<=^|[;,])\s*sandbox\b[^;,]*/gi, "");
+  // A sandbox would stop the agent along with the page's own scripts.
+  const hasNoScripts = /(^|[;,])\s*sandbox\b(?![^;,]*allow-scripts)/i.test(headers?.["content-security-policy"] ?? "");
+  const html = {
+    ...headers,
+    "content-type": `text/html; charset=${encoding}`,
+    "content-security-policy": hasNoScripts ? `${policy}\nscript-src 'none'` : policy,
+  };
   return { status: isSuccess(status) ? 200 : status, headers: html, body: bytes };
 }
 

@@ -8,7 +8,7 @@ import type { Tab } from "./tab.js";
 import type { Traffic } from "./traffic.js";
 
 /** Timers run for so long on the page's clock. Those after it tend to bring overlays and the next slide. */
-const HORIZON = 10_000;
+export const HORIZON = 10_000;
 /** Real milliseconds in all for work of which nobody can tell whether it will end, such as a worker's. */
 const PATIENCE = 5000;
 /** How long a page with a worker must be silent. */
@@ -72,23 +72,24 @@ export class Settling {
         await this.#pause();
         continue;
       }
-      const { version } = traffic;
+      const [version, lookedAt] = [traffic.version, performance.now()];
       const state = await this.#look(paints);
       const hasShown = paints;
       paints = false;
       if (visit !== tab.visits) [visit, skipped, frames, hasPainted] = [tab.visits, 0, 0, false];
       if (traffic.version !== version || state?.isRunning) continue;
       if (!state || (state.isLoading && stalled.length === 0 && patience > 0)) {
-        const waited = await this.#pause();
-        if (state) patience -= waited;
+        await this.#pause();
+        if (state) patience -= performance.now() - lookedAt;
         continue;
       }
       const changes = `${visit} ${state.changes}`;
       if (isReady && changes !== testedChanges && (await isReady())) return undefined;
       testedChanges = changes;
-      if (state.workers === "asked") workersAnswered = performance.now();
       if ((state.isWaiting || state.workers === "asked") && patience > 0) {
-        patience -= await this.#pause();
+        await this.#pause();
+        workersAnswered = performance.now();
+        patience -= workersAnswered - lookedAt;
         continue;
       }
       if (stalled.length > 0) {

@@ -34,12 +34,14 @@ export function sourceOf({ archive, date, readFrom }: CaptureHead, folder = read
 /** The request for the capture nearest the page's own, in no other archive. No header but the body's type goes along. */
 export function archivedRequest(request: PartRequest, address: string, date: Date): PartRequest {
   const type = request.headers?.["content-type"];
+  // A crawler's next file may hold a nearer capture than the page's own file does, so they are asked as one.
+  const archive = placesOfLinks(address).at(-1) ?? address;
   return {
     ...request,
     headers: type === undefined ? undefined : { "content-type": type },
     redirect: undefined,
-    archives: placesOfLinks(address),
-    memento: { archive: address, timestamp: toTimestamp(date), isLink: true },
+    archives: [archive],
+    memento: { archive, timestamp: toTimestamp(date), isLink: true },
   };
 }
 

@@ -42,13 +42,19 @@ export interface PausedRequest {
 
 type Answer<Name extends keyof FrameAgent> = Awaited<ReturnType<FrameAgent[Name]>>;
 
+/** Gives a request to the page in this tab. With none, it fails. */
+export function handOver(tab: Tab | undefined, paused: PausedRequest, session: CDPSession): void {
+  if (tab?.onRequest) tab.onRequest(paused, session);
+  else session.send("Fetch.failRequest", { requestId: paused.requestId, errorReason: "Aborted" }).catch(() => {});
+}
+
 export class Tab {
   /** By their ids. */
   readonly frames: Map<string, TabFrame> = new Map();
   /** Told when the page's process has died. */
   onCrash: (() => void) | undefined;
-  /** Answers the page's requests. With none, they fail. */
-  onRequest: ((paused: PausedRequest) => void) | undefined;
+  /** Answers the page's requests, each in the session that holds it. */
+  onRequest: ((paused: PausedRequest, session: CDPSession) => void) | undefined;
   /** How many documents it has shown. */
   visits = 0;
   readonly #origins = new Set<string>();
@@ -60,6 +66,7 @@ export class Tab {
     private readonly context: BrowserContext,
     readonly session: CDPSession,
     readonly top: string,
+    readonly contextId: string | undefined,
   ) {
     const { frames } = this;
     frames.set(top, { parent: undefined });
@@ -76,10 +83,7 @@ export class Tab {
       const frame = auxData?.isDefault ? frames.get(auxData.frameId ?? "") : undefined;
       if (frame) frame.world = id;
     });
-    session.on("Fetch.requestPaused", (paused) => {
-      if (this.onRequest) this.onRequest(paused);
-      else session.send("Fetch.failRequest", { requestId: paused.requestId, errorReason: "Aborted" }).catch(() => {});
-    });
+    session.on("Fetch.requestPaused", (paused) => handOver(this, paused, session));
     context.on("page", (popUp) => {
       this.#isSpent = true;
       popUp.close().catch(() => {});
@@ -97,7 +101,8 @@ export class Tab {
     try {
       const page = await context.newPage();
       const session = await context.newCDPSession(page);
-      const tab = new Tab(context, session, (await session.send("Page.getFrameTree")).frameTree.frame.id);
+      const { targetId, browserContextId } = (await session.send("Target.getTargetInfo")).targetInfo;
+      const tab = new Tab(context, session, targetId, browserContextId);
       page.on("crash", () => tab.onCrash?.()).on("close", () => tab.onCrash?.());
       // A dialog that closes with its page can't be answered any more.
       page.on("dialog", (dialog) =>

@@ -73,9 +73,12 @@ function siteListing(listing: Listing, { at, within }: Settings): Listing {
   return { ...listing, range: period, nearest: { aim: middleOf(at), period, at } };
 }
 
+/** A browser is given the fragment, since a script may choose by it what to show. */
+const pageUrl = (address: string, { render }: Settings): string => (render ? address : withoutFragment(address));
+
 export function urlInput(address: string, options: ParseOptions, linkedFrom?: string): ParsedInput {
   const { settings, want, takesSites } = options;
-  const url = withoutFragment(address);
+  const url = pageUrl(address, settings);
   if (takesSites && !settings.range && settings.per === "day" && !(linkedFrom && settings.scope === "exact")) {
     const listing = listingOf(url, settings);
     if (listing.scope !== "exact") return siteListing(listing, settings);
@@ -113,7 +116,7 @@ export function savedInput(path: string, { range, at, sample }: Settings, url?: 
 export function mementoInput(memento: MementoAddress, text: string, options: ParseOptions): ParsedInput {
   const { settings, want } = options;
   const { archive, timestamp } = memento;
-  const url = withoutFragment(memento.url);
+  const url = pageUrl(memento.url, settings);
   const digits = timestamp.replace("*", "");
   if (options.citing) {
     const at = settings.at ?? (fromTimestamp(digits) ? parsePeriod(digits) : undefined);

@@ -10,8 +10,11 @@ import { isoDate, type Period, parsePeriod, shortestTimestamp } from "../../mode
 import { messageOf, UsageError } from "../../model/errors.js";
 import { clipped, periodOf } from "../../model/periods.js";
 import { periodInCell } from "../../model/spelled-dates.js";
-import { webUrl } from "../../model/urls.js";
+
+import { fragmentOf, webUrl } from "../../model/urls.js";
+
 import { stagedPath } from "../../storage/stage.js";
+
 import type { TableOptions } from "../options.js";
 import type { ParsedInput } from "../unit.js";
 import { mementoAt, urlIn, wildcardProblem } from "./address.js";
@@ -132,7 +135,7 @@ function namesCapture(row: InputRow): boolean {
 function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
   const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
   const memento = mementoAt(readFrom);
-  if (memento) return mementoInput(memento, readFrom, options);
+  if (memento) return mementoInput({ ...memento, url: memento.url + fragmentOf(url) }, readFrom, options);
   // A memento whose address doesn't show its date.
   if (webUrl(readFrom)) return { kind: "live", url: readFrom, linkedFrom: undefined };
   const path = existingPath(readFrom, row, options);

@@ -116,7 +116,7 @@ function watchRequests(): string[] {
   return beacons;
 }
 
-/** The browser's own refresh goes by the real time, so it is refused, and done here by the page's clock. */
+/** The browser's own refresh goes by the real time, so it is done here too, by the page's clock. */
 function refreshByClock(timers: Timers, header: string | undefined): () => void {
   let isSet = false;
   return () => {
@@ -178,7 +178,10 @@ function frameAgent(setup: AgentSetup, timers: Timers, workers: () => FrameState
   const servedAt = isTop ? document.URL : undefined;
   const isWaiting = watchWaits();
   const beacons = watchRequests();
-  const lookForRefresh = refreshByClock(timers, isTop ? setup.refresh : undefined);
+  const lookForRefresh = refreshByClock(
+    timers,
+    location.href.split("#")[0] === setup.refresh?.url ? setup.refresh?.header : undefined,
+  );
   let isLeaving = false;
   if (isTop && setup.stays) stay(() => isLeaving);
   replaceTimers(timers);

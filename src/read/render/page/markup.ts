@@ -63,7 +63,7 @@ export function markupOf(servedAt: string | undefined): string {
 
   function attribute({ name, value }: Attr): string {
     if (name === "srcset" && hasMoved) value = value.replace(/(?<=^\s*|,\s+|\d[wx],)[^\s,]\S*[^\s,]/g, address);
-    return ` ${name}="${escaped(ADDRESSES.has(name) ? address(value) : value, /[&"\r]/g)}"`;
+    return ` ${name}="${escaped(ADDRESSES.has(name) ? address(value) : value, /[&<>"\r]/g)}"`;
   }
 
   function writeFrame(element: Element): void {
