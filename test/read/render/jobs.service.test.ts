@@ -213,5 +213,5 @@ test("a browser that dies is started again", async () => {
     },
   });
   expect(pick(await shell({ TMPDIR: temporary }).rows(["scrape", url, "--render", ...FIELD]), "t")).toEqual(["done"]);
-  expect(processesIn(temporary)).toEqual([]);
+  await until(() => processesIn(temporary).length === 0);
 });
