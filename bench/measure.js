@@ -18,18 +18,41 @@ export const guarded = (folder, more = {}) => ({
   ...more,
 });
 
-/** Runs a command under GNU time: its seconds by the clock and of CPU, and its peak memory in MB. */
-export async function measure([command, ...args], { stdout = "ignore", ...options } = {}) {
+/** The megabytes that a process and all below it hold, with each shared page divided among its holders (Linux's PSS). */
+function treeMemory(pid) {
+  try {
+    const tasks = readdirSync(`/proc/${pid}/task`);
+    const children = tasks.flatMap(
+      (task) => readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? [],
+    );
+    const own = /^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1] ?? 0;
+    return children.reduce((sum, child) => sum + treeMemory(child), (own * 1024) / 1e6);
+  } catch (error) {
+    // It has ended meanwhile.
+    if (error.code === "ENOENT" || error.code === "ESRCH") return 0;
+    throw error;
+  }
+}
+
+/**
+ * Runs a command under GNU time: its seconds by the clock and of CPU, and its peak memory in MB. With `wholeTree`, that
+ * is the memory of all its processes together, which is looked at every second.
+ */
+export async function measure([command, ...args], { stdout = "ignore", wholeTree = false, ...options } = {}) {
   const started = performance.now();
   const child = spawn("time", ["-f", "\n%M %U %S", command, ...args], {
     stdio: ["ignore", stdout, "pipe"],
     ...options,
   });
-  const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, "close")]);
+  let peak = 0;
+  const watch = wholeTree && setInterval(() => (peak = Math.max(peak, treeMemory(child.pid))), 1000);
+  const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, "close")]).finally(() =>
+    clearInterval(watch),
+  );
   const seconds = (performance.now() - started) / 1000;
   if (code !== 0) throw new Error(`${command} ${args.join(" ")} ended with ${code}:\n${stderr.slice(-2000)}`);
   const [kilobytes, user, system] = stderr.trim().split("\n").at(-1).split(" ").map(Number);
-  return { seconds, cpu: user + system, megabytes: (kilobytes * 1024) / 1e6, stderr };
+  return { seconds, cpu: user + system, megabytes: wholeTree ? peak : (kilobytes * 1024) / 1e6, stderr };
 }
 
 /** Runs the contenders in turn, `rounds` times over, so that all meet the same machine. Gives each one's median run. */
@@ -40,6 +63,16 @@ export async function race(contenders, rounds = 3) {
   }
   const median = (list) => list.sort((a, b) => a.seconds - b.seconds)[Math.floor(list.length / 2)];
   return Object.fromEntries(Object.entries(runs).map(([name, list]) => [name, median(list)]));
+}
+
+/** Runs a script that serves a site and prints its address, for as long as `work` takes with that address. */
+export async function onSite(script, work) {
+  const server = spawn(process.execPath, script, { stdio: ["ignore", "pipe", "inherit"] });
+  try {
+    return await work(String(await once(server.stdout, "data")).trim());
+  } finally {
+    server.kill();
+  }
 }
 
 /** The 258 real pages of the package htmlparser-benchmark. */

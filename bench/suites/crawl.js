@@ -2,26 +2,15 @@
 // writes WARC files and keeps its frontier on disk. Memory: backtrawl alone, on sites of small pages.
 // BENCH_SCALE=0.1 shrinks both.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse } from "csv-parse/sync";
-import { BIN, guarded, measure, race } from "../measure.js";
+import { BIN, guarded, measure, onSite, race } from "../measure.js";
 
 const scale = Number(process.env.BENCH_SCALE ?? 1);
 const [REAL, FEW, MANY] = [3000, 20_000, 200_000].map((count) => Math.round(count * scale));
 const beside = (name) => fileURLToPath(new URL(`../crawl/${name}`, import.meta.url));
-
-async function onSite(kind, count, work) {
-  const server = spawn(process.execPath, [beside("site.js"), kind, count], { stdio: ["ignore", "pipe", "inherit"] });
-  try {
-    return await work(String(await once(server.stdout, "data")).trim());
-  } finally {
-    server.kill();
-  }
-}
 
 /** Measures a crawler, and fails unless its table has every page's title once. */
 async function checked(command, table, count, folder) {
@@ -53,15 +42,15 @@ function backtrawl(site, count, folder) {
 
 export default async function crawl(folder) {
   const table = join(folder, "peer.csv");
-  const runs = await onSite("real", REAL, (site) =>
+  const runs = await onSite([beside("site.js"), "real", REAL], (site) =>
     race({
       backtrawl: () => backtrawl(site, REAL, folder),
       Scrapy: () => checked(["/usr/bin/python3", beside("spider.py"), site, table], table, REAL, folder),
       Crawlee: () => checked([process.execPath, beside("crawlee.js"), site, table], table, REAL, folder),
     }),
   );
-  const few = await onSite("small", FEW, (site) => backtrawl(site, FEW, folder));
-  const many = await onSite("small", MANY, (site) => backtrawl(site, MANY, folder));
+  const few = await onSite([beside("site.js"), "small", FEW], (site) => backtrawl(site, FEW, folder));
+  const many = await onSite([beside("site.js"), "small", MANY], (site) => backtrawl(site, MANY, folder));
   const ours = runs.backtrawl;
   return [
     ...Object.entries(runs).flatMap(([name, { seconds, cpu }]) => [
