@@ -165,7 +165,7 @@ function* bySecond(
 function pagesFirst({ entry: a, status: first }: ResolvedEntry, { entry: b, status: second }: ResolvedEntry): number {
   const byName = Number(a.name > b.name) - Number(a.name < b.name);
   const byPlace = byName || a.volume - b.volume || a.offset - b.offset || a.skip - b.skip;
-  return Number(isSuccess(second)) - Number(isSuccess(first)) || byPlace;
+  return Number(isSuccess(second)) - Number(isSuccess(first)) || Number(!!a.needer) - Number(!!b.needer) || byPlace;
 }
 
 function nearest(

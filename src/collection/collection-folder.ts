@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
 import { keptFlaws } from "../formats/warc/capture.js";
-import { mementoUri } from "../model/archive.js";
+import { mementoUri, type NeededQuery } from "../model/archive.js";
 import type { Capture, CaptureHead } from "../model/capture.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
 import type { RecallFilter } from "../model/store.js";
@@ -10,6 +10,7 @@ import { type MeasuredBody, type Spool, spool } from "../storage/spool.js";
 import { BrokenCatalogError, type Catalog, type FiledEntry } from "./catalog.js";
 import { keptHead, type RecordOptions } from "./kept-record.js";
 import { isCollection, makeCollection, ownWarcs, warcNameStart, wasBegunBy } from "./layout.js";
+import { ownAnswer } from "./needed.js";
 import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
 import { CollectionWriter } from "./writer.js";
 
@@ -28,6 +29,10 @@ export interface FolderOptions {
   /** Called when a WARC is begun and when the last is finished. */
   onGrowth?(catalog: Catalog, closing: boolean): void;
 }
+
+const ROLES = { page: "needer IS NULL", part: "needer IS NOT NULL", any: "TRUE" };
+
+export type KeptRole = keyof typeof ROLES;
 
 interface OpenFolder {
   catalog: Catalog;
@@ -69,9 +74,17 @@ export class CollectionFolder {
     return this.#firstIntact("key = ? AND timestamp = ? AND source = ?", surtKey(url), timestamp, source);
   }
 
-  newest(url: string): Promise<Capture | undefined> {
+  newest(url: string, role: KeptRole = "page"): Promise<Capture | undefined> {
     const order = "ORDER BY timestamp DESC, name DESC, offset DESC LIMIT 10";
-    return this.#firstIntact(`key = ? AND url = ? ${order}`, surtKey(url), url);
+    return this.#firstIntact(`key = ? AND url = ? AND ${ROLES[role]} ${order}`, surtKey(url), url);
+  }
+
+  async answerTo(query: NeededQuery): Promise<Capture | undefined> {
+    if (!this.#holdsAny()) return undefined;
+    return this.#using(async ({ catalog }) => {
+      const found = ownAnswer(catalog, query);
+      return found && !found.isRepeated ? this.#ifIntact(catalog, found.entry) : undefined;
+    });
   }
 
   /** The newest capture of exactly this URL that was read from its site. */

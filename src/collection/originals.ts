@@ -68,7 +68,8 @@ export async function findCapture(path: string, url: string, date: Date): Promis
     return catalog;
   });
   await catalog.giveWay();
-  const clauses = "key = ? AND timestamp = ? AND url = ? AND method IS NULL ORDER BY volume, offset, skip";
+  const clauses =
+    "key = ? AND timestamp = ? AND url = ? AND method IS NULL ORDER BY needer IS NOT NULL, volume, offset, skip";
   const [entry] = catalog.entries(clauses, surtKey(url), toTimestamp(date), url).sort((a, b) => rank(b) - rank(a));
   return entry && catalog.read(entry);
 }

@@ -2,6 +2,7 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { NeededQuery } from "../model/archive.js";
 import type { CaptureHead } from "../model/capture.js";
 import { type Capture, isHtml } from "../model/capture.js";
 import { StorageError, UsageError } from "../model/errors.js";
@@ -12,7 +13,7 @@ import { isWritable } from "../storage/errors.js";
 import { checked, type MeasuredBody, spool } from "../storage/spool.js";
 import type { Catalog } from "./catalog.js";
 import { indexPath } from "./cdxj-index.js";
-import { CollectionFolder, withBody } from "./collection-folder.js";
+import { CollectionFolder, type KeptRole, withBody } from "./collection-folder.js";
 import type { RecordOptions } from "./kept-record.js";
 import { archiveFolder, isCollection, ownWarcs, stateFolder, unfinishedWarcs } from "./layout.js";
 import { isWritableCollection, repairCollection } from "./open-catalog.js";
@@ -26,8 +27,13 @@ const MAX_KEPT_BYTES = 8192 * MB;
 const MAX_KEPT_PAGE_BYTES = 128 * MB;
 
 export interface Collection extends Store {
-  /** The newest capture of exactly this URL. A crawl that resumes takes it in place of fetching the page again. */
-  newest(url: string): Promise<Capture | undefined>;
+  /**
+   * The newest capture of exactly this URL that was kept as a page, as a part of a drawn page, or as either. A crawl
+   * that resumes takes it in place of fetching it again. Default: `page`.
+   */
+  newest(url: string, role?: KeptRole): Promise<Capture | undefined>;
+  /** What the site answered when this capture of a drawn page made the request. */
+  answerTo(query: NeededQuery): Promise<Capture | undefined>;
   /** What this archive last gave as the URL's newest capture. */
   recallNewest(archive: string, url: string): Promise<Capture | undefined>;
   /** Writes a record that is no capture, as one gzip member. False if the folder is read-only. */
@@ -48,7 +54,8 @@ function collectionIn(
     recall: (requested, filter) => folder.recall(withoutCredentials(requested), filter).catch(onStorageError),
     copyOf: (archive, timestamp, url) =>
       folder.copyOf(archive, timestamp, withoutCredentials(url)).catch(onStorageError),
-    newest: (url) => folder.newest(url).catch(onStorageError),
+    newest: (url, role) => folder.newest(url, role).catch(onStorageError),
+    answerTo: (query) => folder.answerTo(query).catch(onStorageError),
     recallNewest: (archive, url) => folder.recallNewest(archive, url).catch(onStorageError),
     addRecord: (member) => folder.addRecord(member),
     async keep(capture, requested) {

@@ -71,6 +71,8 @@ export interface HopRequest
   onlyPage?: boolean;
   /** An asset may be larger than a page, and an archive's redirect from it is kept, since replay needs that. */
   isAsset?: boolean;
+  /** For an asset of a drawn page: what names it. It is then kept as a part, and is no page of the collection. */
+  partOf?: string;
   /** A live redirect that was kept is asked for again: always, or if an earlier run kept it, whose cookies are gone. */
   askAgain?: "always" | "after a restart";
   isGuardPage?: GuardPageTest;
@@ -133,9 +135,9 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     url: string,
     key: string,
     mode: Mode,
-    askAgain: HopRequest["askAgain"],
+    { askAgain, isAsset }: HopRequest,
   ): Promise<Capture | undefined> {
-    const live = mode === "archive-only" ? undefined : await collection.newest(url);
+    const live = mode === "archive-only" ? undefined : await collection.newest(url, isAsset ? "any" : "page");
     // An offline crawl's pages are older than it is.
     const first = reader.options.offline ? 0 : began;
     const since =
@@ -146,11 +148,11 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
   }
 
   async function read(asked: HopRequest, mayRecall = true): Promise<Hop> {
-    const { isSamePage, onlyPage, isAsset, askAgain, isGuardPage, ...request } = asked;
+    const { isSamePage, onlyPage, isAsset, partOf: neededBy, askAgain: _, isGuardPage, ...request } = asked;
     const { url, signal, at, archives = reader.options.archives } = request;
     const mode = at ? "archive-only" : reader.options.mode;
     const key = mementoUri(archives[0] ?? "", toTimestamp(at ? (at.start + at.end) / 2 : began), url);
-    const recalled = mayRecall ? await recall(url, key, mode, askAgain) : undefined;
+    const recalled = mayRecall ? await recall(url, key, mode, asked) : undefined;
     const sent = reader.credentials.cookies.headerFor(url);
     const maxBytes = isAsset ? MAX_ASSET_BYTES : MAX_PAGE_BYTES;
     let capture = recalled;
@@ -178,7 +180,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof RedirectLeavesError) {
-        if (isAsset) (await collection.keep({ ...error.redirect, body: NO_BODY.read }, key)).discard?.();
+        if (isAsset) (await collection.keep({ ...error.redirect, neededBy, body: NO_BODY.read }, key)).discard?.();
         return { kind: "redirect", to: error.target };
       }
       if (!costsOneInput(error)) throw error;
@@ -207,7 +209,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     if (!recalled && !isTransientStatus(head.status)) {
       // A stand-in is not kept as the answer to its URL, so that the site is asked again.
       const answers = head.archive && !mayMend(head.flaws) ? key : undefined;
-      (await collection.keep({ ...head, body: body.read }, answers)).discard?.();
+      (await collection.keep({ ...head, neededBy, body: body.read }, answers)).discard?.();
     }
     const hop = hopOf(head, body);
     if (hop.kind !== "redirect" || head.archive) return hop;

@@ -3,7 +3,7 @@ import { type KeyedRequest, looseUrl, requestKeys } from "../formats/http/reques
 import type { Archive, Memento, NeededQuery } from "../model/archive.js";
 import { type Capture, isSuccess, type NeededBy } from "../model/capture.js";
 import { DAY, instantOf, toTimestamp } from "../model/dates.js";
-import { BacktrawlError, LimitError, NotArchivedError } from "../model/errors.js";
+import { BacktrawlError, LimitError, NotArchivedError, StatusError } from "../model/errors.js";
 import { siteOf } from "../model/sites.js";
 import { MAX_REDIRECTS } from "../net/redirects.js";
 import { RedirectLeavesError, targetOf } from "./nearest.js";
@@ -47,11 +47,12 @@ async function answerIn(
   const { method, looseKey } = query.keys;
   const own = await archive.needed?.(query, "own");
   if (own) return own;
-  let lack = new NotArchivedError(`No answer to this ${method} request for ${url} was kept.`);
+  let lack: BacktrawlError = new NotArchivedError(`No answer to this ${method} request for ${url} was kept.`);
   try {
     if (method === "GET") return await find(url);
   } catch (error) {
-    if (!(error instanceof NotArchivedError)) throw error;
+    // A folder has the site's own error page to give.
+    if (!(error instanceof NotArchivedError || (error instanceof StatusError && archive.needed))) throw error;
     lack = error;
   }
   const near = await archive.needed?.(query, "near");

@@ -217,11 +217,13 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       const standIn = isStandIn ? isoDate(page.date) : undefined;
       requireInDates(unit, page, settings);
       // Each record of a whole file is a page of its own, and so is a saved page.
-      let mayLeadOn = followsOnward && unit.kind !== "saved" && !(unit.kind === "record" && unit.place);
+      const standsAlone = unit.kind === "saved" || (unit.kind === "record" && unit.place !== undefined);
+      let mayLeadOn = followsOnward && !standsAlone;
       const draw = async (fragment = ""): Promise<void> => {
         if (!body) return;
         const { url } = page;
-        ({ head: page, body } = await reader.draw(page, body, { signal, folder: folderOf(unit, settings), fragment }));
+        const how = { signal, folder: folderOf(unit, settings), fragment, mayFollow: () => !standsAlone };
+        ({ head: page, body } = await reader.draw(page, body, how));
         if (page.url === url && ROUTE.test(fragment)) page = { ...page, url: url + fragment };
         reservation.resize(body.length * ROWS_PER_BYTE);
       };

@@ -100,7 +100,7 @@ export function openAssets(
       const key = surtKey(url);
       const isSamePage = (other: string): boolean => surtKey(other) === key;
       const request = { ...timeOf(asset), url, linkedFrom, signal, isSamePage, mayFollow: isSamePage };
-      const hop = await context.hop({ ...request, isAsset: true });
+      const hop = await context.hop({ ...request, isAsset: true, partOf: plan.render && asset.linkedFrom });
       if (hop.kind === "response") return read(asset, hop.head, hop.body).finally(hop.body.release);
       if (hop.kind === "refusal") return failure((hop.isChallenge ? challenged : answered)(hop.head));
       if (hop.kind === "failure") {

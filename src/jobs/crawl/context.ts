@@ -3,6 +3,8 @@ import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { openCollection } from "../../collection/store.js";
+import type { CaptureHead } from "../../model/capture.js";
+import type { BacktrawlError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import type { Credentials } from "../../net/credentials.js";
 import { sharedLimiter } from "../../net/rate-limiter.js";
@@ -15,7 +17,7 @@ import { type HeldBody, pageBody } from "../../read/page.js";
 import { Reader, type ReaderOptions } from "../../read/reader.js";
 import { Pool } from "../../run/pool.js";
 import type { Stats } from "../../run/progress.js";
-import { connectionsOf, shardOf } from "../../run/settings.js";
+import { connectionsOf, renderOf, shardOf } from "../../run/settings.js";
 import { limiterOfShare } from "../../run/shard.js";
 import { lock } from "../../storage/lock.js";
 import type { PageToParse, ParsedPage } from "./parse.js";
@@ -39,33 +41,40 @@ export interface CrawlContext extends CrawlHooks {
   logins: LoginWatch | undefined;
   /** Reads one URL, and keeps it in the crawl's folder. */
   hop(request: HopRequest): Promise<Hop>;
-  /** Undefined for what is no page. `onHtml` sees the page first. */
+  /** Undefined for what is no page. With `--render`, the page is drawn first. `onHtml` sees what will be parsed. */
   parse(
     page: Omit<PageToParse, "body">,
     body: HeldBody,
     onHtml: (html: Buffer) => Promise<void>,
-  ): Promise<ParsedPage | undefined>;
+    signal: AbortSignal,
+  ): Promise<(ParsedPage & { drawn?: CaptureHead | BacktrawlError }) | undefined>;
   close(): Promise<void>;
 }
 
 /** Pages wait to be parsed while so many bytes of others are. */
 const BYTES_IN_POOL = 16 * 1024 * 1024;
 
+type TakeTurn = <T>(
+  url: string,
+  signal: AbortSignal | undefined,
+  work: () => Promise<T>,
+  isAsset?: boolean,
+) => Promise<T>;
+
 /**
  * Sites share assets, and a frame may be a page too. Of those who want one URL at a time, one fetches it, and the others
  * then find it in the collection. Processes that share a folder take turns by one of 256 locks in it.
  */
-function takingTurns(hop: CrawlContext["hop"], sharedFolder: string | undefined): CrawlContext["hop"] {
+function takingTurns(sharedFolder: string | undefined): TakeTurn {
   const takeTurn = keyedSemaphore();
   const locks = sharedFolder && join(crawlStateFolder(sharedFolder), "assets");
   if (locks) mkdirSync(locks, { recursive: true });
-  return async (request) => {
-    const { url, signal, isAsset } = request;
+  return async (url, signal, work, isAsset = true) => {
     const endTurn = await takeTurn(url, 1, signal);
     try {
-      if (!locks || !isAsset) return await hop(request);
+      if (!locks || !isAsset) return await work();
       const release = await lock(join(locks, createHash("sha256").update(url).digest("hex").slice(0, 2)), signal);
-      return await hop(request).finally(release);
+      return await work().finally(release);
     } finally {
       endTurn();
     }
@@ -92,6 +101,7 @@ export async function openContext(
     credentials,
     onPrivate,
     answersTo: settings.collection === undefined ? collection : undefined,
+    render: renderOf({ ...plan, encoding: plan.encoding ?? undefined }),
     mode: plan.mode,
     archives: plan.archive,
     within: plan.within ?? Infinity,
@@ -108,14 +118,21 @@ export async function openContext(
   const pool = new Pool<PageToParse, ParsedPage>({ module, setup: plan, threads: threadsOf(settings), signal });
   const reserve = byteBudget(BYTES_IN_POOL);
   const hop = hopReader(reader, { collection, began, connections: connectionsOf(settings) });
+  const inTurn = takingTurns(hooks.sharesFolder && (plan.assets || plan.render) ? folder : undefined);
+  const since = settings.offline ? 0 : began;
+  const draw = plan.render && (await import("./drawing.js")).pageDrawer(reader, plan, { collection, since, inTurn });
   pool.warmUp();
+
+  const parseHtml = (page: PageToParse): Promise<ParsedPage> => pool.run(page, { bytes: page.body.length });
 
   return {
     ...hooks,
     reader,
     logins: await reader.logins(),
-    hop: plan.assets ? takingTurns(hop, hooks.sharesFolder ? folder : undefined) : hop,
-    async parse(page, held, onHtml) {
+    hop: plan.assets
+      ? (request) => inTurn(request.url, request.signal, () => hop(request), request.isAsset === true)
+      : hop,
+    async parse(page, held, onHtml, signal) {
       // It may have been kept by another run, in a folder that is crawled as an archive.
       if (page.head.isPrivate) onPrivate();
       const reservation = reserve();
@@ -123,8 +140,15 @@ export async function openContext(
         await reservation.take(held.length, signal);
         const body = await pageBody({ headers: page.head.headers, body: held.read });
         if (!body) return undefined;
-        await onHtml(body);
-        return await pool.run({ ...page, body }, { bytes: body.length });
+        const shown = draw && (await draw(page.head, body, signal));
+        if (shown instanceof Error) {
+          // The links that it was served with are still followed.
+          const { links, encoding } = await parseHtml({ ...page, body });
+          return { links, encoding, drawn: shown };
+        }
+        await onHtml(shown?.body ?? body);
+        const parsed = await parseHtml({ ...page, body, ...shown });
+        return shown ? { ...parsed, encoding: shown.encoding, drawn: shown.head } : parsed;
       } catch (error) {
         if (!costsOneInput(error) || signal.aborted) throw error;
         return { error: error.message };

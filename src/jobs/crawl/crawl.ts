@@ -197,6 +197,7 @@ export async function crawlSites(urls: Inputs, given: CrawlOptions, report: Repo
   if (record && isFinished(run, record)) {
     options.onNotice?.(`The crawl in ${options.dir} is already finished.`);
   } else {
+    if (plan.render && options.queue === undefined) (await import("../../read/render/installed.js")).findBrowser();
     const release = await claimFolder(options.dir);
     record = await crawlClaimed(run).finally(release);
   }
@@ -324,6 +325,7 @@ async function fetchAll(run: CrawlRun, record: CrawlRecord, again: boolean): Pro
   let queue: Coordinator | undefined;
 
   async function withContext(context: CrawlContext): Promise<boolean[]> {
+    if (plan.render && !queue) await context.reader.prepareBrowser();
     if (again || record.starts.length === 0 || record.starts.some(({ isStandIn }) => isStandIn)) {
       await followStarts(run, record, context, stop, again);
       if (again) record.round++;

@@ -72,7 +72,7 @@ export const largerLimits = (stored: CrawlPlan, wanted: CrawlPlan): string[] => 
 function differences(stored: CrawlIdentity, wanted: CrawlIdentity): string[] {
   const plan = JSON.parse(JSON.stringify(wanted.plan));
   const larger = largerLimits(stored.plan, wanted.plan);
-  const names = [...Object.keys(plan), "containing"].filter(
+  const names = [...Object.keys(plan), "containing", "render", "waitFor", "scroll"].filter(
     (name) => !larger.includes(name) && !isDeepStrictEqual(plan[name], stored.plan[name as keyof CrawlPlan]),
   );
   const flags = [...new Set(names.map(flagOf))];

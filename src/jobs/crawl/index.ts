@@ -2,7 +2,7 @@ import { UnavailableError } from "../../model/errors.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob } from "../entry.js";
-import { ARCHIVE, CONNECTIONS, CONTAINING, DELAY, FIELDS, IGNORE_CASE, LOGIN } from "../flags.js";
+import { ARCHIVE, BROWSER, CONNECTIONS, CONTAINING, DELAY, FIELDS, IGNORE_CASE, LOGIN } from "../flags.js";
 import { asStep, stepRows } from "../study/step-rows.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlRow } from "./tables.js";
@@ -70,6 +70,7 @@ describeJob({
   sharedFlags: [
     ...FIELDS,
     ...ARCHIVE,
+    ...BROWSER,
     "at",
     "atColumn",
     "within",
@@ -87,6 +88,7 @@ describeJob({
     "crawl https://example.org/blog/ -d blog -f title=//h1 -f 'text=article p'",
     "crawl example.org -d news --match '/20\\d\\d/' --article --near-duplicates --sitemap",
     "crawl example.org -d site-2005 --at 2005-06-01 --within 90d --html-files",
+    "crawl https://app.example.org/ -d app --render --wait-for article -f title=h1",
     "crawl candidates.csv --at-column election_day -d campaigns",
   ],
   resumeHint: RESUME_HINT,

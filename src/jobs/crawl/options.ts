@@ -1,7 +1,7 @@
 import type { DateInput } from "../../model/dates.js";
 import type { PatternOptions, Patterns } from "../../model/patterns.js";
 import type { Mode } from "../../read/modes.js";
-import type { ArchiveOptions, CredentialOptions, JobOptions, KeepOptions } from "../../run/options.js";
+import type { ArchiveOptions, CredentialOptions, JobOptions, KeepOptions, RenderOptions } from "../../run/options.js";
 import type { FieldOptions } from "../scrape/plan.js";
 
 export type CrawlScope = "prefix" | "host" | "domain";
@@ -9,6 +9,7 @@ export type CrawlScope = "prefix" | "host" | "domain";
 export interface CrawlOptions
   extends JobOptions,
     CredentialOptions,
+    RenderOptions,
     ArchiveOptions,
     KeepOptions,
     FieldOptions,
@@ -54,7 +55,7 @@ export interface CrawlOptions
    * title, main heading or field is never marked.
    */
   nearDuplicates?: boolean;
-  /** Also saves each page under `html/`. */
+  /** Also saves each page under `html/`: as it was served, or with `render` as it was drawn. */
   htmlFiles?: boolean;
   /**
    * Also keeps in the collection what the pages need to be shown, from any host: images, styles, scripts, fonts, media

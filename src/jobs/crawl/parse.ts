@@ -4,6 +4,8 @@ import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
 import { ENCODED_REPLACEMENT } from "../../formats/html/links/resolve.js";
 import { type OnwardPage, refreshTargets } from "../../formats/html/onward.js";
 import { mentionsLogout } from "../../formats/login-words.js";
+import { visibleText } from "../../formats/html/scanned/visible-text.js";
+import { shellFlaw } from "../../formats/html/shell.js";
 import type { CaptureHead } from "../../model/capture.js";
 import type { Flaw } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -25,6 +27,8 @@ export interface PageToParse {
   areas: string;
   /** The date at which the site is crawled. */
   at: CrawlPlan["at"];
+  /** More links: where its scripts sent the reader. */
+  onward?: string[];
 }
 
 /** What a crawl needs of a page. The lists are JSON, since they go to SQLite as they are. */
@@ -72,18 +76,18 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
     return rules;
   }
 
-  function linksIn(body: Buffer, page: OnwardPage, rules: CrawlRules): Iterable<Link> {
+  function linksIn(body: Buffer, page: OnwardPage, rules: CrawlRules, onward: string[] = []): Iterable<Link> {
     const { targets, tags } = findLinks(body, page, { zone });
     const followed = new Set(targets.filter((_, index) => LEAD_TO_PAGES.has(tags[index] as LinkTag)));
     const links = new Map<string, Link>();
-    for (const target of [...refreshTargets(body, page), ...followed]) {
+    for (const target of [...onward, ...refreshTargets(body, page), ...followed]) {
       const link = rules.link(target);
       if (!links.has(link.key)) links.set(link.key, link);
     }
     return links.values();
   }
 
-  return async ({ head, body: bytes, areas, at }) => {
+  return async ({ head, body: bytes, areas, at, onward }) => {
     const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     const contentType = head.headers["content-type"];
     const rules = rulesFor(areas, at);
@@ -92,7 +96,7 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
       const encoding = pageEncoding(body, contentType, plan.encoding ?? undefined);
       parsed.encoding = encoding;
       const page = { url: head.url, contentType, encoding: plan.encoding ?? undefined, refresh: head.headers.refresh };
-      parsed.links = linksAsJson(linksIn(body, page, rules));
+      parsed.links = linksAsJson(linksIn(body, page, rules, onward));
       if (ENCODED_REPLACEMENT.test(parsed.links)) {
         const linksOf = (html: string): string =>
           linksAsJson(linksIn(Buffer.from(html), { ...page, encoding: "utf-8" }, rules));
@@ -101,7 +105,10 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
       const html = login ? decodePage(body, contentType, page.encoding) : "";
       if (login && mentionsLogout(html))
         parsed.logouts = login.logoutLinks(html, head.url).map((url) => rules.link(url).url);
-      if (!rules.matches(head.url)) return parsed;
+      // With no links, a script shell hides the site behind it. Only a field that matches shows that it is none.
+      const isWanted = rules.matches(head.url);
+      if (parsed.links === "[]" && !(fields && isWanted)) parsed.flaw ??= shellFlaw(body, visibleText(body, page));
+      if (!isWanted) return parsed;
       const searched = await contains?.(body, page);
       parsed.hasHit = searched?.hasHit;
       parsed.flaw ??= searched?.flaw;

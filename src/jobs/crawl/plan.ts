@@ -8,7 +8,7 @@ import { checkOptions } from "../../net/fetcher.js";
 import { type Mode, parseMode } from "../../read/modes.js";
 import { hasCredentialOptions } from "../../run/credentials.js";
 import type { KeepOptions, ReadOptions } from "../../run/options.js";
-import { listOf, namesIn, oneOf, settingsOf, wholeNumber } from "../../run/settings.js";
+import { listOf, namesIn, oneOf, renderOf, settingsOf, wholeNumber } from "../../run/settings.js";
 import { containingOf } from "../scrape/containing.js";
 import { planOf, type ScrapePlan } from "../scrape/plan.js";
 import type { CrawlOptions, CrawlScope } from "./options.js";
@@ -49,6 +49,10 @@ export interface CrawlPlan {
   htmlFiles: boolean;
   /** Like a limit, it may be added from one run to the next. */
   assets: boolean;
+  /** These three are left out if pages are read with no browser. */
+  render?: true;
+  waitFor?: string;
+  scroll?: number;
   encoding: string | null;
   field: ScrapePlan | null;
   at: Period | null;
@@ -103,6 +107,9 @@ export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): 
   }
   const followIn = listOf(options.followIn);
   if (followIn.length > 0) await (await import("../../formats/html/zones.js")).compileZone(followIn, "--follow-in");
+  const render = renderOf(options);
+  if (render?.waitFor !== undefined)
+    await (await import("../../formats/html/zones.js")).compileTest(render.waitFor, "--wait-for");
   return {
     scope: oneOf("--scope", options.scope ?? "prefix", ["prefix", "host", "domain"]),
     depth: depth === undefined ? null : wholeNumber("--depth", depth, 0),
@@ -124,6 +131,7 @@ export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): 
     nearDuplicates: options.nearDuplicates ?? false,
     htmlFiles: options.htmlFiles ?? false,
     assets: options.assets ?? false,
+    ...(render && { render: true, waitFor: render.waitFor, scroll: render.scroll || undefined }),
     encoding: encoding ? (await import("../../formats/html/encoding.js")).encodingNamed(encoding) : null,
     field: await fieldsOf(options, isEarlierRun),
     at: at ?? null,

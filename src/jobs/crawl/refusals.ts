@@ -38,7 +38,11 @@ const lastGoodPage = (condition = "true"): string =>
 const SUSPECT_REPEATS = 5;
 const MOST_DEAD_ENDS = 1000;
 
-export function refusalWatch({ site }: SiteJob, { reader, signal }: CrawlContext, state: SiteState): RefusalWatch {
+export function refusalWatch(
+  { site, plan }: SiteJob,
+  { reader, signal }: CrawlContext,
+  state: SiteState,
+): RefusalWatch {
   /** The latest, since a guard often goes on serving the home page from its cache. */
   let good: LinkedPage | undefined;
   /** The latest that is no dead end. */
@@ -78,7 +82,8 @@ export function refusalWatch({ site }: SiteJob, { reader, signal }: CrawlContext
 
   /** A dead end is a guard's page if it now also stands where a page with links stood. */
   async function probeFor(key: string): Promise<false> {
-    leading ??= state.one(lastGoodPage("links <> '[]'"));
+    // The links of a drawn page don't show that it was served with any.
+    if (!plan.render) leading ??= state.one(lastGoodPage("links <> '[]'"));
     let isSame = false;
     const compare: GuardPageTest = (url, body) => {
       isSame = deadEndKey(url, body) === key;

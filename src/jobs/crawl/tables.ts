@@ -236,9 +236,9 @@ export async function* failuresIn(state: SiteState): AsyncGenerator<Failure> {
     for (const { url, error: message, passing } of rows) {
       const kinds: string[] = JSON.parse(noteOf(state, `flaws ${url}`) ?? "[]");
       const error =
-        passing === TROUBLE.transient
+        passing === TROUBLE.transient && kinds.length === 0
           ? new UnavailableError(message)
-          : new FlawedPageError(message, kinds, passing === TROUBLE.standIn);
+          : new FlawedPageError(message, kinds, passing !== TROUBLE.flaw);
       yield { input: url, error };
     }
   }

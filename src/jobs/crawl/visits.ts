@@ -91,10 +91,14 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
       if (plan.htmlFiles && rules.matches(head.url)) file = await saveHtml(folder, key, bytes);
     };
     const parsed = isSuccess(head.status)
-      ? await abortable(context.parse({ head, areas, at: plan.at }, body, save), signal)
+      ? await abortable(context.parse({ head, areas, at: plan.at }, body, save, signal), signal)
       : undefined;
     for (const url of parsed?.logouts ?? []) context.logins?.noteLogout(url);
-    const outcome = served(head, parsed?.flaw);
+    const { drawn = head } = parsed ?? {};
+    const outcome =
+      drawn instanceof Error
+        ? failed(plan, head.url, drawn, head)
+        : served({ ...head, flaws: drawn.flaws }, parsed?.flaw);
     if (parsed?.error) outcome.error = `${outcome.error ?? ""} ${parsed.error}`.trim();
     return { kind: "page", outcome, parsed, file, html };
   }

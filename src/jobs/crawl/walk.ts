@@ -222,8 +222,9 @@ const ADD_PAGE = `INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 
   WHERE coalesce(value ->> 2, '') NOT IN ('scope', 'extension')))`;
 
 function troubleOf({ passing, flaws }: PageOutcome): number {
-  if (flaws) return passing ? TROUBLE.standIn : TROUBLE.flaw;
-  return passing ? TROUBLE.transient : TROUBLE.none;
+  if (flaws?.includes("stand-in")) return TROUBLE.standIn;
+  if (passing) return TROUBLE.transient;
+  return flaws ? TROUBLE.flaw : TROUBLE.none;
 }
 
 /**

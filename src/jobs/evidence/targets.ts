@@ -107,7 +107,7 @@ export async function* urlsNamedIn(folder: string, entries: ManifestEntry[]): As
     yield* [url, final_url].filter((named) => typeof named === "string");
     if (url || incidental || described.has(file) || !namedLikeArchive(file)) continue;
     for (const volume of (await volumesOf(locate(folder, file).path)) ?? []) {
-      for await (const item of recordedUrls(volume)) if (item.kind === "url") yield item.url;
+      for await (const item of recordedUrls(volume, {}, { parts: true })) if (item.kind === "url") yield item.url;
     }
   }
 }

@@ -247,6 +247,8 @@ export class PageRequests {
       .filter((pair) => !this.#lent.has(pair))
       .join("; ");
     const linkedFrom = this.#redirectedFrom.get(id) ?? tab.documentOf(paused.frameId) ?? page.url;
+    // It is kept as a page of its own, like the target of a refresh.
+    const isOtherPage = kind === "page" && method === "GET" && url !== page.url;
     const request: PartRequest = {
       url,
       method,
@@ -254,7 +256,7 @@ export class PageRequests {
       body,
       signal,
       linkedFrom,
-      neededBy: { url: page.url, date: Number(page.date), nth },
+      neededBy: isOtherPage ? undefined : { url: page.url, date: Number(page.date), nth },
       // The browser follows them, so that its rules on origins and cookies hold at each step.
       redirect: kind === "page" ? undefined : "manual",
       maxBytes: MAX_PAGE_BYTES,

@@ -102,7 +102,7 @@ interface CacheEntry extends LoadedCapture {
   to: number;
 }
 
-function staysTheSame({ headers }: CaptureHead): boolean {
+export function staysTheSame({ headers }: CaptureHead): boolean {
   const { "cache-control": rule = "", vary = "", etag, "last-modified": modified } = headers;
   if (/no-store/i.test(rule) || /\*|cookie|referer/i.test(vary)) return false;
   return Boolean(etag ?? modified) || !/no-cache|max-age=0/i.test(rule);

@@ -1,0 +1,54 @@
+// With `--render`, a page is drawn before it is parsed.
+import { pageEncoding } from "../../formats/html/encoding.js";
+import type { CaptureHead } from "../../model/capture.js";
+import { type BacktrawlError, RefusedError } from "../../model/errors.js";
+import { costsOneInput } from "../../model/failures.js";
+import { matchesAny } from "../../model/patterns.js";
+import { type KeptPartsOptions, keptParts } from "../../read/kept-parts.js";
+import type { Reader } from "../../read/reader.js";
+import type { DrawOptions } from "../../read/render/renderer.js";
+import type { CrawlPlan } from "./plan.js";
+
+export interface ShownPage {
+  head: CaptureHead;
+  body: Buffer;
+  /** That of the page as it was served. */
+  encoding: string;
+  /** Where a script tried to send the reader. As after a refresh, that is a page of its own. */
+  onward: string[];
+}
+
+/** Gives the function that draws a page, or returns why it can't. */
+export function pageDrawer(
+  reader: Reader,
+  plan: CrawlPlan,
+  options: KeptPartsOptions,
+): (head: CaptureHead, body: Buffer, signal: AbortSignal) => Promise<ShownPage | BacktrawlError> {
+  const kept = keptParts(reader, options);
+  const isExcluded = plan.exclude.length > 0 ? matchesAny(plan.exclude) : () => false;
+  // `--exclude` is written for pages and assets, and a page can't do without its scripts and data.
+  const read: DrawOptions["read"] = (request, kind, usual) =>
+    /^(image|font|media)$/.test(kind) && isExcluded(request.url)
+      ? Promise.reject(new RefusedError("--exclude leaves it out."))
+      : kept(request, kind, usual);
+
+  return async (served, bytes, signal) => {
+    const onward: string[] = [];
+    function mayFollow(url: string): boolean {
+      onward.push(url);
+      return false;
+    }
+    const drawn = await reader.draw(served, bytes, { signal, read, mayFollow }).catch((error: unknown) => {
+      if (!costsOneInput(error) || signal.aborted) throw error;
+      return error;
+    });
+    if (drawn instanceof Error) return drawn;
+    const { head, body } = drawn;
+    return {
+      head: { ...head, headers: { ...head.headers, refresh: served.headers.refresh } },
+      body,
+      encoding: pageEncoding(bytes, served.headers["content-type"], plan.encoding ?? undefined),
+      onward,
+    };
+  };
+}
