@@ -139,3 +139,13 @@ test("a crawl that was killed and then sealed does not go on from state that the
   expect((await sh.run(["seal", "out", "--tsa", "none"])).code).toBe(0);
   expect(await sh.run(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/\.gz is sealed/) });
 });
+
+test.each([
+  ["no fields", {}],
+  ["a field", { fields: { t: "h1" } }],
+  ["a --match that it fails", { fields: { t: "h1" }, match: "/news/" }],
+])("a script shell is named with --render, in a crawl with %s", async (_, options) => {
+  const live = await site({ "/": '<div id="app"></div><script src="/app.js"></script>' });
+  const { failures } = await crawled(live.url, options);
+  expect(failures.map(({ error }) => error.message)).toEqual([expect.stringContaining("--render")]);
+});
