@@ -100,7 +100,7 @@ function isLoginPage(url: string, leadsOn = false): boolean {
   return isLoginAddress(leadsOn ? path.replace(/\b(o?auth\w*|sso|idp)\b/gi, "x") : path);
 }
 
-function wallAt(asked: string, isForm: boolean, status?: number): LoginNeededError {
+export function wallAt(asked: string, isForm: boolean, status?: number): LoginNeededError {
   const said = status === 401 ? "answered with status 401" : isForm ? "sent a login form" : "no longer knows us";
   const message = `The site ${said}, so the login has ended or doesn't open this page.`;
   return new LoginNeededError(message, hostKey(asked), isForm, status);

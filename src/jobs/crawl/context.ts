@@ -146,6 +146,7 @@ export async function openContext(
           const { links, encoding } = await parseHtml({ ...page, body });
           return { links, encoding, drawn: shown };
         }
+        if (shown?.head.isPrivate) onPrivate();
         await onHtml(shown?.body ?? body);
         const parsed = await parseHtml({ ...page, body, ...shown });
         return shown ? { ...parsed, encoding: shown.encoding, drawn: shown.head } : parsed;

@@ -1,10 +1,12 @@
 // With `--render`, a page is drawn before it is parsed.
 import { pageEncoding } from "../../formats/html/encoding.js";
+import { isLoginAddress } from "../../formats/login-words.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { type BacktrawlError, RefusedError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { matchesAny } from "../../model/patterns.js";
-import { type KeptPartsOptions, keptParts } from "../../read/kept-parts.js";
+import { drawKeeping, type KeptPartsOptions } from "../../read/kept-parts.js";
+import { wallAt } from "../../read/logins.js";
 import type { Reader } from "../../read/reader.js";
 import type { DrawOptions } from "../../read/render/renderer.js";
 import type { CrawlPlan } from "./plan.js";
@@ -24,21 +26,26 @@ export function pageDrawer(
   plan: CrawlPlan,
   options: KeptPartsOptions,
 ): (head: CaptureHead, body: Buffer, signal: AbortSignal) => Promise<ShownPage | BacktrawlError> {
-  const kept = keptParts(reader, options);
   const isExcluded = plan.exclude.length > 0 ? matchesAny(plan.exclude) : () => false;
   // `--exclude` is written for pages and assets, and a page can't do without its scripts and data.
   const read: DrawOptions["read"] = (request, kind, usual) =>
     /^(image|font|media)$/.test(kind) && isExcluded(request.url)
       ? Promise.reject(new RefusedError("--exclude leaves it out."))
-      : kept(request, kind, usual);
+      : usual(request);
 
   return async (served, bytes, signal) => {
     const onward: string[] = [];
     function mayFollow(url: string): boolean {
+      if (served.isPrivate && !served.archive && isLoginAddress(url) && !isLoginAddress(served.url))
+        throw wallAt(served.url, true);
       onward.push(url);
       return false;
     }
-    const drawn = await reader.draw(served, bytes, { signal, read, mayFollow }).catch((error: unknown) => {
+    const drawn = await drawKeeping(
+      reader,
+      { head: served, body: bytes },
+      { ...options, signal, read, mayFollow },
+    ).catch((error: unknown) => {
       if (!costsOneInput(error) || signal.aborted) throw error;
       return error;
     });

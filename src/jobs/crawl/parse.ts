@@ -3,9 +3,9 @@ import { decodePage, pageEncoding, undecodableFlaw } from "../../formats/html/en
 import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
 import { ENCODED_REPLACEMENT } from "../../formats/html/links/resolve.js";
 import { type OnwardPage, refreshTargets } from "../../formats/html/onward.js";
-import { mentionsLogout } from "../../formats/login-words.js";
 import { visibleText } from "../../formats/html/scanned/visible-text.js";
 import { shellFlaw } from "../../formats/html/shell.js";
+import { mentionsLogout } from "../../formats/login-words.js";
 import type { CaptureHead } from "../../model/capture.js";
 import type { Flaw } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";

@@ -194,3 +194,30 @@ test("with no browser, nothing is written", async () => {
   expect(code, stderr).toBe(2);
   expect(() => sh.read("out")).toThrow(/ENOENT/);
 });
+
+test.each([
+  ["draws a form", (reply) => reply.end('{"form":true}')],
+  ["goes to the login page", (reply) => reply.end('{"leave":true}')],
+  ["only gets 401", (reply) => reply.writeHead(401).end("{}")],
+])("an app that %s once the login has ended breaks off, and goes on with a new one", async (_, refuse) => {
+  const form = '<form action="/login"><input name="user"><input type="password" name="password"></form>';
+  const body = `<div id="app"></div><script>fetch("/data" + location.pathname).then((r) => r.json()).then((d) => {
+    if (d.leave) location.href = "/login";
+    else app.innerHTML = d.form ? '${form}' : "<h1>" + d.title + "</h1><a href=" + d.next + ">next</a>" })</script>`;
+  let left = 2;
+  const live = await serve((request, reply, { path }) => {
+    if (path === "/robots.txt") return reply.writeHead(404).end();
+    if (!path.startsWith("/data/")) return reply.writeHead(200, { "content-type": "text/html" }).end(body);
+    const number = Number(path.slice(6));
+    reply.setHeader("content-type", "application/json");
+    if (!request.headers["x-member"] || left-- <= 0) return refuse(reply);
+    reply.end(JSON.stringify({ title: `P${number}`, next: number < 3 ? `/${number + 1}` : "/" }));
+  });
+  const options = { ...RENDER, dir: join(scratchFolder(), "out"), header: "X-Member: secret" };
+  await expect(crawled(live.url, options)).rejects.toThrow(/asks for a login/);
+  left = Infinity;
+  const { table, failures } = await crawled(live.url, options);
+  expect(failures).toEqual([]);
+  expect(pick(table("extracted.csv"), "t")).toEqual(titles(4));
+  expect(cells(await again(options.dir))).toEqual(cells(table("extracted.csv")));
+});
