@@ -24,6 +24,11 @@ export interface ManifestEntry {
   reason?: string;
   /** Set if it was captured as private or read with credentials, so that no later upload makes it public unasked. */
   visibility?: "private";
+  /** For a page's rendered HTML and its screenshot: the file that holds the page as it was served, and when it was drawn. */
+  rendered_from?: string;
+  rendered_utc?: string;
+  /** What such a file lacks. */
+  flaw?: string;
   /** `capture` found it in the folder. Nobody chose to seal it, so it isn't published unasked. */
   incidental?: true;
 }
@@ -100,6 +105,9 @@ export function parseManifest(bytes: Buffer, name: string): Manifest {
       warc: textOf(warc),
       reason: textOf(reason),
       visibility: visibility === "private" ? visibility : undefined,
+      rendered_from: textOf(given.rendered_from),
+      rendered_utc: textOf(given.rendered_utc),
+      flaw: textOf(given.flaw),
       incidental: incidental === true || undefined,
     };
   });

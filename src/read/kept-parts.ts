@@ -3,10 +3,10 @@ import type { Collection } from "../collection/store.js";
 import { surtKey } from "../formats/cdxj.js";
 import { requestKeys } from "../formats/http/request-keys.js";
 import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES } from "../model/capture.js";
-import { LimitError, StatusError } from "../model/errors.js";
-import { hostKey } from "../net/credentials.js";
+import { LimitError, LoggedOutError, StatusError } from "../model/errors.js";
 import { isKeepable, neededMarks } from "../net/keeping.js";
 import { MAX_REDIRECTS } from "../net/redirects.js";
+import { wallAt } from "./logins.js";
 import { RedirectLeavesError } from "./nearest.js";
 import { isTransientStatus } from "./outages.js";
 import type { Reader } from "./reader.js";
@@ -132,6 +132,14 @@ class PageParts {
   }
 }
 
+/** One request may be closed to this account. If the whole site is, the page fails as a login form does. */
+async function refuseIfLoggedOut(reader: Reader, url: string, signal: AbortSignal | undefined): Promise<void> {
+  const wall = wallAt(url, false);
+  await (await reader.logins())?.judge([wall], { isLenient: true, signal }).catch((error: unknown) => {
+    throw error instanceof LoggedOutError ? wall : error;
+  });
+}
+
 /** `Reader.draw`, with the page's requests kept. What an earlier run kept for the page is taken from the collection. */
 export async function drawKeeping(
   reader: Reader,
@@ -146,8 +154,7 @@ export async function drawKeeping(
   let drawn: DrawnPage | undefined;
   try {
     const page = await reader.draw(head, body, { ...options, read });
-    const wall = { site: hostKey(head.url), isForm: false };
-    if (parts.isRefused) await (await reader.logins())?.judge([wall], { isLenient: true, signal: options.signal });
+    if (parts.isRefused) await refuseIfLoggedOut(reader, head.url, options.signal);
     drawn = page;
     return page;
   } finally {

@@ -1,15 +1,16 @@
 import { statSync } from "node:fs";
 import type { Writable } from "node:stream";
+import { ownWarcs } from "../../collection/layout.js";
 import { UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Credentials } from "../../net/credentials.js";
 import { Reader } from "../../read/reader.js";
 import { credentialsOf } from "../../run/credentials.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
-import type { CredentialOptions, OutputOptions, TableOptions } from "../../run/options.js";
+import type { CredentialOptions, OutputOptions, RenderOptions, TableOptions } from "../../run/options.js";
 import { openReport, type Report } from "../../run/progress.js";
 import type { Rows } from "../../run/rows.js";
-import { settingsOf } from "../../run/settings.js";
+import { renderOf, settingsOf } from "../../run/settings.js";
 import type { EvidenceContext } from "../evidence/contents.js";
 import { reportUnfinished } from "../evidence/messages.js";
 import {
@@ -39,7 +40,12 @@ import { downloadAll } from "./download-all.js";
 import { type CaptureInputs, readInputs } from "./inputs.js";
 import { type CaptureTable, openTableOutput, type TableOutput, tableOf } from "./table.js";
 
-export interface CaptureOptions extends UploadOptions, Omit<StampOptions, "timeout">, TableOptions, CredentialOptions {
+export interface CaptureOptions
+  extends UploadOptions,
+    Omit<StampOptions, "timeout">,
+    TableOptions,
+    CredentialOptions,
+    Omit<RenderOptions, "assets"> {
   /** The folder for the files and their proof. Nothing that it holds is overwritten. */
   dir: string;
   /** Whether each download also goes into a WARC. Default: true. */
@@ -58,6 +64,8 @@ interface CapturePlan {
   targets: UploadTargets;
   archives: string[];
   credentials: Credentials;
+  /** With `--render`. It has the timeout of a page, and not that of a download. */
+  drawer: Reader | undefined;
   inputs: CaptureInputs;
   /** The table's output, if it lies in the folder. */
   innerOutput: TableOutput | undefined;
@@ -66,7 +74,7 @@ interface CapturePlan {
 
 /** The folder must be locked. */
 async function downloadSealUpload(
-  { work, targets, archives, credentials, inputs, innerOutput, outerOutput }: CapturePlan,
+  { work, targets, archives, credentials, drawer, inputs, innerOutput, outerOutput }: CapturePlan,
   options: CaptureOptions,
 ): Promise<CaptureTable> {
   const { dir: folder, onNotice, userAgent, item, timeout = TRANSFER_SECONDS } = options;
@@ -75,6 +83,7 @@ async function downloadSealUpload(
   await refusePrivateFiles(targets, folder, held, []);
   await refusePrivateUrls(targets, urlsNamedIn(folder, held));
 
+  const earlierWarcs = new Set(ownWarcs(folder));
   const results = await downloadAll(inputs.urls, sealable, {
     ...work,
     folder,
@@ -88,21 +97,29 @@ async function downloadSealUpload(
       onNotice,
       insecure: options.insecure,
     }),
+    drawer,
     allowHtml: options.allowHtml,
     warc: options.warc ?? true,
     reason: options.reason?.trim() || undefined,
     visibility: targets.visibility === "private" ? "private" : undefined,
   });
-  const downloads = [...new Set(results.values())].flatMap((result) => (result instanceof Error ? [] : result));
-  const own = new Set([...[...sealable.known.values()].map(({ warc }) => warc), ...(innerOutput?.inside ?? [])]);
+  const captured = [...results.values()].flatMap((result) => (result instanceof Error ? [] : result));
+  const downloads = [...new Map(captured.map(({ entry }) => [entry.file, entry])).values()];
+  // A WARC may hold nothing but what a drawn page needed.
+  const begun = drawer ? ownWarcs(folder).filter((name) => !earlierWarcs.has(name)) : [];
+  const own = new Set([
+    ...[...sealable.known.values()].map(({ warc }) => warc),
+    ...begun.map((name) => `archive/${name}`),
+    ...(innerOutput?.inside ?? []),
+  ]);
   const seal = (): Promise<SealResult> => sealFolder(sealable, { ...work, item, chosen: (file) => own.has(file) });
 
   // Uploads include the manifest, and the table lists them, so a table in the folder needs a second manifest.
   const first = downloads.length > 0 && (hasTargets(targets) || !innerOutput) ? await seal() : undefined;
-  // A redirect may have led to a page that was read with credentials.
-  if (first) await refusePrivateFiles(targets, folder, downloads, downloads);
+  // A redirect or a drawn page may have led to something that was read with credentials.
+  if (first) await refusePrivateFiles(targets, folder, drawer ? first.proof.manifest.files : downloads, downloads);
   const uploaded = first && (await upload(folder, first.proof, downloads, targets, work));
-  const table = tableOf(inputs, results, uploaded?.byFile);
+  const table = tableOf(inputs, results, drawer !== undefined, uploaded?.byFile);
   await innerOutput?.write(table);
   const last = innerOutput && sealable.known.size > 0 ? await seal() : first;
 
@@ -136,6 +153,7 @@ async function captureAll(
   const work = { report, signal, onNotice, ...stampSettingsOf(options) };
   const targets = await openTargets(options);
   const settings = settingsOf({ archive: options.archive });
+  const render = renderOf(options);
   const output = to && openTableOutput(to.output, to.how, folder);
   const credentials = credentialsOf(options, settings.archives);
   const inputs = await readInputs(given, settings, options, work, credentials);
@@ -149,18 +167,28 @@ async function captureAll(
   for (const { url, error } of inputs.urls) if (error) report.fail({ input: url, error }, true);
   if (urls.length === 0) onNotice?.("There is no URL to capture.");
 
+  const { userAgent, timeout, insecure } = options;
+  const drawer =
+    render &&
+    new Reader({ mode: "live-only", archives: [], credentials, userAgent, timeout, onNotice, insecure, render });
+  await drawer?.prepareBrowser({ starts: false });
+  if (drawer) (await import("../../read/render/installed.js")).findBrowser();
+
   const innerOutput = output?.inside[0] ? output : undefined;
   const plan = {
     work,
     targets,
     archives: settings.archives,
     credentials,
+    drawer,
     inputs,
     innerOutput,
     outerOutput: innerOutput ? undefined : output,
   };
   const release = (urls.length > 0 || innerOutput) && (await lockFolder(folder, work));
-  const table = release ? await downloadSealUpload(plan, options).finally(release) : tableOf(inputs, new Map());
+  const table = release
+    ? await downloadSealUpload(plan, options).finally(release)
+    : tableOf(inputs, new Map(), drawer !== undefined);
   if (!release) await output?.write(table);
   report.count({ rows: table.rows.length });
   return table.rows;

@@ -5,27 +5,50 @@ import { ownWarcs, stateFolder } from "../../collection/layout.js";
 import { openOwnCatalog } from "../../collection/open-catalog.js";
 import { type Collection, openCollection } from "../../collection/store.js";
 import { surtKey } from "../../formats/cdxj.js";
-import { type DownloadEntry, isDownload } from "../../formats/manifest.js";
+import { type DownloadEntry, isDownload, type ManifestEntry } from "../../formats/manifest.js";
 import { mediaType } from "../../model/capture.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
-import { type BacktrawlError, LoginNeededError } from "../../model/errors.js";
+import { type BacktrawlError, FlawedPageError, LoginNeededError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { withoutSecrets } from "../../net/credentials.js";
 import { UnderWay } from "../../net/waiting.js";
 import { WALLS_IN_A_ROW } from "../../read/outages.js";
+import { mayBePage } from "../../read/page.js";
+import type { Reader } from "../../read/reader.js";
 import { lookAhead } from "../../run/look-ahead.js";
 import { storing } from "../../storage/errors.js";
 import { contentsOf } from "../evidence/contents.js";
-import type { DownloadNote, Sealable } from "../evidence/sealing.js";
+import type { CaptureNote, Sealable } from "../evidence/sealing.js";
 import { type DownloadedFile, fetchLiveFile, type LiveFileOptions } from "./download.js";
-import { FILES_FOLDER, fileNamer } from "./file-name.js";
+import type { DrawnFile } from "./drawing.js";
+import { FILES_FOLDER, fileBeside, fileNamer } from "./file-name.js";
 import type { UrlToCapture } from "./inputs.js";
 
 const AT_ONCE = 4;
 
 interface DownloadAllOptions extends LiveFileOptions, Pick<DownloadEntry, "reason" | "visibility"> {
   warc: boolean;
+  /** With `--render`, the Reader that draws pages. */
+  drawer: Reader | undefined;
+}
+
+type DownloadNote = CaptureNote & DownloadEntry;
+
+/** What became of a URL. A page that was drawn has its rendered HTML and then its screenshot in `drawn`. */
+export interface CapturedUrl {
+  entry: DownloadEntry;
+  drawn: ManifestEntry[];
+  /** Why it couldn't be drawn, or what it lacks. */
+  error?: BacktrawlError;
+}
+
+type FetchedUrl = DownloadedFile & { drawn?: DrawnFile[] | BacktrawlError };
+
+function capturedUrl(entry: DownloadEntry, drawn: ManifestEntry[] | BacktrawlError): CapturedUrl {
+  if (drawn instanceof Error) return { entry, drawn: [], error: drawn };
+  const flaw = drawn.at(-1)?.flaw;
+  return { entry, drawn, error: flaw === undefined ? undefined : new FlawedPageError(flaw, ["incomplete"], false) };
 }
 
 /** The WARC that a killed run had already written the download to. */
@@ -57,19 +80,25 @@ async function addToWarc(
 /** An interrupted capture's downloads by URL, if they are intact and were made with options that suit this run. */
 function resumable(
   { unfinished, known, proof }: Sealable,
-  { warc, visibility, reader }: DownloadAllOptions,
+  { warc, visibility, reader, drawer }: DownloadAllOptions,
   withPasswords: ReadonlySet<string>,
-): Map<string, DownloadNote> {
+): Map<string, { note: DownloadNote; drawn: ManifestEntry[] }> {
   const sealed = new Set(proof?.manifest.files.map(({ file }) => file));
-  const usable = new Map<string, DownloadNote>();
+  const usable = new Map<string, { note: DownloadNote; drawn: ManifestEntry[] }>();
+  const drawnFrom = new Map<string | undefined, ManifestEntry[]>();
+  for (const entry of known.values()) {
+    if (entry.rendered_from) drawnFrom.set(entry.rendered_from, [...(drawnFrom.get(entry.rendered_from) ?? []), entry]);
+  }
   for (const { file, url, sha256, response } of unfinished.earlier) {
     // Of a sealed file, only what the manifest says counts: the log may have come with the folder.
     const entry = known.get(file);
     if (!entry || !isDownload(entry) || entry.url !== url || entry.sha256 !== sha256) continue;
+    const drawn = drawnFrom.get(file) ?? [];
+    if (drawer && mayBePage(entry.mime) && drawn.length < 2) continue;
     const canHaveRecord = entry.warc || (response && !sealed.has(file));
-    const isPrivate = reader.credentials.isFor(url) || withPasswords.has(url);
+    const isPrivate = reader.credentials.isFor(entry.url) || withPasswords.has(entry.url);
     if (entry.visibility === (isPrivate ? "private" : visibility) && (canHaveRecord || !warc))
-      usable.set(url, { ...entry, response });
+      usable.set(entry.url, { note: { ...entry, response }, drawn });
   }
   return usable;
 }
@@ -82,9 +111,9 @@ export async function downloadAll(
   urls: UrlToCapture[],
   sealable: Sealable,
   options: DownloadAllOptions,
-): Promise<Map<string, DownloadEntry | BacktrawlError>> {
-  const { folder, report, reason, reader } = options;
-  const results = new Map<string, DownloadEntry | BacktrawlError>();
+): Promise<Map<string, CapturedUrl | BacktrawlError>> {
+  const { folder, report, reason, reader, drawer } = options;
+  const results = new Map<string, CapturedUrl | BacktrawlError>();
   const earlier = resumable(
     sealable,
     options,
@@ -96,6 +125,7 @@ export async function downloadAll(
   const ending = new AbortController();
   const signal = AbortSignal.any([ending.signal, ...(options.signal ? [options.signal] : [])]);
   const underWay = new UnderWay();
+  const draw = drawer && (await import("./drawing.js")).downloadDrawer(drawer, collection, { folder, signal });
   const logins = await reader.logins();
   const judging = { isLenient: earlier.size > 0, signal };
   const walls: LoginNeededError[] = [];
@@ -108,10 +138,13 @@ export async function downloadAll(
   if (resumed.length > 0)
     options.onNotice?.(`Going on with the files that an interrupted run fetched (${resumed.length}).`);
 
-  async function* started(): AsyncGenerator<{ url: string; fetching: Promise<DownloadedFile> }> {
+  async function* started(): AsyncGenerator<{ url: string; fetching: Promise<FetchedUrl> }> {
     for (const [index, input] of missing.entries()) {
       const path = join(incoming, String(index));
-      const fetching = fetchLiveFile(input, path, { ...options, signal });
+      const fetching = fetchLiveFile(input, path, { ...options, signal }).then(async (download) => ({
+        ...download,
+        drawn: await draw?.(download, input.url),
+      }));
       underWay.add(fetching.catch(() => rm(path, { force: true })));
       yield { url: input.url, fetching };
     }
@@ -128,21 +161,51 @@ export async function downloadAll(
     return entry;
   }
 
+  function name(path: string, note: CaptureNote): void {
+    sealable.unfinished.add(note);
+    storing(join(folder, note.file), () => {
+      mkdirSync(join(folder, FILES_FOLDER), { recursive: true });
+      renameSync(path, join(folder, note.file));
+    });
+  }
+
+  function settle(url: string, result: CapturedUrl | BacktrawlError): void {
+    results.set(url, result);
+    const error = result instanceof Error ? result : result.error;
+    if (error) report.fail({ input: withoutCredentials(url), error }, true);
+  }
+
   /** First the log, then the file, then the record: after a kill at any step, the next run knows what is left to do. */
-  function keep({ path, head, sha256, bytes, finalUrl: final_url }: DownloadedFile): Promise<DownloadEntry> {
+  async function keep({
+    path,
+    head,
+    sha256,
+    bytes,
+    finalUrl: final_url,
+    drawn = [],
+  }: FetchedUrl): Promise<CapturedUrl> {
     const type = head.headers["content-type"];
-    const file = nameFor(head.url, type);
+    const beside = drawn instanceof Error ? [] : drawn;
+    const file = nameFor(
+      head.url,
+      type,
+      beside.map(({ ending }) => ending),
+    );
     const insecure = options.reader.options.insecure === true || undefined;
     const visibility = head.isPrivate ? "private" : options.visibility;
     const about = { mime: mediaType(type) || undefined, final_url, insecure, warc: undefined, reason, visibility };
     const response = { status: head.status, headers: withoutSecrets(head.headers), isPrivate: head.isPrivate };
     const note = { url: head.url, file, sha256, bytes, fetched_utc: isoDate(head.date), ...about, response };
-    sealable.unfinished.add(note);
-    storing(join(folder, file), () => {
-      mkdirSync(join(folder, FILES_FOLDER), { recursive: true });
-      renameSync(path, join(folder, file));
+    name(path, note);
+    const entries = beside.map(({ path, ending, entry: { url, ...own } }) => {
+      const shared = { insecure, reason, visibility: own.visibility ?? visibility, rendered_from: file };
+      const entry = { url, file: fileBeside(file, ending), ...own, ...shared };
+      name(path, entry);
+      return entry;
     });
-    return record(note);
+    const entry = await record(note);
+    for (const each of entries) sealable.known.set(each.file, each);
+    return capturedUrl(entry, drawn instanceof Error ? drawn : entries);
   }
 
   storing(folder, () => {
@@ -151,17 +214,16 @@ export async function downloadAll(
   });
   try {
     for (const { url } of resumed) {
-      const note = earlier.get(withoutCredentials(url));
-      if (note) results.set(url, await record(note, true));
+      const kept = earlier.get(withoutCredentials(url));
+      if (kept) settle(url, capturedUrl(await record(kept.note, true), kept.drawn));
     }
     for await (const { url, fetching } of lookAhead(started(), () => 1 / AT_ONCE, signal)) {
       try {
-        results.set(url, await keep(await fetching));
+        settle(url, await keep(await fetching));
       } catch (error) {
         signal.throwIfAborted();
         if (!costsOneInput(error)) throw error;
-        results.set(url, error);
-        report.fail({ input: withoutCredentials(url), error }, true);
+        settle(url, error);
       }
       report.count({ inputs: 1 });
       const result = results.get(url);
@@ -173,6 +235,7 @@ export async function downloadAll(
   } finally {
     ending.abort();
     await underWay.ended();
+    await drawer?.close();
     rmSync(incoming, { recursive: true, force: true });
     await collection?.close();
   }

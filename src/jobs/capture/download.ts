@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { mayBeMemento } from "../../model/archive.js";
-import type { Capture, CaptureHead } from "../../model/capture.js";
+import { type Capture, type CaptureHead, headOf } from "../../model/capture.js";
 import { BacktrawlError, StatusError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { whyPrivate } from "../../net/privacy.js";
@@ -29,6 +29,8 @@ export interface DownloadedFile extends FileDigest {
   /** It has the URL that was asked for, since that is the one that is cited and looked up. */
   head: CaptureHead;
   finalUrl: string | undefined;
+  /** That of the response itself, after redirects. */
+  served: CaptureHead;
 }
 
 export interface LiveFileOptions extends EvidenceContext {
@@ -75,7 +77,7 @@ async function* liveBody(response: Capture, asked: string, allowHtml = false): A
 }
 
 /** Where redirects led, less any part that holds a secret: downloads often end at a signed address. */
-async function finalUrlOf({ url }: Capture): Promise<string> {
+export async function finalUrlOf({ url }: CaptureHead): Promise<string> {
   const { origin, pathname } = new URL(url);
   const usual = await whyPrivate(origin);
   for (const candidate of [url, origin + pathname]) if ((await whyPrivate(candidate)) === usual) return candidate;
@@ -110,5 +112,5 @@ export async function fetchLiveFile(
   const { date, status, headers, readFrom, isPrivate } = response;
   const head = { url: withoutCredentials(url), date, status, headers, readFrom, isPrivate };
   const finalUrl = response.url === head.url ? undefined : await finalUrlOf(response);
-  return { path, head, finalUrl, bytes, sha256: hash.digest("hex") };
+  return { path, head, finalUrl, served: headOf(response), bytes, sha256: hash.digest("hex") };
 }

@@ -27,18 +27,30 @@ function nameOf(url: URL, contentType: string | undefined): [stem: string, exten
   return [`${reserved ? "_" : ""}${stem}${query}`, extension];
 }
 
-/** Gives paths under `files/` that differ from each other and from `taken`, on a disk that ignores case too. */
-export function fileNamer(taken: string[]): (url: string, contentType: string | undefined) => string {
+/** The path of a file that belongs with another. `ending` takes the place of that one's own. */
+export const fileBeside = (file: string, ending: string): string =>
+  file.slice(0, file.length - ownEnding(file).length) + ending;
+
+/**
+ * Gives paths under `files/` that differ from each other and from `taken`, on a disk that ignores case too. So do the
+ * paths beside them with the other `endings`.
+ */
+export function fileNamer(
+  taken: string[],
+): (url: string, contentType: string | undefined, endings?: string[]) => string {
   // A folder's name is taken as well.
   const used = new Set(taken.map((file) => file.toLowerCase().split("/", 2).join("/")));
   const counts = new Map<string, number>();
-  return (url, contentType) => {
-    const [stem, extension] = nameOf(new URL(url), contentType);
+  return (url, contentType, endings = []) => {
+    const [stem, own] = nameOf(new URL(url), contentType);
+    // A page may be served at an address that ends in `.png`.
+    const extension = endings.includes(own.toLowerCase()) ? `${own}.html` : own;
     const family = (stem + extension).toLowerCase();
     for (let count = counts.get(family) ?? 1; ; count++) {
       const file = `${FILES_FOLDER}/${stem}${count > 1 ? `-${count}` : ""}${extension}`;
-      if (used.has(file.toLowerCase())) continue;
-      used.add(file.toLowerCase());
+      const names = [file, ...endings.map((ending) => fileBeside(file, ending))].map((name) => name.toLowerCase());
+      if (names.some((name) => used.has(name))) continue;
+      for (const name of names) used.add(name);
       counts.set(family, count + 1);
       return file;
     }

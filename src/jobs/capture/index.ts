@@ -2,7 +2,7 @@ import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Rows } from "../../run/rows.js";
 import { type CommandOptions, describeJob, lazyRows } from "../entry.js";
 import type { CaptureRow } from "../evidence/uploads.js";
-import { CA, INPUTS, LOGIN, OUTPUT, TSA, UPLOADS } from "../flags.js";
+import { BROWSER, CA, INPUTS, LOGIN, OUTPUT, TSA, UPLOADS } from "../flags.js";
 import type { CaptureOptions } from "./capture.js";
 
 export type { CaptureOptions, CaptureRow };
@@ -21,7 +21,7 @@ describeJob({
   summary: "download files, with a timestamped manifest and a mirror",
   description:
     "Gives a row per URL: url, file, sha256, bytes, fetched_utc, status, mirror, warc, capture_id, archive, wayback. " +
-    "Of a table from save, it takes the refused URLs.",
+    "Of a table from save, it takes the refused URLs. --render also seals each page's rendered HTML and a screenshot.",
   argument: ["<inputs...>", INPUTS],
   flags: {
     Options: [
@@ -33,9 +33,10 @@ describeJob({
     ],
     ...UPLOADS,
   },
-  sharedFlags: ["column", "carry", "userAgent", "insecure", ...LOGIN, ...OUTPUT],
+  sharedFlags: ["column", "carry", "userAgent", "insecure", ...BROWSER, ...LOGIN, ...OUTPUT],
   examples: [
     "capture https://stats.example/tables/custody.zip -d evidence",
+    "capture https://example.org/statement -d evidence --render",
     'capture saved.csv -d evidence --item custody-tables --meta "title=Custody tables"',
   ],
   row: "URL",

@@ -3,7 +3,7 @@
 import { existsSync, fstatSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
-import { type DownloadEntry, isOwnProof } from "../../formats/manifest.js";
+import { isOwnProof, type ManifestEntry } from "../../formats/manifest.js";
 import { type BacktrawlError, UsageError } from "../../model/errors.js";
 import { batchOf, type Column, withCarriedColumns } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -14,6 +14,7 @@ import { formatOf, writeTable } from "../../run/output/write-table.js";
 import { pathInFolder } from "../../storage/paths.js";
 import { contentsOf } from "../evidence/contents.js";
 import { type CaptureRow, FILE_COLUMNS, fileRow, type UploadResult } from "../evidence/uploads.js";
+import type { CapturedUrl } from "./download-all.js";
 import type { CaptureInputs } from "./inputs.js";
 
 /** Where the table goes. It is written last, so the output is checked before any download. */
@@ -24,6 +25,7 @@ export interface TableOutput {
   write(result: CaptureTable): Promise<void>;
 }
 
+const DRAWN_COLUMNS = ["rendered", "screenshot", "error"].map((name) => ({ name }));
 const FAILED_COLUMNS = ["url", "source", "target", "error"].map((name) => ({ name }));
 
 /** Refuses `> folder/file`, since the rows would be written after the file is sealed. */
@@ -68,28 +70,41 @@ export function openTableOutput(output: string | Writable, how: OutputOptions, f
 export interface CaptureTable {
   columns: Column[];
   rows: CaptureRow[];
-  /** The inputs that gave no file, as rows that are valid input again. */
+  /** The inputs that gave no file or were not drawn whole, as rows that are valid input again. */
   failed: object[];
 }
 
 /** A row for each input, from the downloads by URL and the uploads by file. */
 export function tableOf(
   { urls, carried }: CaptureInputs,
-  results: Map<string, DownloadEntry | BacktrawlError>,
+  results: Map<string, CapturedUrl | BacktrawlError>,
+  isDrawn: boolean,
   uploads?: Map<string, UploadResult>,
 ): CaptureTable {
-  const extra = withCarriedColumns(FILE_COLUMNS, carried).slice(FILE_COLUMNS.length);
+  const own = isDrawn ? [...FILE_COLUMNS, ...DRAWN_COLUMNS] : FILE_COLUMNS;
+  const extra = withCarriedColumns(own, carried).slice(own.length);
   const failed: object[] = [];
+  /** A page is not uploaded until its drawn files are. */
+  function uploadsOf({ file }: ManifestEntry, drawn: ManifestEntry[]): UploadResult | undefined {
+    const errors = [file, ...drawn.map((each) => each.file)].flatMap((each) => uploads?.get(each)?.errors ?? []);
+    return { ...uploads?.get(file), errors: errors.length > 0 ? [...new Set(errors)] : undefined };
+  }
   const rows = urls.map((input) => {
     const result = input.error ?? results.get(input.url);
     if (!result) throw new TypeError("A URL was neither fetched nor failed.");
     const cells = Object.fromEntries(extra.map(({ name }, index) => [name, input.carried?.[index] ?? null]));
-    if (!(result instanceof Error)) return { ...fileRow(result, uploads?.get(result.file)), ...cells };
     const url = withoutCredentials(input.url);
-    const error = withoutCredentials(result.message);
+    const {
+      entry,
+      drawn = [],
+      error: cause,
+    } = result instanceof Error ? ({ error: result } as Partial<CapturedUrl>) : result;
+    const error = cause ? withoutCredentials(cause.message) : null;
     const source = input.linkedFrom && withoutCredentials(input.linkedFrom);
-    failed.push({ url, source, target: source && url, error });
-    return { ...fileRow({ url }, { errors: [error] }), ...cells };
+    if (error) failed.push({ url, source, target: source && url, error });
+    const [rendered = null, screenshot = null] = drawn.map(({ file }) => file);
+    const row = entry ? fileRow(entry, uploadsOf(entry, drawn)) : fileRow({ url }, { errors: [error ?? ""] });
+    return { ...row, ...(isDrawn && { rendered, screenshot, error }), ...cells };
   });
-  return { columns: [...FILE_COLUMNS, ...extra], rows, failed };
+  return { columns: [...own, ...extra], rows, failed };
 }

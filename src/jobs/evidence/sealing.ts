@@ -7,7 +7,6 @@ import { isCollection, stateFolder, unfinishedWarcs } from "../../collection/lay
 import { copyCatalogToCache, repairCollection } from "../../collection/open-catalog.js";
 import { markTest } from "../../collection/private-marks.js";
 import {
-  type DownloadEntry,
   isEarlierProof,
   isOwnProof,
   MANIFEST,
@@ -32,8 +31,8 @@ import { audit, namedRoots, type Proof, plainEntry, proofEntries, type Stamp, ty
 import { keepingFolderOf, replaceProof } from "./replace-proof.js";
 import { openStepLog, type StepLog } from "./step-log.js";
 
-/** A download in the log. Until it is in a WARC, the note has what its record needs beside the file. */
-export type DownloadNote = DownloadEntry & { response?: Pick<CaptureHead, "status" | "headers" | "isPrivate"> };
+/** A file in the log. Until a download is in a WARC, the note has what its record needs beside the file. */
+export type CaptureNote = ManifestEntry & { response?: Pick<CaptureHead, "status" | "headers" | "isPrivate"> };
 
 /** A folder whose earlier proofs hold, and to which this process alone may add one. */
 export interface Sealable {
@@ -43,7 +42,7 @@ export interface Sealable {
   /** The files whose digests are known, by path. */
   known: Map<string, ManifestEntry>;
   /** The downloads of a capture that was interrupted, or is under way. */
-  unfinished: StepLog<DownloadNote>;
+  unfinished: StepLog<CaptureNote>;
 }
 
 /** Waits until no other process seals the folder, and returns the function that unlocks it. */
@@ -59,7 +58,7 @@ export async function lockFolder(folder: string, { signal, onNotice }: EvidenceC
   return release ?? lock(path, signal);
 }
 
-export const unfinishedDownloads = (folder: string): StepLog<DownloadNote> =>
+export const unfinishedDownloads = (folder: string): StepLog<CaptureNote> =>
   openStepLog(join(stateFolder(folder), "captured.jsonl"));
 
 function collectionsIn(folder: string): string[] {
@@ -118,7 +117,10 @@ export async function openSealable(
     const { file, url, sha256 } = download;
     if (known.has(file) || !present.has(file)) continue;
     if ((await digestOf(folder, file, options)).sha256 === sha256) known.set(file, download);
-    else options.onNotice?.(`${file} has changed since it was fetched, so it no longer counts as ${url}.`);
+    else
+      options.onNotice?.(
+        `${file} has changed since it was fetched, so it no longer counts as ${url ?? "a drawn page"}.`,
+      );
   }
   return { folder, proof: newest, known, unfinished };
 }

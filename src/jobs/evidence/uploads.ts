@@ -37,6 +37,10 @@ export type CaptureRow = {
   archive: string | null;
   /** The memento that Save Page Now gave. */
   wayback: string | null;
+  /** With `render` only: the files that show the page as it was drawn, and what they lack or why there are none. */
+  rendered?: string | null;
+  screenshot?: string | null;
+  error?: string | null;
 };
 
 export const FILE_COLUMNS: Column[] = [
