@@ -152,8 +152,8 @@ async function captureAll(
   }
   const work = { report, signal, onNotice, ...stampSettingsOf(options) };
   const targets = await openTargets(options);
-  const settings = settingsOf({ archive: options.archive });
   const render = renderOf(options);
+  const settings = { ...settingsOf({ archive: options.archive }), render };
   const output = to && openTableOutput(to.output, to.how, folder);
   const credentials = credentialsOf(options, settings.archives);
   const inputs = await readInputs(given, settings, options, work, credentials);

@@ -10,7 +10,7 @@ import { mediaType } from "../../model/capture.js";
 import { isoDate, toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, FlawedPageError, LoginNeededError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
-import { withoutCredentials } from "../../model/urls.js";
+import { withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { withoutSecrets } from "../../net/credentials.js";
 import { UnderWay } from "../../net/waiting.js";
 import { WALLS_IN_A_ROW } from "../../read/outages.js";
@@ -56,7 +56,12 @@ async function warcHolding(folder: string, { url, fetched_utc, sha256 }: Downloa
   if (ownWarcs(folder).length === 0) return undefined;
   const catalog = await openOwnCatalog(resolve(folder));
   try {
-    const values = [surtKey(url), toTimestamp(new Date(fetched_utc)), `sha256:${sha256}`, URL.parse(url)?.href ?? url];
+    const values = [
+      surtKey(url),
+      toTimestamp(new Date(fetched_utc)),
+      `sha256:${sha256}`,
+      withoutFragment(URL.parse(url)?.href ?? url),
+    ];
     return catalog.entries("key = ? AND timestamp = ? AND digest = ? AND url = ? LIMIT 1", ...values)[0]?.name;
   } finally {
     catalog.close();
@@ -68,7 +73,14 @@ async function addToWarc(
   { url, file, sha256, bytes: length, fetched_utc, final_url, reason, response }: DownloadNote,
   { folder, signal }: DownloadAllOptions,
 ): Promise<string> {
-  const head = { url, date: new Date(fetched_utc), status: 200, headers: {}, readFrom: "live", ...response };
+  const head = {
+    url: withoutFragment(url),
+    date: new Date(fetched_utc),
+    status: 200,
+    headers: {},
+    readFrom: "live",
+    ...response,
+  };
   const fields = {
     ...(reason && { "Backtrawl-Reason": reason.replace(/\s+/g, " ") }),
     ...(final_url && { "Backtrawl-Final-URI": final_url }),

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { mayBeMemento } from "../../model/archive.js";
 import { type Capture, type CaptureHead, headOf } from "../../model/capture.js";
 import { BacktrawlError, StatusError } from "../../model/errors.js";
-import { withoutCredentials } from "../../model/urls.js";
+import { withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { whyPrivate } from "../../net/privacy.js";
 import { isChallenge, MAX_CHALLENGE_BYTES } from "../../read/challenge.js";
 import { asFile } from "../../read/file.js";
@@ -111,6 +111,6 @@ export async function fetchLiveFile(
   }
   const { date, status, headers, readFrom, isPrivate } = response;
   const head = { url: withoutCredentials(url), date, status, headers, readFrom, isPrivate };
-  const finalUrl = response.url === head.url ? undefined : await finalUrlOf(response);
+  const finalUrl = response.url === withoutFragment(head.url) ? undefined : await finalUrlOf(response);
   return { path, head, finalUrl, served: headOf(response), bytes, sha256: hash.digest("hex") };
 }
