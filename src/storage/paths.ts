@@ -1,11 +1,15 @@
-import { existsSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 
-/** As `realpath`, for a file that may not exist yet. */
+/** As `realpath`, for a file that may not exist yet, or is a shell's pipe. */
 export function realPathOf(given: string): string {
   const path = resolve(given);
-  if (existsSync(path) || dirname(path) === path) return realpathSync.native(path);
-  return join(realPathOf(dirname(path)), basename(path));
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (dirname(path) === path) throw error;
+    return join(realPathOf(dirname(path)), basename(path));
+  }
 }
 
 /** The way from the folder to the path, with `/` between its parts. Undefined if it lies outside. Links are not followed. */

@@ -10,9 +10,10 @@ const INPUTS_SHOWN = 20;
 
 /** The path from the study's folder, if it leads to something in there. */
 function shownPath(path: string, { read }: Step): string {
+  if (path === "-") return path;
   if (path === IN_STUDY) return ".";
   const exact = read.find((entry) => entry.path === path);
-  if (exact) return (path !== "-" && exact.file) || shortPath(path);
+  if (exact) return exact.file ?? shortPath(path);
   const folder = posix.normalize(`${path}/`).replace(/^\.\/$/, "");
   for (const { path: own, file } of path.includes("://") ? [] : read) {
     const below = own.startsWith(folder) ? `/${own.slice(folder.length)}` : undefined;

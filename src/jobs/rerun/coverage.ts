@@ -18,10 +18,13 @@ export interface ListingCoverage {
 
 export interface Coverage {
   listings: number;
+  /** The first few that gave captures. */
+  archives: string[];
   first: ListingCoverage[];
 }
 
 const LISTINGS_SHOWN = 200;
+const ARCHIVES_SHOWN = 10;
 const GAPS_SHOWN = 12;
 
 /** `covered` holds the starts of periods. An edge of the range that is open lies at the first or last capture. */
@@ -49,6 +52,8 @@ export function coverageWatch(options: ListOptions & { by?: string }, coverage: 
     // A flawed page was read all the same.
     if (unit.kind === "memento" && unit.listed && failures.every(({ error }) => error.name === "FlawedPageError")) {
       const { start } = parsePeriod(unit.timestamp);
+      const { archives } = coverage;
+      if (archives.length < ARCHIVES_SHOWN && !archives.includes(unit.archive)) archives.push(unit.archive);
       covered.add(periodOf(start, per).start);
       found = { start: Math.min(found.start, start), end: Math.max(found.end, start) };
     }

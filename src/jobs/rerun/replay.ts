@@ -17,7 +17,7 @@ async function* rowsIn(path: string): AsyncGenerator<unknown> {
 }
 
 async function replay({ job: name, inputs, options: stored, output }: Replay): Promise<Replayed> {
-  const found: Replayed = { progress: noProgress(), failures: [], coverage: { listings: 0, first: [] } };
+  const found: Replayed = { progress: noProgress(), failures: [], coverage: { listings: 0, archives: [], first: [] } };
   try {
     const { step, tuning } = jobNamed(name) ?? {};
     (await import("../../run/tuning.js")).tune(tuning);

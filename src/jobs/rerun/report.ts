@@ -94,7 +94,7 @@ async function sourcesOf(
       if (!("read_from" in cells || "memento" in cells)) break;
       const [place, date] = [cells.read_from ?? cells.memento, cells.date ?? cells.memento_date];
       if (!place || (cells.error && !date)) continue;
-      const own = place === "live" ? "the live web" : (parseMementoAddress(place)?.archive ?? place);
+      const own = place === "live" ? "the live web" : (parseMementoAddress(place)?.archive ?? shortPath(place));
       const name = sources.has(own) || sources.size < MAX_SOURCES ? own : "others";
       const { rows = 0, dates } = sources.get(name) ?? {};
       const sorted = [...(dates ?? []), ...(date ? [date] : [])].sort();
@@ -146,11 +146,12 @@ function coverageCells({ input, per, periods, covered, gaps, moreGaps, span: dat
   ];
 }
 
-function findings({ failures, progress, coverage: { first: coverage, listings } }: Replayed): Content {
+function findings({ failures, progress, coverage: { first: coverage, listings, archives } }: Replayed): Content {
   const failed = failures.map(({ input, message }) => [input, message]);
   return [
     coverage.length > 0 && [
       html`<h4>Coverage</h4>\n`,
+      archives.length > 0 && html`<p class="small">By the captures in ${archives.join(" and ")}.</p>\n`,
       table(["Input", "Captures", "Covered", "Gaps"], coverage.map(coverageCells), listings, coverage.length),
     ],
     failed.length > 0 && [html`<h4>Failures</h4>\n`, table(["Input", "Why it failed"], failed, progress.failed)],
@@ -181,7 +182,9 @@ async function stepSection(study: string, verdict: StepVerdict, signal?: AbortSi
   const isWhole = result === "same" && replayed;
   const share = !isWhole && runs > 1 && " These are the counts of its last run.";
   return html`<section><h3>Step ${number}: ${step.output ?? step.dir}</h3>
-<pre>backtrawl ${commandOf(step)}</pre>
+<pre>backtrawl${commandOf(step)
+    .split(" ")
+    .map((word) => html` <span>${word}</span>`)}</pre>
 <dl>
 <dt>Run</dt><dd>${moment(started)}${finished ? finished !== started && ` to ${moment(finished)}` : ", unfinished"}${runs > 1 && `, in ${runs} runs`}, with ${step.software.replace("/", " ")}.</dd>
 ${environment && html`<dt>Settings</dt><dd>${Object.entries(environment).map(([name, value]) => html`<code>${name}=${shortPath(value)}</code> `)}</dd>`}
@@ -262,6 +265,7 @@ h2, h3, h4, thead { break-after: avoid }
 tr, pre, blockquote, dl { break-inside: avoid }
 pre, code { font: .82rem/1.45 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace }
 pre { white-space: pre-wrap; margin: .5rem 0; padding: .5rem .7rem; border: 1px solid #ccc; background: #f6f6f6 }
+pre span { display: inline-block }
 .digest { font-size: .68rem }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .15rem 1rem; margin: .6rem 0 }
 dt { font-weight: bold }
@@ -272,6 +276,7 @@ table { width: 100%; border-collapse: collapse; font-size: .88rem; border-block:
 th, td { padding: .2rem .8rem .2rem 0; text-align: left; vertical-align: baseline }
 th { border-bottom: 1px solid #111 }
 td.text { min-width: 5.5rem }
+@media print, (min-width: 40rem) { td.text:first-child { min-width: 13rem } }
 tr + tr td { border-top: 1px solid #ddd }
 th, .number, .whole { white-space: nowrap }
 .number { text-align: right }
@@ -300,6 +305,7 @@ export async function reportPage(
     html`<span class="${result}">${result}</span>`,
   ]);
   const others = unexplainedFiles(study, steps).map((file) => [file]);
+  const needsFiles = steps.some(({ read }) => read.some(({ file }) => !file));
   const sealed = !seal.sealed ? "It is not sealed." : seal.ok ? "Its seal holds." : "Its seal does not verify.";
   return html`<!doctype html>
 <html lang="en">
@@ -314,6 +320,7 @@ export async function reportPage(
 ${table(["#Step", "Command", "Output", "Result"], overview, overview.length, overview.length)}
 <p>To check it yourself, run this in the study’s folder:</p>
 <pre>backtrawl verify . &amp;&amp; backtrawl rerun .</pre>
+${needsFiles && html`<p>Some inputs are not in the study. Get them, and give their place with <code>--inputs</code>.</p>`}
 <h2>Steps</h2>
 ${sections}
 ${others.length > 0 && [html`<h2>Other files</h2>\n<p>No step made these, so the rerun says nothing of how they came about.</p>\n`, table(["File"], others)]}

@@ -111,7 +111,7 @@ async function* rerunRows(study: string, options: RerunOptions, report: Report):
       const verdict = await verdictOn(one, context);
       const { number, step, result, lines } = verdict;
       verdicts.push(verdict);
-      report.count({ inputs: 1, verdicts: { [result]: 1 } });
+      report.count({ inputs: 1, verdicts: { [result]: 1 }, isPrivate: verdict.replayed?.progress.isPrivate });
       const [input, text] = [`Step ${number}`, lines.map(inert).join("\n  ")];
       if (result !== "same") report.fail({ input, error: new BacktrawlError(text) }, true);
       else if (text) onNotice?.(`${input}: ${text}`);
@@ -125,7 +125,7 @@ async function* rerunRows(study: string, options: RerunOptions, report: Report):
     }
     if (options.report === undefined) return;
     const page = await (await import("./report.js")).reportPage(study, verdicts, options);
-    await writeWhole(destinationOf(options.report, { force: options.force, whole: true }), [page]);
+    await writeWhole(destinationOf(options.report, { force: options.force, whole: true }), [page], report);
   } finally {
     temporary.remove();
   }

@@ -104,8 +104,9 @@ export class InputFinder {
 
 export const isUnnamed = (path: string): boolean => path.startsWith(IN_STUDY) || path.startsWith(ELSEWHERE);
 
-/** A path without the start that stands for what the step doesn't say. */
-export const shortPath = (path: string): string => path.replace(/^\$(STUDY|ELSEWHERE(-\d+)?)\//, "");
+/** A stored path as it is shown: without `$STUDY` or `$ELSEWHERE`. */
+export const shortPath = (path: string): string =>
+  path === "-" ? "stdin" : path.replace(/^\$(STUDY|ELSEWHERE(-\d+)?)\//, "");
 
 /** Its message is the first of its lines. */
 export class MissingInputsError extends BacktrawlError {
@@ -123,7 +124,7 @@ function missingError(missing: ReadFile[], { study, places }: InputFinder): Back
     );
   }
   const named = missing.slice(0, 5).map(({ path, bytes, sha256 }) => {
-    return `${path === "-" ? "what came through stdin" : shortPath(path)} (${size(bytes)}, SHA-256 ${sha256})`;
+    return `${shortPath(path)} (${size(bytes)}, SHA-256 ${sha256})`;
   });
   const more = missing.length > named.length ? [`And ${missing.length - named.length} more.`] : [];
   const remedy = places.length > 0 ? "Nothing under --inputs has the same bytes." : "Give the place with --inputs.";

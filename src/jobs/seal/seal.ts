@@ -7,6 +7,7 @@ import { filesText, reportUnfinished, safeText, stampLine } from "../evidence/me
 import type { Stamp } from "../evidence/proofs.js";
 import type { StampOptions } from "../evidence/sealing.js";
 import { lockFolder, openSealable, sealCommand, sealFolder, stampSettingsOf } from "../evidence/sealing.js";
+import { unfinishedSteps } from "../study/step-file.js";
 
 export interface SealOptions extends JobOptions, StampOptions {}
 
@@ -30,6 +31,9 @@ export async function seal(folder: string, options: SealOptions = {}): Promise<S
     const { proof, stamps, complete } = await sealFolder(sealable, { ...work, chosen: () => true });
     const entries = proof.manifest.files;
     sealable.unfinished.clear();
+    for (const file of unfinishedSteps(folder)) {
+      options.onNotice?.(`${file} is sealed as an unfinished step, so rerun will call it failed.`);
+    }
     report.count({ rows: entries.length });
     if (!complete) reportUnfinished(report, folder, [sealCommand(folder, options)]);
     report.finish();

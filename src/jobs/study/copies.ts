@@ -1,8 +1,10 @@
 // The digests of a step's files, and the copies in `inputs/` of what it read from elsewhere.
+
 import { hash } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { namesIn, stateFolder } from "../../collection/layout.js";
+import { isPrivateInput, markPrivate } from "../../collection/private-marks.js";
 import { isSealed } from "../../formats/manifest.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
 import { writeAtomically } from "../../storage/atomic.js";
@@ -44,6 +46,8 @@ export interface KeptInputs {
 }
 
 interface KeepingOptions {
+  /** Whether the run met anything private, which is all that is known of what came through a pipe. */
+  isPrivate: boolean;
   signal?: AbortSignal;
   onNotice?: (text: string) => void;
 }
@@ -51,10 +55,10 @@ interface KeepingOptions {
 export async function keepInputs(
   study: string,
   files: Map<string, UsedFile>,
-  { signal, onNotice }: KeepingOptions,
+  { isPrivate, signal, onNotice }: KeepingOptions,
 ): Promise<KeptInputs> {
   const digestOf = digester(study, signal);
-  const copies = new Map<string, string>();
+  const copies = new Map<string, { source: string; isPrivate: boolean }>();
   const temporaries: { remove(): void }[] = [];
   const close = (): void => {
     for (const temporary of temporaries) temporary.remove();
@@ -87,7 +91,7 @@ export async function keepInputs(
     // A job reads one file once, however it is named, so two files must not become one.
     let file = `${folder}/${safeName}`;
     for (let count = 2; copies.has(file); count++) file = `${folder}-${count}/${safeName}`;
-    copies.set(file, clean);
+    copies.set(file, { source: clean, isPrivate: stamp ? isPrivateInput(source) : isPrivate });
     return { file, ...digest };
   }
 
@@ -104,8 +108,9 @@ export async function keepInputs(
   return {
     read: [...files].map(([path, file]) => ({ path, ...(kept.get(file) as Omit<ReadFile, "path">) })),
     async copy() {
-      for (const [file, source] of copies) {
+      for (const [file, { source, isPrivate }] of copies) {
         const path = join(study, file);
+        if (isPrivate) markPrivate(path);
         if (existsSync(path) && (await digestOf(path)).sha256 === (await digestOf(source)).sha256) continue;
         if (!isSealed(path)) await writeAtomically(path, bytesOf(source), { folder: stateFolder(study) });
       }

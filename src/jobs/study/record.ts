@@ -138,8 +138,8 @@ async function inTurn<T>(study: string, work: () => Promise<T> | T): Promise<T> 
 interface Place {
   file: string;
   step: Step;
-  /** Whether it goes on with what an earlier command began. */
-  isResumed: boolean;
+  /** The step that it goes on with, if it does. */
+  begun: Step | undefined;
   /** Puts back what was there before. */
   undo(): void;
   release(): void;
@@ -167,7 +167,8 @@ async function takePlace(call: StepCall, wanted: Step): Promise<Place> {
   }
   try {
     const before = earlier && readFileSync(join(study, file));
-    const begun = earlier?.step?.job === wanted.job && (how.resume || call.dir) ? earlier.step : undefined;
+    const goesOn = call.dir ? existsSync(call.dir) : how.resume;
+    const begun = earlier?.step?.job === wanted.job && goesOn ? earlier.step : undefined;
     const step = begun ? { ...wanted, id: begun.id, started_utc: begun.started_utc, runs: begun.runs + 1 } : wanted;
     mkdirSync(join(study, STEPS_FOLDER), { recursive: true });
     writeStep(study, file, step);
@@ -176,7 +177,7 @@ async function takePlace(call: StepCall, wanted: Step): Promise<Place> {
       else rmSync(join(study, file), { force: true });
       if (!hadSteps && readSteps(study).length === 0) rmdirSync(join(study, STEPS_FOLDER));
     }
-    return { file, step, isResumed: Boolean(begun), undo, release };
+    return { file, step, begun, undo, release };
   } catch (error) {
     release();
     throw error;
@@ -207,11 +208,13 @@ function outdatedBy(wrote: WrittenFile[], steps: FiledStep[]): string[] {
 }
 
 function countsOf(progress: Progress | undefined): Stats {
-  const { totalInputs, totalBytes, workers, skipped, ...counts } = progress ?? {};
+  const { totalInputs, totalBytes, workers, skipped, isPrivate, ...counts } = progress ?? {};
   const reasons = Object.entries(skipped ?? {}).filter(([, count]) => count > 0);
   const given = Object.entries({ ...counts, skipped: reasons.length > 0 && Object.fromEntries(reasons) });
   return Object.fromEntries(given.filter(([name, count]) => count || name === "rows"));
 }
+
+const essenceOf = ({ call_digest, read, wrote }: Step): string => JSON.stringify([call_digest, read, wrote]);
 
 function stateOf(paths: string[]): string {
   const stats = paths.map((path) => (existsSync(path) ? statSync(path, { bigint: true }) : undefined));
@@ -233,7 +236,7 @@ export async function openStep<Options extends JobOptions>(
     throw new UsageError(`${output} lies among the study's steps. Choose another output.`);
   }
   const place = await inTurn(study, () => takePlace(call, wanted));
-  if (call.how.resume && output !== undefined && existsSync(output) && !place.isResumed) {
+  if (call.how.resume && output !== undefined && existsSync(output) && !place.begun) {
     onNotice?.(
       `${output} was begun outside the study, which may lack its pages. If rerun says so, run this with --force.`,
     );
@@ -259,7 +262,11 @@ export async function openStep<Options extends JobOptions>(
       [...named, ...tables].filter((path) => existsSync(path)),
       signal,
     );
-    const inputs = await keepInputs(study, spellings.files, options);
+    const inputs = await keepInputs(study, spellings.files, {
+      signal,
+      onNotice,
+      isPrivate: Boolean(progress?.isPrivate),
+    });
     const step: Step = {
       ...place.step,
       ...commandOf(call, spellings.of),
@@ -272,7 +279,9 @@ export async function openStep<Options extends JobOptions>(
     };
     await inTurn(study, async () => {
       await inputs.copy();
-      writeStep(study, place.file, step);
+      // A command that finds all done leaves the dates and counts of the run that did it.
+      if (place.begun?.finished_utc && essenceOf(place.begun) === essenceOf(step)) place.undo();
+      else writeStep(study, place.file, step);
       const steps = readSteps(study);
       removeUnusedCopies(study, steps);
       for (const notice of outdatedBy(wrote, steps)) onNotice?.(notice);
@@ -319,7 +328,7 @@ export async function openStep<Options extends JobOptions>(
       if (cameAfterLastRow(error)) return finish();
       // A resumed run may have kept newer answers, and a folder may have changed further down.
       const isRefused = error instanceof UsageError && !progress?.rows;
-      const isUntouched = stateOf(watched) === before && (isRefused || !(place.isResumed || dir));
+      const isUntouched = stateOf(watched) === before && (isRefused || !(place.begun || dir));
       const counted = (): void => writeStep(study, place.file, { ...place.step, counts: countsOf(progress) });
       // On a full disk this fails too, and the job's error is the one to tell.
       await inTurn(study, isUntouched ? place.undo : counted).catch(() => {});

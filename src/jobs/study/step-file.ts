@@ -8,7 +8,7 @@ import { writeAtomicallySync } from "../../storage/atomic.js";
 import { pathInFolder } from "../../storage/paths.js";
 import { type FileDigest, readSmall } from "../evidence/contents.js";
 import type { StoredOptions } from "./options.js";
-import { isStepName, STEPS_FOLDER } from "./which-study.js";
+import { isStepName, isStudy, STEPS_FOLDER } from "./which-study.js";
 
 const FORMAT_VERSION = 1;
 const MAX_BYTES = 256 * 1024 * 1024;
@@ -177,3 +177,7 @@ export function readSteps(study: string): FiledStep[] {
     });
   return steps.sort((a, b) => a.number - b.number);
 }
+
+/** The files of the steps whose runs have not come to their end. None for a folder that is no study. */
+export const unfinishedSteps = (folder: string): string[] =>
+  isStudy(folder) ? readSteps(folder).flatMap(({ file, step }) => (step?.finished_utc === null ? file : [])) : [];

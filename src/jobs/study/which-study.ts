@@ -5,7 +5,9 @@ import { dirname, join, resolve } from "node:path";
 import type { Writable } from "node:stream";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import type { JobOptions, OutputOptions } from "../../run/options.js";
+import { isDevice } from "../../run/output/destination.js";
 import { pathInFolder, realPathOf } from "../../storage/paths.js";
+import { isTemporary } from "../../storage/temporary.js";
 import { type JobDescription, jobNamed } from "../entry.js";
 
 export const STEPS_FOLDER = "steps";
@@ -38,7 +40,7 @@ interface AnyCall {
 }
 
 /** Other tools have folders named `steps` too. A study's is empty, or holds a step. */
-function isStudy(folder: string): boolean {
+export function isStudy(folder: string): boolean {
   try {
     const names = existsSync(join(folder, STEPS_FOLDER)) && readdirSync(join(folder, STEPS_FOLDER));
     return names && (names.every((name) => name.startsWith(".")) || names.some(isStepName));
@@ -67,7 +69,7 @@ export async function stepCallOf(call: AnyCall): Promise<StepCall | undefined> {
     [pages, options] = job.name === "scrape" ? withRecipePages(pages, given) : [pages, withRecipe(given)];
   }
   const named = textOf(call.output);
-  const output = named && !/^\/dev\/(?!shm\/)/.test(named) ? named : undefined;
+  const output = named && !isDevice(named) && !isTemporary(named) ? named : undefined;
   const [dir, collection] = [job.step.dir && textOf(options.dir), textOf(options.collection)];
   const written = [dir && realPathOf(dir), output && dirname(realPathOf(output))].filter(Boolean) as string[];
   const around = written.map(studyAround).find(Boolean);

@@ -92,7 +92,7 @@ function introduce(item: InputRow | InputOrPath, input: Input, options: InputOpt
 
 /** Looks at every input, so that a missing file or column is refused before any work. */
 export async function openInputs(inputs: Inputs, given: InputOptions): Promise<OpenInputs> {
-  const { isPanel, watcher } = given;
+  const { isPanel } = given;
   let someUnfinished = false;
   const options: InputOptions = {
     ...given,
@@ -116,7 +116,7 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
       else opened.push({ ...(await abortable(openInput(input, index, options), options.signal)), given: input });
     }
     if (opened[0] && opened.every(({ refusal }) => refusal)) throw opened[0].refusal;
-    for (const { path, refusal } of opened) if (path && refusal) watcher?.read?.(path, { isRefused: true });
+    for (const { path, refusal } of opened) if (path && refusal) given.watcher?.read?.(path, { isRefused: true });
     carried = carriedColumns(opened, options);
     requireAtColumn(opened, options);
     for (const input of options.credentials?.areGiven ? opened.filter(({ once }) => !once) : []) {
@@ -131,6 +131,7 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
   }
 
   async function* sources(hooks: InputOptions): AsyncGenerator<ParsedInput> {
+    const { watcher } = hooks;
     const isFirst = firstTimes();
     const cited = new Set<string>();
     for (const input of opened) {
@@ -172,7 +173,14 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
     again: opened.some(({ once }) => once)
       ? undefined
       : () =>
-          sources({ ...options, onStray() {}, onRepeat: undefined, onMemento: undefined, onNoCitations: undefined }),
+          sources({
+            ...options,
+            onStray() {},
+            onRepeat: undefined,
+            onMemento: undefined,
+            onNoCitations: undefined,
+            watcher: undefined,
+          }),
     someUnfinished: () => someUnfinished,
     close,
   };

@@ -1,7 +1,7 @@
 import { appendFileSync, chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import * as backtrawl from "../../../dist/index.js";
-import { shell } from "../../support/command.js";
+import { GUARD, pick, shell } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
@@ -181,4 +181,33 @@ test("a local archive is not needed again, and saved pages and the library's row
   await scrape(links(HOME, { at: "2020-10" }), { ...kept, fields }).writeTo("study/4.csv");
   expect(JSON.stringify(stepAt(1))).not.toContain(folder);
   expect(await verdicts(handOver())).toEqual(allSame(4));
+});
+
+test("a table that is too large to copy is known by its digest, and a recipe is copied", async () => {
+  const { kept } = await desk();
+  write("large.csv", `url,notes\n${HOME},${"x".repeat(100 * 1000 ** 2)}\n`);
+  write("recipe.json", '{"fields": {"t": "h1"}, "at": "2020-10"}');
+  await scrape("large.csv", { ...kept, recipe: "recipe.json" }).writeTo("study/t.csv");
+  expect(stepAt(1).read.map(({ file }) => file && textOf(`study/${file}`))).toEqual([undefined, textOf("recipe.json")]);
+  expect(await verdicts()).toEqual([expect.stringMatching(/^failed: It needs 1 file .*\n {2}large.csv \(100.0 MB/)]);
+  expect(await verdicts("study", { inputs: "large.csv" })).toEqual(["same"]);
+});
+
+test("a rerun years later asks what was asked then", async () => {
+  const { kept, folder } = await desk();
+  await scrape(HOME, { ...kept, mode: "archive-only", fields }).writeTo("study/newest.csv");
+  await download(`${HOME}*`, { ...kept, dir: "study/files" }).writeTo("study/files.csv");
+  await calendar(HOME, { ...kept, from: "2020", by: "year" }).writeTo("study/years.csv");
+  write("later.cjs", "const now = Date.now; Date.now = () => now() + 5 * 365 * 86_400_000;");
+  const env = { NODE_OPTIONS: `--require "${GUARD}" --require "${folder}/later.cjs"`, BACKTRAWL_ARCHIVE: "arquivo" };
+  expect(pick(await shell().rows(["rerun", `${folder}/study`], { env }), "result")).toEqual(allSame(3));
+});
+
+test("downloads that share a folder are repeated in their order, though the second rewrites the first's files", async () => {
+  const { kept } = await desk();
+  const saving = { ...kept, at: "2020-10", dir: "study/files" };
+  await all(download(HOME, saving));
+  await all(download([HOME, `${HOME}one`], { ...saving, localLinks: true }));
+  expect(textOf("study/files/news.example/index.html")).toContain('href="one.html"');
+  expect(await verdicts(handOver())).toEqual(allSame(2));
 });

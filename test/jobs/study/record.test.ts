@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { crawl, download, graph, links, scrape, seal, VERSION, verify } from "../../../dist/index.js";
@@ -20,6 +20,7 @@ import {
 } from "../../support/study.js";
 
 const fields = { t: "h1" };
+const HTML = { "content-type": "text/html" };
 const SHA256 = expect.stringMatching(/^[0-9a-f]{64}$/);
 const textUnder = (folder) =>
   snapshot(folder)
@@ -127,7 +128,7 @@ test("a command that is refused leaves the steps as they were", async () => {
 });
 
 test("a step with failures is finished, also when the library throws them, and one that broke off is not", async () => {
-  const { kept } = await desk();
+  const { kept, notices } = await desk();
   await expect(links(`${HOME}lost`, { collection: "study", at: "2020" }).writeTo("study/lost.csv")).rejects.toThrow(
     "has not archived",
   );
@@ -135,6 +136,9 @@ test("a step with failures is finished, also when the library throws them, and o
     scrape(HOME, { ...kept, from: "2020", fields: { t }, maxEmpty: 1 }).writeTo("study/t.csv", how);
   await expect(run("h2")).rejects.toThrow("matched nothing");
   expect(await verdicts()).toEqual(["same", expect.stringMatching(/^failed: It is unfinished/)]);
+  cpSync("study", "early", { recursive: true });
+  await seal("early", { tsa: "none", onNotice: kept.onNotice });
+  expect(notices.at(-1)).toMatch(/^steps\/002.json is sealed as an unfinished step/);
   await run(["h2", "h1"], { resume: true });
   expect(stepAt(2).runs).toBe(2);
   expect(await verdicts(handOver())).toEqual(allSame(2));
@@ -214,4 +218,31 @@ test("an input that changes while it is read leaves the step unfinished", async 
     /changed.*unfinished/,
   );
   expect(stepAt(1).finished_utc).toBeNull();
+});
+
+test("a step that was signed in holds no credentials, needs none again, and its private input stays private", async () => {
+  const { kept, quiet } = await desk();
+  const live = await site({
+    "/": (request, response) =>
+      response.writeHead(request.headers["x-key"] ? 200 : 403, HTML).end('<a href="/gone">x</a>'),
+  });
+  write("cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\ts3cret\n");
+  const signedIn = { header: "X-Key: s3cret", cookies: "cookies.txt" };
+  await links(live.url, { ...quiet, ...signedIn }).writeTo("links.csv");
+  await links([live.url, "links.csv"], { ...kept, ...signedIn }).writeTo("study/links.csv");
+  expect(textUnder("study/steps") + textUnder("study/inputs")).not.toMatch(/s3cret|cookies/);
+  await seal("study", { tsa: "none" });
+  const copy = JSON.parse(textOf("study/manifest.json")).files.find(({ file }) => file.startsWith("inputs/"));
+  expect(copy.visibility).toBe("private");
+  expect(await verdicts(handOver())).toEqual(["same"]);
+});
+
+test("a command that finds its step done leaves the step's file as it is", async () => {
+  const { kept } = await desk();
+  const run = async () => {
+    await links(HOME, { ...kept, from: "2020" }).writeTo("study/links.csv", { resume: true });
+    await all(crawl(HOME, { ...kept, at: "2020-10", dir: "study/site" }));
+    return [stepAt(1), stepAt(2)];
+  };
+  expect(await run()).toEqual(await run());
 });
