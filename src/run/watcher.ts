@@ -11,8 +11,11 @@ export interface FileUse {
 
 /** Hears which files a run reads and writes, so that a study can record it as a step. Paths come as they were spelled. */
 export interface RunWatcher {
-  /** A table's cell or a memento's address names this file or folder, by its path or its `file:` address. */
-  named?(place: string): void;
+  /**
+   * A table's cell or a memento's address names this file or folder, by its path or its `file:` address.
+   * `from` is the table's folder, if the path was found from there.
+   */
+  named?(place: string, from?: string): void;
   read?(path: string, use?: FileUse): void;
   /** The run opens the archive at this address. */
   opened?(address: string): void;

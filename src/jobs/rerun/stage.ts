@@ -174,6 +174,10 @@ export class Stage {
     for (const folder of this.step.empty_folders ?? []) mkdirSync(placeOf(folder), { recursive: true });
     for (const wanted of this.step.read) {
       const [path, source] = [placeOf(wanted.path), await finder.find(wanted)];
+      // A path such as `a/../b` leads nowhere without `a`.
+      for (const { index } of wanted.path.matchAll(/(?<=.)\/\.\.\//g)) {
+        mkdirSync(placeOf(wanted.path.slice(0, index)), { recursive: true });
+      }
       if (source === undefined) missing.push(wanted);
       else if (wanted.path === "-") this.stdin = source;
       else if (existsSync(path)) continue;

@@ -87,6 +87,8 @@ export class StepReading {
   /** The paths that the command gave, and those that cells and addresses named, as they were spelled. */
   readonly #given = new Set<string>();
   readonly #named = new Set<string>();
+  /** The folders of the tables whose cells were paths from there. */
+  readonly #leadingOn = new Set<string>();
   /** Local archives whose files are not needed again, since the collection keeps their answers, as it does a server's. */
   readonly #answered: string[];
   /** By absolute path. */
@@ -115,7 +117,8 @@ export class StepReading {
   static rowsPath = (index: number): string => `${ELSEWHERE}/rows-${index + 1}.jsonl`;
 
   readonly watcher: RunWatcher = {
-    named: (place) => {
+    named: (place, from) => {
+      if (from !== undefined) this.#leadingOn.add(from);
       // Workers open archives unseen.
       if (this.call.options.queue && isLocal(place)) this.#open(place);
       if (isLocal(place) && !this.call.options.offline) return;
@@ -210,7 +213,7 @@ export class StepReading {
         continue;
       }
       // A table is named only in failures, and in the paths that were found from its folder.
-      const leadsOn = [...this.#named].some((named) => named.startsWith(normalize(dirname(path) + sep)));
+      const leadsOn = this.#leadingOn.has(dirname(path));
       const failures = outputs.filter((output) => output.endsWith(".failed.csv"));
       if (leadsOn || (await firstShown([needlesFor(path)], failures, signal)) === 0) shown.add(path);
     }

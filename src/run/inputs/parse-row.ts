@@ -52,7 +52,7 @@ export type InputOrPath = ParsedInput | { kind: "path"; path: string };
 function existingPath(path: string, { folder }: InputRow, { watcher }: ParseOptions): string | undefined {
   const places = [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])];
   const found = places.map(stagedPath).find((place) => existsSync(place));
-  if (found !== undefined) watcher?.named?.(found);
+  if (found !== undefined) watcher?.named?.(found, found === path ? undefined : folder);
   return found;
 }
 

@@ -154,7 +154,7 @@ test("archive files from elsewhere are asked for by name, checked, and taken fro
   write("library/b.warc.gz", harvest("b"));
   write("lists/harvests.csv", `warc\n../library/a.warc.gz\n${folder}/library/b.warc.gz\n`);
   await links("lists/harvests.csv", kept).writeTo("study/links.csv");
-  await scrape("library/a.warc.gz", { ...kept, fields, via: "b.example|two" }).writeTo("study/t.csv");
+  await scrape("lists/../library/a.warc.gz", { ...kept, fields, via: "b.example|two" }).writeTo("study/t.csv");
   await graph(`${folder}/library`, kept).writeTo("study/graph.csv");
   expect(JSON.stringify(stepAt(3))).not.toContain(folder);
   expect(readdirSync("study/inputs")).toHaveLength(1);
