@@ -4,7 +4,7 @@ import { hash } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { namesIn, stateFolder } from "../../collection/layout.js";
-import { isPrivateInput, markPrivate } from "../../collection/private-marks.js";
+import { hasPrivateInput, markPrivate } from "../../collection/private-marks.js";
 import { isSealed } from "../../formats/manifest.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
 import { writeAtomically } from "../../storage/atomic.js";
@@ -63,6 +63,7 @@ export async function keepInputs(
   const close = (): void => {
     for (const temporary of temporaries) temporary.remove();
   };
+  const mayBePrivate = hasPrivateInput(Array.from(files.values(), ({ source }) => source));
   let room = MAX_COPIED;
 
   /** The file, or a copy without its logins. Undefined if it is packed, so that they can't be replaced. */
@@ -91,7 +92,7 @@ export async function keepInputs(
     // A job reads one file once, however it is named, so two files must not become one.
     let file = `${folder}/${safeName}`;
     for (let count = 2; copies.has(file); count++) file = `${folder}-${count}/${safeName}`;
-    copies.set(file, { source: clean, isPrivate: stamp ? isPrivateInput(source) : isPrivate });
+    copies.set(file, { source: clean, isPrivate: stamp ? mayBePrivate && hasPrivateInput([source]) : isPrivate });
     return { file, ...digest };
   }
 
