@@ -144,11 +144,11 @@ export class CollectionWriter {
   }
 
   /** What was kept as a part of a page is no copy of a page. */
-  #copyOf({ key, timestamp, source, status, digest, needer }: CatalogEntry): FiledEntry | undefined {
+  #copyOf({ key, url, timestamp, source, status, digest, needer }: CatalogEntry): FiledEntry | undefined {
     if (!source) return undefined;
     const role = needer ? "" : "AND needer IS NULL";
-    const clauses = `key = ? AND timestamp = ? AND source = ? AND status = ? AND digest = ? ${role} LIMIT 1`;
-    return this.catalog.entries(clauses, key, timestamp, source, status, digest)[0];
+    const clauses = `key = ? AND timestamp = ? AND url = ? AND source = ? AND status = ? AND digest = ? ${role} LIMIT 1`;
+    return this.catalog.entries(clauses, key, timestamp, url, source, status, digest)[0];
   }
 
   #isNewAddress(requested: string | undefined, { id }: FiledEntry): boolean {

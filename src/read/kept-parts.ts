@@ -25,7 +25,7 @@ export interface KeptPartsOptions {
 
 type ReadPart = (request: PartRequest) => Promise<Capture>;
 
-const withBytes = (head: CaptureHead, bytes: Buffer): Capture => ({
+export const withBytes = (head: CaptureHead, bytes: Buffer): Capture => ({
   ...head,
   async *body() {
     yield bytes;

@@ -3,6 +3,7 @@ import { captureOf, revisitCapture } from "../formats/warc/capture.js";
 import type { ArchiveRecord, RecordPosition, Volume } from "../formats/warc/record.js";
 import type { Capture } from "../model/capture.js";
 import { NotArchivedError } from "../model/errors.js";
+import { withoutFragment } from "../model/urls.js";
 
 export interface RecordQuery {
   /** The file or folder. */
@@ -42,9 +43,10 @@ export async function recordedCapture(
   { path, date, place, original }: RecordQuery,
   originals = (): Promise<string> => indexOriginals([path]),
 ): Promise<Capture> {
-  const record = await (place
-    ? recordAt(place)
-    : (await import("../collection/originals.js")).findCapture(path, url, new Date(date)));
+  const find = async (target: string): Promise<ArchiveRecord | undefined> =>
+    (await import("../collection/originals.js")).findCapture(path, target, new Date(date));
+  // An app's route may have a record of its own.
+  const record = place ? await recordAt(place) : ((await find(url)) ?? (await find(withoutFragment(url))));
   if (!record || (place && record.url !== url))
     throw new NotArchivedError(`${path} holds no capture of it from ${date}.`);
   if (original) return revisitCapture(record, await recordAt(original), path);

@@ -11,7 +11,7 @@ import { flawError } from "../model/flaws.js";
 import type { Pattern } from "../model/patterns.js";
 import { clipped, periodOf } from "../model/periods.js";
 
-import { fragmentOf, pageKey, withoutCredentials } from "../model/urls.js";
+import { fragmentOf, pageKey, withoutCredentials, withoutFragment } from "../model/urls.js";
 
 import { onTurn } from "../net/fetcher.js";
 
@@ -221,13 +221,13 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       let mayLeadOn = followsOnward && !standsAlone;
       const draw = async (fragment = ""): Promise<void> => {
         if (!body) return;
-        const { url } = page;
+        const url = withoutFragment(page.url);
         const how = { signal, folder: folderOf(unit, settings), fragment, mayFollow: () => !standsAlone };
-        ({ head: page, body } = await reader.draw(page, body, how));
+        ({ head: page, body } = await reader.draw({ ...page, url }, body, how));
         if (page.url === url && ROUTE.test(fragment)) page = { ...page, url: url + fragment };
         reservation.resize(body.length * ROWS_PER_BYTE);
       };
-      if (settings.render) await draw(fragmentOf(unit.url));
+      if (settings.render) await draw(fragmentOf(unit.url) || fragmentOf(page.url));
 
       const follow = async (link: string, how: string): Promise<void> => {
         const { flawsOfLink, linkRequest } = await import("./via.js");

@@ -167,7 +167,7 @@ export function requestOf(unit: PageUnit): ReadRequest {
       return { url, memento: { archive, timestamp, isLink, period, redirects, digest: listed?.digest } };
     }
     case "record":
-      return { url, record: unit };
+      return { url: unit.url, record: unit };
     case "saved":
       return { url, saved: unit.path };
   }

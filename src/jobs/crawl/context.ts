@@ -62,7 +62,7 @@ type TakeTurn = <T>(
 ) => Promise<T>;
 
 /**
- * Sites share assets, and a frame may be a page too. Of those who want one URL at a time, one fetches it, and the others
+ * Sites share assets, a frame may be a page too, and so may an app's routes. Of those who want one URL at a time, one fetches it, and the others
  * then find it in the collection. Processes that share a folder take turns by one of 256 locks in it.
  */
 function takingTurns(sharedFolder: string | undefined): TakeTurn {
@@ -129,9 +129,10 @@ export async function openContext(
     ...hooks,
     reader,
     logins: await reader.logins(),
-    hop: plan.assets
-      ? (request) => inTurn(request.url, request.signal, () => hop(request), request.isAsset === true)
-      : hop,
+    hop:
+      plan.assets || plan.render
+        ? (request) => inTurn(request.url, request.signal, () => hop(request), request.isAsset === true)
+        : hop,
     async parse(page, held, onHtml, signal) {
       // It may have been kept by another run, in a folder that is crawled as an archive.
       if (page.head.isPrivate) onPrivate();

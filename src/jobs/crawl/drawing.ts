@@ -2,10 +2,12 @@
 import { pageEncoding } from "../../formats/html/encoding.js";
 import { isLoginAddress } from "../../formats/login-words.js";
 import type { CaptureHead } from "../../model/capture.js";
+import { toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, RefusedError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { matchesAny } from "../../model/patterns.js";
-import { drawKeeping, type KeptPartsOptions } from "../../read/kept-parts.js";
+import { fragmentOf, withoutFragment } from "../../model/urls.js";
+import { drawKeeping, type KeptPartsOptions, withBytes } from "../../read/kept-parts.js";
 import { wallAt } from "../../read/logins.js";
 import type { Reader } from "../../read/reader.js";
 import type { DrawOptions } from "../../read/render/renderer.js";
@@ -33,6 +35,14 @@ export function pageDrawer(
       ? Promise.reject(new RefusedError("--exclude leaves it out."))
       : usual(request);
 
+  /** Each route of an app has a record of its own, so that the folder gives a row for it. */
+  async function keepRoute(head: CaptureHead, bytes: Buffer): Promise<void> {
+    const kept = await options.collection.newest(head.url);
+    kept?.discard?.();
+    const isKept = kept && toTimestamp(kept.date) === toTimestamp(head.date);
+    if (!isKept) (await options.collection.keep(withBytes(head, bytes))).discard?.();
+  }
+
   return async (served, bytes, signal) => {
     const onward: string[] = [];
     function mayFollow(url: string): boolean {
@@ -41,18 +51,19 @@ export function pageDrawer(
       onward.push(url);
       return false;
     }
-    const drawn = await drawKeeping(
-      reader,
-      { head: served, body: bytes },
-      { ...options, signal, read, mayFollow },
-    ).catch((error: unknown) => {
-      if (!costsOneInput(error) || signal.aborted) throw error;
-      return error;
-    });
+    const fragment = fragmentOf(served.url);
+    if (fragment) await keepRoute(served, bytes);
+    const page = { head: { ...served, url: withoutFragment(served.url) }, body: bytes };
+    const drawn = await drawKeeping(reader, page, { ...options, signal, read, mayFollow, fragment }).catch(
+      (error: unknown) => {
+        if (!costsOneInput(error) || signal.aborted) throw error;
+        return error;
+      },
+    );
     if (drawn instanceof Error) return drawn;
     const { head, body } = drawn;
     return {
-      head: { ...head, headers: { ...head.headers, refresh: served.headers.refresh } },
+      head: { ...head, url: served.url, headers: { ...head.headers, refresh: served.headers.refresh } },
       body,
       encoding: pageEncoding(bytes, served.headers["content-type"], plan.encoding ?? undefined),
       onward,

@@ -1,7 +1,7 @@
 import { withPlainEscapes } from "../../formats/robots.js";
 import { matchesAny } from "../../model/patterns.js";
 import { siteOf } from "../../model/sites.js";
-import { pageKey, withoutFragment } from "../../model/urls.js";
+import { fragmentOf, pageKey, withoutFragment } from "../../model/urls.js";
 import type { CrawlPlan } from "./plan.js";
 
 /** Why a URL has no row, as `skipped.csv` and the summary say it. */
@@ -72,6 +72,10 @@ const MAY_BE_PAGE = [
 ];
 const HOME_PATH = /^\/(?:(?:index|default|home|main|start|welcome)(?:\.\w+|\/)?)?$/i;
 const ESCAPED_CHARACTER = /%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|%[\da-f]{2}/gi;
+
+/** With `--render`, a fragment such as `#/about` or `#!about` names a page of an app. `#/` is the page itself. */
+export const routeOf = (url: string, { render }: Pick<CrawlPlan, "render">): string =>
+  (render && /^#(?:!?\/|!(?!\/)).+/.exec(fragmentOf(url))?.[0]) || "";
 
 /** The URL up to its path's last slash. */
 export const folderOf = (url: string): string => new URL(".", url).href;
@@ -198,8 +202,9 @@ export function rulesOf(plan: CrawlPlan, areas: Area[]): CrawlRules {
       const withSession = origin ? origin + bare.slice(host.length) : written;
       const url = withoutSession(withSession);
       const key = withPlainEscapes(url === withSession ? bare : pageKey(url));
+      const route = routeOf(address, plan);
       // An archive may hold the page only as it was linked.
-      return { key, url: plan.at ? withSession : url, reason: whyNot(url, key) };
+      return { key: key + route, url: (plan.at ? withSession : url) + route, reason: whyNot(url + route, key) };
     },
   };
 }

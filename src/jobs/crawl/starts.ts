@@ -9,7 +9,7 @@ import { reviveError } from "../../model/failures.js";
 import { mayMend } from "../../model/flaws.js";
 import type { Cell } from "../../model/rows.js";
 import { siteOf } from "../../model/sites.js";
-import { pageKey, withoutCredentials } from "../../model/urls.js";
+import { pageKey, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import type { Credentials } from "../../net/credentials.js";
 import type { KeyedSemaphore } from "../../net/waiting.js";
 import { parseMode } from "../../read/modes.js";
@@ -24,7 +24,7 @@ import { byDate, refuseOverlaps, unmoved } from "./dates.js";
 import { FollowedRedirects } from "./detours.js";
 import type { CrawlOptions } from "./options.js";
 import { type CrawlPlan, keepOptionsOf } from "./plan.js";
-import { areaOf, rulesOf } from "./rules.js";
+import { areaOf, routeOf, rulesOf } from "./rules.js";
 import {
   answered,
   challenged,
@@ -83,7 +83,7 @@ export async function givenStarts(
   onUnfinished: (failure: Failure) => void,
 ): Promise<GivenStarts> {
   const { archive, at, atColumn, within, column, carry, signal } = options;
-  const settings = settingsOf({ ...keepOptionsOf(options), archive, at, atColumn, within });
+  const settings = settingsOf({ ...keepOptionsOf(options), archive, at, atColumn, within, render: plan.render });
   const credentials = credentialsOf(options, settings.archives);
   const opened = await openInputs(inputs, {
     credentials,
@@ -124,9 +124,10 @@ export async function givenStarts(
       }
       if (source.kind === "listing")
         throw new UsageError("A crawl takes no *. Give the site's URL, and --scope or --at.");
-      const given = withoutCredentials(source.url);
+      const route = routeOf(source.url, plan);
+      const given = withoutFragment(withoutCredentials(source.url)) + route;
       const past = pastOf(source, options, settings);
-      if (given !== source.url) {
+      if (withoutCredentials(source.url) !== source.url) {
         if (past || plan.mode === "archive-only" || options.queue !== undefined) {
           throw new UsageError("A password in a start URL is never sent to an archive or a queue. Take it out.");
         }
@@ -134,10 +135,10 @@ export async function givenStarts(
       }
       const linkedFrom =
         source.kind === "live" && source.linkedFrom ? withoutCredentials(source.linkedFrom) : undefined;
-      const dates = pages.get(pageKey(given)) ?? new Map<string, Start>();
+      const dates = pages.get(pageKey(given) + route) ?? new Map<string, Start>();
       const date = JSON.stringify(past?.at ?? plan.at);
       if (!dates.has(date)) dates.set(date, unmoved({ given, linkedFrom, past }));
-      pages.set(pageKey(given), dates);
+      pages.set(pageKey(given) + route, dates);
       if (names.length === 0) continue;
       const cells = places.map((place) => source.carried?.[place] ?? null);
       if (!carriedRows.get(pageKey(given))?.push(cells)) carriedRows.set(pageKey(given), [cells]);
@@ -176,7 +177,7 @@ export async function followStart(
   const plan = planOfStart(whole, start);
   const { link } = rulesOf(plan, []);
   const followed = new FollowedRedirects();
-  for (let url = given, { linkedFrom } = start; followed.mayAsk(url); ) {
+  for (let url = withoutFragment(given), { linkedFrom } = start; followed.mayAsk(url); ) {
     // Of two starts that lead to one page, the second waits, and then finds it in the collection.
     const leave = await lock(url, 1, signal);
     const isSamePage = (found: string): boolean => link(found).key === link(url).key;
@@ -196,7 +197,15 @@ export async function followStart(
       const respelled = hop.head.archive && surtKey(url) === surtKey(given) && given.endsWith("/");
       const area = areaOf(respelled ? [given] : followed.wayTo(url));
       const isStandIn = mayMend(hop.head.flaws) || undefined;
-      return { given, url, ...area, linkedFrom, past, failure: outcome.error ? outcome : undefined, isStandIn };
+      return {
+        given,
+        url: url + routeOf(given, plan),
+        ...area,
+        linkedFrom,
+        past,
+        failure: outcome.error ? outcome : undefined,
+        isStandIn,
+      };
     }
     if (hop.kind !== "redirect") break;
     followed.add(url, hop);

@@ -1,5 +1,6 @@
 import { type CaptureHead, isSuccess } from "../../model/capture.js";
 import { LogoutLinkError, NotArchivedError } from "../../model/errors.js";
+import { withoutFragment } from "../../model/urls.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import { DisallowedError } from "../../net/robots.js";
 import { abortable } from "../../net/waiting.js";
@@ -10,7 +11,7 @@ import { FollowedRedirects, namesWayBack, takeDetour } from "./detours.js";
 import { saveHtml } from "./html-files.js";
 import type { ParsedPage } from "./parse.js";
 import { refusalWatch } from "./refusals.js";
-import type { CrawlRules, Link } from "./rules.js";
+import { type CrawlRules, type Link, routeOf } from "./rules.js";
 import {
   answered,
   areasOf,
@@ -130,11 +131,12 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
     source: string | undefined,
     again?: HopRequest["askAgain"],
   ): Promise<Visit> {
-    const isSamePage = (url: string): boolean => rules.link(url).key === key;
+    const route = routeOf(first, plan);
+    const isSamePage = (url: string): boolean => rules.link(url + route).key === key;
     const own = startPlans.get(key) ?? plan;
     const onlyPage = !startPlans.has(key) && rules.isInDoubt(key);
     const followed = new FollowedRedirects();
-    for (let url = first, linkedFrom = source; followed.mayAsk(url); ) {
+    for (let url = withoutFragment(first), linkedFrom = source; followed.mayAsk(url); ) {
       const askAgain = followed.askAgain(url) ?? again;
       const request = { ...timeOf(own), url, linkedFrom, signal, mayFollow, isSamePage, onlyPage, askAgain };
       const hop = await (own.at && followed.isEmpty && !startPlans.has(key)
@@ -142,13 +144,14 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
         : ask(request));
       if (hop.kind === "no page") return { kind: "skipped", reason: "extension" };
       if (hop.kind === "refusal") return { kind: "page", outcome: (hop.isChallenge ? challenged : answered)(hop.head) };
-      if (hop.kind === "response") return pageVisit(key, hop.head, hop.body).finally(hop.body.release);
+      if (hop.kind === "response")
+        return pageVisit(key, { ...hop.head, url: hop.head.url + route }, hop.body).finally(hop.body.release);
       if (hop.kind === "failure") {
         if (hop.error instanceof DisallowedError) return { kind: "skipped", reason: "robots" };
         if (hop.error instanceof LogoutLinkError) return { kind: "skipped", reason: "logout" };
         return { kind: "page", outcome: failed(own, url, hop.error, hop.head) };
       }
-      const to = rules.link(hop.to);
+      const to = rules.link(hop.to + route);
       if (to.key !== key) {
         const mayBeDetour = hop.hasNewCookies && (hop.hasNewCookies(false) || namesWayBack(hop.to, url));
         if (to.reason !== "scope" || mayFetch(to) || !mayBeDetour || askAgain === "always") return { ...hop, to };

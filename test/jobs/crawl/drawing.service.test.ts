@@ -221,3 +221,16 @@ test.each([
   expect(pick(table("extracted.csv"), "t")).toEqual(titles(4));
   expect(cells(await again(options.dir))).toEqual(cells(table("extracted.csv")));
 });
+
+test("an app's routes are pages of their own, from one request for the app", async () => {
+  const live = await site({
+    "/": `<h1></h1><a href="#/">a</a><a href="#top">b</a><a href="#/news">c</a><a href="#!about">d</a><a href="#/admin">e</a>
+      <script>document.querySelector("h1").textContent = location.hash || "Home"</script>`,
+  });
+  const { dir, table, skipped } = await crawled(`${live.url}/#/start`, { ...RENDER, exclude: "admin" });
+  expect(pick(table("extracted.csv"), "t")).toEqual(["#/start", "Home", "#/news", "#!about"]);
+  expect(pick(table("pages.csv"), "url").map(pathOf)).toEqual(["/#/start", "/", "/#/news", "/#!about"]);
+  expect(skipped).toEqual({ "/#/admin": "excluded" });
+  expect(count(live, "/")).toBe(1);
+  expect(cells(await again(dir))).toEqual(cells(table("extracted.csv")));
+});
