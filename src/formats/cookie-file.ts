@@ -20,9 +20,9 @@ export interface SavedCookie {
 const HEADING = "# Netscape HTTP Cookie File";
 const HTTP_ONLY = "#HttpOnly_";
 /** Domain, subdomains, path, secure, expiry, name and value. Python leaves a session cookie's expiry empty. */
-const WITH_TABS = /^(\S+)\t+(true|false)\t([^\t]*)\t(true|false)\t(-?[\d.e+]*)\t([^\t]*)(?:\t(.*))?$/is;
+const WITH_TABS = /^(\S+)\t+(true|false)\t([^\t]*)\t(true|false)\t(-?[\d.e+]*)\t([^\t]*)(?:\t([^\t]*))?\s*$/i;
 /** An editor or a mail has turned the tabs into spaces. */
-const WITH_SPACES = /^(\S+)\s+(true|false)\s+(\/\S*)\s+(true|false)\s+(?:(-?\d[\d.e+]*)\s+)?(\S+)(?:\s+(.*))?$/is;
+const WITH_SPACES = /^(\S+)\s+(true|false)\s+(\/\S*)\s+(true|false)\s+(?:(-?\d[\d.e+]*)\s+)?(\S+)(?:\s+([^\t]*))?$/i;
 /** Chrome counts microseconds from 1601, and some exports pass that on. */
 const MS_FROM_1601 = 11_644_473_600_000;
 
@@ -42,14 +42,13 @@ function domainOf(given: string): string {
   return hostname === "localhost.local" ? "localhost" : hostname;
 }
 
-const isSound = ({ domain, name, value }: SavedCookie): boolean =>
-  domain !== "" && !/\p{Cc}/u.test((name + value).replaceAll("\t", " "));
+const isSound = ({ domain, name, value }: SavedCookie): boolean => domain !== "" && !/\p{Cc}/u.test(name + value);
 
 function cookieInLine(line: string): SavedCookie | undefined {
   const httpOnly = line.startsWith(HTTP_ONLY);
   const fields = httpOnly ? line.slice(HTTP_ONLY.length) : line;
   const [, domain, subdomains = "", path, secure = "", expires, name = "", value = ""] =
-    WITH_TABS.exec(fields) ?? WITH_SPACES.exec(fields) ?? [];
+    WITH_TABS.exec(fields) ?? (fields.split("\t").length < 7 ? WITH_SPACES.exec(fields.trimEnd()) : null) ?? [];
   if (domain === undefined) return undefined;
   return {
     domain: domainOf(domain),

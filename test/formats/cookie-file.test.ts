@@ -55,6 +55,8 @@ test("what is written is read back, but for a cookie that would break its line",
 test.each([
   ["s=hush; t=hush", "line 1 lacks the seven fields"],
   [`${CLEAN}club.example\thush\n`, "line 3 lacks"],
+  ["club.example\tFALSE\t/\tFALSE\tnever\ts\thush", "line 1 lacks"],
+  ["club.example\tFALSE\t/\tFALSE\t0\t\ts\thush", "line 1 lacks"],
   ['[{"name": "s", "value": "hush"', "no JSON list"],
   ['[{"name": "s", "value": "hush"}]', "entry 1 lacks its domain"],
   ['[{"domain": "a.example", "name": "s", "value": "hush\\r\\nX: y"}]', "entry 1"],
