@@ -37,7 +37,7 @@ const MARGIN_NAMES =
 const MOST_BESIDE = { unexplained: 30, explained: 400, announced: 1500 };
 const MOST_LINKS_BESIDE = 2;
 
-interface PageParts {
+interface LoginSigns {
   /** Where the form with one password field lies. Forms that set a password have two, or say so. */
   form?: "main" | "margin";
   /** The title and the first heading of the highest rank. */
@@ -59,9 +59,9 @@ function passwordsIn(parent: Parent): number {
   return count;
 }
 
-function partsOf(html: string): PageParts {
+function partsOf(html: string): LoginSigns {
   const page = parsePage(html, undefined, { scriptingEnabled: true });
-  const parts: PageParts = { headings: "", links: 0, text: "", hasArticle: false };
+  const parts: LoginSigns = { headings: "", links: 0, text: "", hasArticle: false };
   const first: { h1?: string; h2?: string } = {};
   function read(parent: Parent, inMargin: boolean, form: Element | undefined, inArticle: boolean): void {
     for (const node of parent.childNodes) {
