@@ -20,7 +20,7 @@ export interface SavedCookie {
 const HEADING = "# Netscape HTTP Cookie File";
 const HTTP_ONLY = "#HttpOnly_";
 /** Domain, subdomains, path, secure, expiry, name and value. Python leaves a session cookie's expiry empty. */
-const WITH_TABS = /^(\S+)\t+(true|false)\t([^\t]*)\t(true|false)\t(-?[\d.e+]*)\t([^\t]*)(?:\t([^\t]*))?\s*$/i;
+const WITH_TABS = /^(\S+)\t+(true|false)\t([^\t]*)\t(true|false)\t(-?[\d.e+]*)\t([^\t]*)(?:\t([^\t]*))?(?:\t\s*)?$/i;
 /** An editor or a mail has turned the tabs into spaces. */
 const WITH_SPACES = /^(\S+)\s+(true|false)\s+(\/\S*)\s+(true|false)\s+(?:(-?\d[\d.e+]*)\s+)?(\S+)(?:\s+([^\t]*))?$/i;
 /** Chrome counts microseconds from 1601, and some exports pass that on. */

@@ -43,11 +43,9 @@ export class Cookies {
   #siteOf: ((url: string) => string) | undefined;
 
   constructor(saved: readonly SavedCookie[] = []) {
-    for (const cookie of saved) {
-      const others = this.#saved.get(cookie.domain) ?? [];
-      const same = others.findIndex(({ name, path }) => name === cookie.name && path === cookie.path);
-      others[same < 0 ? others.length : same] = cookie;
-      this.#saved.set(cookie.domain, others);
+    // Of two lines for one cookie, the later counts.
+    for (const cookie of new Map(saved.map((one) => [`${one.domain};${one.path};${one.name}`, one])).values()) {
+      if (!this.#saved.get(cookie.domain)?.push(cookie)) this.#saved.set(cookie.domain, [cookie]);
     }
   }
 

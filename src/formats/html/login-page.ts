@@ -63,13 +63,17 @@ function partsOf(html: string): LoginSigns {
   const page = parsePage(html, undefined, { scriptingEnabled: true });
   const parts: LoginSigns = { headings: "", links: 0, text: "", hasArticle: false };
   const first: { h1?: string; h2?: string } = {};
+  const counted = new Set<Parent>();
   function read(parent: Parent, inMargin: boolean, form: Element | undefined, inArticle: boolean): void {
     for (const node of parent.childNodes) {
       if (isText(node) && !inMargin) parts.text += node.value;
       if (!isElement(node) || isHidden(node)) continue;
       const { tagName } = node;
       if (tagName === "input" && attribute(node, "type").toLowerCase() === "password" && parts.form !== "main") {
-        if (passwordsIn(form ?? parent) === 1) parts.form = inMargin ? "margin" : "main";
+        const group = form ?? parent;
+        const isAlone = !counted.has(group) && passwordsIn(group) === 1;
+        counted.add(group);
+        if (isAlone) parts.form = inMargin ? "margin" : "main";
       }
       if ((tagName === "h1" || tagName === "h2") && !inMargin) first[tagName] ??= textOf(node);
       if (tagName === "a" && !inMargin && !form) parts.links++;
