@@ -4,15 +4,17 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { JobOptions } from "../../run/options.js";
+import { openReport } from "../../run/progress.js";
 import { storing } from "../../storage/errors.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import { graph } from "../graph/graph.js";
-import type { LinkCountOptions } from "../link-counts/link-counts.js";
+import { literal } from "../link-counts/database.js";
+import { countLinks, type LinkCountOptions, nodesAt } from "../link-counts/link-counts.js";
 import { classifyInputs } from "../link-counts/link-inputs.js";
 import { links } from "../links/links.js";
 import { type PlatformRow, platforms } from "../platforms/platforms.js";
 import { FailureSample } from "./failure-sample.js";
-import { periodsOfGraph } from "./link-graph.js";
+import { tableSql } from "./link-graph.js";
 import type { CaptureSource } from "./source.js";
 
 export interface KeptLinks {
@@ -48,18 +50,25 @@ export async function readLinks(source: CaptureSource, options: JobOptions): Pro
   }
 }
 
-const besides = ({ path }: KeptLinks): string => join(dirname(path), `${randomUUID()}.parquet`);
+const beside = ({ path }: KeptLinks): string => join(dirname(path), `${randomUUID()}.parquet`);
 
-/** Writes the edges between domains to a Parquet file. */
+/** Writes `graph`'s edges between domains to a Parquet file, straight from its database. */
 export async function countEdges(from: KeptLinks, options: Counting): Promise<{ table: string; periods: string[] }> {
-  const table = besides(from);
-  await graph(from.path, options).writeTo(table);
-  return { table, periods: await periodsOfGraph(table, options.signal) };
+  const table = beside(from);
+  const { db, edges, close } = await countLinks(from.path, options, nodesAt("domain"), openReport(options));
+  try {
+    await db.run(`COPY (SELECT period, source, target, kind, sum(weight)::DOUBLE AS weight FROM (${edges})
+      WHERE source != target GROUP BY ALL ORDER BY period) TO ${literal(table)}`);
+    const periods = await db.all<{ period: string }>(`SELECT DISTINCT period FROM ${tableSql(table)} ORDER BY 1`);
+    return { table, periods: periods.map(({ period }) => period) };
+  } finally {
+    await close();
+  }
 }
 
 /** Writes the domains' measures to a Parquet file. */
 export async function measureDomains(from: KeptLinks, options: Counting): Promise<{ table: string }> {
-  const table = besides(from);
+  const table = beside(from);
   // The job writes its nodes before it gives the first edge.
   for await (const _ of graph(from.path, { ...options, nodes: table })) break;
   return { table };

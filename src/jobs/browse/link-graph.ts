@@ -56,7 +56,7 @@ export type ListedEdges =
 
 const labelOf = (name: string): string => (name.includes("xn--") && domainToUnicode(name)) || name;
 
-const tableSql = (table: string): string => `read_parquet(${fileSql(table)})`;
+export const tableSql = (table: string): string => `read_parquet(${fileSql(table)})`;
 
 /** Each request has a database of its own, so that it stops when the browser no longer waits. */
 async function withDatabase<T>(signal: AbortSignal | undefined, use: (db: ScratchDatabase) => Promise<T>): Promise<T> {
@@ -80,11 +80,6 @@ function chosenSql({ table, period, kind }: GraphChoice): string {
 
 const pairsSql = (choice: GraphChoice): string =>
   `SELECT source, target, sum(weight) AS links FROM (${chosenSql(choice)}) GROUP BY ALL`;
-
-export const periodsOfGraph = (table: string, signal?: AbortSignal): Promise<string[]> =>
-  withDatabase(signal, async (db) =>
-    (await rowsIn(db.chunks<[string]>(`SELECT DISTINCT period FROM ${tableSql(table)}`, "period"))).flat(),
-  );
 
 /** The heaviest edges of one period, or of all time, and the totals of all its edges. */
 export function drawnGraph(choice: GraphChoice & { period: string }): Promise<DrawnGraph> {

@@ -1,6 +1,7 @@
 // A search that the app shows while it runs. One reading of the pages gives what `search` and `search --by` each give.
 // The hits wait in a temporary database, and only the sums for each period are in memory.
 import { tmpdir } from "node:os";
+import { setImmediate } from "node:timers/promises";
 import type { FrequencyRow } from "../../formats/charts/frequencies-svg.js";
 import { isoDate } from "../../model/dates.js";
 import { messageOf, UsageError } from "../../model/errors.js";
@@ -25,7 +26,7 @@ import type { SearchPlan } from "../search/work.js";
 import { FailureSample } from "./failure-sample.js";
 import type { JobReading } from "./source.js";
 
-const [LISTED, READ_AT_ONCE] = [50, 1000];
+const [LISTED, ROWS_AT_ONCE] = [50, 1000];
 
 const SCHEMA = `CREATE TABLE hits (id INTEGER PRIMARY KEY, date TEXT, term INTEGER, row TEXT);
   CREATE INDEX hits_by_date ON hits (date); CREATE INDEX hits_by_term ON hits (term, date)`;
@@ -95,6 +96,7 @@ export class TextSearch {
     };
     const columns = [...PAGE_COLUMNS, ...HIT_COLUMNS];
     const job = searchJob(this.#plan, columns, query);
+    let rows = 0;
     for await (const row of runJob<Row>(inputs, { ...options, ...watching }, () => job)) {
       this.#carried ??= Object.keys(row)
         .slice(columns.length)
@@ -106,6 +108,8 @@ export class TextSearch {
         }
       }
       if (hit.term !== null) this.#keep(hit as HitRow);
+      // A part of a file may hold very many rows, and the server must go on answering.
+      if (++rows % ROWS_AT_ONCE === 0) await setImmediate();
     }
   }
 
@@ -177,9 +181,9 @@ export class TextSearch {
     const sql = `SELECT row FROM hits NOT INDEXED WHERE ${where} AND id >= ? AND id < ? ORDER BY id`;
     const isClosed = (): boolean => this.#isClosed;
     return summaryRows([...HIT_COLUMNS, ...(this.#carried ?? [])], { signal }, async function* () {
-      for (let first = 0; first < count; first += READ_AT_ONCE) {
+      for (let first = 0; first < count; first += ROWS_AT_ONCE) {
         if (isClosed()) throw new UsageError("Newer searches have taken this one's place. Search again.");
-        for (const { row } of db.all<{ row: string }>(sql, ...values, first, first + READ_AT_ONCE))
+        for (const { row } of db.all<{ row: string }>(sql, ...values, first, first + ROWS_AT_ONCE))
           yield JSON.parse(row);
         await db.giveWay();
       }

@@ -50,7 +50,7 @@ function drawEdges(
     const [viaX, viaY] = [(fromX + toX) / 2 + (toY - fromY) * bend, (fromY + toY) / 2 - (toX - fromX) * bend];
     const length = Math.hypot(toX - viaX, toY - viaY) || 1;
     const [alongX, alongY] = [(toX - viaX) / length, (toY - viaY) / length];
-    pen.lineWidth = areFew ? 0.8 + 3 * Math.sqrt(links / heaviest) : 0.6;
+    pen.lineWidth = areFew ? 0.6 + 3 * Math.sqrt((links / heaviest) * Math.min(1, 30 / edges.length)) : 0.6;
     const [rim, head] = [radius(target) + 1, 4 + 2.5 * pen.lineWidth];
     const [baseX, baseY] = [toX - alongX * (rim + head), toY - alongY * (rim + head)];
     pen.beginPath();
@@ -83,8 +83,10 @@ export function draw(
   const visible = [...graph.domains.keys()].filter(inView);
   const crowded = visible.length > 1000;
   const weightOf = (node: number): number => (graph.domains[node]?.[2] ?? 0) + (graph.domains[node]?.[3] ?? 0);
+  // Dots shrink where each has little room.
+  const room = Math.max(0.4, Math.min(1, scaleOf(canvas, camera) / Math.sqrt(visible.length) / 24));
   const radius = (node: number): number =>
-    (crowded ? 1 : 3) + 12 * Math.sqrt(weightOf(node) / weightOf(0)) ** (crowded ? 2 : 1);
+    crowded ? 1 + (12 * weightOf(node)) / weightOf(0) : room * (3 + 12 * Math.sqrt(weightOf(node) / weightOf(0)));
 
   const inward = graph.edges.filter(([, target]) => target === focus);
   const outward = graph.edges.filter(([source]) => source === focus);

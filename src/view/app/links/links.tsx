@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { BY_CHOICES, periodsAmong } from "../../../model/periods.js";
 import { address, amend, currentParams, type Params } from "../address.js";
-import { act, useAnswer } from "../answers.js";
+import { act, type Loading, useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Chart } from "../parts/chart.js";
 import { ByChoice, badChoice, Choice } from "../parts/choice.js";
@@ -96,9 +96,6 @@ function Domains({ count, whole }: { count: Count; whole: Drawn }): JSX.Element 
         </span>
       </div>
       <Timeline periods={periods} step={step} isShown={!graph.busy} />
-      {edges.length < totals.edges && (
-        <p class="note">The drawing has room for the heaviest edges only. The lists, totals and downloads have all.</p>
-      )}
       <div class="graph-and-edges">
         <div>
           <Loaded from={graph} doing="Choosing the heaviest edges">
@@ -119,14 +116,14 @@ function Domains({ count, whole }: { count: Count; whole: Drawn }): JSX.Element 
           </Loaded>
         </div>
       </div>
+      {edges.length < totals.edges && (
+        <p class="note">The drawing has room for the heaviest edges only. The lists, totals and downloads have all.</p>
+      )}
     </>
   );
 }
 
-function Graph({ count }: { count: Count }): JSX.Element {
-  // The graph of all time is the same for any length of period, so the first one will do.
-  const [by] = useState(count.by);
-  const whole = useAnswer("graph", { by });
+function Graph({ count, whole }: { count: Count; whole: Loading<Drawn> }): JSX.Element {
   if (count.periods.length === 0) return <p class="empty">No page links to another domain.</p>;
   return (
     badChoice({ period: [ALL_TIME, ...count.periods] }) ?? (
@@ -167,7 +164,10 @@ function Counted({ count, onAgain }: { count: Count; onAgain(): void }): JSX.Ele
   const { kind = "", domain } = currentParams();
   useTitle(domain?.trim() || count.name);
   const params = { by: count.by, kind };
-  const platforms = useAnswer("platforms", params);
+  // The graph of all time is the same for any length of period, so the first one will do.
+  const [by] = useState(count.by);
+  const whole = useAnswer("graph", { by });
+  const platforms = useAnswer("platforms", whole.busy ? null : params);
   const download = (
     <Table {...{ count, params }} table="platforms" text="Download CSV" label="Download CSV: Platforms" />
   );
@@ -183,7 +183,7 @@ function Counted({ count, onAgain }: { count: Count; onAgain(): void }): JSX.Ele
         <Choice label="Count" value={kind} options={Object.entries(KINDS)} onPick={(kind) => amend({ kind })} />
       </div>
       <Card title="Links between domains">
-        <Graph count={count} />
+        <Graph count={count} whole={whole} />
       </Card>
       <Card title="Platforms" beside={download}>
         <Loaded from={platforms} doing="Counting links to platforms">

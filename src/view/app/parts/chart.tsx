@@ -88,7 +88,7 @@ function Panel({ name, bars, top, chart }: ChartSeries & { top: number; chart: P
             {lines.join("\n")}
           </span>
         </a>
-        <div class="dates" aria-hidden="true">
+        <div class={periods[0]?.length === 4 ? "dates" : "dates long"} aria-hidden="true">
           {periods.map(
             (period, index) =>
               index % every === 0 && (
