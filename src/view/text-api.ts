@@ -74,7 +74,7 @@ export const TEXT_ACTIONS = {
     const key = JSON.stringify(wanted);
     const known = searches.get(key);
     const isNew = !known || (query.has("again") && known.state !== "running");
-    const search = isNew ? new TextSearch(source.reading(), wanted) : known;
+    const search = isNew ? new TextSearch(source, wanted) : known;
     const ending = isNew ? [...searches.values()].map((other) => (other === known ? other.close() : other.stop())) : [];
     searches.delete(key);
     searches.set(key, search);

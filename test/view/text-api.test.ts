@@ -1,7 +1,8 @@
+import { truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { csv, pick, shell } from "../support/command.js";
 import { lines, pdf } from "../support/pdf.js";
-import { scratchFile } from "../support/warc.js";
+import { scratchFile, warcGz } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 import { fileOf, served } from "./served.js";
 
@@ -74,4 +75,15 @@ test("only an action starts a search, a new one stops the last, and an unfinishe
   await act("startSearch", { terms: "b" });
   expect((await api("textSearch", { terms: "a" })).state).toBe("stopped");
   expect((await get("/tables/frequencies.csv", { terms: "a" })).status).toBe(400);
+});
+
+test("a file that was cut between two records since the start is a failure", async () => {
+  const pages = ["a", "b"].map((name) => ({ url: `https://${name}.example/`, body: "A flood" }));
+  const file = fileOf(pages);
+  const server = await served(file);
+  truncateSync(file, warcGz(pages.slice(0, 1)).length);
+  expect((await searched(server, { terms: "flood" })).failures).toEqual({
+    count: 1,
+    messages: [expect.stringContaining("pages.warc.gz: It has been cut")],
+  });
 });

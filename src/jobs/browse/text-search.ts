@@ -24,7 +24,7 @@ import {
 } from "../search/search.js";
 import type { SearchPlan } from "../search/work.js";
 import { FailureSample } from "./failure-sample.js";
-import type { JobReading } from "./source.js";
+import type { CaptureSource } from "./source.js";
 
 const [LISTED, ROWS_AT_ONCE] = [50, 1000];
 
@@ -71,11 +71,11 @@ export class TextSearch {
   #isClosed = false;
 
   /** Starts the search, or throws if the terms are no good. */
-  constructor(reading: JobReading, query: TextQuery) {
+  constructor(source: CaptureSource, query: TextQuery) {
     this.#plan = { ...searchPlanOf(query, "The term"), by: "day", context: DEFAULT_CONTEXT };
     this.terms = this.#plan.terms.map(({ name }) => name);
     this.#db = new TemporaryDatabase(SCHEMA);
-    this.ended = this.#read(reading, query).then(
+    this.ended = this.#read(source, query).then(
       () => void Object.assign(this, { state: "done" }),
       (error) => {
         this.state = this.#stopping.signal.aborted ? "stopped" : "failed";
@@ -84,7 +84,8 @@ export class TextSearch {
     );
   }
 
-  async #read({ inputs, options }: JobReading, query: TextQuery): Promise<void> {
+  async #read(source: CaptureSource, query: TextQuery): Promise<void> {
+    const { inputs, options } = source.reading();
     const watching: JobOptions = {
       signal: this.#stopping.signal,
       onFailure: this.failures.add,
@@ -111,6 +112,7 @@ export class TextSearch {
       // A part of a file may hold very many rows, and the server must go on answering.
       if (++rows % ROWS_AT_ONCE === 0) await setImmediate();
     }
+    for (const failure of source.collections?.cutSince() ?? []) this.failures.add(failure);
   }
 
   #sumsBy(by: By): PeriodSums {
