@@ -6,19 +6,28 @@ import { expect, test } from "vitest";
 import { authority } from "../support/authority.js";
 import { pick } from "../support/command.js";
 import { readTable } from "../support/stories.js";
-import { crawl, download, madeUpWeb, OUTPUTS, PAGES, SITE, scrape } from "./made-up-web.js";
+import { crawl, download, madeUpWeb, memento, OUTPUTS, PAGES, SITE, scrape, step } from "./made-up-web.js";
 
 const FIXTURES = "test/fixtures/stored";
 const BEFORE_DOWNLOAD = ["0.1.0", "0.2.0"];
+const BEFORE_STUDIES = [...BEFORE_DOWNLOAD, "0.3.0"];
 const TITLES = PAGES.map((page) => `Page ${page}`);
 
-/** Leaves a collection, a crawl that was interrupted, tables and a download with a passing failure, and a folder sealed twice. */
+/**
+ * Leaves a collection, a crawl that was interrupted, tables and a download with a passing failure, a folder sealed twice,
+ * and a sealed study with one more step that has a passing failure.
+ */
 async function store() {
   const { run, write, folder, requests, trouble } = await madeUpWeb();
   write("recipe.json", '{ "version": 1, "fields": { "title": ["h2", "h1"] } }\n');
   trouble.down.add("1");
   for (const output of OUTPUTS) expect((await run(scrape(output, PAGES.slice(0, 4)))).code).toBe(3);
   expect((await run(download(PAGES.slice(0, 4)))).code).toBe(3);
+  write("sites.csv", `url\n${SITE}\n`);
+  expect((await run(step("listed.csv", "sites.csv", "--from", "2020"))).code).toBe(0);
+  expect((await run(step("live.csv", `${SITE}2`, `${SITE}gone`, "--mode", "live-only"))).code).toBe(3);
+  expect((await run(["seal", "study", "--tsa", "none"])).code).toBe(0);
+  expect((await run(step("later.csv", memento("0"), memento("1")))).code).toBe(3);
   trouble.down.clear();
 
   const tsa = await authority();
@@ -84,6 +93,18 @@ async function expectDownloadToGoOn(stored) {
   expect(read("download/site.example/0.html").toString()).toBe('<h1>Page 0</h1><a href="1.html">next</a>');
 }
 
+async function expectStudyToRerunAndGrow(stored) {
+  const { run, rows, table, requests } = await copyOf(stored);
+  const results = async () => pick(await rows(["rerun", "study"]), "result");
+  expect(await results()).toEqual(["same", "same", "same"]);
+  expect(requests).toEqual([]);
+  expect((await run(step("later.csv", memento("0"), memento("1")))).code).toBe(0);
+  expect(pick(table("study/later.csv"), "title")).toEqual(TITLES.slice(0, 2));
+  expect(await results()).toEqual(["same", "same", "same"]);
+  expect((await run(["seal", "study", "--tsa", "none"])).code).toBe(0);
+  expect((await run(["verify", "study", "--digests-only"])).code).toBe(0);
+}
+
 test("what this release stores opens", async () => {
   const stored = await store();
   const { KEEP_STORED_AS } = process.env;
@@ -91,11 +112,13 @@ test("what this release stores opens", async () => {
     cpSync(stored, join(FIXTURES, KEEP_STORED_AS), { recursive: true, errorOnExist: true, force: false });
   await expectToOpen(stored);
   await expectDownloadToGoOn(stored);
+  await expectStudyToRerunAndGrow(stored);
 });
 
 test.each(readdirSync(FIXTURES))("what release %s stored opens", async (release) => {
   await expectToOpen(join(FIXTURES, release));
   if (!BEFORE_DOWNLOAD.includes(release)) await expectDownloadToGoOn(join(FIXTURES, release));
+  if (!BEFORE_STUDIES.includes(release)) await expectStudyToRerunAndGrow(join(FIXTURES, release));
 });
 
 test("a journal from a newer release is refused, and its output left as it is", async () => {

@@ -10,6 +10,8 @@ export const memento = (page) => `http://archive.example/web/20201001120000/${SI
 export async function madeUpWeb() {
   const trouble = { down: new Set(), silent: new Set() };
   const { url, requests } = await serve((request, response) => {
+    if (request.url.includes("/cdx/"))
+      return response.end(`example,site)/ 20201001120000 ${SITE} text/html 200 AAAA 50\n`);
     const page = request.url.split("/").at(-1) || "0";
     if (trouble.down.has(page)) return outage(response);
     if (trouble.silent.has(page)) return;
@@ -28,4 +30,8 @@ export const scrape = (output, pages = PAGES) => [
   ...["--collection", "collection", "-o", `tables/${output}`, "--resume"],
 ];
 export const download = (pages = PAGES) => ["download", ...pages.map(memento), "-d", "download", "--local-links"];
+export const step = (output, ...inputs) => [
+  ...["scrape", ...inputs, "--recipe", "recipe.json"],
+  ...["--collection", "study", "-o", `study/${output}`, "--resume"],
+];
 export const OUTPUTS = ["out.csv", "out.jsonl.gz", "out.parquet"];
