@@ -130,7 +130,7 @@ export async function perform(
   try {
     await command.run(argument, { ...flags, ...(await prepare(command, flags)), ...hooks }, shell);
   } catch (error) {
-    if (codeOf(error) === "EPIPE") process.exit(0);
+    if (codeOf(error) === "EPIPE") process.exit(process.exitCode ?? 0);
     if (!stop.signal.aborted) code = exitCodeOf(error);
     ending = stop.signal.aborted ? "Interrupted." : explained(error);
     const hint = resumeHint ?? (file && "Go on with the same command and --resume.");

@@ -32,7 +32,7 @@ function wordsOf(flag: string, value: unknown): string[] {
       [selectors].flat().flatMap((one) => ["-f", `${name}=${one}`]),
     );
   }
-  const { regex, flags } = value as { regex?: string; flags?: string };
+  const { regex, flags } = value as { regex?: unknown; flags?: unknown };
   return [flag, regex === undefined ? JSON.stringify(value) : `${String(flags).includes("i") ? "(?i)" : ""}${regex}`];
 }
 
@@ -43,12 +43,18 @@ export function commandOf(step: Step): string {
   const paths = ["archive", ...(job ? readingOptionsOf(job) : [])];
   const inputs = step.inputs.slice(0, INPUTS_SHOWN).map((input) => {
     if (typeof input === "string") return shownPath(input, step);
-    return "row" in input ? JSON.stringify(input.row) : shownPath(input.rows, step);
+    return "row" in input
+      ? `{${Object.entries(input.row)
+          .flatMap(([name, cell]) => (typeof cell === "object" ? [] : `${name}: ${cell}`))
+          .join(", ")}}`
+      : shownPath(input.rows, step);
   });
   const options = Object.entries(step.options).flatMap(([name, value]) =>
     wordsOf(
       flags.get(name) ?? `--${name}`,
-      paths.includes(name) ? [value].flat().map((one) => shownPath(String(one), step)) : value,
+      paths.includes(name)
+        ? [value].flat().map((one) => (typeof one === "string" ? shownPath(one, step) : one))
+        : value,
     ),
   );
   const outputs = [...wordsOf("-d", step.dir ?? []), ...wordsOf("-o", step.output ?? [])];

@@ -1,6 +1,8 @@
 // Repeats one step, and judges what comes out. The step may be a stranger's, so only what is known of it is passed on.
+
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, join, posix } from "node:path";
+import { isOwnWarc } from "../../collection/layout.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import { counted } from "../../model/figures.js";
@@ -15,7 +17,7 @@ import { marksIn, tokensOf } from "../study/secrets.js";
 import { type FiledStep, STORED_VARIABLES, type Step, type WrittenFile } from "../study/step-file.js";
 import { differingRows, type RowLayout } from "./compare.js";
 import { type InputFinder, isUnnamed, plainFileIn, Stage } from "./stage.js";
-import { inProcess, type Replay, type Replayed } from "./step-process.js";
+import { inProcess, type StagedCall, type StagedRun } from "./step-process.js";
 
 /** What the steps of one rerun share. */
 export interface RerunContext {
@@ -35,7 +37,7 @@ export interface Repeated {
   differences: string[][];
   /** What is worth knowing of outputs that are. */
   notes: string[];
-  replayed: Replayed;
+  replayed: StagedRun;
 }
 
 export type StepVerdict = FiledStep & {
@@ -43,7 +45,7 @@ export type StepVerdict = FiledStep & {
   /** Why, or what else is worth knowing. */
   lines: string[];
   /** Undefined if the job didn't come to its end. */
-  replayed?: Replayed;
+  replayed?: StagedRun;
 };
 
 const FILES_SHOWN = 5;
@@ -62,11 +64,8 @@ function jobOf(step: Step): JobDescription {
       `It is unfinished: its run was stopped, broke off or is still going. Run its command ${how}.`,
     );
   }
-  if (
-    step.output === undefined
-      ? step.dir === undefined || !job.step.dir
-      : !step.wrote.some(({ file }) => file === step.output)
-  ) {
+  const fillsFolder = step.dir !== undefined && job.step.dir;
+  if (step.output === undefined ? !fillsFolder : !step.wrote.some(({ file }) => file === step.output)) {
     throw new BacktrawlError("It names no output to compare.");
   }
   return job;
@@ -93,7 +92,7 @@ async function callOf(
   job: JobDescription,
   stage: Stage,
   context: RerunContext,
-): Promise<Omit<Replay, "output">> {
+): Promise<Omit<StagedCall, "output">> {
   const outputs = step.wrote.flatMap(({ file }) => plainFileIn(context.study, file) ?? []);
   const marks = marksIn(JSON.stringify([step.inputs, step.options.archive, step.environment]));
   const tokens = await tokensOf(marks, [...outputs, ...context.warcs], context.signal);
@@ -105,7 +104,7 @@ async function callOf(
   });
   // An archive's name is put on the stage where it is looked up.
   const archiveOf = (name: string): string => (isUnnamed(name) ? stage.pathFor(name) : revealed(name));
-  const options: Replay["options"] = { ...step.options, step: step.id, before: step.answers_until };
+  const options: StagedCall["options"] = { ...step.options, step: step.id, before: step.answers_until };
   for (const name of ["archive", ...readingOptionsOf(job)]) {
     if (options[name] === undefined) continue;
     if ([options[name]].flat().some((value) => typeof value !== "string"))
@@ -149,9 +148,8 @@ async function judge(
     finder.remade.set(wanted.sha256, spare);
   }
   if (!stored) return void found.differences.push([`${file} is missing from the study.`]);
-  for (const later of isRemade
-    ? steps.filter((other) => String(other.finished_utc) >= String(step.finished_utc))
-    : []) {
+  const laterSteps = steps.filter((other) => String(other.finished_utc) >= String(step.finished_utc));
+  for (const later of isRemade ? laterSteps : []) {
     const again = later.wrote.find((other) => other.file === file);
     if (again && (await finder.has(stored, again)))
       return void found.notes.push(`A later step has written ${file} anew.`);
@@ -199,13 +197,14 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
     const found: Repeated = { differences: [], notes: [], replayed };
     for (const wanted of step.wrote) await judge(wanted, placeOf(wanted.file), { step, stage, found }, context);
     const recorded = new Set(step.wrote.map(({ file }) => placeOf(file)));
-    const made = [join(own, "outputs"), join(own, "dir")].flatMap((folder) =>
-      existsSync(folder) && (step.dir !== undefined || folder !== dir)
-        ? contentsOf(folder).map((file) => join(folder, file))
-        : [],
-    );
-    for (const path of made.filter((path) => !recorded.has(path) && !/\.warc\.gz$/.test(path))) {
-      found.differences.push([`${basename(path)} was made too, which the step didn't write.`]);
+    for (const folder of [join(own, "outputs"), ...(job.step?.dir === "own" ? [dir] : [])].filter(existsSync)) {
+      // A crawl's folder is a collection too.
+      const extra = contentsOf(folder).filter(
+        (file) => !recorded.has(join(folder, file)) && !isOwnWarc(basename(file)),
+      );
+      found.differences.push(
+        ...extra.slice(0, FILES_SHOWN).map((file) => [`${file} was made too, which the step didn't write.`]),
+      );
     }
     const more = found.differences.splice(FILES_SHOWN).length;
     if (more > 0) found.differences.push([`And ${counted(more, "more file")}.`]);

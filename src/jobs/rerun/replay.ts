@@ -8,7 +8,7 @@ import { noProgress } from "../../run/progress.js";
 import { jobNamed } from "../descriptions.js";
 import { revived } from "../study/options.js";
 import { coverageWatch } from "./coverage.js";
-import type { Replay, Replayed } from "./step-process.js";
+import type { StagedCall, StagedRun } from "./step-process.js";
 
 const FAILURES_SHOWN = 25;
 
@@ -16,8 +16,8 @@ async function* rowsIn(path: string): AsyncGenerator<unknown> {
   for await (const line of createInterface({ input: createReadStream(path) })) yield JSON.parse(line);
 }
 
-async function replay({ job: name, inputs, options: stored, output }: Replay): Promise<Replayed> {
-  const found: Replayed = { progress: noProgress(), failures: [], coverage: { listings: 0, archives: [], first: [] } };
+async function replay({ job: name, inputs, options: stored, output }: StagedCall): Promise<StagedRun> {
+  const found: StagedRun = { progress: noProgress(), failures: [], coverage: { listings: 0, archives: [], first: [] } };
   try {
     const { step, tuning } = jobNamed(name) ?? {};
     (await import("../../run/tuning.js")).tune(tuning);
@@ -49,4 +49,4 @@ async function replay({ job: name, inputs, options: stored, output }: Replay): P
 // Ctrl-C reaches the whole group of processes, and the one that started this one decides.
 process.on("SIGINT", () => {});
 process.once("disconnect", () => process.exit());
-process.once("message", async (asked: Replay) => process.send?.(await replay(asked), () => process.exit()));
+process.once("message", async (asked: StagedCall) => process.send?.(await replay(asked), () => process.exit()));

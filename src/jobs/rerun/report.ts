@@ -1,70 +1,31 @@
-// The methods appendix: one HTML file that loads nothing, runs nothing and prints well.
+// What the methods appendix says of a study.
+
 import { basename, resolve } from "node:path";
 import { namedLikeArchive } from "../../collection/files.js";
 import { isEarlierProof, isOwnProof, MANIFEST, MAX_MANIFEST_BYTES } from "../../formats/manifest.js";
-import { escaped } from "../../formats/markup.js";
 import { size } from "../../formats/size.js";
 import { openTable } from "../../formats/tables/read.js";
 import { parseMementoAddress } from "../../model/archive.js";
 import { isoDate } from "../../model/dates.js";
-import { BacktrawlError } from "../../model/errors.js";
 import { counted, figure } from "../../model/figures.js";
 import { VERSION } from "../../model/settings.js";
 import type { Stats } from "../../run/progress.js";
 import { contentsOf, type FileDigest, readSmall, sha256Of } from "../evidence/contents.js";
 import { filesText, stampLine } from "../evidence/messages.js";
-import { withSecretsHidden } from "../study/secrets.js";
 import type { Step } from "../study/step-file.js";
 import { type Verification, type VerifyOptions, verify } from "../verify/verify.js";
 import { commandOf } from "./command.js";
 import type { ListingCoverage } from "./coverage.js";
+import { html, list, type Printable, printedPage, ROWS_SHOWN, type SafeHtml, table } from "./printed-page.js";
 import type { StepVerdict } from "./repeat.js";
 import { plainFileIn, shortPath } from "./stage.js";
-import type { Replayed } from "./step-process.js";
+import type { StagedRun } from "./step-process.js";
 
-/** Markup that is safe as it is. Any other value is escaped where it is put in. */
-class Markup {
-  constructor(readonly text: string) {}
-}
-
-type Content = Markup | string | number | false | undefined | readonly Content[];
-
-function textOf(content: Content): string {
-  if (Array.isArray(content)) return content.map(textOf).join("");
-  if (content instanceof Markup) return content.text;
-  if (content === false || content === undefined) return "";
-  // Direction marks could make a command read as another.
-  return escaped(withSecretsHidden(String(content)).replace(/[\u202A-\u202E\u2066-\u2069]/g, "\uFFFD"));
-}
-
-const html = (parts: TemplateStringsArray, ...values: Content[]): Markup =>
-  new Markup(parts.map((part, at) => part + textOf(values[at])).join(""));
-
-const ROWS_SHOWN = 25;
-
-/** The first rows, of `total`. A heading that begins with `#` is that of a column of numbers. */
-function table(headings: string[], rows: Content[][], total = rows.length, most = ROWS_SHOWN): Content {
-  const kindOf = (at: number): string => (headings[at]?.startsWith("#") ? "number" : "text");
-  const shown = rows.slice(0, most);
-  const head = headings.map(
-    (heading, at) => html`<th scope="col" class="${kindOf(at)}">${heading.replace("#", "")}</th>`,
-  );
-  const body = shown.map(
-    (row) => html`<tr>${row.map((cell, at) => html`<td class="${kindOf(at)}">${cell}</td>`)}</tr>\n`,
-  );
-  return [
-    html`<div class="wide"><table><thead><tr>${head}</tr></thead><tbody>\n${body}</tbody></table></div>\n`,
-    total > shown.length && html`<p class="small">And ${figure(total - shown.length)} more.</p>\n`,
-  ];
-}
-
-const list = (lines: string[]): Content =>
-  lines.length > 0 && html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>\n`;
-const day = (date: string): Markup => html`<span class="whole">${date.slice(0, 10)}</span>`;
+const day = (date: string): SafeHtml => html`<span class="whole">${date.slice(0, 10)}</span>`;
 const moment = (date: string): string => `${date.replace("T", " ").replace("Z", "")} UTC`;
-const span = ([first, last]: [string, string]): Content =>
+const span = ([first, last]: [string, string]): Printable =>
   first.slice(0, 10) === last.slice(0, 10) ? day(first) : [day(first), " to ", day(last)];
-const fileCells = (name: Content, { bytes, sha256 }: FileDigest): Content[] => [
+const fileCells = (name: Printable, { bytes, sha256 }: FileDigest): Printable[] => [
   name,
   size(bytes),
   html`<code class="digest">${sha256}</code>`,
@@ -86,10 +47,10 @@ async function sourcesOf(
   const sources = new Map<string, SourceRows>();
   const file = output ?? wrote.find(({ file }) => file.endsWith(".csv"))?.file;
   const path = file && plainFileIn(study, file);
+  if (!path) return sources;
   try {
-    for await (const { cells } of path
-      ? (await openTable(path, { name: path, knownColumns: ["read_from", "memento"] })).rows
-      : []) {
+    const { rows: tableRows } = await openTable(path, { name: path, knownColumns: ["read_from", "memento"] });
+    for await (const { cells } of tableRows) {
       signal?.throwIfAborted();
       if (!("read_from" in cells || "memento" in cells)) break;
       const [place, date] = [cells.read_from ?? cells.memento, cells.date ?? cells.memento_date];
@@ -100,26 +61,17 @@ async function sourcesOf(
       const sorted = [...(dates ?? []), ...(date ? [date] : [])].sort();
       sources.set(name, { rows: rows + 1, dates: sorted[0] ? [sorted[0], sorted.at(-1) ?? ""] : undefined });
     }
-  } catch (error) {
-    // A chart or a graph is no table.
-    if (!(error instanceof BacktrawlError)) throw error;
+  } catch {
+    // A chart or a graph is no table, and the verdict has named a table that is damaged.
+    signal?.throwIfAborted();
   }
   return sources;
 }
 
-function countsText({
-  files,
-  bytes = 0,
-  records = 0,
-  pages,
-  fromArchive,
-  rows = 0,
-  failed,
-  verdicts,
-  skipped,
-}: Stats): string {
-  const named = (label: string, counts: Stats["skipped"]): string => {
-    const parts = Object.entries(counts ?? {}).filter(([, count]) => count > 0);
+function countsText(counts: Stats): string {
+  const { files, bytes = 0, records = 0, pages, fromArchive, rows = 0, failed, verdicts, skipped } = counts;
+  const named = (label: string, byName: Stats["skipped"]): string => {
+    const parts = Object.entries(byName ?? {}).filter(([, count]) => count > 0);
     return parts.length > 0
       ? ` ${label}: ${parts.map(([name, count]) => `${name} (${figure(count)})`).join(", ")}.`
       : "";
@@ -133,8 +85,8 @@ function countsText({
   return `${parts.filter(Boolean).join("; ")}.${named("Verdicts", verdicts)}${named("Left out", skipped)}`;
 }
 
-function coverageCells({ input, per, periods, covered, gaps, moreGaps, span: dates }: ListingCoverage): Content[] {
-  const whole = (label: string): Markup => html`<span class="whole">${label}</span>`;
+function coverageCells({ input, per, periods, covered, gaps, moreGaps, span: dates }: ListingCoverage): Printable[] {
+  const whole = (label: string): SafeHtml => html`<span class="whole">${label}</span>`;
   const runs = gaps.map(([first, last], at) => [at > 0 && ", ", whole(first), first !== last && [" to ", whole(last)]]);
   const missing =
     covered === 0 ? "all" : gaps.length === 0 ? "none" : [runs, moreGaps > 0 && `, and ${figure(moreGaps)} more`];
@@ -146,7 +98,7 @@ function coverageCells({ input, per, periods, covered, gaps, moreGaps, span: dat
   ];
 }
 
-function findings({ failures, progress, coverage: { first: coverage, listings, archives } }: Replayed): Content {
+function findings({ failures, progress, coverage: { first: coverage, listings, archives } }: StagedRun): Printable {
   const failed = failures.map(({ input, message }) => [input, message]);
   return [
     coverage.length > 0 && [
@@ -164,7 +116,7 @@ const RESULTS = {
   failed: "It could not be repeated.",
 };
 
-async function stepSection(study: string, verdict: StepVerdict, signal?: AbortSignal): Promise<Markup> {
+async function stepSection(study: string, verdict: StepVerdict, signal?: AbortSignal): Promise<SafeHtml> {
   const { number, step, result, lines, replayed } = verdict;
   const outcome = [html`<p class="${result}">${RESULTS[result]}</p>\n`, list(lines)];
   if (!step) return html`<section><h3>Step ${number}</h3>\n${outcome}</section>\n`;
@@ -209,7 +161,7 @@ ${
 function sealSection(
   { ok, sealed, files, bytes, problems, notes, stamps }: Verification,
   digest: string | undefined,
-): Content {
+): Printable {
   if (!sealed)
     return html`<p class="failed">The study is not sealed, so nothing shows that its files are those of the dates above.</p>\n`;
   const verdict = ok
@@ -237,7 +189,7 @@ function unexplainedFiles(study: string, steps: Step[]): string[] {
   return contentsOf(study).filter((file) => !known.has(file) && !isMachinery(file));
 }
 
-function citation(name: string, steps: Step[], seal: Verification, digest: string | undefined): Markup {
+function citation(name: string, steps: Step[], seal: Verification, digest: string | undefined): SafeHtml {
   const versions =
     [...new Set(steps.map(({ software }) => software.replace(/^backtrawl\//, "")))].join(", ") || VERSION;
   const stamp = seal.ok && seal.stamps.find(({ manifest, trusted }) => manifest === MANIFEST && trusted);
@@ -253,39 +205,6 @@ function citation(name: string, steps: Step[], seal: Verification, digest: strin
 <p>Cite a single page by the address in its row’s <code>read_from</code> or <code>memento</code>, with its <code>date</code>.</p>\n`;
 }
 
-const STYLE = new Markup(`
-@page { margin: 2cm }
-html { color: #111; background: #fff; font: 11pt/1.45 Georgia, "Times New Roman", serif }
-body { max-width: 48rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-h1 { font-size: 1.7rem; line-height: 1.2 }
-h2 { font-size: 1.3rem; margin: 2rem 0 .6rem; border-bottom: 1px solid #999 }
-h3 { font-size: 1.1rem; margin: 1.8rem 0 .5rem }
-h4 { font-size: 1rem; margin: 1rem 0 .2rem }
-h2, h3, h4, thead { break-after: avoid }
-tr, pre, blockquote, dl { break-inside: avoid }
-pre, code { font: .82rem/1.45 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace }
-pre { white-space: pre-wrap; margin: .5rem 0; padding: .5rem .7rem; border: 1px solid #ccc; background: #f6f6f6 }
-pre span { display: inline-block }
-.digest { font-size: .68rem }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: .15rem 1rem; margin: .6rem 0 }
-dt { font-weight: bold }
-dd, dd p { margin: 0; min-width: 0 }
-ul { margin: .3rem 0; padding-left: 1.2rem; font-size: .9rem }
-.wide { overflow-x: auto }
-table { width: 100%; border-collapse: collapse; font-size: .88rem; border-block: 1px solid #111 }
-th, td { padding: .2rem .8rem .2rem 0; text-align: left; vertical-align: baseline }
-th { border-bottom: 1px solid #111 }
-td.text { min-width: 5.5rem }
-@media print, (min-width: 40rem) { td.text:first-child { min-width: 13rem } }
-tr + tr td { border-top: 1px solid #ddd }
-th, .number, .whole { white-space: nowrap }
-.number { text-align: right }
-.small { font-size: .88rem; margin: .3rem 0 }
-.differs, .failed { color: #a01010; font-weight: bold }
-blockquote { margin: .5rem 0 .5rem 1.5rem }
-@media print { body { max-width: none; margin: 0; padding: 0 } .wide { overflow: visible } }
-`);
-
 export async function reportPage(
   study: string,
   verdicts: StepVerdict[],
@@ -296,7 +215,7 @@ export async function reportPage(
   const seal = await verify(study, { ca, signal });
   const digest = seal.files > 0 ? sha256Of(readSmall(study, MANIFEST, MAX_MANIFEST_BYTES)) : undefined;
   const same = verdicts.filter(({ result }) => result === "same").length;
-  const sections: Markup[] = [];
+  const sections: SafeHtml[] = [];
   for (const verdict of verdicts) sections.push(await stepSection(study, verdict, signal));
   const overview = verdicts.map(({ number, step, result }) => [
     number,
@@ -307,14 +226,7 @@ export async function reportPage(
   const others = unexplainedFiles(study, steps).map((file) => [file]);
   const needsFiles = steps.some(({ read }) => read.some(({ file }) => !file));
   const sealed = !seal.sealed ? "It is not sealed." : seal.ok ? "Its seal holds." : "Its seal does not verify.";
-  return html`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Methods appendix: ${name}</title>
-<style>${STYLE}</style>
-<h1>Methods appendix: ${name}</h1>
+  const body = html`<h1>Methods appendix: ${name}</h1>
 <p>The study has ${counted(verdicts.length, "step")}. On ${day(isoDate(Date.now()))}, backtrawl ${VERSION} repeated them from the pages that the study keeps, with no network.
 <strong class="${same === verdicts.length ? "same" : "differs"}">${figure(same)} of ${figure(verdicts.length)} gave the same output.</strong> ${sealed}</p>
 ${table(["#Step", "Command", "Output", "Result"], overview, overview.length, overview.length)}
@@ -327,6 +239,6 @@ ${others.length > 0 && [html`<h2>Other files</h2>\n<p>No step made these, so the
 <h2>Seal</h2>
 ${sealSection(seal, digest)}
 <h2>How to cite</h2>
-${citation(name, steps, seal, digest)}</html>
-`.text;
+${citation(name, steps, seal, digest)}`;
+  return printedPage(`Methods appendix: ${name}`, body);
 }

@@ -160,10 +160,11 @@ export class Stage {
     return staged;
   }
 
-  /** A folder with working state would be taken for a collection, and repaired. */
+  /** A folder with working state would be taken for a collection and repaired, and one named `http:` would make a URL a path. */
   #checked(place: string, name: string): string {
     const inner = pathBelow(this.root, place);
-    if (inner !== undefined && !inner.toLowerCase().split("/").includes(STATE_FOLDER)) return place;
+    const isHarmless = (name: string): boolean => name !== STATE_FOLDER && !/^[a-z]+:$/.test(name);
+    if (inner?.toLowerCase().split("/").every(isHarmless)) return place;
     throw new BacktrawlError(`It names ${name}, which is none of the files that it recorded.`);
   }
 

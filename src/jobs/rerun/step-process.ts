@@ -11,7 +11,7 @@ import type { Coverage } from "./coverage.js";
 import type { Stage } from "./stage.js";
 
 /** A step's call, with every path leading to the stage or to scratch space. */
-export interface Replay {
+export interface StagedCall {
   job: string;
   inputs: StoredInput[];
   options: Record<string, unknown>;
@@ -20,7 +20,7 @@ export interface Replay {
   output: string | undefined;
 }
 
-export interface Replayed {
+export interface StagedRun {
   /** Why the job didn't come to its end. */
   error?: string;
   progress: Progress;
@@ -32,10 +32,10 @@ export interface Replayed {
 }
 
 export async function inProcess(
-  replay: Replay,
+  replay: StagedCall,
   stage: Stage,
   { scratch, signal }: { scratch: string; signal?: AbortSignal },
-): Promise<Replayed> {
+): Promise<StagedRun> {
   const inherited = Object.entries(process.env).filter(([name]) => !/^BACKTRAWL_(?!BROWSER$)/.test(name));
   const temporary = join(scratch, "tmp");
   mkdirSync(temporary, { recursive: true });
@@ -50,9 +50,9 @@ export async function inProcess(
     },
   });
   if (stdin !== "ignore") closeSync(stdin);
-  let replayed: Replayed | undefined;
+  let replayed: StagedRun | undefined;
   child.on("message", (message) => {
-    replayed = message as Replayed;
+    replayed = message as StagedRun;
   });
   const stop = (): boolean => child.kill("SIGKILL");
   signal?.addEventListener("abort", stop);

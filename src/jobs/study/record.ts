@@ -2,25 +2,20 @@
 // passes for that of an earlier step. It is completed once the job has ended.
 
 import { hash, randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { stateFolder } from "../../collection/layout.js";
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { cachedCatalogPath } from "../../collection/open-catalog.js";
-import { isSealed } from "../../formats/manifest.js";
 import { isoDate } from "../../model/dates.js";
 import { UnfinishedInputError, UsageError } from "../../model/errors.js";
 import { VERSION } from "../../model/settings.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Input } from "../../run/inputs/inputs.js";
 import type { JobOptions } from "../../run/options.js";
-import { failedListOf } from "../../run/output/failed-list.js";
 import { cameAfterLastRow, type Progress, type Stats } from "../../run/progress.js";
-import { writeAtomicallySync } from "../../storage/atomic.js";
-import { storageError } from "../../storage/errors.js";
-import { lock, tryLock } from "../../storage/lock.js";
 import { pathInFolder } from "../../storage/paths.js";
 import { digester, keepInputs, removeUnusedCopies } from "./copies.js";
 import { archivePathOf, eachText, readingOptionsOf, textsIn, toStored } from "./options.js";
+import { inTurn, isSealedAlready, namedOutputs, type StepPlace, takePlace } from "./place.js";
 import { rowAsJson, StepReading } from "./reading.js";
 import { marksIn, withLoginHidden, withSecretsHidden } from "./secrets.js";
 import {
@@ -29,7 +24,6 @@ import {
   STORED_VARIABLES,
   type Step,
   type StoredInput,
-  stepFileOf,
   type WrittenFile,
   writeStep,
 } from "./step-file.js";
@@ -46,7 +40,7 @@ export interface OpenStep<Options> {
 }
 
 /** What the step's file says of the command. `spelled` gives the stored spelling of a path. */
-function commandOf(
+function storedCall(
   call: StepCall,
   spelled: (path: string) => string,
 ): Pick<Step, "inputs" | "options" | "output" | "dir" | "environment"> {
@@ -87,7 +81,7 @@ function commandOf(
 /** The step as it is until its job has ended. */
 function unfinishedStep(call: StepCall, reading: StepReading): Step {
   const unnamed = reading.unnamedPaths();
-  const command = commandOf(call, (path) => unnamed.get(path) ?? path);
+  const command = storedCall(call, (path) => unnamed.get(path) ?? path);
   return {
     software: `backtrawl/${VERSION}`,
     id: randomBytes(8).toString("hex"),
@@ -104,97 +98,21 @@ function unfinishedStep(call: StepCall, reading: StepReading): Step {
   };
 }
 
-/** The files that the command names for writing, wherever they lie. */
-const namedOutputs = ({ output, job, options }: StepCall): string[] => [
-  ...(output === undefined ? [] : [output, failedListOf(output)]),
-  ...(job.step?.writes ?? []).flatMap((name) => textsIn(options[name])),
-];
-
-/** Whether the new step takes this one's place. */
-function replaces({ job }: StepCall, step: Step, earlier: Step): boolean {
-  if (step.output !== undefined && step.output === earlier.output) return true;
-  if (step.dir === undefined || step.dir !== earlier.dir || step.job !== earlier.job) return false;
-  return (
-    job.step?.dir === "own" || step.call_digest === earlier.call_digest || (!earlier.finished_utc && !earlier.output)
-  );
-}
-
-/** Commands take turns at reading and changing `steps/`. */
-async function inTurn<T>(study: string, work: () => Promise<T> | T): Promise<T> {
-  try {
-    mkdirSync(stateFolder(study), { recursive: true });
-    const release = await lock(join(stateFolder(study), "steps.lock"));
-    try {
-      return await work();
-    } finally {
-      release();
-    }
-  } catch (error) {
-    throw storageError(study, error);
+/** What may keep the step from being repeated, or its study from being passed on. */
+function* noticesAtStart({ job, output, dir, how }: StepCall, { step, begun }: StepPlace): Generator<string> {
+  const remedy = "If rerun says that it differs, run this command with --force.";
+  if (how.resume && output !== undefined && existsSync(output) && !begun) {
+    yield `${output} was begun outside the study, which may lack its pages. ${remedy}`;
   }
-}
-
-/** A step's place in `steps/`, which is this process's until it is released. */
-interface Place {
-  file: string;
-  step: Step;
-  /** The step that it goes on with, if it does. */
-  begun: Step | undefined;
-  /** Puts back what was there before. */
-  undo(): void;
-  release(): void;
-}
-
-async function takePlace(call: StepCall, wanted: Step): Promise<Place> {
-  const { study, how } = call;
-  const hadSteps = existsSync(join(study, STEPS_FOLDER));
-  const steps = readSteps(study);
-  const isSealedStep = ({ file }: FiledStep): boolean => isSealed(join(study, file));
-  const outputs = namedOutputs(call).map((path) => pathInFolder(study, path));
-  for (const filed of steps) {
-    const taken = [filed.step?.output, ...(filed.step?.wrote ?? []).map(({ file }) => file)].find(
-      (file) => file !== undefined && outputs.includes(file),
-    );
-    if (taken && isSealedStep(filed)) {
-      throw new UsageError(`${taken} is the output of step ${filed.number}, which is sealed. Choose another output.`);
-    }
+  const ignored = ["archive", "offline", ...readingOptionsOf(job)];
+  const choicesOf = ({ options }: Step): string =>
+    JSON.stringify(Object.entries(options).filter(([name]) => !ignored.includes(name)));
+  if (begun && !dir && choicesOf(begun) !== choicesOf(step)) {
+    yield `${output} was begun with other options, and a rerun reads all its pages with these. ${remedy}`;
   }
-  const earlier = steps.find((filed) => filed.step && replaces(call, wanted, filed.step) && !isSealedStep(filed));
-  const file = earlier?.file ?? stepFileOf((steps.at(-1)?.number ?? 0) + 1);
-  const release = await tryLock(join(stateFolder(study), `step-${basename(file, ".json")}.lock`));
-  if (!release) {
-    throw new UsageError(`Another run is writing ${call.output ?? call.dir}. Wait for it, or choose another output.`);
+  if (marksIn(JSON.stringify(step.inputs)).length > 0) {
+    yield "A URL holds a token. The step hides it, but the rows and the kept pages have it in their addresses.";
   }
-  try {
-    const before = earlier && readFileSync(join(study, file));
-    const goesOn = call.dir ? existsSync(call.dir) : how.resume;
-    const begun = earlier?.step?.job === wanted.job && goesOn ? earlier.step : undefined;
-    const step = begun ? { ...wanted, id: begun.id, started_utc: begun.started_utc, runs: begun.runs + 1 } : wanted;
-    mkdirSync(join(study, STEPS_FOLDER), { recursive: true });
-    writeStep(study, file, step);
-    function undo(): void {
-      if (before) writeAtomicallySync(join(study, file), before, { flush: true, folder: stateFolder(study) });
-      else rmSync(join(study, file), { force: true });
-      if (!hadSteps && readSteps(study).length === 0) rmdirSync(join(study, STEPS_FOLDER));
-    }
-    return { file, step, begun, undo, release };
-  } catch (error) {
-    release();
-    throw error;
-  }
-}
-
-/** A sealed crawl can't go on, and the job itself says so. The same download again adds nothing that needs a step. */
-function isSealedAlready(call: StepCall, step: Step): boolean {
-  if (call.output !== undefined || !existsSync(join(call.study, STEPS_FOLDER))) return false;
-  const isOwn = call.job.step?.dir === "own";
-  return readSteps(call.study).some(
-    ({ file, step: earlier }) =>
-      earlier &&
-      replaces(call, step, earlier) &&
-      (isOwn || (earlier.finished_utc && !earlier.counts.failed)) &&
-      isSealed(join(call.study, file)),
-  );
 }
 
 /** The steps that read one of these files as it was before, and so no longer follow from the steps before them. */
@@ -236,14 +154,7 @@ export async function openStep<Options extends JobOptions>(
     throw new UsageError(`${output} lies among the study's steps. Choose another output.`);
   }
   const place = await inTurn(study, () => takePlace(call, wanted));
-  if (call.how.resume && output !== undefined && existsSync(output) && !place.begun) {
-    onNotice?.(
-      `${output} was begun outside the study, which may lack its pages. If rerun says so, run this with --force.`,
-    );
-  }
-  if (marksIn(JSON.stringify(wanted.inputs)).length > 0) {
-    onNotice?.("A URL holds a token. The step hides it, but the rows and the kept pages have it in their addresses.");
-  }
+  for (const notice of noticesAtStart(call, place)) onNotice?.(notice);
   const named = namedOutputs(call).map((path) => resolve(path));
   const watched = [...named, ...(dir ? [dir] : [])];
   const before = stateOf(watched);
@@ -269,7 +180,7 @@ export async function openStep<Options extends JobOptions>(
     });
     const step: Step = {
       ...place.step,
-      ...commandOf(call, spellings.of),
+      ...storedCall(call, spellings.of),
       working_folder: spellings.workingFolder,
       finished_utc: isoDate(Date.now()),
       counts: countsOf(progress),

@@ -20,7 +20,8 @@ const markOf = (token: string): string => `hidden-${hash("sha256", token).slice(
 export const withLoginHidden = (text: string): string => text.replace(LOGIN, HIDDEN_LOGIN);
 
 /** A token in the query is part of the page's address, so it leaves a mark by which the kept page is found again. */
-export const withSecretsHidden = (url: string): string => withSecretParameters(withLoginHidden(url), markOf);
+export const withSecretsHidden = (url: string): string =>
+  withSecretParameters(withLoginHidden(url), (token) => (marksIn(token)[0] === token ? token : markOf(token)));
 
 export const marksIn = (text: string): string[] => text.match(MARK) ?? [];
 

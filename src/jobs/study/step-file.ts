@@ -104,6 +104,18 @@ const shaped =
   (value) =>
     isObject(value) && Object.entries(fields).every(([name, test]) => test(Object(value)[name]));
 
+const oneOrMany =
+  (test: Test): Test =>
+  (value) =>
+    test(value) || every(test)(value);
+const valuesOf =
+  (test: Test): Test =>
+  (value) =>
+    isObject(value) && Object.values(Object(value)).every(test);
+const isPlain: Test = (value) => value === null || typeof value !== "object";
+/** A regular expression and a step's fields are objects of texts. */
+const isOption: Test = oneOrMany((value) => isPlain(value) || valuesOf(oneOrMany(isPlain))(value));
+
 const DIGEST = { sha256: (value: unknown) => isText(value) && /^[0-9a-f]{64}$/.test(String(value)), bytes: isCount };
 const INSIDE = "a path inside the study";
 
@@ -116,19 +128,16 @@ const FIELDS: Record<keyof Step, [test: Test, expected: string]> = {
     every((input) => isText(input) || shaped({ row: isObject })(input) || shaped({ rows: isText })(input)),
     "a list of inputs",
   ],
-  options: [isObject, "an object"],
+  options: [valuesOf(isOption), "an object of texts, numbers and lists"],
   output: [optional(isInner), INSIDE],
   dir: [optional(isFolderIn), INSIDE],
-  environment: [
-    optional((value) => isObject(value) && Object.values(Object(value)).every(isText)),
-    "an object of texts",
-  ],
+  environment: [optional(valuesOf(isText)), "an object of texts"],
   working_folder: [optional(isText), "a path"],
   answers_until: [optional(isCount), "a number"],
   started_utc: [isDate, "a date"],
   finished_utc: [(value) => value === null || isDate(value), "a date or null"],
   runs: [isCount, "a number"],
-  counts: [isObject, "an object"],
+  counts: [valuesOf((count) => isCount(count) || valuesOf(isCount)(count)), "an object of numbers"],
   read: [
     every(shaped({ path: isText, file: optional(isInner), ...DIGEST })),
     "a list of files inside the study, with digests",

@@ -1,22 +1,14 @@
 // The one way by which a reading job becomes a step of a study, for the command and the library alike.
-import type { Writable } from "node:stream";
+
 import type { Inputs } from "../../run/inputs/inputs.js";
-import type { JobOptions, OutputOptions } from "../../run/options.js";
+import type { JobOptions } from "../../run/options.js";
 import type { Rows } from "../../run/rows.js";
 import { lazyRows } from "../entry.js";
 import type { OpenStep } from "./record.js";
-
-interface Call<Options> {
-  /** The job's name in its description. */
-  name: string;
-  inputs: Inputs;
-  options: Options;
-  output?: string | Writable;
-  how?: OutputOptions;
-}
+import type { JobCall } from "./which-study.js";
 
 /** Undefined for a call that is no step. Most write no file, and load nothing for it. */
-async function stepFor<Options extends JobOptions>(call: Call<Options>): Promise<OpenStep<Options> | undefined> {
+async function stepFor<Options extends JobOptions>(call: JobCall<Options>): Promise<OpenStep<Options> | undefined> {
   const { options, output } = call;
   // A job that another one runs, or that `rerun` repeats, is watched already.
   if (!options || options.watcher || !(typeof output === "string" || "dir" in options)) return undefined;
@@ -26,7 +18,7 @@ async function stepFor<Options extends JobOptions>(call: Call<Options>): Promise
 
 /** Does the call's work, and records it if it is a step. */
 export async function asStep<Options extends JobOptions>(
-  call: Call<Options>,
+  call: JobCall<Options>,
   work: (inputs: Inputs, options: Options) => Promise<unknown>,
 ): Promise<void> {
   const step = await stepFor(call);

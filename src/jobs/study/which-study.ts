@@ -31,10 +31,11 @@ export interface StepCall {
   how: OutputOptions;
 }
 
-interface AnyCall {
+export interface JobCall<Options extends JobOptions = JobOptions> {
+  /** The job's name in its description. */
   name: string;
   inputs: Inputs;
-  options: JobOptions;
+  options: Options;
   output?: string | Writable;
   how?: OutputOptions;
 }
@@ -58,7 +59,7 @@ function studyAround(folder: string): string | undefined {
 const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
 
 /** Undefined for a call that is no step. One that writes into a study all the same gets a notice. */
-export async function stepCallOf(call: AnyCall): Promise<StepCall | undefined> {
+export async function stepCallOf(call: JobCall): Promise<StepCall | undefined> {
   const job = jobNamed(call.name);
   if (!job?.step) return undefined;
   let options = call.options as NamedOptions;

@@ -42,6 +42,8 @@ test("only reading jobs with known options run, and nothing is written outside",
     ]),
     [{ output: "../out.csv" }, '"output" must be a path inside the study'],
     [{ wrote: [{ ...wrote[0], file: `${folder}/out.csv` }] }, '"wrote" must be'],
+    [{ options: { at: [[{ toString: 1 }]] } }, '"options" must be'],
+    [{ empty_folders: ["http:"] }, "none of the files that it recorded"],
     [{ wrote: [] }, "names no output"],
     [{ job: "download", dir: "../out" }, '"dir" must be'],
     [{ job: "download", options: { wacz: `${folder}/out.wacz` } }, "no path inside the study"],
@@ -136,7 +138,7 @@ test("a stranger's text stays text in the rows, the messages and the report", as
     software: evil,
     inputs: [evil],
     options: { [evil]: evil },
-    counts: { rows: evil, skipped: { [evil]: 1 } },
+    counts: { skipped: { [evil]: 1 } },
   }));
   const said = [];
   const rows = await all(

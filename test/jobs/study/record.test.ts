@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { crawl, download, graph, links, scrape, seal, VERSION, verify } from "../../../dist/index.js";
@@ -141,6 +141,7 @@ test("a step with failures is finished, also when the library throws them, and o
   expect(notices.at(-1)).toMatch(/^steps\/002.json is sealed as an unfinished step/);
   await run(["h2", "h1"], { resume: true });
   expect(stepAt(2).runs).toBe(2);
+  expect(notices).toContainEqual(expect.stringContaining("was begun with other options"));
   expect(await verdicts(handOver())).toEqual(allSame(2));
 });
 
@@ -245,4 +246,28 @@ test("a command that finds its step done leaves the step's file as it is", async
     return [stepAt(1), stepAt(2)];
   };
   expect(await run()).toEqual(await run());
+});
+
+test("a step that read a WARC while another step was writing it is repeated on the part that was there", async () => {
+  const { kept, quiet } = await desk();
+  const held = [];
+  const live = await site({ "/": '<a href="/a">x</a>', "/slow": (_, response) => held.push(response) });
+  const slow = links([live.url, `${live.url}/slow`], { ...kept, connections: 1 }).writeTo("study/1.csv");
+  await expect.poll(async () => (await all(links("study", quiet))).length, { timeout: 50_000 }).toBe(1);
+  await links("study", quiet).writeTo("study/2.csv");
+  await expect.poll(() => held.length).toBe(1);
+  held[0].writeHead(200, HTML).end('<a href="/b">x</a>');
+  await slow;
+  const [{ file, bytes }] = stepAt(2).read;
+  expect(bytes).toBeLessThan(statSync(`study/${file}`).size);
+  expect(await verdicts(handOver())).toEqual(allSame(2));
+});
+
+test("what a killed run left of a WARC doesn't fail the other steps", async () => {
+  const { kept } = await desk();
+  await links(HOME, { ...kept, at: "2020-10" }).writeTo("study/links.csv");
+  write("study/archive/backtrawl-20300101000000000-00000000.warc.gz", "");
+  write("study/archive/backtrawl-20300101000000001-00000000.warc.gz", harvest().subarray(0, 20));
+  write("study/archive/backtrawl-20300101000000002-00000000.warc.gz", harvest().subarray(0, -20));
+  expect(await verdicts()).toEqual(["same"]);
 });
