@@ -17,7 +17,7 @@ import {
 } from "../model/errors.js";
 import type { Asker } from "../net/fetcher.js";
 import { stagedAddress } from "../storage/stage.js";
-import { type Asking, answeredArchive } from "./answers/answers.js";
+import type { Asking } from "./answers/answers.js";
 import type { Recorder } from "./answers/recorder.js";
 import type { Replayer } from "./answers/replayer.js";
 import { keepingArchive, storeFor } from "./keeping-archive.js";
@@ -208,8 +208,8 @@ export class Archives {
     const offline = async (): Promise<Archive> =>
       isLocal(address) && existsSync(new URL(stagedAddress(address).replace(/\*$/, "")))
         ? this.#open(address)
-        : (replayer as Replayer).archive(address);
-    const archive = answeredArchive(answers, address, { asker, neededBy }, replayer ? offline : open);
+        : (replayer as Replayer).archiveFromPages(address);
+    const archive = answers.archiveAt(address, { asker, neededBy }, replayer ? offline : open);
     return isLocal(address) ? archive : { ...archive, needed: undefined };
   }
 

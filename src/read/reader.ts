@@ -8,7 +8,6 @@ import { withoutCredentials, withoutFragment } from "../model/urls.js";
 import { Credentials } from "../net/credentials.js";
 import { ASIDE, type FetchRequest } from "../net/fetcher.js";
 import type { LiveOptions } from "../net/stack.js";
-import { liveQuestions } from "./answers/answers.js";
 import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
 import type { LoginWatch } from "./logins.js";
 import { type Mode, mayAskArchive, type Side, sidesFor, standingIn } from "./modes.js";
@@ -246,7 +245,7 @@ export class Reader {
           ? new (await import("./logins.js")).LoginWatch(credentials, (more) => liveFetcher({ ...live, ...more }))
           : undefined;
       const send: LiveWeb["fetch"] = replayer
-        ? (request) => replayer.live(request)
+        ? (request) => replayer.siteFromPages(request)
         : liveFetcher({
             ...live,
             logins: logins?.screen,
@@ -254,9 +253,7 @@ export class Reader {
           });
       const keeps = options.collection !== undefined || options.answersTo;
       const answers = replayer ?? (keeps && (await this.archives.recorder()));
-      const fetch: LiveWeb["fetch"] = answers
-        ? (request) => answers.capture(liveQuestions(request), request, () => send(request))
-        : send;
+      const fetch: LiveWeb["fetch"] = answers ? (request) => answers.live(request, () => send(request)) : send;
       return { fetch, robotsOf, logins };
     })();
     return this.#live;

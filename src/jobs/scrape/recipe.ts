@@ -16,7 +16,7 @@ const KINDS: [description: string, test: (value: unknown) => boolean, options: s
   [
     "true or false",
     (value) => typeof value === "boolean",
-    "split html article panel changes diff unique keepGoing render assets",
+    "split html article panel changes diff unique keepGoing offline render assets",
   ],
   ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads scroll"],
   ["text", isText, "each table join encoding column atColumn within per pick scope mode collection userAgent waitFor"],

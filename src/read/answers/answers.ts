@@ -20,20 +20,6 @@ export interface Asking {
   signal?: AbortSignal;
 }
 
-/** Each method gives what `ask` gives. Online it keeps that too. Offline it calls `ask` only if no answer was kept. */
-export interface Answers {
-  /** An answer to any of the questions will do. The first is the most exact. */
-  capture(questions: Question[], asking: Asking, ask: () => Promise<Capture>): Promise<Capture>;
-  listing(
-    archive: string,
-    query: MementoQuery,
-    asking: Asking,
-    ask: (query: MementoQuery) => AsyncIterable<Memento>,
-  ): AsyncIterable<Memento>;
-  /** For a small value that depends on the network or on this machine. It must be JSON. */
-  fact<T>(question: Question, ask: () => Promise<T>): Promise<T>;
-}
-
 /** The last line of a kept answer. The lines before it hold a listing's mementos, or a body that is in no other record. */
 export interface AnswerEnd {
   /** The id and number of the records that hold the first lines of a long answer. */
@@ -80,7 +66,7 @@ export const partQuestion = (id: string, number: number): Question => ["part", i
 /** For a body that its reader was to keep, and didn't. */
 export const bodyQuestion = (sha256: string): Question => ["body", sha256];
 
-export function liveQuestions(request: FetchRequest): Question[] {
+function liveQuestions(request: FetchRequest): Question[] {
   const { key, looseKey } = requestKeys(request, request.neededBy?.date ?? 0);
   const range = Object.entries(request.headers ?? {}).find(([name]) => name.toLowerCase() === "range")?.[1];
   const keys = looseKey && request.neededBy ? [key, looseKey] : [key];
@@ -101,41 +87,55 @@ export const asksForNewest = (timestamp: string): boolean =>
 /** Stands for the `undefined` of `Archive.needed`. */
 const NO_ANSWER = "No record answers it.";
 
-/** The archive at this address, behind the answers. `open` is called only if the archive itself has to be asked. */
-export function answeredArchive(
-  answers: Answers,
-  address: string,
-  asking: Asking,
-  open: () => Promise<Archive>,
-): Required<Archive> {
-  return {
-    address,
-    list: (query) =>
-      answers.listing(address, query, { ...asking, signal: query.signal }, async function* (asked) {
-        yield* (await open()).list(asked);
-      }),
-    open(url, timestamp, signal) {
-      const question: Question = [
-        "open",
-        address,
-        withoutCredentials(url),
-        asksForNewest(timestamp) ? "newest" : timestamp,
-      ];
-      return answers.capture([question], { ...asking, signal }, async () =>
-        (await open()).open(url, timestamp, signal),
-      );
-    },
-    needed(query, which) {
-      const { keys, neededBy, within } = query;
-      const questions = [keys.key, ...(keys.looseKey ? [keys.looseKey] : [])].map(
-        (key): Question => ["needed", address, key, which, neededBy.date, within],
-      );
-      const ask = async (): Promise<Capture> =>
-        (await (await open()).needed?.(query, which)) ?? Promise.reject(new NotArchivedError(NO_ANSWER));
-      return answers.capture(questions, asking, ask).catch((error: unknown) => {
-        if (error instanceof BacktrawlError && error.message === NO_ANSWER) return undefined;
-        throw error;
-      });
-    },
-  };
+/** Each method gives what `ask` gives. Online it keeps that too. Offline it calls `ask` only if no answer was kept. */
+export abstract class Answers {
+  /** An answer to any of the questions will do. The first is the most exact. */
+  abstract capture(questions: Question[], asking: Asking, ask: () => Promise<Capture>): Promise<Capture>;
+
+  abstract listing(
+    archive: string,
+    query: MementoQuery,
+    asking: Asking,
+    ask: (query: MementoQuery) => AsyncIterable<Memento>,
+  ): AsyncIterable<Memento>;
+
+  /** For a small value that depends on the network or on this machine. It must be JSON. */
+  abstract fact<T>(question: Question, ask: () => Promise<T>): Promise<T>;
+
+  /** What a site gives, after its redirects unless the request says otherwise. */
+  live(request: FetchRequest, ask: () => Promise<Capture>): Promise<Capture> {
+    return this.capture(liveQuestions(request), request, ask);
+  }
+
+  /** The archive at this address, behind the answers. `open` is called only if the archive itself has to be asked. */
+  archiveAt(address: string, asking: Asking, open: () => Promise<Archive>): Required<Archive> {
+    return {
+      address,
+      list: (query) =>
+        this.listing(address, query, { ...asking, signal: query.signal }, async function* (asked) {
+          yield* (await open()).list(asked);
+        }),
+      open: (url, timestamp, signal) => {
+        const question: Question = [
+          "open",
+          address,
+          withoutCredentials(url),
+          asksForNewest(timestamp) ? "newest" : timestamp,
+        ];
+        return this.capture([question], { ...asking, signal }, async () => (await open()).open(url, timestamp, signal));
+      },
+      needed: (query, which) => {
+        const { keys, neededBy, within } = query;
+        const questions = [keys.key, ...(keys.looseKey ? [keys.looseKey] : [])].map(
+          (key): Question => ["needed", address, key, which, neededBy.date, within],
+        );
+        const ask = async (): Promise<Capture> =>
+          (await (await open()).needed?.(query, which)) ?? Promise.reject(new NotArchivedError(NO_ANSWER));
+        return this.capture(questions, asking, ask).catch((error: unknown) => {
+          if (error instanceof BacktrawlError && error.message === NO_ANSWER) return undefined;
+          throw error;
+        });
+      },
+    };
+  }
 }

@@ -12,7 +12,7 @@ import { UnderWay } from "../../net/waiting.js";
 import { type Spool, spool } from "../../storage/spool.js";
 import {
   type AnswerEnd,
-  type Answers,
+  Answers,
   type Asking,
   askerOf,
   bodyQuestion,
@@ -90,7 +90,7 @@ function keptHeadOf(capture: Capture): AnswerEnd["head"] {
   };
 }
 
-export class Recorder implements Answers {
+export class Recorder extends Answers {
   /** The answers whose readers couldn't wait for them. */
   readonly #underWay = new UnderWay();
   #failure: { error: unknown } | undefined;
@@ -100,7 +100,9 @@ export class Recorder implements Answers {
   constructor(
     private readonly collection: Collection,
     private readonly options: RecorderOptions,
-  ) {}
+  ) {
+    super();
+  }
 
   async capture(questions: Question[], asking: Asking, ask: () => Promise<Capture>): Promise<Capture> {
     if (asking.asker?.isAside) return ask();

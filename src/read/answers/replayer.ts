@@ -12,14 +12,13 @@ import { type FetchRequest, type FetchResponse, isHead, onlyReads } from "../../
 import { redirects } from "../../net/redirects.js";
 import {
   type AnswerEnd,
-  type Answers,
+  Answers,
   type Asking,
   askerOf,
   asksForNewest,
   bodyQuestion,
   errorFrom,
   listingQuestions,
-  liveQuestions,
   partQuestion,
 } from "./answers.js";
 import { coversListing, isSameListing, mementoIn } from "./listings.js";
@@ -52,12 +51,14 @@ function foundIn(lines: AnswerLine[]): FoundAnswer | undefined {
   }
 }
 
-export class Replayer implements Answers {
+export class Replayer extends Answers {
   private constructor(
     private readonly options: ReplayerOptions,
     private readonly kept: OfflineCollection | undefined,
     private readonly cache: Collection | undefined,
-  ) {}
+  ) {
+    super();
+  }
 
   static async open(options: ReplayerOptions): Promise<Replayer> {
     const { collection, scratch } = options;
@@ -120,7 +121,7 @@ export class Replayer implements Answers {
   }
 
   /** What stands for an archive that can't be asked: the copies that were made of its captures. */
-  archive(address: string): Archive {
+  archiveFromPages(address: string): Archive {
     const stores = [this.kept?.folder, this.cache].filter((store) => store !== undefined);
     return {
       address,
@@ -149,7 +150,7 @@ export class Replayer implements Answers {
   }
 
   /** What stands for the live web: each hop's own answer, as a crawl keeps them, or else its newest page. */
-  async live(first: FetchRequest): Promise<Capture> {
+  async siteFromPages(first: FetchRequest): Promise<Capture> {
     const hop = async (request: FetchRequest): Promise<Capture> => {
       const url = withoutCredentials(withoutFragment(webUrl(request.url)?.href ?? request.url));
       const isGet = onlyReads(request) && !isHead(request);
@@ -157,7 +158,7 @@ export class Replayer implements Answers {
       return page ?? Promise.reject(this.#notKept(`The live page ${url}`));
     };
     const answered = (request: FetchRequest): Promise<Capture> =>
-      this.capture(liveQuestions({ ...request, redirect: "manual" }), request, () => hop(request));
+      this.live({ ...request, redirect: "manual" }, () => hop(request));
     return redirects(async (request) => ({ discard() {}, ...(await answered(request)) }) as FetchResponse)(first);
   }
 
