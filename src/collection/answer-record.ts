@@ -3,15 +3,15 @@
 import { hash } from "node:crypto";
 import { privateFields } from "../formats/warc/capture.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
-import { warcRecord, warcRecordAsync } from "../formats/warc/write.js";
+import { storedWarcRecord, warcRecord } from "../formats/warc/write.js";
 import { isoDate } from "../model/dates.js";
 
 /** Digests of the questions that the record answers, with a space between them. */
 const KEYS_FIELD = "Backtrawl-Answers";
 /** An `AnswerLabel`, as JSON. */
 const LABEL_FIELD = "Backtrawl-Answered";
-/** Up to this many characters, handing a record to another thread costs more than compressing it here. */
-const SHORT_RECORD = 16 * 1024;
+/** A block of up to so many characters is not worth compressing. */
+const SHORT_RECORD = 2048;
 
 /** When an answer was given, and to whom. */
 export interface AnswerLabel {
@@ -38,7 +38,7 @@ export function answerRecord(
   label: AnswerLabel,
   lines: AnswerLine[],
   isPrivate?: true,
-): Buffer | Promise<Buffer> {
+): Buffer {
   const fields = {
     "WARC-Type": "metadata",
     "WARC-Date": isoDate(label.time),
@@ -50,7 +50,7 @@ export function answerRecord(
   let block = `question: ${JSON.stringify(questions[0])}\r\n`;
   for (const [name, value] of lines) block += `${name}: ${value}\r\n`;
   const bytes = Buffer.from(block);
-  return block.length <= SHORT_RECORD ? warcRecord(fields, bytes) : warcRecordAsync(fields, [bytes]);
+  return block.length <= SHORT_RECORD ? storedWarcRecord(fields, bytes) : warcRecord(fields, bytes);
 }
 
 /** Undefined for a record that is no answer. */

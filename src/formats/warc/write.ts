@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
-import { createGzip, gzip, gzipSync } from "node:zlib";
+import { crc32, createGzip, gzip, gzipSync } from "node:zlib";
 import { BacktrawlError } from "../../model/errors.js";
 import { fieldLine } from "../http/fields.js";
 
 const TRAILER = Buffer.from("\r\n\r\n");
+/** A gzip header, and that of a last, stored block, with room for its length and the length's complement. */
+const STORED_START = Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff, 1, 0, 0, 0, 0]);
 
 function header(fields: Record<string, string>, length: number): Buffer {
   const given = Object.entries(fields).filter(([name]) => name.toLowerCase() !== "content-length");
@@ -19,6 +21,18 @@ function header(fields: Record<string, string>, length: number): Buffer {
 /** One WARC/1.1 record as one gzip member. Adds `Content-Length`, and a `WARC-Record-ID` if there is none. */
 export function warcRecord(fields: Record<string, string>, block: Uint8Array): Buffer {
   return gzipSync(Buffer.concat([header(fields, block.length), block, TRAILER]));
+}
+
+/** `warcRecord` for a block of a few KB, in a member that only stores it. Setting zlib up would cost more than all else. */
+export function storedWarcRecord(fields: Record<string, string>, block: Uint8Array): Buffer {
+  const record = Buffer.concat([header(fields, block.length), block, TRAILER]);
+  if (record.length > 0xffff) return gzipSync(record);
+  const member = Buffer.concat([STORED_START, record], STORED_START.length + record.length + 8);
+  member.writeUInt16LE(record.length, STORED_START.length - 4);
+  member.writeUInt16LE(record.length ^ 0xffff, STORED_START.length - 2);
+  member.writeUInt32LE(crc32(record), member.length - 8);
+  member.writeUInt32LE(record.length, member.length - 4);
+  return member;
 }
 
 /** `warcRecord`, compressed in another thread, in one trip for most pages. */

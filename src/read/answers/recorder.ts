@@ -177,7 +177,7 @@ export class Recorder extends Answers {
       if (this.#isReadOnly) return;
       // Answers are told apart by their time, so the clock may not run backwards.
       this.#lastTime = Math.max(Date.now(), this.#lastTime);
-      const record = await answerRecord(keys, { time: this.#lastTime, step, ...askerOf(asking) }, lines, isPrivate);
+      const record = answerRecord(keys, { time: this.#lastTime, step, ...askerOf(asking) }, lines, isPrivate);
       if ((await this.collection.addRecord(record)) || this.#isReadOnly) return;
       this.#isReadOnly = true;
       onNotice?.("The collection is read-only, so it keeps nothing of this run for --offline.");
