@@ -33,12 +33,7 @@ export type Question = [kind: string, ...subject: (string | number | boolean | n
 export const keyOf = (question: Question): string => hash("sha256", JSON.stringify(question)).slice(0, 32);
 
 /** A `metadata` record of the type `application/warc-fields`, which the indexers of pywb and warcio.js pass over. */
-export function answerRecord(
-  questions: Question[],
-  label: AnswerLabel,
-  lines: AnswerLine[],
-  isPrivate?: true,
-): Buffer {
+export function answerRecord(questions: Question[], label: AnswerLabel, lines: AnswerLine[], isPrivate?: true): Buffer {
   const fields = {
     "WARC-Type": "metadata",
     "WARC-Date": isoDate(label.time),

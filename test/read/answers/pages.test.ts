@@ -10,7 +10,7 @@ import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 import { deadAddress, site } from "../../support/server.js";
 import { wayback } from "../../support/wayback.js";
-import { contentsOf, newCollection, offlineOutcomeOf, outcomeOf, replayed } from "./replay.js";
+import { contentsOf, counter, newCollection, offlineOutcomeOf, outcomeOf, replayed } from "./replay.js";
 
 const HOME = "http://example.org/";
 const titles =
@@ -20,12 +20,6 @@ const titles =
 const redirect = (location: string) => ({ status: 302, headers: { location } });
 const html = (response, body: string, status = 200) =>
   response.writeHead(status, { "content-type": "text/html" }).end(body);
-
-/** A page that is another each time. */
-function counter() {
-  let count = 0;
-  return (_, response) => html(response, `<h1>${++count}</h1>`);
-}
 
 test("live pages come back with their dates, redirects, errors, stand-ins and flaws", async () => {
   const web = await fadingWeb({

@@ -67,3 +67,9 @@ export async function replayed(run: Run, online: object = {}, collection = newCo
   expect(await offlineOutcomeOf(run, collection)).toEqual(first);
   return { ...first, collection };
 }
+
+/** A page that is another each time. */
+export function counter() {
+  let count = 0;
+  return (_, response) => response.setHeader("content-type", "text/html").end(`<h1>${++count}</h1>`);
+}
