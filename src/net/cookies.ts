@@ -49,6 +49,11 @@ export class Cookies {
     }
   }
 
+  /** Whether any site has set a cookie. */
+  get areSet(): boolean {
+    return this.#sites.size > 0;
+  }
+
   /** The file's cookies for the URL's host and path, even if they have expired or need https. */
   savedFor(url: string): SavedCookie[] {
     if (this.#saved.size === 0) return [];

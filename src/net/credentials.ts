@@ -75,6 +75,11 @@ export class Credentials {
       cookies.length > 0 ? "Log in again with backtrawl login, or export fresh cookies." : "Get a fresh --header.";
   }
 
+  /** Whether there is nothing to send to anyone. */
+  get isEmpty(): boolean {
+    return !this.areGiven && this.#passwords.size === 0 && !this.cookies.areSet;
+  }
+
   /** Takes the URL of an input. `isNamed` says that it is an argument or stands in a `url` column, so that it gets the headers. */
   addInput(url: string, isNamed: boolean): void {
     if (!this.areGiven) return;

@@ -4,7 +4,7 @@ import type { HeaderFields } from "../model/capture.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
 import { cookiesNotIn, pairsIn } from "./cookies.js";
 import { type Credentials, isCredentialHeader } from "./credentials.js";
-import { type FetchRequest, onlyReads, type Policy } from "./fetcher.js";
+import { type Fetcher, type FetchRequest, type FetchResponse, onlyReads, type Policy } from "./fetcher.js";
 
 /** A response can't be read without these, and `--header 'Accept: text/html'` must not cost it its type. */
 const STRUCTURAL =
@@ -107,7 +107,13 @@ export function signIn(credentials: Credentials): Policy {
     return shown;
   }
 
-  return (next) => async (request) => {
+  async function takeCookies(response: FetchResponse, isPrivate: boolean): Promise<FetchResponse> {
+    const { "set-cookie": lines = "", ...headers } = response.headers;
+    await cookies.set(response.url, lines.split("\n"), isPrivate);
+    return { ...response, headers };
+  }
+
+  async function sendWithCookies(request: FetchRequest, next: Fetcher): Promise<FetchResponse> {
     const url = (unmasked.size > 0 && unmasked.get(withoutFragment(request.url))) || request.url;
     const given = await allowedHeaders({ ...request, url }, credentials);
     const sent = cookies.sentTo(url).filter(({ isPrivate }) => given || !isPrivate);
@@ -125,17 +131,16 @@ export function signIn(credentials: Credentials): Policy {
     const headers = { ...own, ...given, ...kept, ...(cookie && { cookie }) };
 
     const response = await next({ ...request, url, headers });
-    const { "set-cookie": setCookie, ...others } = response.headers;
-    const lines = setCookie?.split("\n") ?? [];
-    if (setCookie !== undefined) await cookies.set(response.url, lines, isPrivate);
-    if (!isPrivate) return setCookie === undefined ? response : { ...response, headers: others };
+    const lines = response.headers["set-cookie"]?.split("\n") ?? [];
+    const taken = lines.length > 0 ? await takeCookies(response, isPrivate) : response;
+    if (!isPrivate) return taken;
 
     const secrets = [
       ...Object.entries({ ...given, ...kept, cookie }).flatMap(([name, value]) => secretsInHeader(name, value ?? "")),
       ...secretsInPairs(lines.map((line) => line.split(";", 1)[0] ?? "")),
     ].filter(([value]) => value !== "");
     const shownUrl = url === request.url ? response.url : withoutFragment(request.url);
-    const clean = withoutEchoes(others, secrets);
+    const clean = withoutEchoes(taken.headers, secrets);
     if (clean.refresh) {
       clean.refresh = clean.refresh.replace(/(?<=url\s*=\s*)\S+/i, (to) => maskedAddress(to, shownUrl, secrets));
     }
@@ -145,5 +150,11 @@ export function signIn(credentials: Credentials): Policy {
       if (to) credentials.noteRedirect(shownUrl, to.href);
     }
     return { ...response, url: shownUrl, headers: clean, isPrivate: true };
+  }
+
+  return (next) => async (request) => {
+    if (request.isPrivate || !credentials.isEmpty) return sendWithCookies(request, next);
+    const response = await next(request);
+    return response.headers["set-cookie"] === undefined ? response : takeCookies(response, false);
   };
 }

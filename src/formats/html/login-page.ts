@@ -1,6 +1,6 @@
 // Tells a login form, and a link that logs out, by a page's markup.
 
-import { webUrl } from "../../model/urls.js";
+import { pageKey, webUrl } from "../../model/urls.js";
 import { isLogoutLabel, mentionsLogin } from "../login-words.js";
 import { isHidden, textOf } from "./text.js";
 import { attributeOf, bodyOf, type Element, isElement, isText, type Parent, parsePage, walk } from "./tree.js";
@@ -23,8 +23,10 @@ export function logoutLinks(html: string, url: string): string[] {
     walk(node, (inner) => isElement(inner) && addLabels(inner));
     if (labels.some(isLogoutLabel)) written.push(attribute(node, "href"));
   });
-  // A script handles a link to `#`, which leads to the page itself.
-  return written.flatMap((href) => (/^\s*(#|$)/.test(href) ? [] : (webUrl(href, base ?? url)?.href ?? [])));
+  // Where a script logs out, the link only leads to the page itself or to the home page.
+  const isPage = (link: URL): boolean => pageKey(link.href) === pageKey(url) || link.pathname + link.search === "/";
+  const links = written.flatMap((href) => (/^\s*#/.test(href) ? [] : (webUrl(href, base ?? url) ?? [])));
+  return links.flatMap((link) => (isPage(link) ? [] : link.href));
 }
 
 /** A quick test, which a script's text may pass too. */

@@ -76,6 +76,6 @@ test("a link logs out by its text, its label or its picture's, in several langua
     "Logout rates fell again in the spring",
   ];
   const html = [...leaving, ...staying].map((text, n) => `<a href="${n}">${text}</a>`).join("");
-  const found = logoutLinks(`${html}<a href="#">Log out</a>`, "https://club.example/");
+  const found = logoutLinks(`${html}<a href="#">Log out</a><a href="/">Log out</a>`, "https://club.example/page");
   expect(found).toEqual(leaving.map((_, n) => `https://club.example/${n}`));
 });
