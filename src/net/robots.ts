@@ -16,7 +16,7 @@ export class DisallowedError extends RefusedError {}
 /** The rules of the request's origin. Throws when they can't be had, since nothing is allowed then. */
 type RobotsOf = (request: FetchRequest) => Promise<Robots>;
 
-type Fetch = (request: FetchRequest) => Promise<Capture>;
+type LiveReading = (request: FetchRequest) => Promise<Capture>;
 
 async function firstBytes(response: Capture): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
@@ -33,7 +33,7 @@ async function firstBytes(response: Capture): Promise<Buffer> {
 }
 
 /** Empty when the site has no rules. */
-async function robotsFile(fetch: Fetch, request: FetchRequest): Promise<Buffer> {
+async function robotsFile(fetch: LiveReading, request: FetchRequest): Promise<Buffer> {
   const response = await fetch(request).catch((error: unknown) => {
     if (error instanceof LimitError) return undefined;
     throw error;
@@ -52,7 +52,7 @@ async function robotsFile(fetch: Fetch, request: FetchRequest): Promise<Buffer> 
 
 /** Reads each origin's robots.txt once. */
 export function robotsReader(
-  fetch: Fetch,
+  fetch: LiveReading,
   { userAgent = USER_AGENT, onNotice, offline }: NetOptions & { offline?: boolean },
 ): RobotsOf {
   const known = new Map<string, { robots: Promise<Robots>; until: number }>();

@@ -1,8 +1,6 @@
-import { existsSync } from "node:fs";
 import { isLocal, placesOfLinks, WAYBACK } from "../archives/addresses.js";
 import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
-import type { Question } from "../collection/answer-record.js";
 import type { Collection } from "../collection/store.js";
 import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import type { Capture, NeededBy } from "../model/capture.js";
@@ -16,33 +14,19 @@ import {
   UsageError,
 } from "../model/errors.js";
 import type { Asker } from "../net/fetcher.js";
-import { stagedAddress } from "../storage/stage.js";
-import type { Asking } from "./answers/answers.js";
-import type { Recorder } from "./answers/recorder.js";
-import type { Replayer } from "./answers/replayer.js";
+import type { AnswerOptions, Asking } from "./answers/answers.js";
+import { RunAnswers } from "./answers/run-answers.js";
 import { keepingArchive, storeFor } from "./keeping-archive.js";
 import { readMemento, readNearest, readNewest } from "./nearest.js";
 import { Outages } from "./outages.js";
 import { withPlainPage } from "./page.js";
 import { type Redirect, readLinked, readListed, readRedirected } from "./periods.js";
 
-export interface ArchivesOptions extends OpenArchiveOptions {
+export interface ArchivesOptions extends OpenArchiveOptions, Omit<AnswerOptions, "onNotice"> {
   /** Their addresses, in the order in which they are asked. */
   archives: readonly string[];
   /** The same as the user named them. Empty if the default was taken. */
   archiveNames?: readonly string[];
-  /** A folder that keeps what is fetched, and the answer to each request. Default: mementos only, in the cache. */
-  collection?: string;
-  /** Without `collection`: one that keeps the answers alone, for a caller that puts its pages there itself. */
-  answersTo?: Collection;
-  /** Asks no server, and writes nothing into the collection or the cache. */
-  offline?: boolean;
-  /** Names this run's answers. */
-  step?: string;
-  /** An offline run leaves out what was kept after this instant. */
-  before?: number;
-  /** Where an offline run puts the collection's index, in place of the cache. */
-  scratch?: string;
   /** Told the address of each archive that is opened. */
   onOpen?(address: string): void;
 }
@@ -98,7 +82,6 @@ export function findIn(archive: Archive, query: CaptureQuery): Promise<Capture> 
 }
 
 const MAX_OPEN = 64;
-const REMEMBERED_FACTS = 10_000;
 const REPEATED_REMEDY = /Try another archive\. /g;
 
 /** Of several archives' failures, the one that says most. */
@@ -114,16 +97,16 @@ function mostTelling(errors: BacktrawlError[]): BacktrawlError {
 
 /** A `Reader`'s archives, and the store for what it fetches. Nothing is loaded or opened before it is asked for. */
 export class Archives {
+  readonly answers: RunAnswers;
   readonly #opened = new Map<string, Promise<Archive>>();
   /** The archives that were met on the live web, and whether each was at a public address. */
   readonly #met = new Map<string, boolean>();
   readonly #outages = new Outages();
-  readonly #facts = new Map<string, Promise<unknown>>();
   #store: Promise<Collection> | undefined;
-  #recorder: Promise<Recorder> | undefined;
-  #replayer: Promise<Replayer> | undefined;
 
-  constructor(readonly options: ArchivesOptions) {}
+  constructor(readonly options: ArchivesOptions) {
+    this.answers = new RunAnswers(options, () => this.store());
+  }
 
   /** The named collection, or else the cache. */
   store(): Promise<Collection> {
@@ -132,35 +115,6 @@ export class Archives {
       collection === undefined ? openCache(onNotice) : openCollection(collection, { step, named, archives }),
     );
     return this.#store;
-  }
-
-  /** What keeps each answer. Undefined with no collection, and offline. */
-  recorder(): Promise<Recorder> | undefined {
-    const { collection, answersTo, offline, step, onNotice } = this.options;
-    if (offline || (collection === undefined && !answersTo)) return undefined;
-    this.#recorder ??= import("./answers/recorder.js").then(
-      async ({ Recorder }) =>
-        new Recorder(answersTo ?? (await this.store()), { step, onNotice, holdsPages: !answersTo }),
-    );
-    return this.#recorder;
-  }
-
-  /** What gives the kept answers. Undefined unless offline. */
-  replayer(): Promise<Replayer> | undefined {
-    if (!this.options.offline) return undefined;
-    this.#replayer ??= import("./answers/replayer.js").then(({ Replayer }) => Replayer.open(this.options));
-    return this.#replayer;
-  }
-
-  /** A value that only the network or this machine can tell. It is asked once, and kept for offline runs. */
-  fact<T>(question: Question, ask: () => Promise<T>): Promise<T> {
-    const answers = this.recorder() ?? this.replayer();
-    if (!answers) return ask();
-    if (this.#facts.size >= REMEMBERED_FACTS) this.#facts.clear();
-    const key = JSON.stringify(question);
-    const value = this.#facts.get(key) ?? answers.then((opened) => opened.fact(question, ask));
-    this.#facts.set(key, value);
-    return value as Promise<T>;
   }
 
   /** Notes an archive that nobody named. One that was public stays so, whatever its name resolves to later. */
@@ -179,14 +133,15 @@ export class Archives {
   /** The archive at any address, with no page kept or recalled. */
   direct(given: string, asking: Asking = {}): Promise<Archive> {
     const [address = given] = this.#placesOf(given);
-    return this.#answered(address, asking, () => this.#open(address));
+    return this.answers.archiveAt(address, asking, () => this.#open(address));
   }
 
   /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
   kept(given: string, asking: Asking & Pick<CaptureQuery, "memento"> = {}): Promise<Archive> {
     const [address = given] = this.#placesOf(given);
-    return this.#answered(address, asking, async () => {
+    return this.answers.archiveAt(address, asking, async () => {
       const archive = await this.#open(address);
+      if (this.options.offline) return archive;
       if (this.options.collection !== undefined)
         return keepingArchive(storeFor(await this.store(), asking.neededBy?.url), archive, asking.memento);
       return isLocal(address) ? archive : keepingArchive(await this.store(), archive);
@@ -198,19 +153,6 @@ export class Archives {
     const { archives } = this.options;
     const staysHere = !isLocal(address) && archives.length > 0 && archives.every(isLocal) && !this.hasMet(address);
     return staysHere ? archives : [address];
-  }
-
-  /** The archive behind the run's answers. Offline, only one on this machine is opened, and only for what they lack. */
-  async #answered(address: string, { asker, neededBy }: Asking, open: () => Promise<Archive>): Promise<Archive> {
-    const replayer = await this.replayer();
-    const answers = replayer ?? (await this.recorder());
-    if (!answers) return open();
-    const offline = async (): Promise<Archive> =>
-      isLocal(address) && existsSync(new URL(stagedAddress(address).replace(/\*$/, "")))
-        ? this.#open(address)
-        : (replayer as Replayer).archiveFromPages(address);
-    const archive = answers.archiveAt(address, { asker, neededBy }, replayer ? offline : open);
-    return isLocal(address) ? archive : { ...archive, needed: undefined };
   }
 
   #open(address: string): Promise<Archive> {
@@ -244,7 +186,7 @@ export class Archives {
     if (memento.isLink) {
       const { archive } = memento;
       const places = isLocal(archive)
-        ? await this.fact(["places", archive], async () => placesOfLinks(archive))
+        ? await this.answers.fact(["places", archive], async () => placesOfLinks(archive))
         : [archive];
       // The page may be a copy in a collection that was named before its archive.
       const before = isLocal(archive) ? [] : archives.slice(0, Math.max(archives.indexOf(archive), 0)).filter(isLocal);
@@ -272,8 +214,8 @@ export class Archives {
       findIn(await (isDirect ? this.direct(address, query) : this.kept(address, query)), query);
     // An archive that is passed over has its outage kept as its answer, so that an offline run passes over it too.
     const onResting = async (address: string, outage: BacktrawlError): Promise<void> => {
-      if (!this.recorder()) return;
-      await findIn(await this.#answered(address, query, () => Promise.reject(outage)), query).catch(
+      if (!this.answers.recorder()) return;
+      await findIn(await this.answers.archiveAt(address, query, () => Promise.reject(outage)), query).catch(
         (error: unknown) => {
           if (error !== outage) throw error;
         },
@@ -306,7 +248,7 @@ export class Archives {
       } catch (error) {
         if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
         // A later archive's capture may not be the one that this would have given. Earlier releases kept no failure.
-        if (error instanceof NotKeptError && !(await this.replayer())?.hasOnlyPages) throw error;
+        if (error instanceof NotKeptError && !(await this.answers.replayer())?.hasOnlyPages) throw error;
         outages.note(address, error);
         errors.set(address, error);
       }
@@ -315,9 +257,6 @@ export class Archives {
   }
 
   async close(): Promise<void> {
-    const [store, ...answers] = await Promise.all(
-      [this.#store, this.#recorder, this.#replayer].map((opened) => opened?.catch(() => undefined)),
-    );
-    await Promise.all(answers.map((opened) => opened?.close())).finally(() => store?.close());
+    await this.answers.close().finally(async () => (await this.#store?.catch(() => undefined))?.close());
   }
 }

@@ -194,7 +194,7 @@ export function hopReader(reader: Reader, options: HopOptions): (request: HopReq
     const refusal = await refusalIn(head, body, isGuardPage)
       .then(async (found) => {
         const isLeftOut = !recalled && (found || isTransientStatus(head.status)) && reader.options.answersTo;
-        if (isLeftOut) await (await reader.archives.recorder())?.keepBody(body.read());
+        if (isLeftOut) await (await reader.archives.answers.recorder())?.keepBody(body.read());
         return found;
       })
       .catch((error: unknown) => {

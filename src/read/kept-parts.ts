@@ -128,7 +128,7 @@ class PageParts {
 
   /** An offline run still needs its body. */
   async #leaveOut(part: Capture): Promise<void> {
-    if (this.reader.options.answersTo) await (await this.reader.archives.recorder())?.keepBody(part.body());
+    if (this.reader.options.answersTo) await (await this.reader.archives.answers.recorder())?.keepBody(part.body());
   }
 }
 

@@ -239,7 +239,7 @@ export class Reader {
         waits: options.siteWaits,
         robots: options.obeysRobots ? obeyRobots(robotsOf) : undefined,
       };
-      const replayer = await this.archives.replayer();
+      const replayer = await this.archives.answers.replayer();
       const logins =
         credentials.areGiven && !replayer
           ? new (await import("./logins.js")).LoginWatch(credentials, (more) => liveFetcher({ ...live, ...more }))
@@ -252,7 +252,7 @@ export class Reader {
             store: options.collection === undefined ? undefined : await this.archives.store(),
           });
       const keeps = options.collection !== undefined || options.answersTo;
-      const answers = replayer ?? (keeps && (await this.archives.recorder()));
+      const answers = replayer ?? (keeps && (await this.archives.answers.recorder()));
       const fetch: LiveWeb["fetch"] = answers ? (request) => answers.live(request, () => send(request)) : send;
       return { fetch, robotsOf, logins };
     })();

@@ -136,7 +136,7 @@ async function asStated(response: Capture, url: string, archives: Archives): Pro
 
 /** Offline, a name that was never looked up is taken as one that doesn't resolve. */
 const isPublic = (host: string, archives: Archives): Promise<boolean> =>
-  archives.fact(["is public", host], async () =>
+  archives.answers.fact(["is public", host], async () =>
     archives.options.offline && !isIP(host.replace(/^\[|\]$/g, "")) ? !isLocalName(host) : isPublicHost(host),
   );
 

@@ -256,7 +256,7 @@ export async function openSession(
   let headers = job.headers && headersIn(resuming?.begun);
   try {
     if (settings.render) await reader.prepareBrowser({ starts: !queue });
-    await reader.archives.replayer();
+    await reader.archives.answers.replayer();
     if (job.headers && !headers) {
       engine = await openEngine();
       const found = await findHeaders(withAskers(unitsOfAllShards()), engine, job.headers.search, {

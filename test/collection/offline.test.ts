@@ -79,7 +79,7 @@ test.skipIf(process.platform === "win32")("a read-only collection answers", asyn
     const [{ Archives }] = [${["archives", "answers/replayer"].map(module)}];
     await import("libsql");
     if (process.getuid() === 0) process.setuid(65534);
-    const replayer = await new Archives({ archives: [], collection: ${JSON.stringify(collection)}, offline: true }).replayer();
+    const replayer = await new Archives({ archives: [], collection: ${JSON.stringify(collection)}, offline: true }).answers.replayer();
     for await (const chunk of (await replayer.live({ url: "${live.url}/" })).body()) process.stdout.write(chunk);`;
   execFileSync("chmod", ["-R", "a+rX,a-w", collection]);
   try {

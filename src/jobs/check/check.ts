@@ -170,7 +170,7 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
       const isCovered = credentials.covers(url);
       // An offline run may have no credentials, and then goes by what the run that had them noted.
       const wasCovered =
-        (isCovered || settings.offline) && (await archives.fact(["private", url], async () => isCovered));
+        (isCovered || settings.offline) && (await archives.answers.fact(["private", url], async () => isCovered));
       const isPrivate = url !== given || wasCovered;
       return settings.mode === "live-only" || isPrivate ? {} : citableMemento(url, { at, asker }, context, readGist);
     };

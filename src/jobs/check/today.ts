@@ -134,7 +134,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
       // A name inside some other network is unknown from here, whether it exists or not.
       const works = async (): Promise<boolean> => !settings.offline && network.worksFor(host);
       const question: Question = ["network works", host, request.asker?.place];
-      if (isLocalName(host) || !(await abortable(reader.archives.fact(question, works), signal))) return first;
+      if (isLocalName(host) || !(await abortable(reader.archives.answers.fact(question, works), signal))) return first;
       // The network may have come back only just now.
       const second = await attempt({ ...request, asker: onTurn(request.asker, "second") });
       return "error" in second ? { ...second, isUnknownName: isNoSuchName(second.error) } : second;

@@ -113,7 +113,7 @@ export async function openContext(
   const shard = settings.shard === undefined ? undefined : shardOf(settings.shard);
   const limiter = limiterOfShare(hooks.limiter ?? sharedLimiter(), shard);
   const reader = new Reader(options, new Archives({ ...options, limiter }));
-  await reader.archives.replayer();
+  await reader.archives.answers.replayer();
   const module = new URL("./parse.js", import.meta.url).href;
   const pool = new Pool<PageToParse, ParsedPage>({ module, setup: plan, threads: threadsOf(settings), signal });
   const reserve = byteBudget(BYTES_IN_POOL);

@@ -3,6 +3,7 @@
 // The questions are those that the Reader asks of an `Archive` and of the live web, so they hold for every kind of
 // archive, however its queries are spelled. Collections hold digests of them, which makes them a stored format.
 import type { AnswerLabel, Question } from "../../collection/answer-record.js";
+import type { Collection } from "../../collection/store.js";
 import { requestKeys } from "../../formats/http/request-keys.js";
 import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
 import type { Capture, CaptureHead, NeededBy } from "../../model/capture.js";
@@ -12,6 +13,22 @@ import { type PlainError, plainError, reviveError } from "../../model/failures.j
 import { withoutCredentials } from "../../model/urls.js";
 import type { Asker, FetchRequest } from "../../net/fetcher.js";
 import { DisallowedError } from "../../net/robots.js";
+
+export interface AnswerOptions {
+  /** A folder that keeps what is fetched, and the answer to each request. Default: mementos only, in the cache. */
+  collection?: string;
+  /** Without `collection`: one that keeps the answers alone, for a caller that puts its pages there itself. */
+  answersTo?: Collection;
+  /** Asks no server, and writes nothing into the collection. */
+  offline?: boolean;
+  /** Names this run's answers. */
+  step?: string;
+  /** An offline run leaves out what was kept after this instant. */
+  before?: number;
+  /** Where an offline run puts the collection's index. The cache is then left alone. */
+  scratch?: string;
+  onNotice?(text: string): void;
+}
 
 /** Who asks, as a request tells it. */
 export interface Asking {

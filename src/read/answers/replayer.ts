@@ -12,6 +12,7 @@ import { type FetchRequest, type FetchResponse, isHead, onlyReads } from "../../
 import { redirects } from "../../net/redirects.js";
 import {
   type AnswerEnd,
+  type AnswerOptions,
   Answers,
   type Asking,
   askerOf,
@@ -22,14 +23,6 @@ import {
   partQuestion,
 } from "./answers.js";
 import { coversListing, isSameListing, mementoIn } from "./listings.js";
-
-export interface ReplayerOptions {
-  collection?: string;
-  step?: string;
-  before?: number;
-  /** Where the collection's index goes. The cache is then left alone. */
-  scratch?: string;
-}
 
 /** So many of the newest answers to one question are looked at. */
 const MOST_RESPONSES = 20;
@@ -53,14 +46,14 @@ function foundIn(lines: AnswerLine[]): FoundAnswer | undefined {
 
 export class Replayer extends Answers {
   private constructor(
-    private readonly options: ReplayerOptions,
+    private readonly options: AnswerOptions,
     private readonly kept: OfflineCollection | undefined,
     private readonly cache: Collection | undefined,
   ) {
     super();
   }
 
-  static async open(options: ReplayerOptions): Promise<Replayer> {
+  static async open(options: AnswerOptions): Promise<Replayer> {
     const { collection, scratch } = options;
     const kept = collection === undefined ? undefined : await OfflineCollection.open(collection, options);
     return new Replayer(options, kept, scratch === undefined ? await openCache() : undefined);
@@ -74,23 +67,10 @@ export class Replayer extends Answers {
   async capture(questions: Question[], asking: Asking, ask: () => Promise<Capture>): Promise<Capture> {
     asking.signal?.throwIfAborted();
     const found = await this.#newest(questions, asking);
-    const { head, error, sha256, isStopped } = found?.end ?? {};
+    const { head, error } = found?.end ?? {};
     if (!head && error) throw errorFrom(error);
     if (!found || !head) return ask();
-    const lacking = (): NotKeptError => this.#notKept(`The body of ${head.url}`);
-    const bytes = ({ end, lines }: FoundAnswer): AsyncIterable<Uint8Array> => this.#bytes({ end, lines }, lacking);
-    const body = async function* (this: Replayer): AsyncGenerator<Uint8Array> {
-      if (sha256 === undefined) {
-        yield* bytes(found);
-        if (error || isStopped) throw error ? errorFrom(error) : lacking();
-        return;
-      }
-      const page = await this.kept?.folder.withDigest(sha256);
-      const aside = page ? undefined : await this.#newest([bodyQuestion(sha256)], {});
-      if (!page && !aside) throw lacking();
-      yield* page ? page.body() : bytes(aside as FoundAnswer);
-    };
-    return { ...head, date: new Date(head.date), body: body.bind(this) };
+    return { ...head, date: new Date(head.date), body: () => this.#body(found, head.url) };
   }
 
   async *listing(
@@ -208,12 +188,12 @@ export class Replayer extends Answers {
       const { query: kept, error, isStopped } = found?.end ?? {};
       if (!found || !kept) continue;
       const isSame = isSameListing(kept, answer.time, query);
+      // JSON has null for a limit of Infinity. A job that stopped reading such a listing had failed.
+      const reaches = kept.limit === null ? answer.givenTo === "input" : (kept.limit ?? 0) >= (query.limit ?? 0);
       if (!error && !isStopped) {
         if (isSame || coversListing(kept, answer.time, query)) return { ...found, isSame };
       } else if (isSame && error && answer.givenTo === "another") failed ??= found;
-      // JSON has null for a limit of Infinity.
-      else if (isSame && (error || kept.limit === null || (kept.limit ?? 0) >= (query.limit ?? 0)))
-        return { ...found, isSame };
+      else if (isSame && (error || reaches)) return { ...found, isSame };
     }
     return failed && { ...failed, isSame: true };
   }
@@ -228,9 +208,18 @@ export class Replayer extends Answers {
     yield lines;
   }
 
-  async *#bytes(found: FoundAnswer, lacking: () => NotKeptError): AsyncGenerator<Uint8Array> {
+  /** From the page with its digest, or else from the answer's own lines. */
+  async *#body(answer: FoundAnswer, url: string): AsyncGenerator<Uint8Array> {
+    const lacking = (): NotKeptError => this.#notKept(`The body of ${url}`);
+    const { sha256 } = answer.end;
+    const page = sha256 === undefined ? undefined : await this.kept?.folder.withDigest(sha256);
+    if (page) return yield* page.body();
+    const found = sha256 === undefined ? answer : await this.#newest([bodyQuestion(sha256)], {});
+    if (!found) throw lacking();
     for await (const lines of this.#parts(found, lacking))
       for (const [, value] of lines) yield Buffer.from(value, "base64");
+    const { error, isStopped } = found.end;
+    if (error || isStopped) throw error ? errorFrom(error) : lacking();
   }
 }
 
