@@ -98,6 +98,9 @@ function searchableForms(url: string): string {
   return text.includes("xn--") ? `${text} ${text.replace(/^[^/:]*/, domainToUnicode)}` : text;
 }
 
+const lineText = (line: UrlLine): string =>
+  line.length === 2 ? searchableForms(line[1] as string) : [...new Set(line.slice(1).map(searchableForms))].join(" ");
+
 /** The index of some mementos that come in the order of their keys, held in memory. */
 export async function urlIndexOf(mementos: AsyncIterable<Memento> | Iterable<Memento>): Promise<UrlIndex> {
   const parts: Uint8Array[] = [];
@@ -172,22 +175,30 @@ function openIfCurrent(path: string, state: string): UrlIndex | undefined {
   return undefined;
 }
 
-/** Gives each of one key's mementos its line and variant, and adds the lines and spellings that are new. */
-function lineFinder(lines: UrlLine[], key: string): (memento: Memento) => [line: number, variant: number] {
-  const known = new Map<string, { line: number; spelling: number; timestamp: string; nth: number }>();
-  const start = lines.length;
-  return ({ url, timestamp }) => {
-    let place = known.get(url);
-    if (!place) {
-      let line = start;
-      while (line < lines.length && differInCase(lines[line]?.[1] ?? "", url)) line++;
-      if (line === lines.length) lines.push([key]);
-      place = { line, spelling: (lines[line] as UrlLine).push(url) - 2, timestamp: "", nth: 0 };
-      known.set(url, place);
+/** Gives each memento its line and variant, and adds the lines and spellings that are new. */
+function lineFinder(lines: UrlLine[]): (memento: Memento) => { line: number; variant: number } {
+  type Place = { url: string; line: number; variant: number; timestamp: string };
+  /** The present key's first spelling, and its others, which few keys have. */
+  let first: Place | undefined;
+  let others: Map<string, Place> | undefined;
+  return ({ key, url, timestamp }) => {
+    if (!first || key !== lines.at(-1)?.[0]) {
+      first = { url, line: lines.push([key, url]) - 1, variant: 0, timestamp };
+      others = undefined;
+      return first;
     }
-    place.nth = place.timestamp === timestamp ? Math.min(place.nth + 1, PER_SECOND - 1) : 0;
-    place.timestamp = timestamp;
-    return [place.line, place.spelling * PER_SECOND + place.nth];
+    const known = url === first.url ? first : others?.get(url);
+    if (known) {
+      const nth = known.variant % PER_SECOND;
+      known.variant += known.timestamp === timestamp ? Number(nth < PER_SECOND - 1) : -nth;
+      return Object.assign(known, { timestamp });
+    }
+    let { line } = first;
+    while (line < lines.length && differInCase(lines[line]?.[1] ?? "", url)) line++;
+    if (line === lines.length) lines.push([key]);
+    const place = { url, line, variant: ((lines[line] as UrlLine).push(url) - 2) * PER_SECOND, timestamp };
+    others = (others ?? new Map()).set(url, place);
+    return place;
   };
 }
 
@@ -210,7 +221,7 @@ async function write(
 
   function endBlock(): void {
     const own = names.splice(0);
-    const lines = own.map(([, ...urls]) => `${[...new Set(urls.map(searchableForms))].join(" ")}\n`);
+    const lines = own.map((line) => `${lineText(line)}\n`);
     const ends = new Int32Array(lines.length);
     for (const [at, line] of lines.entries()) ends[at] = (ends[at - 1] ?? 0) + Buffer.byteLength(line);
     blocks.push({
@@ -224,14 +235,11 @@ async function write(
     });
   }
 
-  let placeOf = lineFinder(names, "");
+  const placeOf = lineFinder(names);
   for await (const memento of mementos) {
     const { key, timestamp, status = 0, mime } = memento;
-    if (key !== names.at(-1)?.[0]) {
-      if (names.length >= URLS_PER_BLOCK) endBlock();
-      placeOf = lineFinder(names, key);
-    }
-    const [line, variant] = placeOf(memento);
+    if (names.length >= URLS_PER_BLOCK && key !== names.at(-1)?.[0]) endBlock();
+    const { line, variant } = placeOf(memento);
     const type = types.get(mime) ?? types.size;
     types.set(mime, type);
     facts.push(line, Number(timestamp.slice(0, 8)), Number(timestamp.slice(8)), status, type, variant);

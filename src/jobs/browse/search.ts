@@ -53,11 +53,13 @@ export interface SearchResults {
   next?: number;
 }
 
-/** Its position is that of the capture that its row describes. */
-interface UrlHit extends CapturePosition {
+/** Its `variant`, `status` and `type` are those of the capture that its row describes. */
+interface UrlHit extends Omit<CapturePosition, "timestamp"> {
   captures: number;
   first: number;
   last: number;
+  /** Set if the last capture is not good, and an earlier one is. */
+  lastGood: number | undefined;
   status: number;
   type: number;
 }
@@ -84,23 +86,43 @@ function filterOf({ q = "", host, type, status, from, to }: UrlQuery): CaptureFi
   };
 }
 
+const hitAt = (hits: UrlHit[], line: number): UrlHit | undefined => hits.findLast((hit) => hit.line === line);
+
 /** The URLs that pass, a block at a time. */
 async function* hitsOf(index: UrlIndex, filter: CaptureFilter): AsyncGenerator<UrlHit[]> {
-  let hits: (UrlHit | undefined)[] = [];
+  let hits: UrlHit[] = [];
+  let lastLine = -1;
   const visit: CaptureVisitor = (block, line, timestamp, status, type, variant) => {
-    hits[line] ??= { block, line, timestamp, variant, captures: 0, first: timestamp, last: timestamp, status, type };
-    const hit = hits[line];
-    if (hit.captures++ === 0) return;
+    // The captures of lines that differ only in letter case come mixed.
+    const hit = line > lastLine ? undefined : hitAt(hits, line);
+    if (!hit) {
+      hits.push({
+        block,
+        line,
+        variant,
+        captures: 1,
+        first: timestamp,
+        last: timestamp,
+        lastGood: undefined,
+        status,
+        type,
+      });
+      lastLine = Math.max(line, lastLine);
+      return;
+    }
+    if (isSuccess(hit.status) && !isSuccess(status)) hit.lastGood ??= hit.last;
+    else {
+      hit.lastGood = undefined;
+      hit.variant = variant;
+      hit.status = status;
+      hit.type = type;
+    }
+    hit.captures++;
     hit.last = timestamp;
-    if (isSuccess(hit.status) && !isSuccess(status)) return;
-    hit.timestamp = timestamp;
-    hit.variant = variant;
-    hit.status = status;
-    hit.type = type;
   };
   for await (const _ of visitCaptures(index, filter, visit)) {
-    yield hits.filter((hit) => hit !== undefined);
-    hits = [];
+    yield hits;
+    [hits, lastLine] = [[], -1];
   }
 }
 
@@ -108,7 +130,7 @@ function rowMaker(index: UrlIndex): (hit: UrlHit) => SearchResults["rows"][numbe
   const captureAt = captureReader(index);
   const dateOf = (timestamp: number): string => isoDate(instantOf(timestamp));
   return (hit) => {
-    const shown = captureAt(hit);
+    const shown = captureAt({ ...hit, timestamp: hit.lastGood ?? hit.last });
     const [first, last] = [dateOf(hit.first), dateOf(hit.last)];
     const type = index.types[hit.type] ?? "";
     return { url: shown.url, captures: hit.captures, first, last, type, status: hit.status || null, shown };
@@ -125,10 +147,10 @@ export async function search(index: UrlIndex, query: UrlQuery, skip = 0, signal?
   if (/^\S+\.\S+$/.test(query.q?.trim() ?? "")) {
     for await (const hits of hitsOf(index, { keys: keyRanges(query.q ?? "", "exact") })) typed.push(...hits);
   }
-  const rank = ({ block, line, captures, type, status }: UrlHit): number =>
-    captures +
-    (isPage[type] && isSuccess(status) ? 2 ** 40 : 0) +
-    (typed[0]?.block === block && typed.some((hit) => hit.line === line) ? 2 ** 41 : 0);
+  const rank = (hit: UrlHit): number =>
+    hit.captures +
+    (isPage[hit.type] && isSuccess(hit.status) ? 2 ** 40 : 0) +
+    (typed[0]?.block === hit.block && hitAt(typed, hit.line) ? 2 ** 41 : 0);
   const end = skip + PAGE;
   let best: UrlHit[] = [];
   let [urls, captures, least] = [0, 0, 0];

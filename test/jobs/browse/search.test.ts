@@ -66,6 +66,24 @@ test("a word is found in a percent-encoded URL, and stands for nothing but itsel
   await expect(api("search", { from: "03/04/2020" })).rejects.toThrow(/ambiguous/);
 });
 
+test("a row describes and names its last good capture, among spellings, twins and captures of one second", async () => {
+  const captures = [
+    ["http://a.example/abc", 1, 301],
+    ["https://a.example/AbC", 2, 404],
+    ["https://a.example/abc", 3, 200],
+    ["https://a.example/abc", 3, 203],
+    ["https://a.example/AbC", 4, 410],
+    ["https://a.example/abc", 5, 503],
+  ].map(([url, day, status]) => ({ url, date: `2020-01-0${day}T00:00:00Z`, status }));
+  const { api } = await served(fileOf(captures));
+  const { rows } = await api("search");
+  expect(rows).toMatchObject([
+    { captures: 4, status: 203, last: "2020-01-05T00:00:00Z", shown: { at: "20200103000000", nth: 1 } },
+    { captures: 2, status: 410, url: "https://a.example/AbC" },
+  ]);
+  for (const { shown, url, status } of rows) expect(await api("capture", shown)).toMatchObject({ url, status });
+});
+
 test("a revisit counts as its original, which may lie in another input", async () => {
   const [url, fields] = ["https://a.example/", { "WARC-Payload-Digest": `sha1:${"A".repeat(32)}` }];
   const later = fileOf([revisit({ url, date: "2017-01-01T00:00:00Z", fields })]);
