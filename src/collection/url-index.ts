@@ -177,10 +177,10 @@ function openIfCurrent(path: string, state: string): UrlIndex | undefined {
 
 /** Gives each memento its line and variant, and adds the lines and spellings that are new. */
 function lineFinder(lines: UrlLine[]): (memento: Memento) => { line: number; variant: number } {
-  type Place = { url: string; line: number; variant: number; timestamp: string };
+  type Spelling = { url: string; line: number; variant: number; timestamp: string };
   /** The present key's first spelling, and its others, which few keys have. */
-  let first: Place | undefined;
-  let others: Map<string, Place> | undefined;
+  let first: Spelling | undefined;
+  let others: Map<string, Spelling> | undefined;
   return ({ key, url, timestamp }) => {
     if (!first || key !== lines.at(-1)?.[0]) {
       first = { url, line: lines.push([key, url]) - 1, variant: 0, timestamp };

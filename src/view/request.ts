@@ -1,5 +1,6 @@
+import type { BrowsedSite } from "../jobs/browse/archive-source.js";
 import type { Browsing } from "../jobs/browse/browse.js";
-import type { OpenCollections } from "../jobs/browse/open-collections.js";
+import type { Wanted } from "../jobs/browse/captures.js";
 import type { CaptureRef, CaptureSource } from "../jobs/browse/source.js";
 import { UsageError } from "../model/errors.js";
 import type { Background } from "./background.js";
@@ -11,8 +12,6 @@ export interface AppRequest extends Omit<Background, "close"> {
   browsing: Browsing;
   /** Where the captures of this request come from. */
   source: CaptureSource;
-  /** The source's files. On an archive, reading this throws an error that says what is needed. */
-  readonly collections: OpenCollections;
   query: URLSearchParams;
   /** Fires when the browser no longer waits. */
   signal: AbortSignal;
@@ -31,6 +30,18 @@ export const refOf = (query: URLSearchParams, prefix = ""): CaptureRef => ({
   at: required(query, `${prefix}at`),
   nth: Number(query.get(`${prefix}nth`)) || undefined,
 });
+
+/** What a frame, an embed or the app asks for. */
+export function wantedOf(query: URLSearchParams): Wanted {
+  const near = query.get("near");
+  return near ? { url: required(query, "url"), near } : refOf(query);
+}
+
+/** The site and dates that the user chose in the app, which every later address carries along. */
+export function siteIn(query: URLSearchParams): BrowsedSite | undefined {
+  const [site, from, to] = ["site", "site-from", "site-to"].map((name) => query.get(name) || undefined);
+  return site === undefined ? undefined : { site, from, to };
+}
 
 /** How many rows of a list to pass over. Anything but a whole number stands for its start. */
 export const skipIn = (query: URLSearchParams, name = "skip"): number =>

@@ -7,16 +7,15 @@ import { pipeline } from "node:stream/promises";
 import { escaped } from "../formats/markup.js";
 import { type BrowseOptions, browse } from "../jobs/browse/browse.js";
 import { type CaptureAddress, notePage, replayEmbed, replayPage } from "../jobs/browse/captures.js";
-import { collectionsOf } from "../jobs/browse/source.js";
 import { tableRunOf } from "../jobs/browse/table-run.js";
 import { bodyOrFlaw } from "../model/capture.js";
 import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { spool } from "../storage/spool.js";
-import { ACTIONS, ENDPOINTS, siteIn, TABLES, wantedOf } from "./api.js";
+import { ACTIONS, ENDPOINTS, TABLES } from "./api.js";
 import { background, Unfinished } from "./background.js";
 import { APP_POLICY, archivedPolicy, pathUnder, type RouteKind, refusalOf, SAFE_HEADERS, secretBase } from "./guard.js";
-import { type AppRequest, refOf } from "./request.js";
+import { type AppRequest, refOf, siteIn, wantedOf } from "./request.js";
 
 /** A view's address holds all of its state, and so a whole recipe. */
 const MAX_HEADER_BYTES = 128 * 1024;
@@ -197,9 +196,6 @@ async function respond(
   const appRequest: AppRequest = {
     ...shared,
     source,
-    get collections() {
-      return collectionsOf(source);
-    },
     query,
     signal: gone.signal,
     // Each site of an archive has its own results.

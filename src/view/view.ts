@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { view as serve } from "./server.js";
 
-/** Serves the app for looking at collections, folders and archive files, to this machine only. */
+/** Serves the app for looking at collections, folders, archive files or an archived site, to this machine only. */
 export const view: typeof serve = async (inputs, options) => (await import("./server.js")).view(inputs, options);
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win32: "explorer" };

@@ -275,12 +275,14 @@ describe("links", () => {
       soon(() => app.frame.locator(selector).evaluate((own) => Math.round(own.getBoundingClientRect().top) || 0));
     await click(app, "Down");
     await topOf("#end").toBe(0);
+    await click(app, "Down");
+    await topOf("#end").toBe(0);
     await app.frame.locator("body").evaluate(() => scrollBy(0, -120));
     await click(app, "Part");
     await topOf("#part").toBe(0);
     await app.page.goBack();
     await topOf("#end").toBe(120);
-    await app.page.goBack();
+    for (const _ of [1, 2]) await app.page.goBack();
     await soon(() => app.frame.locator("body").evaluate(() => scrollY)).toBe(0);
   });
 });

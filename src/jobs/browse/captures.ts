@@ -78,7 +78,7 @@ const locator = (capture: Capture, addressOf: CaptureAddress): ReplayAddress => 
 export const notePage = (html: string): string =>
   `<!doctype html><html lang="en" style="color-scheme: light dark; background: Canvas"><body style="font: 15px/1.5 system-ui; margin: 1.5rem; overflow-wrap: anywhere">${html}`;
 
-/** Any capture as a page that runs nothing, and whose links and embeds lead into the collections. */
+/** Any capture as a page that runs nothing, and whose links and embeds lead to the source's captures. */
 export async function replayPage(
   source: CaptureSource,
   wanted: Wanted,

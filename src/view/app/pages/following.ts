@@ -4,7 +4,7 @@ import { address, changed, currentParams, go } from "../address.js";
 
 const NUMBER = "data-backtrawl";
 
-type Frame = HTMLIFrameElement;
+type FrameElement = HTMLIFrameElement;
 
 /** What links have opened in the page's frames: each frame's path of element numbers, and the query that it shows. */
 export function openedFrames(): [path: string, query: string][] {
@@ -13,25 +13,25 @@ export function openedFrames(): [path: string, query: string][] {
 }
 
 /** The frames at any depth, each before those inside it. */
-const framesIn = (page: Document | null): Frame[] =>
-  [...(page?.querySelectorAll<Frame>("frame, iframe") ?? [])].flatMap((frame) => [
+const framesIn = (page: Document | null): FrameElement[] =>
+  [...(page?.querySelectorAll<FrameElement>("frame, iframe") ?? [])].flatMap((frame) => [
     frame,
     ...framesIn(frame.contentDocument),
   ]);
 
 /** The frame that holds a document, unless that is the page itself. */
-function frameOf(inner: Document): Frame | undefined {
-  const frame = inner.defaultView?.frameElement as Frame | null;
+function frameOf(inner: Document): FrameElement | undefined {
+  const frame = inner.defaultView?.frameElement as FrameElement | null;
   return frame?.hasAttribute(NUMBER) ? frame : undefined;
 }
 
-function pathOf(frame: Frame): string {
+function pathOf(frame: FrameElement): string {
   const outer = frameOf(frame.ownerDocument);
   return `${outer ? `${pathOf(outer)}.` : ""}${frame.getAttribute(NUMBER)}`;
 }
 
 /** The frame in which a browser would open the link. A new window's page takes the place of this one. */
-function targetOf(link: Element, page: Document): Frame | undefined {
+function targetOf(link: Element, page: Document): FrameElement | undefined {
   const [own, name] = [frameOf(link.ownerDocument), link.getAttribute(`${NUMBER}-target`) ?? "_self"];
   if (/^_self$/i.test(name)) return own;
   if (/^_parent$/i.test(name)) return own && frameOf(own.ownerDocument);
@@ -53,6 +53,9 @@ function follow(event: MouseEvent, page: Document): void {
   } else if (!near) go(changed({}) + (to.hash || "#top"));
   else if (event.ctrlKey || event.metaKey) open(address("/page", { url, near }) + to.hash);
   else go(address("/page", { url, near }) + to.hash);
+  // The address may name this place already, though the user has scrolled away from it.
+  const own = link.ownerDocument;
+  if (to.hash && to.search === own.location?.search && frame === frameOf(own)) own.location.replace(to);
 }
 
 /** Makes the links of the page and of its frames work, and shows in each frame what the address says. */
@@ -60,7 +63,7 @@ export function useFollowing(page: Document | undefined): void {
   useEffect(() => {
     if (!page) return;
     const onClick = (event: MouseEvent): void => follow(event, page);
-    const shown = new WeakMap<Frame, string>();
+    const shown = new WeakMap<FrameElement, string>();
     function tend(): void {
       const opened = new Map(openedFrames());
       for (const frame of framesIn(page ?? null)) {

@@ -68,7 +68,11 @@ function Replay({ shown }: { shown: HistoryEntry }): JSX.Element {
 
 /** Why this is not quite the capture that was asked for. */
 function Detours({ shown }: { shown: HistoryEntry }): JSX.Element {
-  const { at, near, asked = near ?? at ?? "", via } = currentParams();
+  const { at = "", near, asked: linkDate = near, via, ...params } = currentParams();
+  const asked = linkDate ?? at;
+  // A link is meant to lead to its page's day, and an address with a whole timestamp to that second.
+  const wanted = stampOf(asked).slice(0, !linkDate && /^\d{14}$/.test(at) ? 14 : 8);
+  const isLimited = !linkDate && (params["site-from"] ?? params["site-to"]);
   return (
     <>
       {via && (
@@ -77,10 +81,10 @@ function Detours({ shown }: { shown: HistoryEntry }): JSX.Element {
         </p>
       )}
       {shown.isTwin && <p class="note">The address that you asked for has no capture. This one has other capitals.</p>}
-      {!stampOf(shown.date).startsWith(stampOf(asked).slice(0, 8)) && (
+      {!stampOf(shown.date).startsWith(wanted) && (
         <p class="note" role="status">
-          There is no {via || currentParams().asked ? "good " : ""}capture from the date asked for. This is the nearest,
-          from {momentOf(shown.date)}.
+          There is no {linkDate && "good "}capture from the date asked for{isLimited && " between your dates"}. This is
+          the nearest, from {momentOf(shown.date)}.
         </p>
       )}
     </>
@@ -244,7 +248,7 @@ function PageAt({ url }: { url: string }): JSX.Element {
   return (
     <>
       <h1>{shown?.url ?? url}</h1>
-      {shown && problem && <p class="problem">{problem}</p>}
+      {shown && (problem ?? ahead.error) && <p class="problem">{problem ?? ahead.error}</p>}
       {isLanding ? (
         <Loaded
           from={landing}

@@ -51,7 +51,7 @@ function Filters({ isListed }: { isListed: boolean }): JSX.Element {
 
 function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
   const { rows, previous, next } = found;
-  const skip = Number(currentParams().skip ?? 0);
+  const skip = Number(/^\d+$/.exec(currentParams().skip ?? "")?.[0] ?? 0);
   if (rows.length === 0) {
     return (
       <p class="empty">
