@@ -1,6 +1,6 @@
 import type { BrowsedSite } from "../jobs/browse/archive-source.js";
 import type { Browsing } from "../jobs/browse/browse.js";
-import type { Wanted } from "../jobs/browse/captures.js";
+import type { ReplayTarget } from "../jobs/browse/captures.js";
 import type { CaptureRef, CaptureSource } from "../jobs/browse/source.js";
 import { UsageError } from "../model/errors.js";
 import type { Background } from "./background.js";
@@ -32,7 +32,7 @@ export const refOf = (query: URLSearchParams, prefix = ""): CaptureRef => ({
 });
 
 /** What a frame, an embed or the app asks for. */
-export function wantedOf(query: URLSearchParams): Wanted {
+export function wantedOf(query: URLSearchParams): ReplayTarget {
   const near = query.get("near");
   return near ? { url: required(query, "url"), near } : refOf(query);
 }

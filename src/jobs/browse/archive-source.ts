@@ -1,4 +1,6 @@
 // A site in an archive, read as the user looks at it.
+import { basename } from "node:path";
+import { fileURLToPath } from "node:url";
 import { WAYBACK } from "../../archives/addresses.js";
 import { urlIndexOf } from "../../collection/url-index.js";
 import type { Memento, MementoQuery } from "../../model/archive.js";
@@ -33,7 +35,7 @@ export interface BrowsedSite {
 }
 
 export interface BrowsedArchive {
-  /** The archives' hosts or paths, for messages. */
+  /** The archives' hosts or file names, for messages. */
   name: string;
   sourceOf(site: BrowsedSite): CaptureSource;
   close(): Promise<void>;
@@ -140,7 +142,7 @@ export function browsedArchive(
   }
 
   return {
-    name: settings.archives.map((address) => new URL(address).host || new URL(address).pathname).join(", "),
+    name: settings.archives.map((address) => new URL(address).host || basename(fileURLToPath(address))).join(", "),
     sourceOf(site) {
       const key = JSON.stringify([site.site, site.from, site.to]);
       const source = sources.get(key) ?? newSource(site, key);

@@ -64,10 +64,10 @@ interface ReplayedEmbed {
 }
 
 /** One capture, or the good one that a link or embed of a page from that date leads to. */
-export type Wanted = CaptureRef | { url: string; near: string };
+export type ReplayTarget = CaptureRef | { url: string; near: string };
 
 /** Where a capture is served. The address must need no escaping inside quotes. */
-export type CaptureAddress = (as: "page" | "embed", wanted: Wanted) => string;
+export type CaptureAddress = (as: "page" | "embed", wanted: ReplayTarget) => string;
 
 const locator = (capture: Capture, addressOf: CaptureAddress): ReplayAddress => {
   const near = toTimestamp(capture.date);
@@ -81,7 +81,7 @@ export const notePage = (html: string): string =>
 /** Any capture as a page that runs nothing, and whose links and embeds lead to the source's captures. */
 export async function replayPage(
   source: CaptureSource,
-  wanted: Wanted,
+  wanted: ReplayTarget,
   addressOf: CaptureAddress,
   waiter?: Waiter,
 ): Promise<string> {
@@ -110,7 +110,7 @@ export async function replayPage(
 /** The image, font or style sheet that a page needs. */
 export async function replayEmbed(
   source: CaptureSource,
-  wanted: Wanted,
+  wanted: ReplayTarget,
   addressOf: CaptureAddress,
   waiter?: Waiter,
 ): Promise<ReplayedEmbed> {
