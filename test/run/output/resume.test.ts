@@ -1,8 +1,9 @@
-import { appendFileSync, cpSync, existsSync, readdirSync, renameSync, truncateSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, renameSync, truncateSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { pick } from "../../support/command.js";
 import { times } from "../../support/lists.js";
+import { filesHolding } from "../../support/members.js";
 import { serve } from "../../support/server.js";
 import { outage, readTable, stories, storyUrl } from "../../support/stories.js";
 
@@ -245,12 +246,9 @@ test("a password in a URL is sent to its site, and reaches no file or message", 
   ];
   live.down.add("/b");
   const { stderr } = await run(command);
-  const written = [
-    "out.csv",
-    "out.csv.failed.csv",
-    ...readdirSync(path(".backtrawl")).map((name) => `.backtrawl/${name}`),
-  ];
-  expect(stderr + written.map(read).join()).not.toContain("hush");
+  expect(stderr).not.toContain("hush");
+  expect(String(read("out.csv.failed.csv"))).toContain("/b");
+  expect(filesHolding(path(), /hush/)).toEqual([]);
   live.down.clear();
   await run(command);
   expect([pick(table("out.csv"), "title"), live.requests.at(-1).headers.authorization]).toEqual([
