@@ -222,7 +222,13 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
       const draw = async (fragment = ""): Promise<void> => {
         if (!body) return;
         const url = withoutFragment(page.url);
-        const how = { signal, folder: folderOf(unit, settings), fragment, mayFollow: () => !standsAlone };
+        const how = {
+          signal,
+          folder: folderOf(unit, settings),
+          takesDocuments: reads === "documents",
+          fragment,
+          mayFollow: () => !standsAlone,
+        };
         ({ head: page, body } = await reader.draw({ ...page, url }, body, how));
         if (page.url === url && ROUTE.test(fragment)) page = { ...page, url: url + fragment };
         reservation.resize(body.length * ROWS_PER_BYTE);

@@ -121,6 +121,8 @@ export class TemporaryDatabase extends Database {
     const { path, remove } = temporaryPath();
     super(path, `PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; ${schema}; BEGIN`);
     this.#remove = remove;
+    // With no name, its room is freed however the process ends. Windows removes no file that is open.
+    if (process.platform !== "win32") remove();
   }
 
   override close(): void {

@@ -1,28 +1,67 @@
 // The scripts and data that a drawn page asked for and didn't get.
 
-import { BacktrawlError } from "../../model/errors.js";
-import type { Flaw } from "../../model/flaws.js";
+import { BacktrawlError, StatusError } from "../../model/errors.js";
+import { type Flaw, flawError, flawsOfBody } from "../../model/flaws.js";
 import { siteOf } from "../../model/sites.js";
+import { webUrl } from "../../model/urls.js";
+import { isTransientStatus } from "../outages.js";
+import type { Navigation } from "./navigation.js";
+import type { LoadedCapture } from "./sources.js";
 import type { Tab } from "./tab.js";
+import { isTracker } from "./trackers.js";
 
 /** A query may hold what a script knows of the user, and changes from run to run. */
 const withoutQueries = (text: string): string =>
   text.replace(/(\b(?:http|ws)s?:\/\/[^\s?#]*)[?#]\S*?(?=[.,]?(?:\s|$))/g, "$1");
 
+const isFrameset = (page: Buffer): boolean => /<frameset/i.test(page.toString("latin1", 0, 65_536));
+
+/** Why an answer is no good to the page, if it isn't. */
+export function answerFault(
+  { head: { status, flaws }, body }: LoadedCapture,
+  kind: string,
+): BacktrawlError | undefined {
+  if (status >= 400)
+    return new StatusError(`The site answered with status ${status}.`, status, isTransientStatus(status));
+  // Many sites answer any address with their home page.
+  const isPage = kind === "script" && status === 200 && /^\s*<(!doctype|html)/i.test(body.toString("utf8", 0, 200));
+  return isPage ? new BacktrawlError("The site answered with a page, not a script.") : flawError(flawsOfBody(flaws));
+}
+
 export class Gaps {
-  /** Whether the page is nothing but its frames, which then count whatever their site. */
-  isFrameset = false;
   readonly #faults = new Map<string, BacktrawlError>();
+  readonly #mended = new Set<string>();
+  /** The scripts and data that count and are on their way, by the ids of their requests. */
+  readonly #asked = new Map<string, string>();
 
-  constructor(private readonly tab: Tab) {}
+  constructor(
+    private readonly tab: Tab,
+    private readonly navigation: Navigation,
+  ) {
+    tab.listen("Page.frameNavigated", ({ frame }) => frame.id === tab.top && this.#faults.clear());
+    tab.listen("Network.webSocketCreated", ({ url }) => {
+      if (!isTracker(new URL(url), "GET")) this.note(url, new BacktrawlError("Sockets are not opened."));
+    });
+    tab.listen("Network.requestWillBeSent", ({ requestId, request: { url, method }, frameId = "", type = "" }) => {
+      const address = /^(Script|XHR|Fetch)$/.test(type) && webUrl(url);
+      if (address && !isTracker(address, method) && this.countsIn(frameId)) this.#asked.set(requestId, url);
+    });
+    tab.listen("Network.loadingFinished", ({ requestId }) => this.#asked.delete(requestId));
+    tab.listen("Network.loadingFailed", ({ requestId, corsErrorStatus, blockedReason }) => {
+      const url = this.#asked.get(requestId);
+      this.#asked.delete(requestId);
+      if (url && corsErrorStatus) this.#noteRefusal(url, "CORS");
+      else if (url && blockedReason === "mixed-content") this.#noteRefusal(url, "mixed content");
+    });
+  }
 
-  /** Whether what a frame shows is a part of the page, as it is if it is of the page's site. `url` is where it is going. */
-  countsIn(frame: string, url: string | undefined = undefined): boolean {
+  /** Whether what a frame shows is a part of the page, as it is if it is of the page's site, or in a frameset. `url` is where it is going. */
+  countsIn(frame: string, url?: string): boolean {
     const { tab } = this;
     const parent = tab.frames.get(frame)?.parent;
     if (parent === undefined) return true;
     const [own, top] = [url ?? tab.documentOf(frame), tab.documentOf(tab.top)];
-    if (this.isFrameset && parent === tab.top) return true;
+    if (parent === tab.top && isFrameset(this.navigation.page.body)) return true;
     return (
       this.countsIn(parent) && [top, tab.documentOf(parent)].some((other) => siteOf(other ?? "") === siteOf(own ?? ""))
     );
@@ -31,22 +70,25 @@ export class Gaps {
   /** With no fault, it got there after all. */
   note(url: string, fault: BacktrawlError | undefined): void {
     if (fault) this.#faults.set(url, fault);
-    else this.#faults.delete(url);
+    else if (this.#faults.delete(url)) this.#mended.add(url);
   }
 
-  /** A fault of the server's comes first, since its error page is what breaks the rule. */
-  noteRefusal(url: string, rule: string): void {
+  /** The browser may withhold what the Reader has got. A server's fault comes first, since its error page breaks rules too. */
+  #noteRefusal(url: string, rule: string): void {
     if (!this.#faults.has(url)) this.note(url, new BacktrawlError(`A browser refuses it, by its rules on ${rule}.`));
   }
 
-  clear(): void {
-    this.#faults.clear();
-  }
-
-  /** `beacons` are the addresses whose answers the page had no way to read. */
-  flaw(beacons: readonly string[]): Flaw | undefined {
-    const unread = new Set(beacons);
-    const faults = [...this.#faults].filter(([url]) => !unread.has(url)).sort(([a], [b]) => (a < b ? -1 : 1));
+  async flaw(): Promise<Flaw | undefined> {
+    const { tab } = this;
+    const own = [...tab.frames.keys()].filter((frame) => this.countsIn(frame));
+    if (this.#faults.size > 0) for (const url of await tab.gather("beacons")) this.#faults.delete(url);
+    // A script that was redirected has its fault under another address.
+    for (const url of this.#faults.size === 0 ? await tab.gather("failedScripts", own) : []) {
+      const address = webUrl(url);
+      const counts = address && !isTracker(address, "GET") && !this.#mended.has(url);
+      if (counts) this.#noteRefusal(url, "a script's type and integrity");
+    }
+    const faults = [...this.#faults].sort(([a], [b]) => (a < b ? -1 : 1));
     const transient = faults.find(([, { passing }]) => passing);
     const [url, fault] = transient ?? faults[0] ?? [];
     if (!fault) return undefined;

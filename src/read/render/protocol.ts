@@ -44,15 +44,16 @@ export interface FrameAgent {
   stateAtRest(paints: boolean): Promise<FrameState>;
   /** The start of the text that it shows. Undefined if frames may show more. */
   opening(): string | undefined;
-  /** The addresses that it asked for with no way to read the answer. */
+  /** The addresses that it asked for with no use for the answer. */
   beacons(): string[];
+  /** The addresses of its scripts that didn't load. */
+  failedScripts(): string[];
   /** Scrolls to the end, and gives a measure of how much there was. */
   scroll(): string;
   /** Whether the page has dropped text that was scrolled past. */
   hasDropped(): boolean;
   /** The document as HTML, or for a frame what its body holds. Null if that is longer than `limit`. */
   markup(limit: number): string | null;
-  isFrameset(): boolean;
   /** Goes to a blank page. */
   leave(): void;
   /** Tells `markup` what the frame in this element shows. */

@@ -6,12 +6,13 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { CDPSession } from "playwright-core";
 import { documentKind } from "../../formats/document-kind.js";
 import type { Capture, CaptureHead } from "../../model/capture.js";
-import { BacktrawlError, LimitError, messageOf } from "../../model/errors.js";
+import { BacktrawlError, messageOf } from "../../model/errors.js";
 import type { Flaw } from "../../model/flaws.js";
 import type { Credentials } from "../../net/credentials.js";
 import { abortable, UnderWay } from "../../net/waiting.js";
-import { Detour, Drawing, type DrawingPlan, type DrawnPage, TabLostError } from "./drawing.js";
+import { Drawing, type DrawingPlan, type DrawnPage, TabLostError } from "./drawing.js";
 import { type StartedBrowser, startBrowser } from "./installed.js";
+import { Detour, MAX_NAVIGATIONS, tooManyPages } from "./navigation.js";
 import type { PartKind } from "./requests.js";
 import { type PartRequest, SharedParts, sourceOf } from "./sources.js";
 import { handOver, type PausedRequest, Tab } from "./tab.js";
@@ -37,6 +38,8 @@ export interface DrawOptions {
   screenshot?: boolean;
   /** Whether the page may send its reader on to this URL. If not, it is drawn as it stands. */
   mayFollow?(url: string): boolean;
+  /** Whether it may also send its reader on to a PDF or plain text, which is then given as it is. */
+  takesDocuments?: boolean;
   /** Reads a request of the page. `usual` is the Reader's own way. */
   read?(request: PartRequest, kind: PartKind, usual: (request: PartRequest) => Promise<Capture>): Promise<Capture>;
 }
@@ -56,7 +59,6 @@ interface PartReader {
   live(request: PartRequest): Promise<Capture>;
 }
 
-const MAX_DETOURS = 10;
 /** Megabytes for a page's scripts, and for all of its process. */
 const MEMORY = { scripts: 1024, process: 2048 };
 const WIPE_WITHIN = 5000;
@@ -120,10 +122,12 @@ export class Renderer {
   }
 
   async draw(head: CaptureHead, body: Buffer, options: DrawOptions): Promise<DrawnPage> {
-    if (documentKind(body, head.headers["content-type"]) !== "html") return { head, body, served: body };
     let plan = await this.#planFor(head, body, options);
     let flaw: Flaw | undefined;
-    for (let detours = 0; detours <= MAX_DETOURS; detours++) {
+    for (let detours = 0; detours <= MAX_NAVIGATIONS; detours++) {
+      const { page: first } = plan;
+      if (documentKind(first.body, first.head.headers["content-type"]) !== "html")
+        return { ...first, served: first.body };
       try {
         const drawn = await this.#inTab(plan, options.signal);
         if (flaw) drawn.head.flaws?.push(flaw);
@@ -137,7 +141,7 @@ export class Renderer {
         else [plan, flaw] = [{ ...plan, page, fragment, stays: true }, to.flaw];
       }
     }
-    throw new LimitError(`It leads through more than the limit of ${MAX_DETOURS} pages that send the reader on.`);
+    throw tooManyPages();
   }
 
   async close(): Promise<void> {
@@ -168,6 +172,7 @@ export class Renderer {
       waitFor: await this.#awaited(),
       screenshot,
       mayFollow,
+      takesDocuments: options.takesDocuments === true,
       read: (request, kind) => (read ? read(request, kind, usual(kind)) : usual(kind)(request)),
       cookies: reader.credentials.cookies,
       // A collection notes which capture answered each date, so there every date must ask.

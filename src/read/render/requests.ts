@@ -3,24 +3,26 @@
 import type { CDPSession } from "playwright-core";
 import { requestKeys } from "../../formats/http/request-keys.js";
 import { type Capture, isRedirect, MAX_PAGE_BYTES } from "../../model/capture.js";
-import { type BacktrawlError, LimitError, StatusError } from "../../model/errors.js";
+import { StatusError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
-import { flawError, flawsOfBody } from "../../model/flaws.js";
 import { archivedPageKey, webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import type { Cookies } from "../../net/cookies.js";
 import { onAbort } from "../../net/waiting.js";
-import { isTransientStatus } from "../outages.js";
-import type { Gaps } from "./gaps.js";
-import { type AgentSetup, CLOCK_MODULE, SHARED_WORKER_MARK, WORKER_MARK } from "./protocol.js";
+import { answerFault, type Gaps } from "./gaps.js";
+import { FloodError, type PageLimits } from "./limits.js";
+import type { Navigation } from "./navigation.js";
+import { type AgentSetup, CLOCK_MODULE } from "./protocol.js";
 import {
   allowing,
   BLANK_IMAGE,
   type BrowserResponse,
   documentResponse,
+  LentCookies,
   mayHaveAllowed,
   NO_CONTENT,
   protocolHeaders,
   responseOf,
+  withWorkerClock,
 } from "./responses.js";
 import {
   archivedRequest,
@@ -35,8 +37,6 @@ import { agentScript, type PausedRequest, type Tab } from "./tab.js";
 import { isTracker } from "./trackers.js";
 import type { Exchange, Traffic } from "./traffic.js";
 
-/** What one page may ask for, and again for each time that it is scrolled. */
-export const PAGE_LIMITS = { requests: 1000, bytes: 128 * 1024 * 1024 };
 /** A request that has been made so often is a poll. */
 const POLL_AFTER = 3;
 /** The Reader and the jar have their own, or they would only tell of this browser. */
@@ -64,12 +64,10 @@ export interface RequestContext {
   tab: Tab;
   traffic: Traffic;
   gaps: Gaps;
+  limits: PageLimits;
   setup: AgentSetup;
   source: PageSource;
-  /** The page that the tab shows now. */
-  current(): LoadedCapture;
-  /** Answers a request for the tab's own document. `read` gets it through the Reader. */
-  navigate(url: string, read: () => Promise<LoadedCapture>): Promise<BrowserResponse>;
+  navigation: Navigation;
   read(request: PartRequest, kind: PartKind): Promise<Capture>;
   cookies: Cookies;
   shared: SharedParts | undefined;
@@ -87,20 +85,15 @@ function kindOf({ resourceType, frameId, request }: PausedRequest, top: string):
 }
 
 export class PageRequests {
-  #left = { ...PAGE_LIMITS };
   readonly #counts = new Map<string, number>();
   /** The address that redirected each request, by the request's id. */
   readonly #redirectedFrom = new Map<string, string>();
   /** An archive's answer that the browser was redirected to, by the request's id. */
   readonly #arrived = new Map<string, LoadedCapture>();
-  /** The jar's cookies that the browser was given, as `name=value`. */
-  readonly #lent = new Set<string>();
-  readonly #lentLines = new Map<string, string>();
+  readonly #cookies: LentCookies | undefined;
 
-  constructor(private readonly context: RequestContext) {}
-
-  renewLimits(): void {
-    this.#left = { ...PAGE_LIMITS };
+  constructor(private readonly context: RequestContext) {
+    this.#cookies = context.source.kind === "live" ? new LentCookies(context.cookies) : undefined;
   }
 
   /** Throws only what must end the drawing. */
@@ -136,18 +129,8 @@ export class PageRequests {
     traffic.move(exchange, "answered");
   }
 
-  /** With the cookies that the site has set and that scripts may read. The others stay in the Reader's jar. */
-  withCookies(url: string, response: BrowserResponse): BrowserResponse {
-    if (this.context.source.kind !== "live") return response;
-    const { origin } = new URL(url);
-    const lines = this.context.cookies.forScripts(url).filter(({ name, pair, line }) => {
-      const isNew = this.#lentLines.get(`${origin} ${name}`) !== line;
-      this.#lentLines.set(`${origin} ${name}`, line);
-      this.#lent.add(pair);
-      return isNew;
-    });
-    if (lines.length === 0) return response;
-    return { ...response, headers: { ...response.headers, "set-cookie": lines.map(({ line }) => line).join("\n") } };
+  #withCookies(url: string, response: BrowserResponse): BrowserResponse {
+    return { ...response, headers: { ...response.headers, "set-cookie": this.#cookies?.lend(url) } };
   }
 
   /** Undefined makes the request fail. */
@@ -170,7 +153,7 @@ export class PageRequests {
     if (isPreflight && source.kind !== "live") return { status: 204, headers: allowing(headers) };
 
     const read = (): Promise<LoadedCapture> => this.#read(paused, url.href, kind, headers, exchange, signal);
-    if (kind === "page") return this.withCookies(url.href, await this.context.navigate(url.href, read));
+    if (kind === "page") return this.#withCookies(url.href, await this.context.navigation.answer(url.href, read));
     const counts =
       /^(script|data|frame)$/.test(kind) &&
       !isTracker(url, method) &&
@@ -180,37 +163,27 @@ export class PageRequests {
     try {
       capture = await read();
     } catch (error) {
-      if (signal.aborted || !costsOneInput(error)) throw error;
+      if (signal.aborted || !costsOneInput(error) || error instanceof FloodError) throw error;
       if (counts) gaps.note(url.href, error);
       return error instanceof StatusError ? { status: error.status, headers: allowing(headers) } : undefined;
     }
-    const { status, flaws } = capture.head;
-    const fault =
-      status >= 400
-        ? new StatusError(`The site answered with status ${status}.`, status, isTransientStatus(status))
-        : flawError(flawsOfBody(flaws));
-    if (counts && !isPreflight) gaps.note(url.href, fault);
+    if (counts && !isPreflight) gaps.note(url.href, answerFault(capture, kind));
 
     const id = paused.networkId ?? paused.requestId;
     if (isRedirect(capture.head)) this.#redirectedFrom.set(id, url.href);
-    // A module or style sheet finds its own parts from where it ended up.
-    if (kind !== "data" && archivedPageKey(capture.head.url) !== archivedPageKey(url.href) && !this.#arrived.has(id)) {
-      const isElsewhere = new URL(capture.head.url).pathname !== url.pathname;
-      if (isElsewhere) this.#arrived.set(id, capture);
-      const location = url.protocol === "https:" ? capture.head.url.replace(/^http:/, "https:") : capture.head.url;
-      if (isElsewhere) return { status: 302, headers: { location, ...allowing(headers) } };
+    const { url: found } = capture.head;
+    const hasMoved = new URL(found).pathname !== url.pathname && archivedPageKey(found) !== archivedPageKey(url.href);
+    // The archive has followed a redirect, and a module or style sheet finds its own parts from where it ended up.
+    if (hasMoved && kind !== "data" && !this.#arrived.has(id)) {
+      this.#arrived.set(id, capture);
+      const location = url.protocol === "https:" ? found.replace(/^http:/, "https:") : found;
+      return { status: 302, headers: { location, ...allowing(headers) } };
     }
-    const response = this.withCookies(url.href, kind === "frame" ? documentResponse(capture) : responseOf(capture));
+    const response = this.#withCookies(url.href, kind === "frame" ? documentResponse(capture) : responseOf(capture));
     if (source.kind === "saved" || (source.kind === "archive" && mayHaveAllowed(capture, source.address))) {
       response.headers = { ...response.headers, ...allowing(headers) };
     }
-    const isShared = urlFragment.startsWith(SHARED_WORKER_MARK);
-    if (status === 200 && (isShared || urlFragment.startsWith(WORKER_MARK))) {
-      const start = urlFragment.endsWith("-module")
-        ? `import "${CLOCK_MODULE}${isShared ? "?shared" : ""}";`
-        : agentScript(setup, isShared);
-      response.body = Buffer.concat([Buffer.from(start), capture.body]);
-    }
+    if (response.status === 200) response.body = withWorkerClock(response.body, urlFragment, setup);
     return response;
   }
 
@@ -226,7 +199,7 @@ export class PageRequests {
     const id = paused.networkId ?? paused.requestId;
     const arrived = this.#arrived.get(id);
     if (arrived) return arrived;
-    const { head: page } = this.context.current();
+    const { head: page } = this.context.navigation.page;
     const url = withoutFragment(address);
     const { method, postDataEntries: pieces } = paused.request;
     const body = pieces && Buffer.concat(pieces.map(({ bytes = "" }) => Buffer.from(bytes, "base64")));
@@ -234,18 +207,10 @@ export class PageRequests {
     const { key, looseKey = key } = requestKeys({ url, method, headers, body }, setup.now);
     const nth = this.#counts.get(looseKey) ?? 0;
     this.#counts.set(looseKey, nth + 1);
-    const isPoll = nth >= POLL_AFTER && kind === "data";
-    if (isPoll) await traffic.pace(exchange, looseKey);
-    if (--this.#left.requests < 0)
-      throw new LimitError(`The page is past the limit of ${PAGE_LIMITS.requests} requests.`);
-    const overLimit = (): BacktrawlError =>
-      new LimitError(`The page is past the limit of ${PAGE_LIMITS.bytes / 2 ** 20} MB.`);
-    if (this.#left.bytes < 0) throw overLimit();
+    this.context.limits.count();
+    if (nth >= POLL_AFTER && kind === "data") await traffic.pace(exchange, looseKey);
 
-    const scriptCookies = asked.cookie
-      ?.split(/;\s*/)
-      .filter((pair) => !this.#lent.has(pair))
-      .join("; ");
+    const scriptCookies = this.#cookies?.ofScripts(asked.cookie);
     const linkedFrom = this.#redirectedFrom.get(id) ?? tab.documentOf(paused.frameId) ?? page.url;
     // It is kept as a page of its own, like the target of a refresh.
     const isOtherPage = kind === "page" && method === "GET" && url !== page.url;
@@ -272,9 +237,10 @@ export class PageRequests {
     const mayShare = shared && method === "GET" && source.kind !== "saved" && !/^(data|frame|page|media)$/.test(kind);
     // Pages of one origin only, since the address guard and CORS go by who asks.
     const sharedKey = `${isArchived ? source.address : "live"} ${new URL(linkedFrom).origin} ${asked.origin} ${url}`;
-    const capture = await (mayShare ? shared.get(sharedKey, isArchived ? page.date : undefined, signal, read) : read());
-    this.#left.bytes -= capture.body.length;
-    if (this.#left.bytes < 0) throw overLimit();
-    return capture;
+    traffic.move(exchange, "held");
+    return this.context.limits.admit(signal, () => {
+      traffic.move(exchange, "queued");
+      return mayShare ? shared.get(sharedKey, isArchived ? page.date : undefined, signal, read) : read();
+    });
   }
 }

@@ -3,7 +3,10 @@
 import { isLocal } from "../../archives/addresses.js";
 import { decodePage, isXhtml, pageEncoding } from "../../formats/html/encoding.js";
 import { type HeaderFields, isHtml, isSuccess } from "../../model/capture.js";
+import type { Cookies } from "../../net/cookies.js";
+import { type AgentSetup, CLOCK_MODULE, SHARED_WORKER_MARK, WORKER_MARK } from "./protocol.js";
 import type { LoadedCapture } from "./sources.js";
+import { agentScript } from "./tab.js";
 
 export interface BrowserResponse {
   status: number;
@@ -47,6 +50,8 @@ export function documentResponse(capture: LoadedCapture, chosenEncoding?: string
   const html = {
     ...headers,
     "content-type": `text/html; charset=${encoding}`,
+    // Old pages set `document.domain` to reach their frames.
+    "origin-agent-cluster": "?0",
     "content-security-policy": hasNoScripts ? `${policy}\nscript-src 'none'` : policy,
   };
   return { status: isSuccess(status) ? 200 : status, headers: html, body: bytes };
@@ -78,4 +83,42 @@ export function protocolHeaders(headers: HeaderFields = {}): { name: string; val
       ? values.split("\n").map((value) => ({ name, value: value.replace(/[\0\r]/g, " ") }))
       : [],
   );
+}
+
+/** A worker's script, as its fragment tells, with the code that sets its clock. Any other body is left as it is. */
+export function withWorkerClock(body: Buffer | undefined, fragment: string, setup: AgentSetup): Buffer | undefined {
+  const isShared = fragment.startsWith(SHARED_WORKER_MARK);
+  if (!body || !(isShared || fragment.startsWith(WORKER_MARK))) return body;
+  const start = fragment.endsWith("-module")
+    ? `import "${CLOCK_MODULE}${isShared ? "?shared" : ""}";`
+    : agentScript(setup, isShared);
+  return Buffer.concat([Buffer.from(start), body]);
+}
+
+/** A live site's cookies stay in the Reader's jar. The browser gets copies of those that scripts may read. */
+export class LentCookies {
+  /** By origin, name and scope. */
+  readonly #lines = new Map<string, string>();
+  readonly #pairs = new Set<string>();
+
+  constructor(private readonly jar: Cookies) {}
+
+  /** The `Set-Cookie` lines for those of this URL that the browser doesn't have yet. */
+  lend(url: string): string | undefined {
+    const { origin } = new URL(url);
+    const fresh = this.jar.forScripts(url).filter(({ name, line }) => this.#lines.get(`${origin} ${name}`) !== line);
+    for (const { name, pair, line } of fresh) {
+      this.#lines.set(`${origin} ${name}`, line);
+      this.#pairs.add(pair);
+    }
+    return fresh.map(({ line }) => line).join("\n") || undefined;
+  }
+
+  /** What scripts have set, of the browser's `Cookie` header. */
+  ofScripts(header = ""): string {
+    return header
+      .split(/;\s*/)
+      .filter((pair) => !this.#pairs.has(pair))
+      .join("; ");
+  }
 }

@@ -2,7 +2,7 @@
 // is left to do. So a page that draws after three seconds is read at once, and a slow archive changes nothing.
 
 import { isPlaceholder } from "../../formats/html/shell.js";
-import { abortable, condition } from "../../net/waiting.js";
+import { abortable } from "../../net/waiting.js";
 import { type FrameState, SLACK } from "./protocol.js";
 import type { Tab } from "./tab.js";
 import type { Traffic } from "./traffic.js";
@@ -43,30 +43,27 @@ export class Allowance {
 export type Unsettled = { stalled: string[] };
 
 export class Settling {
-  readonly #change = condition();
-
   constructor(
     private readonly tab: Tab,
+    private readonly traffic: Traffic,
     private readonly allowance: Allowance,
     private readonly signal: AbortSignal,
   ) {}
 
-  notify(): void {
-    this.#change.notify();
-  }
-
   /** Waits until the page is at rest, or with `isReady` until that says so. Undefined unless the time ran out first. */
-  async settle(traffic: Traffic, isReady?: () => Promise<boolean>): Promise<Unsettled | undefined> {
-    const { tab, allowance } = this;
+  async settle(isReady?: () => Promise<boolean>): Promise<Unsettled | undefined> {
+    const { tab, traffic, allowance } = this;
     let horizon = isReady ? Math.max(allowance.ms, HORIZON) : HORIZON;
     let [skipped, patience, frames] = [0, PATIENCE, 0];
     let [paints, hasPainted] = [false, false];
-    let [lastChanges, testedChanges] = ["", ""];
+    let [lastChanges, tested] = ["", ""];
     let visit = tab.visits;
     let workersAnswered = performance.now();
     for (;;) {
       this.signal.throwIfAborted();
-      const { isBusy, stalled } = traffic.state();
+      const { isBusy, stalled: slow } = traffic.state();
+      const beacons = slow.length > 0 ? await abortable(tab.gather("beacons"), this.signal) : [];
+      const stalled = slow.filter((url) => !beacons.includes(url));
       if (allowance.left() <= 0) return { stalled };
       if (isBusy) {
         await this.#pause();
@@ -78,14 +75,14 @@ export class Settling {
       paints = false;
       if (visit !== tab.visits) [visit, skipped, frames, hasPainted] = [tab.visits, 0, 0, false];
       if (traffic.version !== version || state?.isRunning) continue;
-      if (!state || (state.isLoading && stalled.length === 0 && patience > 0)) {
+      if (!state || (state.isLoading && slow.length === 0 && patience > 0)) {
         await this.#pause();
         if (state) patience -= performance.now() - lookedAt;
         continue;
       }
       const changes = `${visit} ${state.changes}`;
-      if (isReady && changes !== testedChanges && (await isReady())) return undefined;
-      testedChanges = changes;
+      if (isReady && `${changes} ${version}` !== tested && (await isReady())) return undefined;
+      tested = `${changes} ${version}`;
       if ((state.isWaiting || state.workers === "asked") && patience > 0) {
         await this.#pause();
         workersAnswered = performance.now();
@@ -94,7 +91,7 @@ export class Settling {
       }
       if (stalled.length > 0) {
         // The page may give up on the server, or have no need of it, so its clock runs as a real one does.
-        this.#advance(traffic, await this.#pause(5 * TICK));
+        this.#advance(await this.#pause(5 * TICK));
         continue;
       }
       const next = Math.min(state.nextTimer ?? Infinity, traffic.untilNextPoll());
@@ -107,7 +104,7 @@ export class Settling {
       }
       if (skipped + next <= horizon) {
         skipped += next + SLACK;
-        this.#advance(traffic, next + SLACK);
+        this.#advance(next + SLACK);
         continue;
       }
       const silence = performance.now() - Math.max(workersAnswered, traffic.changedAt);
@@ -128,9 +125,9 @@ export class Settling {
     return text !== undefined && isPlaceholder(text);
   }
 
-  #advance(traffic: Traffic, ms: number): void {
+  #advance(ms: number): void {
     for (const frame of this.tab.frames.keys()) this.tab.ask(frame, "advance", ms);
-    traffic.advance(ms);
+    this.traffic.advance(ms);
   }
 
   /** All frames as one. They share a thread, so that all are at rest when the page is. Undefined between two documents. */
@@ -156,9 +153,7 @@ export class Settling {
   /** Waits until the traffic changes, or for a moment. Gives the milliseconds that it took. */
   async #pause(ms = TICK): Promise<number> {
     const start = performance.now();
-    const timer = setTimeout(this.#change.notify, ms);
-    await this.#change.wait();
-    clearTimeout(timer);
+    await this.traffic.nextChange(ms);
     return performance.now() - start;
   }
 }

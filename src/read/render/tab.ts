@@ -59,6 +59,7 @@ export class Tab {
   visits = 0;
   readonly #origins = new Set<string>();
   #script = "";
+  #stops: (() => void)[] = [];
   #pages = 0;
   #isSpent = false;
 
@@ -123,6 +124,19 @@ export class Tab {
     }
   }
 
+  /** As the session's `on`, until `release`. */
+  readonly listen: CDPSession["on"] = ((event: "close", handler: () => void) => {
+    this.#stops.push(() => this.session.off(event, handler));
+    return this.session.on(event, handler);
+  }) as CDPSession["on"];
+
+  /** Lets go of all that listens for the page that it shows. */
+  release(): void {
+    for (const stop of this.#stops.splice(0)) stop();
+    this.onRequest = undefined;
+    this.onCrash = undefined;
+  }
+
   /** Sends the tab to this address, with the agent in each frame. It resolves as soon as the document is there. */
   async visit(url: string, setup: AgentSetup): Promise<{ errorText?: string }> {
     const source = agentScript(setup);
@@ -144,6 +158,12 @@ export class Tab {
       .send("Runtime.evaluate", { expression, contextId, awaitPromise: true, returnByValue: true })
       .catch(() => undefined);
     return answer?.exceptionDetails ? undefined : answer?.result.value;
+  }
+
+  /** The addresses that any frame lists. */
+  async gather(list: "beacons" | "failedScripts", among = [...this.frames.keys()]): Promise<string[]> {
+    const lists = await Promise.all(among.map((frame) => this.ask(frame, list)));
+    return lists.flat().filter((url) => typeof url === "string");
   }
 
   /** Hands what a frame shows to the agent of the document around it. */
@@ -189,7 +209,7 @@ export class Tab {
   }
 
   close(): Promise<void> {
-    this.onCrash = undefined;
+    this.release();
     return this.context.close().catch(() => {});
   }
 }

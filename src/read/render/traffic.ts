@@ -1,6 +1,7 @@
 // Which requests of a page are under way, from the moment that it makes one until it has taken in the answer.
 
-import type { CDPSession } from "playwright-core";
+import { condition } from "../../net/waiting.js";
+import type { Tab } from "./tab.js";
 
 /** The browser may drop a request without a word, and says nothing when a worker has taken in an answer. */
 const FORGET_AFTER = { unseen: 2000, answered: 500 };
@@ -10,7 +11,7 @@ const STALLED_AFTER = 1000;
 const POLL_EVERY = 250;
 
 export interface Exchange {
-  /** `unseen`: only announced. `held`: a poll, until its time. `queued`: waiting for its turn, or for an archive. */
+  /** `unseen`: only announced. `held`: a poll until its time, or behind the page's other requests. `queued`: waiting for its turn, or for an archive. */
   stage: "unseen" | "held" | "queued" | "sent" | "answered";
   since: number;
   url: string;
@@ -35,40 +36,38 @@ export class Traffic {
   changedAt: number = performance.now();
   readonly #exchanges = new Map<string, Exchange>();
   readonly #polls = new Set<{ due: number; release(): void }>();
-  readonly #lastPoll = new Map<string, number>();
+  readonly #lastPoll = new Map<string, { madeAt: number; due: number }>();
   #clock = 0;
+  readonly #change = condition();
 
-  constructor(private readonly onChange: () => void) {}
-
-  /** The page announces a request in step with its scripts, and well before the request arrives. Returns the way to stop. */
-  follow(session: CDPSession): () => void {
+  /** The page announces a request in step with its scripts, and well before the request arrives. */
+  constructor(tab: Tab) {
     const announce = (id: string, url: string): void => {
       const known = this.#exchanges.get(id);
       if (/^https?:/.test(url) && (!known || known.stage === "answered")) this.enter(id, url, "unseen");
     };
-    const onRequest = (event: {
-      requestId: string;
-      request: { url: string };
-      type?: string;
-      frameId?: string;
-    }): void => {
-      if (event.type === "Document") this.#exchanges.delete(`frame ${event.frameId}`);
-      announce(event.requestId, event.request.url);
-    };
-    const onNavigation = (event: { frameId: string; url: string; disposition: string }): void => {
-      if (event.disposition === "currentTab") announce(`frame ${event.frameId}`, event.url);
-    };
-    const onStop = ({ frameId }: { frameId: string }): void => this.end(`frame ${frameId}`);
-    const onEnd = ({ requestId }: { requestId: string }): void => this.end(requestId);
-    const listen = (method: "on" | "off"): void => {
-      session[method]("Network.requestWillBeSent", onRequest);
-      session[method]("Page.frameRequestedNavigation", onNavigation);
-      session[method]("Page.frameDetached", onStop);
-      session[method]("Network.loadingFinished", onEnd);
-      session[method]("Network.loadingFailed", onEnd);
-    };
-    listen("on");
-    return () => listen("off");
+    tab.listen("Network.requestWillBeSent", ({ requestId, request, type, frameId }) => {
+      if (type === "Document") this.#exchanges.delete(`frame ${frameId}`);
+      announce(requestId, request.url);
+    });
+    tab.listen("Page.frameRequestedNavigation", ({ frameId, url, disposition }) => {
+      if (disposition === "currentTab") announce(`frame ${frameId}`, url);
+    });
+    tab.listen("Page.frameDetached", ({ frameId }) => this.#end(`frame ${frameId}`));
+    tab.listen("Network.loadingFinished", ({ requestId }) => this.#end(requestId));
+    tab.listen("Network.loadingFailed", ({ requestId }) => this.#end(requestId));
+    tab.listen("Page.frameNavigated", ({ frame }) => {
+      if (frame.id !== tab.top) return;
+      for (const id of this.#exchanges.keys()) if (id !== frame.loaderId) this.#end(id);
+      this.#polls.clear();
+    });
+  }
+
+  /** Waits until something changes, or for so many milliseconds. */
+  async nextChange(ms: number): Promise<void> {
+    const timer = setTimeout(this.#change.notify, ms);
+    await this.#change.wait();
+    clearTimeout(timer);
   }
 
   enter(id: string, url: string, stage: Exchange["stage"]): Exchange {
@@ -83,7 +82,7 @@ export class Traffic {
     this.#changed();
   }
 
-  end(id: string): void {
+  #end(id: string): void {
     const exchange = this.#exchanges.get(id);
     if (!exchange) return;
     this.#exchanges.delete(id);
@@ -91,16 +90,12 @@ export class Traffic {
     this.#changed();
   }
 
-  /** Drops all but one, when the document that asked for them has gone. */
-  endAllBut(kept: string): void {
-    for (const id of this.#exchanges.keys()) if (id !== kept) this.end(id);
-    this.#polls.clear();
-  }
-
   /** Holds a repeated request like a timer, so that a page which asks without a pause comes to an end too. */
   async pace(exchange: Exchange, key: string): Promise<void> {
-    const due = Math.max(this.#clock, this.#lastPoll.get(key) ?? 0) + POLL_EVERY;
-    this.#lastPoll.set(key, due);
+    const last = this.#lastPoll.get(key);
+    // Those that are made at one moment come from many parts of the page, and go out together.
+    const due = last?.madeAt === this.#clock ? last.due : Math.max(this.#clock, last?.due ?? 0) + POLL_EVERY;
+    this.#lastPoll.set(key, { madeAt: this.#clock, due });
     this.move(exchange, "held");
     await new Promise<void>((resolve) => {
       const release = (): void => {
@@ -137,6 +132,6 @@ export class Traffic {
   #changed(): void {
     this.version++;
     this.changedAt = performance.now();
-    this.onChange();
+    this.#change.notify();
   }
 }

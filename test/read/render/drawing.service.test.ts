@@ -45,6 +45,13 @@ describe("the HTML", () => {
     expect(html).not.toContain("<frameset");
   });
 
+  test("holds what scripts have put into fields", async () => {
+    const { url } = await site({
+      "/": app("a.value = 'typed'; b.value = 'text'", "<input id=a><textarea id=b></textarea>"),
+    });
+    expect((await draw(url)).html).toMatch(/<input id="a" value="typed"><textarea id="b">\ntext</);
+  });
+
   test("keeps links right after a script has changed the address", async () => {
     const { url } = await site({
       "/": app("history.pushState(0, '', '/deep/er/'); out.innerHTML = '<a href=next>x</a>'"),
@@ -99,14 +106,15 @@ describe("a page that sends its reader on", () => {
       "/": '<meta http-equiv="refresh" content="0"><output>here</output>',
       "/out": "<script>location = '/other'</script><output>here</output>",
       "/file": "<script>location = '/a.zip'</script><output>here</output>",
+      "/blank": "<script>location = 'about:blank'</script><output>here</output>",
       "/a.zip": typed("application/zip", "PK"),
     });
-    for (const path of ["/", "/out", "/file"]) {
+    for (const path of ["/", "/out", "/blank", "/file"]) {
       const { shown, error } = await draw(url + path, { mayFollow: (to) => !to.endsWith("/other") });
       expect(shown, path).toEqual(["here"]);
       expect(error, path).toBeUndefined();
     }
-    expect(paths(requests)).toEqual(["/", "/out", "/file", "/a.zip"]);
+    expect(paths(requests)).toEqual(["/", "/out", "/blank", "/file", "/a.zip"]);
   });
 
   test.each([
@@ -225,6 +233,19 @@ describe("a page is marked", () => {
     ],
     ["data from a failing server", app("get('/busy?token=secret')"), /without http:[^?]*\/busy, which.*503/, true],
     ["a frame of its own", app("", '<iframe src="/frame"></iframe>'), /\/frame/, false],
+    [
+      "a script in place of which a page came",
+      app("", '<script src="/n.html"></script>'),
+      /a page, not a script/,
+      false,
+    ],
+    [
+      "the very script that it named",
+      app("", '<script src="/n" integrity="sha256-AAAA"></script>'),
+      /integrity/,
+      false,
+    ],
+    ["an answer to a POST", app("await fetch('/search', { method: 'POST' }).catch(() => {})"), /\/search/, false],
     ["a socket", app("new WebSocket('/socket')"), /ws:.*Sockets are not opened/, false],
     [
       "more requests than the limit",
@@ -239,7 +260,7 @@ describe("a page is marked", () => {
       false,
     ],
   ])("that lacks %s", async (_, page, message, isTransient) => {
-    const pages = { "/": page, "/busy?token=secret": { status: 503 } };
+    const pages = { "/": page, "/n.html": app(""), "/busy?token=secret": { status: 503 } };
     const large = typed("text/plain", Buffer.alloc(30 * 2 ** 20));
     const { url } = await site(
       new Proxy(pages, {
@@ -253,7 +274,8 @@ describe("a page is marked", () => {
 
   test("not for trackers, beacons, styles, a request that it called off or one that worked on a second try", async () => {
     const code = `navigator.sendBeacon("/ping", "1"); fetch("/seen", { keepalive: true }); fetch("/hit", { mode: "no-cors" });
-      fetch("/api/collect", { method: "POST" }); fetch("/hangs", { signal: AbortSignal.timeout(20) }).catch(() => {});
+      get("/api/collect", { method: "POST" }); fetch("/note", { method: "POST" }).catch(() => {});
+      fetch("/hangs?beacon", { keepalive: true }); fetch("/hangs", { signal: AbortSignal.timeout(20) }).catch(() => {});
       await get("/second"); await get("/second")`;
     const tags = `<script async src="https://www.google-analytics.com/analytics.js"></script><script src="/js/matomo.js"></script>
       <link rel="stylesheet" href="/s.css">`;
@@ -261,6 +283,7 @@ describe("a page is marked", () => {
     const { url, requests } = await site({
       "/": app(code, tags),
       "/hangs": () => {},
+      "/hangs?beacon": () => {},
       "/second": (_, response) => response.writeHead(tries++ ? 200 : 404).end(),
     });
     expect((await draw(url)).error).toBeUndefined();

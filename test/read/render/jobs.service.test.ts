@@ -68,13 +68,13 @@ test("links and search read what scripts drew, and search still reads a PDF", as
   const { url } = await site({
     "/": NEWS,
     "/d": "Elections",
+    "/to-pdf": "<script>location = '/a.pdf'</script>",
     "/a.pdf": typed("application/pdf", pdf([lines(["Elections on paper"])])),
   });
   expect(pick(await all(links(url, { render: true })), "target")).toEqual([`${url}/about`]);
-  expect(pick(await all(search([url, `${url}/a.pdf`], { render: true, term: "elections" })), "url")).toEqual([
-    `${url}/`,
-    `${url}/a.pdf`,
-  ]);
+  expect(
+    pick(await all(search([url, `${url}/a.pdf`, `${url}/to-pdf`], { render: true, term: "elections" })), "url"),
+  ).toEqual([`${url}/`, `${url}/a.pdf`, `${url}/a.pdf`]);
 });
 
 test("a panel follows a link that a script drew, in each period", async () => {

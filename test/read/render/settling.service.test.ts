@@ -43,6 +43,10 @@ describe("a page is read when it has settled", () => {
       "a database",
       "indexedDB.open('d').onsuccess = async () => { await crypto.subtle.digest('SHA-1', new Uint8Array(1e7)); show('done') }",
     ],
+    [
+      "many parts have asked for the same",
+      "show((await Promise.all(Array.from({ length: 60 }, () => get('/d')))).pop())",
+    ],
     ["a worker", "new Worker('/w.js').onmessage = ({ data }) => show(data)"],
     ["dialogs", "alert(1); confirm(2); prompt(3); print(); onbeforeunload = () => 'stay'; show('done')"],
   ])("after %s", async (_, code) => {
@@ -170,6 +174,7 @@ describe("--scroll", () => {
 describe("a page fails alone", () => {
   test.each([
     ["loops", "for (;;);", /kept the browser busy/, 2],
+    ["asks without end", "for (let n = 0; n < 5100; n++) fetch('/d')", /limit of 1000 requests/, 100],
     ["loops later", "setTimeout(() => { for (;;); }, 3000)", /kept the browser busy/, 2],
     ["fills its heap", "for (const all = []; ; ) all.push(new Array(1e7).fill(1.5))", /too much memory/, 100],
     [

@@ -104,7 +104,7 @@ test("the clock shows the capture's date in pages, frames and workers, in UTC an
   const code = `show(${when}); show(new Date(performance.timeOrigin).toISOString().slice(0, 16));
     show(new (document.body.appendChild(document.createElement("iframe")).contentWindow.Date)().toISOString().slice(0, 16));
     for (const make of [${workers.map((worker) => `() => ${worker}`)}]) show(await new Promise((resolve) => { make().onmessage = ({ data }) => resolve(data) }));
-    show([Date().slice(0, 21), new Intl.DateTimeFormat().format(), new Date().getTimezoneOffset(), navigator.language, Temporal.Now.plainDateISO(), new Date() instanceof Date])`;
+    show([Date().slice(0, 21), new Intl.DateTimeFormat().format(), new Date().getTimezoneOffset(), navigator.language, Temporal.Now.plainDateISO(), new Date() instanceof Date, document.lastModified.slice(0, 10)])`;
   const archive = await wayback([
     { url: `${SITE}/`, timestamp: THEN, body: app(code, '<iframe src="http://sub.app.example/"></iframe>') },
     { url: "http://sub.app.example/", timestamp: "20160603000000", body: app(`show(${when})`) },
@@ -116,7 +116,11 @@ test("the clock shows the capture's date in pages, frames and workers, in UTC an
   ]);
   const { shown, error } = await draw(memento(archive));
   const then = "2016-06-01T12:00";
-  expect(shown).toEqual([...Array(9).fill(then), "Wed Jun 01 2016 12:00,6/1/2016,0,en-US,2016-06-01,true", then]);
+  expect(shown).toEqual([
+    ...Array(9).fill(then),
+    "Wed Jun 01 2016 12:00,6/1/2016,0,en-US,2016-06-01,true,06/01/2016",
+    then,
+  ]);
   expect(error).toBeUndefined();
 });
 

@@ -1,7 +1,7 @@
 // Runs in each frame and worker before the page's own scripts. It sets the clock, and tells when the page is at rest.
 import { AGENT, type AgentSetup, type FrameAgent, type FrameState } from "../protocol.js";
 import { frameContents, markupOf, shadowRoots } from "./markup.js";
-import { postTask, replaceClock, replaceTimers, shiftCookieDates, Timers } from "./time.js";
+import { postTask, replaceClock, replaceTimers, shiftDocumentDates, Timers } from "./time.js";
 import { awaitConnection, watchWorkers } from "./workers.js";
 
 /** The browser's work that a page may wait for, other than requests and timers. */
@@ -84,17 +84,33 @@ function seedRandom({ seed, isLive }: AgentSetup): void {
   if (isSecureContext) crypto.randomUUID = () => "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, digit) as never;
 }
 
-/** Gives the addresses that the page has asked for with no way to read the answer. */
-function watchRequests(): string[] {
-  const beacons: string[] = [];
+/** Calls `onUse` once anything waits for the promise's value. With another `constructor`, `await` calls its `then` too. */
+function watchUse<T>(promise: Promise<T>, onUse: () => void): Promise<T> {
+  function then(...given: Parameters<Promise<T>["then"]>): Promise<unknown> {
+    const next = Promise.prototype.then.apply(promise, given);
+    if (!given[0]) return watchUse(next, onUse);
+    onUse();
+    return next;
+  }
+  // biome-ignore lint/suspicious/noThenProperty: it is a promise
+  return Object.defineProperties(promise, { constructor: { value: Object }, then: { value: then, writable: true } });
+}
+
+/** Gives the way to list the addresses that the page has asked for with no use for the answer. */
+function watchRequests(): () => string[] {
+  const beacons = new Set<string>();
+  const used = new Set<string>();
   window.fetch = new Proxy(fetch, {
     apply(real, target, given: [RequestInfo | URL, RequestInit?]) {
-      const [input, { keepalive, mode } = {}] = [given[0], given[1] ?? undefined];
+      const answer: Promise<Response> = Reflect.apply(real, target, given);
+      const [input, options] = given;
+      const { keepalive, mode, method = "" } = options ?? (input instanceof Request ? input : {});
       const address = input instanceof Request ? input.url : String(input);
-      if ((keepalive || mode === "no-cors") && URL.canParse(address, document.baseURI)) {
-        beacons.push(new URL(address, document.baseURI).href);
-      }
-      return Reflect.apply(real, target, given);
+      if (!URL.canParse(address, document.baseURI)) return answer;
+      const { href } = new URL(address, document.baseURI);
+      const isBlind = keepalive || mode === "no-cors";
+      if (isBlind || /^post$/i.test(method)) beacons.add(href);
+      return isBlind || !beacons.has(href) ? answer : watchUse(answer, () => used.add(href));
     },
   });
   // A stream is cut off once it falls silent, and the page must not take that for a fault.
@@ -113,7 +129,7 @@ function watchRequests(): string[] {
       return source;
     },
   });
-  return beacons;
+  return () => [...beacons].filter((href) => !used.has(href));
 }
 
 /** The browser's own refresh goes by the real time, so it is done here too, by the page's clock. */
@@ -186,12 +202,18 @@ function frameAgent(setup: AgentSetup, timers: Timers, workers: () => FrameState
   if (isTop && setup.stays) stay(() => isLeaving);
   replaceTimers(timers);
   window.print = () => {};
+  const failedScripts: string[] = [];
+  addEventListener(
+    "error",
+    ({ target }) => target instanceof HTMLScriptElement && failedScripts.push(target.src),
+    true,
+  );
 
   let changes = 0;
   const observer = new MutationObserver(() => changes++);
   const observe = (root: Node): void =>
     observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
-  observe(document);
+  let observed: Document | undefined;
   afterEachCall("Element", "attachShadow", (root, host) => {
     shadowRoots.set(host as Element, root as ShadowRoot);
     observe(root as ShadowRoot);
@@ -203,6 +225,12 @@ function frameAgent(setup: AgentSetup, timers: Timers, workers: () => FrameState
   });
 
   function state(isRunning = false): FrameState {
+    // A frame's first document may take over the window of the blank one before it.
+    if (observed !== document) {
+      observed = document;
+      observe(document);
+      changes++;
+    }
     if (!isLoading) lookForRefresh();
     const nextTimer = timers.untilNext();
     isRunning ||= nextTimer === 0;
@@ -227,13 +255,13 @@ function frameAgent(setup: AgentSetup, timers: Timers, workers: () => FrameState
     state: () => state(),
     stateAtRest,
     opening: () => (window.length > 0 ? undefined : shownText().trim().slice(0, 200)),
-    beacons: () => beacons,
+    beacons,
+    failedScripts: () => failedScripts,
     ...scroller(),
     markup(limit) {
       const html = markupOf(servedAt);
       return html.length > limit ? null : html;
     },
-    isFrameset: () => document.body?.localName === "frameset",
     leave() {
       isLeaving = true;
       location.replace("about:blank");
@@ -250,9 +278,12 @@ export function install(setup: AgentSetup, itself: unknown, isSharedWorker = fal
   const workers = watchWorkers(
     (isShared) => `(${itself})(${JSON.stringify({ ...setup, refresh: undefined })},${isShared});`,
   );
-  if (!isWorker) shiftCookieDates(Date.now() - setup.now);
+  if (!isWorker) shiftDocumentDates(Date.now() - setup.now);
   replaceClock(setup.now, isWorker ? performance.now.bind(performance) : () => timers.read());
   seedRandom(setup);
+  // Nobody reads it, and each line would be sent to backtrawl's process.
+  for (const name of ["log", "debug", "info", "warn", "error", "trace", "dir", "table"] as const)
+    console[name] = () => {};
   if (isSharedWorker) awaitConnection();
   Object.defineProperty(globalThis, Symbol.for(AGENT), { value: isWorker || frameAgent(setup, timers, workers) });
 }

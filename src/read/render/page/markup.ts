@@ -37,6 +37,20 @@ function rawText(name: string, text: string): string {
   return name === "script" && lastComment > safe.lastIndexOf("-->") && /<script/i.test(safe) ? `${safe}\n-->` : safe;
 }
 
+type Attribute = Pick<Attr, "name" | "value">;
+
+/** What a script puts into a field shows, but changes no attribute. */
+function shownAttributes(element: Element): Attribute[] {
+  const attributes = [...own(element, "attributes")];
+  const isFilled =
+    element instanceof HTMLInputElement &&
+    /^(text|search|number|date|email|url|tel)$/.test(element.type) &&
+    element.value !== element.defaultValue;
+  return isFilled
+    ? [...attributes.filter(({ name }) => name !== "value"), { name: "value", value: element.value }]
+    : attributes;
+}
+
 /** A host shows its shadow tree, and a slot what was put into it. */
 function shownChildren(element: Element): Node[] {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
@@ -61,7 +75,7 @@ export function markupOf(servedAt: string | undefined): string {
     return Object.assign(document.createElementNS(XHTML, "a") as HTMLAnchorElement, { href: value }).href;
   }
 
-  function attribute({ name, value }: Attr): string {
+  function attribute({ name, value }: Attribute): string {
     if (name === "srcset" && hasMoved) value = value.replace(/(?<=^\s*|,\s+|\d[wx],)[^\s,]\S*[^\s,]/g, address);
     return ` ${name}="${escaped(ADDRESSES.has(name) ? address(value) : value, /[&<>"\r]/g)}"`;
   }
@@ -85,7 +99,7 @@ export function markupOf(servedAt: string | undefined): string {
     if (name === "frameset") name = element === document.body ? "body" : "div";
     if (name === "slot" && element.getRootNode() !== document) return void shownChildren(element).forEach(write);
     guard(name);
-    parts.push(`<${name}${[...own(element, "attributes")].map(attribute).join("")}>`);
+    parts.push(`<${name}${shownAttributes(element).map(attribute).join("")}>`);
     const outer = open;
     const place = parts.push("") - 1;
     if (isHtml && RAW_TEXT.has(name)) {
@@ -93,7 +107,8 @@ export function markupOf(servedAt: string | undefined): string {
     } else if (!isHtml || !EMPTY.has(name)) {
       if (Object.hasOwn(CLOSED_BY, name)) open = [...outer, { closedBy: CLOSED_BY[name] as Set<string>, place }];
       if (DROPS_FIRST_LINE_FEED.has(name)) parts.push("\n");
-      shownChildren(element).forEach(write);
+      if (element instanceof HTMLTextAreaElement) parts.push(escaped(element.value));
+      else shownChildren(element).forEach(write);
     }
     open = outer;
     if (parts[place]) parts.push(`</${BARRIER}>`);

@@ -178,8 +178,19 @@ export function replaceClock(start: number, elapsed: () => number): void {
   if (Temporal) replaceTemporal(Temporal, now);
 }
 
-/** The browser judges a cookie by today's date, and would drop one that a page of the past sets for a year. */
-export function shiftCookieDates(ms: number): void {
+/** `ms` is how far the page's clock is behind. Call it before `replaceClock`. */
+export function shiftDocumentDates(ms: number): void {
+  const realNow = Date.now;
+  const modified = Object.getOwnPropertyDescriptor(Document.prototype, "lastModified")?.get as () => string;
+  // Where the server names no date, the browser gives today's.
+  Object.defineProperty(Document.prototype, "lastModified", {
+    get() {
+      const text = modified.call(this);
+      if (Math.abs(Date.parse(text) - realNow()) > 2000) return text;
+      return new Date().toISOString().replace(/^(\d+)-(\d+)-(\d+)T(.{8}).*/, "$2/$3/$1 $4");
+    },
+  });
+  // The browser judges a cookie by today's date, and would drop one that a page of the past sets for a year.
   const set = Object.getOwnPropertyDescriptor(Document.prototype, "cookie")?.set as Call;
   const shifted = (whole: string, date: string): string =>
     Number.isNaN(Date.parse(date)) ? whole : `; expires=${new Date(Date.parse(date) + ms).toUTCString()}`;
