@@ -24,7 +24,7 @@ function choicesOf({ source, query, signal }: AppRequest): LinkChoices {
   return { by, kind: kind === undefined ? undefined : oneOf("kind", kind, KINDS), period, domain, signal };
 }
 
-type Job = Awaited<ReturnType<typeof counting>>;
+type KeptLinksModule = Awaited<ReturnType<typeof counting>>;
 type Counter<Count> = (
   links: KeptLinks,
   options: JobOptions & Partial<Pick<LinkChoices, "by" | "kind">>,
@@ -33,7 +33,7 @@ type Counter<Count> = (
 /** What one of the job's functions makes of the source's links, once for each `how`. */
 async function counted<Count>(
   { source, inBackground }: AppRequest,
-  counterIn: (job: Job) => Counter<Count>,
+  counterIn: (job: KeptLinksModule) => Counter<Count>,
   how: Partial<Pick<LinkChoices, "by" | "kind">>,
 ): Promise<(Count & { links: KeptLinks }) | Unfinished> {
   const job = await counting();

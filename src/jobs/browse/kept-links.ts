@@ -25,7 +25,7 @@ export interface KeptLinks {
   failures: FailureSample;
 }
 
-type Counting = JobOptions & Pick<LinkCountOptions, "by" | "kind">;
+type CountChoices = JobOptions & Pick<LinkCountOptions, "by" | "kind">;
 
 const folders = new WeakMap<CaptureSource, ReturnType<typeof temporaryPath>>();
 
@@ -53,7 +53,10 @@ export async function readLinks(source: CaptureSource, options: JobOptions): Pro
 const beside = ({ path }: KeptLinks): string => join(dirname(path), `${randomUUID()}.parquet`);
 
 /** Writes `graph`'s edges between domains to a Parquet file, straight from its database. */
-export async function countEdges(from: KeptLinks, options: Counting): Promise<{ table: string; periods: string[] }> {
+export async function countEdges(
+  from: KeptLinks,
+  options: CountChoices,
+): Promise<{ table: string; periods: string[] }> {
   const table = beside(from);
   const { db, edges, close } = await countLinks(from.path, options, nodesAt("domain"), openReport(options));
   try {
@@ -67,14 +70,14 @@ export async function countEdges(from: KeptLinks, options: Counting): Promise<{ 
 }
 
 /** Writes the domains' measures to a Parquet file. */
-export async function measureDomains(from: KeptLinks, options: Counting): Promise<{ table: string }> {
+export async function measureDomains(from: KeptLinks, options: CountChoices): Promise<{ table: string }> {
   const table = beside(from);
   // The job writes its nodes before it gives the first edge.
   for await (const _ of graph(from.path, { ...options, nodes: table })) break;
   return { table };
 }
 
-export async function countPlatforms(from: KeptLinks, options: Counting): Promise<{ rows: PlatformRow[] }> {
+export async function countPlatforms(from: KeptLinks, options: CountChoices): Promise<{ rows: PlatformRow[] }> {
   const rows: PlatformRow[] = [];
   for await (const row of platforms(from.path, options)) rows.push(row);
   return { rows };

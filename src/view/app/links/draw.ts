@@ -30,10 +30,17 @@ export function projection(
   };
 }
 
+export const DARK = matchMedia("(prefers-color-scheme: dark)");
+const resolved = new Map<string, string>();
+
 /** A canvas takes no variable, so the theme's colour is read through the element's own. */
 function colourOf(canvas: HTMLElement, variable: string): string {
-  canvas.style.color = `var(${variable})`;
-  return getComputedStyle(canvas).color;
+  const key = `${variable} ${DARK.matches}`;
+  if (!resolved.has(key)) {
+    canvas.style.color = `var(${variable})`;
+    resolved.set(key, getComputedStyle(canvas).color);
+  }
+  return resolved.get(key) ?? "";
 }
 
 type NodeMeasure = (node: number) => number;
@@ -42,7 +49,13 @@ type NodeMeasure = (node: number) => number;
 function drawEdges(
   pen: CanvasRenderingContext2D,
   edges: Drawn["edges"],
-  { x, y, radius, heaviest }: Record<"x" | "y" | "radius", NodeMeasure> & { heaviest: number },
+  {
+    x,
+    y,
+    radius,
+    heaviest,
+    hasHeads,
+  }: Record<"x" | "y" | "radius", NodeMeasure> & { heaviest: number; hasHeads: boolean },
 ): void {
   const areFew = edges.length <= 500;
   for (const [source, target, links] of edges.slice(0, EDGES_DRAWN)) {
@@ -50,14 +63,16 @@ function drawEdges(
     const [viaX, viaY] = [(fromX + toX) / 2 + (toY - fromY) * bend, (fromY + toY) / 2 - (toX - fromX) * bend];
     const length = Math.hypot(toX - viaX, toY - viaY) || 1;
     const [alongX, alongY] = [(toX - viaX) / length, (toY - viaY) / length];
-    pen.lineWidth = areFew ? 0.6 + 3 * Math.sqrt((links / heaviest) * Math.min(1, 30 / edges.length)) : 0.6;
-    const [rim, head] = [radius(target) + 1, 4 + 2.5 * pen.lineWidth];
+    const thickness = areFew ? 0.6 + 3 * Math.sqrt((links / heaviest) * Math.min(1, 30 / edges.length)) : 0.6;
+    pen.lineWidth = thickness;
+    const [rim, head] = [radius(target) + 1, hasHeads ? 4 + 2.5 * thickness : 0];
     const [baseX, baseY] = [toX - alongX * (rim + head), toY - alongY * (rim + head)];
     pen.beginPath();
     pen.moveTo(fromX, fromY);
     if (areFew) pen.quadraticCurveTo(viaX, viaY, baseX, baseY);
     else pen.lineTo(baseX, baseY);
     pen.stroke();
+    if (!hasHeads) continue;
     pen.beginPath();
     pen.moveTo(toX - alongX * rim, toY - alongY * rim);
     for (const side of [0.4, -0.4]) pen.lineTo(baseX + alongY * head * side, baseY - alongX * head * side);
@@ -88,10 +103,13 @@ export function draw(
   const radius = (node: number): number =>
     crowded ? 1 + (12 * weightOf(node)) / weightOf(0) : room * (3 + 12 * Math.sqrt(weightOf(node) / weightOf(0)));
 
-  const inward = graph.edges.filter(([, target]) => target === focus);
-  const outward = graph.edges.filter(([source]) => source === focus);
+  const [seen, inward, outward]: [Drawn["edges"], Drawn["edges"], Drawn["edges"]] = [[], [], []];
+  for (const edge of graph.edges) {
+    if (seen.length < EDGES_DRAWN && (inView(edge[0]) || inView(edge[1]))) seen.push(edge);
+    if (edge[0] === focus) outward.push(edge);
+    if (edge[1] === focus) inward.push(edge);
+  }
   const near = new Set([...inward, ...outward].flatMap((edge) => edge.slice(0, 2)));
-  const seen = graph.edges.filter(([source, target]) => inView(source) || inView(target));
   for (const [edges, variable, globalAlpha] of [
     [seen, "--quiet", near.size > 0 || crowded ? 0.14 : 0.45],
     [inward, "--ink", 0.8],
@@ -99,16 +117,26 @@ export function draw(
   ] as const) {
     const colour = colourOf(canvas, variable);
     Object.assign(pen, { strokeStyle: colour, fillStyle: colour, globalAlpha });
-    drawEdges(pen, edges, { x, y, radius, heaviest: graph.edges[0]?.[2] ?? 1 });
+    // In a crowd the dots would hide them, so heads come with a closer look.
+    const hasHeads = !crowded || edges !== seen;
+    drawEdges(pen, edges, { x, y, radius, heaviest: graph.edges[0]?.[2] ?? 1, hasHeads });
   }
 
   const colours = COMMUNITY_COLOURS.map((variable) => colourOf(canvas, variable));
   const [other, ink, paper] = [colourOf(canvas, "--border"), colourOf(canvas, "--ink"), colourOf(canvas, "--paper")];
   Object.assign(pen, { strokeStyle: ink, lineWidth: 2 });
-  for (const node of visible.toReversed()) {
-    const size = radius(node);
-    pen.fillStyle = colours[communities[node] ?? -1] ?? other;
-    pen.globalAlpha = near.size === 0 || near.has(node) ? 1 : 0.25;
+  // A change of colour is slow, so a crowd's smallest dots go by community.
+  const layerOf = (node: number): number =>
+    radius(node) < 2 ? Math.min(communities[node] ?? 0, colours.length) + 1 : colours.length + 2;
+  const layers = Array.from({ length: colours.length + 3 }, (): number[] => []);
+  for (const node of visible.toReversed()) layers[crowded ? layerOf(node) : 0]?.push(node);
+  let filling = "";
+  pen.globalAlpha = 1;
+  for (const node of layers.flat()) {
+    const [size, colour] = [radius(node), colours[communities[node] ?? -1] ?? other];
+    if (colour !== filling) pen.fillStyle = colour;
+    filling = colour;
+    if (near.size > 0) pen.globalAlpha = near.has(node) ? 1 : 0.25;
     if (size < 2 && node !== focus) pen.fillRect(x(node) - size, y(node) - size, 2 * size, 2 * size);
     else {
       pen.beginPath();

@@ -1,5 +1,6 @@
 // The lists beside the graph. They come from all of its rows, whether drawn or not.
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { changed, type Params } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
@@ -18,6 +19,21 @@ export const choosing = (domain: string | undefined): Params => ({
 
 /** `ends` names the columns of the source and the target. One without a name is left out. */
 function EdgeTable({ list, ends, param }: { list: List; ends: [string, string]; param?: string }): JSX.Element {
+  const rowOf = ([source, target, links]: List["rows"][number], index: number): JSX.Element => (
+    <tr key={index}>
+      {[source, target].map(
+        (domain, end) =>
+          ends[end] && (
+            <td key={end}>
+              <a href={changed(choosing(domain))}>{domain}</a>
+            </td>
+          ),
+      )}
+      <td class="number">{figure(links)}</td>
+    </tr>
+  );
+  // Until a new period's list comes, the old one stays as it is, so that a step of the slider is quick.
+  const rows = useMemo(() => list.rows.map(rowOf), [list]);
   return (
     <>
       <div key={list.skip} class="rows">
@@ -28,21 +44,7 @@ function EdgeTable({ list, ends, param }: { list: List; ends: [string, string]; 
               <th class="number">Links</th>
             </tr>
           </thead>
-          <tbody>
-            {list.rows.map(([source, target, links], index) => (
-              <tr key={index}>
-                {[source, target].map(
-                  (domain, end) =>
-                    ends[end] && (
-                      <td key={end}>
-                        <a href={changed(choosing(domain))}>{domain}</a>
-                      </td>
-                    ),
-                )}
-                <td class="number">{figure(links)}</td>
-              </tr>
-            ))}
-          </tbody>
+          <tbody>{rows}</tbody>
         </table>
       </div>
       <Pager list={list} total={list.edges} param={param} />

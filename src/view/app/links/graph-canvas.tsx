@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted, figure } from "../words.js";
-import { type Camera, COMMUNITY_COLOURS, draw, EDGES_DRAWN, projection, scaleOf } from "./draw.js";
+import { type Camera, COMMUNITY_COLOURS, DARK, draw, EDGES_DRAWN, projection, scaleOf } from "./draw.js";
 import { type Drawn, type Scene, useScene } from "./scene.js";
 
 const WHOLE: Camera = { x: 0, y: 0, zoom: 1 };
@@ -13,8 +13,6 @@ const PANS: Record<string, [number, number]> = {
   ArrowDown: [0, 60],
 };
 const ZOOMS: Record<string, number> = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
-
-const DARK = matchMedia("(prefers-color-scheme: dark)");
 
 interface Props {
   /** The graph of all time, which decides the places and the colours. */
@@ -61,6 +59,7 @@ export function GraphCanvas({ whole, graph, selected, onSelect }: Props): JSX.El
   const [hovered, setHovered] = useState<string>();
   const focus = graph.domains.findIndex(([name]) => name === (hovered ?? selected));
   const [, label, linksIn = 0, linksOut = 0] = graph.domains[focus] ?? [];
+  const legend = useMemo(() => scene && <Legend scene={scene} hasFocus={selected !== undefined} />, [scene, selected]);
   useEffect(() => {
     const element = canvas.current;
     if (!element || !scene) return;
@@ -145,7 +144,7 @@ export function GraphCanvas({ whole, graph, selected, onSelect }: Props): JSX.El
           {graph.edges.length > EDGES_DRAWN && `The ${figure(EDGES_DRAWN)} heaviest edges in view are drawn.`}
         </p>
       </div>
-      {scene && <Legend scene={scene} hasFocus={selected !== undefined} />}
+      {legend}
     </div>
   );
 }

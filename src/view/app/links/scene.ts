@@ -35,10 +35,10 @@ function sceneOf(graph: Drawn, known: Map<string, number>, layout: GraphLayout):
   for (const [node, [name]] of graph.domains.entries()) {
     const own = known.get(name);
     if (own === undefined) continue;
-    places.set(layout.places.subarray(2 * own, 2 * own + 2), 2 * node);
+    for (const axis of [0, 1]) places[2 * node + axis] = layout.places[2 * own + axis] ?? 0;
     communities[node] = layout.communities[own] ?? -1;
   }
-  for (const isLastPass of [false, true]) {
+  for (const isLastPass of places.includes(Number.NaN) ? [false, true] : []) {
     for (const [source, target] of graph.edges) {
       if (isLastPass && !isPlaced(source) && !isPlaced(target)) place(source);
       if (isPlaced(source) && !isPlaced(target)) place(target, source);
