@@ -153,22 +153,36 @@ test("communities have colours of their own in both themes, and the view fits a 
 });
 
 test("an edge is an arrow, whose head lies at the domain that is linked to", async () => {
-  const both = (from, to, year) => pageOf(from, year, linksTo([to]));
-  const file = fileOf([both("a.example", "b.example", 2019), both("b.example", "a.example", 2020)]);
-  const { page } = await opened(file, "links?by=year&period=2019");
-  // The middle of what is drawn half transparent, which is the edge.
-  const middle = async (year) => {
+  const file = fileOf([
+    pageOf("a.example", 2019, linksTo(["b.example"])),
+    pageOf("b.example", 2020, linksTo(["a.example"])),
+  ]);
+  const { page, url } = await opened(file);
+  // Notes where names are written, and the first corner of the last filled shape that is no dot.
+  await page.addInitScript(() => {
+    const seen = { names: {}, corner: undefined, tip: undefined };
+    const notes = {
+      moveTo: (...point) => Object.assign(seen, { corner: point }),
+      arc: () => Object.assign(seen, { corner: undefined }),
+      fill: () => Object.assign(seen, { tip: seen.corner ?? seen.tip }),
+      fillText: (name, ...point) => Object.assign(seen.names, { [name]: point }),
+    };
+    for (const [name, note] of Object.entries(notes)) {
+      const own = CanvasRenderingContext2D.prototype[name];
+      CanvasRenderingContext2D.prototype[name] = function (...args) {
+        note(...args);
+        own.apply(this, args);
+      };
+    }
+    window.seen = seen;
+  });
+  for (const [year, target] of Object.entries({ 2019: "b.example", 2020: "a.example" })) {
+    await page.goto(`${url}links?by=year&period=${year}`);
     await page.locator(`canvas[data-period="${year}"]`).waitFor();
-    return page.locator("canvas").evaluate((canvas) => {
-      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-      const inked = [...data.keys()].filter((at) => at % 4 === 3 && Math.abs(data[at] - 115) < 3).map((at) => at >> 2);
-      const mean = (of) => inked.reduce((sum, pixel) => sum + of(pixel), 0) / inked.length;
-      return [mean((pixel) => pixel % canvas.width), mean((pixel) => Math.floor(pixel / canvas.width))];
-    });
-  };
-  const [there] = [await middle(2019), await page.getByRole("slider").press("End")];
-  const back = await middle(2020);
-  expect(Math.hypot(there[0] - back[0], there[1] - back[1])).toBeGreaterThan(10);
+    const { names, tip } = await page.evaluate(() => window.seen);
+    const apart = (name) => Math.hypot(names[name][0] - tip[0], names[name][1] - tip[1]);
+    expect(Object.keys(names).sort((a, b) => apart(a) - apart(b))[0]).toBe(target);
+  }
 });
 
 test("Play goes through the periods, under a mark for each year, and a reload keeps the period", async () => {
