@@ -12,8 +12,9 @@ import { isChallenge, MAX_CHALLENGE_BYTES } from "../../read/challenge.js";
 import { asFile } from "../../read/file.js";
 import type { Reader } from "../../read/reader.js";
 import { mementoAt } from "../../run/inputs/address.js";
+import type { FileDigest } from "../../storage/digest.js";
 import { storageError } from "../../storage/errors.js";
-import type { EvidenceContext, FileDigest } from "../evidence/contents.js";
+import type { EvidenceContext } from "../evidence/contents.js";
 
 const WRITE_BUFFER = 1024 * 1024;
 const FILE_ENDING =

@@ -1,7 +1,7 @@
 // The files of a download. A body waits, whole, until its turn comes to be named, so that timing changes no name.
 // Its name is noted before the file gets it, so a run that is killed at any point leaves nothing unaccounted for.
 
-import { createHash, hash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   createReadStream,
   existsSync,
@@ -20,6 +20,7 @@ import { urlMark } from "../../formats/file-names.js";
 import { toTimestamp } from "../../model/dates.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { writeAtomically } from "../../storage/atomic.js";
+import { digestOfChunks } from "../../storage/digest.js";
 import { storing } from "../../storage/errors.js";
 import { SMALL_BODY } from "../../storage/spool.js";
 import { folded, wantedName } from "./names.js";
@@ -49,11 +50,7 @@ export async function* chunksOfFile(path: string): AsyncGenerator<Uint8Array> {
   else yield* createReadStream(path);
 }
 
-export async function digestOfFile(path: string): Promise<string> {
-  const digest = createHash("sha256");
-  for await (const chunk of chunksOfFile(path)) digest.update(chunk);
-  return digest.digest("hex");
-}
+export const digestOfFile = async (path: string): Promise<string> => (await digestOfChunks(chunksOfFile(path))).sha256;
 
 export class DownloadFolder {
   constructor(

@@ -8,6 +8,7 @@ import { belongsToFolder } from "../../collection/files.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
 import type { Report } from "../../run/progress.js";
+import type { FileDigest } from "../../storage/digest.js";
 import { pathInFolder } from "../../storage/paths.js";
 
 const CHUNK = 1024 * 1024;
@@ -65,11 +66,6 @@ export function readSmall(folder: string, file: string, limit: number): Buffer {
   } catch (error) {
     throw unreadable(file, error);
   }
-}
-
-export interface FileDigest {
-  sha256: string;
-  bytes: number;
 }
 
 export const bytesIn = (files: { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);

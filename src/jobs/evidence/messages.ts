@@ -40,9 +40,10 @@ export function stampLine({ file, authority, time, trusted, root }: Stamp): stri
     : `${file}: claims ${time} and ${authority}, which is NOT trusted.`;
 }
 
-/** File names and certificates choose some of the words, and must neither steer the terminal nor forge a line. */
-export const safeText = (lines: string[]): string =>
-  lines.map((line) => `${line.replace(/\p{Cc}/gu, "\uFFFD")}\n`).join("");
+/** A stranger's files choose some of the words, which must neither steer the terminal nor forge a line. */
+export const safeLine = (line: string): string => line.replace(/[\p{Cc}\u2028-\u202E\u2066-\u2069]/gu, "\uFFFD");
+
+export const safeText = (lines: string[]): string => lines.map((line) => `${safeLine(line)}\n`).join("");
 
 export const filesText = (files: number, bytes: number): string =>
   `${files} file${files === 1 ? "" : "s"} (${size(bytes)})`;

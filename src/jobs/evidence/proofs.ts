@@ -15,16 +15,8 @@ import { checkStamp, MAX_STAMP_BYTES, type SoundStamp } from "../../formats/rfc3
 import { certificatesIn } from "../../formats/rfc3161/trust.js";
 import { BacktrawlError, codeOf, UsageError } from "../../model/errors.js";
 import { listOf } from "../../run/settings.js";
-import {
-  bytesIn,
-  contentsOf,
-  digestOf,
-  type EvidenceContext,
-  type FileDigest,
-  locate,
-  readSmall,
-  sha256Of,
-} from "./contents.js";
+import type { FileDigest } from "../../storage/digest.js";
+import { bytesIn, contentsOf, digestOf, type EvidenceContext, locate, readSmall, sha256Of } from "./contents.js";
 
 export interface TrustOptions {
   /** PEM or DER files of certificates to trust, beside FreeTSA's root and Node's roots. */

@@ -13,6 +13,7 @@ import { storing } from "../../storage/errors.js";
 import { pathInFolder } from "../../storage/paths.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import { requireFolder } from "../evidence/contents.js";
+import { safeLine } from "../evidence/messages.js";
 import { namedRoots, type TrustOptions } from "../evidence/proofs.js";
 import { checkOutput } from "../link-counts/outputs.js";
 import { type FiledStep, readSteps } from "../study/step-file.js";
@@ -44,9 +45,6 @@ const COLUMNS: Column[] = [
   { name: "step", type: "integer" },
   ...["command", "output", "result"].map((name) => ({ name })),
 ];
-
-/** A stranger chose some of these words, which must neither steer a terminal nor forge a line. */
-const inert = (text: string): string => text.replace(/[\p{Cc}\u2028-\u202E\u2066-\u2069]/gu, "\uFFFD");
 
 async function verdictOn(filed: FiledStep, context: RerunContext): Promise<StepVerdict> {
   const { step, problem } = filed;
@@ -112,14 +110,14 @@ async function* rerunRows(study: string, options: RerunOptions, report: Report):
       const { number, step, result, lines } = verdict;
       verdicts.push(verdict);
       report.count({ inputs: 1, verdicts: { [result]: 1 }, isPrivate: verdict.replayed?.progress.isPrivate });
-      const [input, text] = [`Step ${number}`, lines.map(inert).join("\n  ")];
+      const [input, text] = [`Step ${number}`, lines.map(safeLine).join("\n  ")];
       if (result !== "same") report.fail({ input, error: new BacktrawlError(text) }, true);
       else if (text) onNotice?.(`${input}: ${text}`);
       const output = step?.output ?? step?.dir;
       yield {
         step: number,
-        command: step ? inert(commandOf(step)) : null,
-        output: output ? inert(output) : null,
+        command: step ? safeLine(commandOf(step)) : null,
+        output: output ? safeLine(output) : null,
         result,
       };
     }

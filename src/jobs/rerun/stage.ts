@@ -1,5 +1,6 @@
 // Sets a step's stage (see storage/stage.ts): finds each file that the step read, by its digest, and links it in under
 // the path that it had. Nothing else is there, so a folder holds what it held then.
+
 import { copyFileSync, existsSync, mkdirSync, statSync, symlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -9,9 +10,10 @@ import { size } from "../../formats/size.js";
 import { BacktrawlError, codeOf } from "../../model/errors.js";
 import { counted } from "../../model/figures.js";
 import { writeAtomically } from "../../storage/atomic.js";
+import { digestOfChunks, type FileDigest } from "../../storage/digest.js";
 import { pathBelow } from "../../storage/paths.js";
-import { contentsOf, type FileDigest, locate } from "../evidence/contents.js";
-import { bytesOf, digestOfChunks, type Replacement } from "../study/content.js";
+import { contentsOf, locate } from "../evidence/contents.js";
+import { bytesOf, type Replacement } from "../study/content.js";
 import { ELSEWHERE, IN_STUDY, type ReadFile, type Step } from "../study/step-file.js";
 
 /** Windows lets few users make links. */

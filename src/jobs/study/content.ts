@@ -1,5 +1,5 @@
 // What a file holds once it is unpacked, and ways to search and change that without holding it in memory.
-import { createHash } from "node:crypto";
+
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
@@ -8,7 +8,7 @@ import { captureOf } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { isoDate } from "../../model/dates.js";
-import type { FileDigest } from "../evidence/contents.js";
+import { digestOfChunks } from "../../storage/digest.js";
 
 export type Chunks = AsyncIterable<Uint8Array>;
 
@@ -20,16 +20,6 @@ const CHUNK = 1024 * 1024;
 /** The file's bytes, or its first `bytes`. */
 export async function* bytesOf(path: string, signal?: AbortSignal, bytes = Infinity): AsyncGenerator<Uint8Array> {
   if (bytes > 0) yield* createReadStream(path, { signal, end: bytes - 1, highWaterMark: CHUNK });
-}
-
-export async function digestOfChunks(chunks: Chunks): Promise<FileDigest> {
-  const hash = createHash("sha256");
-  let bytes = 0;
-  for await (const chunk of chunks) {
-    hash.update(chunk);
-    bytes += chunk.length;
-  }
-  return { sha256: hash.digest("hex"), bytes };
 }
 
 /** The header, and then each row, as a line of JSON. */

@@ -8,10 +8,10 @@ import { hasPrivateInput, markPrivate } from "../../collection/private-marks.js"
 import { isSealed } from "../../formats/manifest.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
 import { writeAtomically } from "../../storage/atomic.js";
+import { digestOfChunks, type FileDigest } from "../../storage/digest.js";
 import { pathInFolder } from "../../storage/paths.js";
 import { temporaryPath } from "../../storage/temporary.js";
-import type { FileDigest } from "../evidence/contents.js";
-import { bytesOf, digestOfChunks, replacing } from "./content.js";
+import { bytesOf, replacing } from "./content.js";
 import { isArchiveFile, type UsedFile } from "./reading.js";
 import { loginsIn } from "./secrets.js";
 import type { FiledStep, ReadFile } from "./step-file.js";

@@ -12,7 +12,7 @@ export type StoredOptions = Record<string, unknown>;
 /** They decide where and how fast a job runs, and not what it gives. A recipe's options are stored in its place. */
 const NOT_STORED = new Set<string>([
   ...["output", "dir", "collection", "recipe", "force", "resume", "retry", "quiet"],
-  ...["threads", "connections", "delay", "rate", "timeout", "queue", "queueFolder"],
+  ...["threads", "connections", "delay", "rate", "queue", "queueFolder"],
   ...SECRET_OPTIONS,
 ]);
 
@@ -84,7 +84,9 @@ export function toStored(job: JobDescription, options: Record<string, unknown>):
     if (value instanceof RegExp) return { regex: value.source, flags: value.flags };
     return Array.isArray(value) ? value.map(stored) : value;
   };
-  const entries = storedOptionsOf(job).map(({ name }) => [name, stored(options[name])]);
+  // How long a page may take to be drawn decides what it shows. Any other time limit only sets the pace.
+  const kept = storedOptionsOf(job).filter(({ name }) => name !== "timeout" || options.render);
+  const entries = kept.map(({ name }) => [name, stored(options[name])]);
   return JSON.parse(JSON.stringify(Object.fromEntries(entries.filter(([, value]) => !isEmpty(value)))));
 }
 

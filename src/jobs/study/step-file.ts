@@ -1,12 +1,14 @@
 // A step's file in `steps/`. It may come from anyone, so it is checked as it is read.
+
 import { join } from "node:path";
 import { namesIn } from "../../collection/layout.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import type { Stats } from "../../run/progress.js";
 import { writeAtomicallySync } from "../../storage/atomic.js";
+import type { FileDigest } from "../../storage/digest.js";
 import { pathInFolder } from "../../storage/paths.js";
-import { type FileDigest, readSmall } from "../evidence/contents.js";
+import { readSmall } from "../evidence/contents.js";
 import type { StoredOptions } from "./options.js";
 import { isStepName, isStudy, STEPS_FOLDER } from "./which-study.js";
 

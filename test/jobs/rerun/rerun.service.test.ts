@@ -3,7 +3,7 @@ import { scrape } from "../../../dist/index.js";
 import { shell } from "../../support/command.js";
 import { redisServer, startWorker } from "../../support/redis.js";
 import { site } from "../../support/server.js";
-import { allSame, desk, handOver, harvest, textOf, verdicts } from "../../support/study.js";
+import { allSame, desk, handOver, harvest, stepAt, textOf, verdicts } from "../../support/study.js";
 
 test("steps that ran on a queue hold nothing of it, and are repeated without it", async () => {
   const [sh, redis] = [shell(), await redisServer({ password: "s3cret" })];
@@ -31,8 +31,9 @@ test("a page that was read in a browser is drawn again from what was kept", asyn
     "/": '<h1></h1><script>fetch("/data").then((r) => r.text()).then((t) => (document.querySelector("h1").textContent = t))</script>',
     "/data": { headers: { "content-type": "text/plain" }, body: "Drawn" },
   });
-  await scrape(live.url, { ...kept, render: true, fields: { t: "h1" } }).writeTo("study/t.csv");
+  await scrape(live.url, { ...kept, render: true, timeout: 90, fields: { t: "h1" } }).writeTo("study/t.csv");
   expect(textOf("study/t.csv")).toContain("Drawn");
+  expect(stepAt(1).options).toMatchObject({ render: true, timeout: 90 });
   const asked = live.requests.length;
   expect(await verdicts(handOver())).toEqual(["same"]);
   expect(live.requests).toHaveLength(asked);

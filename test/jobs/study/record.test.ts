@@ -36,6 +36,7 @@ test("a step's file holds its options as data, the version, the settings and the
     from: new Date("2020-01-01"),
     match: [/ONE/i, "lost"],
     rate: 9000,
+    timeout: 90,
   };
   await links(`${folder}/private/sites.csv`, options).writeTo(`${folder}/study/links.txt`, { format: "tsv" });
   expect(stepAt(1)).toEqual({
