@@ -1,11 +1,18 @@
 // What the selector builder asks of the server.
 import { openPage } from "../jobs/browse/captures.js";
 import type { ScrapeDraft } from "../jobs/browse/draft.js";
-import { heldSampleOf, type SampledPages, sampleOfArchive, sampleOfFiles } from "../jobs/browse/sampled-pages.js";
+import {
+  heldSamplesOf,
+  type SampledPages,
+  sampleKey,
+  sampleOfArchive,
+  sampleOfFiles,
+} from "../jobs/browse/sampled-pages.js";
 import type { PageScope } from "../jobs/browse/source.js";
 import { alternative, suggest } from "../jobs/browse/suggest/suggest.js";
 import { tableRunOf } from "../jobs/browse/table-run.js";
 import { trial, trialRows, valuesIn, wholePage } from "../jobs/browse/trial.js";
+import { onAbort } from "../net/waiting.js";
 import type { Rows } from "../run/rows.js";
 import { oneOf } from "../run/settings.js";
 import { Unfinished } from "./background.js";
@@ -26,30 +33,41 @@ const draftOf = (query: URLSearchParams): ScrapeDraft => ({
   keepGoing: query.has("keep-going"),
 });
 
-/** The sample of the pages in scope. An archive's are read once, which takes a while, and only the last scope's are held. */
+/** The samples of an archive that stay in memory, for tabs with different scopes. */
+const MOST_HELD = 4;
+
+async function forgetSample({ source, stopInBackground }: AppRequest, key: string): Promise<void> {
+  heldSamplesOf(source).delete(key);
+  await stopInBackground(key);
+}
+
+/** The sample of the pages in scope. An archive's are read once, which takes a while. */
 async function sampleFor(request: AppRequest): Promise<SampledPages | Unfinished> {
   const { source, query, signal } = request;
   const scope = scopeIn(query);
   if (source.collections) return sampleOfFiles(source, scope, { signal });
-  const held = heldSampleOf(source);
-  const [earlier, key] = [held.key, `sample ${JSON.stringify(scope)}`];
-  held.key = key;
-  if (earlier !== key) await request.stopInBackground(earlier);
-  return request.inBackground(key, (options) => sampleOfArchive(source, scope, options));
+  for (const key of [...heldSamplesOf(source).keys()].slice(0, -MOST_HELD)) await forgetSample(request, key);
+  return request.inBackground<SampledPages | Unfinished>(sampleKey(scope), (options) =>
+    // Whoever still waits for work that was stopped asks again, and so starts it anew.
+    sampleOfArchive(source, scope, options).catch((error) =>
+      options.signal.aborted ? new Unfinished(undefined, undefined) : Promise.reject(error),
+    ),
+  );
 }
 
-type Endpoint<Result> = (request: AppRequest) => Promise<Result | Unfinished>;
-
-const onSample =
-  <Result>(use: (sample: SampledPages, request: AppRequest) => Result | Promise<Result>): Endpoint<Result> =>
-  async (request) => {
-    const sample = await sampleFor(request);
-    return sample instanceof Unfinished ? sample : use(sample, request);
-  };
-
 export const SELECTOR_ENDPOINTS = {
-  sample: onSample(({ pages }) => pages.map(({ ref }) => ref)),
-  trial: onSample((sample, { source, query, signal }) => trial(source, draftOf(query), sample, signal)),
+  /** The app asks for this as long as it shows the scope, so the listing of a half-typed one soon ends. */
+  async sample(request) {
+    const stopListening = onAbort(request.signal, () => void forgetSample(request, sampleKey(scopeIn(request.query))));
+    const sample = await sampleFor(request).finally(stopListening);
+    return sample instanceof Unfinished ? sample : sample.pages.map(({ ref }) => ref);
+  },
+  async trial(request) {
+    const sample = await sampleFor(request);
+    return sample instanceof Unfinished
+      ? sample
+      : trial(request.source, draftOf(request.query), sample, request.signal);
+  },
   values: ({ source, query, signal }) => valuesIn(source, refOf(query), draftOf(query), signal),
   wholePage: ({ source, query, signal }) => wholePage(source, refOf(query), draftOf(query), signal),
   async matches({ source, query, signal }) {
@@ -73,7 +91,7 @@ export const SELECTOR_ACTIONS = {
   startTable: ({ source, query }) => tableRunOf(source).start(draftOf(query)),
   resumeTable: ({ source }) => tableRunOf(source).resume(),
   stopTable: ({ source }) => tableRunOf(source).stop(),
-  readSampleAgain: ({ source, stopInBackground }) => stopInBackground(heldSampleOf(source).key),
+  readSampleAgain: (request) => forgetSample(request, sampleKey(scopeIn(request.query))),
 } satisfies Record<string, (request: AppRequest) => unknown>;
 
 export const SELECTOR_TABLES = {

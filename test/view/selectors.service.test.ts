@@ -89,6 +89,19 @@ describe("a pick", () => {
     await soon(() => page.locator(".values .whole").innerText()).toContain("The last item");
   });
 
+  test("of an author takes the co-authors in other pages, and not the next post's author", async () => {
+    const by = (...names) =>
+      `<div class="by">By ${names.map((name) => `<a href="/author/${name[0]}">${name}</a>`).join(" and ")}</div>`;
+    const next = `<article><h2>The next story, which is about the harbour</h2>${by("Tom Paine")}</article>`;
+    const file = fileOf(stories([story(0, by("Ada Byron")), story(1, by("Jane Austen", "Mary Shelley")) + next]));
+    const { frame, button, table } = await builder(file, FIRST);
+    await frame.getByText("Ada Byron").click();
+    expect(pick(await table(button("Download CSV: Values")), "author")).toEqual([
+      "Ada Byron",
+      "Jane Austen Mary Shelley",
+    ]);
+  });
+
   test("is widened and narrowed with the mouse", async () => {
     const body = '<div class="offer"><h3>Tea</h3><span class="price">£5</span></div><div>Basket</div>';
     const { page, frame, button } = await builder(fileOf(stories([body])), FIRST);
@@ -203,7 +216,9 @@ describe("the table", () => {
     const { button, saved, shows, table } = await builder(file, withFields(FIRST, fields));
     await shows("It may break off where “by” is missing");
     await button("Get the table").click();
-    await shows('The table is incomplete. It broke off after 1 row: "by" matched nothing in');
+    await shows(
+      'The table is incomplete. It broke off after 1 row: "by" matched nothing in https://a.example/news/1 (2020-05-02)',
+    );
     expect((await saved(button("Download the incomplete table"))).suggestedFilename()).toMatch(/-incomplete\.csv$/);
     await button("Get it with those cells empty").click();
     await shows("--keep-going");
@@ -217,6 +232,9 @@ describe("the table", () => {
     await button("Get the table").click();
     await shows("1 page or file could not be read, or not whole.");
     expect((await saved(button("Download the table"))).suggestedFilename()).toMatch(/-with-failures\.csv$/);
+    await button("Try the failed ones again").click();
+    await button("Download the table").waitFor();
+    await shows("1 page or file could not be read, or not whole.");
     await selector("title").fill("article h1");
     await shows("This table is of other fields or pages");
   });

@@ -22,22 +22,23 @@ export interface SampledPages extends Omit<PageSample, "refs"> {
   pages: SampledPage[];
 }
 
-/** The one sample that is held for a site in an archive. */
+/** An archive's sample, from the moment that its reading begins. */
 interface HeldSample {
-  /** Names the work that reads it. */
-  key: string;
   /** Those of its pages that have been read so far. */
   read: SampledPage[];
   /** Settles once enough of them are there to try suggestions on. */
-  ready?: Promise<void>;
+  ready: Promise<void>;
 }
 
-const held = new WeakMap<CaptureSource, HeldSample>();
+const held = new WeakMap<CaptureSource, Map<string, HeldSample>>();
 
-export function heldSampleOf(source: CaptureSource): HeldSample {
-  const sample = held.get(source) ?? { key: "", read: [] };
-  held.set(source, sample);
-  return sample;
+export const sampleKey = ({ scope, url }: PageScope): string => `sample ${scope} ${url}`;
+
+/** By `sampleKey`, the oldest first. */
+export function heldSamplesOf(source: CaptureSource): Map<string, HeldSample> {
+  const samples = held.get(source) ?? new Map();
+  held.set(source, samples);
+  return samples;
 }
 
 /** A file gives a row for each of a URL's captures in one second. A listing has one address for them, and gives one. */
@@ -72,9 +73,10 @@ export async function sampleOfArchive(
   const waiter: Waiter = { ...options, rank: "background" };
   const read: SampledPage[] = [];
   let setReady = (): void => {};
-  Object.assign(heldSampleOf(source), { read, ready: new Promise<void>((resolve) => (setReady = resolve)) });
+  heldSamplesOf(source).set(sampleKey(scope), { read, ready: new Promise<void>((resolve) => (setReady = resolve)) });
   try {
-    const { refs, ...counts } = await source.sample(scope, MOST_PAGES.archive, waiter);
+    const { refs: listed, ...counts } = await source.sample(scope, MOST_PAGES.archive, waiter);
+    const refs = withTwins(listed, false);
     const tell = (): void => onProgress?.({ ...noProgress(), inputs: read.length, totalInputs: refs.length });
     tell();
     // Every other page goes first, so that the suggestions soon have some from all the years.
@@ -88,6 +90,7 @@ export async function sampleOfArchive(
       tell();
     });
     await Promise.all(reading);
+    options.signal?.throwIfAborted();
     return { ...counts, pages: read.toSorted((a, b) => refs.indexOf(a.ref) - refs.indexOf(b.ref)) };
   } finally {
     setReady();
@@ -107,9 +110,9 @@ export async function otherPages(
   const site = `${URL.parse(page.url)?.origin}/`;
   const isOther = ({ ref }: SampledPage): boolean => ref.url !== page.url || ref.at !== page.at;
   if (!source.collections) {
-    const sample = heldSampleOf(source);
-    await Promise.race([sample.ready, setTimeout(PATIENCE, undefined, { ref: false })]);
-    return sample.read.filter(isOther).slice(0, OTHERS);
+    const sample = heldSamplesOf(source).get(sampleKey(scope));
+    await Promise.race([sample?.ready, setTimeout(PATIENCE, undefined, { ref: false })]);
+    return sample?.read.filter(isOther).slice(0, OTHERS) ?? [];
   }
   const othersIn = async (within: PageScope): Promise<SampledPage[]> =>
     (await sampleOfFiles(source, within, { signal }, OTHERS)).pages.filter(isOther);

@@ -33,6 +33,13 @@ export interface TableStatus {
   blanks: [name: string, rows: number][];
 }
 
+/** A message that names each capture in the user's files by its URL and day. */
+const readable = (message: string): string =>
+  withoutCredentials(message).replace(
+    /file:\/\/\S*?\/(\d{4})(\d\d)(\d\d)\d{6}\/(https?:\S*[^\s:.,])/g,
+    "$4 ($1-$2-$3)",
+  );
+
 async function countsIn(path: string, names: string[]): Promise<Pick<TableStatus, "rows" | "blanks">> {
   const { openTable } = await import("../../formats/tables/read.js");
   const blanks = new Map<string, number>();
@@ -116,9 +123,7 @@ class TableRun {
       ending.state = error instanceof SelectorsStoppedError ? "broke off" : "failed";
       const message = error instanceof BacktrawlError ? error.message : `Unexpected error: ${messageOf(error)}.`;
       // A break-off's last line advises flags, where the app has buttons.
-      ending.problem = withoutCredentials(
-        ending.state === "failed" ? message : message.replace(/^Stopped: |\n.*$/g, ""),
-      );
+      ending.problem = readable(ending.state === "failed" ? message : message.replace(/^Stopped: |\n.*$/g, ""));
     }
     try {
       await scrape(inputs, {
@@ -131,7 +136,7 @@ class TableRun {
           Object.assign(status, { progress, failed: progress.failed });
         },
         onFailure({ input, error: { message } }) {
-          const line = withoutCredentials(message.startsWith(input) ? message : `${input}: ${message}`);
+          const line = readable(message.startsWith(input) ? message : `${input}: ${message}`);
           if (status.failures.length < FAILURES_SHOWN) status.failures.push(line);
         },
       }).writeTo(this.#path, { resume: true });

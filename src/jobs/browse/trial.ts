@@ -100,6 +100,8 @@ async function* tryOn(
         if (mayLeadOn) yield failed("It is a file, not an HTML page.");
         continue;
       }
+      // The frame of a drawn page is no page of its own.
+      if (capture.neededBy && !mayLeadOn) continue;
       const made = await source.selectors.run("scrape", capture, { plan, mayLeadOn }, signal);
       if (!made) yield triedPage(plan, await onwardRows(source, ref, draft, signal));
       else {

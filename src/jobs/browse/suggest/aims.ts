@@ -1,13 +1,7 @@
 // What a user may mean by a click, and how well a selector's matches fit that meaning in any page of the site.
 
 import type { Paragraph } from "../../../formats/html/article/main-text/layout.js";
-import {
-  endsSentence,
-  FEW_LINES,
-  isDataCell,
-  isHeading,
-  SHORT,
-} from "../../../formats/html/article/main-text/story-map.js";
+import { endsSentence, isDataCell, isHeading, SHORT } from "../../../formats/html/article/main-text/story-map.js";
 import { isPersonal } from "../../../formats/html/article/names.js";
 import { isBlock, textOf } from "../../../formats/html/text.js";
 import { type Element, isElement, type Parent } from "../../../formats/html/tree.js";
@@ -141,7 +135,7 @@ function proseAt(element: Element, { text, headline }: StoryParts): Element | un
   const isMarked = (around: Element): boolean => /^(a|img|time)$/.test(around.tagName) || isNamed(around);
   const isPhrase =
     textOf(element).length < SHORT && !(textOf(element) === first.text && endsSentence(first) && !first.linked);
-  if (sizeOf(text.main) < FEW_LINES || (isPhrase && inline.some(isMarked))) return undefined;
+  if (sizeOf(text.main) < SHORT || (isPhrase && inline.some(isMarked))) return undefined;
   const { byline, caption, comments } = first.box.roles;
   const isSentence = first.size >= SHORT || endsSentence(first);
   if (text.main.has(first)) {

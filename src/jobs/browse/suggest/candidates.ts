@@ -18,7 +18,7 @@ const GENERATED = /\d{2}|\d[a-z]+\d|^(css|sc|jsx|svelte|ember)-|(_|^)(?=[a-z]*\d
 const STEM = /^([a-z]{3,}(?:[_-]{1,2}(?!sc-)[a-z]{3,})*)[_-]{1,3}(?=[\w-]*\d)(?=[\d_-]*[a-z])[\w-]{5,}$/i;
 /** Names for a look, a temporary state or one post's subject, not for a meaning. */
 const COSMETIC =
-  /^((is|has|js|col|tag|category|format|status)-|(m|p)[trblxy]?-\d|[wh]-|(text|font|bg)-(xs|sm|md|lg|\d?xl|bold|left|right|center|white|black))|^(active|current|selected|first|last|odd|even|left|right|center|bold|clear(fix)?|cf|row|flex|grid|drop-?cap)$/i;
+  /^((is|has|js|col|flex|d|hidden|visible|tag|category|format|status)-|(m|p)[trblxy]?-\d|[wh]-|(text|font|bg)-(xs|sm|md|lg|\d?xl|bold|left|right|center|white|black))|^(active|current|selected|first|last|odd|even|left|right|center|bold|clear(fix)?|cf|row|columns?|hidden|flex|grid|drop-?cap)$/i;
 const LABEL = /^[\p{L} ]{2,30}(?= ?:?$)/u;
 
 /** From this cost on, a selector counts places, and breaks when anything is put in before its element. */

@@ -93,6 +93,11 @@ export function elementsIn(scope: Parent, test: (element: Element) => boolean): 
   return found;
 }
 
+/** Whether an element is marked as one of many, though it stands alone in this page. */
+const isPost = (element: Element): boolean =>
+  /^(li|tr|article)$/.test(element.tagName) ||
+  classesOf(element).some((name) => /^(post|h?entry|teaser|card)$/.test(name));
+
 /** The teaser, comment or table row that a picked element is a part of. */
 export function rowAround(picked: Element, page: Parent): Element {
   const rowsLike = (element: Element): Element[] => {
@@ -110,7 +115,7 @@ export function rowAround(picked: Element, page: Parent): Element {
   const isRecord = (around: Element): boolean =>
     /^(li|tr|article)$/.test(around.tagName) || (around.tagName !== "td" && textLines(around).length > 1);
   const first = repeated.find(isRecord) ?? repeated[0];
-  if (!first) return lineage.find(({ tagName }) => /^(li|tr|article)$/.test(tagName)) ?? picked;
+  if (!first) return lineage.find(isPost) ?? picked;
   // A teaser's header repeats too. The row is the widest element that still holds only one of them.
   const others = new Set(rowsLike(first));
   const holdsOne = (around: Element): boolean => elementsIn(around, (other) => others.has(other)).length <= 1;

@@ -24,8 +24,6 @@ import { BYLINE_LENGTH } from "./story-parts.js";
 
 /** For each aim: the candidates that are tried in the page, and those that go on to the other pages. */
 const [MOST_TRIED, MOST_KEPT] = [400, 40];
-/** The added cost of taking a text by bare tags. */
-const VAGUE = 20;
 /** How far below the best a selector may fit in the picked page, and still win by the others. */
 const SLACK: Record<AimKind, number> = { text: 0.05, authors: 0.16, one: 0, alike: 0.1, rows: 0.15 };
 const CONTAINERS_TRIED = 12;
@@ -77,6 +75,12 @@ export interface Shortlist {
 
 const isOutside = (element: Element, scope: Parent): boolean => isElement(scope) && !lineageOf(element).includes(scope);
 
+/** The added cost of taking many elements by bare tags, which the next page may use for anything. */
+function vaguenessOf(selector: string, kind: AimKind): number {
+  const isVague = !isSpecific(selector) || / (div|span)(:not\(.*\))?$/.test(selector);
+  return isVague ? { text: 20, alike: 5, rows: 3, authors: 0, one: 0 }[kind] : 0;
+}
+
 /** The selector with one or two ways of leaving out the matches that do harm. */
 function narrowed(candidate: Candidate, matches: Element[], goal: Goal): Candidate[] {
   const harms = matches.slice(0, 400).map((match): [Element, number] => [match, goal.harm(match)]);
@@ -113,8 +117,7 @@ async function fitting(
       if (results.has(candidate.selector)) continue;
       const matches = await page.elements(candidate.selector, scope);
       const hasPick = matches.some((match) => lineage.has(match));
-      const isVague = kind === "text" && (!isSpecific(candidate.selector) || / (div|span)$/.test(candidate.selector));
-      const cost = candidate.cost + (isVague ? VAGUE : 0);
+      const cost = candidate.cost + (isElement(scope) ? 0 : vaguenessOf(candidate.selector, kind));
       results.set(candidate.selector, { ...candidate, cost, fit: goal.fit(matches), matches, hasPick });
     }
   }

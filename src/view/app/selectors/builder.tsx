@@ -10,6 +10,7 @@ import { Choice } from "../parts/choice.js";
 import { FlawNote } from "../parts/flaw-note.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
+import { ARCHIVE } from "../start/archive.js";
 import { useTitle } from "../title.js";
 import { shortUrl, stampOf } from "../words.js";
 import { editDraft, newerDraft } from "./draft.js";
@@ -72,7 +73,8 @@ function Prompt({ picks, fields, pointed }: { picks: Picks; fields: Field[]; poi
   if (status) text = "Trying selectors on the site's pages… Escape cancels.";
   else if (target === "each") text = "Click one of the things that each make a row. Escape cancels.";
   else if (target !== "field") text = `Click the element that holds “${fields[target]?.name}” here. Escape cancels.`;
-  else if (offer && offer.target !== "each") text = `Picked “${fields[offer.target]?.name}”. ${text}`;
+  else if (offer && offer.target !== "each")
+    text = `Picked “${fields[offer.target]?.name}”. Click another element to add a field.`;
   return (
     <p class={`prompt ${target === "field" ? "hint" : "note"}`} role="status">
       {text} <span class="unseen">{pointed}</span>
@@ -80,33 +82,39 @@ function Prompt({ picks, fields, pointed }: { picks: Picks; fields: Field[]; poi
   );
 }
 
-function Settings({ picks, page }: { picks: Picks; page: Document | undefined }): JSX.Element {
-  const { url = "", each = "", scope = "", pages = "", "keep-going": keepGoing } = currentParams();
+function RowsSetting({ picks, page }: { picks: Picks; page: Document | undefined }): JSX.Element {
+  const { each = "" } = currentParams();
   const { target, offer } = picks;
   return (
-    <>
-      <div class="labelled setting">
-        <span>Rows</span>
-        <div class="line">
-          <Typed
-            label="A row for each"
-            class="code"
-            placeholder="One per page, or per match of…"
-            value={each}
-            onType={(text) => editDraft({ each: text.trim() ? text : undefined })}
-          />
-          <button
-            type="button"
-            aria-label="Pick what makes a row"
-            aria-pressed={target === "each"}
-            onClick={() => picks.aim(target === "each" ? "field" : "each")}
-          >
-            pick
-          </button>
-        </div>
-        {offer?.target === "each" && offer.used.selector === each && <Others picks={picks} page={page} />}
+    <div class="labelled setting">
+      <span>Rows</span>
+      <div class="line">
+        <Typed
+          label="A row for each"
+          class="code"
+          placeholder="One per page, or per match of…"
+          value={each}
+          onType={(text) => editDraft({ each: text.trim() ? text : undefined })}
+        />
+        <button
+          type="button"
+          aria-label="Pick what makes a row"
+          aria-pressed={target === "each"}
+          onClick={() => picks.aim(target === "each" ? "field" : "each")}
+        >
+          pick
+        </button>
       </div>
-      <div class="setting">
+      {offer?.target === "each" && offer.used.selector === each && <Others picks={picks} page={page} />}
+    </div>
+  );
+}
+
+function ScopeSetting(): JSX.Element {
+  const { url = "", scope = "", pages = "", "keep-going": keepGoing } = currentParams();
+  return (
+    <section class="card scope-setting" aria-label="Scope">
+      <div class="controls">
         <Choice
           label="Pages to scrape"
           value={scope}
@@ -125,7 +133,7 @@ function Settings({ picks, page }: { picks: Picks; page: Document | undefined })
           Never break off: leave a missing field empty
         </label>
       </div>
-    </>
+    </section>
   );
 }
 
@@ -138,7 +146,7 @@ function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "p
   const [page, setPage] = useState<Document>();
   const draft = draftOf(fields, { each, scope, pages, "keep-going": keepGoing });
   // An archive's pages take a while to read, so that begins before the first click.
-  const sample = useAnswer("sample", { scope, pages });
+  const sample = useAnswer("sample", ARCHIVE && { scope, pages });
   const trial = useAnswer("trial", draft);
   const selector = fields.flatMap(filled);
   const matches = useAnswer("matches", draft || each ? { ...capture, each, selector: [...selector, ":scope"] } : null);
@@ -146,6 +154,8 @@ function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "p
   const history = useAnswer("history", { url }).value ?? [];
   const shown = nearest(history, url, at, nth);
   useTitle(shortUrl(scope === "all" ? url : pages));
+
+  useEffect(() => void (draft && editDraft({})), [url]);
 
   const listener = useRef({} as PointerListener);
   listener.current = { onPick: picks.pick, onPoint: setPointed, onCancel: () => picks.aim("field") };
@@ -165,7 +175,9 @@ function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "p
   }, [picks.target, page]);
 
   const { inputs = 0, totalInputs } = (draft ? trial : sample).work?.progress ?? {};
-  const reading = totalInputs ? `Reading pages from the archive: ${inputs} of ${totalInputs}` : "Listing the pages";
+  const reading = totalInputs
+    ? `Reading pages from the archive: ${inputs} of ${totalInputs}`
+    : `Asking ${ARCHIVE?.name} for the list of pages`;
   return (
     <>
       <div class="workbench">
@@ -189,9 +201,10 @@ function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "p
         </section>
         <Card title="Fields">
           <FieldList values={values} fields={fields} picks={picks} page={page} />
-          <Settings picks={picks} page={page} />
+          <RowsSetting picks={picks} page={page} />
         </Card>
       </div>
+      <ScopeSetting />
       {draft ? (
         <Loaded from={trial} doing={trial.work ? reading : "Trying the fields on the captures"}>
           {(result) => <Timelines trial={{ ...trial, value: result }} fields={fields} onMend={picks.aim} />}

@@ -20,15 +20,15 @@ const keptDrafts = (): KeptDraft[] => JSON.parse(sessionStorage.getItem("drafts"
 const partsIn = (params: Record<string, string | undefined>): DraftParts =>
   Object.fromEntries(PARTS.map((name) => [name, params[name] || undefined]));
 
-function keep(draft: KeptDraft): void {
-  const others = keptDrafts().filter(({ id }) => id !== draft.id);
-  sessionStorage.setItem("drafts", JSON.stringify([draft, ...others].slice(0, MOST_KEPT)));
+function replace(old: string, ...drafts: KeptDraft[]): void {
+  const others = keptDrafts().filter(({ id }) => id !== old);
+  sessionStorage.setItem("drafts", JSON.stringify([...drafts, ...others].slice(0, MOST_KEPT)));
 }
 
 export function editDraft(change: DraftParts): void {
   const params = currentParams();
   const id = params.draft ?? crypto.randomUUID().slice(0, 8);
-  keep({ id, url: params.url ?? "", parts: partsIn({ ...params, ...change }) });
+  replace(id, { id, url: params.url ?? "", parts: partsIn({ ...params, ...change }) });
   amend({ ...change, draft: id });
 }
 
@@ -41,7 +41,7 @@ export function newerDraft(): Params | undefined {
   const params = currentParams();
   const { url = "", draft: id } = params;
   const parts = partsIn(params);
-  if (opened === location.href && id) keep({ id, url, parts });
+  if (opened === location.href && id) replace(id);
   opened = undefined;
   const covers = (draft: KeptDraft): boolean =>
     draft.url === url ||

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import type { Loading } from "../answers.js";
 import { Typed } from "../parts/typed.js";
 import type { ApiResponses } from "../server-types.js";
@@ -104,13 +105,20 @@ function FieldEditor({ fields, values, index, picks, page }: Props & { index: nu
   const { target, offer } = picks;
   const column = columnsOf(fields)[index];
   const found = values.value?.find((one) => one.name === column);
+  const item = useRef<HTMLLIElement>(null);
+  // Only the list scrolls, so that on a phone the page stays under the finger.
+  useEffect(() => {
+    const list = item.current?.closest(".field-list");
+    if (offer?.target !== index || !list || !item.current) return;
+    list.scrollBy(0, item.current.getBoundingClientRect().bottom - list.getBoundingClientRect().bottom + 8);
+  }, [offer, found?.value]);
   function remove(at: number): void {
     if (selectors.length > 1) editField(index, (own) => ({ selectors: own.selectors.toSpliced(at, 1) }));
     else setFields(currentFields().toSpliced(index, 1));
     picks.forget();
   }
   return (
-    <li style={{ "--colour": colourOf(index) }}>
+    <li ref={item} style={{ "--colour": colourOf(index) }}>
       <div class="line">
         <Typed
           label={`Name of field ${index + 1}`}
@@ -184,14 +192,14 @@ export function FieldList(props: Props): JSX.Element {
     editDraft({ fields: undefined, each: undefined, "keep-going": undefined });
   }
   return (
-    <>
+    <div class="field-list">
       {fields.length === 0 && <p class="empty">No fields yet. Click a headline, a name or a paragraph in the page.</p>}
       <ol class="fields">
         {fields.map((_, index) => (
           <FieldEditor key={index} {...props} index={index} />
         ))}
       </ol>
-      <p class="line field-actions">
+      <p class="line">
         <button type="button" onClick={() => setFields([...fields, { name: nameFor({}, fields), selectors: [""] }])}>
           Type a field
         </button>
@@ -201,6 +209,6 @@ export function FieldList(props: Props): JSX.Element {
           </button>
         )}
       </p>
-    </>
+    </div>
   );
 }

@@ -65,8 +65,16 @@ function Outcome({ table }: { table: MadeTable }): JSX.Element {
   );
 }
 
-/** `command` is that of the fields on the screen, once they have been tried. */
-function TableMaker({ draft, command }: { draft: Params | null; command: string | undefined }): JSX.Element {
+/** `command` is that of the fields on the screen, unless they have been edited since and it is `stale`. */
+function TableMaker({
+  draft,
+  command,
+  stale,
+}: {
+  draft: Params | null;
+  command?: string;
+  stale: boolean;
+}): JSX.Element {
   const answer = useAnswer("table");
   const table = answer.value;
   const [problem, setProblem] = useState<string>();
@@ -85,7 +93,7 @@ function TableMaker({ draft, command }: { draft: Params | null; command: string 
     editDraft({ "keep-going": "yes" });
     order("startTable", { ...draft, "keep-going": "yes" });
   }
-  const isCurrent = table?.command === command;
+  const isCurrent = command !== undefined && table?.command === command;
   const kind = table?.state !== "finished" ? "table-incomplete" : table.failed > 0 ? "table-with-failures" : "table";
   const isReady = table?.state === "finished" && isCurrent;
   const mayResume = table && (table.state === "finished" ? table.failed > 0 : table.state !== "broke off");
@@ -95,21 +103,23 @@ function TableMaker({ draft, command }: { draft: Params | null; command: string 
         {isRunning ? (
           <Running table={table} onStop={() => order("stopTable")} />
         ) : (
-          <button
-            type="button"
-            class={isReady ? undefined : "primary"}
-            disabled={!command}
-            onClick={() => order("startTable", draft ?? {})}
-          >
-            Get the table
-          </button>
+          !isReady && (
+            <button
+              type="button"
+              class={isCurrent ? undefined : "primary"}
+              disabled={!command || stale}
+              onClick={() => order("startTable", draft ?? {})}
+            >
+              {!table ? "Get the table" : isCurrent ? "Start again" : "Get a new table"}
+            </button>
+          )
         )}
         {table && !isRunning && (
           <>
             {table.rows > 0 && (
               <Download
                 from={address("/tables/scraped.csv", { version: table.version })}
-                name={() => downloadName(kind, "csv")}
+                name={() => (isCurrent ? downloadName(kind, "csv") : `earlier-${kind}.csv`)}
                 look={isReady ? "primary" : "button"}
               >
                 {table.state === "finished" ? "Download the table" : "Download the incomplete table"}
@@ -133,7 +143,7 @@ function TableMaker({ draft, command }: { draft: Params | null; command: string 
           {problem ?? answer.error}
         </p>
       )}
-      {table && !isCurrent && (command || !draft) && (
+      {table && !isCurrent && !stale && (
         <p class="note">
           This table is of other fields or pages than those above: <code>{table.command}</code>
         </p>
@@ -193,7 +203,7 @@ export function TakeAway({ trial, draft }: { trial: Loading<Preview>; draft: Par
             the field optional, or narrow the pages.
           </p>
         )}
-        <TableMaker draft={draft} command={trial.busy ? undefined : trial.value?.command} />
+        <TableMaker draft={draft} command={trial.value?.command} stale={trial.busy} />
       </Card>
       {trial.value && <Commands trial={trial.value} stale={trial.busy} />}
     </>

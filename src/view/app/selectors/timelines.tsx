@@ -149,7 +149,9 @@ export function Timelines(props: Props): JSX.Element {
   const oneDay = pages.every(({ date }) => dayOf(date) === dayOf(pages[0]?.date ?? ""));
   const unread = pages.filter(({ error }) => error).length;
   const all = `${hasMore ? "the first " : ""}${counted(total, "capture")}`;
-  const readAgain = (): unknown => act("readSampleAgain").then(props.trial.retry, props.trial.retry);
+  const { scope, pages: within } = currentParams();
+  const readAgain = (): unknown =>
+    act("readSampleAgain", { scope, pages: within }).then(props.trial.retry, props.trial.retry);
   return (
     <Card
       title="Where the fields match"
@@ -175,7 +177,7 @@ export function Timelines(props: Props): JSX.Element {
             <Timeline key={name} {...props} column={column} />
           ))}
           <li class="quiet" aria-hidden="true">
-            <p class="dates">
+            <p class="time-span">
               {[0, Math.floor(pages.length / 2), -1].map((place) => (
                 <span key={place}>{(oneDay ? momentOf : dayOf)(pages.at(place)?.date ?? "")}</span>
               ))}
