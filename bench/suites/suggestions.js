@@ -1,17 +1,15 @@
 // How well one click on a story's first paragraph gives its whole text, in the app's selector builder.
+// No rule is to be made from the misses on the sites that are held out.
 // BENCH_ARTICLES names the folder of labelled pages: see ../articles/sets.js.
 import { join } from "node:path";
 import { isHidden, textOf } from "../../dist/formats/html/text.js";
 import { isElement, parsePage } from "../../dist/formats/html/tree.js";
 import { scrape, view } from "../../dist/index.js";
 import { elementsOf } from "../../dist/jobs/browse/inert-page.js";
-import { bodiesScore, labelledPages, siteHash, wordsOf } from "../articles/sets.js";
-
-/** A third of the sites. No rule is to be made from their misses. */
-export const isSetAside = ({ url }) => siteHash(url) % 3 === 0;
+import { bodiesScore, isHeldOut, labelledPages, wordsOf } from "../articles/sets.js";
 
 /** The number of the innermost element that shows the label's first paragraph, or else its next one that the page has. */
-export function firstParagraphOf({ html, text }) {
+function firstParagraphOf({ html, text }) {
   const elements = elementsOf(parsePage(html));
   const shown = (element) => !isHidden(element) && (!isElement(element.parentNode) || shown(element.parentNode));
   for (const paragraph of text.split("\n")) {
@@ -69,11 +67,11 @@ export default async function suggestions() {
     ...figures("all pages", clicks),
     ...figures(
       "pages tuned on",
-      clicks.filter(({ label }) => !isSetAside(label)),
+      clicks.filter(({ label }) => !isHeldOut(label)),
     ),
     ...figures(
       "pages set aside",
-      clicks.filter(({ label }) => isSetAside(label)),
+      clicks.filter(({ label }) => isHeldOut(label)),
     ),
     {
       what: "a selector's length, median",

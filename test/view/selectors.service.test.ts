@@ -119,6 +119,8 @@ describe("a pick", () => {
     const { page, frame, button, shows, table } = await builder(fileOf(stories([body])), FIRST);
     for (const text of ["Today", "Story 2", "Story 1"]) await frame.getByText(text).click();
     await page.getByLabel("Name of field 3").waitFor();
+    const list = page.locator(".field-list");
+    await soon(() => list.evaluate((all) => all.scrollTop)).toBeGreaterThan(0);
     await button(/^link address/).click();
     await button("Pick what makes a row").click();
     await frame.getByText("Story 2").click();

@@ -79,6 +79,12 @@ describe("a suggested selector", () => {
     expect(first).toMatchObject({ selector: ".price", holds: 2, tried: 3 });
   });
 
+  test("gives nothing, and not its neighbour, where a labelled value is missing", async () => {
+    const facts = (second) => `<table class="facts"><tr><th>Size<td>3<tr>${second}</table>`;
+    const pages = [facts("<th>Price<td data-pick>5"), facts("<th>Weight<td>7"), facts("<th>Weight<td>9")];
+    expect(await valuesOf(pages)).toEqual(["5", null, null]);
+  });
+
   test("offers a link's absolute address", async () => {
     const offered = await suggestions('<h2><a href="../a" data-pick>Headline</a></h2>');
     expect(offered.find(({ means }) => means === "link").value).toBe("https://a.example/a");

@@ -76,7 +76,7 @@ export function bodySelectors({ text, document }: StoryParts): Candidate[] {
     // A box that holds much else may hold readers' comments in the next page.
     const held = paragraphsIn(text, box);
     const risk = (6 * held.filter((paragraph) => !text.main.has(paragraph)).length) / (held.length + 3);
-    const doubt = text.boxes.get(box)?.roles.articleBody ? 0 : 1;
+    const doubt = (text.boxes.get(box)?.roles.articleBody ? 0 : 1) + 0.3 * Math.max(0, [...whole].indexOf(box));
     return [...namesOf(box).slice(0, 3), ...nested, ...placed].flatMap((name) =>
       parts.map((part) => ({ selector: name.selector + part.selector, cost: name.cost + part.cost + risk + doubt })),
     );

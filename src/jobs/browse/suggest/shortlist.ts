@@ -56,6 +56,8 @@ export interface PageSuggestion {
   means: Meaning;
   /** The number of the element that it was made for. */
   element: number;
+  /** Whether that is a heading, or lies in one. */
+  isHeading: boolean;
   /** In this page, or in the element's container. */
   matches: number;
   /** The start of what it gives there. */
@@ -196,6 +198,8 @@ export async function shortlists(page: SearchedPage, pick: PickedElement): Promi
   const lists: Shortlist[] = [];
   for (const [kind, element] of aims) {
     const aim = { kind, like: likenessOf(element) };
+    const isHeading = lineageOf(element).some(({ tagName }) => /^h[1-4]$/.test(tagName));
+    const subject = { element: elements.indexOf(element), isHeading };
     const entries: Shortlist["entries"] = [];
     const also = (lists.length === 0 && pick.also) || [];
     for (const entry of await fitting(page, scope, element, kind, goalOf(aim, page, scope, element), also)) {
@@ -204,8 +208,7 @@ export async function shortlists(page: SearchedPage, pick: PickedElement): Promi
         const selector = entry.selector + ending;
         const matches = await page.matches(selector, scope);
         const value = joinedValue(matches.slice(0, 20), false).slice(0, CHARACTERS_SHOWN);
-        if (value || !ending)
-          forms.push({ selector, means, element: elements.indexOf(element), matches: matches.length, value });
+        if (value || !ending) forms.push({ selector, means, ...subject, matches: matches.length, value });
       }
       // An image, or a link around one, has no text to give.
       const useful = forms.length > 1 ? forms.filter(({ value }) => value) : forms;

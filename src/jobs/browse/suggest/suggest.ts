@@ -39,7 +39,10 @@ function ranked(lists: Shortlist[], fits: number[][][]): Suggestion[] {
       const worth = 0.75 * mean([fit, ...elsewhere]) + 0.25 * Math.min(fit, ...elsewhere) - penalty;
       return { worth, isPositional, forms: forms.map((form) => ({ ...form, ...record })) };
     });
-    const [first, ...others] = scored.sort((a, b) => b.worth - a.worth);
+    // Where a named element is missing, another has its place. So to match more often says nothing for counting places.
+    const isLastResort = ({ isPositional }: { isPositional: boolean }): number =>
+      Number(isPositional && aim.kind === "one");
+    const [first, ...others] = scored.sort((a, b) => isLastResort(a) - isLastResort(b) || b.worth - a.worth);
     if (!first || (list > 0 && aim.kind === "alike" && (first.forms[0]?.matches ?? 0) < 2)) return [];
     const second = list === 0 ? others.find(({ isPositional }) => !isPositional) : undefined;
     return [...first.forms, ...(second?.forms.slice(0, 1) ?? [])];

@@ -101,17 +101,18 @@ const NAMES: Partial<Record<Suggested["means"], string>> = {
 };
 
 const GUESSES: [RegExp, string][] = [
-  [/(^| )h[1-3](\b[^ ]*( > | )a)?$|(title|headline)\S*( > | )?a?$/, "title"],
+  [/(title|headline)\S*( > | )?a?$/, "title"],
   [/(address|author|byline)\S*( > | )?a?$/, "author"],
   [/(time|date|published)\S*$/, "published"],
   [/(^| )p(:\S*)?$/, "text"],
 ];
 
 /** A first name for a field, that no other field or built-in column has. */
-export function nameFor({ selector = "", means }: Partial<Suggested>, fields: Field[]): string {
+export function nameFor({ selector = "", means, isHeading }: Partial<Suggested>, fields: Field[]): string {
   const lower = selector.toLowerCase().replace(/:not\(.*\)$/, "");
   const word = [...lower.matchAll(/[.#"]([a-z][\w-]*)/g)].at(-1)?.[1]?.replaceAll("-", "_");
-  const stem = (means && NAMES[means]) ?? GUESSES.find(([pattern]) => pattern.test(lower))?.[1] ?? word ?? "field";
+  const guess = isHeading ? "title" : GUESSES.find(([pattern]) => pattern.test(lower))?.[1];
+  const stem = (means && NAMES[means]) ?? guess ?? word ?? "field";
   return freeName(stem, [...BUILT_IN, ...fields.map(({ name }) => name)]);
 }
 
