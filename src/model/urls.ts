@@ -47,3 +47,6 @@ export const percentEncoded = (text: string): string =>
 
 /** From the `#` on. Empty if there is none. */
 export const fragmentOf = (url: string): string => url.slice(withoutFragment(url).length);
+
+/** A fragment such as `#/about` or `#page=2`, which names a view of an app and no place in a page. Else empty. */
+export const viewOf = (url: string): string => (/[/!=]/.test(fragmentOf(url)) ? fragmentOf(url) : "");

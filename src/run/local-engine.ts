@@ -11,7 +11,7 @@ import { flawError } from "../model/flaws.js";
 import type { Pattern } from "../model/patterns.js";
 import { clipped, periodOf } from "../model/periods.js";
 
-import { fragmentOf, pageKey, withoutCredentials, withoutFragment } from "../model/urls.js";
+import { fragmentOf, pageKey, viewOf, withoutCredentials, withoutFragment } from "../model/urls.js";
 
 import { onTurn } from "../net/fetcher.js";
 
@@ -56,8 +56,6 @@ const BYTES_AHEAD = 64 * 1024 * 1024;
 const ROWS_PER_BYTE = 6;
 /** Larger pages are parsed one at a time, since each thread that has parsed one stays some 200 MB larger. */
 const HUGE_PAGE = 8 * 1024 * 1024;
-/** A fragment that names a view of an app, and no place in a page. It stays in the page's URL. */
-const ROUTE = /[/!=]/;
 
 export function parserPool(task: PageTask, signal?: AbortSignal): ParserPool {
   const { module, plan, encoding, partPerPage, reads, seconds, settings } = task;
@@ -230,7 +228,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
           mayFollow: () => !standsAlone,
         };
         ({ head: page, body } = await reader.draw({ ...page, url }, body, how));
-        if (page.url === url && ROUTE.test(fragment)) page = { ...page, url: url + fragment };
+        if (page.url === url) page = { ...page, url: url + viewOf(fragment) };
         reservation.resize(body.length * ROWS_PER_BYTE);
       };
       if (settings.render) await draw(fragmentOf(unit.url) || fragmentOf(page.url));

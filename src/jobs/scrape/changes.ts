@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
-import { archivedPageKey, pageKey, withoutCredentials } from "../../model/urls.js";
+import { archivedPageKey, pageKey, viewOf, withoutCredentials } from "../../model/urls.js";
 import { type LastStep, type PlacedPart, withRowsLeft } from "../../run/part.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
 import { differenceOf } from "./diff.js";
@@ -21,7 +21,7 @@ export function changesOnly(plan: ScrapePlan, byInput: boolean): LastStep {
   function compare({ url, readFrom, date, error, values }: ScrapedPage, input?: string): Cell[] | undefined {
     if (error) return blank;
     // Files compare URLs as an archive does, so that a collection gives the rows of the archive that it was made from.
-    const series = input ?? (readFrom === "live" ? pageKey(url) : archivedPageKey(url));
+    const series = input ?? (readFrom === "live" ? pageKey(url) : archivedPageKey(url)) + viewOf(url);
     const json = JSON.stringify(values);
     const fields = plan.diff ? json : createHash("sha256").update(json).digest("base64");
     const before = versions.one<{ fields: string }>(
@@ -49,7 +49,7 @@ export function changesOnly(plan: ScrapePlan, byInput: boolean): LastStep {
 
   function inputOf({ unit, position, series }: PlacedPart): string | undefined {
     if (plan.isPanel) return String(position.source);
-    return unit && "url" in unit ? archivedPageKey(withoutCredentials(unit.url)) : series;
+    return unit && "url" in unit ? archivedPageKey(withoutCredentials(unit.url)) + viewOf(unit.url) : series;
   }
 
   return {

@@ -1,6 +1,6 @@
 import { parseMementoAddress } from "../../model/archive.js";
 import { type Batch, filterBatch } from "../../model/rows.js";
-import { archivedPageKey, pageKey } from "../../model/urls.js";
+import { archivedPageKey, pageKey, viewOf } from "../../model/urls.js";
 import { type LastStep, withRowsLeft } from "../../run/part.js";
 import { spillingMap } from "../../storage/spilling-map.js";
 import { pagesIn, type ScrapedPage } from "./pages.js";
@@ -8,7 +8,7 @@ import type { ScrapePlan } from "./plan.js";
 
 function captureKey({ url, date, readFrom, error }: ScrapedPage): string {
   // Saved pages have no date that would tell two of one address apart.
-  return `${readFrom === "live" ? "live" : date || readFrom} ${parseMementoAddress(readFrom) ? archivedPageKey(url) : pageKey(url)} ${error}`;
+  return `${readFrom === "live" ? "live" : date || readFrom} ${parseMementoAddress(readFrom) ? archivedPageKey(url) : pageKey(url)}${viewOf(url)} ${error}`;
 }
 
 /** A page that failed keeps its row for each input. A flawed one that gave values is a capture like any other. */

@@ -5,7 +5,7 @@ import type { RecordPosition } from "../../formats/warc/record.js";
 import { instantOf, isoDate } from "../../model/dates.js";
 import type { Failure } from "../../model/errors.js";
 import { periodOf, rankOf } from "../../model/periods.js";
-import { withoutCredentials } from "../../model/urls.js";
+import { viewOf, withoutCredentials } from "../../model/urls.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
 import type { Job } from "../job.js";
 import { orphansFailure } from "../orphans.js";
@@ -168,7 +168,7 @@ class Arrangement {
     const item = { ...WHOLE, source: number, instant: orderingInstant(source), json: isHeld ? null : json };
     this.#add(
       item,
-      url === undefined ? null : surtKey(url),
+      url === undefined ? null : surtKey(url) + viewOf(url),
       namesCaptures(source) ? url : undefined,
       "isBad" in source,
     );

@@ -77,6 +77,21 @@ test("links and search read what scripts drew, and search still reads a PDF", as
   ).toEqual([`${url}/`, `${url}/a.pdf`, `${url}/a.pdf`]);
 });
 
+test("an app's views are pages of their own to --unique and --changes, in each period", async () => {
+  const archive = await wayback(
+    ["2016", "2017"].map((year) => ({
+      url: `${SITE}/`,
+      timestamp: `${year}0601000000`,
+      body: app("show(location.hash)"),
+    })),
+  );
+  const range = { archive: archive.address, from: "2016", to: "2017", per: "year", unique: true, changes: true };
+  expect(pick(await scraped([`${SITE}/#/one`, `${SITE}/#/two`], range), "url", "date", "t")).toEqual([
+    [`${SITE}/#/one`, "2016-06-01T00:00:00Z", "#/one"],
+    [`${SITE}/#/two`, "2016-06-01T00:00:00Z", "#/two"],
+  ]);
+});
+
 test("a panel follows a link that a script drew, in each period", async () => {
   const archive = await wayback(
     ["2016", "2018"].flatMap((year) =>
