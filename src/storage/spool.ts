@@ -1,4 +1,4 @@
-import { createHash, type Hash } from "node:crypto";
+import { createHash, hash as digestOf, type Hash } from "node:crypto";
 import { closeSync, read, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { promisify } from "node:util";
@@ -75,6 +75,9 @@ class InMemory implements Spool {
 
   /** Most small bodies are only held, and nobody asks for their digest. */
   get sha256(): string {
+    const [only] = this.chunks;
+    // A hash object costs more than the digest of a short body.
+    if (only && this.chunks.length === 1) this.#sha256 ??= digestOf("sha256", only);
     this.#sha256 ??= this.chunks.reduce((all, chunk) => all.update(chunk), createHash("sha256")).digest("hex");
     return this.#sha256;
   }
