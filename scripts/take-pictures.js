@@ -10,11 +10,11 @@ const SITE = "https://gazette.example/";
 
 /** For each picture: its address, its height, and what brings it to the state to show. */
 const PICTURES = {
-  overview: ["", 640, (page) => page.getByText("Not sealed").waitFor()],
+  overview: ["", 690, (page) => page.getByText("Not sealed").waitFor()],
   page: [`page?url=${SITE}&at=20201108080000`, 760, (page) => page.getByText(/changes of text/).waitFor()],
-  selectors: [`selectors?url=${SITE}2020/09/01/the-council-approves-a-night-bus`, 860, pickFields],
+  selectors: [`selectors?url=${SITE}2020/09/01/the-council-approves-a-night-bus`, 950, pickFields],
   text: ["text", 760, search],
-  links: ["links", 760, (page) => page.locator("canvas[data-period]").waitFor()],
+  links: ["links", 732, (page) => page.locator("canvas[data-period]").waitFor()],
 };
 
 async function pickFields(page) {
