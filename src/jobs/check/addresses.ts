@@ -1,5 +1,6 @@
 // What the shape of a URL says about it.
 
+import { isLoginAddress } from "../../formats/login-words.js";
 import { hostOf } from "../../model/sites.js";
 import { pageKey } from "../../model/urls.js";
 
@@ -10,8 +11,7 @@ const HOME_PATH =
   /^(\/(en|de|fr|es|it|pt|nl|sv|da|no|fi|pl|cs|ru|tr|ar|ja|zh|ko)([-_][a-z]{2})?)?(\/(index|default|home|homepage|main|start|welcome)(\.\w+)?)?\/?$/i;
 /** A query that picks a page, as `?p=12` does and `?lang=en` doesn't. */
 const PAGE_QUERY = /[?&](p|q|page|title|article|(?!\w*clid|\w*sess|sid|utm_)\w*id)=[^&]/i;
-const WALL =
-  /(^|[/._-])(log-?[io]n|sign[-_]?[io]n|sso|idp|oauth2?|auth(enticate|orize|wall)?|servicelogin|consent|cookieabsent|paywall)([/.]|$)/i;
+const CONSENT_OR_PAYWALL = /\/\/consent\.|\/(\w+[._-])?(consent|cookieabsent|paywall)(\.\w+)?(\/|$)/i;
 
 /** Whether the address exists only to lead to another, as a DOI's and a short link do. */
 export const isResolver = (url: string): boolean =>
@@ -24,11 +24,8 @@ export function isHome(url: string): boolean {
 
 /** Whether the address is named like a page that asks for a login or for consent. */
 export function isWall(url: string): boolean {
-  const { hostname, pathname } = new URL(url);
-  return (
-    WALL.test(pathname.replace(/[^/]*-[^/]*-[^/]*/g, "")) ||
-    /^(login|signin|sso|idp|auth|accounts|consent)\./.test(hostname)
-  );
+  const { origin, pathname } = new URL(url);
+  return isLoginAddress(origin + pathname) || CONSENT_OR_PAYWALL.test(origin + pathname);
 }
 
 /** Scheme, `www.` and a closing slash aside. */

@@ -5,16 +5,18 @@ import { documentText } from "../../formats/document.js";
 import { documentKind } from "../../formats/document-kind.js";
 import { readArticle } from "../../formats/html/article.js";
 import { decodePage } from "../../formats/html/encoding.js";
+import { isLoginForm } from "../../formats/html/login-page.js";
 import { onwardAddress } from "../../formats/html/onward.js";
 import { shellFlaw } from "../../formats/html/shell.js";
 import { isHidden, textOf } from "../../formats/html/text.js";
-import { attributeOf, bodyOf, isElement, parsePage, walk } from "../../formats/html/tree.js";
+import { bodyOf, isElement, parsePage, walk } from "../../formats/html/tree.js";
 import { shinglesOf } from "../../formats/simhash.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { isChallenge } from "../../read/challenge.js";
+import { isSameAddress } from "./addresses.js";
 import type { Gist, Wording } from "./likeness.js";
 
-/** A login page has less main text than this, and so has the frame of a page that a script fills. */
+/** The frame of a page that a script fills has less main text than this. */
 const FEW_CHARACTERS = 400;
 const EMPTY_APP = /<(div|main)\s[^<>]{0,200}?\bid=["']?(root|app|__next|__nuxt)\b[^<>]{0,200}>\s*<\/\1|<app-root\b/i;
 /** Times of day, and the numbers that servers give to requests. */
@@ -83,18 +85,13 @@ export async function gistOf(body: Buffer, page: CaptureHead, asked: string): Pr
   const all = root ? textOf(root) : "";
   const main = readArticle(tree, { url }).text ?? "";
   const headings: string[] = [];
-  let hasPassword = false;
   walk(tree, (node) => {
     if (!isElement(node) || (node.tagName !== "title" && isHidden(node))) return;
     if (node.tagName === "title" || node.tagName === "h1") headings.push(textOf(node));
-    hasPassword ||= node.tagName === "input" && attributeOf(node, "type")?.value.toLowerCase() === "password";
   });
   const onward = onwardAddress(body, { url, contentType, refresh: headers.refresh });
   if (onward && /<frameset\b/i.test(html)) return { onward, isFrameset: true };
   if (shellFlaw(body, all) || (main.length < FEW_CHARACTERS && EMPTY_APP.test(html))) return { onward };
-  // Many sites have a login box on every page.
-  const isAboutLogin =
-    all.length < FEW_CHARACTERS || /\b(log|sign) ?(in|on)\b|anmeld|connexion/i.test(headings.join(" "));
-  const isLogin = hasPassword && main.length < FEW_CHARACTERS && isAboutLogin;
+  const isLogin = isLoginForm(html, !isSameAddress(asked, url));
   return { ...gistOfText(main, all, headings.join(" "), [asked, url]), onward, isLogin };
 }

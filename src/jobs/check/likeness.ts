@@ -20,7 +20,7 @@ export interface Gist {
   /** Whether it does so by a frame, and so shows the other page at its own address. */
   isFrameset?: boolean;
   isChallenge?: boolean;
-  /** Whether it asks for a password, and says little else. */
+  /** Whether it is there to ask for a login. */
   isLogin?: boolean;
 }
 

@@ -61,6 +61,20 @@ test("a site that refuses or fails is never called dead", async () => {
   await expectVerdicts(await deadAddress(), { "/": "unreachable" });
 });
 
+test("a login form is told in any language, and a short page with a login box is no such form", async () => {
+  const form = '<form><input name="u"><input type="password"></form>';
+  const menu = `<nav>${'<a href="/">Otra sección del periódico</a> '.repeat(20)}</nav>`;
+  const { url } = await site({
+    "/socios": `${menu}<h1>Iniciar sesión</h1>${form}`,
+    "/viejo": to("/iniciar-sesion"),
+    "/iniciar-sesion": "<p>¿Quién eres?</p>",
+    "/news": to("/gdpr-consent?to=news"),
+    "/gdpr-consent?to=news": "<p>Do you agree?</p>",
+    "/notice": `<aside>${form}</aside><h1>Closed on Monday</h1><p>The library is closed on Monday.</p>`,
+  });
+  await expectVerdicts(url, { "/socios": "blocked", "/viejo": "blocked", "/news": "blocked", "/notice": "ok" });
+});
+
 test("an unknown name is gone only while some server answers", async () => {
   const [archive, { url }] = [await wayback([]), await site({ "/": STORY })];
   const lost = "http://lost.example";
