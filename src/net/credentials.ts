@@ -19,6 +19,10 @@ const HARMLESS = /(^|-)(allow-credentials|(www|proxy)-authenticate|(surrogate|ca
 /** Whether a header of a request or response may hold a secret. It then goes to no other site and into no WARC. */
 export const isCredentialHeader = (name: string): boolean => CREDENTIAL.test(name) && !HARMLESS.test(name);
 
+/** What any browser sends. These are kept as secret as the user's other headers, but no site takes them for a login. */
+const EVERYDAY =
+  /^(accept(-.*)?|user-agent|from|referer|origin|host|dnt|priority|pragma|cache-control|content-type|save-data|sec-.*|upgrade-insecure-requests|x-requested-with)$/;
+
 export function hasCredentials(request: FetchRequest): boolean {
   const { username, password } = urlOf(request);
   return Boolean(username || password) || Object.keys(request.headers ?? {}).some(isCredentialHeader);
@@ -26,6 +30,15 @@ export function hasCredentials(request: FetchRequest): boolean {
 
 const basicAuthorization = ({ username, password }: URL): string =>
   `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
+
+/** A drawn page's request, with the password of the URL that was `asked` if both it and its document are of that origin. */
+export function withPasswordOf<Request extends FetchRequest>(asked: string, request: Request): Request {
+  const given = webUrl(asked);
+  if (!given || !(given.username || given.password)) return request;
+  const addresses = [request.url, request.linkedFrom, request.neededBy?.url];
+  if (addresses.some((url) => url !== undefined && webUrl(url)?.origin !== given.origin)) return request;
+  return { ...request, headers: { authorization: basicAuthorization(given), ...request.headers }, isPrivate: true };
+}
 
 /** Moves `user:password@` from the URL into a header, so that no later response, error or notice can hold it. */
 export const urlPassword: Policy = (next) => async (request) => {
@@ -56,9 +69,12 @@ export class Credentials {
   readonly cookies: Cookies;
   /** Whether the user gave `--header` or `--cookies`. */
   readonly areGiven: boolean;
+  /** Whether they can only be meant as a login, unlike a header such as `X-Study`, which a site may well ignore. */
+  readonly areSurelyLogin: boolean;
   /** What a message tells the user to do once they no longer hold. */
   readonly remedy: string;
   readonly #hasHeaders: boolean;
+  readonly #headersMayLogIn: boolean;
   /** The origins that the user named. */
   readonly #named = new Set<string>();
   readonly #passwords = new Map<string, string>();
@@ -69,7 +85,10 @@ export class Credentials {
   constructor(private readonly given: GivenCredentials = {}) {
     const { headers = {}, cookies = [] } = given;
     this.cookies = new Cookies(cookies);
-    this.#hasHeaders = Object.keys(headers).length > 0;
+    const names = Object.keys(headers);
+    this.#hasHeaders = names.length > 0;
+    this.#headersMayLogIn = names.some((name) => !EVERYDAY.test(name));
+    this.areSurelyLogin = cookies.length > 0 || names.some(isCredentialHeader);
     this.areGiven = this.#hasHeaders || cookies.length > 0;
     this.remedy =
       cookies.length > 0 ? "Log in again with backtrawl login, or export fresh cookies." : "Get a fresh --header.";
@@ -106,14 +125,17 @@ export class Credentials {
 
   /** Whether `--header` or `--cookies` is meant for the URL. */
   isFor(url: string): boolean {
-    const parsed = this.areGiven ? webUrl(url) : undefined;
-    if (!parsed || this.#isArchive(url)) return false;
-    return (this.#hasHeaders && this.#named.has(parsed.origin)) || this.cookies.savedFor(url).length > 0;
+    return this.#reach(url, this.#hasHeaders);
   }
 
   /** Whether the user expects to be logged in at the URL. A cookie file that is for no input was meant for those named. */
   expectsLogin(url: string): boolean {
-    return this.isFor(url) || (this.#isUnused && this.#named.has(webUrl(url)?.origin ?? ""));
+    return this.#reach(url, this.#headersMayLogIn || this.#isUnused);
+  }
+
+  /** Whether the URL gets nothing but headers such as `Accept-Language`, and so is read as by any stranger. */
+  arePlainAt(url: string): boolean {
+    return this.isFor(url) && !this.expectsLogin(url);
   }
 
   /** Whether the URL is read with credentials, so that no archive may hear of it or stand in for it. */
@@ -150,6 +172,13 @@ export class Credentials {
       ? "--header goes only to the origins of URL arguments and of a table's url column, and no live input lies there. Add the site's URL as an argument."
       : "The cookie file has no cookie for any live input. If you meant it to, log in at that site.";
     this.given.onNotice?.(reason);
+  }
+
+  /** Whether the file has a cookie for the URL, or else `namedCounts` and the user named its origin. */
+  #reach(url: string, namedCounts: boolean): boolean {
+    const parsed = this.areGiven ? webUrl(url) : undefined;
+    if (!parsed || this.#isArchive(url)) return false;
+    return (namedCounts && this.#named.has(parsed.origin)) || this.cookies.savedFor(url).length > 0;
   }
 
   #isArchive(url: string): boolean {

@@ -6,9 +6,9 @@ import { cookiesNotIn, pairsIn } from "./cookies.js";
 import { type Credentials, isCredentialHeader } from "./credentials.js";
 import { type Fetcher, type FetchRequest, type FetchResponse, onlyReads, type Policy } from "./fetcher.js";
 
-/** A response can't be read without these, and `--header 'Accept: text/html'` must not cost it its type. */
+/** These say how to read a response, so they stay even if they repeat a header such as `Accept` or `Accept-Language`. */
 const STRUCTURAL =
-  /^(content-(type|length|encoding|range)|transfer-encoding|retry-after|location|refresh|access-control-allow-.*)$/;
+  /^(content-(type|length|encoding|language|range)|transfer-encoding|retry-after|location|refresh|access-control-allow-.*)$/;
 /** A shorter secret is looked for only as a whole word. In an address it can't be told from an ordinary value. */
 const SURE_LENGTH = 8;
 const MOST_MASKED_ADDRESSES = 10_000;

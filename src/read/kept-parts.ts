@@ -6,7 +6,7 @@ import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES } from "../model
 import { LimitError, LoggedOutError, StatusError } from "../model/errors.js";
 import { isKeepable, neededMarks } from "../net/keeping.js";
 import { MAX_REDIRECTS } from "../net/redirects.js";
-import { wallAt } from "./logins.js";
+import { wallAt } from "./login-walls.js";
 import { RedirectLeavesError } from "./nearest.js";
 import { isTransientStatus } from "./outages.js";
 import type { Reader } from "./reader.js";
@@ -95,7 +95,8 @@ class PageParts {
     const isOwn = !head.archive && head.url === request.url;
     const part = withBytes({ ...head, ...(isOwn ? neededMarks(request) : { neededBy: request.neededBy?.url }) }, body);
     const { status, isPrivate, archive } = head;
-    const isRefused = Boolean(isPrivate) && !archive && (status === 401 || status === 403);
+    const isClosed = isPrivate === true && !archive && (status === 401 || status === 403);
+    const isRefused = isClosed && (await this.reader.mayBeLoggedIn(request.url));
     // What may pass is not kept, so that the page gets another answer when it is drawn again.
     if (isRefused || isTransientStatus(status) || !isKeepable(request, part)) await this.#leaveOut(part);
     else if (isPrivate && kind === "data") this.#held.push(part);

@@ -1,17 +1,17 @@
 // A login that has ended and a page that is closed to this account look alike. Other pages of the site tell them apart.
 import { decodePage } from "../formats/html/encoding.js";
-import { hasPasswordField, isBarePage, isLoginForm } from "../formats/html/login-page.js";
-import { onwardAddress } from "../formats/html/onward.js";
+import { hasPasswordField } from "../formats/html/login-page.js";
 import { isLoginAddress, isLogoutAddress, mentionsLogin, mentionsLogout } from "../formats/login-words.js";
 import { type CaptureHead, isRedirect, isSuccess, readBody } from "../model/capture.js";
-import { LimitError, LoggedOutError, LoginNeededError, LogoutLinkError } from "../model/errors.js";
+import { LoggedOutError, type LoginNeededError, LogoutLinkError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
 import { siteOf } from "../model/sites.js";
-import { archivedPageKey, pageKey, webUrl, withoutFragment } from "../model/urls.js";
+import { pageKey, webUrl, withoutFragment } from "../model/urls.js";
 import { Credentials, hostKey } from "../net/credentials.js";
 import { type Fetcher, type FetchRequest, type FetchResponse, isHead, onlyReads, type Policy } from "../net/fetcher.js";
 import { withoutBody } from "../net/send.js";
 import type { LiveOptions } from "../net/stack.js";
+import { isElsewhere, isFormInPlace, isLoginPage, wallAt } from "./login-walls.js";
 import { WALLS_IN_A_ROW } from "./outages.js";
 import { mayBePage } from "./page.js";
 
@@ -24,10 +24,8 @@ type LoginState = "alive" | "ended" | "open" | "unknown";
 
 const WITNESSES_PER_SITE = 4;
 const MOST_SITES = 1000;
-const MAX_FORM_BYTES = 1024 * 1024;
 /** The live fetcher holds a page of this size, so it can be read twice. */
 const HELD_BYTES = 4 * 1024 * 1024;
-const SCRIPTED_REDIRECT = /location(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"']{1,500})["']/;
 
 export type Wall = Pick<LoginNeededError, "site" | "isForm">;
 
@@ -61,54 +59,10 @@ async function htmlOf(response: FetchResponse, request: FetchRequest): Promise<s
   return decodePage(await readBody(response, HELD_BYTES).catch(() => Buffer.alloc(0)), type);
 }
 
-const isElsewhere = (asked: string, url: string): boolean => archivedPageKey(url) !== archivedPageKey(asked);
-
 /** What a 2xx page gives. Some sites send a stranger to their home page, which has the login box. */
 function accessIn(asked: string, { url }: CaptureHead, html: string): Access {
   if (mentionsLogout(html)) return ACCESS.member;
   return isElsewhere(asked, url) && hasPasswordField(html) ? ACCESS.closed : ACCESS.open;
-}
-
-/** Whether the page stands in the way of the one at `asked`. The site's own login page does not, when it is asked for. */
-function isFormInPlace(asked: string, { url, status, headers }: CaptureHead, html: string): boolean {
-  const mayBeForm = isSuccess(status) || status === 401 || status === 403;
-  if (!mayBeForm || !html || html.length > MAX_FORM_BYTES) return false;
-  const isSentThere = isElsewhere(asked, url);
-  try {
-    if (isLoginForm(html, isSentThere)) return !isLoginPage(asked, isSentThere);
-    if (isLoginPage(asked, isSentThere)) return false;
-    // Many forms are drawn by a script, or ask for the password only on a second page.
-    if (isSentThere && isLoginAddress(url) && (isLoginPage(url) || !isLoginAddress(asked))) return isBarePage(html);
-    const refresh = onwardAddress(Buffer.from(html), {
-      url,
-      contentType: "text/html",
-      encoding: "utf-8",
-      refresh: headers.refresh,
-    });
-    if (refresh) return isLoginAddress(refresh) && !isLoginAddress(asked);
-    const scripted = html.length < 1000 && webUrl(SCRIPTED_REDIRECT.exec(html)?.[1] ?? "mailto:", url);
-    return Boolean(scripted && isLoginAddress(scripted.href) && !/<(h[1-6]|button|div)\b|\bif\s*\(/i.test(html));
-  } catch (error) {
-    if (error instanceof LimitError) return false;
-    throw error;
-  }
-}
-
-/** Only the path can tell. One such as `/docs/auth` that `leadsOn` to a form is likelier a page behind that form. */
-function isLoginPage(url: string, leadsOn = false): boolean {
-  const path = url.replace(/\/\/[^/]*/, "//host");
-  return isLoginAddress(leadsOn ? path.replace(/\b(o?auth\w*|sso|idp)\b/gi, "x") : path);
-}
-
-export function wallAt(asked: string, isForm: boolean, status?: number): LoginNeededError {
-  const said = status === 401 ? "answered with status 401" : isForm ? "sent a login form" : "no longer knows us";
-  const message = `The site ${said}, so the login has ended or doesn't open this page.`;
-  return new LoginNeededError(message, hostKey(asked), isForm, status);
-}
-
-/** Throws a `LoginNeededError` if the page's scripts have drawn a login form, or led to one. */
-export function screenDrawn(asked: string, page: CaptureHead, body: Buffer): void {
-  if (isFormInPlace(asked, page, decodePage(body, page.headers["content-type"]))) throw wallAt(asked, true);
 }
 
 /** Watches the pages that are read with `--header` or `--cookies`. */
@@ -138,7 +92,10 @@ export class LoginWatch {
   /** Follows no link that logs out. */
   private readonly staysLoggedIn: Policy = (next) => (request) => {
     const { url, linkedFrom, isPrivate } = request;
-    const isAtRisk = linkedFrom !== undefined && (isPrivate || this.credentials.expectsLogin(url));
+    // A site that is logged in to may redirect to another's log-out page, as with single sign-on.
+    const isAtRisk =
+      linkedFrom !== undefined &&
+      (this.credentials.expectsLogin(url) || (isPrivate && !this.credentials.arePlainAt(linkedFrom)));
     if (!isAtRisk || !(this.#logouts.has(pageKey(url)) || isLogoutAddress(url))) return next(request);
     return Promise.reject(new LogoutLinkError("It leads to a link that logs out, which is not followed."));
   };
@@ -171,6 +128,8 @@ export class LoginWatch {
     for (const site of new Set(walls.map((wall) => wall.site))) {
       const own = walls.filter((wall) => wall.site === site);
       const state = await this.#stateOf(site, signal);
+      // Nothing shows that the header is a login at all.
+      if (state === "open" && !this.credentials.areSurelyLogin) continue;
       const isMany = own.length >= WALLS_IN_A_ROW;
       if (state === "alive" && isMany && !isLenient) {
         throw new LoggedOutError(
@@ -181,8 +140,9 @@ export class LoginWatch {
       const hasForm = own.some(({ isForm }) => isForm);
       const isShutOut = state === "unknown" && isLast && (hasForm || own.length > 1);
       if (state === "ended" || (state !== "alive" && (isMany || isShutOut || (hasForm && !isLenient)))) {
+        const otherwise = state === "open" && isMany ? " If these pages are closed to you anyway, leave them out." : "";
         throw new LoggedOutError(
-          `Stopped: ${site} asks for a login, so yours has ended or doesn't hold there. ${this.credentials.remedy}`,
+          `Stopped: ${site} asks for a login, so yours has ended or doesn't hold there. ${this.credentials.remedy}${otherwise}`,
         );
       }
     }

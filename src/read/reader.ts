@@ -5,7 +5,7 @@ import { shortestTimestamp, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, NotKeptError, StatusError, UnavailableError, UsageError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
 import { withoutCredentials, withoutFragment } from "../model/urls.js";
-import { Credentials } from "../net/credentials.js";
+import { Credentials, withPasswordOf } from "../net/credentials.js";
 import { ASIDE, type FetchRequest } from "../net/fetcher.js";
 import type { LiveOptions } from "../net/stack.js";
 import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
@@ -85,7 +85,9 @@ export class Reader {
     if (request.record) throw new StatusError(`It was captured with status ${status}.`, status);
     // Another login may be let in.
     const isTransient =
-      isTransientStatus(status) || (status === 403 && this.credentials.isFor(request.url)) || archiveError?.passing;
+      isTransientStatus(status) ||
+      (status === 403 && this.credentials.expectsLogin(request.url)) ||
+      archiveError?.passing;
     throw new StatusError(`The site answered with status ${status}.${alsoSaid()}`, status, isTransient);
   }
 
@@ -135,17 +137,27 @@ export class Reader {
     return this.credentials.areGiven ? (await this.#liveWeb()).logins : undefined;
   }
 
+  /** Whether what was read privately at the URL may depend on a login. An offline run goes by what the first run noted. */
+  async mayBeLoggedIn(url: string): Promise<boolean> {
+    const isPlain = this.credentials.arePlainAt(url);
+    if (!isPlain && !this.options.offline) return true;
+    return !(await this.archives.answers.fact(["plain headers", url], async () => isPlain));
+  }
+
   /** The page as a browser shows it. Its requests are read live if it was, and else from its own archive, near its date. */
   async draw(page: CaptureHead, body: Buffer, options: DrawOptions = {}): Promise<DrawnPage> {
+    const { asked } = options;
     let isPrivate = page.isPrivate;
-    const read: DrawOptions["read"] = async (request, kind, usual) => {
+    const read: DrawOptions["read"] = async (sent, kind, usual) => {
+      const request = asked && page.readFrom === "live" ? withPasswordOf(asked, sent) : sent;
       const part = await (options.read ? options.read(request, kind, usual) : usual(request));
       isPrivate ??= part.isPrivate;
       return part;
     };
     const drawn = await (await this.#browser()).draw(page, body, { ...options, read });
-    if (isPrivate || (page.readFrom === "live" && this.credentials.expectsLogin(page.url))) {
-      (await import("./logins.js")).screenDrawn(page.url, drawn.head, drawn.body);
+    const isExpected = page.readFrom === "live" && this.credentials.expectsLogin(page.url);
+    if (isExpected || (isPrivate && (await this.mayBeLoggedIn(page.url)))) {
+      (await import("./login-walls.js")).screenDrawn(page.url, drawn.head, drawn.body);
     }
     return isPrivate ? { ...drawn, head: { ...drawn.head, isPrivate } } : drawn;
   }

@@ -222,6 +222,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
         const url = withoutFragment(page.url);
         const how = {
           signal,
+          asked: unit.url,
           folder: folderOf(unit, settings),
           takesDocuments: reads === "documents",
           fragment,

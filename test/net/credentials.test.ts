@@ -9,6 +9,7 @@ import { scratchFolder } from "../support/folder.js";
 import { all } from "../support/lists.js";
 import { cookieFile, filesHolding, HTML } from "../support/members.js";
 import { serve, site } from "../support/server.js";
+import { withBothSchemes } from "../support/tls.js";
 import { wayback } from "../support/wayback.js";
 
 const header = "X-Club: header-hush";
@@ -42,6 +43,22 @@ test("a header goes from http to https on one host, but not back, nor to a subdo
     /\s+/,
   );
   expect(urls.filter((url) => credentials.headersFor(`${url}/`)?.a)).toEqual([urls[0], urls[1], urls[4]]);
+});
+
+test.each([
+  ["http", "https", ["header-hush", "s=cookie-hush"]],
+  ["https", "http", [undefined, undefined]],
+])("a redirect from %s to %s takes a header and a Secure cookie along only to https", async (from, to, expected) => {
+  const arrived = [];
+  const host = await withBothSchemes((scheme) => ({ headers }, response) => {
+    if (scheme === from) return void response.writeHead(301, { location: `${to}://${host}/` }).end();
+    arrived.push([headers["x-club"], headers.cookie]);
+    response.writeHead(200, HTML).end("<h1>There</h1>");
+  });
+  const cookies = cookieFile(["127.0.0.1\tFALSE\t/\tTRUE\t0\ts\tcookie-hush"]);
+  const rows = await all(scrape(`${from}://${host}/`, { header, cookies, fields, insecure: true }));
+  expect(pick(rows, "t")).toEqual(["There"]);
+  expect(arrived).toEqual([expected]);
 });
 
 test("a url column names origins wherever its row stands, and a target, a scraped link or a failed link names none", async () => {

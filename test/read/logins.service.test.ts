@@ -99,3 +99,42 @@ test("a drawn page's own requests get the credentials, and neither its third par
   });
   expect(filesHolding(collection, /hush/)).toEqual([]);
 }, 180_000);
+
+test("a password in the URL goes with the page's requests to its own origin, and to no other page's", async () => {
+  const other = await site({});
+  const shell = `<h1></h1><script src="${other.url}/far.js"></script><script src="/app.js"></script>`;
+  const app = `fetch("/data", { method: "POST" }).then((r) => r.text()).then((t) => document.querySelector("h1").append(t))`;
+  const own = await serve(({ url, headers: { authorization = "" } }, response) => {
+    const [user] = atob(authorization.slice("Basic ".length)).split(":");
+    if (!user && url !== "/open" && url !== "/app.js") return response.writeHead(401).end("Nobody");
+    const type = url === "/app.js" ? { "content-type": "text/javascript" } : HTML;
+    response.writeHead(200, type).end({ "/app.js": app, "/data": user }[url] ?? shell);
+  });
+  const by = (user) => `${own.url.replace("//", `//${user}:hush@`)}/${user}`;
+  const [collection, dir] = [scratchFolder(), scratchFolder()];
+  const urls = [by("ann"), by("bob"), `${own.url}/open`];
+  for (const offline of [false, true]) {
+    const rows = await all(scrape(urls, { ...drawn, collection, offline }));
+    expect(pick(rows, "t")).toEqual(["ann", "bob", "Nobody"]);
+  }
+  await all(capture(by("cyd"), { render: true, dir, tsa: "none", onFailure() {} }));
+  expect(filesHolding(dir, /<h1>cyd/)).toHaveLength(1);
+  expect(new Set(other.requests.map(({ headers }) => headers.authorization))).toEqual(new Set([undefined]));
+  const secret = new RegExp(["hush", "Basic "].join("|"));
+  expect([...filesHolding(collection, secret), ...filesHolding(dir, secret)]).toEqual([]);
+}, 180_000);
+
+test("with a header that is no login, a drawn form and refused data give the rows that a stranger gets", async () => {
+  const live = await site({
+    "/": `<h1></h1><a href="/form">x</a><script>fetch("/me").then((r) => document.querySelector("h1").append(r.status))</script>`,
+    "/me": { status: 401 },
+    "/form": `<body><script>document.body.innerHTML = ${JSON.stringify(FORM)}</script>`,
+  });
+  const [dir, collection, header] = [scratchFolder(), scratchFolder(), "Accept-Language: de"];
+  await all(crawl(live.url, { ...drawn, header, dir }));
+  expect(titlesIn(dir, "extracted.csv")).toEqual(["401", "Please sign in"]);
+  for (const options of [{ header }, { offline: true }]) {
+    const rows = await all(scrape(`${live.url}/form`, { ...drawn, ...options, collection }));
+    expect(pick(rows, "t")).toEqual(["Please sign in"]);
+  }
+}, 180_000);

@@ -176,6 +176,56 @@ test("a login box in the margin, and the login page when it is asked for, are pa
   expect(live.requests).toHaveLength(3);
 });
 
+/** An ordinary site, where all that is closed stands in a row. */
+function openSite() {
+  const closed = { "/account": WALLS.redirect, "/orders": WALLS["form in place"], "/feed": WALLS["status 401"] };
+  const pages = { ...closed, "/api": { status: 401 }, "/admin": { status: 403 }, "/login": FORM, ...PAGES };
+  const paths = [...Object.keys(pages), "/newsletter/abmelden"];
+  const home = `<h1>Home</h1>${paths.map((path) => `<a href="${path}">x</a>`).join("")}`;
+  return site({ ...pages, "/": home, "/login?next=/account": FORM, "/newsletter/abmelden": "<h1>Bye</h1>" }).then(
+    (live) => ({ live, urls: [...paths, "/"].map((path) => live.url + path) }),
+  );
+}
+
+test("a header that any browser sends is no login: every job gives the rows and requests that it gives without", async () => {
+  const { live, urls } = await openSite();
+  const jobs = [
+    (options) => scrape(urls, { ...options, fields }),
+    (options) => crawl(live.url, { ...options, dir: scratchFolder() }),
+    (options) => download(urls, { ...options, dir: scratchFolder() }),
+    (options) => check(urls, options),
+  ];
+  for (const job of jobs) {
+    const run = async (header?) => {
+      const rows = await all(job({ header, mode: "live-only", connections: 1, onFailure() {} }));
+      const asked = live.requests.splice(0).length;
+      return { asked, rows: pick(rows, "url", "status", "t", "verdict", "error") };
+    };
+    expect(await run(["Accept-Language: de", "Referer: https://a.example/"])).toEqual(await run());
+  }
+});
+
+test("closed pages fail alone while nothing shows that a header of an unknown name is a login", async () => {
+  const { live, urls } = await openSite();
+  const options = { header: "X-Study: 12", fields, onFailure() {} };
+  const rows = await all(scrape([`${live.url}/1`, ...urls], options));
+  expect(pick(rows, "t").slice(0, 7)).toEqual(["1", null, null, null, null, null, "Please sign in"]);
+  expect(await all(crawl(live.url, { ...options, dir: scratchFolder() }))).toHaveLength(urls.length - 1);
+  const keyed = scrape([`${live.url}/1`, ...urls], { ...options, header: "X-Api-Key: old" });
+  await expect(all(keyed)).rejects.toThrow(/has ended.*closed to you anyway, leave them out/);
+});
+
+test("such a header breaks a run off once it stops opening a page", async () => {
+  let left = 2;
+  const gated = (request, response) =>
+    request.headers["x-club"] && left-- > 0
+      ? response.writeHead(200, HTML).end("<h1>In</h1>")
+      : WALLS["form in place"](request, response);
+  const live = await site({ "/": HOME, ...Object.fromEntries(NAMES.map((name) => [`/${name}`, gated])) });
+  const rows = crawl(live.url, { header: "X-Club: 1", connections: 1, dir: scratchFolder() });
+  await expect(all(rows)).rejects.toThrow(LoggedOutError);
+});
+
 test("a crawl with credentials follows no log-out link: by address or text, from a sitemap, a redirect or an image", async () => {
   const links =
     '<a href="/go">x</a><a href="/go2">x</a><a href="/user?do=logout">x</a><a href="/bye">Abmelden</a><img src="/signout">';

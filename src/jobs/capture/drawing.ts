@@ -79,7 +79,7 @@ export function downloadDrawer(
     try {
       const body = await pageBody({ headers: head.headers, body: () => createReadStream(path) });
       if (!body) return [];
-      const options = { signal, screenshot: true, fragment: new URL(url).hash };
+      const options = { signal, asked: url, screenshot: true, fragment: new URL(url).hash };
       const drawn = await (keeping
         ? drawKeeping(reader, { head, body }, { ...keeping, ...options })
         : reader.draw(head, body, options));

@@ -8,7 +8,7 @@ import { costsOneInput } from "../../model/failures.js";
 import { matchesAny } from "../../model/patterns.js";
 import { fragmentOf, withoutFragment } from "../../model/urls.js";
 import { drawKeeping, type KeptPartsOptions, withBytes } from "../../read/kept-parts.js";
-import { wallAt } from "../../read/logins.js";
+import { wallAt } from "../../read/login-walls.js";
 import type { Reader } from "../../read/reader.js";
 import type { DrawOptions } from "../../read/render/renderer.js";
 import type { CrawlPlan } from "./plan.js";
@@ -45,9 +45,9 @@ export function pageDrawer(
 
   return async (served, bytes, signal) => {
     const onward: string[] = [];
+    const isLoggedIn = served.isPrivate && !served.archive && (await reader.mayBeLoggedIn(served.url));
     function mayFollow(url: string): boolean {
-      if (served.isPrivate && !served.archive && isLoginAddress(url) && !isLoginAddress(served.url))
-        throw wallAt(served.url, true);
+      if (isLoggedIn && isLoginAddress(url) && !isLoginAddress(served.url)) throw wallAt(served.url, true);
       onward.push(url);
       return false;
     }

@@ -32,6 +32,8 @@ export interface DrawOptions {
   signal?: AbortSignal;
   /** For a record: the file or folder that holds what the page asks for. Default: its `readFrom`. */
   folder?: string;
+  /** The URL that was asked for, whose `user:password@` also goes with the page's requests to that origin. */
+  asked?: string;
   /** What followed the URL that was asked for, from its `#` on. */
   fragment?: string;
   /** Also takes a picture of the whole page, and so loads images, fonts and media. */
