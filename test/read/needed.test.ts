@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
+import { mementoPages, toMemento } from "../../dist/archives/index-lines.js";
 import { mementos } from "../../dist/index.js";
 import { readBody } from "../../dist/model/capture.js";
 import { toTimestamp } from "../../dist/model/dates.js";
@@ -11,7 +12,7 @@ import { scratchFolder } from "../support/folder.js";
 import { ORG, scraped } from "../support/history.js";
 import { all } from "../support/lists.js";
 import { serve } from "../support/server.js";
-import { record, response, scratchFile, warcGz } from "../support/warc.js";
+import { record, response, scratchFile, warcGz, zip } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 
 const THEN = Date.parse("2016-09-06T09:24:50Z");
@@ -111,8 +112,11 @@ const FOREIGN = [
   { url: `${ORG}data?id=1&_=${THEN + 30}`, body: "one", headers: { "Content-Type": "text/plain" } },
 ];
 
-test("another tool's file answers POSTs and cache-busted URLs, and only their own", async () => {
-  const file = scratchFile("a.warc.gz", warcGz(FOREIGN));
+test.each([
+  ["a.warc.gz", warcGz(FOREIGN)],
+  ["a.wacz", zip({ "archive/data.warc.gz": warcGz(FOREIGN), "datapackage.json": "{}" })],
+])("another tool's %s answers POSTs and cache-busted URLs, and only their own", async (name, bytes) => {
+  const file = scratchFile(name, bytes);
   const ask = replay(file, ORG, THEN);
   expect(await ask(post(`${ORG}api`, '{"a":{"id":1}}'))).toBe("first");
   expect(await ask(post(`${ORG}api`, '{"b":{"id":1}}'))).toBe("second");
@@ -144,6 +148,17 @@ test("a server is not asked for a POST, and its index gives a cache-busted URL",
   expect(archive.requests).toEqual([]);
   expect(await ask({ url: `${ORG}data?id=2&_=${THEN + 77}` })).toBe("d2");
   expect(await ask({ url: `${ORG}data?id=3&_=${THEN + 77}` })).toBe("NotArchivedError");
+});
+
+test("a POST in a pywb index is no memento", async () => {
+  const lines = ["org,example)/", "org,example)/?__wb_method=post&a=1"].map((key) => ({
+    text: "",
+    key,
+    url: ORG,
+    timestamp: toTimestamp(THEN),
+  }));
+  const pages = await all(mementoPages([lines], (line) => toMemento(line, "a"), { url: ORG }));
+  expect(pages.flat().map(({ key }) => key)).toEqual(["org,example)/"]);
 });
 
 test("a frame that is later read as a page gives its row, once", async () => {

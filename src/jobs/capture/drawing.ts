@@ -12,9 +12,12 @@ import { flawError } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { keyedSemaphore } from "../../net/waiting.js";
 import { drawKeeping, type KeptPartsOptions } from "../../read/kept-parts.js";
+import { isGone } from "../../read/modes.js";
 import { pageBody } from "../../read/page.js";
 import type { Reader } from "../../read/reader.js";
 import { type DrawnPage, MAX_SCREENSHOT_HEIGHT } from "../../read/render/drawing.js";
+import type { DrawOptions } from "../../read/render/renderer.js";
+import { isTracker } from "../../read/render/trackers.js";
 import { storageError } from "../../storage/errors.js";
 import { type DownloadedFile, finalUrlOf } from "./download.js";
 
@@ -27,7 +30,33 @@ export interface DrawnFile {
 
 const CUT_PICTURE = `The screenshot shows only the page's first ${figure(MAX_SCREENSHOT_HEIGHT)} pixels, which is the limit. The rendered HTML has all of it.`;
 
-async function filesOf({ head, body, screenshot }: DrawnPage, { path, served }: DownloadedFile): Promise<DrawnFile[]> {
+/** Notes the styles, images and fonts that failed. One that the site doesn't have is missing for a person too. */
+const notingLost =
+  (lost: Set<string>): DrawOptions["read"] =>
+  async (request, kind, usual) => {
+    const url = new URL(request.url);
+    const isShown = /^(style|image|font)$/.test(kind) && !isTracker(url, request.method ?? "GET");
+    let isLost = true;
+    try {
+      const part = await usual(request);
+      isLost = part.status >= 400 && !isGone(part);
+      return part;
+    } finally {
+      if (isLost && isShown && !request.signal?.aborted) lost.add(url.origin + url.pathname);
+    }
+  };
+
+function lostMessage(lost: Set<string>): string | undefined {
+  const [first, ...others] = [...lost].sort();
+  const more = others.length > 0 ? ` and ${figure(others.length)} more` : "";
+  return first && `The screenshot lacks ${first}${more}, which could not be fetched. Capture the page again later.`;
+}
+
+async function filesOf(
+  { head, body, screenshot }: DrawnPage,
+  { path, served }: DownloadedFile,
+  lost: Set<string>,
+): Promise<DrawnFile[]> {
   const flaw = flawError(head.flaws)?.message;
   const about = {
     final_url: head.url === served.url ? undefined : await finalUrlOf(head),
@@ -51,7 +80,9 @@ async function filesOf({ head, body, screenshot }: DrawnPage, { path, served }: 
   }
   return [
     await write(".rendered.html", "text/html", body, flaw),
-    ...(screenshot ? [await write(".png", "image/png", screenshot.png, flaw, screenshot.isCut && CUT_PICTURE)] : []),
+    ...(screenshot
+      ? [await write(".png", "image/png", screenshot.png, flaw, lostMessage(lost), screenshot.isCut && CUT_PICTURE)]
+      : []),
   ];
 }
 
@@ -79,11 +110,12 @@ export function downloadDrawer(
     try {
       const body = await pageBody({ headers: head.headers, body: () => createReadStream(path) });
       if (!body) return [];
-      const options = { signal, asked: url, screenshot: true, fragment: new URL(url).hash };
+      const lost = new Set<string>();
+      const options = { signal, read: notingLost(lost), asked: url, screenshot: true, fragment: new URL(url).hash };
       const drawn = await (keeping
         ? drawKeeping(reader, { head, body }, { ...keeping, ...options })
         : reader.draw(head, body, options));
-      return drawn.screenshot ? await filesOf(drawn, download) : [];
+      return drawn.screenshot ? await filesOf(drawn, download, lost) : [];
     } catch (error) {
       if (costsOneInput(error) && !(error instanceof LoginNeededError) && !signal.aborted) return error;
       throw storageError(folder, error);

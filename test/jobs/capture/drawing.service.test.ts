@@ -78,6 +78,17 @@ test("a page that lacks its data, is too long or hangs says so, and is kept as s
   expect(await problemsIn(dir)).toEqual([]);
 });
 
+test("a picture says which image failed, but not which one the site doesn't have", async () => {
+  const live = await site({
+    "/": '<h1>A</h1><img src="/gone.png"><img src="/down.png?v=1">',
+    "/down.png?v=1": { status: 500 },
+  });
+  const { rows } = await captured(live.url);
+  expect(rows[0].error).toBe(
+    `The screenshot lacks ${live.url}/down.png, which could not be fetched. Capture the page again later.`,
+  );
+});
+
 test("a killed capture goes on with the pages that it has drawn, and an item gets all three files", async () => {
   let isHeld = true;
   const live = await site({
