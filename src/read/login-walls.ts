@@ -1,6 +1,6 @@
 // Whether one response is a site's request to log in, in place of the page that was asked for.
 import { decodePage } from "../formats/html/encoding.js";
-import { isBarePage, isLoginForm } from "../formats/html/login-page.js";
+import { isBarePage, isLoginForm, wordsAroundForm } from "../formats/html/login-page.js";
 import { onwardAddress } from "../formats/html/onward.js";
 import { isLoginAddress } from "../formats/login-words.js";
 import { type CaptureHead, isSuccess } from "../model/capture.js";
@@ -45,6 +45,16 @@ export function isFormInPlace(asked: string, { url, status, headers }: CaptureHe
 export function isLoginPage(url: string, leadsOn = false): boolean {
   const path = url.replace(/\/\/[^/]*/, "//host");
   return isLoginAddress(leadsOn ? path.replace(/\b(o?auth\w*|sso|idp)\b/gi, "x") : path);
+}
+
+/** The words of a page that may be a login form in place of the one at `asked`, though it doesn't say so. */
+export function wordsOfSuspect(asked: string, html: string): string | undefined {
+  try {
+    return html.length > MAX_FORM_BYTES || isLoginPage(asked) ? undefined : wordsAroundForm(html);
+  } catch (error) {
+    if (error instanceof LimitError) return undefined;
+    throw error;
+  }
 }
 
 export function wallAt(asked: string, isForm: boolean, status?: number): LoginNeededError {

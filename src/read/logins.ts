@@ -11,12 +11,12 @@ import { Credentials, hostKey } from "../net/credentials.js";
 import { type Fetcher, type FetchRequest, type FetchResponse, isHead, onlyReads, type Policy } from "../net/fetcher.js";
 import { withoutBody } from "../net/send.js";
 import type { LiveOptions } from "../net/stack.js";
-import { isElsewhere, isFormInPlace, isLoginPage, wallAt } from "./login-walls.js";
+import { isElsewhere, isFormInPlace, isLoginPage, wallAt, wordsOfSuspect } from "./login-walls.js";
 import { WALLS_IN_A_ROW } from "./outages.js";
 import { mayBePage } from "./page.js";
 
-/** What a reader is given at an address: no page, the page, or the page with a way to log out. */
-const ACCESS = { closed: 0, open: 1, member: 2 } as const;
+/** What a reader is given at an address: no page, the page with a login box, the page, or the page with a way to log out. */
+const ACCESS = { closed: 0, stranger: 1, open: 2, member: 3 } as const;
 type Access = (typeof ACCESS)[keyof typeof ACCESS];
 
 /** What a site's other pages say of the login. `open` means that some can be read, but as well without it. */
@@ -34,6 +34,7 @@ interface Sighting {
   status?: number;
   isForm?: boolean;
   leadsToLogout?: boolean;
+  html?: string;
   /** Undefined for an answer that says nothing of the login. */
   access?: Access;
 }
@@ -62,7 +63,8 @@ async function htmlOf(response: FetchResponse, request: FetchRequest): Promise<s
 /** What a 2xx page gives. Some sites send a stranger to their home page, which has the login box. */
 function accessIn(asked: string, { url }: CaptureHead, html: string): Access {
   if (mentionsLogout(html)) return ACCESS.member;
-  return isElsewhere(asked, url) && hasPasswordField(html) ? ACCESS.closed : ACCESS.open;
+  if (!hasPasswordField(html)) return ACCESS.open;
+  return isElsewhere(asked, url) ? ACCESS.closed : ACCESS.stranger;
 }
 
 /** Watches the pages that are read with `--header` or `--cookies`. */
@@ -155,13 +157,24 @@ export class LoginWatch {
     if (status === 401) throw wallAt(asked, false, status);
     if (status !== 403 && isFormInPlace(asked, response, html)) throw wallAt(asked, true);
     const access = accessIn(asked, response, html);
-    // A paywall answers with the start of the article, and a link to log in.
+    const mayBeForm = isSuccess(status) && access === ACCESS.stranger;
+    if (mayBeForm && (await this.#isGivenForAnyPath(asked, html, request.signal))) throw wallAt(asked, true);
+    // A paywall answers with the start of the article, and a link or a box to log in.
     const known = [...(this.#witnesses.get(hostKey(asked))?.values() ?? [])];
-    const mayBeTeaser = access === ACCESS.open && known.includes(ACCESS.member) && mentionsLogin(html);
+    const mayBeTeaser = known.some((before) => before > access) && (mayBeForm || mentionsLogin(html));
     const isDoubtful = status === 403 || (isSuccess(status) && (mayBeTeaser || access === ACCESS.closed));
     if (isDoubtful && isHeld(response, request)) await this.#refuseIfEnded(asked, request.signal);
     if (isSuccess(status) && !isDoubtful && onlyReads(request) && !isLoginPage(asked)) this.#noteWitness(asked, access);
     return response;
+  }
+
+  /** A form that doesn't say what it is looks like a short page with a login box, but a made-up path gives it too. */
+  async #isGivenForAnyPath(asked: string, html: string, signal: AbortSignal | undefined): Promise<boolean> {
+    const words = wordsOfSuspect(asked, html);
+    if (words === undefined) return false;
+    const url = new URL("no-such-page", asked).href;
+    const other = await this.#read(this.#signedIn, { url, signal }, url);
+    return wordsOfSuspect(url, other?.html ?? "") === words;
   }
 
   /** A page that a script fills is the same for everybody, and only its data depends on the login. */
@@ -237,8 +250,8 @@ export class LoginWatch {
       if (now.access < (known.get(url) ?? ACCESS.closed)) return "ended";
       if (now.access === ACCESS.closed) continue;
       state = "open";
-      const stranger = await this.#read(this.#anonymous, { url, signal }, url);
-      if (now.access <= (stranger?.access ?? (stranger?.status === 404 ? ACCESS.closed : ACCESS.member))) continue;
+      const anonymous = await this.#read(this.#anonymous, { url, signal }, url);
+      if (now.access <= (anonymous?.access ?? (anonymous?.status === 404 ? ACCESS.closed : ACCESS.member))) continue;
       this.#witnesses.set(site, new Map([[url, now.access], ...known]));
       return "alive";
     }
@@ -257,11 +270,7 @@ export class LoginWatch {
       const html = await htmlOf(response, request).finally(response.discard);
       const isForm = isFormInPlace(asked, response, html);
       if (isForm || status === 401 || status === 403) return { status, isForm, access: ACCESS.closed };
-      return {
-        status,
-        isForm,
-        access: isSuccess(status) ? accessIn(asked, response, html) : undefined,
-      };
+      return { status, html, isForm, access: isSuccess(status) ? accessIn(asked, response, html) : undefined };
     } catch (error) {
       request.signal?.throwIfAborted();
       if (!costsOneInput(error)) throw error;

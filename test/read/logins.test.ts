@@ -72,6 +72,25 @@ test("a paywall that gives only the start of each article is a break-off too", a
   expect(pick(tableAt(output), "t")).toEqual(["1", "2"]);
 });
 
+test("so is a login box that appears on pages that had none, whatever stands beside it", async () => {
+  const live = await members(PAGES, { old: 2 }, (_, response, { path }) =>
+    response
+      .writeHead(200, HTML)
+      .end(`<h1>Excerpt of ${path}</h1><p>${"Words. ".repeat(300)}</p><input type="password">`),
+  );
+  const output = join(scratchFolder(), "out.csv");
+  await expect(scrape(urlsAt(live), { ...as("old"), fields }).writeTo(output)).rejects.toThrow(LoggedOutError);
+  expect(pick(tableAt(output), "t")).toEqual(["1", "2"]);
+});
+
+test("short pages with a login box, each with words of its own, keep their rows", async () => {
+  const page = (name) =>
+    `<h1>${name}</h1><p>What happened on day ${name} of the trial, in brief.</p><input type="password">`;
+  const live = await site({ "/1": "<h1>1</h1>", "/2": page("2"), "/3": page("3") });
+  const rows = await all(scrape(urlsAt(live, ["2", "1", "3"]), { ...as("any"), fields }));
+  expect(pick(rows, "t")).toEqual(["2", "1", "3"]);
+});
+
 test("download, capture, check and get break off as well, and keep no form", async () => {
   const sessions = { old: 0, fresh: Infinity };
   const live = await members(PAGES, sessions, WALLS["form in place"]);
@@ -135,7 +154,8 @@ test("a cookie file for another site is named, and gives no row of the form", as
   expect(notices).toEqual([expect.stringContaining("no cookie for any live input")]);
 });
 
-test.each(Object.entries({ ...WALLS, "status 403": { status: 403, body: FORM } }))(
+const { "form that doesn't say so": _, ...PLAIN_WALLS } = WALLS;
+test.each(Object.entries({ ...PLAIN_WALLS, "status 403": { status: 403, body: FORM } }))(
   "one page behind a %s fails alone, wherever it stands",
   async (_, closed) => {
     const live = await members(

@@ -6,12 +6,15 @@ import { type Handler, type Page, serve } from "./server.js";
 
 export const HTML = { "content-type": "text/html; charset=utf-8" };
 export const FORM = '<title>Club</title><h1>Please sign in</h1><form><input name="u"><input type="password"></form>';
+export const QUIET_FORM =
+  '<h1>Welcome back</h1><p>Enter your details to continue to the members area.</p><form><input type="password"></form>';
 
 /** The ways in which a site asks a stranger to log in. */
 export const WALLS = {
   redirect: (_, response, { path }) => response.writeHead(302, { location: `/login?next=${path}` }).end(),
   "redirect to a plain address": (_, response) => response.writeHead(302, { location: "/gate" }).end(),
   "form in place": (_, response) => response.writeHead(200, HTML).end(FORM),
+  "form that doesn't say so": (_, response) => response.writeHead(200, HTML).end(QUIET_FORM),
   "status 401": (_, response) => response.writeHead(401, HTML).end("No"),
   refresh: (_, response) => response.writeHead(200, HTML).end('<meta http-equiv="refresh" content="0; url=/login">'),
 } satisfies Record<string, Handler>;

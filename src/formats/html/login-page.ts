@@ -103,16 +103,24 @@ function partsOf(html: string): LoginSigns {
 
 /**
  * Whether the page is there to ask for a login, unlike one that merely has a login box beside its content.
- * `isSentThere` says that a redirect led to it. Throws a `LimitError` for a page past the parser's limits.
+ * If it `isSuspected`, as when a redirect led to it, any short page around a form counts.
+ * Throws a `LimitError` for a page past the parser's limits.
  */
-export function isLoginForm(html: string, isSentThere = false): boolean {
+export function isLoginForm(html: string, isSuspected = false): boolean {
   if (!hasPasswordField(html)) return false;
   const { form, headings, links, text, hasArticle } = partsOf(html);
   if (!form) return false;
   if (mentionsLogin(headings)) return text.length <= MOST_BESIDE[form === "main" ? "announced" : "unexplained"];
   if (form === "margin") return false;
-  if (mentionsLogin(text) || (isSentThere && !hasArticle)) return text.length <= MOST_BESIDE.explained;
+  if (mentionsLogin(text) || (isSuspected && !hasArticle)) return text.length <= MOST_BESIDE.explained;
   return text.length <= MOST_BESIDE.unexplained && !hasArticle && links <= MOST_LINKS_BESIDE;
+}
+
+/** What a short page around a login form says, by which it is known again at another address. Undefined for other pages. */
+export function wordsAroundForm(html: string): string | undefined {
+  if (!isLoginForm(html, true)) return undefined;
+  const { headings, text } = partsOf(html);
+  return `${headings}\n${text}`;
 }
 
 /** Whether the page says next to nothing, as when a script draws its form, or sends the reader on. */

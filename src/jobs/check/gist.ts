@@ -13,7 +13,6 @@ import { bodyOf, isElement, parsePage, walk } from "../../formats/html/tree.js";
 import { shinglesOf } from "../../formats/simhash.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { isChallenge } from "../../read/challenge.js";
-import { isSameAddress } from "./addresses.js";
 import type { Gist, Wording } from "./likeness.js";
 
 /** The frame of a page that a script fills has less main text than this. */
@@ -92,6 +91,7 @@ export async function gistOf(body: Buffer, page: CaptureHead, asked: string): Pr
   const onward = onwardAddress(body, { url, contentType, refresh: headers.refresh });
   if (onward && /<frameset\b/i.test(html)) return { onward, isFrameset: true };
   if (shellFlaw(body, all) || (main.length < FEW_CHARACTERS && EMPTY_APP.test(html))) return { onward };
-  const isLogin = isLoginForm(html, !isSameAddress(asked, url));
+  // In doubt a link is called blocked, since a form that every path gives would else pass for a soft 404.
+  const isLogin = isLoginForm(html, true);
   return { ...gistOfText(main, all, headings.join(" "), [asked, url]), onward, isLogin };
 }

@@ -66,13 +66,20 @@ test("a login form is told in any language, and a short page with a login box is
   const menu = `<nav>${'<a href="/">Otra sección del periódico</a> '.repeat(20)}</nav>`;
   const { url } = await site({
     "/socios": `${menu}<h1>Iniciar sesión</h1>${form}`,
+    "/club": `<h1>Welcome back</h1><p>Enter your details to continue to the members area.</p>${form}`,
     "/viejo": to("/iniciar-sesion"),
     "/iniciar-sesion": "<p>¿Quién eres?</p>",
     "/news": to("/gdpr-consent?to=news"),
     "/gdpr-consent?to=news": "<p>Do you agree?</p>",
     "/notice": `<aside>${form}</aside><h1>Closed on Monday</h1><p>The library is closed on Monday.</p>`,
   });
-  await expectVerdicts(url, { "/socios": "blocked", "/viejo": "blocked", "/news": "blocked", "/notice": "ok" });
+  await expectVerdicts(url, {
+    "/socios": "blocked",
+    "/club": "blocked",
+    "/viejo": "blocked",
+    "/news": "blocked",
+    "/notice": "ok",
+  });
 });
 
 test("an unknown name is gone only while some server answers", async () => {
