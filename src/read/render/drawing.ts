@@ -170,8 +170,8 @@ export class Drawing {
   /** The frames that are a part of the page go into it, the innermost first. */
   async #markup(frame = this.tab.top): Promise<string | undefined> {
     const { tab } = this;
-    for (const [child, { parent }] of [...tab.frames]) {
-      const html = parent === frame && this.#gaps.countsIn(child) && (await this.#markup(child));
+    for (const [child, { parent, isBrowsers }] of [...tab.frames]) {
+      const html = parent === frame && !isBrowsers && this.#gaps.countsIn(child) && (await this.#markup(child));
       // The frame may have gone meanwhile.
       if (html) await tab.fill(child, html).catch(() => {});
     }

@@ -29,7 +29,8 @@ export function answerFault(
 }
 
 export class Gaps {
-  readonly #faults = new Map<string, BacktrawlError>();
+  /** By what tells their requests apart, since many POSTs go to one URL. */
+  readonly #faults = new Map<string, { url: string; fault: BacktrawlError }>();
   readonly #mended = new Set<string>();
   /** The scripts and data that count and are on their way, by the ids of their requests. */
   readonly #asked = new Map<string, string>();
@@ -68,31 +69,34 @@ export class Gaps {
   }
 
   /** With no fault, it got there after all. */
-  note(url: string, fault: BacktrawlError | undefined): void {
-    if (fault) this.#faults.set(url, fault);
-    else if (this.#faults.delete(url)) this.#mended.add(url);
+  note(url: string, fault: BacktrawlError | undefined, key: string = url): void {
+    const known = this.#faults.get(key);
+    if (fault) this.#faults.set(key, { url, fault });
+    else if (known && this.#faults.delete(key)) this.#mended.add(known.url);
   }
 
   /** The browser may withhold what the Reader has got. A server's fault comes first, since its error page breaks rules too. */
   #noteRefusal(url: string, rule: string): void {
-    if (!this.#faults.has(url)) this.note(url, new BacktrawlError(`A browser refuses it, by its rules on ${rule}.`));
+    const isKnown = [...this.#faults.values()].some((known) => known.url === url);
+    if (!isKnown) this.note(url, new BacktrawlError(`A browser refuses it, by its rules on ${rule}.`));
   }
 
   async flaw(): Promise<Flaw | undefined> {
     const { tab } = this;
     const own = [...tab.frames.keys()].filter((frame) => this.countsIn(frame));
-    if (this.#faults.size > 0) for (const url of await tab.gather("beacons")) this.#faults.delete(url);
+    const beacons = new Set(this.#faults.size > 0 ? await tab.gather("beacons") : []);
+    for (const [key, { url }] of this.#faults) if (beacons.has(url)) this.#faults.delete(key);
     // A script that was redirected has its fault under another address.
     for (const url of this.#faults.size === 0 ? await tab.gather("failedScripts", own) : []) {
       const address = webUrl(url);
       const counts = address && !isTracker(address, "GET") && !this.#mended.has(url);
       if (counts) this.#noteRefusal(url, "a script's type and integrity");
     }
-    const faults = [...this.#faults].sort(([a], [b]) => (a < b ? -1 : 1));
-    const transient = faults.find(([, { passing }]) => passing);
-    const [url, fault] = transient ?? faults[0] ?? [];
+    const faults = [...this.#faults].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, known]) => known);
+    const transient = faults.find(({ fault }) => fault.passing);
+    const { url, fault } = transient ?? faults[0] ?? {};
     if (!fault) return undefined;
-    const others = new Set(faults.map(([other]) => withoutQueries(other))).size - 1;
+    const others = new Set(faults.map((other) => withoutQueries(other.url))).size - 1;
     const more = others > 0 ? ` and ${others} more that it asked for` : ", which it asked for";
     const message = withoutQueries(`It was drawn without ${url}${more}. ${fault.message}`);
     return { kind: "incomplete", message, isTransient: Boolean(transient) };

@@ -84,6 +84,8 @@ const SWITCHES = [
   "--disable-site-isolation-trials",
   `--disable-features=${FEATURES_OFF}`,
   `--js-flags=--max-old-space-size=${MEMORY.scripts}`,
+  // A frame or image far down the page would be left out.
+  "--disable-lazy-loading",
   "--disable-gpu",
   "--lang=en-US",
 ];

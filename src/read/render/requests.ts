@@ -1,9 +1,10 @@
 // Answers every request of one drawn page through the Reader, and notes what the page had to go without.
 
+import { createHash } from "node:crypto";
 import type { CDPSession } from "playwright-core";
 import { requestKeys } from "../../formats/http/request-keys.js";
 import { type Capture, isRedirect, MAX_PAGE_BYTES } from "../../model/capture.js";
-import { StatusError } from "../../model/errors.js";
+import { StatusError, UnavailableError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { archivedPageKey, webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import type { Cookies } from "../../net/cookies.js";
@@ -34,14 +35,18 @@ import {
   savedPart,
 } from "./sources.js";
 import { agentScript, type PausedRequest, type Tab } from "./tab.js";
-import { isTracker } from "./trackers.js";
-import type { Exchange, Traffic } from "./traffic.js";
+import { isTracker, isTrackerHost } from "./trackers.js";
+import { type Exchange, isStalled, type Traffic } from "./traffic.js";
 
 /** A request that has been made so often is a poll. */
 const POLL_AFTER = 3;
 /** The Reader and the jar have their own, or they would only tell of this browser. */
 const BROWSER_HEADERS =
   /^(user-agent|accept-encoding|cookie|host|content-length|connection|cache-control|pragma|sec-.*)$/;
+
+/** An `<embed>` or `<object>` asks for these as for a frame, but they add no text. */
+const EMBEDDED = /\.(svg|pdf|swf|png|gif|jpe?g|midi?|wav|mp[34]|mov|avi|wm[av]|ram?)$/i;
+const GAVE_UP = "The site was so slow that the page stopped waiting for it.";
 
 const KINDS = {
   Document: "frame",
@@ -84,8 +89,20 @@ function kindOf({ resourceType, frameId, request }: PausedRequest, top: string):
   return KINDS[resourceType as keyof typeof KINDS];
 }
 
+/** A request of the page, with its headers' names in lower case. */
+interface PageRequest {
+  url: string;
+  kind: PartKind;
+  headers: Record<string, string>;
+  body: Buffer | undefined;
+  /** The same for each repetition of it. */
+  key: string;
+}
+
 export class PageRequests {
   readonly #counts = new Map<string, number>();
+  /** The digests of the scripts and data that it has got. */
+  readonly #answers = new Set<string>();
   /** The address that redirected each request, by the request's id. */
   readonly #redirectedFrom = new Map<string, string>();
   /** An archive's answer that the browser was redirected to, by the request's id. */
@@ -135,8 +152,8 @@ export class PageRequests {
 
   /** Undefined makes the request fail. */
   async #respond(paused: PausedRequest, exchange: Exchange, signal: AbortSignal): Promise<BrowserResponse | undefined> {
-    const { tab, source, setup, assets, gaps } = this.context;
-    const { method, urlFragment = "" } = paused.request;
+    const { tab, traffic, source, setup, assets, gaps } = this.context;
+    const { method, urlFragment = "", postDataEntries: pieces } = paused.request;
     const url = webUrl(withoutCredentials(paused.request.url));
     const kind = kindOf(paused, tab.top);
     const headers = Object.fromEntries(
@@ -152,22 +169,35 @@ export class PageRequests {
     const isPreflight = method === "OPTIONS" && "access-control-request-method" in headers;
     if (isPreflight && source.kind !== "live") return { status: 204, headers: allowing(headers) };
 
-    const read = (): Promise<LoadedCapture> => this.#read(paused, url.href, kind, headers, exchange, signal);
+    const body = pieces && Buffer.concat(pieces.map(({ bytes = "" }) => Buffer.from(bytes, "base64")));
+    const keys = requestKeys({ url: url.href, method, headers, body }, setup.now);
+    const key = keys.looseKey ?? keys.key;
+    const read = (): Promise<LoadedCapture> =>
+      this.#read(paused, { url: withoutFragment(url.href), kind, headers, body, key }, exchange, signal);
     if (kind === "page") return this.#withCookies(url.href, await this.context.navigation.answer(url.href, read));
-    const counts =
-      /^(script|data|frame)$/.test(kind) &&
-      !isTracker(url, method) &&
-      gaps.countsIn(paused.frameId, kind === "frame" ? url.href : undefined);
-    exchange.isOptional = !counts;
+    const isOwn = gaps.countsIn(paused.frameId, kind === "frame" ? url.href : undefined);
+    const mayGiveText = kind === "frame" ? !EMBEDDED.test(url.pathname) : kind === "script" || kind === "data";
+    const counts = isOwn && mayGiveText && !isTracker(url, method);
+    const isUnwanted = isTrackerHost(url) || (!isOwn && (kind === "data" || !assets));
+    if (!counts) exchange.ifSlow = isUnwanted ? (kind === "data" ? "ignore" : "drop") : "dropLater";
+    const [{ visits }, isFirst] = [tab, !this.#counts.has(key)];
+    // The page's own time limit calls it off. Leaving the page does too, and that is no loss.
+    onAbort(signal, () => {
+      const hasGivenUp = counts && isStalled(exchange) && tab.visits === visits;
+      if (hasGivenUp) gaps.note(url.href, new UnavailableError(GAVE_UP), key);
+    });
     let capture: LoadedCapture;
     try {
       capture = await read();
     } catch (error) {
       if (signal.aborted || !costsOneInput(error) || error instanceof FloodError) throw error;
-      if (counts) gaps.note(url.href, error);
+      if (counts) gaps.note(url.href, error, key);
       return error instanceof StatusError ? { status: error.status, headers: allowing(headers) } : undefined;
     }
-    if (counts && !isPreflight) gaps.note(url.href, answerFault(capture, kind));
+    // A page that only asks whether something is there has its answer.
+    const isProbe = isPreflight || (method === "HEAD" && capture.head.status === 404);
+    if (counts) gaps.note(url.href, isProbe ? undefined : answerFault(capture, kind), key);
+    if (counts && isFirst && this.#isNew(capture.body)) traffic.news++;
 
     const id = paused.networkId ?? paused.requestId;
     if (isRedirect(capture.head)) this.#redirectedFrom.set(id, url.href);
@@ -187,28 +217,30 @@ export class PageRequests {
     return response;
   }
 
+  #isNew(answer: Buffer): boolean {
+    const { size } = this.#answers;
+    return this.#answers.add(createHash("sha1").update(answer).digest("base64")).size > size;
+  }
+
   async #read(
     paused: PausedRequest,
-    address: string,
-    kind: PartKind,
-    asked: Record<string, string>,
+    { url, kind, headers: asked, body, key }: PageRequest,
     exchange: Exchange,
     signal: AbortSignal,
   ): Promise<LoadedCapture> {
-    const { tab, traffic, source, setup, shared } = this.context;
+    const { tab, traffic, source, shared } = this.context;
     const id = paused.networkId ?? paused.requestId;
     const arrived = this.#arrived.get(id);
     if (arrived) return arrived;
     const { head: page } = this.context.navigation.page;
-    const url = withoutFragment(address);
-    const { method, postDataEntries: pieces } = paused.request;
-    const body = pieces && Buffer.concat(pieces.map(({ bytes = "" }) => Buffer.from(bytes, "base64")));
+    const { method } = paused.request;
     const headers = Object.fromEntries(Object.entries(asked).filter(([name]) => !BROWSER_HEADERS.test(name)));
-    const { key, looseKey = key } = requestKeys({ url, method, headers, body }, setup.now);
-    const nth = this.#counts.get(looseKey) ?? 0;
-    this.#counts.set(looseKey, nth + 1);
+    const nth = this.#counts.get(key) ?? 0;
+    this.#counts.set(key, nth + 1);
     this.context.limits.count();
-    if (nth >= POLL_AFTER && kind === "data") await traffic.pace(exchange, looseKey);
+    if (nth >= POLL_AFTER && kind === "data") await traffic.pace(exchange, key);
+    if (source.kind === "live" && kind === "data" && !exchange.ifSlow)
+      await traffic.keepInterval(exchange, key, signal);
 
     const scriptCookies = this.#cookies?.ofScripts(asked.cookie);
     const linkedFrom = this.#redirectedFrom.get(id) ?? tab.documentOf(paused.frameId) ?? page.url;
@@ -237,10 +269,11 @@ export class PageRequests {
     const mayShare = shared && method === "GET" && source.kind !== "saved" && !/^(data|frame|page|media)$/.test(kind);
     // Pages of one origin only, since the address guard and CORS go by who asks.
     const sharedKey = `${isArchived ? source.address : "live"} ${new URL(linkedFrom).origin} ${asked.origin} ${url}`;
+    const past = isArchived ? { archive: source.address, date: page.date } : undefined;
     traffic.move(exchange, "held");
     return this.context.limits.admit(signal, () => {
       traffic.move(exchange, "queued");
-      return mayShare ? shared.get(sharedKey, isArchived ? page.date : undefined, signal, read) : read();
+      return mayShare ? shared.get(sharedKey, past, signal, read) : read();
     });
   }
 }

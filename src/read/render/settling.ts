@@ -7,10 +7,12 @@ import { type FrameState, SLACK } from "./protocol.js";
 import type { Tab } from "./tab.js";
 import type { Traffic } from "./traffic.js";
 
-/** Timers run for so long on the page's clock. Those after it tend to bring overlays and the next slide. */
+/** Timers run for so long on the page's clock, from the last new script or data. Those after it tend to bring overlays and the next slide. */
 export const HORIZON = 10_000;
 /** Real milliseconds in all for work of which nobody can tell whether it will end, such as a worker's. */
 const PATIENCE = 5000;
+/** The part of a page's time in which it waits for what it is whole without, such as a style sheet. */
+const OPTIONAL_SHARE = 1 / 3;
 /** How long a page with a worker must be silent. */
 const WORKER_SILENCE = 300;
 /** A page that changes with every frame that is shown is read after so many. */
@@ -53,7 +55,9 @@ export class Settling {
   /** Waits until the page is at rest, or with `isReady` until that says so. Undefined unless the time ran out first. */
   async settle(isReady?: () => Promise<boolean>): Promise<Unsettled | undefined> {
     const { tab, traffic, allowance } = this;
-    let horizon = isReady ? Math.max(allowance.ms, HORIZON) : HORIZON;
+    const furthest = Math.max(allowance.ms, HORIZON);
+    const first = isReady ? furthest : HORIZON;
+    let [horizon, news] = [first, traffic.news];
     let [skipped, patience, frames] = [0, PATIENCE, 0];
     let [paints, hasPainted] = [false, false];
     let [lastChanges, tested] = ["", ""];
@@ -61,6 +65,7 @@ export class Settling {
     let workersAnswered = performance.now();
     for (;;) {
       this.signal.throwIfAborted();
+      traffic.dropSlow(allowance.left() < allowance.ms * (1 - OPTIONAL_SHARE));
       const { isBusy, stalled: slow } = traffic.state();
       const beacons = slow.length > 0 ? await abortable(tab.gather("beacons"), this.signal) : [];
       const stalled = slow.filter((url) => !beacons.includes(url));
@@ -73,7 +78,7 @@ export class Settling {
       const state = await this.#look(paints);
       const hasShown = paints;
       paints = false;
-      if (visit !== tab.visits) [visit, skipped, frames, hasPainted] = [tab.visits, 0, 0, false];
+      if (visit !== tab.visits) [visit, skipped, horizon, frames, hasPainted] = [tab.visits, 0, first, 0, false];
       if (traffic.version !== version || state?.isRunning) continue;
       if (!state || (state.isLoading && slow.length === 0 && patience > 0)) {
         await this.#pause();
@@ -93,6 +98,10 @@ export class Settling {
         // The page may give up on the server, or have no need of it, so its clock runs as a real one does.
         this.#advance(await this.#pause(5 * TICK));
         continue;
+      }
+      if (news !== traffic.news) {
+        if (skipped > furthest) return { stalled };
+        [horizon, news] = [Math.max(horizon, skipped + HORIZON), traffic.news];
       }
       const next = Math.min(state.nextTimer ?? Infinity, traffic.untilNextPoll());
       if (next < Infinity && !hasPainted) {

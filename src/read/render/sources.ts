@@ -4,7 +4,7 @@ import { readFile, realpath, stat } from "node:fs/promises";
 import { dirname, extname, join, posix, sep } from "node:path";
 import { unescape as decoded } from "node:querystring";
 import { pathToFileURL } from "node:url";
-import { placesOfLinks } from "../../archives/addresses.js";
+import { isLocal, placesOfLinks } from "../../archives/addresses.js";
 import { leadsToPagePart } from "../../formats/saved-files.js";
 import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES, readBody, tooLarge } from "../../model/capture.js";
 import { knownDate, toTimestamp } from "../../model/dates.js";
@@ -115,22 +115,24 @@ export class SharedParts {
   readonly #takeTurn = keyedSemaphore();
   #bytes = 0;
 
-  /** `at` is the date of an archived page. Its nearest capture is also the nearest for all dates in between. */
+  /** `past` is where an archived page is from. Its nearest capture is also the nearest for all dates in between. */
   async get(
     key: string,
-    at: Date | undefined,
+    past: { archive: string; date: Date } | undefined,
     signal: AbortSignal,
     read: () => Promise<LoadedCapture>,
   ): Promise<LoadedCapture> {
     const leave = await this.#takeTurn(key, 1, signal);
     try {
-      const time = Number(at ?? Date.now());
+      const time = Number(past?.date ?? Date.now());
       const known = this.#entries.get(key);
       if (known && time >= known.from && time <= known.to) return this.#keep(key, known);
       const fresh = await read();
-      if (fresh.head.status !== 200 || fresh.head.flaws?.length || (!at && !staysTheSame(fresh.head))) return fresh;
+      // A collection holds each page's own copy of a script that changes.
+      const mayDiffer = (!past || isLocal(past.archive)) && !staysTheSame(fresh.head);
+      if (fresh.head.status !== 200 || fresh.head.flaws?.length || mayDiffer) return fresh;
       const isSame = known && Number(known.head.date) === Number(fresh.head.date);
-      const times = at
+      const times = past
         ? [time, Number(fresh.head.date), ...(isSame ? [known.from, known.to] : [])]
         : [time, time + FRESH_FOR];
       return this.#keep(key, { ...fresh, from: Math.min(...times), to: Math.max(...times) });

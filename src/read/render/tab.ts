@@ -21,6 +21,8 @@ export interface TabFrame {
   parent: string | undefined;
   /** The address of its document, unless that is one that a script wrote. */
   url?: string;
+  /** Whether it shows a page of the browser's own, such as "This site can't be reached". */
+  isBrowsers?: boolean;
   /** The id of its scripts' world. */
   world?: number;
 }
@@ -77,7 +79,8 @@ export class Tab {
       if (id === top) this.visits++;
       if (id === top) for (const other of frames.keys()) if (other !== top) frames.delete(other);
       const isOnWeb = /^https?:/.test(url);
-      frames.set(id, { ...frames.get(id), parent: parentId, url: isOnWeb ? url : undefined });
+      const isBrowsers = !isOnWeb && !/^(about|data|blob|javascript):|^$/.test(url);
+      frames.set(id, { ...frames.get(id), parent: parentId, url: isOnWeb ? url : undefined, isBrowsers });
       if (isOnWeb) this.#origins.add(new URL(url).origin);
     });
     session.on("Runtime.executionContextCreated", ({ context: { id, auxData } }) => {

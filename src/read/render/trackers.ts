@@ -19,8 +19,10 @@ const HOSTS = new Set(
 const SCRIPT = /\/(analytics|ga|gtag|gtm|urchin|matomo|piwik|s_code|beacon|fbevents|adsbygoogle)(\.min)?\.(js|php)$/i;
 const REPORT = /\/(analytics|beacon|collect|pixel|rum|telemetry|track|tracking)(\.\w+)?\/?$/i;
 
-export function isTracker({ hostname, pathname }: URL, method: string): boolean {
+export function isTrackerHost({ hostname }: URL): boolean {
   const labels = hostname.split(".");
-  if (HOSTS.has(labels.slice(-2).join(".")) || HOSTS.has(labels.slice(-3).join("."))) return true;
-  return SCRIPT.test(pathname) || (method === "POST" && REPORT.test(pathname));
+  return HOSTS.has(labels.slice(-2).join(".")) || HOSTS.has(labels.slice(-3).join("."));
 }
+
+export const isTracker = (url: URL, method: string): boolean =>
+  isTrackerHost(url) || SCRIPT.test(url.pathname) || (method === "POST" && REPORT.test(url.pathname));

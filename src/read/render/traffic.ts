@@ -1,6 +1,6 @@
 // Which requests of a page are under way, from the moment that it makes one until it has taken in the answer.
 
-import { condition } from "../../net/waiting.js";
+import { condition, sleep } from "../../net/waiting.js";
 import type { Tab } from "./tab.js";
 
 /** The browser may drop a request without a word, and says nothing when a worker has taken in an answer. */
@@ -15,11 +15,17 @@ export interface Exchange {
   stage: "unseen" | "held" | "queued" | "sent" | "answered";
   since: number;
   url: string;
-  /** Whether the page is whole without it. */
-  isOptional?: boolean;
-  /** Called when the page no longer wants it. */
+  /**
+   * For one that the page is whole without, if its server is slow. Most hold up the parser or the `load` event, so they
+   * must be made to fail, at once or after a while, for the page to go on.
+   */
+  ifSlow?: "ignore" | "drop" | "dropLater";
+  /** Makes it fail. */
   cancel?(): void;
 }
+
+export const isStalled = ({ stage, since }: Exchange): boolean =>
+  stage === "sent" && performance.now() - since >= STALLED_AFTER;
 
 export interface TrafficState {
   /** Whether the page's clock must stand still. */
@@ -34,9 +40,12 @@ export class Traffic {
   /** Goes up with each change. */
   version = 0;
   changedAt: number = performance.now();
+  /** How many scripts and data have brought the page something that it didn't have. */
+  news = 0;
   readonly #exchanges = new Map<string, Exchange>();
   readonly #polls = new Set<{ due: number; release(): void }>();
   readonly #lastPoll = new Map<string, { madeAt: number; due: number }>();
+  readonly #lastSent = new Map<string, { clock: number; time: number }>();
   #clock = 0;
   readonly #change = condition();
 
@@ -106,6 +115,16 @@ export class Traffic {
     });
   }
 
+  /** A live server's clock doesn't skip. A page that asks again, as for a result that wasn't ready, must really have waited. */
+  async keepInterval(exchange: Exchange, key: string, signal: AbortSignal): Promise<void> {
+    const [last, now] = [this.#lastSent.get(key), performance.now()];
+    const time = last ? Math.max(now, last.time + this.#clock - last.clock) : now;
+    this.#lastSent.set(key, { clock: this.#clock, time });
+    if (time === now) return;
+    this.move(exchange, "queued");
+    await sleep(time - now, signal);
+  }
+
   /** Milliseconds on the page's clock until the next held request. */
   untilNextPoll(): number {
     return [...this.#polls].reduce((least, { due }) => Math.min(least, due - this.#clock), Infinity);
@@ -116,14 +135,23 @@ export class Traffic {
     for (const poll of this.#polls) if (poll.due <= this.#clock && this.#polls.delete(poll)) poll.release();
   }
 
+  /** Makes the slow requests fail that the page is whole without. */
+  dropSlow(isLate: boolean): void {
+    for (const exchange of this.#exchanges.values()) {
+      const mayDrop = exchange.ifSlow === "drop" || (isLate && exchange.ifSlow === "dropLater");
+      if (mayDrop && isStalled(exchange)) exchange.cancel?.();
+    }
+  }
+
   state(): TrafficState {
     const state: TrafficState = { isBusy: false, isQueued: false, stalled: [] };
-    for (const [id, { stage, since, url, isOptional }] of this.#exchanges) {
+    for (const [id, exchange] of this.#exchanges) {
+      const { stage, since, url, ifSlow } = exchange;
       const age = performance.now() - since;
       if (stage === "held") continue;
       if ((stage === "unseen" || stage === "answered") && age > FORGET_AFTER[stage]) this.#exchanges.delete(id);
-      else if (stage !== "sent" || age < STALLED_AFTER) state.isBusy = true;
-      else if (!isOptional) state.stalled.push(url);
+      else if (!isStalled(exchange)) state.isBusy = true;
+      else if (ifSlow !== "ignore") state.stalled.push(url);
       state.isQueued ||= stage === "queued";
     }
     return state;

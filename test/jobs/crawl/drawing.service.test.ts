@@ -71,6 +71,20 @@ test("data that depends on the page is each page's own, and fragments and foreig
   expect(cells(await again(dir))).toEqual(cells(table("extracted.csv")));
 });
 
+test("a script that depends on the page is each page's own, also when the folder is read", async () => {
+  const body =
+    '<h1></h1><a href="/a"></a><a href="/b"></a><a href="/c"></a><a href="/d"></a><script src="/own.js"></script>';
+  const own = ({ headers }, reply) =>
+    reply
+      .writeHead(200, { "cache-control": "no-store" })
+      .end(`document.querySelector("h1").append("${pathOf(headers.referer)}")`);
+  const paths = ["/", "/a", "/b", "/c", "/d"];
+  const live = await site({ ...Object.fromEntries(paths.map((path) => [path, body])), "/own.js": own });
+  const { dir, table } = await crawled(live.url, RENDER);
+  expect(pick(table("extracted.csv"), "t")).toEqual(paths);
+  expect(cells(await again(dir))).toEqual(cells(table("extracted.csv")));
+});
+
 test("robots.txt holds for a page's requests, and the page says what it lacks", async () => {
   const live = await site({
     "/robots.txt": text("User-agent: *\nDisallow: /api"),

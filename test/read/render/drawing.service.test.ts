@@ -37,6 +37,20 @@ describe("the HTML", () => {
     expect(error).toBeUndefined();
   });
 
+  test("holds a frame far down the page, and not the browser's own words for one that failed", async () => {
+    const broken = await site({ "/": (request) => request.socket.destroy() });
+    const frames = `<iframe src="${broken.url.replace("127.0.0.1", "localhost")}"></iframe><iframe src="/denied"></iframe>
+      <div style="height: 20000px"></div><iframe loading="lazy" src="/far"></iframe>`;
+    const { url } = await site({
+      "/": app("", frames),
+      "/denied": typed("text/html", "Never shown", { "x-frame-options": "deny" }),
+      "/far": "<output>far</output>",
+    });
+    const { html, shown } = await draw(url);
+    expect(shown).toEqual(["far"]);
+    expect(html.match(/backtrawl-frame/g)).toHaveLength(1);
+  });
+
   test("of a frameset is that of its frames", async () => {
     const other = await site({ "/": app("show('main')") });
     const frames = `<frameset cols="20%,*"><frame src="/menu"><frame src="${other.url.replace("127.0.0.1", "localhost")}"></frameset>`;
@@ -272,13 +286,23 @@ describe("a page is marked", () => {
     expect(error?.passing).toBe(isTransient);
   });
 
-  test("not for trackers, beacons, styles, a request that it called off or one that worked on a second try", async () => {
+  test("that lacks the answer to one POST, though another to the same URL worked", async () => {
+    const code = "for (const body of ['lost', 'found']) await get('/api', { method: 'POST', body })";
+    let asked = 0;
+    const { url } = await site({
+      "/": app(code),
+      "/api": (_, response) => response.writeHead(asked++ ? 200 : 404).end(),
+    });
+    expect((await draw(url)).error?.message).toMatch(/\/api, which it asked for.*404/);
+  });
+
+  test("not for trackers, beacons, styles, icons, embedded media, a request that it called off or one that worked on a second try", async () => {
     const code = `navigator.sendBeacon("/ping", "1"); fetch("/seen", { keepalive: true }); fetch("/hit", { mode: "no-cors" });
       get("/api/collect", { method: "POST" }); fetch("/note", { method: "POST" }).catch(() => {});
       fetch("/hangs?beacon", { keepalive: true }); fetch("/hangs", { signal: AbortSignal.timeout(20) }).catch(() => {});
-      await get("/second"); await get("/second")`;
+      await fetch("/there", { method: "HEAD" }); await get("/second"); await get("/second")`;
     const tags = `<script async src="https://www.google-analytics.com/analytics.js"></script><script src="/js/matomo.js"></script>
-      <link rel="stylesheet" href="/s.css">`;
+      <link rel="stylesheet" href="/s.css"><link rel="icon" href="/i.ico"><embed src="/a.mid"><object data="/a.svg" type="image/svg+xml"></object>`;
     let tries = 0;
     const { url, requests } = await site({
       "/": app(code, tags),

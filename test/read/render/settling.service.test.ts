@@ -48,6 +48,15 @@ describe("a page is read when it has settled", () => {
       "show((await Promise.all(Array.from({ length: 60 }, () => get('/d')))).pop())",
     ],
     ["a worker", "new Worker('/w.js').onmessage = ({ data }) => show(data)"],
+    ["a service worker is registered", "await navigator.serviceWorker.register('/w.js'); show(await get('/d'))"],
+    [
+      "a service worker is ready",
+      "navigator.serviceWorker.register('/w.js'); await (await navigator.serviceWorker.ready).update(); show('done')",
+    ],
+    [
+      "requests with pauses that add up to over 10 seconds",
+      "for (const path of ['/s.js', '/a.mjs', '/d']) { await get(path); await new Promise((go) => setTimeout(go, 7000)) } show('done')",
+    ],
     ["dialogs", "alert(1); confirm(2); prompt(3); print(); onbeforeunload = () => 'stay'; show('done')"],
   ])("after %s", async (_, code) => {
     const { shown, error } = await drawnApp(code, {
@@ -95,6 +104,39 @@ describe("a page is read when it has settled", () => {
     ).toEqual(["done"]);
   });
 
+  test.each([
+    ["a style sheet before its script", app("show('done')", '<link rel="stylesheet" href="/slow">')],
+    ["what holds up its load event", app("onload = () => show('done')", '<script async src="/analytics.js"></script>')],
+    ["data at an address like a counter's", app("show(await get('/track', { method: 'POST' }))")],
+    ["data that it asks for like a beacon", app("show(await get('/slow', { keepalive: true }))")],
+  ])("and waits for %s", async (_, page) => {
+    const slow = (_, response) => sleep(2000).then(() => response.end("done"));
+    const { shown, error } = await draw(
+      (await site({ "/": page, "/slow": slow, "/analytics.js": slow, "/track": slow })).url,
+    );
+    expect(shown).toEqual(["done"]);
+    expect(error).toBeUndefined();
+  });
+
+  test("and goes on without a style sheet or another site's frame that never comes", async () => {
+    const other = await site({ "/": () => {} });
+    const tags = `<iframe src="${other.url.replace("127.0.0.1", "localhost")}"></iframe><link rel="stylesheet" href="/s.css">`;
+    const { url } = await site({ "/": app("onload = () => show('done')", tags), "/s.css": () => {} });
+    const { shown, error } = await draw(url, { timeout: 18 });
+    expect(shown).toEqual(["done"]);
+    expect(error).toBeUndefined();
+  });
+
+  test("and gives a live server the time that it waits between two tries", async () => {
+    let readyAt: number;
+    const result = (_, response) => {
+      readyAt ??= Date.now() + 2000;
+      response.end(Date.now() < readyAt ? "pending" : "done");
+    };
+    const code = "const ask = async () => (await get('/r')) === 'done' ? show('done') : setTimeout(ask, 3000); ask()";
+    expect((await drawnApp(code, { "/r": result })).shown).toEqual(["done"]);
+  });
+
   test("before a timer that would replace it much later, unless it is blank until then", async () => {
     const later = "setTimeout(() => { document.body.innerHTML = '<output>later</output>' }, 20000)";
     const { url } = await site({
@@ -110,10 +152,24 @@ test("a request that is never answered leaves the page as it stands, marked for 
   const { shown, error } = await drawnApp(
     "get('/poll'); setTimeout(() => show('first'), 200)",
     { "/poll": () => {} },
-    { timeout: 3 },
+    { timeout: 8 },
   );
   expect(shown).toEqual(["first"]);
   expect(error?.message).toMatch(/\/poll\b/);
+  expect(error?.passing).toBe(true);
+});
+
+test.each([
+  [
+    "stops waiting for its data",
+    "await get('/d', { signal: AbortSignal.timeout(500) }).catch(() => {})",
+    /\/d, .*so slow/,
+  ],
+  ["gets new data without end", "let n = 0; setInterval(() => get('/new' + n++), 9000)", /still at work after 60 s/],
+])("a page that %s is marked for another try", async (_, code, message) => {
+  const pages = { "/": app(code), "/d": () => {} };
+  const { error } = await draw((await site(new Proxy(pages, { get: (_, path) => pages[path] ?? json(path) }))).url);
+  expect(error?.message).toMatch(message);
   expect(error?.passing).toBe(true);
 });
 
@@ -138,9 +194,9 @@ describe("--wait-for", () => {
   });
 
   test("that never matches marks the page, and names the selector", async () => {
-    const { html, error } = await drawnApp("", {}, { render: { waitFor: ".absent" }, timeout: 2 });
+    const { html, error } = await drawnApp("", {}, { render: { waitFor: ".absent" }, timeout: 5 });
     expect(html).toContain("<h1>App</h1>");
-    expect(error?.message).toMatch(/Nothing in it matched --wait-for \.absent within 2 s/);
+    expect(error?.message).toMatch(/Nothing in it matched --wait-for \.absent within 5 s/);
   });
 });
 

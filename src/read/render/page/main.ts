@@ -2,7 +2,7 @@
 import { AGENT, type AgentSetup, type FrameAgent, type FrameState } from "../protocol.js";
 import { frameContents, markupOf, shadowRoots } from "./markup.js";
 import { postTask, replaceClock, replaceTimers, shiftDocumentDates, Timers } from "./time.js";
-import { awaitConnection, watchWorkers } from "./workers.js";
+import { awaitConnection, feignServiceWorkers, watchWorkers } from "./workers.js";
 
 /** The browser's work that a page may wait for, other than requests and timers. */
 const PROMISING: Record<string, string> = {
@@ -12,7 +12,7 @@ const PROMISING: Record<string, string> = {
   CacheStorage: "has keys match open",
   Cache: "add addAll keys match put",
   CookieStore: "get getAll set",
-  ServiceWorkerContainer: "getRegistration getRegistrations register",
+  ServiceWorkerContainer: "getRegistration getRegistrations",
   WebAssembly: "compile compileStreaming instantiate instantiateStreaming",
 };
 /** The same, where an event tells of the end: the class, its methods, and those events. */
@@ -108,8 +108,8 @@ function watchRequests(): () => string[] {
       const address = input instanceof Request ? input.url : String(input);
       if (!URL.canParse(address, document.baseURI)) return answer;
       const { href } = new URL(address, document.baseURI);
-      const isBlind = keepalive || mode === "no-cors";
-      if (isBlind || /^post$/i.test(method)) beacons.add(href);
+      const isBlind = mode === "no-cors";
+      if (isBlind || keepalive || /^post$/i.test(method)) beacons.add(href);
       return isBlind || !beacons.has(href) ? answer : watchUse(answer, () => used.add(href));
     },
   });
@@ -201,6 +201,7 @@ function frameAgent(setup: AgentSetup, timers: Timers, workers: () => FrameState
   let isLeaving = false;
   if (isTop && setup.stays) stay(() => isLeaving);
   replaceTimers(timers);
+  feignServiceWorkers();
   window.print = () => {};
   const failedScripts: string[] = [];
   addEventListener(

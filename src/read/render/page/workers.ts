@@ -13,6 +13,25 @@ export function awaitConnection(): void {
   addEventListener("message", connect, { once: true });
 }
 
+/** None is started, since it would outlive its page. But a page may draw only once its worker is registered, or ready. */
+export function feignServiceWorkers(): void {
+  if (!("ServiceWorkerContainer" in globalThis)) return;
+  const registration = Object.assign(new EventTarget(), {
+    scope: `${origin}/`,
+    installing: null,
+    waiting: null,
+    active: Object.assign(new EventTarget(), { state: "activated", scriptURL: "", postMessage() {} }),
+    pushManager: { getSubscription: async () => null },
+    update: async (): Promise<unknown> => registration,
+    unregister: async () => true,
+  });
+  const ready = Promise.resolve(registration);
+  Object.defineProperties(ServiceWorkerContainer.prototype, {
+    register: { value: () => ready },
+    ready: { get: () => ready },
+  });
+}
+
 /** `prelude` gives the code that sets the clock. The result tells what the workers are doing. */
 export function watchWorkers(prelude: (isShared: boolean) => string): () => FrameState["workers"] {
   const RealWorker = globalThis.Worker;
