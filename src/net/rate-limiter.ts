@@ -14,6 +14,12 @@ export interface RateLimiter {
   pause(key: string, ms: number): Promise<void>;
 }
 
+/** The limiter of this machine. */
+interface LocalLimiter extends RateLimiter {
+  /** The milliseconds left of the host's pause, as far as this process has seen one. Otherwise 0 or less. */
+  pauseLeft(host: string): number;
+}
+
 /** Turns lie a little further apart than the rate allows, so requests that bunch on the way still stay inside it. */
 const MARGIN = 1.025;
 /** Without a limit, other processes' pauses are looked up at most this often (ms). */
@@ -58,7 +64,7 @@ function claimConnection({ closures, now, write }: RateState, key: string, gap: 
   return 0;
 }
 
-function limiterOn(store: RateStore): RateLimiter {
+function limiterOn(store: RateStore): LocalLimiter {
   const enter = keyedSemaphore();
   /** Until when hosts are paused and buckets closed to this process, by a clock that never jumps. */
   const pausedUntil = new Map<string, number>();
@@ -129,6 +135,8 @@ function limiterOn(store: RateStore): RateLimiter {
   }
 
   return {
+    pauseLeft,
+
     async turn(key, perMinute, signal, onPause) {
       if (perMinute === Infinity) return sitOutPause(hostOfKey(key), signal, onPause);
       const gap = (60_000 / perMinute) * MARGIN;
@@ -161,10 +169,10 @@ function limiterOn(store: RateStore): RateLimiter {
   };
 }
 
-let shared: { folder: string; limiter: RateLimiter } | undefined;
+let shared: { folder: string; limiter: LocalLimiter } | undefined;
 
 /** The limiter that all of this user's processes share, through the cache folder. */
-export function sharedLimiter(): RateLimiter {
+export function sharedLimiter(): LocalLimiter {
   const folder = cacheFolder();
   if (shared?.folder !== folder) shared = { folder, limiter: limiterOn(rateStoreIn(folder)) };
   return shared.limiter;

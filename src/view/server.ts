@@ -120,7 +120,9 @@ const endpointRoute =
   (endpoint: (request: AppRequest) => unknown): Route =>
   async (request, response) => {
     const value = await endpoint(request);
-    sendJson(response, value instanceof Unfinished ? 202 : 200, value);
+    if (!(value instanceof Unfinished)) return sendJson(response, 200, value);
+    // A pause is announced only once, and perhaps to other work.
+    sendJson(response, 202, new Unfinished(value.progress, request.source.pause() ?? value.notice));
   };
 
 const tableRoute =

@@ -1,6 +1,6 @@
 // What the Text view asks for. Only an action starts a search.
 import { setTimeout } from "node:timers/promises";
-import { type CaptureSource, periodFor } from "../jobs/browse/source.js";
+import { periodFor, perSource } from "../jobs/browse/source.js";
 import type { HitFilter, TextQuery, TextSearch } from "../jobs/browse/text-search.js";
 import { UsageError } from "../model/errors.js";
 import type { Rows } from "../run/rows.js";
@@ -12,15 +12,12 @@ const KEPT = 5;
 /** How long a response waits for the search to end, which is also how often the app hears of its progress. */
 const WAIT = 400;
 
-const kept = new WeakMap<CaptureSource, Map<string, TextSearch>>();
-
 /** By their queries, the one that was last asked for at the end. */
-function searchesOf(source: CaptureSource): Map<string, TextSearch> {
-  const searches = kept.get(source) ?? new Map<string, TextSearch>();
-  if (!kept.has(source)) source.atClose(() => Promise.all([...searches.values()].map((search) => search.close())));
-  kept.set(source, searches);
+const searchesOf = perSource((source) => {
+  const searches = new Map<string, TextSearch>();
+  source.atClose(() => Promise.all([...searches.values()].map((search) => search.close())));
   return searches;
-}
+});
 
 const queryOf = (query: URLSearchParams): TextQuery => ({
   term: (query.get("terms") ?? "").split("\n").filter((term) => term.trim()),
@@ -57,7 +54,7 @@ export const TEXT_ENDPOINTS = {
     const { withCaptures } = await import("../jobs/browse/passage-captures.js");
     return {
       ...{ state, error, terms, failures, by: filter.by, trend },
-      work: new Unfinished(progress, notice),
+      work: new Unfinished(progress, request.source.pause() ?? notice),
       passages: {
         ...passages,
         rows: await withCaptures(request.source, passages.rows, queryOf(request.query).article),

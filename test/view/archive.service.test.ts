@@ -152,3 +152,52 @@ test("a page's links, frames and images are asked of the archive alone, whatever
   expect(archive.replays().map(({ path }) => path)).toContain(`/web/20200101000000id_/${memento}`);
   expect(live.requests).toEqual([]);
 });
+
+test("a pause is shown by work that starts after it was announced", async () => {
+  const archive = await wayback(CAPTURES, {
+    intercept: (_, response, { path }) =>
+      path.startsWith("/web/") && response.writeHead(429, { "retry-after": "200" }).end(),
+  });
+  const { page, link, button, shows } = await opened(SITE, "", { archive: archive.address });
+  await shows("are paused");
+  await link("Text").click();
+  await page.getByLabel("Search the text").fill("winter");
+  await button("Search").click();
+  await soon(() => page.locator(".status").innerText()).toMatch(/are paused\. Waiting \d+ s/);
+});
+
+test("a search and a graph of one page say so, and lead to those of all that start with its address", async () => {
+  const archive = await wayback(CAPTURES);
+  const { link, shows } = await opened(SITE, "text?terms=ago", { archive: archive.address });
+  await shows("No page has a hit");
+  await shows("This covers one page");
+  await link("Take in all that start with its address").click();
+  await shows("with 1 hit");
+  const graph = await opened(SITE, "links", { archive: archive.address });
+  await graph.shows("This covers one page");
+});
+
+test("a listing that is cut says so, and leads on to the rest", async () => {
+  const stamps = Array.from({ length: 50_002 }, (_, hour) =>
+    new Date(Date.UTC(2010, 0, 1, hour)).toISOString().replace(/\D/g, "").slice(0, 14),
+  );
+  const archive = await wayback([front(stamps[0], "Always"), front(stamps[49_992], "Always")], {
+    intercept(_, response, { path }) {
+      if (!path.includes("cdx")) return false;
+      const from = new URL(path, SITE).searchParams.get("from") ?? "";
+      const lines = stamps
+        .filter((stamp) => stamp >= from)
+        .map((stamp) => `example,a)/ ${stamp} ${SITE} text/html 200 ${"A".repeat(32)} 9\n`);
+      return response.end(lines.join(""));
+    },
+  });
+  const { link, shows, get } = await opened(SITE, "", { archive: archive.address });
+  await shows("50,000 captures");
+  await shows("The archive has more captures, from 2015-09-15 on");
+  expect((await get("/tables/history.csv", { url: SITE })).body.trim().split("\n")).toHaveLength(1 + 50_002);
+  await link("Pages").click();
+  await shows("The archive holds more than is listed here");
+  await link("a.example/").click();
+  await link("Go on from that day").click();
+  await shows("10 captures");
+});

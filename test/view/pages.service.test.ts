@@ -95,6 +95,11 @@ describe("the capture that is shown", () => {
     await differences(app).toEqual(["First", "Second"]);
   });
 
+  test("an address that names a capture which its second lacks gets a note", async () => {
+    const { shows } = await opened(fileOf([{ url: SITE, date: on(1) }]), pageAt({ at: stamp(1), nth: "1" }));
+    await shows("That second has fewer captures");
+  });
+
   test("an image whose nearest capture is an error comes from the nearest good one", async () => {
     const [url, headers] = [`${SITE}a.svg`, { "Content-Type": "image/svg+xml" }];
     const { frame } = await opened(
@@ -300,6 +305,11 @@ describe("the list of URLs", () => {
     await shows("Calendar");
     await page.goBack();
     await soon(() => page.evaluate(() => scrollY)).toBe(scrolled);
+  });
+
+  test("an address that skips more rows than there are shows the first", async () => {
+    const { link } = await opened(fileOf([{ url: SITE }]), "pages?skip=50");
+    await link("a.example/").waitFor();
   });
 
   test("a held URL is found in any of its spellings, and a host in its own script", async () => {

@@ -10,7 +10,6 @@ import { instantOf, isoDate, parsePeriod, toTimestamp } from "../../model/dates.
 import { NotArchivedError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { differInCase, webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
-import { announce } from "../../net/fetcher.js";
 import { abortable, keyedSemaphore } from "../../net/waiting.js";
 import { Reader } from "../../read/reader.js";
 import type { Settings } from "../../run/settings.js";
@@ -45,7 +44,6 @@ async function checked(capture: Capture, wanted: Memento, rivals: Memento[]): Pr
 export class ArchiveRequests {
   readonly #reader: Reader;
   readonly #waiters = new Set<Waiter>();
-  #pause = { reason: "", until: 0 };
   /** The requests for pages that the user looks at. */
   readonly #pages = new Set<Promise<unknown>>();
   readonly #enter = keyedSemaphore();
@@ -55,8 +53,6 @@ export class ArchiveRequests {
 
   constructor(settings: Settings, onNotice: Waiter["onNotice"]) {
     const tell = (text: string): void => {
-      const [, reason = "", seconds] = /^(.*) Waiting (\d+) s\.$/s.exec(text) ?? [];
-      if (seconds) this.#pause = { reason, until: performance.now() + 1000 * Number(seconds) };
       onNotice?.(text);
       for (const waiter of this.#waiters) waiter.onNotice?.(text);
     };
@@ -149,11 +145,10 @@ export class ArchiveRequests {
     }
   }
 
-  /** A pause is announced only once, so one who comes later is told what is left of it. Returns the way to leave. */
+  /** Passes the archive's notices on to the waiter. Returns the way to leave. */
   #join({ onNotice }: Waiter): () => void {
     const own = { onNotice };
     this.#waiters.add(own);
-    announce(onNotice, this.#pause.reason, this.#pause.until - performance.now());
     return () => this.#waiters.delete(own);
   }
 }

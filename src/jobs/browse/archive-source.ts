@@ -1,4 +1,5 @@
 // A site in an archive, read as the user looks at it.
+
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { WAYBACK } from "../../archives/addresses.js";
@@ -6,6 +7,7 @@ import { urlIndexOf } from "../../collection/url-index.js";
 import type { Memento, MementoQuery } from "../../model/archive.js";
 import { instantOf, type Period, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { type BacktrawlError, type Failure, UsageError } from "../../model/errors.js";
+import { sharedLimiter } from "../../net/rate-limiter.js";
 import { mayBePage } from "../../read/page.js";
 import { mementoAt, urlIn, wildcardProblem } from "../../run/inputs/address.js";
 import { queryOf } from "../../run/listing.js";
@@ -109,6 +111,14 @@ async function indexOf(listing: AsyncIterable<Memento>): Promise<SourceIndex> {
   return { urls: await urlIndexOf(mementos.slice(0, MOST_LISTED)), isCut: mementos.length > MOST_LISTED };
 }
 
+function pauseAmong(archives: readonly string[]): string | undefined {
+  for (const { host } of archives.map((address) => new URL(address))) {
+    const seconds = Math.round(sharedLimiter().pauseLeft(host) / 1000);
+    if (seconds > 0) return `Requests to ${host} are paused. Waiting ${seconds} s.`;
+  }
+  return undefined;
+}
+
 export function browsedArchive(
   options: JobReading["options"] & Pick<Waiter, "onNotice">,
   tools: SourceTools,
@@ -137,6 +147,7 @@ export function browsedArchive(
         const wanted = evenSteps(all.total, most);
         return { ...all, refs: all.refs.filter((_, rank) => wanted.has(rank)) };
       },
+      pause: () => pauseAmong(settings.archives),
       reading: (scope) => readingOf(site, scope, options),
     };
   }

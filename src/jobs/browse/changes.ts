@@ -6,7 +6,7 @@ import { costsOneInput } from "../../model/failures.js";
 import { mayHoldText } from "./captures.js";
 import { historyOf, type ListedCapture, refTo } from "./history.js";
 import { type Likeness, likenessOf, type OwnText, ownText, withFrames } from "./page-text.js";
-import { type CaptureSource, remembering, type Waiter } from "./source.js";
+import { type CaptureSource, perSource, remembering, type Waiter } from "./source.js";
 
 /** `since` is the place in the history of the capture that it was compared with. The first has none, and no verdict. */
 export type ChangeMark = (Likeness & { since: number }) | { verdict: "first" } | { verdict: "unknown"; why: string };
@@ -94,14 +94,12 @@ class Comparisons {
   }
 }
 
-const known = new WeakMap<CaptureSource, ReturnType<typeof remembering<Comparisons>>>();
+const keptFor = perSource(() => remembering<Comparisons>(REMEMBERED));
 
 function comparisonsOf(source: CaptureSource, url: string, waiter: Waiter): Promise<Comparisons> {
-  const remembered = known.get(source) ?? remembering(REMEMBERED);
-  known.set(source, remembered);
   // Spellings that differ in no letter's case share their comparisons.
   const page = url.replace(/^https?:\/\/(www\.)?|\/$/g, "");
-  return remembered(page, async () => new Comparisons(source, await historyOf(source, url, waiter)));
+  return keptFor(source)(page, async () => new Comparisons(source, await historyOf(source, url, waiter)));
 }
 
 /** Works for a moment on the `reach` captures nearest the one at `place`, and gives all marks that are known by then. */

@@ -1,4 +1,5 @@
 // The scrape that the user is building, as one job. The table, the command and the recipe are all made from that job.
+import { posixQuoted } from "../../formats/shell.js";
 import { UsageError } from "../../model/errors.js";
 import { listOf } from "../../run/settings.js";
 import { type FieldOptions, parseFields } from "../scrape/plan.js";
@@ -52,10 +53,6 @@ export const recipeOf = ({ inputs, pages, fields }: DraftJob): DraftFields & { v
   pages: { inputs, ...pages },
 });
 
-/** One word for a POSIX shell. zsh gives a meaning to a word that starts with `=`. */
-const quoted = (word: string): string =>
-  /^[\w/.-][\w/.:=,+@%-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
 function flagsOf(options: object): string[] {
   return Object.entries(options).flatMap(([name, value]) => {
     const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
@@ -69,5 +66,5 @@ export function commandOf({ inputs, pages, fields: { each, fields = {}, ...rest 
   // A terminal acts on these while the command is pasted, whatever the quotes.
   if (words.some((word) => /\p{Cc}/u.test(word)))
     throw new UsageError("A field or path holds a control character. Take it out.");
-  return ["backtrawl", ...words].map(quoted).join(" ");
+  return ["backtrawl", ...words].map(posixQuoted).join(" ");
 }

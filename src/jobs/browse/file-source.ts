@@ -101,6 +101,7 @@ export function fileSource(collections: OpenCollections, tools: SourceTools): Ca
         : archive.open(url, at),
     nearest: (url, at, { signal } = {}) => readNearest(archive, url, parsePeriod(at), { within: Infinity, signal }),
     sample: (scope, most) => sampleOf(collections, scope, most),
+    pause: () => undefined,
     reading: (scope) => readingOf(collections, scope),
   };
 }

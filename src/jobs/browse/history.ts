@@ -7,7 +7,7 @@ import { differInCase } from "../../model/urls.js";
 import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { MEMENTO_COLUMNS, type MementoRow, mementoRow } from "../mementos/mementos.js";
-import { type CaptureRef, type CaptureSource, MOST_LISTED, remembering, type Waiter } from "./source.js";
+import { type CaptureRef, type CaptureSource, MOST_LISTED, perSource, remembering, type Waiter } from "./source.js";
 
 export interface ListedCapture extends Omit<MementoRow, "memento"> {
   /** As in a `CaptureRef`. */
@@ -21,7 +21,7 @@ export interface ListedCapture extends Omit<MementoRow, "memento"> {
 
 const REMEMBERED = 20;
 
-const listings = new WeakMap<CaptureSource, ReturnType<typeof remembering<ListedCapture[]>>>();
+const listingsOf = perSource(() => remembering<ListedCapture[]>(REMEMBERED));
 
 export const refTo = ({ url, date, nth }: ListedCapture): CaptureRef => ({ url, at: date.replace(/\D/g, ""), nth });
 
@@ -53,9 +53,7 @@ async function list(source: CaptureSource, url: string, waiter?: Waiter): Promis
 
 /** What `mementos` lists for the URL, whatever the status, the oldest first. */
 export async function historyOf(source: CaptureSource, url: string, waiter?: Waiter): Promise<ListedCapture[]> {
-  const remembered = listings.get(source) ?? remembering(REMEMBERED);
-  listings.set(source, remembered);
-  const captures = await remembered(surtKey(url), () => list(source, url, waiter));
+  const captures = await listingsOf(source)(surtKey(url), () => list(source, url, waiter));
   const twins = new Set([...new Set(captures.map((capture) => capture.url))].filter((own) => differInCase(own, url)));
   return captures.map((capture) => (twins.has(capture.url) ? { ...capture, isTwin: true } : capture));
 }

@@ -1,5 +1,6 @@
 // The graph between domains as the app shows it. Every figure is taken from all rows of the `graph` job's tables, and
 // only what is drawn is limited.
+
 import { domainToUnicode } from "node:url";
 import type { EdgeRow, NodeRow } from "../../formats/graphs.js";
 import type { Cell, Column } from "../../model/rows.js";
@@ -11,6 +12,7 @@ import { literal, openScratchDatabase, type ScratchDatabase } from "../link-coun
 import type { LinkCountOptions } from "../link-counts/link-counts.js";
 import { ONE_PERIOD } from "../link-counts/periods.js";
 import { fileSql } from "../link-counts/scans.js";
+import { type Paging, pagingOf } from "./paging.js";
 
 /** What a browser can lay out and draw of one period. */
 const [MAX_DOMAINS, MAX_EDGES] = [20_000, 200_000];
@@ -43,12 +45,9 @@ export interface DrawnGraph {
   totals: GraphTotals;
 }
 
-export interface EdgeList extends Omit<GraphTotals, "domains"> {
+export interface EdgeList extends Omit<GraphTotals, "domains">, Paging {
   /** Between labels. */
   rows: [source: string, target: string, links: number][];
-  skip: number;
-  previous?: number;
-  next?: number;
 }
 
 export type ListedEdges =
@@ -138,17 +137,11 @@ async function edgeList(db: ScratchDatabase, test: string, wanted: number): Prom
     `SELECT count(*)::DOUBLE AS edges, coalesce(sum(links), 0) AS links FROM pairs WHERE ${test}`,
   );
   const { edges = 0, links = 0 } = totals ?? {};
-  // Another period may have fewer edges than the list was moved on by.
-  const skip = wanted < edges ? wanted : 0;
+  const paging = pagingOf(wanted, LISTED, edges);
   const rows = await db.all<{ source: string; target: string; links: number }>(
-    `FROM pairs WHERE ${test} ORDER BY links DESC, source, target LIMIT ${LISTED} OFFSET ${skip}`,
+    `FROM pairs WHERE ${test} ORDER BY links DESC, source, target LIMIT ${LISTED} OFFSET ${paging.skip}`,
   );
-  return {
-    ...{ edges, links, skip },
-    rows: rows.map((row) => [labelOf(row.source), labelOf(row.target), row.links]),
-    previous: skip > 0 ? Math.max(skip - LISTED, 0) : undefined,
-    next: skip + LISTED < edges ? skip + LISTED : undefined,
-  };
+  return { edges, links, ...paging, rows: rows.map((row) => [labelOf(row.source), labelOf(row.target), row.links]) };
 }
 
 /** A page of the edges that match, or of one domain's edges in and out. Drawn or not makes no difference. */

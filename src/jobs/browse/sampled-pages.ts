@@ -5,7 +5,14 @@ import { costsOneInput } from "../../model/failures.js";
 import type { JobOptions } from "../../run/options.js";
 import { noProgress } from "../../run/progress.js";
 import { asPage } from "./captures.js";
-import type { CaptureRef, CaptureSource, PageSample, PageScope, Waiter } from "./source.js";
+import {
+  type CaptureRef,
+  type CaptureSource,
+  type PageSample,
+  type PageScope,
+  perSource,
+  type Waiter,
+} from "./source.js";
 
 const MOST_PAGES = { files: 200, archive: 24 };
 /** How many other pages a suggestion is tried on. */
@@ -30,16 +37,10 @@ interface HeldSample {
   ready: Promise<void>;
 }
 
-const held = new WeakMap<CaptureSource, Map<string, HeldSample>>();
-
 export const sampleKey = ({ scope, url }: PageScope): string => `sample ${scope} ${url}`;
 
 /** By `sampleKey`, the oldest first. */
-export function heldSamplesOf(source: CaptureSource): Map<string, HeldSample> {
-  const samples = held.get(source) ?? new Map();
-  held.set(source, samples);
-  return samples;
-}
+export const heldSamplesOf: (source: CaptureSource) => Map<string, HeldSample> = perSource(() => new Map());
 
 /** A file gives a row for each of a URL's captures in one second. A listing has one address for them, and gives one. */
 function withTwins(refs: CaptureRef[], areRows: boolean): CaptureRef[] {

@@ -14,6 +14,7 @@ import type { Column } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
 import { mayBePage } from "../../read/page.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
+import { type Paging, pagingOf } from "./paging.js";
 import type { CaptureRef } from "./source.js";
 
 const PAGE = 50;
@@ -43,14 +44,11 @@ export type UrlRow = {
   status: number | null;
 };
 
-export interface SearchResults {
+export interface SearchResults extends Paging {
   urls: number;
   captures: number;
   /** `shown` is the capture that the row describes. */
   rows: (UrlRow & { shown: CaptureRef })[];
-  /** The `skip` of the pages before and after this one. */
-  previous?: number;
-  next?: number;
 }
 
 /** Its `variant`, `status` and `type` are those of the capture that its row describes. */
@@ -139,7 +137,7 @@ function rowMaker(index: UrlIndex): (hit: UrlHit) => SearchResults["rows"][numbe
 
 /** One screen of the URLs that pass: the URL that was typed, pages before other things, and then the most often captured first. */
 export async function search(index: UrlIndex, query: UrlQuery, skip = 0, signal?: AbortSignal): Promise<SearchResults> {
-  if (!(Number.isInteger(skip) && skip >= 0 && skip < MAX_LISTED)) {
+  if (skip >= MAX_LISTED) {
     throw new UsageError(`Only the first ${MAX_LISTED} URLs are listed. Narrow the search, or download them all.`);
   }
   const isPage = index.types.map(mayBePage);
@@ -167,13 +165,8 @@ export async function search(index: UrlIndex, query: UrlQuery, skip = 0, signal?
     }
   }
   trim();
-  return {
-    urls,
-    captures,
-    rows: best.slice(skip).map(rowMaker(index)),
-    previous: skip > 0 ? Math.max(skip - PAGE, 0) : undefined,
-    next: end < Math.min(urls, MAX_LISTED) ? end : undefined,
-  };
+  const paging = pagingOf(skip, PAGE, Math.min(urls, MAX_LISTED));
+  return { urls, captures, ...paging, rows: best.slice(paging.skip, paging.skip + PAGE).map(rowMaker(index)) };
 }
 
 /** What the filters can choose from. */

@@ -80,6 +80,8 @@ export interface CaptureSource {
   sample(scope: PageScope, most: number, waiter?: Waiter): Promise<PageSample>;
   /** Default: all pages. */
   reading(scope?: PageScope): JobReading;
+  /** Says for how much longer the archive is not to be asked, if it is paused. */
+  pause(): string | undefined;
   /** Has something cleared away when the server stops. */
   atClose(clear: () => unknown): void;
 }
@@ -116,6 +118,15 @@ export function listable(text: string): string {
 /** Which of `total` things, counted from 0, make up to `most` at even steps from the first to the last. */
 export const evenSteps = (total: number, most: number): Set<number> =>
   new Set(Array.from({ length: most }, (_, step) => Math.round((step * (total - 1)) / Math.max(most - 1, 1))));
+
+/** Gives what belongs to a source, which is made when it is first asked for. */
+export function perSource<T>(make: (source: CaptureSource) => T): (source: CaptureSource) => T {
+  const made = new WeakMap<CaptureSource, T>();
+  return (source) => {
+    if (!made.has(source)) made.set(source, make(source));
+    return made.get(source) as T;
+  };
+}
 
 /** Gives a key's value, and keeps the last so many. One that fails or is stopped while it is made is not kept. */
 export function remembering<T>(most: number): (key: string, make: () => Promise<T>) => Promise<T> {

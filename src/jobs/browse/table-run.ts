@@ -1,17 +1,16 @@
 // The whole scrape that the selector builder runs, into a temporary file. A source has one at a time.
+
 import { createReadStream, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { BacktrawlError, messageOf, SelectorsStoppedError, UsageError } from "../../model/errors.js";
-import { withoutCredentials } from "../../model/urls.js";
 import type { Progress } from "../../run/progress.js";
 import { storing } from "../../storage/errors.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import { scrape } from "../scrape/index.js";
 import { planOf } from "../scrape/plan.js";
 import { commandOf, type DraftJob, jobOf, type ScrapeDraft } from "./draft.js";
-import type { CaptureSource } from "./source.js";
-
-const FAILURES_SHOWN = 20;
+import { FailureSample, readable } from "./failure-sample.js";
+import { type CaptureSource, perSource } from "./source.js";
 
 export interface TableStatus {
   /** Only a table that is `finished` has all pages, and even that lacks those that `failed`. */
@@ -26,19 +25,11 @@ export interface TableStatus {
   /** Why it broke off or failed. */
   problem?: string;
   failed: number;
-  /** The messages of the first failures. */
-  failures: string[];
+  failures: FailureSample;
   /** Once it has ended: the rows in the file, and for each field those that lack its value with no `error` to say why. */
   rows: number;
   blanks: [name: string, rows: number][];
 }
-
-/** A message that names each capture in the user's files by its URL and day. */
-const readable = (message: string): string =>
-  withoutCredentials(message).replace(
-    /file:\/\/\S*?\/(\d{4})(\d\d)(\d\d)\d{6}\/(https?:\S*[^\s:.,])/g,
-    "$4 ($1-$2-$3)",
-  );
 
 async function countsIn(path: string, names: string[]): Promise<Pick<TableStatus, "rows" | "blanks">> {
   const { openTable } = await import("../../formats/tables/read.js");
@@ -70,7 +61,8 @@ class TableRun {
   }
 
   status(): TableStatus | null {
-    return this.#current?.status ?? null;
+    const status = this.#current?.status;
+    return status ? { ...status, notice: this.source.pause() ?? status.notice } : null;
   }
 
   /** Replaces the last table. */
@@ -112,7 +104,15 @@ class TableRun {
   #run(job: DraftJob): void {
     const version = `${Date.now()}-${++this.#runs}`;
     const command = commandOf(job);
-    const status: TableStatus = { state: "running", version, command, failed: 0, failures: [], rows: 0, blanks: [] };
+    const status: TableStatus = {
+      state: "running",
+      version,
+      command,
+      failed: 0,
+      failures: new FailureSample(),
+      rows: 0,
+      blanks: [],
+    };
     const stopping = new AbortController();
     this.#current = { job, status, stopping, ended: this.#write(job, status, stopping.signal) };
   }
@@ -135,10 +135,7 @@ class TableRun {
           if (progress.inputs !== status.progress?.inputs) status.notice = undefined;
           Object.assign(status, { progress, failed: progress.failed });
         },
-        onFailure({ input, error: { message } }) {
-          const line = readable(message.startsWith(input) ? message : `${input}: ${message}`);
-          if (status.failures.length < FAILURES_SHOWN) status.failures.push(line);
-        },
+        onFailure: status.failures.add,
       }).writeTo(this.#path, { resume: true });
     } catch (error) {
       if (signal.aborted) ending.state = "stopped";
@@ -148,10 +145,4 @@ class TableRun {
   }
 }
 
-const runs = new WeakMap<CaptureSource, TableRun>();
-
-export function tableRunOf(source: CaptureSource): TableRun {
-  const run = runs.get(source) ?? new TableRun(source);
-  runs.set(source, run);
-  return run;
-}
+export const tableRunOf: (source: CaptureSource) => TableRun = perSource((source) => new TableRun(source));

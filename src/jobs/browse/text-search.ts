@@ -1,5 +1,6 @@
 // A search that the app shows while it runs. One reading of the pages gives what `search` and `search --by` each give.
 // The hits wait in a temporary database, and only the sums for each period are in memory.
+
 import { tmpdir } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import type { FrequencyRow } from "../../formats/charts/frequencies-svg.js";
@@ -24,6 +25,7 @@ import {
 } from "../search/search.js";
 import type { SearchPlan } from "../search/work.js";
 import { FailureSample } from "./failure-sample.js";
+import { type Paging, pagingOf } from "./paging.js";
 import type { CaptureSource } from "./source.js";
 
 const [LISTED, ROWS_AT_ONCE] = [50, 1000];
@@ -40,13 +42,10 @@ export interface HitFilter {
   term?: string;
 }
 
-export interface PassageList {
+export interface PassageList extends Paging {
   total: number;
   /** The oldest first. */
   rows: HitRow[];
-  skip: number;
-  previous?: number;
-  next?: number;
 }
 
 export class TextSearch {
@@ -167,14 +166,10 @@ export class TextSearch {
     const total = this.trend(filter.by)
       .filter(({ period, term }) => period === (filter.period ?? period) && term === (filter.term ?? term))
       .reduce((sum, { hits }) => sum + hits, 0);
-    const skip = wanted < total ? wanted : 0;
+    const paging = pagingOf(wanted, LISTED, total);
     const sql = `SELECT row FROM hits WHERE ${where} ORDER BY date, id LIMIT ${LISTED} OFFSET ?`;
-    return {
-      ...{ total, skip },
-      rows: this.#db.all<{ row: string }>(sql, ...values, skip).map(({ row }) => JSON.parse(row)),
-      previous: skip > 0 ? Math.max(skip - LISTED, 0) : undefined,
-      next: skip + LISTED < total ? skip + LISTED : undefined,
-    };
+    const rows = this.#db.all<{ row: string }>(sql, ...values, paging.skip).map(({ row }) => JSON.parse(row));
+    return { total, ...paging, rows };
   }
 
   /** The hits as `search` gives them. */

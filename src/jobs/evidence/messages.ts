@@ -1,15 +1,11 @@
 // The wording that capture, seal, verify and publish share.
+import { quoted } from "../../formats/shell.js";
 import { size } from "../../formats/size.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Report } from "../../run/progress.js";
 import { listOf } from "../../run/settings.js";
 import type { Stamp } from "./proofs.js";
-
-export function quoted(word: string): string {
-  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
-  return process.platform === "win32" ? `"${word.replaceAll('"', '""')}"` : `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 /** A command that the user can paste into a shell. */
 export function commandLine(name: string, folder: string, flags: Record<string, unknown>): string {

@@ -1,7 +1,7 @@
 // A step as a command line. It is made from the step's options, so it can't say anything but what is run.
 import { posix } from "node:path";
+import { quoted } from "../../formats/shell.js";
 import { jobNamed } from "../entry.js";
-import { quoted } from "../evidence/messages.js";
 import { readingOptionsOf, storedOptionsOf } from "../study/options.js";
 import { IN_STUDY, type Step } from "../study/step-file.js";
 import { shortPath } from "./stage.js";

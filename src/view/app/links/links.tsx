@@ -12,6 +12,7 @@ import { Failures } from "../parts/failures.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
 import type { ApiResponses, TableName } from "../server-types.js";
+import { OnePageNote } from "../start/one-page-note.js";
 import { useTitle } from "../title.js";
 import { counted, figure, percent } from "../words.js";
 import { choosing, Edges } from "./edges.js";
@@ -226,6 +227,7 @@ export function Links(): JSX.Element {
   return (
     <>
       <h1 class="unseen">Links</h1>
+      <OnePageNote />
       <Loaded from={count} doing="Reading every page's links">
         {(value) =>
           value ? (

@@ -81,6 +81,9 @@ function Detours({ shown }: { shown: HistoryEntry }): JSX.Element {
         </p>
       )}
       {shown.isTwin && <p class="note">The address that you asked for has no capture. This one has other capitals.</p>}
+      {at === stampOf(shown.date) && Number(params.nth ?? 0) !== (shown.nth ?? 0) && (
+        <p class="note">That second has fewer captures than the address asks for. This is its first.</p>
+      )}
       {!stampOf(shown.date).startsWith(wanted) && (
         <p class="note" role="status">
           There is no {linkDate && "good "}capture from the date asked for{isLimited && " between your dates"}. This is

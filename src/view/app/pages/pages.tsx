@@ -1,15 +1,17 @@
+import { Pager } from "../parts/pager.js";
+import { OnePageNote } from "../start/one-page-note.js";
+import "./pages.css";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { ARCHIVE } from "../start/archive.js";
-import { useTitle } from "../title.js";
-import "./pages.css";
-import { address, amend, changed, currentParams } from "../address.js";
+import { address, amend, currentParams } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
 import type { ApiResponses } from "../server-types.js";
+import { ARCHIVE } from "../start/archive.js";
+import { useTitle } from "../title.js";
 import { counted, dayOf, figure, readableUrl } from "../words.js";
 
 const FACETS = { host: "Host", type: "Type", status: "Status" } as const;
@@ -50,8 +52,7 @@ function Filters({ isListed }: { isListed: boolean }): JSX.Element {
 }
 
 function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
-  const { rows, previous, next } = found;
-  const skip = Number(/^\d+$/.exec(currentParams().skip ?? "")?.[0] ?? 0);
+  const { rows } = found;
   if (rows.length === 0) {
     return (
       <p class="empty">
@@ -87,21 +88,7 @@ function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
           ))}
         </tbody>
       </table>
-      <nav class="pager" aria-label="More results">
-        <span class="quiet">
-          {figure(skip + 1)} to {figure(skip + rows.length)} of {figure(found.urls)}
-        </span>
-        {previous !== undefined && (
-          <a class="button" href={changed({ skip: previous })} onClick={() => scrollTo(0, 0)}>
-            Previous
-          </a>
-        )}
-        {next !== undefined && (
-          <a class="button" href={changed({ skip: next })} onClick={() => scrollTo(0, 0)}>
-            Next
-          </a>
-        )}
-      </nav>
+      <Pager list={found} total={found.urls} />
     </>
   );
 }
@@ -123,11 +110,7 @@ export function Pages(): JSX.Element {
           <a href={address("/")}>Choose a part of the site, or fewer dates</a>
         </p>
       )}
-      {params.site && !params.site.includes("*") && (
-        <p class="hint">
-          This is one page. <a href={changed({ site: `${params.site}*` })}>List all that start with its address</a>
-        </p>
-      )}
+      <OnePageNote />
       <Card title="URLs" table={["urls", params]} beside={<output class="quiet">{count}</output>}>
         <Loaded from={found} doing={ARCHIVE && !isListed.current ? `Asking ${ARCHIVE.name} for its list` : "Searching"}>
           {(value) => <Results found={value} />}

@@ -33,7 +33,8 @@ function Running({ table: { progress, failed, notice }, onStop }: { table: MadeT
 
 /** What the file holds, and what it lacks. */
 function Outcome({ table }: { table: MadeTable }): JSX.Element {
-  const { state, rows, failed, failures, problem, blanks } = table;
+  const { state, rows, failed, problem, blanks } = table;
+  const failures = table.failures.messages;
   const endings = { stopped: "It was stopped", "broke off": "It broke off", failed: "It failed" };
   return (
     <div role="status">

@@ -7,6 +7,7 @@ import { act, useAnswer } from "../answers.js";
 import { badChoice } from "../parts/choice.js";
 import { Failures } from "../parts/failures.js";
 import { Loaded } from "../parts/loaded.js";
+import { OnePageNote } from "../start/one-page-note.js";
 import { useTitle } from "../title.js";
 import { counted } from "../words.js";
 import { type Findings, MEASURES, Passages, Trend } from "./findings.js";
@@ -158,6 +159,7 @@ export function Text(): JSX.Element {
     <>
       <h1 class="unseen">Text</h1>
       <Form query={query} onSearch={search} />
+      <OnePageNote />
       {problem ??
         (terms?.trim() ? (
           <Search key={`${round} ${own}`} query={query} isAgain={asked.current === own} onAgain={() => search(query)} />
