@@ -121,6 +121,15 @@ describe("a click on the first paragraph", () => {
     ],
   ])("%s", async (_, body, selector) => expect(await best(body)).toBe(selector));
 
+  test.each([
+    ["after the headline", "<p>By Ada Byron</p>"],
+    ["that holds a marked link", '<img src="a.png"><p>By <a rel="author" href="/ada">Ada Byron</a></p>'],
+  ])("leaves out a byline with no name, %s", async (_, unnamed) => {
+    const [first, second] = ["The council met on Monday, and came to no decision at all.", sentence("vote").trim()];
+    const page = `<h1>The bridge</h1>${unnamed}<p data-pick>${first}</p><p>${second}</p>`;
+    expect(await valuesOf([page])).toEqual([`${first} ${second}`]);
+  });
+
   test("takes the lists, and leaves the comments, that only other pages have", async () => {
     const list = `<ul>${["x", "y", "z"].map((subject) => `<li>${sentence(subject)}`).join("")}</ul>`;
     const comments = `<div class="comments"><h3>Comments</h3>${prose("reply").repeat(2)}</div>`;
@@ -160,6 +169,19 @@ describe("a click on a byline", () => {
     expect((await valuesOf(pages))[1]).toContain("Mary Shelley");
   });
 
+  test("never takes a short story for its byline, though only that would hold in all pages", async () => {
+    const page = (name, mark) =>
+      story(`<p class="${name}">By ${author("Ada Byron", mark)}</p><p>It is open.</p><p>All are glad.</p>`);
+    const [value] = await valuesOf([page("byline", "data-pick"), page("byline"), page("writer"), page("writer")]);
+    expect(value).toMatch(/^(By )?Ada Byron$/);
+  });
+
+  test("with no mark gives that name, and not the text around it", async () => {
+    const item = (name, mark = "") =>
+      `<div class="post"><h2>A post</h2><div><span ${mark}>${name}</span> <span>2020-01-01</span></div><p>${sentence("a")}</p></div>`;
+    expect(await valuesOf([item("Ada Byron", "data-pick") + item("Tom Paine")])).toEqual(["Ada Byron"]);
+  });
+
   test("takes no author of another post", async () => {
     const next = `<article><h2>The next story, which is about the harbour</h2><div class="byline">By ${author("Tom Paine")}</div></article>`;
     const pages = [post(author("Ada Byron", "data-pick")), post(author("Jane Austen"), next)];
@@ -178,6 +200,7 @@ describe("a pick for the rows", () => {
       three((link) => `<article><header><h2>${link}</h2><p>May</p></header><p>More</p></article>`),
       "article",
     ],
+    ["a headline with nothing around it", MENU + three((link) => `<h2>${link}</h2><p>More</p>`), "h2"],
     ["a plain list beside a menu", `${MENU}<ul class="stories">${three((link) => `<li>${link}`)}</ul>`, ".stories li"],
     [
       "a card in a column",
@@ -188,6 +211,16 @@ describe("a pick for the rows", () => {
       "a table's cell",
       `<table><thead><tr><th>A<th>B<tbody>${three((link) => `<tr><td>${link}<td>1`)}</table>`,
       "tbody tr",
+    ],
+    [
+      "a cell below a row of headers",
+      `<table><tr><th>A<th>B${three((link) => `<tr><td>${link}<td>1`)}</table>`,
+      "tr:has(> td)",
+    ],
+    [
+      "a teaser that is one link, beside a menu with no name",
+      `<div><a href="/">Home</a><a href="/about">About</a></div><div>${three((link) => link.replace(/Story \d/, "<h3>$&</h3><p>More</p>"))}</div>`,
+      "a:has(> h3)",
     ],
   ])("is for all of its kind, from %s", async (_, body, selector) => {
     expect((await suggestions(body, { container: 1 }))[0]).toMatchObject({ selector, matches: 3 });
@@ -231,6 +264,13 @@ describe("the alternative where a field stops matching", () => {
       story(`<p class="byline">By Ada Byron</p>${body}`),
       `<meta name="author" content="Mary Shelley">${story(`<p class="byline"></p>${body}`)}`,
       'meta[name="author"]::attr(content)',
+    ],
+    [
+      "a byline that has moved to a name with no meaning",
+      ".byline",
+      story(`<p class="byline">By Ada Byron</p>${body}`),
+      story(`<p class="byline"></p><span class="who">Mary Shelley</span>${body}`),
+      ".who",
     ],
     ["a price", ".price", '<p>Tea<p class="price">£5.20', '<p>Coffee</p><b class="amount">£7.10</b>', ".amount"],
     [

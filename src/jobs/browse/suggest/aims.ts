@@ -34,13 +34,17 @@ const LEAST_HARM = 0.1;
 
 function textGoal({ text, headline, authors }: StoryParts, picked: Element | undefined): Goal {
   const own = picked ? paragraphsIn(text, picked) : [];
-  const wanted = new Set([...text.main, ...(own.length === 1 ? own : [])]);
+  const namesAuthor = ({ text: words }: Paragraph): boolean =>
+    words.length < SHORT && authors.some((name) => words.toLowerCase().includes(name));
+  // In a very short story, the model takes the byline for a part of the text.
+  const main = [...text.main].filter((paragraph) => endsSentence(paragraph) || !namesAuthor(paragraph));
+  const wanted = new Set([...main, ...(own.length === 1 ? own : [])]);
   const size = sizeOf(wanted);
   function harmOf(paragraph: Paragraph): number {
-    const { box, text: words } = paragraph;
+    const { box } = paragraph;
     if (wanted.has(paragraph)) return 0;
-    const namesAuthor = words.length < SHORT && authors.some((name) => words.toLowerCase().includes(name));
-    const isApparatus = namesAuthor || box.element === headline || (box.roles.byline?.start ?? -1) === paragraph.index;
+    const isApparatus =
+      namesAuthor(paragraph) || box.element === headline || (box.roles.byline?.start ?? -1) === paragraph.index;
     return Math.max(paragraph.size, isApparatus ? LEAST_HARM * size : 0);
   }
   const harmIn = (paragraphs: Paragraph[]): number => paragraphs.reduce((sum, one) => sum + harmOf(one), 0);
@@ -72,10 +76,14 @@ function authorsGoal(page: StoryParts, picked: Element | undefined): Goal {
     .map((name) => name.toLowerCase())
     .filter((name) => !page.authors.some((one) => name.includes(one)));
   const names = [...new Set([...page.authors, ...page.coauthors, ...unknown])];
-  const namesIn = (match: Element): string[] => {
-    const text = textOf(match).toLowerCase();
-    return text.length > BYLINE_LENGTH ? [] : names.filter((name) => text.includes(name));
-  };
+  const namesAt = (text: string): string[] => names.filter((name) => text.toLowerCase().includes(name));
+  /** A whole story may be as short as a byline. */
+  const isStory = (paragraph: Paragraph): boolean =>
+    namesAt(paragraph.text).length === 0 && (isHeading(paragraph) || endsSentence(paragraph));
+  function namesIn(match: Element): string[] {
+    const found = textOf(match).length > BYLINE_LENGTH ? [] : namesAt(textOf(match));
+    return found.length > 0 && match !== picked && paragraphsIn(page.text, match).some(isStory) ? [] : found;
+  }
   return {
     fit(matches) {
       const shown = matches.filter(textOf);
@@ -138,6 +146,8 @@ function proseAt(element: Element, { text, headline }: StoryParts): Element | un
   if (sizeOf(text.main) < SHORT || (isPhrase && inline.some(isMarked))) return undefined;
   const { byline, caption, comments } = first.box.roles;
   const isSentence = first.size >= SHORT || endsSentence(first);
+  // A name, or one of several values in a line.
+  if (!isSentence && (isPersonal(first.text) || textOf(element).length < first.text.length)) return undefined;
   if (text.main.has(first)) {
     const isOwnKind = isNamed(block) && alikeBeside(block, parentOf(block) ?? block).length < 2;
     return isSentence || (!isOwnKind && !byline && !/^(li|dd|dt)$/.test(block.tagName)) ? block : undefined;

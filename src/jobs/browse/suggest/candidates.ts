@@ -92,10 +92,14 @@ export const isSpecific = (selector: string): boolean =>
 export const isNamed = (element: Element): boolean =>
   namesOf(element).some(({ selector, cost }) => cost <= 5 && isSpecific(selector));
 
+function elementBefore(element: Element): Element | undefined {
+  const siblings = element.parentNode?.childNodes ?? [];
+  return siblings.slice(0, siblings.indexOf(element)).findLast(isElement);
+}
+
 /** `th:contains("Price") + td`, for a value that follows its label. */
 function byLabel(element: Element): Candidate[] {
-  const siblings = element.parentNode?.childNodes.filter(isElement) ?? [];
-  const before = siblings[siblings.indexOf(element) - 1];
+  const before = elementBefore(element);
   if (!before) return [];
   const text = textOf(before);
   const label = (/^(th|dt|label)$/.test(before.tagName) || text.endsWith(":")) && LABEL.exec(text)?.[0].trim();
@@ -146,6 +150,29 @@ export function selectorsFor(element: Element, scope: Parent): Candidate[] {
   return cheapestFirst(Array.from(costs, ([selector, cost]) => ({ selector, cost })));
 }
 
+/** `:has(> h3)` and its like, for an element that only its content tells from others. */
+const byContent = (element: Element): Candidate[] =>
+  element.childNodes
+    .filter(isElement)
+    .slice(0, NAMES_TRIED)
+    .flatMap((child) => namesOf(child).slice(0, 1))
+    .map(({ selector, cost }) => ({ selector: `:has(> ${selector})`, cost: cost + 2 }));
+
+/** Further selectors for the element and its siblings, where no name tells them from a menu or a row of headers. */
+export function groupSelectors(element: Element, scope: Parent): Candidate[] {
+  const all = selectorsFor(element, scope);
+  const holding = all
+    .slice(0, NAMES_TRIED)
+    .filter(({ cost }) => cost < POSITIONAL)
+    .flatMap((own) =>
+      byContent(element).map(({ selector, cost }) => ({ selector: own.selector + selector, cost: own.cost + cost })),
+    );
+  const placed = all
+    .filter(({ cost }) => cost >= POSITIONAL)
+    .map(({ selector, cost }) => ({ selector: selector.replace(/:nth-[\w-]+\(\d+\)$/, ""), cost }));
+  return [...holding, ...placed];
+}
+
 /** XPaths that lead from a container to an element elsewhere in the page, as CSS can't. */
 export function pathsFromOutside(element: Element): Candidate[] {
   const stepsTo = (to: Element): Candidate[] =>
@@ -172,13 +199,17 @@ export function pathsFromOutside(element: Element): Candidate[] {
 
 /** What could go into `:not()` to leave out the `strays` and keep the `wanted`. What leaves out most comes first. */
 export function exclusionsOf(strays: [Element, weight: number][], wanted: Element[]): Candidate[] {
-  const marksOf = (element: Element): Candidate[] =>
-    lineageOf(element).flatMap((around) =>
+  const marksOf = (element: Element): Candidate[] => [
+    ...lineageOf(element).flatMap((around) =>
       namesOf(around).map(({ selector, cost }) => ({
         selector: around === element ? selector : `${selector} *`,
         cost,
       })),
-    );
+    ),
+    // A byline with no name of its own may hold one, or follow the headline.
+    ...byContent(element),
+    ...(elementBefore(element)?.tagName === "h1" ? [{ selector: "h1 + *", cost: 5 }] : []),
+  ];
   const kept = new Set(wanted.flatMap(marksOf).map(({ selector }) => selector));
   const found = new Map<string, Candidate & { weight: number }>();
   for (const [stray, weight] of strays) {

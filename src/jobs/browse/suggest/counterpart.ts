@@ -1,5 +1,6 @@
 // Finds, in a page where a field no longer matches, the element that has taken the place of the one it matched before.
 
+import { isPersonal } from "../../../formats/html/article/names.js";
 import { markupOf, rolesIn, wordsOfName } from "../../../formats/html/article/roles.js";
 import { isHidden, textOf } from "../../../formats/html/text.js";
 import { type Element, isElement } from "../../../formats/html/tree.js";
@@ -12,6 +13,8 @@ import type { SearchedPage } from "./searched-page.js";
 const MOST_WEIGHED = 5000;
 const LEAST_POINTS = 3.5;
 const LONGEST_TEXT = 300;
+/** In elements. */
+const JUST_BELOW = 5;
 
 /** What an element is like, in terms that may outlast a new design. */
 interface ElementTraits {
@@ -86,6 +89,15 @@ function pointsOf(now: ElementTraits, before: ElementTraits): number {
   return cues.reduce((sum, [share, points]) => sum + Number(share) * points, 0);
 }
 
+/** A person's name just below the headline, which nothing marks as the author's. */
+function nameBelow({ document, headline }: SearchedPage): Element | undefined {
+  const elements = elementsOf(document);
+  const start = headline ? elements.indexOf(headline) + 1 : elements.length;
+  return elements
+    .slice(start, start + JUST_BELOW)
+    .find((element) => isPersonal(textOf(element)) && !lineageOf(element).some(({ tagName }) => /^h\d$/.test(tagName)));
+}
+
 /** The number of the element that is likeliest to hold what the field held, if any is likely enough. */
 export async function counterpartIn(
   page: SearchedPage,
@@ -105,5 +117,6 @@ export async function counterpartIn(
     const [best] = weighed.sort((a, b) => b.points - a.points);
     found = best && best.points >= LEAST_POINTS ? best.element : undefined;
   }
+  if (part === "byline") found ??= nameBelow(page);
   return found && elementsOf(page.document).indexOf(container ? rowAround(found, page.document) : found);
 }

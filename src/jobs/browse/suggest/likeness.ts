@@ -124,5 +124,11 @@ export function rowAround(picked: Element, page: Parent): Element {
     .filter((around) => holdsOne(around) && rowsLike(around).length >= 0.7 * others.size);
   const text = textOf(wider.at(-1) ?? first);
   const costOf = (around: Element): number => namesOf(around)[0]?.cost ?? 0;
-  return wider.filter((around) => textOf(around) === text).sort((a, b) => costOf(a) - costOf(b))[0] ?? first;
+  // Of those with equally good names, the widest: a heading says more than the link in it.
+  return (
+    wider
+      .filter((around) => textOf(around) === text)
+      .reverse()
+      .sort((a, b) => costOf(a) - costOf(b))[0] ?? first
+  );
 }

@@ -11,6 +11,7 @@ import { bodySelectors } from "./body.js";
 import {
   type Candidate,
   exclusionsOf,
+  groupSelectors,
   isSpecific,
   lineageOf,
   POSITIONAL,
@@ -114,12 +115,13 @@ async function fitting(
       .filter(({ hasPick }) => hasPick || !wantsPick)
       .sort((a, b) => worth(b) - worth(a))
       .slice(0, count);
-  async function attempt(candidates: Candidate[]): Promise<void> {
+  /** One that was narrowed from another has its vagueness in its cost already. */
+  async function attempt(candidates: Candidate[], areNarrowed = false): Promise<void> {
     for (const candidate of candidates) {
       if (results.has(candidate.selector)) continue;
       const matches = await page.elements(candidate.selector, scope);
       const hasPick = matches.some((match) => lineage.has(match));
-      const cost = candidate.cost + (isElement(scope) ? 0 : vaguenessOf(candidate.selector, kind));
+      const cost = candidate.cost + (areNarrowed || isElement(scope) ? 0 : vaguenessOf(candidate.selector, kind));
       results.set(candidate.selector, { ...candidate, cost, fit: goal.fit(matches), matches, hasPick });
     }
   }
@@ -132,13 +134,14 @@ async function fitting(
   if (kind === "text") await attempt([...bodySelectors(page).slice(0, MOST_TRIED), ...own(element, 20)]);
   else if (isOutside(element, scope)) await attempt(pathsFromOutside(element));
   else await attempt(own(element, MOST_TRIED / 4));
+  if (kind === "rows" || kind === "alike") await attempt(groupSelectors(element, scope));
   // Co-authors may be plain text beside the link that was clicked.
   for (const around of kind === "authors" ? lineageOf(element).slice(1, 4) : []) {
     const wider = textOf(around).length <= BYLINE_LENGTH ? own(around, 20) : [];
     await attempt(wider.map(({ selector, cost }) => ({ selector, cost: cost + 4 })));
   }
   for (let round = 0; round < 2 && kind !== "one"; round++) {
-    for (const tried of best(5, false)) await attempt(narrowed(tried, tried.matches, goal));
+    for (const tried of best(5, false)) await attempt(narrowed(tried, tried.matches, goal), true);
   }
   if (kind === "text") {
     // A lead often stands outside the box of the rest.
@@ -157,7 +160,7 @@ async function fitting(
         lacking.map((rest) => ({ selector: `${lead.selector}, ${rest.selector}`, cost: lead.cost + rest.cost })),
       );
   }
-  await attempt(also);
+  await attempt(also, true);
   const all = best(Infinity, true);
   const top = Math.max(...all.map(({ fit }) => fit));
   const good = all.filter(({ fit }) => fit >= top - SLACK[kind]);
