@@ -272,6 +272,13 @@ describe("the alternative where a field stops matching", () => {
       story(`<p class="byline"></p><span class="who">Mary Shelley</span>${body}`),
       ".who",
     ],
+    [
+      "no byline, where only the headline looks like one",
+      ".byline",
+      story(`<p class="byline">By Ada Byron 2020</p>${body}`),
+      "<title>All the news 2020</title><h1>All the news 2020</h1>",
+      null,
+    ],
     ["a price", ".price", '<p>Tea<p class="price">£5.20', '<p>Coffee</p><b class="amount">£7.10</b>', ".amount"],
     [
       "a link",

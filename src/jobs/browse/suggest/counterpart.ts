@@ -111,6 +111,7 @@ export async function counterpartIn(
     const isShown = (element: Element): boolean => lineageOf(element).length > 0 && !lineageOf(element).some(isHidden);
     const weighed = elementsIn(scope, isShown)
       .slice(0, MOST_WEIGHED)
+      .filter((element) => !part || part === "headline" || element !== page.headline)
       .map((element) => ({ element, now: traitsOf(element) }))
       .filter(({ now }) => now.text !== "" || (traits.text === "" && now.tag === traits.tag))
       .map(({ element, now }) => ({ element, points: pointsOf(now, traits) }));
