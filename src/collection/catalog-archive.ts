@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { surtKey } from "../formats/cdxj.js";
+import { isSharedData } from "../formats/http/sharing.js";
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
 import { type Memento, type MementoQuery, mementoUri, type NeededQuery, type Scope } from "../model/archive.js";
 import { type Capture, isSuccess } from "../model/capture.js";
@@ -52,15 +53,26 @@ export async function neededIn(
   others?: Catalog,
 ): Promise<Capture | undefined> {
   await catalog.giveWay();
-  const entries = which === "own" ? [ownAnswer(catalog, query)?.entry] : nearAnswers(catalog, query);
-  for (const entry of entries) {
-    const found = entry && resolvedEntry(catalog, entry, others);
-    if (!found?.original) continue;
-    const address = archive ?? pathToFileURL(catalog.pathOf(found.entry.name)).href;
-    const capture = await captureAt(catalog, { ...found, original: found.original }, address);
-    return found.entry.method ? { ...capture, request: query.keys } : capture;
+  async function firstOf(entries: FiledEntry[]): Promise<Capture | undefined> {
+    for (const entry of entries) {
+      const found = resolvedEntry(catalog, entry, others);
+      if (!found?.original) continue;
+      const address = archive ?? pathToFileURL(catalog.pathOf(found.entry.name)).href;
+      const capture = await captureAt(catalog, { ...found, original: found.original }, address);
+      return found.entry.method ? { ...capture, request: query.keys } : capture;
+    }
+    return undefined;
   }
-  return undefined;
+  if (which === "near") return firstOf(nearAnswers(catalog, query));
+  const own = ownAnswer(catalog, query);
+  if (own) return firstOf([own.entry]);
+  // The page's own request may have failed, and what a live site gave to another page is no answer to it.
+  const [near] = query.neededBy.isData ? nearAnswers(catalog, query) : [];
+  const another = near?.needer && near.needer !== query.neededBy.url && !near.source && (await firstOf([near]));
+  if (!another) return undefined;
+  another.discard?.();
+  if (!another.request && isSharedData(another)) return undefined;
+  throw new NotArchivedError("Its answer was kept only for other pages, which the site may have answered differently.");
 }
 
 /** What `Archive.list` gives, from a catalog. `others` may hold the originals of its revisits. */

@@ -14,6 +14,8 @@ export interface NeededBy {
   date: number;
   /** How often it has made the same request before. Default: 0. */
   nth?: number;
+  /** Whether a script asks for it as data, which a site may give each page differently. */
+  isData?: boolean;
 }
 
 /** What a request is known by. No key holds anything of the request's body but a digest. */

@@ -2,6 +2,7 @@
 import type { Collection } from "../collection/store.js";
 import { surtKey } from "../formats/cdxj.js";
 import { requestKeys } from "../formats/http/request-keys.js";
+import { isSharedData, staysTheSame } from "../formats/http/sharing.js";
 import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES } from "../model/capture.js";
 import { LimitError, LoggedOutError, StatusError } from "../model/errors.js";
 import { isKeepable, neededMarks } from "../net/keeping.js";
@@ -13,7 +14,7 @@ import type { Reader } from "./reader.js";
 import type { DrawnPage } from "./render/drawing.js";
 import type { DrawOptions } from "./render/renderer.js";
 import type { PartKind } from "./render/requests.js";
-import { type LoadedCapture, loaded, type PartRequest, staysTheSame } from "./render/sources.js";
+import { type LoadedCapture, loaded, type PartRequest } from "./render/sources.js";
 
 export interface KeptPartsOptions {
   collection: Collection;
@@ -32,16 +33,8 @@ export const withBytes = (head: CaptureHead, bytes: Buffer): Capture => ({
   },
 });
 
-/** Whether other pages would get the same. Data at one URL often depends on who asks, so it must say that it doesn't. */
-function isShared(head: CaptureHead, kind: PartKind): boolean {
-  const { "cache-control": rule = "", "last-modified": modified } = head.headers;
-  if (kind !== "data") return kind !== "page" && staysTheSame(head);
-  const mayBeStored = modified !== undefined || /max-age=[1-9]|immutable/i.test(rule);
-  return mayBeStored && !/private|no-cache/i.test(rule) && !/[^\s,]/.test(otherVariation(head)) && staysTheSame(head);
-}
-
-const otherVariation = ({ headers }: CaptureHead): string =>
-  headers.vary?.replace(/accept-encoding|origin/gi, "") ?? "";
+const isShared = (head: CaptureHead, kind: PartKind): boolean =>
+  kind === "data" ? isSharedData(head) : kind !== "page" && staysTheSame(head);
 
 /** CORS answers name the origin that asked. */
 function allows({ headers }: CaptureHead, origin: string | undefined): boolean {

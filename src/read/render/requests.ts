@@ -101,6 +101,8 @@ interface PageRequest {
 
 export class PageRequests {
   readonly #counts = new Map<string, number>();
+  /** The last request with each key: what it waits for, and when it and all before it have ended. */
+  readonly #lastReads = new Map<string, { headers: string; turn?: Promise<void>; ended: Promise<void> }>();
   /** The digests of the scripts and data that it has got. */
   readonly #answers = new Set<string>();
   /** The address that redirected each request, by the request's id. */
@@ -253,7 +255,7 @@ export class PageRequests {
       body,
       signal,
       linkedFrom,
-      neededBy: isOtherPage ? undefined : { url: page.url, date: Number(page.date), nth },
+      neededBy: isOtherPage ? undefined : { url: page.url, date: Number(page.date), nth, isData: kind === "data" },
       // The browser follows them, so that its rules on origins and cookies hold at each step.
       redirect: kind === "page" ? undefined : "manual",
       maxBytes: MAX_PAGE_BYTES,
@@ -271,9 +273,20 @@ export class PageRequests {
     const sharedKey = `${isArchived ? source.address : "live"} ${new URL(linkedFrom).origin} ${asked.origin} ${url}`;
     const past = isArchived ? { archive: source.address, date: page.date } : undefined;
     traffic.move(exchange, "held");
-    return this.context.limits.admit(signal, () => {
-      traffic.move(exchange, "queued");
-      return mayShare ? shared.get(sharedKey, past, signal, read) : read();
-    });
+    const admit = (): Promise<LoadedCapture> =>
+      this.context.limits.admit(signal, () => {
+        traffic.move(exchange, "queued");
+        return mayShare ? shared.get(sharedKey, past, signal, read) : read();
+      });
+    return source.kind === "live" && kind === "data" ? this.#inOrder(key, JSON.stringify(headers), admit) : admit();
+  }
+
+  /** Requests that differ only in their headers take turns, since their kept answers are told apart by their order. */
+  #inOrder<T>(key: string, headers: string, read: () => Promise<T>): Promise<T> {
+    const last = this.#lastReads.get(key);
+    const turn = last?.headers === headers ? last.turn : last?.ended;
+    const answer = turn ? turn.then(read) : read();
+    this.#lastReads.set(key, { headers, turn, ended: Promise.allSettled([last?.ended, answer]).then(() => {}) });
+    return answer;
   }
 }

@@ -5,6 +5,7 @@ import { dirname, extname, join, posix, sep } from "node:path";
 import { unescape as decoded } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { isLocal, placesOfLinks } from "../../archives/addresses.js";
+import { staysTheSame } from "../../formats/http/sharing.js";
 import { leadsToPagePart } from "../../formats/saved-files.js";
 import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES, readBody, tooLarge } from "../../model/capture.js";
 import { knownDate, toTimestamp } from "../../model/dates.js";
@@ -100,12 +101,6 @@ interface CacheEntry extends LoadedCapture {
   /** The times for which it is the answer. */
   from: number;
   to: number;
-}
-
-export function staysTheSame({ headers }: CaptureHead): boolean {
-  const { "cache-control": rule = "", vary = "", etag, "last-modified": modified } = headers;
-  if (/no-store/i.test(rule) || /\*|cookie|referer/i.test(vary)) return false;
-  return Boolean(etag ?? modified) || !/no-cache|max-age=0/i.test(rule);
 }
 
 /** The scripts and style sheets that pages share. */

@@ -85,6 +85,19 @@ test("a script that depends on the page is each page's own, also when the folder
   expect(cells(await again(dir))).toEqual(cells(table("extracted.csv")));
 });
 
+test.each(["GET", "POST"])("a folder gives a page's %s no answer that was meant for another", async (method) => {
+  const body = `<h1></h1><a href="/busy"></a><script>
+    const ask = (n) => fetch("/data", { method: "${method}", headers: { "x-part": n } }).then((r) => (r.ok ? r.text() : "x"), () => "x");
+    Promise.all([ask(1), ask(2)]).then((texts) => document.querySelector("h1").append(texts))</script>`;
+  const data = ({ headers: { referer, "x-part": part } }, reply) =>
+    setTimeout(() => reply.writeHead(pathOf(referer) === "/" ? 200 : 503).end(part), part === "1" ? 300 : 0);
+  const { dir, table } = await crawled((await site({ "/": body, "/busy": body, "/data": data })).url, RENDER);
+  expect(pick(table("extracted.csv"), "t")).toEqual(["1,2", "x,x"]);
+  const scraped = await again(dir);
+  expect(cells(scraped)).toEqual(cells(table("extracted.csv")));
+  expect(pick(scraped, "error").filter(Boolean)).toEqual([expect.stringContaining("kept only for other pages")]);
+});
+
 test("robots.txt holds for a page's requests, and the page says what it lacks", async () => {
   const live = await site({
     "/robots.txt": text("User-agent: *\nDisallow: /api"),
