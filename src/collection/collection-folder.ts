@@ -3,6 +3,7 @@ import { surtKey } from "../formats/cdxj.js";
 import { keptFlaws } from "../formats/warc/capture.js";
 import { mementoUri, type NeededQuery } from "../model/archive.js";
 import type { Capture, CaptureHead } from "../model/capture.js";
+import { toTimestamp } from "../model/dates.js";
 import { codeOf, DamagedFileError } from "../model/errors.js";
 import type { RecallFilter } from "../model/store.js";
 import { storageCode, storageError } from "../storage/errors.js";
@@ -103,9 +104,11 @@ export class CollectionFolder {
     return asked === undefined ? undefined : this.recall(asked);
   }
 
-  /** Any capture whose body has this SHA-256. */
-  withDigest(sha256: string): Promise<Capture | undefined> {
-    return this.#firstIntact("digest = ? AND refers IS NULL LIMIT 10", `sha256:${sha256}`);
+  /** A capture whose body has this SHA-256: any, or else only the one of this URL, second and status. */
+  withDigest(sha256: string, only?: { url: string; date: number; status: number }): Promise<Capture | undefined> {
+    const own = only ? "key = ? AND timestamp = ? AND status = ? AND" : "";
+    const values = only ? [surtKey(only.url), toTimestamp(only.date), String(only.status)] : [];
+    return this.#firstIntact(`${own} digest = ? AND refers IS NULL LIMIT 10`, ...values, `sha256:${sha256}`);
   }
 
   /** Writes a record that is no capture. False if the folder is read-only. */

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from "node:path";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { readRecordAt } from "../formats/warc/record-at.js";
 import { MAX_PAGE_BYTES, readBody } from "../model/capture.js";
-import { DamagedFileError, UsageError } from "../model/errors.js";
+import { DamagedFileError, type Failure, UsageError } from "../model/errors.js";
 import { storageError } from "../storage/errors.js";
 import { lock } from "../storage/lock.js";
 import {
@@ -19,7 +19,7 @@ import {
 } from "./answer-record.js";
 import { Catalog } from "./catalog.js";
 import { CollectionFolder } from "./collection-folder.js";
-import { updateCatalog } from "./indexing.js";
+import { damageIn, updateCatalog } from "./indexing.js";
 import { isCollection } from "./layout.js";
 import { cachedCatalogPath } from "./open-catalog.js";
 import { ownWarcsUnder } from "./run-notes.js";
@@ -159,6 +159,11 @@ export class OfflineCollection {
   /** Whether any run has kept its answers here. The collections of earlier releases hold only pages. */
   hasAnswers(): boolean {
     return this.catalog.one("SELECT 1 FROM answers LIMIT 1") !== undefined;
+  }
+
+  /** The places in its WARC files that can't be read. */
+  damage(): Iterable<Failure> {
+    return damageIn(this.catalog, (name) => this.catalog.pathOf(name));
   }
 
   close(): void {

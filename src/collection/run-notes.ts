@@ -62,6 +62,11 @@ function noteOf(path: string): RunNote | undefined {
 
 const archivesIn = (header: string): string[] => /^Backtrawl-Archive: (.*)/m.exec(header)?.slice(1) ?? [];
 
+/** Whether the run gave these names. A rerun spells a folder's path otherwise. */
+const hasNames = (note: RunNote, named: readonly string[]): boolean =>
+  named.length === note.named.length &&
+  named.every((name, at) => name === note.named[at] || note.archives[at]?.startsWith("file:"));
+
 /**
  * The addresses that these names, or no name, stood for when the collection was filled. `usual` is this machine's
  * default, which goes first if a run had it too. Undefined if no run tells.
@@ -76,6 +81,7 @@ export function archivesOfRun(
     .flatMap((path) => noteOf(path) ?? []);
   const alike = notes.filter((note) => note.named.join("\n") === named.join("\n"));
   const own = step === undefined ? undefined : notes.find((note) => note.step === step);
-  if (own || named.length > 0) return (own ?? alike[0])?.archives;
+  if (own) return hasNames(own, named) ? own.archives : undefined;
+  if (named.length > 0) return alike[0]?.archives;
   return (alike.find(({ archives }) => archives[0] === usual.replace(/\/+$/, "")) ?? alike[0] ?? notes[0])?.archives;
 }

@@ -21,6 +21,8 @@ export interface RunWatcher {
   opened?(address: string): void;
   /** Gives the stream to read in place of stdin (`-`) or a named pipe. */
   piped?(name: string, stream: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
+  /** Whether this file stands for a named pipe, whose rows are ordered and dealt to shards otherwise. */
+  wasPipe?(path: string): boolean;
   /** This file in the job's own folder is one of its results. */
   wrote?(path: string): void;
   /** Sees each unit once it is done, in order. */

@@ -142,7 +142,7 @@ export async function classifyInputs(
     const stats = text.includes("://") || text.length > 4096 ? undefined : statSync(text, { throwIfNoEntry: false });
     if (!stats || stats.isDirectory()) return classified.pages.push(text);
     if (!isFirstName(text)) return onRepeat();
-    return stats.isFile() ? addFile(text) : addStream(createReadStream(text), text);
+    return stats.isFile() && !watcher?.wasPipe?.(text) ? addFile(text) : addStream(createReadStream(text), text);
   }
 
   const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];

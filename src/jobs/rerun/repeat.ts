@@ -114,7 +114,8 @@ async function callOf(
   }
   const variables = Object.entries(step.environment ?? {}).filter(([name]) => STORED_VARIABLES.includes(name));
   const environment = Object.fromEntries(variables.map(([name, value]) => [name, archiveOf(value)]));
-  return { job: job.name, inputs, options, environment };
+  const pipes = step.read.flatMap(({ path, piped }) => (piped ? stage.pathFor(path) : []));
+  return { job: job.name, inputs, options, environment, pipes };
 }
 
 async function layoutOf(file: string, path: string, step: Step): Promise<RowLayout> {
@@ -192,23 +193,27 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
     mkdirSync(index, { recursive: true });
     Object.assign(call.options, places, { collection, scratch: index, threads }, job.step?.dir && { dir });
     const output = step.output === undefined ? undefined : placeOf(step.output);
+    const filesIn = (folder: string): string[] => (existsSync(folder) ? contentsOf(folder) : []);
+    const ofEarlierSteps = filesIn(dir).map((file) => join(dir, file));
     const replayed = await inProcess({ ...call, output }, stage, context);
     if (replayed.error !== undefined) throw new BacktrawlError(replayed.error);
 
     const found: Repeated = { differences: [], notes: [], replayed };
     for (const wanted of step.wrote) await judge(wanted, placeOf(wanted.file), { step, stage, found }, context);
-    const recorded = new Set(step.wrote.map(({ file }) => placeOf(file)));
-    for (const folder of [join(own, "outputs"), ...(job.step?.dir === "own" ? [dir] : [])].filter(existsSync)) {
+    const recorded = new Set([...ofEarlierSteps, ...step.wrote.map(({ file }) => placeOf(file))]);
+    for (const folder of [join(own, "outputs"), dir]) {
       // A crawl's folder is a collection too.
-      const extra = contentsOf(folder).filter(
-        (file) => !recorded.has(join(folder, file)) && !isOwnWarc(basename(file)),
-      );
+      const extra = filesIn(folder).filter((file) => !recorded.has(join(folder, file)) && !isOwnWarc(basename(file)));
       found.differences.push(
         ...extra.slice(0, FILES_SHOWN).map((file) => [`${file} was made too, which the step didn't write.`]),
       );
     }
     const more = found.differences.splice(FILES_SHOWN).length;
     if (more > 0) found.differences.push([`And ${counted(more, "more file")}.`]);
+    // A step that ran offline may have lacked the answer too. A download's failures are in none of its files.
+    if (replayed.notKept && (step.answers_until === undefined || found.differences.length > 0)) {
+      found.differences.push([`The study lacks an answer that it needs. ${replayed.notKept}`]);
+    }
     return found;
   } finally {
     rmSync(own, { recursive: true, force: true });

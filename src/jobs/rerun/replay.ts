@@ -16,7 +16,7 @@ async function* rowsIn(path: string): AsyncGenerator<unknown> {
   for await (const line of createInterface({ input: createReadStream(path) })) yield JSON.parse(line);
 }
 
-async function replay({ job: name, inputs, options: stored, output }: StagedCall): Promise<StagedRun> {
+async function replay({ job: name, inputs, options: stored, pipes, output }: StagedCall): Promise<StagedRun> {
   const found: StagedRun = { progress: noProgress(), failures: [], coverage: { listings: 0, archives: [], first: [] } };
   try {
     const { step, tuning } = jobNamed(name) ?? {};
@@ -25,7 +25,7 @@ async function replay({ job: name, inputs, options: stored, output }: StagedCall
     const options: ReadOptions & OutputOptions = {
       ...own,
       offline: true,
-      watcher: { worked: coverageWatch(own, found.coverage) },
+      watcher: { worked: coverageWatch(own, found.coverage), wasPipe: (path) => pipes.includes(path) },
       onProgress(progress) {
         found.progress = progress;
       },

@@ -57,8 +57,7 @@ async function verdictOn(filed: FiledStep, context: RerunContext): Promise<StepV
     if (differences.length === 0) {
       return { ...filed, replayed, result: "same", lines: step.software === own ? notes : [...notes, versions] };
     }
-    const lacking = replayed.notKept ? [`The study lacks an answer that it needs. ${replayed.notKept}`] : [];
-    return { ...filed, replayed, result: "differs", lines: [...differences.flat(), ...lacking, versions] };
+    return { ...filed, replayed, result: "differs", lines: [...differences.flat(), versions] };
   } catch (error) {
     context.signal?.throwIfAborted();
     const lines = error instanceof MissingInputsError ? error.lines : [messageOf(error)];

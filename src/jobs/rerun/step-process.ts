@@ -16,6 +16,8 @@ export interface StagedCall {
   inputs: StoredInput[];
   options: Record<string, unknown>;
   environment: Record<string, string>;
+  /** The inputs that were named pipes, and are files now. */
+  pipes: string[];
   /** Undefined for a job that only fills a folder. */
   output: string | undefined;
 }

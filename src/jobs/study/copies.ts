@@ -107,7 +107,11 @@ export async function keepInputs(
     throw error;
   }
   return {
-    read: [...files].map(([path, file]) => ({ path, ...(kept.get(file) as Omit<ReadFile, "path">) })),
+    read: [...files].map(([path, file]) => ({
+      path,
+      ...(kept.get(file) as Omit<ReadFile, "path">),
+      piped: file.isNamedPipe || undefined,
+    })),
     async copy() {
       for (const [file, { source, isPrivate }] of copies) {
         const path = join(study, file);

@@ -30,6 +30,7 @@ export interface UsedFile {
   isInput: boolean;
   /** It was read since it lies beside a file that was named. */
   isBeside?: boolean;
+  isNamedPipe?: boolean;
 }
 
 /** What the step's file says of its reading. */
@@ -276,7 +277,12 @@ export class StepReading {
       for (const name of names) files.set(name, file);
     }
     for (const [name, { path }] of this.#streams) {
-      files.set(spelled.get(name) ?? name, { source: path, stamp: undefined, isInput: true });
+      files.set(spelled.get(name) ?? name, {
+        source: path,
+        stamp: undefined,
+        isInput: true,
+        isNamedPipe: this.#given.has(name),
+      });
     }
     return {
       of: (text) => spelled.get(text) ?? text,

@@ -35,6 +35,8 @@ export interface ReadFile extends FileDigest {
   path: string;
   /** Where the study holds it. Absent for one that stayed elsewhere. */
   file?: string;
+  /** It came through a named pipe. */
+  piped?: true;
 }
 
 export interface WrittenFile extends FileDigest {

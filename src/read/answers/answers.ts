@@ -45,12 +45,14 @@ export interface AnswerEnd {
   error?: KeptError;
   /** Set if its reader wanted no more, so that the rest is unknown. */
   isStopped?: boolean;
-  head?: Omit<CaptureHead, "date"> & { date: number };
+  head?: KeptHead;
   /** Of a body that lies in another record. */
   sha256?: string;
   query?: KeptQuery;
   value?: unknown;
 }
+
+export type KeptHead = Omit<CaptureHead, "date"> & { date: number };
 
 export type KeptQuery = Pick<MementoQuery, "from" | "to" | "newestFirst" | "sample" | "needsDigests"> & {
   limit?: number;

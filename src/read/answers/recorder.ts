@@ -16,6 +16,7 @@ import {
   type Asking,
   askerOf,
   bodyQuestion,
+  type KeptHead,
   keptError,
   listingQuestions,
   partQuestion,
@@ -75,7 +76,7 @@ class AnswerWriter {
 }
 
 /** A stand-in is the Reader's own conclusion, which it draws again. */
-function keptHeadOf(capture: Capture): AnswerEnd["head"] {
+function keptHeadOf(capture: Capture): KeptHead {
   const { url, date, status, headers, readFrom, archive, flaws, request, isPrivate } = capture;
   return {
     url: withoutCredentials(url),

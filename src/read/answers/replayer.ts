@@ -4,7 +4,7 @@ import { OfflineCollection } from "../../collection/offline.js";
 import { type Collection, openCache } from "../../collection/store.js";
 import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
 import { mementoUri } from "../../model/archive.js";
-import { type Capture, isRedirect } from "../../model/capture.js";
+import { type Capture, isRedirect, isSuccess } from "../../model/capture.js";
 import { instantOf, isoDate } from "../../model/dates.js";
 import { NotKeptError } from "../../model/errors.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
@@ -19,6 +19,7 @@ import {
   asksForNewest,
   bodyQuestion,
   errorFrom,
+  type KeptHead,
   listingQuestions,
   partQuestion,
 } from "./answers.js";
@@ -56,6 +57,9 @@ export class Replayer extends Answers {
   static async open(options: AnswerOptions): Promise<Replayer> {
     const { collection, scratch } = options;
     const kept = collection === undefined ? undefined : await OfflineCollection.open(collection, options);
+    const [damage] = kept?.damage() ?? [];
+    if (damage)
+      options.onNotice?.(`${damage.error.message} What was kept there is lost, so older answers may stand in.`);
     return new Replayer(options, kept, scratch === undefined ? await openCache() : undefined);
   }
 
@@ -70,7 +74,9 @@ export class Replayer extends Answers {
     const { head, error } = found?.end ?? {};
     if (!head && error) throw errorFrom(error);
     if (!found || !head) return ask();
-    return { ...head, date: new Date(head.date), body: () => this.#body(found, head.url) };
+    // A crawl keeps what its drawn pages ask for only once, and may leave out what is no page.
+    const hasOwnRecord = isSuccess(head.status) && !asking.neededBy;
+    return { ...head, date: new Date(head.date), body: () => this.#body(found, head, hasOwnRecord) };
   }
 
   async *listing(
@@ -208,11 +214,11 @@ export class Replayer extends Answers {
     yield lines;
   }
 
-  /** From the page with its digest, or else from the answer's own lines. */
-  async *#body(answer: FoundAnswer, url: string): AsyncGenerator<Uint8Array> {
-    const lacking = (): NotKeptError => this.#notKept(`The body of ${url}`);
+  /** From the page with its digest, or else from the answer's lines. No twin stands in for a page's own record. */
+  async *#body(answer: FoundAnswer, head: KeptHead, hasOwnRecord: boolean): AsyncGenerator<Uint8Array> {
+    const lacking = (): NotKeptError => this.#notKept(`The body of ${head.url}`);
     const { sha256 } = answer.end;
-    const page = sha256 === undefined ? undefined : await this.kept?.folder.withDigest(sha256);
+    const page = sha256 && (await this.kept?.folder.withDigest(sha256, hasOwnRecord ? head : undefined));
     if (page) return yield* page.body();
     const found = sha256 === undefined ? answer : await this.#newest([bodyQuestion(sha256)], {});
     if (!found) throw lacking();

@@ -137,7 +137,8 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
       : "If it is a site, write https:// before it.";
     throw new UsageError(`${withoutCredentials(text)}: there is no such file or folder. ${remedy}`);
   }
-  if (!stats.isFile() && !stats.isDirectory()) return openStream(createReadStream(text), text, options);
+  const isPipe = (!stats.isFile() && !stats.isDirectory()) || options.watcher?.wasPipe?.(text);
+  if (isPipe) return openStream(createReadStream(text), text, options);
   // An archive that is too damaged to open is named as such when its turn comes.
   const isArchive = stats.isDirectory() || (await volumesOf(text).catch(() => true));
   const isSaved = options.want !== "urls" && namedLikeSavedPage(text);

@@ -1,4 +1,7 @@
-import { appendFileSync, chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { appendFileSync, chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import * as backtrawl from "../../../dist/index.js";
 import { GUARD, pick, shell } from "../../support/command.js";
@@ -109,6 +112,46 @@ test("pages come from the WARC files, whatever the working state holds", async (
   await scrape(HOME, { ...kept, at: "2020-10", fields }).writeTo("study/t.csv");
   rmSync("study/archive", { recursive: true });
   expect(await verdicts()).toEqual([expect.stringMatching(/^differs: t.csv comes out otherwise.*lacks an answer/s)]);
+});
+
+test.each([
+  ["removed", () => ""],
+  ["changed", (record) => record.replace("<h1>Front", "<h1>Wrong")],
+  ["dated otherwise", (record) => record.replace("WARC-Date: 2020-12", "WARC-Date: 2020-11")],
+])("a page that was %s in its WARC is missed, though another capture has the same body", async (_, edit) => {
+  const { kept } = await desk();
+  await scrape(HOME, { ...kept, from: "2020", fields }).writeTo("study/t.csv");
+  const path = `study/archive/${readdirSync("study/archive")[0]}`;
+  const records = String(gunzipSync(readFileSync(path))).split(/(?=WARC\/1\.1\r\n)/);
+  const isDecember = (record) => record.includes("WARC-Type: response") && record.includes("WARC-Date: 2020-12");
+  write(path, Buffer.concat(records.map((record) => gzipSync(isDecember(record) ? edit(record) : record))));
+  expect(await verdicts()).toEqual([expect.stringMatching(/^differs: .*row 2, only in the study.*lacks an answer/s)]);
+});
+
+test("a step whose file was edited differs, also where its recorded files are made again", async () => {
+  const { kept } = await desk();
+  const ranged = { ...kept, from: "2020", to: "2020" };
+  await scrape(HOME, { ...ranged, fields }).writeTo("study/t.csv");
+  await all(download(HOME, { ...ranged, dir: "study/a" }));
+  await all(download(HOME, { ...ranged, dir: "study/b" }));
+  editStep(1, ({ options }) => ({ options: { ...options, archive: ["http://127.0.0.1:9/other"] } }));
+  editStep(2, () => ({ inputs: [HOME, "http://other.example/"] }));
+  editStep(3, ({ wrote }) => ({ wrote: wrote.slice(1) }));
+  expect(await verdicts()).toEqual([
+    expect.stringMatching(/^differs: t.csv comes out otherwise/),
+    expect.stringMatching(/^differs: The study lacks an answer .*other.example/),
+    expect.stringMatching(/^differs: .*index.html was made too/),
+  ]);
+});
+
+test.skipIf(process.platform === "win32")("a shard of a named pipe is dealt the same rows again", async () => {
+  const { kept } = await desk();
+  const paths = Array.from("abcdefghijkl", (name) => `/${name}`);
+  const live = await site(Object.fromEntries(paths.map((path) => [path, "<h1>x</h1>"])));
+  execFileSync("mkfifo", ["pipe"]);
+  const sent = writeFile("pipe", `url\n${paths.map((path) => `${live.url}${path}\n`).join("")}`);
+  await Promise.all([sent, scrape("pipe", { ...kept, fields, shard: "1/2" }).writeTo("study/t.csv")]);
+  expect(await verdicts(handOver())).toEqual(allSame(1));
 });
 
 test("each step gets the live page that it got then, and an offline step nothing that was kept later", async () => {

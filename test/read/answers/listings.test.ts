@@ -89,6 +89,17 @@ test("a listing that broke off fails offline as it did, and answers no other que
   expect(await offlineOutcomeOf(narrower, collection)).toEqual({ rows: [], failures: NOT_KEPT });
 });
 
+test("an offline run says that a WARC is damaged, where an older listing stands in for the one that was lost", async () => {
+  const { address: archive } = await wayback(CAPTURES);
+  const collection = newCollection();
+  for (const _ of [1, 2]) await outcomeOf(listing({ ...YEAR, archive }), { collection });
+  const [newest] = ownWarcsUnder(collection);
+  truncateSync(newest, readFileSync(newest).length - 100);
+  const notices = [];
+  await offlineOutcomeOf(listing({ ...YEAR, archive }), collection, { onNotice: (text) => notices.push(text) });
+  expect(notices).toEqual([expect.stringMatching(/warc\.gz.*\. What was kept there is lost/)]);
+});
+
 test("a long listing is kept in parts as it streams, and counts only once its end is kept", async () => {
   const many = times(6000, (n) => ({ url: `${HOME}${"page".repeat(10)}${n}`, timestamp: "20200101000000" }));
   const { address: archive } = await wayback(many);
