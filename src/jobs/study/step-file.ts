@@ -120,6 +120,10 @@ const isPlain: Test = (value) => value === null || typeof value !== "object";
 /** A regular expression and a step's fields are objects of texts. */
 const isOption: Test = oneOrMany((value) => isPlain(value) || valuesOf(oneOrMany(isPlain))(value));
 
+/** With a second key, the one that is used might not be the one that was checked. */
+const isRowInput: Test = (value) =>
+  (shaped({ row: isObject })(value) || shaped({ rows: isText })(value)) && Object.keys(Object(value)).length === 1;
+
 const DIGEST = { sha256: (value: unknown) => isText(value) && /^[0-9a-f]{64}$/.test(String(value)), bytes: isCount };
 const INSIDE = "a path inside the study";
 
@@ -128,10 +132,7 @@ const FIELDS: Record<keyof Step, [test: Test, expected: string]> = {
   id: [isText, "text"],
   call_digest: [isText, "text"],
   job: [isText, "the name of a command"],
-  inputs: [
-    every((input) => isText(input) || shaped({ row: isObject })(input) || shaped({ rows: isText })(input)),
-    "a list of inputs",
-  ],
+  inputs: [every((input) => isText(input) || isRowInput(input)), "a list of inputs"],
   options: [valuesOf(isOption), "an object of texts, numbers and lists"],
   output: [optional(isInner), INSIDE],
   dir: [optional(isFolderIn), INSIDE],
