@@ -86,8 +86,10 @@ export function tableOf(
   const failed: object[] = [];
   /** A page is not uploaded until its drawn files are. */
   function uploadsOf({ file }: ManifestEntry, drawn: ManifestEntry[]): UploadResult | undefined {
-    const errors = [file, ...drawn.map((each) => each.file)].flatMap((each) => uploads?.get(each)?.errors ?? []);
-    return { ...uploads?.get(file), errors: errors.length > 0 ? [...new Set(errors)] : undefined };
+    const own = uploads?.get(file)?.errors ?? [];
+    const others = new Set(drawn.flatMap((each) => uploads?.get(each.file)?.errors ?? []));
+    const errors = [...own, ...[...others].filter((error) => !own.includes(error))];
+    return { ...uploads?.get(file), errors: errors.length > 0 ? errors : undefined };
   }
   const rows = urls.map((input) => {
     const result = input.error ?? results.get(input.url);
