@@ -22,7 +22,7 @@ import { Outages } from "./outages.js";
 import { withPlainPage } from "./page.js";
 import { type Redirect, readLinked, readListed, readRedirected } from "./periods.js";
 
-export interface ArchivesOptions extends OpenArchiveOptions, Omit<AnswerOptions, "onNotice"> {
+export interface ArchivesOptions extends OpenArchiveOptions, Omit<AnswerOptions, "onNotice" | "onFailure"> {
   /** Their addresses, in the order in which they are asked. */
   archives: readonly string[];
   /** The same as the user named them. Empty if the default was taken. */

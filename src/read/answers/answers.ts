@@ -2,12 +2,14 @@
 //
 // The questions are those that the Reader asks of an `Archive` and of the live web, so they hold for every kind of
 // archive, however its queries are spelled. Collections hold digests of them, which makes them a stored format.
+
 import type { AnswerLabel, Question } from "../../collection/answer-record.js";
 import type { Collection } from "../../collection/store.js";
 import { requestKeys } from "../../formats/http/request-keys.js";
 import type { Archive, Memento, MementoQuery } from "../../model/archive.js";
 import type { Capture, CaptureHead, NeededBy } from "../../model/capture.js";
 import { toTimestamp } from "../../model/dates.js";
+import type { Failure } from "../../model/errors.js";
 import { BacktrawlError, codeOf, NotArchivedError } from "../../model/errors.js";
 import { type PlainError, plainError, reviveError } from "../../model/failures.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -28,6 +30,8 @@ export interface AnswerOptions {
   /** Where an offline run puts the collection's index. The cache is then left alone. */
   scratch?: string;
   onNotice?(text: string): void;
+  /** Told of damage in the collection that an offline run reads. */
+  onFailure?(failure: Failure): void;
 }
 
 /** Who asks, as a request tells it. */

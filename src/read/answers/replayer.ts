@@ -57,9 +57,11 @@ export class Replayer extends Answers {
   static async open(options: AnswerOptions): Promise<Replayer> {
     const { collection, scratch } = options;
     const kept = collection === undefined ? undefined : await OfflineCollection.open(collection, options);
-    const [damage] = kept?.damage() ?? [];
-    if (damage)
-      options.onNotice?.(`${damage.error.message} What was kept there is lost, so older answers may stand in.`);
+    for (const damage of kept?.damage() ?? []) {
+      damage.error.message += " What was kept there is lost, so older answers may stand in.";
+      if (options.onFailure) options.onFailure(damage);
+      else options.onNotice?.(damage.error.message);
+    }
     return new Replayer(options, kept, scratch === undefined ? await openCache() : undefined);
   }
 

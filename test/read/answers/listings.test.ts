@@ -89,15 +89,15 @@ test("a listing that broke off fails offline as it did, and answers no other que
   expect(await offlineOutcomeOf(narrower, collection)).toEqual({ rows: [], failures: NOT_KEPT });
 });
 
-test("an offline run says that a WARC is damaged, where an older listing stands in for the one that was lost", async () => {
+test("an offline run fails on a damaged WARC, where an older listing stands in for the one that was lost", async () => {
   const { address: archive } = await wayback(CAPTURES);
   const collection = newCollection();
   for (const _ of [1, 2]) await outcomeOf(listing({ ...YEAR, archive }), { collection });
   const [newest] = ownWarcsUnder(collection);
   truncateSync(newest, readFileSync(newest).length - 100);
-  const notices = [];
-  await offlineOutcomeOf(listing({ ...YEAR, archive }), collection, { onNotice: (text) => notices.push(text) });
-  expect(notices).toEqual([expect.stringMatching(/warc\.gz.*\. What was kept there is lost/)]);
+  const { rows, failures } = await offlineOutcomeOf(listing({ ...YEAR, archive }), collection);
+  expect(rows).not.toEqual([]);
+  expect(JSON.stringify(failures)).toMatch(/warc\.gz.*\. What was kept there is lost/);
 });
 
 test("a long listing is kept in parts as it streams, and counts only once its end is kept", async () => {
