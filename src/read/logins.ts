@@ -74,6 +74,7 @@ export class LoginWatch {
   /** By host: the probe that has yet to begin, which all who ask meanwhile share, and the one before it. */
   readonly #probes = new Map<string, { running: Promise<unknown>; queued?: Promise<boolean> }>();
   readonly #logouts = new Set<string>();
+  #seesDrawnPages = false;
   readonly #signedIn: Fetcher;
   readonly #anonymous: Fetcher;
 
@@ -130,8 +131,11 @@ export class LoginWatch {
     for (const site of new Set(walls.map((wall) => wall.site))) {
       const own = walls.filter((wall) => wall.site === site);
       const state = await this.#stateOf(site, signal);
+      const hasForm = own.some(({ isForm }) => isForm);
+      // An app's pages are served alike to all, so that they are open says nothing of a form that a script draws.
+      const mayBeDrawnForm = hasForm && this.#seesDrawnPages && !isLenient;
       // Nothing shows that the header is a login at all.
-      if (state === "open" && !this.credentials.areSurelyLogin) continue;
+      if (state === "open" && !this.credentials.areSurelyLogin && !mayBeDrawnForm) continue;
       const isMany = own.length >= WALLS_IN_A_ROW;
       if (state === "alive" && isMany && !isLenient) {
         throw new LoggedOutError(
@@ -139,7 +143,6 @@ export class LoginWatch {
             `${this.credentials.remedy} If these pages are closed to you, the run will then go past them.`,
         );
       }
-      const hasForm = own.some(({ isForm }) => isForm);
       const isShutOut = state === "unknown" && isLast && (hasForm || own.length > 1);
       if (state === "ended" || (state !== "alive" && (isMany || isShutOut || (hasForm && !isLenient)))) {
         const otherwise = state === "open" && isMany ? " If these pages are closed to you anyway, leave them out." : "";
@@ -179,6 +182,7 @@ export class LoginWatch {
 
   /** A page that a script fills is the same for everybody, and only its data depends on the login. */
   #noteData(asked: string, request: FetchRequest, response: FetchResponse): FetchResponse {
+    this.#seesDrawnPages = true;
     const isData = isSuccess(response.status) && /json/i.test(response.headers["content-type"] ?? "");
     if (isData && onlyReads(request)) this.#noteWitness(asked, ACCESS.open);
     return response;

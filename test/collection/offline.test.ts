@@ -65,7 +65,7 @@ test("a page whose record is damaged fails, and the others are read", async () =
   writeFileSync(warc, bytes);
   const { rows, failures } = await offlineOutcomeOf(run, collection);
   expect(pick(rows, "t")).toEqual([null, "1"]);
-  expect(failures).toEqual([expect.stringContaining("was not kept")]);
+  expect(failures).toEqual([expect.stringContaining("DamagedFileError"), expect.stringContaining("was not kept")]);
 });
 
 test.skipIf(process.platform === "win32")("a read-only collection answers", async () => {

@@ -114,7 +114,8 @@ test("a long listing is kept in parts as it streams, and counts only once its en
   expect(records.length).toBeGreaterThan(3);
   // What a kill leaves.
   truncateSync(warc, records.at(-1).place.offset + 20);
-  expect(await offlineOutcomeOf(run, collection)).toEqual({ rows: [], failures: NOT_KEPT });
+  const failures = [expect.stringContaining("DamagedFileError"), ...NOT_KEPT];
+  expect(await offlineOutcomeOf(run, collection)).toEqual({ rows: [], failures });
 });
 
 test("a page or listing that wasn't kept is a failure in a panel, and no gap", async () => {
