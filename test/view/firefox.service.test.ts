@@ -92,7 +92,7 @@ test("from the overview to a page, picked fields and their table", async () => {
   await click("City desk", "article .byline");
   await shows("Stops matching on 2020-11-18");
   await click("Add it");
-  await shows("address");
+  await shows("-f author=address");
   await click("Get the table");
   await shows("The table is complete: 41 rows.");
   expect(await download("Download the table", "gazette-example-2020-table.csv")).toHaveLength(41);
