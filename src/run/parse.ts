@@ -118,7 +118,9 @@ export function reasonToSkip(record: ArchiveRecord, range: Period | undefined, k
   if (type !== "response" && type !== "resource" && type !== "revisit") return "not a response";
   if (!/^https?:\/\//.test(url)) return "not http(s)";
   if (range && date && distance(Math.floor(date.getTime() / 1000) * 1000, range) > 0) return "outside the dates";
-  if (method) return PAGELESS;
+  // Another crawler may have sent a form, and got a page with links of its own.
+  const mayAnswerForm = method === "POST" && kinds !== "files" && !neededByOf(record);
+  if (method && !mayAnswerForm) return PAGELESS;
   if (kinds !== "files" && neededByOf(record)) return NEEDED;
   // A revisit's own head may say no more than "not modified".
   if (!http || (type === "revisit" && http.status === 304))

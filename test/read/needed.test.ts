@@ -124,8 +124,15 @@ test.each([
   expect(await ask(post(`${ORG}api`, `{"id":8,"at":${THEN + 20}}`))).toBe("NotArchivedError");
   expect(await ask({ url: `${ORG}data?id=1&_=${THEN + 555}` })).toBe("one");
   expect(await ask({ url: `${ORG}data?id=2&_=${THEN + 30}` })).toBe("NotArchivedError");
-  expect((await scraped(file)).texts).toEqual(["page"]);
+  expect((await scraped(file, { per: "day" })).texts).toEqual(["page"]);
   expect((await all(mementos(`${ORG}page`, { archive: file }))).map((row) => row.status)).toEqual([200]);
+});
+
+test("a page that another tool got by sending a form is a page of its file, but is not its URL's page of the day", async () => {
+  const sent = exchange(`${ORG}page`, "q=a", "<h1>results</h1>", { type: "application/x-www-form-urlencoded" });
+  const file = scratchFile("a.warc.gz", warcGz([...sent, { url: `${ORG}page`, body: "<h1>form</h1>" }]));
+  expect((await scraped(file)).texts).toEqual(["results", "form"]);
+  expect((await scraped(file, { per: "day" })).texts).toEqual(["form"]);
 });
 
 test("a collection's copy of such an answer is found again, and stays a POST", async () => {
