@@ -14,6 +14,7 @@ import {
   UsageError,
 } from "../model/errors.js";
 import type { Asker } from "../net/fetcher.js";
+import { withoutStage } from "../storage/stage.js";
 import type { AnswerOptions, Asking } from "./answers/answers.js";
 import { RunAnswers } from "./answers/run-answers.js";
 import { keepingArchive, storeFor } from "./keeping-archive.js";
@@ -86,12 +87,13 @@ const REPEATED_REMEDY = /Try another archive\. /g;
 
 /** Of several archives' failures, the one that says most. */
 function mostTelling(errors: BacktrawlError[]): BacktrawlError {
+  const messages = new Set(errors.map(({ message }) => withoutStage(message)));
   return (
     errors.find((error) => error.passing) ??
     errors.find((error) => error instanceof StatusError) ??
     errors.find((error) => error instanceof BlockedError) ??
     errors.find((error) => !(error instanceof NotArchivedError)) ??
-    new NotArchivedError([...new Set(errors.map(({ message }) => message))].join(" ").replace(REPEATED_REMEDY, ""))
+    new NotArchivedError([...messages].join(" ").replace(REPEATED_REMEDY, ""))
   );
 }
 

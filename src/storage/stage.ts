@@ -22,7 +22,10 @@ export function stagedPath(path: string): string {
   return isAbsolute(path) && liesOn(stage, stage + path) ? stage + path : nowhereOn(stage);
 }
 
-/** The same for an archive's address, if it is that of a file or folder. */
+/** A message as it would read with no stage. */
+export const withoutStage = (text: string): string => (stage === undefined ? text : text.replaceAll(stage, ""));
+
+/** The same as `stagedPath` for an archive's address, if it is that of a file or folder. */
 export function stagedAddress(address: string): string {
   if (stage === undefined || !/^file:/i.test(address)) return address;
   try {

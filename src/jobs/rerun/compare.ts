@@ -15,25 +15,29 @@ interface HashedRow {
   /** From 1. A header is 0. */
   number: number;
   digest: string;
-  start: string;
+  /** Up to `BYTES_COMPARED`. */
+  bytes: Buffer;
 }
+
+type ShownRow = Omit<HashedRow, "bytes"> & { shown: string };
 
 /** Rows that have found no partner yet. Past so many, the oldest count as having none. */
 const WINDOW = 20_000;
 const ROWS_SHOWN = 5;
 const BYTES_SHOWN = 300;
+const BYTES_COMPARED = 2 ** 20;
 const [LINE_FEED, QUOTE] = [10, 34];
 
 async function* hashedRows(chunks: Chunks, { hasQuotes, hasHeader }: RowLayout): AsyncGenerator<HashedRow> {
-  let [number, hash, start, length, inQuotes] = [hasHeader ? 0 : 1, createHash("sha1"), "", 0, false];
+  let [number, hash, pieces, length, inQuotes] = [hasHeader ? 0 : 1, createHash("sha1"), [] as Buffer[], 0, false];
   function take(piece: Uint8Array): void {
     hash.update(piece);
-    if (length < BYTES_SHOWN) start += Buffer.from(piece.subarray(0, BYTES_SHOWN - length)).toString();
+    if (length < BYTES_COMPARED) pieces.push(Buffer.from(piece.subarray(0, BYTES_COMPARED - length)));
     length += piece.length;
   }
   function row(): HashedRow {
-    const done = { number: number++, digest: hash.digest("base64"), start: start + (length > BYTES_SHOWN ? "…" : "") };
-    [hash, start, length] = [createHash("sha1"), "", 0];
+    const done = { number: number++, digest: hash.digest("base64"), bytes: Buffer.concat(pieces) };
+    [hash, pieces, length] = [createHash("sha1"), [], 0];
     return done;
   }
   for await (const chunk of chunks) {
@@ -50,16 +54,26 @@ async function* hashedRows(chunks: Chunks, { hasQuotes, hasHeader }: RowLayout):
   if (length > 0) yield row();
 }
 
+/** The row's start. If the row in its place in the other file starts alike, the part where they differ follows. */
+function shownBeside({ bytes, ...row }: HashedRow, other: HashedRow | undefined): ShownRow {
+  const half = BYTES_SHOWN / 2;
+  const part = (from: number, length: number): string =>
+    bytes.toString("utf8", from, from + length) + (from + length < bytes.length ? "…" : "");
+  let alike = 0;
+  while (alike < bytes.length && bytes[alike] === other?.bytes[alike]) alike++;
+  return { ...row, shown: alike < BYTES_SHOWN ? part(0, BYTES_SHOWN) : part(0, half) + part(alike - half / 2, half) };
+}
+
 /** One file's rows that the other lacks. */
 class Unmatched {
   count = 0;
   /** Whether a row left the window, so that it may have had a partner further on. */
   hasOverflowed = false;
-  readonly #waiting = new Map<string, HashedRow[]>();
-  readonly #first: HashedRow[] = [];
+  readonly #waiting = new Map<string, ShownRow[]>();
+  readonly #first: ShownRow[] = [];
   #held = 0;
 
-  add(row: HashedRow): void {
+  add(row: ShownRow): void {
     this.#waiting.get(row.digest)?.push(row) ?? this.#waiting.set(row.digest, [row]);
     this.count++;
     if (++this.#held <= WINDOW) return;
@@ -82,7 +96,7 @@ class Unmatched {
     return true;
   }
 
-  first(): HashedRow[] {
+  first(): ShownRow[] {
     return [...this.#first, ...[...this.#waiting.values()].flat()]
       .sort((a, b) => a.number - b.number)
       .slice(0, ROWS_SHOWN);
@@ -100,8 +114,8 @@ export async function differingRows(stored: Chunks, remade: Chunks, layout: RowL
       if (!a && !b) break;
       if (a?.digest === b?.digest) continue;
       firstOutOfPlace ??= (a ?? b).number;
-      if (a && !other.left.match(a)) own.left.add(a);
-      if (b && !own.left.match(b)) other.left.add(b);
+      if (a && !other.left.match(a)) own.left.add(shownBeside(a, b));
+      if (b && !own.left.match(b)) other.left.add(shownBeside(b, a));
     }
   } finally {
     await Promise.all(sides.map(({ rows }) => rows.return(undefined)));
@@ -116,7 +130,7 @@ export async function differingRows(stored: Chunks, remade: Chunks, layout: RowL
   const lines = (left: Unmatched, where: string): string[] =>
     left
       .first()
-      .map(({ number, start }) => `${number === 0 ? "header" : `${noun} ${figure(number)}`}, ${where}: ${start}`);
+      .map(({ number, shown }) => `${number === 0 ? "header" : `${noun} ${figure(number)}`}, ${where}: ${shown}`);
   const count = ({ left }: typeof own): string => atMost + figure(left.count);
   return [
     `Of its ${noun}s, ${count(own)} only in the study, and ${count(other)} only in the rerun.`,

@@ -35,6 +35,13 @@ test("tables that differ throughout give a bound and the first rows, cut short",
   expect(rows[0]).toBe(`row 1, only in the study: ${"x".repeat(300)}…`);
 });
 
+test("long rows that start alike are shown where they differ", async () => {
+  const row = (word) => `h\n${"a".repeat(5000)}${word}${"z".repeat(5000)}\n`;
+  const [, stored, remade] = await compare(row("Paris"), row("Rome"));
+  expect(stored).toMatch(/^row 1, only in the study: a{150}…a{75}Parisz{70}…$/);
+  expect(remade).toMatch(/^row 1, only in the rerun: a{150}…a{75}Romez{71}…$/);
+});
+
 test.each([1, 3, 100])("a text is replaced across chunks of %i bytes", async (size) => {
   const replaced = await all(replacing(chunks("/stage/a,/stage/stag,é/stage", size), [["/stage", ""]]));
   expect(Buffer.concat(replaced).toString()).toBe("/a,/stag,é");

@@ -226,6 +226,17 @@ test("a local archive is not needed again, and saved pages and the library's row
   expect(await verdicts(handOver())).toEqual(allSame(4));
 });
 
+test("a page that a local archive lacks is missed in the same words, though the archive was reached in two ways", async () => {
+  const { kept } = await desk();
+  write("library/a.warc.gz", harvest());
+  await links("library/a.warc.gz", kept).writeTo("study/links.csv");
+  await scrape("study/links.csv", { ...kept, archive: "library", fields, onFailure() {} }).writeTo("study/t.csv");
+  expect(textOf("study/t.csv")).toContain("holds no capture of http://b.example/two");
+  const moved = scratchFolder();
+  cpSync("library", moved, { recursive: true });
+  expect(await verdicts(handOver(), { inputs: moved })).toEqual(allSame(2));
+});
+
 test("a table that is too large to copy is known by its digest, and a recipe is copied", async () => {
   const { kept } = await desk();
   write("large.csv", `url,notes\n${HOME},${"x".repeat(100 * 1000 ** 2)}\n`);
