@@ -1,11 +1,8 @@
 // A scan is SQL that gives LINK_COLUMNS, as text.
 
-import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
-import { Writable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
 import { isMarkedPrivate } from "../../collection/private-marks.js";
+import { checkGzip } from "../../formats/compression/whole-gzip.js";
 import { UsageError } from "../../model/errors.js";
 import type { By } from "../../model/periods.js";
 import type { Batch } from "../../model/rows.js";
@@ -55,10 +52,7 @@ export async function directScan(
   if (!file?.delimiter) return undefined;
   const { path, columns, delimiter, gzip } = file;
   // DuckDB takes the end of a gzip file that is cut short for the end of the table.
-  if (gzip) {
-    const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
-    await pipeline(createReadStream(path), createGunzip({ chunkSize: 2 ** 20 }), nowhere, { signal });
-  }
+  if (gzip) await checkGzip(path, { signal });
   const types = columns.map((_, at) => `c${at}: 'VARCHAR'`).join(", ");
   const reader = `read_csv(${fileSql(path)}, auto_detect = false, strict_mode = true, header = true, columns = {${types}},
     delim = ${literal(delimiter)}, quote = '"', escape = '"', compression = '${gzip ? "gzip" : "none"}')`;

@@ -1,10 +1,10 @@
 // Tells whether a file is the table of a run that didn't come to its end, and how much of it is whole rows.
 
-import { closeSync, createReadStream, existsSync, fstatSync, openSync, readFileSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { crc32, createGunzip } from "node:zlib";
+import { crc32 } from "node:zlib";
 import { stateFolder } from "../../collection/layout.js";
+import { checkGzip } from "../../formats/compression/whole-gzip.js";
 import { isSealed } from "../../formats/manifest.js";
 import type { Encoding } from "../../formats/tables/codec.js";
 import { openCodec } from "../../formats/tables/encoding.js";
@@ -98,7 +98,7 @@ function endOfRows(file: OpenFile, from: number, { format }: Encoding): number {
 async function endsWell(file: OpenFile, from: number, encoding: Encoding): Promise<boolean> {
   if (encoding.format === "parquet") return String(file.read(file.size - 4, 4)) === "PAR1";
   if (!encoding.gzip) return endOfRows(file, from, encoding) === file.size;
-  return pipeline(createReadStream(file.path, { start: from }), createGunzip().resume()).then(
+  return checkGzip(file.path, { start: from }).then(
     () => true,
     () => false,
   );

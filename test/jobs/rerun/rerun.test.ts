@@ -227,14 +227,13 @@ test("a local archive is not needed again, and saved pages and the library's row
 });
 
 test("a page that a local archive lacks is missed in the same words, though the archive was reached in two ways", async () => {
-  const { kept } = await desk();
-  write("library/a.warc.gz", harvest());
-  await links("library/a.warc.gz", kept).writeTo("study/links.csv");
-  await scrape("study/links.csv", { ...kept, archive: "library", fields, onFailure() {} }).writeTo("study/t.csv");
-  expect(textOf("study/t.csv")).toContain("holds no capture of http://b.example/two");
-  const moved = scratchFolder();
-  cpSync("library", moved, { recursive: true });
-  expect(await verdicts(handOver(), { inputs: moved })).toEqual(allSame(2));
+  const { run, rows, path } = shell();
+  write(path("library/a.warc.gz"), harvest());
+  const into = (table) => ["--collection", "study", "-o", `study/${table}`];
+  await run(["links", "library/a.warc.gz", ...into("links.csv")]);
+  await run(["scrape", "study/links.csv", "--archive", "library", "-f", "t=h1", ...into("t.csv")]);
+  expect(textOf(path("study/t.csv"))).toContain("holds no capture of http://b.example/two");
+  expect(pick(await rows(["rerun", "study", "--inputs", "library"]), "result")).toEqual(["same", "same"]);
 });
 
 test("a table that is too large to copy is known by its digest, and a recipe is copied", async () => {

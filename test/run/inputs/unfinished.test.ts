@@ -74,6 +74,15 @@ test.each(FORMATS)("a killed run's %s is named, and gives its whole rows and no 
   expect(await counted(path)).toEqual({ links: 0, named: unfinished(path) });
 });
 
+test.each(["csv.gz", "jsonl.gz"])("a killed run's %s is named wherever its first block is cut", async (format) => {
+  const { path, kill, firstRun } = await linksTable(format);
+  kill();
+  for (const missing of [1, 9, 30]) {
+    truncateSync(path, firstRun.length - missing);
+    expect(await counted(path)).toEqual({ links: 0, named: unfinished(path) });
+  }
+});
+
 test.each(FORMATS)(
   "an interrupted run's %s is named, and a closed journal with no mark is finished",
   async (format) => {
