@@ -36,6 +36,7 @@ function placeOf(text, selector) {
     if (found?.closest("[aria-busy=true], :disabled")) return undefined;
     found?.scrollIntoView({ block: "center" });
     const box = found?.getClientRects()[0];
+    found?.addEventListener("mousedown", () => Object.assign(window, { hasMissed: false }));
     if (box) return [box.x + Math.min(box.width / 2, 20), box.y + box.height / 2];
     for (const frame of own.querySelectorAll(":not([aria-busy=true]) > :is(iframe, frame)")) {
       const inner = frame.contentDocument && find(frame.contentDocument);
@@ -44,6 +45,7 @@ function placeOf(text, selector) {
     }
     return undefined;
   }
+  window.hasMissed = true;
   return find(document);
 }
 
@@ -65,7 +67,13 @@ async function opened(inputs, path = "", options = {}) {
       [last, place] = [place, await page.evaluate(placeOf, text, selector)];
       return place && String(place) === String(last) ? "at rest" : `no ${text}`;
     }).toBe("at rest");
-    await page.mouse.click(...place);
+    await page.mouse.move(...place);
+    await page.mouse.down();
+    // It may have moved all the same. A button that is released elsewhere makes no click on what lay there.
+    const hasMissed = await page.evaluate(() => window.hasMissed);
+    if (hasMissed) await page.mouse.move(0, 0);
+    await page.mouse.up();
+    if (hasMissed) await click(text, selector);
   }
   async function download(text, name) {
     await click(text);

@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 
 const title = { subject: "", view: "" };
 
@@ -14,7 +14,8 @@ export const subjectShown = (): string => title.subject;
 
 /** Names what the view is about, in the tab, the history and the names of downloads. */
 export function useTitle(subject: string | undefined = ""): void {
-  useEffect(() => {
+  // A plain effect runs some time after the view is drawn, so a quick click would get a file without its name.
+  useLayoutEffect(() => {
     show({ subject });
     return () => void (title.subject === subject && show({ subject: "" }));
   }, [subject]);
