@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { BacktrawlError } from "../model/errors.js";
+import { textOf } from "../model/json.js";
 
 const FORMAT_VERSION = 1;
 export const MANIFEST = "manifest.json";
@@ -68,8 +69,6 @@ export function isInnerPath(file: string): boolean {
 export function manifestBytes(manifest: Omit<Manifest, "format_version">): Buffer {
   return Buffer.from(`${JSON.stringify({ format_version: FORMAT_VERSION, ...manifest }, null, 2)}\n`);
 }
-
-const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
 
 /** Reads ours and arccap's. `name` is for messages. */
 export function parseManifest(bytes: Buffer, name: string): Manifest {

@@ -3,10 +3,18 @@
 import { pageKey, webUrl } from "../../model/urls.js";
 import { isLogoutLabel, mentionsLogin } from "../login-words.js";
 import { isHidden, textOf } from "./text.js";
-import { attributeOf, bodyOf, type Element, isElement, isText, type Parent, parsePage, walk } from "./tree.js";
+import {
+  attributeOf,
+  attributeText,
+  bodyOf,
+  type Element,
+  isElement,
+  isText,
+  type Parent,
+  parsePage,
+  walk,
+} from "./tree.js";
 import { collapse } from "./visibility.js";
-
-const attribute = (element: Element, name: string): string => attributeOf(element, name)?.value ?? "";
 
 /** The addresses of the links that are called "log out": by their text, their label or their picture's. */
 export function logoutLinks(html: string, url: string): string[] {
@@ -14,14 +22,14 @@ export function logoutLinks(html: string, url: string): string[] {
   let base: string | undefined;
   walk(parsePage(html), (node) => {
     if (!isElement(node) || !attributeOf(node, "href")) return;
-    if (node.tagName === "base") base ??= webUrl(attribute(node, "href"), url)?.href;
+    if (node.tagName === "base") base ??= webUrl(attributeText(node, "href"), url)?.href;
     if (node.tagName !== "a" && node.tagName !== "area") return;
     const labels = [textOf(node)];
     const addLabels = (element: Element): number =>
-      labels.push(...["title", "aria-label", "alt"].map((name) => collapse(attribute(element, name))));
+      labels.push(...["title", "aria-label", "alt"].map((name) => collapse(attributeText(element, name))));
     addLabels(node);
     walk(node, (inner) => isElement(inner) && addLabels(inner));
-    if (labels.some(isLogoutLabel)) written.push(attribute(node, "href"));
+    if (labels.some(isLogoutLabel)) written.push(attributeText(node, "href"));
   });
   // Where a script logs out, the link only leads to the page itself or to the home page.
   const isPage = (link: URL): boolean => pageKey(link.href) === pageKey(url) || link.pathname + link.search === "/";
@@ -55,8 +63,9 @@ interface LoginSigns {
 function passwordsIn(parent: Parent): number {
   let count = 0;
   walk(parent, (node) => {
-    if (!isElement(node) || node.tagName !== "input" || attribute(node, "type").toLowerCase() !== "password") return;
-    count += /new-password/i.test(attribute(node, "autocomplete")) ? 2 : 1;
+    if (!isElement(node) || node.tagName !== "input" || attributeText(node, "type").toLowerCase() !== "password")
+      return;
+    count += /new-password/i.test(attributeText(node, "autocomplete")) ? 2 : 1;
   });
   return count;
 }
@@ -71,7 +80,7 @@ function partsOf(html: string): LoginSigns {
       if (isText(node) && !inMargin) parts.text += node.value;
       if (!isElement(node) || isHidden(node)) continue;
       const { tagName } = node;
-      if (tagName === "input" && attribute(node, "type").toLowerCase() === "password" && parts.form !== "main") {
+      if (tagName === "input" && attributeText(node, "type").toLowerCase() === "password" && parts.form !== "main") {
         const group = form ?? parent;
         const isAlone = !counted.has(group) && passwordsIn(group) === 1;
         counted.add(group);
@@ -79,7 +88,7 @@ function partsOf(html: string): LoginSigns {
       }
       if ((tagName === "h1" || tagName === "h2") && !inMargin) first[tagName] ??= textOf(node);
       if (tagName === "a" && !inMargin && !form) parts.links++;
-      const names = ["id", "class", "role"].map((name) => attribute(node, name)).join(" ");
+      const names = ["id", "class", "role"].map((name) => attributeText(node, name)).join(" ");
       const isMargin = MARGIN_TAGS.test(tagName) || (tagName !== "main" && MARGIN_NAMES.test(names));
       const isArticle = !inArticle && /^(article|main)$/.test(tagName);
       const [{ text }, isForm] = [parts, tagName === "form"];

@@ -89,6 +89,9 @@ export function nameOf(attribute: Token.Attribute): string {
   return attribute.prefix ? `${attribute.prefix}:${attribute.name}` : lowerCase(attribute.name);
 }
 
+/** Empty if the element has no such attribute. */
+export const attributeText = (element: Element, name: string): string => attributeOf(element, name)?.value ?? "";
+
 export function attributeOf(element: Element, name: string): Token.Attribute | undefined {
   for (const attribute of element.attrs) {
     if (attribute.prefix ? nameOf(attribute) === name : sameName(attribute.name, name)) return attribute;

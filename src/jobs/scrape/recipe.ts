@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { decodeText } from "../../formats/text.js";
 import { messageOf, UsageError } from "../../model/errors.js";
+import { isObject } from "../../model/json.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import { listOf } from "../../run/settings.js";
 import { type FieldOptions, parseFields } from "./plan.js";
@@ -9,8 +10,6 @@ const RECIPE_VERSION = 1;
 
 const isText = (value: unknown): boolean => typeof value === "string";
 const isTexts = (value: unknown): boolean => isText(value) || (Array.isArray(value) && value.every(isText));
-const isObject = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const KINDS: [description: string, test: (value: unknown) => boolean, options: string][] = [
   [

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { namesIn } from "../../collection/layout.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
+import { isObject } from "../../model/json.js";
 import type { Stats } from "../../run/progress.js";
 import { writeAtomicallySync } from "../../storage/atomic.js";
 import type { FileDigest } from "../../storage/digest.js";
@@ -90,7 +91,6 @@ export function writeStep(study: string, file: string, step: Step): void {
 type Test = (value: unknown) => boolean;
 
 const isText: Test = (value) => typeof value === "string" && !value.includes("\0");
-const isObject: Test = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 const isCount: Test = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
 const isDate: Test = (value) => /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/.test(isText(value) ? String(value) : "");
 const isInner: Test = (value) => isText(value) && isInnerPath(String(value));

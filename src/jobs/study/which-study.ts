@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Writable } from "node:stream";
+import { textOf } from "../../model/json.js";
 import type { Input, Inputs } from "../../run/inputs/inputs.js";
 import type { JobOptions, OutputOptions } from "../../run/options.js";
 import { isDevice } from "../../run/output/destination.js";
@@ -55,8 +56,6 @@ function studyAround(folder: string): string | undefined {
   if (isStudy(folder)) return folder;
   return dirname(folder) === folder ? undefined : studyAround(dirname(folder));
 }
-
-const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
 
 /** Undefined for a call that is no step. One that writes into a study all the same gets a notice. */
 export async function stepCallOf(call: JobCall): Promise<StepCall | undefined> {

@@ -1,11 +1,10 @@
 import { decodeHTMLStrict } from "entities";
 import { textOf } from "../text.js";
-import { attributeOf, type Document, type Element, isElement, isText, walk } from "../tree.js";
+import { attributeText, type Document, type Element, isElement, isText, walk } from "../tree.js";
 import { collapse } from "../visibility.js";
 
 type Thing = Record<string, unknown>;
 
-const attribute = (element: Element, name: string): string => attributeOf(element, name)?.value ?? "";
 const isThing = (value: unknown): value is Thing => typeof value === "object" && value !== null;
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
 
@@ -40,7 +39,7 @@ function declaringElements(document: Document): Map<string, Element[]> {
 function metaName(meta: Element): string {
   const inHead = meta.parentNode?.nodeName === "head";
   const names = ["property", "name", "http-equiv", ...(inHead ? ["itemprop"] : [])];
-  return names.map((name) => attribute(meta, name).trim().toLowerCase()).find(Boolean) ?? "";
+  return names.map((name) => attributeText(meta, name).trim().toLowerCase()).find(Boolean) ?? "";
 }
 
 /** `news.example.org` as itself, `www.news.example.org`, `news` and `example`. */
@@ -80,7 +79,7 @@ export class Declarations {
     this.scripts = all("script");
     for (const meta of all("meta")) this.addMeta(meta);
 
-    const things = this.scripts.filter((script) => /ld\+json/i.test(attribute(script, "type"))).flatMap(thingsIn);
+    const things = this.scripts.filter((script) => /ld\+json/i.test(attributeText(script, "type"))).flatMap(thingsIn);
     for (const thing of things) if (thing["@id"] && thing.name) this.byId.set(thing["@id"], thing);
     const ofType = (type: RegExp): Thing[] =>
       things.filter((thing) => listOf(thing["@type"]).some((name) => typeof name === "string" && type.test(name)));
@@ -89,16 +88,18 @@ export class Declarations {
     this.article = articles.find((thing) => thing.url === url || thing.mainEntityOfPage === url) ?? articles[0];
     this.webPage = ofType(/Page$/)[0] ?? ofType(/^(?:VideoObject|CreativeWork|Blog|PodcastEpisode)$/)[0];
 
-    const languages = all("html").flatMap((root) => [attribute(root, "lang"), attribute(root, "xml:lang")]);
+    const languages = all("html").flatMap((root) => [attributeText(root, "lang"), attributeText(root, "xml:lang")]);
     const language = [...languages, ...this.meta("og:locale"), ...this.meta("content-language")].find(Boolean) ?? "";
     this.locale = language.trim().toLowerCase().replace("_", "-");
 
-    const canonical = all("link").find((link) => attribute(link, "rel") === "canonical");
-    this.addresses = [url, canonical && attribute(canonical, "href"), this.meta("og:url")[0]].filter(
+    const canonical = all("link").find((link) => attributeText(link, "rel") === "canonical");
+    this.addresses = [url, canonical && attributeText(canonical, "href"), this.meta("og:url")[0]].filter(
       (address) => address !== undefined,
     );
 
-    const homeLinks = all("a").filter((link) => attribute(link, "href") === "/" || attribute(link, "rel") === "home");
+    const homeLinks = all("a").filter(
+      (link) => attributeText(link, "href") === "/" || attributeText(link, "rel") === "home",
+    );
     const siteNames = [
       ...["og:site_name", "application-name"].flatMap((name) => this.meta(name)),
       ...this.linkedData("publisher"),
@@ -109,7 +110,7 @@ export class Declarations {
   }
 
   private addMeta(meta: Element): void {
-    const [name, content] = [metaName(meta), collapse(attribute(meta, "content"))];
+    const [name, content] = [metaName(meta), collapse(attributeText(meta, "content"))];
     if (name && content && !this.metas.get(name)?.push(content)) this.metas.set(name, [content]);
   }
 

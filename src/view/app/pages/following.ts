@@ -2,7 +2,7 @@
 import { useEffect } from "preact/hooks";
 import { address, changed, currentParams, go } from "../address.js";
 
-const NUMBER = "data-backtrawl";
+export const NUMBER = "data-backtrawl";
 
 type FrameElement = HTMLIFrameElement;
 

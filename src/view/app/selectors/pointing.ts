@@ -1,7 +1,6 @@
 // Pointing at the elements of the archived page, and marking them.
+import { NUMBER } from "../pages/following.js";
 import { colourVariable } from "./fields.js";
-
-const NUMBER = "data-backtrawl";
 
 const isShown = (element: Element): boolean => element.getClientRects().length > 0;
 
