@@ -38,7 +38,8 @@ function treeMemory(pid) {
  * Runs a command under GNU time: its seconds by the clock and of CPU, and its peak memory in MB. With `wholeTree`, that
  * is the memory of all its processes together, which is looked at every second.
  */
-export async function measure([command, ...args], { stdout = "ignore", wholeTree = false, ...options } = {}) {
+export async function measure([command, ...args], settings = {}) {
+  const { stdout = "ignore", wholeTree = false, exitCodes = [0], ...options } = settings;
   const started = performance.now();
   const child = spawn("time", ["-f", "\n%M %U %S", command, ...args], {
     stdio: ["ignore", stdout, "pipe"],
@@ -50,7 +51,8 @@ export async function measure([command, ...args], { stdout = "ignore", wholeTree
     clearInterval(watch),
   );
   const seconds = (performance.now() - started) / 1000;
-  if (code !== 0) throw new Error(`${command} ${args.join(" ")} ended with ${code}:\n${stderr.slice(-2000)}`);
+  if (!exitCodes.includes(code))
+    throw new Error(`${command} ${args.join(" ")} ended with ${code}:\n${stderr.slice(-2000)}`);
   const [kilobytes, user, system] = stderr.trim().split("\n").at(-1).split(" ").map(Number);
   return { seconds, cpu: user + system, megabytes: wholeTree ? peak : (kilobytes * 1024) / 1e6, stderr };
 }
