@@ -2,7 +2,7 @@
 
 import type { Flaw } from "../model/flaws.js";
 import { type DocumentKind, documentKind } from "./document-kind.js";
-import { decodePage } from "./html/encoding.js";
+import { utf8Page } from "./html/encoding.js";
 import { textLines } from "./html/text.js";
 import { bodyOf, parsePage } from "./html/tree.js";
 import { collapse } from "./html/visibility.js";
@@ -49,6 +49,6 @@ export async function documentText(bytes: Buffer, source: DocumentSource): Promi
   if (kind === "text") {
     return { kind, text: plainParagraphs(codecs().legacyHookDecode(bytes, plainEncoding(bytes, source))) };
   }
-  const body = bodyOf(parsePage(decodePage(bytes, source.contentType, source.encoding)));
+  const body = bodyOf(parsePage(utf8Page(bytes, source.contentType, source.encoding)));
   return { kind, text: body ? textLines(body).join("\n\n") : "" };
 }

@@ -4,7 +4,7 @@ import { decodeHTMLStrict } from "entities";
 import type { Flaw } from "../../model/flaws.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
 import { documentKind } from "../document-kind.js";
-import { decodePage } from "../html/encoding.js";
+import { utf8Page } from "../html/encoding.js";
 import { savedAddress } from "../html/saved-address.js";
 import { isBlock } from "../html/text.js";
 import { attributeOf, isElement, isText, type Parent, parsePage, walk } from "../html/tree.js";
@@ -40,7 +40,7 @@ function inSource(source: string): Citation[] {
 
 /** Anchors, and the text outside them. A relative link counts where the page tells its own address. */
 function inHtml(bytes: Buffer): Citation[] {
-  const page = parsePage(decodePage(bytes, "text/html"));
+  const page = parsePage(utf8Page(bytes, "text/html"));
   const own = savedAddress(bytes, "text/html");
   let base: string | undefined;
   walk(page, (node) => {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../model/errors.js";
@@ -10,6 +11,7 @@ const sniffing = (): typeof import("encoding-sniffer/sniffer") => require("encod
 const urlCodecs = (): typeof import("@exodus/bytes/whatwg.js") => require("@exodus/bytes/whatwg.js");
 
 const ESCAPE = 0x1b;
+const BOM_START = 0xef;
 /** HTML ignores the end tags of its empty elements, but takes `</br>` for another break. */
 const SELF_CLOSED = /<(?!br[\s/])([a-z][\w:-]*)(\s[^<>]*)?\/>/gi;
 
@@ -56,6 +58,13 @@ export const isXhtml = (contentType: string | undefined): boolean => /xhtml\+xml
 export function decodePage(bytes: Uint8Array, contentType: string | undefined, encoding?: string): string {
   const text = codecs().legacyHookDecode(bytes, pageEncoding(bytes, contentType, encoding));
   return isXhtml(contentType) ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text;
+}
+
+/** What `decodePage` gives, in UTF-8. Most pages are that already. */
+export function utf8Page(bytes: Buffer, contentType: string | undefined, chosen?: string): Buffer {
+  const encoding = pageEncoding(bytes, contentType, chosen);
+  const isReady = encoding === "UTF-8" && bytes[0] !== BOM_START && !isXhtml(contentType) && isUtf8(bytes);
+  return isReady ? bytes : Buffer.from(decodePage(bytes, contentType, encoding));
 }
 
 /** How a page spells U+FFFD itself, and U+FFFC, where its encoding can. Each character stands for a byte. */

@@ -43,7 +43,7 @@ export function textLines(parent: Parent): string[] {
 }
 
 /** The text that a reader sees of a whole page. Throws a `LimitError` for a page past the parser's limits. */
-export function pageText(page: string): string {
+export function pageText(page: string | Buffer): string {
   // With scripting off, a tag inside a `noscript` could end it early, or keep it open to the end of the page.
   const body = bodyOf(parsePage(page, undefined, { scriptingEnabled: true }));
   // A body that is hidden until a script has run still holds the page's text.

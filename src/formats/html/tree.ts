@@ -4,66 +4,15 @@ import {
   defaultTreeAdapter,
   Parser,
   type Token,
-  Tokenizer,
 } from "parse5";
 import { LimitError } from "../../model/errors.js";
+import { feedTokens } from "./tokens.js";
 
 export type Document = Dom.Document;
 export type Element = Dom.Element;
 export type Node = Dom.Node;
 export type Parent = Dom.ParentNode;
 export type Child = Dom.ChildNode;
-
-const TEXT_END = /[<&\r\0]/g;
-const RAW_TEXT_END = /[<\r\0]/g;
-const VALUE_END = /["&\r\0]/g;
-const COMMENT_END = /[<\-\r\0]/g;
-const SPACE = 0x20;
-
-/**
- * parse5's tokenizer, which reads a character at a time, made to leap to the next character that matters. It builds
- * on protected members, so parse5's version is pinned and a test holds the two to the same tree.
- */
-class LeapingTokenizer extends Tokenizer {
-  /** Adds what follows to the run of input that the current character has just joined. */
-  private leapTo(end: RegExp): void {
-    const { preprocessor } = this;
-    end.lastIndex = preprocessor.pos + 1;
-    this.runEnd = end.test(preprocessor.html) ? end.lastIndex - 1 : preprocessor.html.length;
-    preprocessor.pos = this.runEnd - 1;
-  }
-
-  // A leap never starts at white space, which the tree builder treats apart until it has seen other text.
-  protected override _stateData(character: number): void {
-    const { state } = this;
-    super._stateData(character);
-    if (character > SPACE && this.state === state) this.leapTo(TEXT_END);
-  }
-
-  protected override _stateRawtext(character: number): void {
-    const { state } = this;
-    super._stateRawtext(character);
-    if (character > SPACE && this.state === state) this.leapTo(RAW_TEXT_END);
-  }
-
-  protected override _stateScriptData(character: number): void {
-    const { state } = this;
-    super._stateScriptData(character);
-    if (character > SPACE && this.state === state) this.leapTo(RAW_TEXT_END);
-  }
-
-  protected override _stateAttributeValueDoubleQuoted(character: number): void {
-    const { state } = this;
-    super._stateAttributeValueDoubleQuoted(character);
-    if (character > SPACE && this.state === state) this.leapTo(VALUE_END);
-  }
-
-  protected override _stateComment(character: number): void {
-    const { state } = this;
-    super._stateComment(character);
-    if (character > SPACE && this.state === state) this.leapTo(COMMENT_END);
-  }
-}
 
 /** The parser searches all open elements at most tags, and libxml2 stops at 2,048 levels. */
 const MAX_DEPTH = 2000;
@@ -152,8 +101,11 @@ function watchMarks(parser: Parser<DefaultTreeAdapterMap>, marks: MarkedTags, ne
   };
 }
 
-/** The tree that a browser builds, by default with scripting off. It is shallow enough to recurse over. */
-export function parsePage(page: string, marks?: MarkedTags, { scriptingEnabled = false } = {}): Document {
+/**
+ * The tree that a browser builds of a page, given as text or in UTF-8, by default with scripting off. It is shallow
+ * enough to recurse over.
+ */
+export function parsePage(page: string | Buffer, marks?: MarkedTags, { scriptingEnabled = false } = {}): Document {
   let open = 0;
   let elements = 0;
   let newest: Element | undefined;
@@ -177,9 +129,8 @@ export function parsePage(page: string, marks?: MarkedTags, { scriptingEnabled =
     },
   };
   const parser = new Parser({ scriptingEnabled, treeAdapter });
-  parser.tokenizer = new LeapingTokenizer(parser.options, parser);
   if (marks) watchMarks(parser, marks, () => newest);
-  parser.tokenizer.write(page, true);
+  feedTokens(typeof page === "string" ? Buffer.from(page) : page, parser);
   const { document } = parser;
   checkDepth(document, 0);
   return document;

@@ -1,7 +1,7 @@
 // The text of a document in which terms are looked for, and what may keep them from being found.
 import type { Flaw } from "../../model/flaws.js";
 import { type DocumentKind, documentKind } from "../document-kind.js";
-import { decodePage, undecodableFlaw } from "../html/encoding.js";
+import { decodePage, undecodableFlaw, utf8Page } from "../html/encoding.js";
 import type { PageInfo } from "../html/links/markup.js";
 import { visibleText } from "../html/scanned/visible-text.js";
 import { isPlaceholder, shellFlaw } from "../html/shell.js";
@@ -25,7 +25,7 @@ export interface Searchable {
 async function htmlText(bytes: Buffer, source: SearchSource): Promise<string> {
   if (!source.article) return visibleText(bytes, source);
   const { readArticle } = await import("../html/article.js");
-  const { text } = readArticle(parsePage(decodePage(bytes, source.contentType, source.encoding)), source);
+  const { text } = readArticle(parsePage(utf8Page(bytes, source.contentType, source.encoding)), source);
   return collapse(text ?? "");
 }
 

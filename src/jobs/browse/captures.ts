@@ -1,7 +1,7 @@
 // One capture as the app shows it: what is wrong with it, where it leads, and its replay.
 
 import { Readable } from "node:stream";
-import { decodePage } from "../../formats/html/encoding.js";
+import { decodePage, utf8Page } from "../../formats/html/encoding.js";
 import { refreshTargets } from "../../formats/html/onward.js";
 import { type Document, parsePage } from "../../formats/html/tree.js";
 import { escaped } from "../../formats/markup.js";
@@ -39,7 +39,7 @@ export async function contentOf(capture: Capture): Promise<Document | string | u
   if (!mayHoldText(type)) return void capture.discard?.();
   const stored = await readBody(capture);
   const html = await pageBody({ ...capture, body: () => Readable.from([stored]) });
-  return html ? parsePage(decodePage(html, type)) : decodePage(stored, type);
+  return html ? parsePage(utf8Page(html, type)) : decodePage(stored, type);
 }
 
 /** What is wrong with a capture, if anything. All of its body is read to tell. */

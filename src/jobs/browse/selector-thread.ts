@@ -1,6 +1,6 @@
 // What a thread of the pool does for the selector builder.
 
-import { decodePage } from "../../formats/html/encoding.js";
+import { utf8Page } from "../../formats/html/encoding.js";
 import { addressResolver } from "../../formats/html/links/find.js";
 import { onwardAddress } from "../../formats/html/onward.js";
 import { parsePage } from "../../formats/html/tree.js";
@@ -34,7 +34,7 @@ const onTree =
   <Details, Result>(task: (page: SearchedPage, details: Details) => Promise<Result>) =>
   async ({ url, bytes, headers: { "content-type": contentType } }: SentPage, details: Details): Promise<Result> => {
     const resolve = addressResolver(Buffer.from(bytes), { url, contentType });
-    const page = new SearchedPage(parsePage(decodePage(bytes, contentType)), url, resolve);
+    const page = new SearchedPage(parsePage(utf8Page(Buffer.from(bytes), contentType)), url, resolve);
     return task(page, details).finally(() => page.release());
   };
 

@@ -1,6 +1,6 @@
 import { documentKind } from "../../formats/document-kind.js";
 import type { Article, ArticleSource } from "../../formats/html/article.js";
-import { decodePage, undecodableFlaw } from "../../formats/html/encoding.js";
+import { undecodableFlaw, utf8Page } from "../../formats/html/encoding.js";
 import { compileFields } from "../../formats/html/fields/extract.js";
 import { type AddressResolver, addressResolver } from "../../formats/html/links/find.js";
 import { ENCODED_REPLACEMENT } from "../../formats/html/links/resolve.js";
@@ -42,7 +42,7 @@ async function fieldWork(plan: ScrapePlan): Promise<PageWork<FieldMatches>> {
     new Map(Object.entries({ ...found, language: (found?.text && languageOf?.(found.text)) || null }));
 
   function valuesIn(
-    page: string,
+    page: string | Buffer,
     source: ArticleSource,
     resolve: AddressResolver,
   ): FieldMatches & { columns: (Value | Value[])[]; length: number } {
@@ -79,7 +79,7 @@ async function fieldWork(plan: ScrapePlan): Promise<PageWork<FieldMatches>> {
       const cells = [...leading, ...names.map((name) => found.get(name) ?? null), ...blank, error];
       return { batch: { length: 1, cells }, flaw };
     }
-    const page = decodePage(body, info.contentType, info.encoding);
+    const page = utf8Page(body, info.contentType, info.encoding);
     const { columns, length, ...note } = valuesIn(page, { url, date }, addressResolver(body, info));
     const { missing, uneven, otherHeaders } = note;
     const allValuesIn = (text: string): unknown =>

@@ -43,6 +43,15 @@ export class Markup {
     return Math.min(at, length);
   }
 
+  /** The next place of a byte outside ASCII, or the page's length. */
+  findWide(from: number): number {
+    const { bytes, words, length } = this;
+    let at = from;
+    while (at + 8 <= length && ((words.getInt32(at, true) | words.getInt32(at + 4, true)) & 0x80808080) === 0) at += 8;
+    while (at < length && (bytes[at] as number) < 0x80) at++;
+    return at;
+  }
+
   /** Whether this text stands at `start`. */
   holds(start: number, text: string): boolean {
     if (start + text.length > this.length) return false;

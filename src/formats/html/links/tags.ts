@@ -66,8 +66,8 @@ export class TagReader {
   end = 0;
   /** Past the tag itself. It differs from `end` only for a raw text element. */
   contentStart = 0;
+  nameEnd = 0;
   readonly page: Markup;
-  private nameEnd = 0;
   private svgDepth = 0;
   /** The bits of this tag's attributes. */
   private attributeBits = 0;
@@ -112,6 +112,23 @@ export class TagReader {
 
   /** Moves to the next tag or comment. At the page's end it returns false, and `start` is the page's length. */
   next(): boolean {
+    if (!this.nextToken()) return false;
+    const { name } = this;
+    if (name === "") {
+      if (this.svgDepth > 0) this.readAsForeign();
+    } else if (name === "svg") {
+      this.svgDepth = this.closing ? Math.max(this.svgDepth - 1, 0) : this.svgDepth + (this.selfClosing ? 0 : 1);
+    } else if (!this.closing && !(this.selfClosing && this.svgDepth > 0)) {
+      this.end = RAW_TEXT_ELEMENTS.get(name)?.(this.page, this.end) ?? this.end;
+    }
+    return true;
+  }
+
+  /**
+   * `next` for a tree builder, which knows better what is raw text and what is SVG, and so moves `end` itself. The
+   * tag's attributes are added to `places`.
+   */
+  nextToken(places?: AttributePlace[]): boolean {
     const { page } = this;
     const { bytes, length } = page;
     this.valueStart = -1;
@@ -123,17 +140,22 @@ export class TagReader {
       this.closing = second === SLASH;
       const nameStart = at + (this.closing ? 2 : 1);
       if (isLetter(bytes[nameStart] ?? 0)) {
-        this.readTag(nameStart);
+        this.readTag(nameStart, places);
         return true;
       }
       if (this.closing || second === BANG || second === QUESTION) {
         this.name = "";
-        this.end = declarationEnd(page, at, this.svgDepth > 0);
+        this.end = declarationEnd(page, at, false);
         return true;
       }
     }
     this.start = this.end = length;
     return false;
+  }
+
+  /** In SVG and MathML, a CDATA section runs to its own end. Elsewhere it is a comment that the first `>` ends. */
+  readAsForeign(): void {
+    if (this.page.holds(this.start, "<![")) this.end = declarationEnd(this.page, this.start, true);
   }
 
   /** Any attribute of this tag, as written, at the cost of reading the tag again. */
@@ -151,7 +173,7 @@ export class TagReader {
   /** Moves past the content of this element as raw text, also where `next` would look for tags in it. */
   skipContent(): void {
     if (this.end > this.contentStart) return;
-    this.end = (RAW_TEXT_ELEMENTS.get(this.name) ?? untilEndTag(this.name))(this.page, this.end);
+    this.end = contentEnd(this.page, this.name, this.end);
   }
 
   /** All attributes of this tag, repeated ones too. */
@@ -161,7 +183,7 @@ export class TagReader {
     return all;
   }
 
-  private readTag(nameStart: number): void {
+  private readTag(nameStart: number, places?: AttributePlace[]): void {
     const { page } = this;
     let name = "";
     this.attributeBits = 0;
@@ -169,7 +191,7 @@ export class TagReader {
     if (nameStart < page.lastClose) {
       this.nameEnd = endOfName(page.bytes, nameStart);
       name = nameAt(page, nameStart, this.nameEnd);
-      this.end = this.readAttributes(this.nameEnd, (!this.closing && this.sought.get(name)) || "");
+      this.end = this.readAttributes(this.nameEnd, (!this.closing && this.sought.get(name)) || "", places);
     }
     this.name = name;
     this.contentStart = this.end;
@@ -178,10 +200,6 @@ export class TagReader {
       this.name = "";
       this.valueStart = -1;
       this.end = page.length;
-    } else if (name === "svg") {
-      this.svgDepth = this.closing ? Math.max(this.svgDepth - 1, 0) : this.svgDepth + (this.selfClosing ? 0 : 1);
-    } else if (!this.closing && !(this.selfClosing && this.svgDepth > 0)) {
-      this.end = RAW_TEXT_ELEMENTS.get(name)?.(page, this.end) ?? this.end;
     }
   }
 
@@ -248,6 +266,11 @@ const RAW_TEXT_ELEMENTS: ReadonlyMap<string, ContentEnd> = new Map([
   ["xmp", untilEndTag("xmp")],
   ["plaintext", (page) => page.length],
 ]);
+
+/** Where the content of an element ends, if it is read as raw text from `from` on. */
+export function contentEnd(page: Markup, name: string, from: number): number {
+  return (RAW_TEXT_ELEMENTS.get(name) ?? untilEndTag(name))(page, from);
+}
 
 /** The end of the comment, doctype or CDATA section that opens with `<!`, `<?` or `</` at `start`. */
 function declarationEnd(page: Markup, start: number, inSvg: boolean): number {

@@ -1,6 +1,6 @@
 // The text that a reader sees of a page, from its bytes. Nearly every page needs no tree for that.
 import { decodeHTML } from "entities/decode";
-import { decodePage, decodePart, isXhtml, pageEncoding } from "../encoding.js";
+import { decodePage, decodePart, isXhtml, pageEncoding, utf8Page } from "../encoding.js";
 import type { PageInfo } from "../links/markup.js";
 import { TagReader } from "../links/tags.js";
 import { pageText } from "../text.js";
@@ -20,7 +20,7 @@ const END_OF_HEAD = tagNames("body html br");
 
 /** What `pageText` gives for the decoded page. */
 export function visibleText(bytes: Buffer, page: Declared): string {
-  return scannedText(bytes, page) ?? pageText(decodePage(bytes, page.contentType, page.encoding));
+  return scannedText(bytes, page) ?? pageText(utf8Page(bytes, page.contentType, page.encoding));
 }
 
 /** The same, or undefined if only a tree can tell. */
