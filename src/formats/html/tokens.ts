@@ -6,6 +6,7 @@ import { Markup, nameAt } from "./links/markup.js";
 import { type AttributePlace, contentEnd, TagReader } from "./links/tags.js";
 
 const { CHARACTER, COMMENT, END_TAG, EOF, NULL_CHARACTER, START_TAG, WHITESPACE_CHARACTER } = Token.TokenType;
+const LINE_FEED = 0x0a;
 const RETURN = 0x0d;
 /** Text as the standard's tokenizer parts it: white space, NULs, and the rest. */
 const RUNS = /[\t\n\f\r ]+|\0+|[^\t\n\f\r \0]+/g;
@@ -18,6 +19,18 @@ const isSpace = (code: number): boolean => code === 0x20 || (code >= 0x09 && cod
 const takesMixedText = (mode: InsertionMode): boolean =>
   mode === InsertionMode.IN_BODY || mode === InsertionMode.IN_CELL;
 
+/** The page with a line feed for each CR LF, and for each CR. */
+function withLineFeeds(page: Buffer): Buffer {
+  const copy = Buffer.allocUnsafe(page.length);
+  let length = 0;
+  for (let at = 0; at < page.length; at++) {
+    const byte = page[at] as number;
+    if (byte !== RETURN) copy[length++] = byte;
+    else if (at + 1 === page.length || page[at + 1] !== LINE_FEED) copy[length++] = LINE_FEED;
+  }
+  return copy.subarray(0, length);
+}
+
 /** A page in UTF-8, which decodes only the pieces that need it. They must be asked for in the page's order. */
 class Source {
   readonly markup: Markup;
@@ -28,10 +41,8 @@ class Source {
   private nextAmpersand = -1;
 
   constructor(page: Buffer) {
-    const written = page.toString("latin1");
-    const hasReturns = page.includes(RETURN);
-    this.ascii = hasReturns ? written.replace(/\r\n?/g, "\n") : written;
-    this.markup = new Markup(hasReturns ? Buffer.from(this.ascii, "latin1") : page);
+    this.markup = new Markup(page.includes(RETURN) ? withLineFeeds(page) : page);
+    this.ascii = this.markup.slice(0, this.markup.length);
     this.hasNul = page.includes(0);
   }
 

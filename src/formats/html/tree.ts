@@ -2,6 +2,7 @@ import {
   type DefaultTreeAdapterMap,
   type DefaultTreeAdapterTypes as Dom,
   defaultTreeAdapter,
+  type html,
   Parser,
   type Token,
 } from "parse5";
@@ -90,15 +91,57 @@ interface MarkedTags {
   found(value: string, place: Parent): void;
 }
 
-function watchMarks(parser: Parser<DefaultTreeAdapterMap>, marks: MarkedTags, newest: () => Element | undefined): void {
-  const onStartTag = parser.onStartTag.bind(parser);
-  parser.onStartTag = (tag) => {
-    const mark = tag.attrs[0]?.name === marks.attribute ? tag.attrs.shift() : undefined;
-    onStartTag(tag);
-    if (!mark) return;
-    const element = newest();
-    marks.found(mark.value, element?.attrs === tag.attrs ? element : (parser.openElements.current ?? parser.document));
-  };
+const treeAdapter: typeof defaultTreeAdapter = {
+  ...defaultTreeAdapter,
+  appendChild(parent, child) {
+    // Most elements have one child, and an empty array that is pushed to makes room for 17.
+    if (parent.childNodes.length === 0) parent.childNodes = [child];
+    else parent.childNodes.push(child);
+    child.parentNode = parent;
+  },
+  insertText(parent, text) {
+    const last = parent.childNodes.at(-1);
+    if (last && isText(last)) last.value += text;
+    else treeAdapter.appendChild(parent, defaultTreeAdapter.createTextNode(text));
+  },
+  adoptAttributes(element, attributes) {
+    defaultTreeAdapter.adoptAttributes(element, attributes);
+    checkAttributes(element.attrs);
+  },
+};
+
+/** parse5's tree builder, held to the limits. */
+class TreeBuilder extends Parser<DefaultTreeAdapterMap> {
+  elements = 0;
+  private newest: Element | undefined;
+
+  constructor(
+    scriptingEnabled: boolean,
+    private readonly marks: MarkedTags | undefined,
+  ) {
+    super({ scriptingEnabled, treeAdapter });
+  }
+
+  override _createElement(name: string, namespace: html.NS, attributes: Token.Attribute[]): Element {
+    if (++this.elements > MAX_ELEMENTS) throw pastLimit("has more than # elements", MAX_ELEMENTS);
+    checkAttributes(attributes);
+    this.newest = treeAdapter.createElement(name, namespace, attributes);
+    return this.newest;
+  }
+
+  override onItemPush(node: Parent, tagId: number, isTop: boolean): void {
+    if (this.openElements.depth > MAX_DEPTH) throw tooDeep();
+    super.onItemPush(node, tagId, isTop);
+  }
+
+  override onStartTag(tag: Token.TagToken): void {
+    const { marks } = this;
+    const mark = marks && tag.attrs[0]?.name === marks.attribute ? tag.attrs.shift() : undefined;
+    super.onStartTag(tag);
+    if (!marks || !mark) return;
+    const element = this.newest?.attrs === tag.attrs ? this.newest : undefined;
+    marks.found(mark.value, element ?? this.openElements.current ?? this.document);
+  }
 }
 
 /**
@@ -106,32 +149,8 @@ function watchMarks(parser: Parser<DefaultTreeAdapterMap>, marks: MarkedTags, ne
  * enough to recurse over.
  */
 export function parsePage(page: string | Buffer, marks?: MarkedTags, { scriptingEnabled = false } = {}): Document {
-  let open = 0;
-  let elements = 0;
-  let newest: Element | undefined;
-  const treeAdapter: typeof defaultTreeAdapter = {
-    ...defaultTreeAdapter,
-    createElement(tagName, namespace, attributes) {
-      if (++elements > MAX_ELEMENTS) throw pastLimit("has more than # elements", MAX_ELEMENTS);
-      checkAttributes(attributes);
-      newest = defaultTreeAdapter.createElement(tagName, namespace, attributes);
-      return newest;
-    },
-    adoptAttributes(element, attributes) {
-      defaultTreeAdapter.adoptAttributes(element, attributes);
-      checkAttributes(element.attrs);
-    },
-    onItemPush() {
-      if (++open > MAX_DEPTH) throw tooDeep();
-    },
-    onItemPop() {
-      open--;
-    },
-  };
-  const parser = new Parser({ scriptingEnabled, treeAdapter });
-  if (marks) watchMarks(parser, marks, () => newest);
-  feedTokens(typeof page === "string" ? Buffer.from(page) : page, parser);
-  const { document } = parser;
-  checkDepth(document, 0);
-  return document;
+  const builder = new TreeBuilder(scriptingEnabled, marks);
+  feedTokens(typeof page === "string" ? Buffer.from(page) : page, builder);
+  if (builder.elements > MAX_DEPTH) checkDepth(builder.document, 0);
+  return builder.document;
 }
