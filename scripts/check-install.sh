@@ -21,7 +21,10 @@ for package in "$packed" "git+file://$source"; do
   echo '{ "type": "module", "private": true }' >package.json
   npm install --loglevel error --prefer-offline "$package" @types/node@20
   cp "$source"/test/package/stranger.{mjs,mts} .
-  node "$source/examples/sample.js" sample
+  node_modules/.bin/backtrawl sample practice
+  mv practice/sample .
   "$source/node_modules/.bin/tsc" --noEmit --strict --module nodenext --types node stranger.mts
   NODE_OPTIONS="--require \"$source/test/support/guard.cjs\"" node stranger.mjs
+  cd "$source"
+  INSTALLED_PACKAGE=$project/node_modules/backtrawl npx vitest run --project package manual -t "examples in .(README|docs/guides)"
 done

@@ -20,3 +20,4 @@ export * from "./seal/index.js";
 export * from "./verify/index.js";
 export * from "./rerun/index.js";
 export * from "./publish/index.js";
+export * from "./sample/index.js";

@@ -14,24 +14,34 @@ import { expect, test } from "vitest";
 import { GUARD, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { warc } from "../support/warc.js";
-import { runBlocks, runExamples } from "./examples.js";
+import { PACKAGE, rowsNotWritten, runBlocks, runExamples } from "./examples.js";
 
 const pages = [
   "README.md",
   "CHANGELOG.md",
-  ...readdirSync("docs", { recursive: true }).map((name) => join("docs", name)),
+  ...readdirSync(join(PACKAGE, "docs"), { recursive: true }).map((name) => join("docs", name)),
 ]
   .filter((path) => path.endsWith(".md"))
-  .map((path) => ({ path, text: readFileSync(path, "utf8") }));
+  .map((path) => ({ path, text: readFileSync(join(PACKAGE, path), "utf8") }));
 
-/** Blocks marked `run` work offline, one after another, beside the sample collection. */
-const runnable = pages
-  .map(({ path, text }) => ({ path, blocks: runBlocks(text) }))
-  .filter(({ blocks }) => blocks.length > 0);
+/** Blocks marked `run` work offline, one after another. */
+const runnable = pages.filter(({ text }) => runBlocks(text).length > 0 || text.includes("<!-- rows of"));
 
-test.each(runnable)("the examples in $path run", ({ blocks }) => {
-  const { status, stderr } = runExamples(blocks);
+test.each(runnable)("the examples in $path run, and give what the page shows", ({ text }) => {
+  const folder = scratchFolder();
+  const { status, stderr, problems } = runExamples(runBlocks(text), folder);
   expect(status, stderr).toBe(0);
+  expect([...problems, ...rowsNotWritten(text, folder)].join("\n\n")).toBe("");
+});
+
+test("a page that shows other output than its examples give is found out", () => {
+  const page =
+    "```console run\n$ echo a,b > t.csv; echo 1,23 >> t.csv; cat t.csv\na,…\n1,2\n```\n" +
+    "<!-- rows of t.csv -->\n\n| b |\n| --- |\n| 2… |\n| 24 |\n";
+  const folder = scratchFolder();
+  expect(runExamples(runBlocks(page), folder).problems).toEqual([expect.stringContaining("doesn't print: 1,2\n")]);
+  expect(rowsNotWritten(page, folder)).toEqual(["t.csv has no row 24"]);
+  expect(runExamples(runBlocks("```console run exit=3\n$ true\n```\n")).status).toBe(1);
 });
 
 test("the demo runs", () => {
@@ -39,12 +49,31 @@ test("the demo runs", () => {
   expect([status, stdout], stderr).toEqual([0, expect.stringMatching(/made up.*Captures a day.*City desk/s)]);
 });
 
-test("every link in the manual leads to a file", () => {
-  const targets = pages.flatMap(({ path, text }) =>
-    [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(path), target)),
+/** The anchors that GitHub gives a page's headings. */
+const anchorsIn = (text) =>
+  [...text.replace(/^```.*?^```/gms, "").matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, "")
+      .replaceAll(" ", "-"),
   );
-  expect(targets.length).toBeGreaterThan(10);
-  expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+
+test("every link in the manual leads to a file, and to a heading there", () => {
+  const links = pages.flatMap(({ path, text }) =>
+    [...text.replace(/^```.*?^```/gms, "").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(
+      ([, file, anchor]) => ({
+        path,
+        target: file ? join(dirname(path), file) : path,
+        anchor,
+      }),
+    ),
+  );
+  const leads = ({ target, anchor }) =>
+    existsSync(target) && (!anchor || anchorsIn(readFileSync(target, "utf8")).includes(anchor));
+  expect(links.length).toBeGreaterThan(10);
+  expect(
+    links.filter((link) => !leads(link)).map(({ path, target, anchor }) => `${path}: ${target}#${anchor ?? ""}`),
+  ).toEqual([]);
 });
 
 test("the reference names every command and flag, and the examples use no others", async () => {

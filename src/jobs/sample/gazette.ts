@@ -1,7 +1,10 @@
 // The Example Gazette: a made-up newspaper, as an archive might have captured it in autumn 2020.
 // Its layout changes on 16 November, as real sites' layouts do.
+import { DAY, isoDate } from "../../model/dates.js";
+import { type MadeUpCapture, type SampleFiles, warcOf } from "./files.js";
+
 const HOME = "https://gazette.example/";
-const [HOUR, DAY] = [3_600_000, 86_400_000];
+const HOUR = DAY / 24;
 const FIRST = Date.UTC(2020, 8, 1);
 const REDESIGN = Date.UTC(2020, 10, 16);
 const DAYS = 122;
@@ -12,18 +15,30 @@ const PLANS = ["a night bus", "the flood wall", "new cycle lanes", "a winter mar
 const DESKS = ["City desk", "Business desk", "Transport desk"];
 const SOURCES = ["https://council.example/minutes", "https://statistics.example/budget", "https://harbour.example/"];
 
-const dayOf = (instant) => new Date(instant).toISOString().slice(0, 10);
-
-/** A story comes out every third day. */
-function story(number) {
-  const published = FIRST + number * 3 * DAY;
-  const [subject, verb, plan] = [SUBJECTS, VERBS, PLANS].map((words) => words[number % words.length]);
-  const title = `${subject} ${verb} ${plan}`;
-  const path = `/${dayOf(published).replaceAll("-", "/")}/${title.toLowerCase().replaceAll(" ", "-")}`;
-  return { number, published, subject, plan, title, path, desk: DESKS[number % 3], source: SOURCES[number % 3] };
+interface Story {
+  number: number;
+  published: number;
+  subject: string;
+  plan: string;
+  title: string;
+  path: string;
+  desk: string;
+  source: string;
 }
 
-function page(title, content, at) {
+const dayOf = (instant: number): string => isoDate(new Date(instant)).slice(0, 10);
+
+/** A story comes out every third day. */
+function story(number: number): Story {
+  const oneOf = (choices: string[]): string => choices[number % choices.length] as string;
+  const published = FIRST + number * 3 * DAY;
+  const [subject, verb, plan] = [oneOf(SUBJECTS), oneOf(VERBS), oneOf(PLANS)];
+  const title = `${subject} ${verb} ${plan}`;
+  const path = `/${dayOf(published).replaceAll("-", "/")}/${title.toLowerCase().replaceAll(" ", "-")}`;
+  return { number, published, subject, plan, title, path, desk: oneOf(DESKS), source: oneOf(SOURCES) };
+}
+
+function page(title: string, content: string, at: number): string {
   const video = at >= REDESIGN ? ' · <a href="https://www.youtube.com/c/gazette.example">YouTube</a>' : "";
   return `<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><title>${title}</title><link rel="stylesheet" href="/style.css"></head>
@@ -32,7 +47,7 @@ function page(title, content, at) {
 <footer>A made-up newspaper. <a href="https://twitter.com/gazette.example">Twitter</a>${video}</footer></body></html>`;
 }
 
-function storyPage({ number, published, subject, plan, title, desk, source }) {
+function storyPage({ number, published, subject, plan, title, desk, source }: Story): string {
   const byline = published < REDESIGN ? `<p class="byline">${desk}</p>` : `<address>${desk}</address>`;
   return page(
     `${title} | The Example Gazette`,
@@ -44,7 +59,7 @@ function storyPage({ number, published, subject, plan, title, desk, source }) {
   );
 }
 
-function frontPage(day) {
+function frontPage(day: number): string {
   const newest = Math.floor(day / 3);
   const teasers = [0, 1, 2].filter((back) => back <= newest).map((back) => story(newest - back));
   const cards = teasers.map(
@@ -59,9 +74,14 @@ header { border-bottom: 3px double } a { color: #8a1c1c } aside { background: #f
 .byline, address, time, footer { color: #666; font: 14px sans-serif; margin: 0 } footer { margin-top: 2rem }`;
 const LOGO = `<svg xmlns="http://www.w3.org/2000/svg" width="330" height="44"><text y="32" font-family="Georgia, serif" font-size="27" font-weight="bold">The Example Gazette</text></svg>`;
 
-/** Every capture, as `{ url, at, status, type, body }`. */
-export function* captures() {
-  const capture = (path, at, body, type = "text/html; charset=utf-8", status = 200) => ({
+function* captures(): Generator<MadeUpCapture> {
+  const capture = (
+    path: string,
+    at: number,
+    body: string,
+    type = "text/html; charset=utf-8",
+    status = 200,
+  ): MadeUpCapture => ({
     url: new URL(path, HOME).href,
     at,
     status,
@@ -83,3 +103,5 @@ export function* captures() {
     }
   }
 }
+
+export const gazetteFiles = (): SampleFiles => ({ "archive/gazette.warc.gz": warcOf(captures()) });
