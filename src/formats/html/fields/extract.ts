@@ -1,10 +1,17 @@
 import { UsageError } from "../../../model/errors.js";
 import type { AddressResolver } from "../links/find.js";
 import { type Document, isElement, type Parent } from "../tree.js";
-import { type CompiledSelector, isNode, joinedValue, type Match, valueFrom, withoutIndentation } from "./matches.js";
+import {
+  type CompiledSelector,
+  type Computed,
+  isNode,
+  joinedValue,
+  type Match,
+  valueFrom,
+  withoutIndentation,
+} from "./matches.js";
 import { compileDrop, Selectors } from "./selectors.js";
 import { type PageTable, readTables } from "./table.js";
-import type { Computed } from "./xpath-code.js";
 
 /** What to take from each page. It is plain data, so it can go to another thread or machine. */
 export interface FieldPlan {

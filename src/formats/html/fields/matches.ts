@@ -2,9 +2,8 @@ import { serialize, serializeOuter, type Token } from "parse5";
 import { isHidden, textOf } from "../text.js";
 import { type Element, isElement, isText, type Node, type Parent } from "../tree.js";
 import { collapse } from "../visibility.js";
-import type { Computed } from "./xpath-code.js";
 
-interface AttributeMatch {
+export interface AttributeMatch {
   owner: Element;
   attribute: Token.Attribute;
 }
@@ -16,8 +15,12 @@ export interface LinkMatch {
   address: string;
 }
 
+export type PagePart = Node | AttributeMatch;
+
 /** What a selector finds. A string is what an XPath expression computed. */
-export type Match = Node | AttributeMatch | LinkMatch | string;
+export type Match = PagePart | LinkMatch | string;
+
+export type Computed = "integer" | "number" | "boolean";
 
 /**
  * Finds a selector's matches in a page or a container, in page order. With `widened`, a container itself may match
@@ -36,11 +39,13 @@ export const needsElements = (use: SelectorUse): boolean => use === "containers"
 
 export const isLink = (match: Match): match is LinkMatch => typeof match !== "string" && "address" in match;
 
+export const isAttribute = (part: PagePart): part is AttributeMatch => "attribute" in part;
+
 export function isNode(match: Match): match is Node {
   return typeof match !== "string" && "nodeName" in match;
 }
 
-function parentOf(node: Node): Parent | null {
+export function parentOf(node: Node): Parent | null {
   return "parentNode" in node ? node.parentNode : null;
 }
 

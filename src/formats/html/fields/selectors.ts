@@ -5,7 +5,8 @@ import { isBlock, isHidden } from "../text.js";
 import { type Document, isElement, isText, type Parent } from "../tree.js";
 import { compileCss, forgetPositions } from "./css.js";
 import { type CompiledSelector, isNode, type Match, type SelectorUse, withoutCode } from "./matches.js";
-import type { XPathEngine } from "./xpath.js";
+import { PageIndex } from "./page-index.js";
+import type { XPathEngine } from "./xpath/engine.js";
 
 /** Decides only whose complaint is shown when a selector is valid in neither language. */
 const LOOKS_LIKE_XPATH =
@@ -16,6 +17,7 @@ const WILDCARD = /\*(?!=|\[@|\[contains)|node\(\)/;
 
 /** Compiles the selectors of one plan, and loads the XPath engine at the first that needs it. */
 export class Selectors {
+  private readonly index = new PageIndex();
   private engine: XPathEngine | undefined;
   /** How `::link` makes the addresses of the current page absolute. */
   resolve: AddressResolver | undefined;
@@ -52,9 +54,9 @@ export class Selectors {
           throw cssError;
       }
     }
-    this.engine ??= new (await import("./xpath.js")).XPathEngine();
+    this.engine ??= new (await import("./xpath/engine.js")).XPathEngine(this.index);
     try {
-      return this.engine.compile(source, use);
+      return await this.engine.compile(source, use);
     } catch (error) {
       if (cssError && !LOOKS_LIKE_XPATH.test(source.replace(/"[^"]*"|'[^']*'/g, ""))) throw cssError;
       throw broken("XPath", messageOf(error));
@@ -63,6 +65,7 @@ export class Selectors {
 
   /** To be called when a page is done with. */
   release(): void {
+    this.index.clear();
     this.engine?.release();
     this.resolve = undefined;
   }

@@ -150,7 +150,7 @@ describe("limits", () => {
   });
 
   test("no page stays in libxml2's memory", async () => {
-    const read = await compileFields({ fields: { text: ["//p"] }, drop: ["//i"] });
+    const read = await compileFields({ fields: { text: ["//p[. = ..]"] }, drop: ["//i[. = ..]"] });
     diag.configure({ enabled: true });
     read(parsePage("<p>x<i>y"));
     expect(diag.report()).toEqual({});

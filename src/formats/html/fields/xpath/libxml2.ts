@@ -1,3 +1,4 @@
+// Runs any XPath in libxml2, on a copy of the page.
 import {
   ParseOption,
   XmlAttribute,
@@ -7,14 +8,13 @@ import {
   XmlTreeNode,
   XmlXPath,
 } from "libxml2-wasm";
-import { LimitError, messageOf } from "../../../model/errors.js";
-import { type Child, type Element, isElement, isText, type Node, nameOf, type Parent } from "../tree.js";
-import { type CompiledSelector, type Match, needsElements, type SelectorUse, withoutHiddenText } from "./matches.js";
-import { xmlName } from "./xpath-code.js";
-import { type Translation, translateXPath, type XPathReads } from "./xpath-syntax.js";
+import { type Child, type Element, isElement, isText, type Node, nameOf, type Parent } from "../../tree.js";
+import type { PagePart } from "../matches.js";
+import { pageOf } from "../page-index.js";
+import type { XPathReads } from "./code.js";
+import type { XPathResult, XPathSearch } from "./direct.js";
+import { xmlComment, xmlName, xmlText } from "./xml-view.js";
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that XML forbids
-const FORBIDDEN = /[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g;
 const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 function escaped(text: string, special: RegExp): string {
@@ -45,11 +45,11 @@ function toXml(parent: Parent, reads: XPathReads): string {
     } else if (isText(node)) {
       xml += reads.text ? escaped(node.value, /[&<>\r]/g) : "x";
     } else if ("data" in node) {
-      xml += reads.text ? `<!--${node.data.replace(/-(?=-|$)/g, "- ")}-->` : "<!---->";
+      xml += reads.text ? `<!--${xmlComment(node.data)}-->` : "<!---->";
     }
   };
   for (const child of parent.childNodes) copy(child);
-  return xml.replace(FORBIDDEN, " ");
+  return xmlText(xml);
 }
 
 /**
@@ -99,18 +99,16 @@ class XmlCopy {
     return this.originals.get(addressOf(node)) as Node;
   }
 
-  private matchOf(node: XmlNode): Match[] {
+  private matchOf(node: XmlNode): PagePart[] {
     if (!(node instanceof XmlAttribute)) return [node instanceof XmlTreeNode ? this.originalOf(node) : this.page];
     const owner = this.originalOf(node.parent as XmlElement) as Element;
     const { name } = node;
     return owner.attrs.filter((each) => xmlName(nameOf(each)) === name).map((attribute) => ({ owner, attribute }));
   }
 
-  find(xpath: XmlXPath, scope: Parent): Match[] {
+  find(xpath: XmlXPath, scope: Parent): XPathResult {
     const result = this.twinOf(scope).eval(xpath);
-    if (Array.isArray(result)) return result.flatMap((node) => this.matchOf(node));
-    // These are what `string(//h1)` and `number(//h1)` give on a page without one.
-    return result === "" || Number.isNaN(result) ? [] : [String(result)];
+    return Array.isArray(result) ? result.flatMap((node) => this.matchOf(node)) : result;
   }
 
   dispose(): void {
@@ -118,48 +116,24 @@ class XmlCopy {
   }
 }
 
-function pageOf(node: Parent): Parent {
-  return isElement(node) && node.parentNode ? pageOf(node.parentNode) : node;
-}
-
-/** XPath selectors that share one copy of each page. */
-export class XPathEngine {
+/** Expressions that share one copy of each page. */
+export class Libxml2 {
   private readonly reads: XPathReads = { text: false, attributes: new Set() };
   private copy: XmlCopy | undefined;
 
-  /** Throws an `Error` whose message is the cause. */
-  compile(source: string, use: SelectorUse): CompiledSelector {
-    const inContainer = use === "field in container";
-    const translation = translateXPath(source, inContainer ? "container" : "page");
-    if (needsElements(use) && translation.type !== "nodes") throw new Error("it must select elements");
-    if (use === "nodes" && translation.type === "scalar") throw new Error("it must select a part of the page");
-    const narrow = this.search(translation);
-    const wide = inContainer ? this.search(translateXPath(source, "widened")) : narrow;
-    const search: CompiledSelector = (scope, widened) => {
-      try {
-        return (widened ? wide : narrow)(scope);
-      } catch (cause) {
-        throw new LimitError(`The XPath ${source} can't be run on this page: ${messageOf(cause)}`, { cause });
-      }
-    };
-    return Object.assign(search, { computes: translation.computes });
-  }
-
-  private search({ code, reads, textStarts }: Translation): (scope: Parent) => Match[] {
+  compile(code: string, reads: XPathReads): XPathSearch {
+    // A copy that was made for earlier expressions may lack what this one reads.
+    this.release();
     this.reads.text ||= reads.text;
     for (const name of reads.attributes) this.reads.attributes.add(name);
     const xpath = XmlXPath.compile(code);
-    const starts = textStarts.map((start) => XmlXPath.compile(start));
     return (scope) => {
       this.copy ??= new XmlCopy(pageOf(scope), this.reads);
-      const { copy } = this;
-      const matches = copy.find(xpath, scope);
-      if (starts.length === 0) return matches;
-      return withoutHiddenText(matches, [scope, ...starts.flatMap((start) => copy.find(start, scope))]);
+      return this.copy.find(xpath, scope);
     };
   }
 
-  /** Frees the copy. To be called when a page is done with. */
+  /** Frees the copy. */
   release(): void {
     this.copy?.dispose();
     this.copy = undefined;
