@@ -6,7 +6,7 @@ import { finished } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
 import { ZipFile } from "yazl";
 import { EncodedPage } from "../formats/html/links/markup.js";
-import { stopsAt, TagReader } from "../formats/html/links/tags.js";
+import { SoughtTags, TagReader } from "../formats/html/links/tags.js";
 import { type Capture, isHtml, isSuccess } from "../model/capture.js";
 import { isoDate, knownDate } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
@@ -51,7 +51,7 @@ const SCHEMA = `PRAGMA cache_size = -16000;
   CREATE TABLE written (id TEXT PRIMARY KEY) WITHOUT ROWID`;
 /** A longer index is compressed in blocks of so many lines, of which a viewer loads only those that it needs. */
 const LINES_PER_BLOCK = 3000;
-const TITLE = { withinBytes: 64 * 1024, characters: 500, tags: stopsAt(["title"]) };
+const TITLE = { withinBytes: 64 * 1024, characters: 500, tags: new SoughtTags(["title"]) };
 
 const sha256 = (bytes: Uint8Array | string): string => createHash("sha256").update(bytes).digest("hex");
 
@@ -218,8 +218,8 @@ async function titleOf({ url, headers }: Capture, body: MeasuredBody): Promise<s
   }
   const page = new EncodedPage(Buffer.concat(chunks, Math.min(length, TITLE.withinBytes)), { url, contentType });
   const reader = new TagReader(page.markup);
-  for (reader.skip(TITLE.tags); reader.next(); reader.skip(TITLE.tags)) {
-    if (reader.name !== "title" || reader.closing || reader.inSvg) continue;
+  while (reader.nextOf(TITLE.tags)) {
+    if (reader.inSvg) continue;
     const text = page.text(page.markup.slice(reader.contentStart, reader.end));
     return text.replace(/\s+/g, " ").trim().slice(0, TITLE.characters) || undefined;
   }

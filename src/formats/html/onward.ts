@@ -3,7 +3,7 @@ import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js
 import { refreshPlace } from "./addresses/values.js";
 import { EncodedPage, type PageInfo } from "./links/markup.js";
 import { withEncodedQuery } from "./links/resolve.js";
-import { stopsAt, TagReader } from "./links/tags.js";
+import { SoughtTags, TagReader } from "./links/tags.js";
 
 /** A page that stays longer is meant to be read. */
 const MAX_DELAY_SECONDS = 5;
@@ -16,7 +16,7 @@ const WINDOW = { width: 1024, height: 768 };
 const INERT = new Set(["noscript", "noframes", "noembed", "template", "iframe"]);
 /** After one of these the body has begun, and a frameset no longer counts. */
 const OPENS_BODY = new Set(["body", "h1", "p", "table"]);
-const TAGS = stopsAt(["meta", "base", "frameset", ...INERT, ...OPENS_BODY]);
+const TAGS = new SoughtTags(["meta", "base", "frameset", ...INERT, ...OPENS_BODY]);
 
 interface Refresh {
   seconds: number;
@@ -81,9 +81,8 @@ function scan(source: EncodedPage, ignored: ReadonlySet<string>): Signposts {
   const found: Signposts = { refreshes: [], frames: [] };
   let reader = new TagReader(source.markup);
   let isInBody = false;
-  for (reader.skip(TAGS); reader.next(); reader.skip(TAGS)) {
+  while (reader.nextOf(TAGS)) {
     const { name } = reader;
-    if (reader.closing) continue;
     if (ignored.has(name)) skipElement(reader, source);
     else if (name === "meta" && reader.attribute("http-equiv")?.trim().toLowerCase() === "refresh") {
       found.refreshes.push(...refreshIn(attributeOf(reader, source, "content") ?? ""));

@@ -3,7 +3,7 @@
 import { decodeHTML, decodeHTMLAttribute } from "entities/decode";
 import { type DefaultTreeAdapterMap, html, InsertionMode, type Parser, Token, Tokenizer, TokenizerMode } from "parse5";
 import { Markup, nameAt } from "./links/markup.js";
-import { type AttributePlace, contentEnd, TagReader } from "./links/tags.js";
+import { type AttributePlace, TagReader } from "./links/tags.js";
 
 const { CHARACTER, COMMENT, END_TAG, EOF, NULL_CHARACTER, START_TAG, WHITESPACE_CHARACTER } = Token.TokenType;
 const LINE_FEED = 0x0a;
@@ -156,16 +156,16 @@ class Feeder {
     };
     if (closing) builder.onEndTag(token);
     else builder.onStartTag(token);
-    if (builder.tokenizer.state !== TokenizerMode.DATA) this.rawText(tagName);
+    if (builder.tokenizer.state !== TokenizerMode.DATA) this.rawText();
   }
 
   /** The tree builder has asked for the element's content as text. */
-  private rawText(name: string): void {
+  private rawText(): void {
     const { tags, source, builder } = this;
     const { state } = builder.tokenizer;
     builder.tokenizer.state = TokenizerMode.DATA;
     const start = tags.end;
-    tags.end = contentEnd(source.markup, name, start);
+    tags.skipContent();
     if (tags.end === start) return;
     const chars = source.sliceWithoutNul(start, tags.end);
     if (state === TokenizerMode.PLAINTEXT) this.text(chars);

@@ -2,7 +2,7 @@ import { PackedText } from "../../../model/packed.js";
 import { altText, anchorText } from "./anchor-text.js";
 import { EncodedPage, type PageInfo } from "./markup.js";
 import { Resolver } from "./resolve.js";
-import { stopsAt, TagReader } from "./tags.js";
+import { SoughtTags, TagReader } from "./tags.js";
 
 const ANCHORS = ["a", "link", "area"] as const;
 const EMBEDS = ["img", "script", "embed", "source", "frame", "iframe", "track"] as const;
@@ -54,7 +54,7 @@ const ADDRESS_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ...[...ANCHORS, "base"].map((tag) => [tag, "href"] as const),
   ...EMBEDS.map((tag) => [tag, "src"] as const),
 ]);
-const LINK_TAGS = stopsAt(ADDRESS_ATTRIBUTES.keys());
+const LINK_TAGS = new SoughtTags(ADDRESS_ATTRIBUTES.keys(), ADDRESS_ATTRIBUTES);
 
 /** The attribute that holds the link of an element with this name. */
 export const addressAttributeOf = (name: string): string | undefined =>
@@ -107,9 +107,9 @@ export function addressResolver(bytes: Buffer, page: PageInfo): AddressResolver 
 
 /** No link can be resolved before the page's end, since a late `base` also counts for those before it. */
 function scan(source: EncodedPage, withText: boolean, withNameEnds: boolean): WrittenLinks {
-  const reader = new TagReader(source.markup, ADDRESS_ATTRIBUTES);
+  const reader = new TagReader(source.markup);
   const written: WrittenLinks = { places: [], tags: [], texts: [], nameEnds: [], base: undefined };
-  for (reader.skip(LINK_TAGS); reader.next(); reader.skip(LINK_TAGS)) {
+  while (reader.nextOf(LINK_TAGS)) {
     const { name, valueStart, valueEnd } = reader;
     if (valueStart < 0) continue;
     if (name === "base") {
@@ -118,7 +118,7 @@ function scan(source: EncodedPage, withText: boolean, withNameEnds: boolean): Wr
     }
     written.places.push(valueStart, valueEnd);
     written.tags.push(name as LinkTag);
-    if (withNameEnds) written.nameEnds.push(reader.start + 1 + name.length);
+    if (withNameEnds) written.nameEnds.push(reader.nameEnd);
     if (withText) written.texts.push(textAt(reader, source));
   }
   return written;

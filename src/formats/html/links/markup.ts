@@ -4,43 +4,18 @@ import { decodePage, decodePart, isXhtml, mayHideAscii, pageEncoding } from "../
 
 const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, code) => (code >= 0x41 && code <= 0x5a ? code | 0x20 : code));
 
-/** Sets the top bit of a word's lowest zero byte, and of none below it. */
-const zeroBytes = (word: number): number => ((word - 0x01010101) | 0) & ~word & (0x80808080 | 0);
-const bitsBelow = (marks: number): number => 32 - Math.clz32(~marks & ((marks - 1) | 0));
-/** Which of eight bytes is the first with a mark. It has no branch, which the processor would often guess wrong. */
-function firstMarked(low: number, high: number): number {
-  const bits = bitsBelow(low);
-  return (bits + (bitsBelow(high) & ((31 - bits) >> 31))) >> 3;
-}
+let pagesMade = 0;
 
 /** A page's bytes, to be searched as they are: making a string of them would copy every page. */
 export class Markup {
   readonly length: number;
-  /** The place of the last `>`. Before it, a loop that stops at `>` needs no other bound. */
-  readonly lastClose: number;
+  /** Tells the scanner whether it has this page in its memory. */
+  readonly id: number = pagesMade++;
   readonly words: DataView;
 
   constructor(readonly bytes: Buffer) {
     this.length = bytes.length;
-    this.lastClose = bytes.lastIndexOf(0x3e);
     this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  }
-
-  /**
-   * The next place of a byte, or the page's length. Most are so near that a call to `indexOf` takes longer than
-   * looking at eight bytes a step.
-   */
-  find(byte: number, from: number): number {
-    const { bytes, words, length } = this;
-    const fourfold = Math.imul(byte, 0x01010101);
-    let at = from;
-    for (; at + 8 <= length; at += 8) {
-      const low = zeroBytes(words.getInt32(at, true) ^ fourfold);
-      const high = zeroBytes(words.getInt32(at + 4, true) ^ fourfold);
-      if ((low | high) !== 0) return at + firstMarked(low, high);
-    }
-    while (at < length && bytes[at] !== byte) at++;
-    return Math.min(at, length);
   }
 
   /** The next place of a byte outside ASCII, or the page's length. */
@@ -87,19 +62,8 @@ const known: string[] = new Array(KEYS).fill("");
 export const interned = (name: string): string => Object.keys({ [name]: true })[0] as string;
 
 /** Made of a name's first letter, last letter and length, whatever its case. A few names share one. */
-export function keyOf(bytes: Uint8Array, start: number, end: number): number {
+function keyOf(bytes: Uint8Array, start: number, end: number): number {
   return (((bytes[start] as number) & 31) << 8) | (((bytes[end - 1] as number) & 31) << 3) | ((end - start) & 7);
-}
-
-/** Holds 1 at the key of each name. */
-export function nameFilter(names: string[]): Uint8Array {
-  const filter = new Uint8Array(KEYS);
-  for (const name of names) {
-    const key = keyOf(Buffer.from(name), 0, name.length);
-    filter[key] = 1;
-    known[key] ||= interned(name);
-  }
-  return filter;
 }
 
 /** The tag name that lies between `start` and `end`, in lower case. */

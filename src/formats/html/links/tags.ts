@@ -1,43 +1,28 @@
-import { keyOf, Markup, nameAt, nameFilter } from "./markup.js";
+import * as layout from "./layout.js";
+import { interned, Markup, nameAt } from "./markup.js";
+import { type Scanner, scannerOf } from "./scanner.js";
 
-// These stay in this file: V8 doesn't fold imported constants into the loops.
-const BANG = 0x21;
-const DOUBLE_QUOTE = 0x22;
-const SINGLE_QUOTE = 0x27;
-const DASH = 0x2d;
-const SLASH = 0x2f;
-const LESS = 0x3c;
-const EQUALS = 0x3d;
-const GREATER = 0x3e;
-const QUESTION = 0x3f;
+// V8 folds a file's own constants into its code, but not imported ones.
+const { START, NAME_END, CONTENT_START, END, IS_CLOSING, IS_SELF_CLOSING, SVG_DEPTH, ATTRIBUTE_BITS } = layout;
+const { VALUE_START, VALUE_END, LISTED, HAS_MORE, LIST, SOUGHT, MOST_SOUGHT } = layout;
 
-const SPACE = 1;
-const BEFORE_NAME = 2;
-const ENDS_TAG_NAME = 4;
-const ENDS_NAME = 8;
-const ENDS_VALUE = 16;
-const SPACES = "\t\n\f\r ";
-/** What each byte means inside a tag. */
-const ROLES = Uint8Array.from({ length: 256 }, (_, code) => {
-  const among = (others: string, role: number): number =>
-    (SPACES + others).includes(String.fromCharCode(code)) ? role : 0;
-  return (
-    among("", SPACE) |
-    among("/", BEFORE_NAME) |
-    among("/>", ENDS_TAG_NAME) |
-    among("/>=", ENDS_NAME) |
-    among(">", ENDS_VALUE)
-  );
-});
+/** One of 32 bits for an attribute's name, by its first letter in any case and its length, as the scanner sets them. */
+const bitOf = (name: string): number => 1 << (name.charCodeAt(0) * 3 + name.length);
 
-const hasRole = (code: number | undefined, role: number): boolean => ((ROLES[code as number] as number) & role) !== 0;
-const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
-/** One of 32 bits for an attribute's name, by its first letter in any case and its length. */
-const bitOf = (first: number, length: number): number => 1 << (first * 3 + length);
+/** The start tags at which `TagReader.nextOf` stops. */
+export class SoughtTags {
+  readonly names: string[];
+  /** As the scanner reads them. */
+  readonly table: Buffer;
 
-/** A filter that makes `TagReader.skip` stop at start tags with these names, and at those that change how the rest is read. */
-export function stopsAt(names: Iterable<string>): Uint8Array {
-  return nameFilter([...names, ...RAW_TEXT_ELEMENTS.keys(), "svg"]);
+  /** @param attributes For a tag's name, the attribute to pick up on the way through it. */
+  constructor(names: Iterable<string>, attributes?: ReadonlyMap<string, string>) {
+    this.names = [...names].map(interned);
+    const words = this.names.flatMap((name) => [name, attributes?.get(name) ?? ""]);
+    if (this.names.length > MOST_SOUGHT || words.some((word) => word.length > 8))
+      throw new RangeError(`The scanner seeks at most ${MOST_SOUGHT} tags, by names of up to eight letters.`);
+    this.table = Buffer.from(words.map((word) => word.padEnd(8)).join(""));
+  }
 }
 
 /** Where an attribute lies. Its value is without the quotes, and `end` is past them. */
@@ -49,9 +34,21 @@ export interface AttributePlace {
   end: number;
 }
 
+function addListed(fields: Int32Array, places: AttributePlace[]): void {
+  for (let at = LIST, last = LIST + 5 * (fields[LISTED] as number); at < last; at += 5) {
+    places.push({
+      start: fields[at] as number,
+      nameEnd: fields[at + 1] as number,
+      valueStart: fields[at + 2] as number,
+      valueEnd: fields[at + 3] as number,
+      end: fields[at + 4] as number,
+    });
+  }
+}
+
 /**
  * Steps through a page's markup as the HTML standard's tokenizer would. It reads bytes, in any encoding that leaves
- * ASCII alone, and hands out strings with one character for each byte.
+ * ASCII alone, and hands out strings with one character for each byte. The rules are in `assembly/tokens.ts`.
  */
 export class TagReader {
   /** In lower case. Empty for a comment, a doctype or a tag that the page's end cuts off. */
@@ -72,10 +69,10 @@ export class TagReader {
   /** The bits of this tag's attributes. */
   private attributeBits = 0;
 
-  /** @param sought For a tag's name, the attribute to pick up on the way through it. */
+  /** @param sought For a tag's name, the attribute that `next` picks up. */
   constructor(
     page: Buffer | Markup,
-    private readonly sought: ReadonlyMap<string, string> = new Map(),
+    private readonly sought?: ReadonlyMap<string, string>,
   ) {
     this.page = page instanceof Markup ? page : new Markup(page);
   }
@@ -92,35 +89,28 @@ export class TagReader {
     return ahead;
   }
 
-  /** Moves quickly to the next tag that `stops` may hold, or to the next `<` that opens no tag. */
-  skip(stops: Uint8Array): void {
-    const { page } = this;
-    const { bytes, length, lastClose } = page;
-    let at = this.end;
-    while (at < length) {
-      if (bytes[at] !== LESS) at = page.find(LESS, at);
-      if (at + 2 > lastClose) break;
-      const closing = bytes[at + 1] === SLASH;
-      const nameStart = closing ? at + 2 : at + 1;
-      if (!isLetter(bytes[nameStart] as number)) break;
-      const nameEnd = endOfName(bytes, nameStart);
-      if ((!closing || this.svgDepth > 0) && stops[keyOf(bytes, nameStart, nameEnd)] === 1) break;
-      at = bytes[nameEnd] === GREATER ? nameEnd + 1 : this.readAttributes(nameEnd, "");
-    }
-    this.end = Math.min(at, length);
-  }
-
   /** Moves to the next tag or comment. At the page's end it returns false, and `start` is the page's length. */
   next(): boolean {
-    if (!this.nextToken()) return false;
-    const { name } = this;
-    if (name === "") {
-      if (this.svgDepth > 0) this.readAsForeign();
-    } else if (name === "svg") {
-      this.svgDepth = this.closing ? Math.max(this.svgDepth - 1, 0) : this.svgDepth + (this.selfClosing ? 0 : 1);
-    } else if (!this.closing && !(this.selfClosing && this.svgDepth > 0)) {
-      this.end = RAW_TEXT_ELEMENTS.get(name)?.(this.page, this.end) ?? this.end;
-    }
+    const { code, fields } = scannerOf(this.page);
+    if (code.next(this.end, this.svgDepth) === 0) return this.stop();
+    this.takeToken(fields, this.nameIn(fields));
+    this.svgDepth = fields[SVG_DEPTH] as number;
+    const wanted = this.closing ? undefined : this.sought?.get(this.name);
+    const place = wanted === undefined ? -1 : this.placeOf(wanted);
+    if (place >= 0) this.takeValue(fields, place + 2, place + 3);
+    return true;
+  }
+
+  /** Moves to the next start tag that is sought, several times as quickly as `next` would. */
+  nextOf(tags: SoughtTags): boolean {
+    const scanner = scannerOf(this.page);
+    const { code, fields } = scanner;
+    if (scanner.sought !== tags) seek(scanner, tags);
+    const index = code.nextSought(this.end, this.svgDepth);
+    if (index < 0) return this.stop();
+    this.takeToken(fields, tags.names[index] as string);
+    this.takeValue(fields, VALUE_START, VALUE_END);
+    this.svgDepth = fields[SVG_DEPTH] as number;
     return true;
   }
 
@@ -129,199 +119,93 @@ export class TagReader {
    * tag's attributes are added to `places`.
    */
   nextToken(places?: AttributePlace[]): boolean {
-    const { page } = this;
-    const { bytes, length } = page;
-    this.valueStart = -1;
-    for (let at = this.end; at + 1 < length; at++) {
-      if (bytes[at] !== LESS) at = page.find(LESS, at);
-      if (at + 1 >= length) break;
-      const second = bytes[at + 1];
-      this.start = at;
-      this.closing = second === SLASH;
-      const nameStart = at + (this.closing ? 2 : 1);
-      if (isLetter(bytes[nameStart] ?? 0)) {
-        this.readTag(nameStart, places);
-        return true;
-      }
-      if (this.closing || second === BANG || second === QUESTION) {
-        this.name = "";
-        this.end = declarationEnd(page, at, false);
-        return true;
-      }
-    }
-    this.start = this.end = length;
-    return false;
+    const { code, fields } = scannerOf(this.page);
+    if (code.nextToken(this.end) === 0) return this.stop();
+    this.takeToken(fields, this.nameIn(fields));
+    if (!places || this.name === "") return true;
+    if (fields[HAS_MORE] === 0) addListed(fields, places);
+    else this.attributes(places);
+    return true;
   }
 
   /** In SVG and MathML, a CDATA section runs to its own end. Elsewhere it is a comment that the first `>` ends. */
   readAsForeign(): void {
-    if (this.page.holds(this.start, "<![")) this.end = declarationEnd(this.page, this.start, true);
+    if (this.page.holds(this.start, "<![")) this.end = scannerOf(this.page).code.declarationEnd(this.start, 1);
   }
 
   /** Any attribute of this tag, as written, at the cost of reading the tag again. */
   attribute(name: string): string | undefined {
-    if ((this.attributeBits & bitOf(name.charCodeAt(0), name.length)) === 0) return undefined;
-    const { valueStart, valueEnd } = this;
-    this.valueStart = -1;
-    this.readAttributes(this.nameEnd, name);
-    const found = this.valueStart < 0 ? undefined : this.page.slice(this.valueStart, this.valueEnd);
-    this.valueStart = valueStart;
-    this.valueEnd = valueEnd;
-    return found;
-  }
-
-  /** Moves past the content of this element as raw text, also where `next` would look for tags in it. */
-  skipContent(): void {
-    if (this.end > this.contentStart) return;
-    this.end = contentEnd(this.page, this.name, this.end);
+    const place = this.placeOf(name);
+    if (place < 0) return undefined;
+    const { fields } = scannerOf(this.page);
+    return this.page.slice(fields[place + 2] as number, fields[place + 3] as number);
   }
 
   /** All attributes of this tag, repeated ones too. */
-  attributes(): AttributePlace[] {
-    const all: AttributePlace[] = [];
-    this.readAttributes(this.nameEnd, "", all);
-    return all;
+  attributes(places: AttributePlace[] = []): AttributePlace[] {
+    const { code, fields } = scannerOf(this.page);
+    let at = this.nameEnd;
+    do {
+      at = code.listAttributes(at);
+      addListed(fields, places);
+    } while (fields[HAS_MORE] !== 0);
+    return places;
   }
 
-  private readTag(nameStart: number, places?: AttributePlace[]): void {
+  /** Moves past this element's content as raw text, also where `next` would not. It serves names up to eight letters. */
+  skipContent(): void {
+    if (this.end === this.contentStart)
+      this.end = scannerOf(this.page).code.contentEnd(this.start + 1, this.nameEnd, this.end);
+  }
+
+  /** Where the first attribute with this name stands in the scanner's list, or -1. */
+  private placeOf(name: string): number {
+    if ((this.attributeBits & bitOf(name)) === 0) return -1;
     const { page } = this;
-    let name = "";
-    this.attributeBits = 0;
-    this.end = page.length + 1;
-    if (nameStart < page.lastClose) {
-      this.nameEnd = endOfName(page.bytes, nameStart);
-      name = nameAt(page, nameStart, this.nameEnd);
-      this.end = this.readAttributes(this.nameEnd, (!this.closing && this.sought.get(name)) || "", places);
-    }
+    const { code, fields } = scannerOf(page);
+    let at = this.nameEnd;
+    do {
+      at = code.listAttributes(at);
+      for (let place = LIST, last = LIST + 5 * (fields[LISTED] as number); place < last; place += 5) {
+        const start = fields[place] as number;
+        if (fields[place + 1] === start + name.length && page.spells(start, name)) return place;
+      }
+    } while (fields[HAS_MORE] !== 0);
+    return -1;
+  }
+
+  private nameIn(fields: Int32Array): string {
+    const nameEnd = fields[NAME_END] as number;
+    if (nameEnd === 0) return "";
+    return nameAt(this.page, (fields[START] as number) + 1 + (fields[IS_CLOSING] as number), nameEnd);
+  }
+
+  private takeToken(fields: Int32Array, name: string): void {
     this.name = name;
-    this.contentStart = this.end;
-
-    if (this.end > page.length) {
-      this.name = "";
-      this.valueStart = -1;
-      this.end = page.length;
-    }
+    this.start = fields[START] as number;
+    this.nameEnd = fields[NAME_END] as number;
+    this.contentStart = fields[CONTENT_START] as number;
+    this.end = fields[END] as number;
+    this.closing = fields[IS_CLOSING] === 1;
+    this.selfClosing = fields[IS_SELF_CLOSING] === 1;
+    this.attributeBits = fields[ATTRIBUTE_BITS] as number;
+    this.valueStart = -1;
   }
 
-  /** Notes where the first `wanted` attribute lies. Returns the tag's end, which lies past the page's if it has none. */
-  private readAttributes(from: number, wanted: string, all?: AttributePlace[]): number {
-    const { page } = this;
-    const { bytes } = page;
-    for (let at = from; ; ) {
-      const gap = at;
-      let code = bytes[at] as number;
-      while (hasRole(code, BEFORE_NAME)) code = bytes[++at] as number;
-      if (code === GREATER) {
-        this.selfClosing = at > gap && bytes[at - 1] === SLASH;
-        return at + 1;
-      }
+  private takeValue(fields: Int32Array, start: number, end: number): void {
+    this.valueStart = fields[start] as number;
+    this.valueEnd = fields[end] as number;
+  }
 
-      const nameStart = at;
-      do code = bytes[++at] as number;
-      while (!hasRole(code, ENDS_NAME));
-      this.attributeBits |= bitOf(bytes[nameStart] as number, at - nameStart);
-      const nameEnd = at;
-      const isWanted = at - nameStart === wanted.length && this.valueStart < 0 && page.spells(nameStart, wanted);
-      if (code !== EQUALS) while (hasRole(code, SPACE)) code = bytes[++at] as number;
-      if (code !== EQUALS) {
-        if (isWanted) this.valueStart = this.valueEnd = at;
-        all?.push({ start: nameStart, nameEnd, valueStart: nameEnd, valueEnd: nameEnd, end: nameEnd });
-        continue;
-      }
-
-      do code = bytes[++at] as number;
-      while (hasRole(code, SPACE));
-      const isQuoted = code === DOUBLE_QUOTE || code === SINGLE_QUOTE;
-      const valueStart = isQuoted ? at + 1 : at;
-      if (isQuoted) at = page.find(code, valueStart);
-      else while (!hasRole(code, ENDS_VALUE)) code = bytes[++at] as number;
-      if (at > page.lastClose) return page.length + 1;
-      if (isWanted) {
-        this.valueStart = valueStart;
-        this.valueEnd = at;
-      }
-      all?.push({ start: nameStart, nameEnd, valueStart, valueEnd: at, end: isQuoted ? at + 1 : at });
-      if (isQuoted) at++;
-    }
+  private stop(): false {
+    this.start = this.end = this.page.length;
+    this.valueStart = -1;
+    return false;
   }
 }
 
-function endOfName(bytes: Buffer, start: number): number {
-  let at = start + 1;
-  while (!hasRole(bytes[at], ENDS_TAG_NAME)) at++;
-  return at;
-}
-
-const AFTER_NAME = new Set(Buffer.from("\t\n\f\r />"));
-
-/** Finds the end of an element's content, given its start. An element that isn't closed runs to the page's end. */
-type ContentEnd = (page: Markup, from: number) => number;
-
-/** The elements whose content holds no tags. `noscript`, `noframes`, `noembed` and `iframe` hold real links. */
-const RAW_TEXT_ELEMENTS: ReadonlyMap<string, ContentEnd> = new Map([
-  ["script", scriptEnd],
-  ["style", untilEndTag("style")],
-  ["title", untilEndTag("title")],
-  ["textarea", untilEndTag("textarea")],
-  ["xmp", untilEndTag("xmp")],
-  ["plaintext", (page) => page.length],
-]);
-
-/** Where the content of an element ends, if it is read as raw text from `from` on. */
-export function contentEnd(page: Markup, name: string, from: number): number {
-  return (RAW_TEXT_ELEMENTS.get(name) ?? untilEndTag(name))(page, from);
-}
-
-/** The end of the comment, doctype or CDATA section that opens with `<!`, `<?` or `</` at `start`. */
-function declarationEnd(page: Markup, start: number, inSvg: boolean): number {
-  const isComment = page.holds(start, "<!--");
-  const isData = inSvg && page.holds(start, "<![CDATA[");
-  for (let at = page.find(GREATER, start); at < page.length; at = page.find(GREATER, at + 1)) {
-    if (isComment ? closesComment(page, start, at) : !isData || page.holds(at - 2, "]]")) return at + 1;
-  }
-  return page.length;
-}
-
-/** The opening dashes may close it too, as in `<!-->`, but not with `!>`. */
-function closesComment(page: Markup, start: number, at: number): boolean {
-  return page.holds(at - 2, "--") || (at - 3 >= start + 4 && page.holds(at - 3, "--!"));
-}
-
-function opensTag(page: Markup, at: number, opening: string): boolean {
-  return page.spells(at, opening) && AFTER_NAME.has(page.bytes[at + opening.length] ?? 0);
-}
-
-function untilEndTag(name: string): ContentEnd {
-  const opening = `</${name}`;
-  return (page, from) => {
-    let at = page.find(LESS, from);
-    while (at < page.length && !opensTag(page, at, opening)) at = page.find(LESS, at + 1);
-    return at;
-  };
-}
-
-function scriptEnd(page: Markup, from: number): number {
-  for (let at = page.find(LESS, from); at < page.length; at = page.find(LESS, at)) {
-    const next = page.bytes[at + 1];
-    if (next === SLASH && opensTag(page, at, "</script")) return at;
-    at = next === BANG && page.holds(at, "<!--") ? escapeEnd(page, at + 2) : at + 1;
-  }
-  return page.length;
-}
-
-/** After `<!--`, a script may write `<script>…</script>` without ending itself. Stops at `-->` or the real end tag. */
-function escapeEnd(page: Markup, from: number): number {
-  const { bytes, length } = page;
-  let nested = false;
-  for (let at = from; at < length; at++) {
-    const code = bytes[at];
-    if (code === DASH && page.holds(at, "-->")) return at;
-    if (code !== LESS) continue;
-    if (opensTag(page, at, "<script")) nested = true;
-    else if (opensTag(page, at, "</script")) {
-      if (!nested) return at;
-      nested = false;
-    }
-  }
-  return length;
+function seek(scanner: Scanner, tags: SoughtTags): void {
+  scanner.bytes.set(tags.table, SOUGHT);
+  scanner.code.seek(tags.names.length);
+  scanner.sought = tags;
 }

@@ -312,7 +312,7 @@ export class TreeRules {
     if (LEAVES_FOREIGN.has(kind.name) || HOLDS_HTML.has(elements.current.kind.name)) throw NEEDS_TREE;
     // Here no element holds raw text, though the reader takes some for such.
     const { contentStart, end, page } = tags;
-    if (end > contentStart && page.find(0x3c, contentStart) < end) throw NEEDS_TREE;
+    if (end > contentStart && page.bytes.subarray(contentStart, end).includes(0x3c)) throw NEEDS_TREE;
     tags.end = contentStart;
     this.open(kind);
     if (tags.selfClosing) elements.close();
