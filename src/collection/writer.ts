@@ -1,8 +1,6 @@
-import { closeSync, fsyncSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
-import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { warcRecord, warcRecordAsync, warcRecordStream } from "../formats/warc/write.js";
 import type { CaptureHead } from "../model/capture.js";
-import { lock } from "../storage/lock.js";
 import { type MeasuredBody, SMALL_BODY } from "../storage/spool.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
 import { type CatalogEntry, entryOf } from "./entry.js";
@@ -13,10 +11,8 @@ import {
   type ResponseDraft,
   requestRecord,
   responseDraft,
-  warcinfoRecord,
 } from "./kept-record.js";
-import { archiveFolder, markFinished, newWarcName, openFolder, ownVolume, sizeNote, writerLock } from "./layout.js";
-import { indexFinished } from "./repair.js";
+import { WarcFile } from "./warc-file.js";
 
 /** Up to this size, handing a body to another thread costs more than compressing it here. */
 const TINY_BODY = 16 * 1024;
@@ -30,10 +26,22 @@ export interface WriterOptions {
   onBegin?(name: string): void;
 }
 
+/** A capture on its way into a WARC. */
+interface Write extends Pick<RecordOptions, "request"> {
+  draft: ResponseDraft;
+  entry: CatalogEntry;
+  requested: string | undefined;
+  /** Its record, unless that is too large to hold. */
+  member?: Buffer;
+  /** The WARC that holds it, once it was committed along with another. */
+  path?: string;
+}
+
 /** Writes captures to one WARC after another in a collection, each memento once. */
 export class CollectionWriter {
   #file: WarcFile | undefined;
   #queue: Promise<unknown> = Promise.resolve();
+  readonly #ready = new Set<Write>();
 
   constructor(
     private readonly catalog: Catalog,
@@ -46,44 +54,16 @@ export class CollectionWriter {
     body: MeasuredBody,
     options: RecordOptions & { requested?: string },
   ): Promise<string> {
-    const { catalog } = this;
     // Other tools tell a POST by its request record.
     const { requested, request = capture.request && {} } = options;
     const draft = responseDraft(capture, body, { ...options.fields, ...(requested && { [ASKED_FIELD]: requested }) });
-    const entry = entryOf(draft.record);
-    const member = body.length <= SMALL_BODY ? await smallMember(draft, body) : undefined;
-
-    return this.#enqueue(async () => {
-      const known = this.#file && member ? undefined : this.#copyOf(entry);
-      if (known && !this.#isNewAddress(requested, known)) return catalog.pathOf(known.name);
-      const file = await this.#openFile();
-      const offset = file.end;
-      try {
-        if (!member && !known) {
-          for await (const chunk of memberStream(draft, body)) file.append(chunk);
-        }
-        return file.commit(() => {
-          // Inside the transaction, no other process can add a copy between this check and the write.
-          const copy = known ?? this.#copyOf(entry);
-          if (copy) {
-            if (file.end > offset) file.rollBack();
-            if (requested && copy.id && this.#isNewAddress(requested, copy)) {
-              file.append(addressRecord(requested, copy.id, copy.url));
-              catalog.addAddress(file.number, requested, copy.id);
-            }
-            return catalog.pathOf(copy.name);
-          }
-          if (member) file.append(member);
-          catalog.add(file.number, { ...entry, offset, length: file.end - offset });
-          if (requested && entry.id) catalog.addAddress(file.number, requested, entry.id);
-          if (request) file.append(requestRecord(draft, request));
-          return file.path;
-        });
-      } catch (error) {
-        this.#rollBack(file);
-        throw error;
-      }
-    });
+    const write: Write = { draft, entry: entryOf(draft.record), requested, request };
+    if (body.length > SMALL_BODY) return this.#enqueue(() => this.#writeLarge(write, body));
+    write.member = await smallMember(draft, body);
+    // A transaction costs more than all else in a write, so those that are ready in one turn of the event loop share one.
+    this.#ready.add(write);
+    await setImmediate();
+    return this.#enqueue(async () => write.path ?? this.#writeReady(write));
   }
 
   /** Writes a record that the catalog doesn't list, and returns the path of its WARC. */
@@ -112,6 +92,65 @@ export class CollectionWriter {
       this.#file?.abandon();
       this.#file = undefined;
     });
+  }
+
+  /** Writes this capture, and with it the others that are ready. If that fails, they are still ready. */
+  async #writeReady(first: Write): Promise<string> {
+    this.#ready.delete(first);
+    const known = this.#file ? undefined : this.#copyOf(first.entry);
+    if (known && !this.#isNewAddress(first.requested, known)) return this.catalog.pathOf(known.name);
+    const file = await this.#openFile();
+    const others = new Map<Write, string>();
+    try {
+      const path = file.commit(() => {
+        const path = this.#enter(file, first, file.end);
+        for (const write of this.#ready) {
+          if (file.end < this.options.rollAt) others.set(write, this.#enter(file, write, file.end));
+        }
+        return path;
+      });
+      for (const [write, path] of others) {
+        write.path = path;
+        this.#ready.delete(write);
+      }
+      return path;
+    } catch (error) {
+      this.#rollBack(file);
+      throw error;
+    }
+  }
+
+  async #writeLarge(write: Write, body: MeasuredBody): Promise<string> {
+    const known = this.#copyOf(write.entry);
+    if (known && !this.#isNewAddress(write.requested, known)) return this.catalog.pathOf(known.name);
+    const file = await this.#openFile();
+    const offset = file.end;
+    try {
+      if (!known) for await (const chunk of memberStream(write.draft, body)) file.append(chunk);
+      return file.commit(() => this.#enter(file, write, offset, known));
+    } catch (error) {
+      this.#rollBack(file);
+      throw error;
+    }
+  }
+
+  /** Call it inside the transaction, where no other process can add a copy between the check and the write. */
+  #enter(file: WarcFile, write: Write, offset: number, copy = this.#copyOf(write.entry)): string {
+    const { catalog } = this;
+    const { draft, entry, member, requested, request } = write;
+    if (copy) {
+      if (file.end > offset) file.rollBack();
+      if (requested && copy.id && this.#isNewAddress(requested, copy)) {
+        file.append(addressRecord(requested, copy.id, copy.url));
+        catalog.addAddress(file.number, requested, copy.id);
+      }
+      return catalog.pathOf(copy.name);
+    }
+    if (member) file.append(member);
+    catalog.add(file.number, { ...entry, offset, length: file.end - offset });
+    if (requested && entry.id) catalog.addAddress(file.number, requested, entry.id);
+    if (request) file.append(requestRecord(draft, request));
+    return file.path;
   }
 
   #enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -176,104 +215,4 @@ function memberStream({ fields, head }: ResponseDraft, body: MeasuredBody): Asyn
     yield* body.read();
   }
   return warcRecordStream(fields, head.length + body.length, block());
-}
-
-/**
- * A WARC that this process is writing. Records are appended and then committed, and only what is committed counts:
- * readers stop there, and a repair cuts there.
- */
-class WarcFile {
-  readonly path: string;
-  /** Its number in the catalog. */
-  number = 0;
-  /** Where the next byte goes. */
-  end = 0;
-  #committed = 0;
-  #warc = -1;
-  #note = -1;
-
-  private constructor(
-    private readonly catalog: Catalog,
-    readonly name: string,
-    private readonly release: () => void,
-  ) {
-    this.path = join(archiveFolder(catalog.base), name);
-  }
-
-  static async begin(catalog: Catalog, info: WriterOptions["info"]): Promise<WarcFile> {
-    const name = newWarcName();
-    mkdirSync(openFolder(catalog.base), { recursive: true });
-    mkdirSync(archiveFolder(catalog.base), { recursive: true });
-    const file = new WarcFile(catalog, name, await lock(writerLock(catalog.base, name)));
-    try {
-      file.#note = openSync(sizeNote(catalog.base, name), "wx");
-      file.#warc = openSync(file.path, "wx");
-      // A kill loses nothing that was written. For a power cut there is the check in `repair`.
-      catalog.exec("PRAGMA synchronous = OFF");
-      file.commit(() => {
-        file.number = catalog.beginFile(`archive/${name}`);
-        file.append(warcinfoRecord(name, info));
-      });
-      return file;
-    } catch (error) {
-      file.abandon();
-      throw error;
-    }
-  }
-
-  append(bytes: Uint8Array): void {
-    for (let done = 0; done < bytes.length; ) {
-      done += writeSync(this.#warc, bytes, done, bytes.length - done, this.end + done);
-    }
-    this.end += bytes.length;
-  }
-
-  /** Runs `work`, which may append and change the catalog, while no other process can, and commits all of it. */
-  commit<Result>(work: () => Result): Result {
-    const result = this.catalog.transaction(() => {
-      const result = work();
-      this.catalog.describeFile(this.number, [ownVolume(this.path, this.end)], null);
-      this.#noteSize(this.end);
-      return result;
-    });
-    this.#committed = this.end;
-    return result;
-  }
-
-  /** Commits without the catalog, which hears of the new size with the next commit or repair. */
-  noteWhole(): void {
-    this.#noteSize(this.end);
-    this.#committed = this.end;
-  }
-
-  /** Takes back what was appended since the last commit. */
-  rollBack(): void {
-    this.end = this.#committed;
-    ftruncateSync(this.#warc, this.end);
-    this.#noteSize(this.end);
-  }
-
-  /** Writes its index. From then on nothing changes the file. */
-  async finish(): Promise<void> {
-    try {
-      this.commit(() => {});
-      fsyncSync(this.#warc);
-      this.catalog.exec("PRAGMA synchronous = NORMAL");
-      await indexFinished(this.catalog, this.name);
-      markFinished(this.catalog.base, this.name);
-    } finally {
-      this.abandon();
-    }
-  }
-
-  /** Lets go of the file as a killed process would. If it is unfinished, the next opening finishes it. */
-  abandon(): void {
-    for (const file of [this.#warc, this.#note]) if (file >= 0) closeSync(file);
-    [this.#warc, this.#note] = [-1, -1];
-    this.release();
-  }
-
-  #noteSize(size: number): void {
-    writeSync(this.#note, String(size).padStart(16, "0"), 0);
-  }
 }

@@ -53,33 +53,33 @@ export async function spool(body: AsyncIterable<Uint8Array>, folder?: string, li
     throw error;
   }
   if (file !== undefined && hash) return onDisk(file, length, hash.digest("hex"));
-  return new InMemory(chunks, length);
+  // Joined once, it needs no copy when it is read whole or spooled again.
+  return new InMemory(chunks.length > 1 ? Buffer.concat(chunks, length) : chunks[0]);
 }
 
-async function* oneByOne(chunks: Uint8Array[]): AsyncGenerator<Uint8Array> {
-  for (const chunk of chunks) yield chunk;
+async function* inOnePiece(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
+  if (bytes.length > 0) yield bytes;
 }
+
+/** A page is spooled for its answer and again for its record, and both name its digest. */
+const digests = new WeakMap<Uint8Array, string>();
 
 /** A class, since an object with a getter and a generator of its own is slow to make, and every page has two. */
 class InMemory implements Spool {
+  readonly length: number;
   readonly read: Spool["read"];
   readonly release = (): void => {};
-  #sha256: string | undefined;
 
-  constructor(
-    private readonly chunks: Uint8Array[],
-    readonly length: number,
-  ) {
-    this.read = () => oneByOne(chunks);
+  constructor(private readonly bytes: Uint8Array = new Uint8Array()) {
+    this.length = bytes.length;
+    this.read = () => inOnePiece(bytes);
   }
 
   /** Most small bodies are only held, and nobody asks for their digest. */
   get sha256(): string {
-    const [only] = this.chunks;
-    // A hash object costs more than the digest of a short body.
-    if (only && this.chunks.length === 1) this.#sha256 ??= digestOf("sha256", only);
-    this.#sha256 ??= this.chunks.reduce((all, chunk) => all.update(chunk), createHash("sha256")).digest("hex");
-    return this.#sha256;
+    const digest = digests.get(this.bytes) ?? digestOf("sha256", this.bytes);
+    digests.set(this.bytes, digest);
+    return digest;
   }
 }
 
