@@ -9,7 +9,7 @@ import { parse } from "csv-parse/sync";
 import { BIN, guarded, measure, onSite, race } from "../measure.js";
 
 const scale = Number(process.env.BENCH_SCALE ?? 1);
-const [REAL, FEW, MANY] = [3000, 20_000, 200_000].map((count) => Math.round(count * scale));
+const [REAL, FEW, MANY] = [1500, 20_000, 200_000].map((count) => Math.round(count * scale));
 const beside = (name) => fileURLToPath(new URL(`../crawl/${name}`, import.meta.url));
 
 /** Measures a crawler, and fails unless its table has every page's title once. */
@@ -40,11 +40,20 @@ function backtrawl(site, count, folder) {
   return checked(command, join(dir, "extracted.csv"), count, folder);
 }
 
+function library(site, count, folder) {
+  const dir = join(folder, "crawl");
+  rmSync(dir, { recursive: true, force: true });
+  const options = JSON.stringify({ dir, fields: { title: "h1#number" }, connections: 16 });
+  const command = [process.execPath, beside("../library.js"), "crawl", `${site}0`, options, join(folder, "pages.csv")];
+  return checked(command, join(dir, "extracted.csv"), count, folder);
+}
+
 export default async function crawl(folder) {
   const table = join(folder, "peer.csv");
   const runs = await onSite([beside("site.js"), "real", REAL], (site) =>
     race({
       backtrawl: () => backtrawl(site, REAL, folder),
+      library: () => library(site, REAL, folder),
       Scrapy: () => checked(["/usr/bin/python3", beside("spider.py"), site, table], table, REAL, folder),
       Crawlee: () => checked([process.execPath, beside("crawlee.js"), site, table], table, REAL, folder),
     }),
@@ -57,7 +66,13 @@ export default async function crawl(folder) {
       { what: `${name}, ${REAL} real pages`, value: REAL / seconds, unit: "pages/s" },
       { what: `${name}, CPU time per page`, value: (cpu / REAL) * 1000, unit: "ms" },
     ]),
-    { what: "speed against Scrapy", value: runs.Scrapy.seconds / ours.seconds, unit: "×", least: 2 },
+    { what: "speed against Scrapy", value: runs.Scrapy.seconds / ours.seconds, unit: "×", least: 4 },
+    {
+      what: "time of the library against the command",
+      value: runs.library.seconds / ours.seconds,
+      unit: "×",
+      most: 1.1,
+    },
     { what: "speed against Crawlee's CheerioCrawler", value: runs.Crawlee.seconds / ours.seconds, unit: "×", least: 1 },
     { what: `peak memory, ${REAL} real pages`, value: ours.megabytes, unit: "MB", most: 500 },
     { what: `peak memory, ${FEW} small pages`, value: few.megabytes, unit: "MB", most: 500 },

@@ -13,7 +13,7 @@ import { unparsable } from "../../run/page-work.js";
 import type { ThreadHandler } from "../../run/pool.js";
 import type { PageFingerprint } from "./fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
-import { type CrawlRules, type Link, rulesOf } from "./rules.js";
+import { type CrawlRules, type Link, linkRow, rulesOf } from "./rules.js";
 
 /** A `link` tag leads to style sheets, feeds and icons, so it is not among these. */
 const LEAD_TO_PAGES = new Set<LinkTag>(["a", "area", "frame", "iframe"]);
@@ -31,10 +31,10 @@ export interface PageToParse {
   onward?: string[];
 }
 
-/** What a crawl needs of a page. The lists are JSON, since they go to SQLite as they are. */
+/** What a crawl needs of a page. The lists are JSON, which passes between threads faster than objects do. */
 export interface ParsedPage {
   encoding?: string;
-  /** `[key, url, reason]` for each distinct link. */
+  /** A `LinkRow` for each distinct link. */
   links?: string;
   /** With credentials, the links that are called "log out". */
   logouts?: string[];
@@ -49,8 +49,7 @@ export interface ParsedPage {
   error?: string;
 }
 
-export const linksAsJson = (links: Iterable<Link>): string =>
-  JSON.stringify(Array.from(links, ({ key, url, reason }) => [key, url, reason]));
+const linksAsJson = (links: Iterable<Link>): string => JSON.stringify(Array.from(links, linkRow));
 
 export const assetsAsJson = (addresses: FoundAddress[]): string =>
   JSON.stringify(addresses.flatMap(({ url, kind }) => (kind === "anchor" ? [] : [[withoutCredentials(url), kind]])));

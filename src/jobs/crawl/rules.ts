@@ -36,6 +36,11 @@ export interface Link {
   reason?: Reason;
 }
 
+/** A link as it goes from a thread to the frontier, in JSON. */
+export type LinkRow = [key: string, url: string, reason?: Reason | null];
+
+export const linkRow = ({ key, url, reason }: Link): LinkRow => [key, url, reason];
+
 /** What a start brings into scope. */
 export interface Area {
   /** What the scope counts from. */

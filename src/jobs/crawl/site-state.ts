@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
 import { hasPrivateInput, markPrivate } from "../../collection/private-marks.js";
 import { Database, SHARED_FILE } from "../../storage/sqlite.js";
-import type { Reason } from "./rules.js";
+import type { LinkRow, Reason } from "./rules.js";
 
 /** Its version is the one in `crawl.json`. */
 const SCHEMA = `
@@ -126,21 +126,22 @@ export const addedAfter = (state: SiteState, after: number): { waiting: number; 
     after,
   ) ?? { waiting: 0, last: after };
 
-/** Enters the links that are new, and counts them. `links` is from `linksAsJson`; `urlState` goes to those that have no reason. */
+/** Enters the links that are new, and counts them. `urlState` goes to those that have no reason. */
 export function addLinks(
   state: SiteState,
-  links: string,
+  links: LinkRow[],
   depth: number,
   source: number | null,
   urlState?: Reason | null,
 ): number {
+  if (links.length === 0) return 0;
   return state.run(
     `INSERT OR IGNORE INTO urls (key, url, depth, source, fate)
      SELECT value ->> 0, value ->> 1, ?, ?, coalesce(value ->> 2, ?) FROM json_each(?)`,
     depth,
     source,
     urlState ?? null,
-    links,
+    JSON.stringify(links),
   );
 }
 

@@ -11,10 +11,9 @@ import type { QueueTask } from "../../run/queue/task.js";
 import { storageError } from "../../storage/errors.js";
 import { lock } from "../../storage/lock.js";
 import { type CrawlContext, openContext } from "./context.js";
-import { linksAsJson } from "./parse.js";
 import type { CrawlPlan } from "./plan.js";
 import { GUARD_PAGES, HAS_GUARD_ROWS } from "./refusals.js";
-import { type CrawlRules, rulesOf } from "./rules.js";
+import { type CrawlRules, type LinkRow, linkRow, rulesOf } from "./rules.js";
 import { areasOf, type SiteJob } from "./site-job.js";
 import { addLinks, noteOf, SiteState, setNote, siteStatePath, TROUBLE } from "./site-state.js";
 import { walk } from "./walk.js";
@@ -78,7 +77,7 @@ async function addSitemaps(job: SiteJob, context: CrawlContext, state: SiteState
     }
     state.run(note, key, url, "page", null);
     const source = state.one<{ id: number }>("SELECT id FROM urls WHERE key = ?", key)?.id ?? null;
-    addLinks(state, linksAsJson(sitemap.pages.map(rules.link)), 0, source);
+    addLinks(state, sitemap.pages.map(rules.link).map(linkRow), 0, source);
   }
 }
 
@@ -102,7 +101,8 @@ async function seed(job: SiteJob, context: CrawlContext, state: SiteState, rules
     const guardPages = noteOf(state, GUARD_PAGES);
     state.clear();
     if (guardPages) setNote(state, GUARD_PAGES, guardPages);
-    addLinks(state, linksAsJson(job.starts.map(({ url }) => ({ key: rules.link(url).key, url }))), 0, null);
+    const links = job.starts.map(({ url }): LinkRow => [rules.link(url).key, url]);
+    addLinks(state, links, 0, null);
     if (job.plan.sitemap) await addSitemaps(job, context, state, rules);
     setNote(state, "starts", starts);
   }

@@ -10,7 +10,7 @@ import type { PageInfo } from "../../formats/html/links/markup.js";
 import { archivedPageKey } from "../../model/urls.js";
 import { contentsOf, type PageContents } from "./contents.js";
 import { type CrawlPlan, TRAP_DEPTH } from "./plan.js";
-import type { Reason } from "./rules.js";
+import type { LinkRow, Reason } from "./rules.js";
 import { addLinks, type SiteState, type WaitingUrl } from "./site-state.js";
 
 /** The best that a page brings: `items` are images, files, amounts or several figures; `number` is that of its URL. */
@@ -93,8 +93,7 @@ export interface LinkingPage extends PageInfo {
   id: number;
   /** The URL in the frontier that led to it. */
   from: WaitingUrl;
-  /** From `linksAsJson`. */
-  links: string;
+  links: LinkRow[];
   /** Undefined for what is no HTML page. */
   html: Buffer | undefined;
 }
@@ -109,14 +108,24 @@ export interface LinkGate {
 /** `/blog`, `/blog/` and `/blog/index.html` may be the same bytes, and yet only one has working links. */
 const folderKey = (url: string): string => archivedPageKey(url.replace(/\/(index|default)\.\w+$/i, "/"));
 
+const MOST_RECENT_KEYS = 30_000;
+/** Gives the test of whether a key was lately tested. A site's pages share most links, and SQLite needn't see those again. */
+function recentKeys(): (key: string) => boolean {
+  const keys = new Set<string>();
+  return (key) => {
+    if (keys.size > MOST_RECENT_KEYS) keys.clear();
+    return keys.size === keys.add(key).size;
+  };
+}
+
 export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: CrawlPlan): LinkGate {
   const stateAt = (depth: number): Reason | null => (depth > (maxDepth ?? Infinity) ? "depth" : null);
-  if (trapDepth === null) {
-    return {
-      enter: ({ id, from: { depth }, links }) => addLinks(state, links, depth + 1, id, stateAt(depth + 1)),
-      save() {},
-    };
+  const isRecent = recentKeys();
+  function addNew({ id, from: { depth }, links }: LinkingPage): number {
+    const others = links.filter(([key]) => !isRecent(key));
+    return addLinks(state, others, depth + 1, id, stateAt(depth + 1));
   }
+  if (trapDepth === null) return { enter: addNew, save() {} };
   state.exec(SCHEMA);
   const [phrases, items, figures] = [new Known(state, "phrase"), new Known(state, "item"), new Known(state, "figure")];
   const most = (kind: keyof typeof MOST_URLS): number => (MOST_URLS[kind] * trapDepth) / TRAP_DEPTH;
@@ -163,13 +172,13 @@ export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: Crawl
     const move =
       "UPDATE urls SET key = 'moved ' || id, fate = 'moved', target = (SELECT max(id) + 1 FROM urls) WHERE id = ?";
     state.run(move, id);
-    addLinks(state, JSON.stringify([[key, url]]), depth, source, stateAt(depth));
+    addLinks(state, [[key, url]], depth, source, stateAt(depth));
   }
 
-  function heldAmong(links: string): number[] {
+  function heldAmong(links: LinkRow[]): number[] {
     const query = `SELECT json_group_array(urls.id) AS ids FROM json_each(?) CROSS JOIN urls ON urls.key = value ->> 0
       WHERE fate IN ('barren', 'copy')`;
-    return hasHeld ? JSON.parse(state.one<{ ids: string }>(query, links)?.ids ?? "[]") : [];
+    return hasHeld ? JSON.parse(state.one<{ ids: string }>(query, JSON.stringify(links))?.ids ?? "[]") : [];
   }
 
   function countFetchable(added: number): number {
@@ -230,7 +239,7 @@ export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: Crawl
 
   function enter(page: LinkingPage): void {
     const { id, from, links, html } = page;
-    const added = addLinks(state, links, from.depth + 1, id, stateAt(from.depth + 1));
+    const added = addNew(page);
     const held = heldAmong(links);
     const found = countFetchable(added) + held.length;
     const source = trailOf(from.source);

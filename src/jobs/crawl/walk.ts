@@ -9,10 +9,9 @@ import { connectionsOf } from "../../run/settings.js";
 import type { SiteAssets } from "./assets.js";
 import type { CrawlContext } from "./context.js";
 import { originalOf } from "./duplicates.js";
-import { linksAsJson } from "./parse.js";
 import { threadsOf } from "./plan.js";
 import { doubtRefusals } from "./refusals.js";
-import type { CrawlRules, Link } from "./rules.js";
+import { type CrawlRules, type Link, type LinkRow, linkRow } from "./rules.js";
 import { endlessRedirects, failed, type PageOutcome, type SiteJob, timeOf } from "./site-job.js";
 import {
   addedAfter,
@@ -34,6 +33,8 @@ import { openVisits, type PageVisit, type RedirectChain } from "./visits.js";
 /** How far fetching may run ahead of a slow page. */
 const AHEAD = { pages: 2000, bytes: 16 * 1024 * 1024 };
 const WAITING_PER_THREAD = 8;
+/** Fetches begin so many at a time, since pages that arrive together share the collection's transaction. */
+const BURST = 8;
 /** The collection has every page at once, so a kill costs only the parsing since the last save. */
 const SAVE_EVERY = 1000;
 /** Assets are fetched after every so many pages: while they are still the same, and in an order that timing can't change. */
@@ -123,7 +124,8 @@ export async function walk(
 
   /** A fetch gives at most one page, so none is fetched past `--max-pages`. */
   function beginFetches(): void {
-    while (running.size < width && fetches.length < Math.min(room, AHEAD.pages) && heldBytes < AHEAD.bytes) {
+    if (running.size > width) return;
+    while (running.size < width + BURST && fetches.length < Math.min(room, AHEAD.pages) && heldBytes < AHEAD.bytes) {
       const from = nextWaiting(state, after);
       // A sitemap may list a link that only the start's page shows to log out.
       if (!from || (job.plan.signedIn && from.source !== null && fetches.some(isStartUnderWay))) return;
@@ -218,8 +220,11 @@ export async function walk(
 }
 
 const ADD_PAGE = `INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (
-  SELECT json_group_array(urls.id) FROM json_each(?) CROSS JOIN urls ON urls.key = value ->> 0
-  WHERE coalesce(value ->> 2, '') NOT IN ('scope', 'extension')))`;
+  SELECT json_group_array(urls.id) FROM json_each(?) CROSS JOIN urls ON urls.key = value))`;
+
+/** The keys of the links that count in `links_in` and `links_out`, as JSON. */
+const countedKeys = (links: LinkRow[]): string =>
+  JSON.stringify(links.filter(([, , reason]) => reason !== "scope" && reason !== "extension").map(([key]) => key));
 
 function troubleOf({ passing, flaws }: PageOutcome): number {
   if (flaws?.includes("stand-in")) return TROUBLE.standIn;
@@ -240,7 +245,8 @@ function settler(
 ): (from: WaitingUrl, chain: RedirectChain) => Stats {
   function addPage(id: number, from: WaitingUrl, { outcome, parsed = {}, file, html }: PageVisit): Stats {
     const { url, status, contentType, date, readFrom, error } = outcome;
-    const { links = "[]", encoding = null, fingerprint, extracted } = parsed;
+    const { encoding = null, fingerprint, extracted } = parsed;
+    const links: LinkRow[] = JSON.parse(parsed.links ?? "[]");
     const isWanted = !plan.containing || parsed.hasHit === true;
     // A page that failed or is flawed may have held a term, so it keeps its row.
     const listed = rules.matches(url) && (isWanted || Boolean(error) || !isSuccess(status ?? 0));
@@ -258,7 +264,7 @@ function settler(
       troubleOf(outcome),
       ...cells,
       (keepsFile && file) || null,
-      links,
+      countedKeys(links),
     );
     for (const link of parsed.logouts ?? []) setNote(state, LOGOUT + link, "");
     if (parsed.assets) assets?.add(parsed.assets, outcome);
@@ -268,7 +274,7 @@ function settler(
   }
 
   function entered(link: Link, depth: number, source: number | undefined): SeenUrl {
-    addLinks(state, linksAsJson([link]), depth, source ?? null);
+    addLinks(state, [linkRow(link)], depth, source ?? null);
     return seenAs(state, link.key) as SeenUrl;
   }
 
