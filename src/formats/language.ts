@@ -51,7 +51,11 @@ function francsAnswer(text: string, only?: string): string | undefined {
 /** The ISO 639-1 code of the language that most of the text is in. Null where too little tells. */
 export function languageOf(text: string): string | null {
   const samples = samplesOf(text);
-  const results = samples.map((sample) => eld.detect(sample));
+  const results = samples.slice(0, 2).map((sample) => eld.detect(sample));
+  // A third sample can't outvote two that agree, and only `franc` would have another use for it.
+  const [first, second] = results.map((result) => result.isReliable() && result.language);
+  if (first && first === second && !NEIGHBOURS[first]) return first;
+  results.push(...samples.slice(2).map((sample) => eld.detect(sample)));
   const votes = results.filter((result) => result.isReliable()).map(({ language }) => language);
   const winner = votes.find((vote) => votes.filter((other) => other === vote).length > votes.length / 2);
   const telling = samples.filter((_, index) => !winner || results[index]?.language === winner).join(" ");

@@ -17,9 +17,14 @@ export function hides(name: string, hidden: string | undefined, style: string | 
   return style !== undefined && HIDING_STYLE.test(style);
 }
 
+/** Whether a text has a soft hyphen, or white space other than single spaces. Most have not. */
+export const isUneven = (text: string): boolean => /[^\S ]|\u00ad| {2}/.test(text);
+
 /** One space for each run of white space, no-break spaces too, and no soft hyphens or byte order marks. */
 export function collapse(text: string): string {
-  return text
+  const trimmed = text.trim();
+  if (!isUneven(trimmed)) return trimmed;
+  return trimmed
     .replace(/[\u00ad\ufeff]/g, "")
     .replace(/\s{2,}|[^\S ]/g, " ")
     .trim();

@@ -1,7 +1,7 @@
 // The bylines that a page shows, each with points for how likely it is to be the story's own.
 
 import { attributeOf, isText } from "../tree.js";
-import { anyOf, pointsFor } from "./cues.js";
+import { pointsFor } from "./cues.js";
 import { AUTHOR_CUE, END_OF_CUE, isPersonal, namesIn, startsWithCue } from "./names.js";
 import { encloses, lengthOf, type Story, type TextBox } from "./outline.js";
 import { datesIn } from "./written-dates.js";
@@ -46,8 +46,6 @@ function commonPoints(story: Story, box: TextBox, position: number, [name = ""]:
   ]);
 }
 
-const AUTHOR_LABEL = anyOf(String.raw`author(?!i[tz]) \bautor auteur by\s?line writer verfasser creator \bfirma\b
-  \bsignature\b posted\sby reporter contributor redakteur journalist`);
 const NAME_LABEL = /name|\bfn\b/;
 /** A part of a byline that isn't the name. */
 const OTHER_LABEL = /\b(?:avatar|job|role|position|date|time|bio|description|label|prefix|social|twitter|email)\b/;
@@ -56,20 +54,22 @@ const AUTHOR_PAGE =
 const PERSON_PAGE = /^mailto:|\/(?:users?|profiles?|profil|members?|team|redaktion|people|persone?n?)\/[^/]/i;
 const EMPHASIS = /^(?:a|h[2-6]|strong|b)$/;
 
+const isAuthorBox = (box: TextBox | undefined): boolean => !!box && box.naming.isAuthor && lengthOf(box) < 1000;
+
 /** What the markup says for an element holding an author's name, or 0 if it says nothing. */
-function markupPoints(box: TextBox, authorBoxes: Set<TextBox | undefined>): number {
+function markupPoints(box: TextBox): number {
   const { element, label, parent } = box;
   const address = element.tagName === "a" ? (attributeOf(element, "href")?.value ?? "") : undefined;
-  if (address !== undefined && /\b(?:tag|category)\b/.test(label)) return 0;
+  if (address !== undefined && label && /\b(?:tag|category)\b/.test(label)) return 0;
   if (address !== undefined && (attributeOf(element, "rel")?.value === "author" || AUTHOR_PAGE.test(address)))
     return 3.5;
-  if (authorBoxes.has(box)) return NAME_LABEL.test(label) ? 3.5 : OTHER_LABEL.test(label) ? 0 : 2;
-  if (authorBoxes.has(parent) || authorBoxes.has(parent?.parent) || authorBoxes.has(parent?.parent?.parent)) {
+  if (isAuthorBox(box)) return NAME_LABEL.test(label) ? 3.5 : OTHER_LABEL.test(label) ? 0 : 2;
+  if (isAuthorBox(parent) || isAuthorBox(parent?.parent) || isAuthorBox(parent?.parent?.parent)) {
     if (NAME_LABEL.test(label)) return 2.5;
     return EMPHASIS.test(element.tagName) && !OTHER_LABEL.test(label) ? 1.5 : 0;
   }
   if (element.tagName === "address" && parent?.inMain) return 1;
-  if (/user ?name/.test(label) || (parent?.label.includes("vcard") && NAME_LABEL.test(label))) return 1;
+  if (label && NAME_LABEL.test(label) && (/user ?name/.test(label) || parent?.label.includes("vcard"))) return 1;
   return address && PERSON_PAGE.test(address) ? 0.25 : 0;
 }
 
@@ -81,12 +81,9 @@ function unseenText({ element }: TextBox): string {
 /** The elements whose markup says that they name an author. */
 function* markedBylines(story: Story, locale: string): Generator<Byline> {
   const { outline } = story;
-  const authorBoxes = new Set(
-    outline.boxes.filter((box) => box.label && lengthOf(box) < 1000 && AUTHOR_LABEL.test(box.label)),
-  );
   let weighed = 0;
   for (const box of outline.boxes) {
-    const markup = lengthOf(box) <= MAX_LENGTH && markupPoints(box, authorBoxes);
+    const markup = lengthOf(box) <= MAX_LENGTH && markupPoints(box);
     if (!markup || story.inComments(box)) continue;
     if (++weighed > MAX_BYLINES) return;
     const text = outline.textOf(box) || unseenText(box);

@@ -1,4 +1,5 @@
-import { decodeHTMLStrict } from "entities";
+import { decodeHTMLStrict } from "entities/decode";
+import { html } from "parse5";
 import { textOf } from "../text.js";
 import { attributeText, type Document, type Element, isElement, isText, walk } from "../tree.js";
 import { collapse } from "../visibility.js";
@@ -17,7 +18,14 @@ const sourceOf = (script: Element): string =>
 function thingsIn(script: Element): Thing[] {
   const source = sourceOf(script);
   try {
-    const tops = listOf(JSON.parse(source.replace(WRAPPING, "").replace(/\s+/g, " ").replace(/; ?$/, "")));
+    const tops = listOf(
+      JSON.parse(
+        source
+          .replace(WRAPPING, "")
+          .replace(/\s{2,}|[^\S ]/g, " ")
+          .replace(/; ?$/, ""),
+      ),
+    );
     const inner = tops.filter(isThing).flatMap((top) => [top, ...listOf(top["@graph"]), ...listOf(top.mainEntity)]);
     return inner.filter(isThing);
   } catch {
@@ -30,7 +38,7 @@ function thingsIn(script: Element): Thing[] {
 function declaringElements(document: Document): Map<string, Element[]> {
   const found = new Map(["html", "title", "meta", "link", "script", "a"].map((name) => [name, [] as Element[]]));
   walk(document, (node) => {
-    if (isElement(node) && node.namespaceURI.endsWith("xhtml")) found.get(node.tagName)?.push(node);
+    if (isElement(node) && node.namespaceURI === html.NS.HTML) found.get(node.tagName)?.push(node);
   });
   return found;
 }

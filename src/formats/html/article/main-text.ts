@@ -3,7 +3,7 @@
 import { bodyOf, type Document } from "../tree.js";
 import { candidatesIn } from "./main-text/candidates.js";
 import { chosenFrom } from "./main-text/choice.js";
-import { featuresOf } from "./main-text/features.js";
+import { measurerOf } from "./main-text/features.js";
 import { type Layout, layoutOf, type Paragraph } from "./main-text/layout.js";
 import model from "./main-text/model.json" with { type: "json" };
 import { isDataCell, STUB, type StoryHints, StoryMap } from "./main-text/story-map.js";
@@ -43,7 +43,7 @@ function joined(paragraphs: Paragraph[]): string {
 export function mainParagraphs(layout: Layout, hints: StoryHints, judge: ParagraphJudge = FITTED): Paragraph[] {
   const page = new StoryMap(layout, hints);
   const candidates = candidatesIn(page, hints.title);
-  const chances = candidates.map((paragraph) => judge(featuresOf(paragraph, page)));
+  const chances = candidates.map((paragraph) => judge(measurerOf(paragraph, page)));
   return withoutDuplicates(chosenFrom(candidates, chances, page), page);
 }
 

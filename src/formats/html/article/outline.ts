@@ -1,16 +1,17 @@
 // A page's visible text as one string, with the stretch of it that each element covers. Title, author and date are
 // told by how they are marked up, and by how near they stand to each other.
 
-import { isBlock, isHidden } from "../text.js";
+import { isHidden } from "../text.js";
 import { type Document, type Element, isElement, isText, type Parent } from "../tree.js";
-import { tagNames } from "../visibility.js";
-import { markupOf, type Role, rolesIn, wordsOfName } from "./roles.js";
+import { isUneven, tagNames } from "../visibility.js";
+import { type Naming, namingOf } from "./naming.js";
 
 /** An element, and where its text starts and ends in the outline's. A hidden one covers none. */
 export interface TextBox {
   element: Element;
   parent: TextBox | undefined;
-  /** The words of its class, id, `itemprop`, `property` and `rel`, in lower case: `entry date published`. */
+  naming: Naming;
+  /** That of its naming: `entry date published`. */
   label: string;
   start: number;
   end: number;
@@ -25,47 +26,28 @@ export interface TextBox {
 }
 
 const WITHOUT_TEXT = tagNames("head script style svg template select textarea iframe noframes");
-const LABELS = tagNames("class id itemprop property rel role data-testid");
-const MARGINS: Role[] = ["navigation", "sidebar", "otherStories", "overlay"];
-/** Unlike the site's footer, this one often holds the byline. */
-const STORY_FOOTER = /\b(?:entry|post|article|story|content) footer/;
+const SPACE = 0x20;
 
-/** An element's label, and the part of the page that it marks. */
-interface Label {
-  words: string;
-  isComments: boolean;
-  isMargin: boolean;
-  isFooter: boolean;
-}
-
-/** Most classes recur on a page, so `known` keeps what each was found to mean. */
-function labelOf(element: Element, known: Map<string, Label>): Label {
-  let names = "";
-  for (const { name, value } of element.attrs) if (LABELS.has(name)) names += ` ${value.slice(0, 300)}`;
-  const written = element.tagName + names;
-  const seen = known.get(written);
-  if (seen) return seen;
-  const [words, roles] = [wordsOfName(names), rolesIn(markupOf(element))];
-  const label = {
-    words,
-    isComments: roles.includes("comments"),
-    isMargin: MARGINS.some((role) => roles.includes(role)),
-    isFooter: roles.includes("footer") && !STORY_FOOTER.test(words),
-  };
-  known.set(written, label);
-  return label;
-}
-
-function boxOf(element: Element, parent: TextBox | undefined, start: number, label: Label): TextBox {
+function boxOf(element: Element, naming: Naming, parent: TextBox | undefined, start: number): TextBox {
   const { tagName } = element;
   const inMain = tagName === "article" || tagName === "main" || !!parent?.inMain;
-  const { link, comments, margin } = parent ?? {};
-  const box: TextBox = { element, parent, label: label.words, start, end: start, inMain, link, comments, margin };
+  const box: TextBox = {
+    element,
+    parent,
+    naming,
+    label: naming.label,
+    start,
+    end: start,
+    inMain,
+    link: parent?.link,
+    comments: parent?.comments,
+    margin: parent?.margin,
+  };
   // The classes of <html> and <body> describe the whole layout.
   if (!parent?.parent) return box;
   if (tagName === "a") box.link = box;
-  if (label.isComments) box.comments = box;
-  if (label.isMargin || (label.isFooter && !inMain)) box.margin = box;
+  if (naming.isComments) box.comments = box;
+  if (naming.isMargin || (naming.isSiteFooter && !inMain)) box.margin = box;
   return box;
 }
 
@@ -78,51 +60,77 @@ export const lengthOf = ({ start, end }: TextBox): number => end - start;
 export const encloses = (outer: TextBox, inner: TextBox): boolean =>
   outer.start <= inner.start && inner.end <= outer.end;
 
+/** Where a text node starts, and the element that it lies in. */
+interface TextRun {
+  start: number;
+  box: TextBox;
+}
+
+class OutlineReader {
+  readonly boxes: TextBox[] = [];
+  readonly runs: TextRun[] = [];
+  text = "";
+  /** The last piece of the text. */
+  private last = "\n";
+
+  read(node: Parent, parent: TextBox | undefined, shown: boolean): void {
+    for (const child of node.childNodes) {
+      if (!isElement(child)) {
+        if (shown && parent && isText(child)) this.addText(child.value, parent);
+      } else if (!WITHOUT_TEXT.has(child.tagName)) this.readElement(child, parent, shown);
+    }
+  }
+
+  private readElement(element: Element, parent: TextBox | undefined, shown: boolean): void {
+    const naming = namingOf(element);
+    if (shown && naming.isBlock) this.endLine();
+    const box = boxOf(element, naming, parent, this.text.length);
+    this.boxes.push(box);
+    if (element.childNodes.length === 0) return;
+    // A body that is hidden until a script has run still holds the page's text, and so may a <noscript>.
+    this.read(element, box, !parent?.parent || (shown && (element.tagName === "noscript" || !isHidden(element))));
+    box.end = this.text.length;
+    if (shown && naming.isBlock) this.endLine();
+  }
+
+  private addText(value: string, box: TextBox): void {
+    const { last } = this;
+    const isAfterGap = last === "\n" || last.charCodeAt(last.length - 1) === SPACE;
+    const written = isAfterGap ? value.trimStart() : value;
+    if (!written) return;
+    let piece = written;
+    if (isUneven(written)) {
+      piece = written.replace(/\s{2,}|[^\S ]/g, " ").replaceAll("\u00ad", "");
+      if (isAfterGap) piece = piece.trimStart();
+      if (!piece) return;
+    }
+    const { tagName } = box.element;
+    if (!isAfterGap && runsInto(last, piece) && tagName !== "sup" && tagName !== "sub") this.endLine();
+    this.runs.push({ start: this.text.length, box });
+    this.add(piece);
+  }
+
+  private endLine(): void {
+    if (this.last !== "\n") this.add("\n");
+  }
+
+  private add(piece: string): void {
+    this.text += piece;
+    this.last = piece;
+  }
+}
+
 export class Outline {
   /** A line for each block. */
   readonly text: string;
   /** In page order. */
-  readonly boxes: TextBox[] = [];
-  /** Where each text node starts, and the element that it lies in. */
-  private readonly runs: { start: number; box: TextBox }[] = [];
+  readonly boxes: TextBox[];
+  private readonly runs: TextRun[];
 
   constructor(document: Document) {
-    const pieces: string[] = [];
-    const labels = new Map<string, Label>();
-    let length = 0;
-    let last = "\n";
-    const add = (piece: string): void => {
-      pieces.push(piece);
-      length += piece.length;
-      last = piece;
-    };
-    const endLine = (): void => {
-      if (last !== "\n") add("\n");
-    };
-    const addText = (value: string, box: TextBox): void => {
-      if (last === "\n" && !/\S/.test(value)) return;
-      const spaced = value.replace(/\s{2,}|[^\S ]/g, " ").replaceAll("\u00ad", "");
-      const piece = last === "\n" || last.endsWith(" ") ? spaced.trimStart() : spaced;
-      if (!piece) return;
-      if (runsInto(last, piece) && box.element.tagName !== "sup" && box.element.tagName !== "sub") endLine();
-      this.runs.push({ start: length, box });
-      add(piece);
-    };
-    const read = (node: Parent, parent: TextBox | undefined, shown: boolean): void => {
-      for (const child of node.childNodes) {
-        if (isText(child) && shown && parent) addText(child.value, parent);
-        if (!isElement(child) || WITHOUT_TEXT.has(child.tagName)) continue;
-        if (shown && isBlock(child)) endLine();
-        const box = boxOf(child, parent, length, labelOf(child, labels));
-        this.boxes.push(box);
-        // A body that is hidden until a script has run still holds the page's text, and so may a <noscript>.
-        read(child, box, !parent?.parent || (shown && (child.tagName === "noscript" || !isHidden(child))));
-        box.end = length;
-        if (shown && isBlock(child)) endLine();
-      }
-    };
-    read(document, undefined, true);
-    this.text = pieces.join("");
+    const reader = new OutlineReader();
+    reader.read(document, undefined, true);
+    ({ text: this.text, boxes: this.boxes, runs: this.runs } = reader);
   }
 
   /** An element's lines. */

@@ -1,8 +1,6 @@
 // What a page's markup says that an element is for. Authors everywhere name their classes in much the same words.
 // The main text's model is fitted to these roles, so fit it again after a change here.
 
-import type { Element } from "../tree.js";
-
 /** Each pattern is tried on an element's `<tag>`, each class, id, role and itemprop, in lower case and parted into words. */
 const PATTERNS = {
   articleTag: /<article>/,
@@ -57,18 +55,6 @@ export const ASIDE_ROLES: Role[] = [
 /** Classes that tell a post's subject or settings, as `tag-social-media`, `has-sidebar` and `comments-open` do. */
 const NO_ROLE =
   /^(?:tag|category|author|format|status|has|with|no)-(?!(?:bio|box|info|name|list|desc|link))|^comments?-(?:open|closed|enabled|disabled|allowed)$/;
-const MAX_LABEL = 300;
-
-/** An element's tag, and the attributes in which its author named it, without their serial numbers. */
-export function markupOf({ tagName, attrs }: Element): string {
-  let markup = `<${tagName}>`;
-  for (const { name, value } of attrs) {
-    if (name === "class" || name === "id" || name === "role" || name === "itemprop") {
-      markup += ` ${value.slice(0, MAX_LABEL).replace(/\d+/g, "0")}`;
-    }
-  }
-  return markup;
-}
 
 /** `entry-date postMeta` as `entry date post meta`. */
 export const wordsOfName = (name: string): string =>
@@ -92,8 +78,9 @@ function rolesOfName(name: string): Role[] {
   return roles;
 }
 
-export function rolesIn(markup: string): Role[] {
+/** The roles of a `<tag>`, or of the names in an attribute. */
+export function rolesIn(names: string): Role[] {
   const roles: Role[] = [];
-  for (const name of markup.split(" ")) roles.push(...rolesOfName(name));
+  for (const name of names.split(" ")) for (const role of rolesOfName(name)) roles.push(role);
   return roles;
 }

@@ -49,8 +49,6 @@ function declaredTitles(declared: Declarations): string[] {
 }
 
 const HEADING_POINTS = new Map(Object.entries({ h1: 4, h2: 1.5, h3: 0.5, h4: 0, h5: 0, h6: 0 }));
-const STORY_TITLE =
-  /\b(?:(?:entry|post|article|story|news|item|page|content) ?(?:title|heading|header title)|headline)\b/;
 const SITE_TITLE = /\b(?:(?:site|blog) ?(?:title|name|description)|logo|brand\w*|masthead)\b/;
 const UNSEEN = new RegExp(String.raw`${FOR_SCREEN_READERS.source}|\b(?:invisible|hidden|offscreen)\b`);
 const HOME_PAGE = /^(?:(?:https?:)?\/\/[^/?#]+)?(?:\/(?:index\.\w+)?)?$/;
@@ -67,7 +65,7 @@ function headingPoints(outline: Outline, box: TextBox, wordCount: number): numbe
   const linesAfter = outline.text.slice(box.end, box.end + 600).split("\n", 15);
   return pointsFor([
     [true, HEADING_POINTS.get(tagName) ?? -1],
-    [STORY_TITLE.test(box.label), 2],
+    [box.naming.isStoryTitle, 2],
     [linesAfter.some(({ length }) => length >= 150), 1.5],
     [box.inMain, 1],
     [wordCount < 5, (wordCount - 5) / 5],
@@ -82,12 +80,14 @@ function headlineOf(outline: Outline, declared: Declarations, titles: string[]):
   const parts = titles.flatMap((title) =>
     title.split(SEPARATOR, 20).filter((part) => part.length >= Math.min(title.length / 3, 30)),
   );
-  const echoes = new Set([...titles, ...parts]);
-  const wordSets = [...echoes].map((echo) => new Set(wordsOf(echo)));
+  const echoes = [...new Set([...titles, ...parts])];
+  const wordSets = echoes.map((echo) => new Set(wordsOf(echo)));
+  const shortest = Math.min(...echoes.map(({ length }) => length));
   const candidates = outline.boxes.filter((box) => {
-    const text = lengthOf(box) <= MAX_LENGTH && outline.textOf(box);
+    if (lengthOf(box) === 0 || lengthOf(box) > MAX_LENGTH) return false;
+    if (box.naming.isStoryTitle || HEADING_POINTS.has(box.element.tagName)) return outline.textOf(box) !== "";
     // Pages laid out in tables set their headlines in <b> or <font>.
-    return text && (HEADING_POINTS.has(box.element.tagName) || STORY_TITLE.test(box.label) || echoes.has(text));
+    return lengthOf(box) >= shortest && echoes.includes(outline.textOf(box));
   });
   let headline: TextBox | undefined;
   let toBeat = titles.length > 0 ? ENOUGH_POINTS : ENOUGH_POINTS / 2;

@@ -78,16 +78,20 @@ function daysOf(fields: Record<string, string | undefined>, locale: string): str
 /** The dates in a text. `locale` is the page's, in lower case, such as `en-gb`. */
 export function* datesIn(written: string, locale: string): Generator<DateReading & { start: number; end: number }> {
   const text = written.replace(OTHER_DIGITS, asciiDigit);
-  let end = 0;
-  for (const { index } of text.matchAll(FIRST_NUMBER)) {
-    if (index < end) continue;
+  for (let from = 0; ; ) {
+    FIRST_NUMBER.lastIndex = from;
+    const index = FIRST_NUMBER.exec(text)?.index;
+    if (index === undefined) return;
+    from = FIRST_NUMBER.lastIndex;
     for (const shape of SHAPES) {
       shape.lastIndex = index;
       const fields = shape.exec(text)?.groups;
-      const days = fields ? daysOf(fields, locale) : [];
+      if (!fields) continue;
+      const days = daysOf(fields, locale);
       if (days.length === 0) continue;
-      end = shape.lastIndex;
-      yield { days, rest: text.slice(end, end + 40), start: index - (fields?.lead?.length ?? 0), end };
+      const end = shape.lastIndex;
+      from = end;
+      yield { days, rest: text.slice(end, end + 40), start: index - (fields.lead?.length ?? 0), end };
       break;
     }
   }

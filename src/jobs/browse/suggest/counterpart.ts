@@ -1,7 +1,8 @@
 // Finds, in a page where a field no longer matches, the element that has taken the place of the one it matched before.
 
 import { isPersonal } from "../../../formats/html/article/names.js";
-import { markupOf, rolesIn, wordsOfName } from "../../../formats/html/article/roles.js";
+import { namingOf } from "../../../formats/html/article/naming.js";
+import { wordsOfName } from "../../../formats/html/article/roles.js";
 import { isHidden, textOf } from "../../../formats/html/text.js";
 import { type Element, isElement } from "../../../formats/html/tree.js";
 import { elementsOf } from "../inert-page.js";
@@ -37,7 +38,7 @@ export interface FieldTraits extends ElementTraits {
 function traitsOf(element: Element): ElementTraits {
   const siblings = parentOf(element)?.childNodes.filter(isElement) ?? [];
   const before = siblings.length < 50 ? siblings[siblings.indexOf(element) - 1] : undefined;
-  const markup = markupOf(element);
+  const { markup, roles } = namingOf(element);
   return {
     tag: element.tagName,
     text: textOf(element).slice(0, LONGEST_TEXT),
@@ -46,7 +47,7 @@ function traitsOf(element: Element): ElementTraits {
       .split(" ")
       .filter(Boolean),
     // An `address` is how HTML marks a byline.
-    roles: [...new Set(rolesIn(markup).map((role) => (role === "contact" ? "byline" : role)))],
+    roles: [...new Set(roles.map((role) => (role === "contact" ? "byline" : role)))],
     isInMargin: likenessOf(element).margin !== "",
   };
 }

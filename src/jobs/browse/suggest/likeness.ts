@@ -1,6 +1,7 @@
 // Which elements are of one kind: the links of a byline, the tags of a post, the teasers of a front page.
 
-import { markupOf, type Role, rolesIn } from "../../../formats/html/article/roles.js";
+import { namingOf } from "../../../formats/html/article/naming.js";
+import type { Role } from "../../../formats/html/article/roles.js";
 import { textLines, textOf } from "../../../formats/html/text.js";
 import { type Element, isElement, type Parent, walk } from "../../../formats/html/tree.js";
 import { classesOf, lineageOf, namesOf, parentOf } from "./candidates.js";
@@ -43,7 +44,7 @@ function nearest(describe: (element: Element) => string): (element: Element) => 
 
 const nameAbove = nearest(nameOf);
 const marginAbove = nearest((element) =>
-  rolesIn(markupOf(element)).some((role) => MARGINS.includes(role)) ? nameOf(element) || element.tagName : "",
+  namingOf(element).roles.some((role) => MARGINS.includes(role)) ? nameOf(element) || element.tagName : "",
 );
 const settingOf = (element: Element): string => `${nameAbove(element)} ${parentOf(element)?.tagName}`;
 

@@ -160,10 +160,13 @@ const leaning = (measures: Record<string, Measure>, direction: number) =>
 /** The fitting goes by `direction`, so that the model learns fewer accidents of the pages that it has seen. */
 export const FEATURES = [...leaning(SIGNS_FOR, 1), ...leaning(SIGNS_AGAINST, -1), ...leaning(CIRCUMSTANCES, 0)];
 
-export function featuresOf(paragraph: Paragraph, page: StoryMap): Float64Array {
+/** Gives a paragraph's features one at a time, by their place in `FEATURES`, since the trees ask for only about half. */
+export function measurerOf(paragraph: Paragraph, page: StoryMap): (feature: number) => number {
   const opening = paragraph.text.slice(0, OPENING).toLowerCase();
-  const values = new Float64Array(FEATURES.length);
-  let index = 0;
-  for (const { measure } of FEATURES) values[index++] = Number(measure(paragraph, page, opening));
-  return values;
+  return (feature) => Number(FEATURES[feature]?.measure(paragraph, page, opening));
+}
+
+export function featuresOf(paragraph: Paragraph, page: StoryMap): Float64Array {
+  const measure = measurerOf(paragraph, page);
+  return Float64Array.from(FEATURES, (_, feature) => measure(feature));
 }

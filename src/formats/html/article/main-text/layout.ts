@@ -1,12 +1,14 @@
 // A page as a reader sees it: paragraphs, and the boxes that hold them. This is the main text's one pass over the tree.
 
-import { isBlock, isHidden } from "../../text.js";
+import { isHidden } from "../../text.js";
 import { attributeOf, type Element, isElement, isText } from "../../tree.js";
 import { collapse, tagNames } from "../../visibility.js";
-import { FOR_SCREEN_READERS, markupOf, type Role, rolesIn } from "../roles.js";
+import { Naming, namingOf } from "../naming.js";
+import { ROLES, type Role } from "../roles.js";
 
 /** A block, or an inline element that has a role. It holds the paragraphs from `start` up to `end`. */
 export interface Box {
+  index: number;
   element: Element;
   tag: string;
   markup: string;
@@ -15,7 +17,7 @@ export interface Box {
   /** The nearest block, which may be this box. */
   blockTag: string;
   /** The nearest box of each role, from this one outwards. */
-  roles: Partial<Record<Role, Box>>;
+  roles: Record<Role, Box | undefined>;
   start: number;
   end: number;
   hasImage: boolean;
@@ -56,6 +58,11 @@ const DENSE_SCRIPT = /[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]/g;
 /** Stands for a `<br>` until white space is collapsed. The parser leaves no NUL in any text. */
 const BREAK = "\0";
 
+/** Every box's roles start as a copy of this, since objects of one shape are much quicker to copy and to read. */
+const NO_ROLES = Object.fromEntries(ROLES.map((role) => [role, undefined])) as Box["roles"];
+/** The body's classes describe the whole site, so it has no roles. */
+const BODY = new Naming(true, "<body>", [], "");
+
 const sizeOf = (text: string): number => text.length + 2 * (text.length - text.replace(DENSE_SCRIPT, "").length);
 
 function isSlight(element: Element): boolean {
@@ -78,8 +85,6 @@ class LayoutReader implements Layout {
   readonly paragraphs: Paragraph[] = [];
   readonly boxes: Box[] = [];
   hasNoscript = false;
-  /** Most markup recurs on a page. */
-  private readonly knownRoles = new Map<string, Role[]>();
   /** How many elements of each kind are open. */
   private readonly open = { link: 0, bold: 0, slight: 0, pre: 0 };
   /** The paragraph being read, with counts of its characters. */
@@ -95,24 +100,24 @@ class LayoutReader implements Layout {
     body: Element,
     private readonly withNoscript: boolean,
   ) {
-    // The body's classes describe the whole site, so it has no roles.
-    this.readChildren(body, this.openBox(body, "<body>", [], undefined));
+    this.readChildren(body, this.openBox(body, BODY, undefined));
     this.endParagraph();
     for (const box of this.boxes.slice(0, 1)) box.end = this.paragraphs.length;
   }
 
-  private openBox(element: Element, markup: string, roles: Role[], parent: Box | undefined): Box {
+  private openBox(element: Element, { isBlock, markup, roles }: Naming, parent: Box | undefined): Box {
     const tag = element.tagName;
-    const blockTag = parent && !isBlock(element) ? parent.blockTag : tag;
+    const blockTag = parent && !isBlock ? parent.blockTag : tag;
     const start = this.paragraphs.length;
     const box: Box = {
+      index: this.boxes.length,
       element,
       tag,
       markup,
       parent,
       depth: (parent?.depth ?? 0) + 1,
       blockTag,
-      roles: parent?.roles ?? {},
+      roles: parent?.roles ?? NO_ROLES,
       start,
       end: start,
       hasImage: false,
@@ -146,14 +151,12 @@ class LayoutReader implements Layout {
       this.draft.images++;
       parent.hasImage = true;
     } else if (CONTROLS.has(tag)) this.draft.controls++;
-    const block = isBlock(element);
+    const naming = namingOf(element);
+    const block = naming.isBlock;
     if (block) this.endParagraph();
     if (element.childNodes.length === 0 || OPAQUE.has(tag)) return;
-    const markup = markupOf(element);
-    if (!block && FOR_SCREEN_READERS.test(markup)) return;
-    const roles = this.knownRoles.get(markup) ?? rolesIn(markup);
-    this.knownRoles.set(markup, roles);
-    const box = block || roles.length > 0 ? this.openBox(element, markup, roles, parent) : parent;
+    if (!block && naming.isForScreenReaders) return;
+    const box = block || naming.roles.length > 0 ? this.openBox(element, naming, parent) : parent;
 
     const kind = kindOf(element);
     if (kind === "link") this.draft.links++;
@@ -187,7 +190,7 @@ class LayoutReader implements Layout {
   private readText(text: string, box: Box): void {
     const { draft, open } = this;
     const { length } = text.trim();
-    draft.text += text;
+    if (length > 0 || draft.all > 0) draft.text += text;
     if (length === 0) return;
     draft.all += length;
     if (open.link) draft.linked += length;
@@ -200,14 +203,17 @@ class LayoutReader implements Layout {
 
   private endParagraph(): void {
     const { draft, draftBox: box, earlierLines } = this;
-    const parts = earlierLines && this.endsInMenu() ? [earlierLines, since(earlierLines, draft)] : [draft];
-    this.earlierLines = undefined;
     if (!box) {
+      this.earlierLines = undefined;
       draft.text = "";
       draft.links = 0;
       return;
     }
-    for (const part of parts) this.addParagraph(part, box);
+    if (earlierLines && this.endsInMenu()) {
+      this.addParagraph(earlierLines, box);
+      this.addParagraph(since(earlierLines, draft), box);
+    } else this.addParagraph(draft, box);
+    this.earlierLines = undefined;
     this.draft = emptyDraft();
     this.draftBox = undefined;
     this.outermost = undefined;
@@ -217,7 +223,9 @@ class LayoutReader implements Layout {
     const text = this.open.pre > 0 ? preformatted(draft.text) : flowed(draft.text);
     if (!/[^\s\p{Cf}]/u.test(text)) return;
     const { all, links, images, controls } = draft;
-    const [linked, bold, slight] = [draft.linked / all, draft.bold / all, draft.slight / all];
+    const linked = draft.linked / all;
+    const bold = draft.bold / all;
+    const slight = draft.slight / all;
     const index = this.paragraphs.length;
     this.paragraphs.push({ index, text, box, size: sizeOf(text), linked, bold, slight, links, images, controls });
   }

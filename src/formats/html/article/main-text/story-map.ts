@@ -1,6 +1,6 @@
 // Where a page's story seems to lie, by a first rough guess at each paragraph. The model's features are measured on it.
 
-import type { Role } from "../roles.js";
+import { tagNames } from "../../visibility.js";
 import type { Box, Layout, Paragraph } from "./layout.js";
 
 /** What a page says of its story elsewhere, which shows where the story begins. */
@@ -12,8 +12,10 @@ export interface StoryHints {
 /** The paragraphs from `start` up to `end`. */
 export type ParagraphRange = Pick<Box, "start" | "end">;
 
+const HEADINGS = tagNames("h1 h2 h3 h4 h5 h6");
+
 export const holds = ({ start, end }: ParagraphRange, index: number): boolean => start <= index && index < end;
-export const isHeading = ({ box }: Paragraph): boolean => /^h\d$/.test(box.blockTag);
+export const isHeading = ({ box }: Paragraph): boolean => HEADINGS.has(box.blockTag);
 /** Several short links, and next to nothing else. */
 export const isMenu = ({ links, linked, size }: Paragraph): boolean => links >= 3 && linked > 0.85 && size < 20 * links;
 export const endsSentence = ({ text }: Paragraph): boolean =>
@@ -32,16 +34,15 @@ export const isDataCell = ({ box, size }: Paragraph): boolean =>
 
 /** Sums of one number per paragraph, over any stretch in constant time. */
 class PrefixSums {
-  private readonly running: Float64Array;
+  private readonly running = [0];
   /** Never 0, since shares are taken of it. */
   readonly total: number;
 
-  constructor(values: number[]) {
-    this.running = new Float64Array(values.length + 1);
+  constructor(paragraphs: Paragraph[], numberOf: (paragraph: Paragraph) => number) {
     let sum = 0;
-    for (const [index, value] of values.entries()) {
-      sum += value;
-      this.running[index + 1] = sum;
+    for (const paragraph of paragraphs) {
+      sum += numberOf(paragraph);
+      this.running.push(sum);
     }
     this.total = sum || 1;
   }
@@ -73,16 +74,15 @@ function headlineIn(paragraphs: Paragraph[], title: string): Paragraph | undefin
   );
 }
 
-const NO_STORY: Role[] = ["footer", "overlay", "otherStories", "sidebar", "navigation", "caption"];
-
 /** From 0 to 1: a story's paragraphs are long, unlinked, and not marked as something else. */
 function guessAt({ size, linked, index, box: { roles } }: Paragraph, headline: number, inArticle: boolean): number {
   // What holds the headline is no aside, whatever it is called.
   const isAside = (box: Box | undefined): boolean => box !== undefined && !holds(box, headline);
+  const { footer, overlay, otherStories, sidebar, navigation, caption } = roles;
   let guess = Math.min(1, size / 120) * (1 - linked) ** 2;
   // Readers' comments are prose too, and often far more of it than the story.
   if (isAside(roles.comments)) guess *= 0.1;
-  else if (NO_STORY.some((role) => isAside(roles[role]))) guess *= 0.25;
+  else if ([footer, overlay, otherStories, sidebar, navigation, caption].some(isAside)) guess *= 0.25;
   // Where an `<article>` holds the headline, the others are other stories.
   if (inArticle && isAside(roles.articleTag)) guess *= 0.3;
   return index < headline ? guess / 2 : guess;
@@ -94,6 +94,23 @@ interface Kin {
   count: number;
   size: number;
   story: number;
+}
+
+/** The markup of some nested boxes, from the innermost outwards. */
+interface Setting {
+  outer: Map<string | undefined, Setting> | undefined;
+  kin: Kin | undefined;
+}
+
+/** The setting that has one more box around it. */
+function outward(setting: Setting, box: Box | undefined): Setting {
+  setting.outer ??= new Map();
+  let wider = setting.outer.get(box?.markup);
+  if (!wider) {
+    wider = { outer: undefined, kin: undefined };
+    setting.outer.set(box?.markup, wider);
+  }
+  return wider;
 }
 
 /** A box or a stretch grows only by what is more than this share story. */
@@ -123,7 +140,7 @@ export class StoryMap {
   /** The amount of story in each box's own children. */
   readonly storyInChildren = new Map<Box | undefined, number>();
   /** For each box, the nearest one around it that holds more paragraphs. */
-  private readonly wider = new Map<Box, Box>();
+  private readonly wider: Box[] = [];
 
   constructor({ paragraphs, boxes }: Layout, { title, description }: StoryHints) {
     this.paragraphs = paragraphs;
@@ -132,9 +149,9 @@ export class StoryMap {
     this.lead = opening.length < 20 ? -1 : paragraphs.findIndex(({ text }) => text.includes(opening));
     const inArticle = paragraphs[this.headline]?.box.roles.articleTag !== undefined;
     this.guesses = paragraphs.map((paragraph) => guessAt(paragraph, this.headline, inArticle));
-    this.sizes = new PrefixSums(paragraphs.map(({ size }) => size));
-    this.linked = new PrefixSums(paragraphs.map(({ size, linked }) => size * linked));
-    this.story = new PrefixSums(paragraphs.map((paragraph) => this.storyIn(paragraph)));
+    this.sizes = new PrefixSums(paragraphs, ({ size }) => size);
+    this.linked = new PrefixSums(paragraphs, ({ size, linked }) => size * linked);
+    this.story = new PrefixSums(paragraphs, (paragraph) => this.storyIn(paragraph));
     this.core = boxes.reduce((best, box) => (box.end > box.start && this.gain(box) >= this.gain(best) ? box : best));
     this.run = this.bestRun();
     this.kin = this.groupKin();
@@ -148,7 +165,7 @@ export class StoryMap {
     for (const box of boxes) {
       const { parent = box } = box;
       const isWrapper = parent.end - parent.start === box.end - box.start;
-      this.wider.set(box, isWrapper ? (this.wider.get(parent) ?? parent) : parent);
+      this.wider.push(isWrapper ? (this.wider[parent.index] ?? parent) : parent);
     }
   }
 
@@ -165,7 +182,7 @@ export class StoryMap {
   /** The box that is `steps` out from a paragraph, counting only those that add other paragraphs. */
   around({ box }: Paragraph, steps: number): Box {
     let found = box;
-    for (let step = box.end - box.start > 1 ? 1 : 0; step < steps; step++) found = this.wider.get(found) ?? found;
+    for (let step = box.end - box.start > 1 ? 1 : 0; step < steps; step++) found = this.wider[found.index] ?? found;
     return found;
   }
 
@@ -190,12 +207,12 @@ export class StoryMap {
 
   /** Groups by the markup of a paragraph's box and the two around it, which joins a story that adverts cut up. */
   private groupKin(): Kin[] {
-    const bySetting = new Map<string, Kin>();
+    const root: Setting = { outer: undefined, kin: undefined };
     return this.paragraphs.map((paragraph) => {
       const { box } = paragraph;
-      const setting = `${box.markup} ${box.parent?.markup} ${box.parent?.parent?.markup}`;
-      const kin = bySetting.get(setting) ?? { first: paragraph, count: 0, size: 0, story: 0 };
-      bySetting.set(setting, kin);
+      const setting = outward(outward(outward(root, box), box.parent), box.parent?.parent);
+      setting.kin ??= { first: paragraph, count: 0, size: 0, story: 0 };
+      const { kin } = setting;
       kin.count++;
       kin.size += paragraph.size;
       kin.story += this.storyIn(paragraph);

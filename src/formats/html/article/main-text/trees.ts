@@ -3,8 +3,8 @@
 /** A score, or a feature's index, a threshold, the tree for values up to it, and the tree for those above. */
 export type DecisionTree = number | [number, number, DecisionTree, DecisionTree];
 
-/** Gives the chance that a paragraph with these features is main text. */
-export type ParagraphJudge = (features: Float64Array) => number;
+/** Gives the chance that a paragraph is main text. It measures each feature that it needs once. */
+export type ParagraphJudge = (measure: (feature: number) => number) => number;
 
 const LEAF = -1;
 /** Later trees only refine, so they are not asked about a paragraph whose score is this far from 0. */
@@ -28,11 +28,14 @@ export function compileTrees(trees: DecisionTree[]): ParagraphJudge {
   const tested = Int32Array.from(nodes, ({ feature }) => feature);
   const values = Float64Array.from(nodes, ({ value }) => value);
   const above = Int32Array.from(nodes, (node) => node.above);
+  const features = new Float64Array(1 + tested.reduce((most, feature) => Math.max(most, feature), LEAF));
 
-  return (features) => {
+  return (measure) => {
+    features.fill(Number.NaN);
     let score = 0;
     for (let node of roots) {
       for (let feature = tested[node] as number; feature !== LEAF; feature = tested[node] as number) {
+        if (Number.isNaN(features[feature])) features[feature] = measure(feature);
         node = (features[feature] as number) <= (values[node] as number) ? node + 1 : (above[node] as number);
       }
       score += values[node] as number;
