@@ -9,8 +9,9 @@ import { layoutOf } from "../dist/formats/html/article/main-text/layout.js";
 import { StoryMap } from "../dist/formats/html/article/main-text/story-map.js";
 import { compileTrees } from "../dist/formats/html/article/main-text/trees.js";
 import { mainText } from "../dist/formats/html/article/main-text.js";
+import { Outline } from "../dist/formats/html/article/outline.js";
 import { hintsOf, readArticle } from "../dist/formats/html/article.js";
-import { bodyOf, parsePage } from "../dist/formats/html/tree.js";
+import { parsePage } from "../dist/formats/html/tree.js";
 import { fitTrees } from "./main-text/boosting.js";
 import { examplesOf } from "./main-text/examples.js";
 
@@ -47,9 +48,10 @@ async function readPages(folder) {
     for await (const { html, ...label } of labelledPages(folder, set)) {
       const document = parsePage(html);
       const hints = hintsOf(readArticle(document, label).title ?? "", new Declarations(document, label.url));
-      const body = bodyOf(document);
+      const outline = new Outline(document);
+      const { body } = outline;
       const examples = body ? examplesIn(body, hints, label, pages.length) : [];
-      pages.push({ set, label, hints, examples, heldOut: isHeldOut(label) ? document : undefined });
+      pages.push({ set, label, hints, examples, heldOut: isHeldOut(label) ? outline : undefined });
     }
   }
   return pages;

@@ -30,7 +30,8 @@ const KNOWN_TO_ELD = new Set(Object.values(eld.info().Languages));
 const WINDOW = 300;
 /** In bytes, so that a Chinese character counts for more than a letter. */
 const LEAST = { forAnyAnswer: 20, forFranc: 100 };
-const NO_WORDS = /\S*(:\/\/|@|\w\/\w|_)\S*|[^\p{L}\p{M}\s'’]+/gu;
+const NO_LETTERS = /[^\p{L}\p{M}\s'’]+/gu;
+const NO_WORDS = new RegExp(String.raw`\S*(?::\/\/|@|\w\/\w|_)\S*|${NO_LETTERS.source}`, "gu");
 
 /** The words at three places, since a text may begin or end in another language than its own. */
 function samplesOf(text: string): string[] {
@@ -38,7 +39,12 @@ function samplesOf(text: string): string[] {
   return Array.from({ length: count }, (_, index) => {
     const start = Math.max(0, Math.round(((index + 0.5) * text.length) / count) - WINDOW / 2);
     const sample = count === 1 ? text : text.slice(start, start + WINDOW);
-    return sample.replace(NO_WORDS, " ").replace(/\s+/g, " ").trim().normalize();
+    // Looking for addresses takes long, and few samples have any.
+    const words = sample.replace(/[/@_]/.test(sample) ? NO_WORDS : NO_LETTERS, " ");
+    return words
+      .replace(/\s{2,}|[^\S ]/g, " ")
+      .trim()
+      .normalize();
   }).filter((sample) => Buffer.byteLength(sample) >= LEAST.forAnyAnswer);
 }
 

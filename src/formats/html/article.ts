@@ -37,6 +37,6 @@ export function readArticle(document: Document, page: ArticleSource): Article {
     title: title || null,
     author: authorOf(story, declared) || null,
     published: publishedOf(story, declared, page.date) || null,
-    text: mainText(document, hintsOf(title, declared)) || null,
+    text: mainText(outline, hintsOf(title, declared)) || null,
   };
 }

@@ -88,8 +88,9 @@ function* markedBylines(story: Story, locale: string): Generator<Byline> {
     if (++weighed > MAX_BYLINES) return;
     const text = outline.textOf(box) || unseenText(box);
     const names = namesIn(text, locale);
+    if (names.length === 0) continue;
     const points = markup + (startsWithCue(text) ? 1 : 0) + commonPoints(story, box, box.start, names);
-    if (names.length > 0) yield { names, box, points };
+    yield { names, box, points };
   }
 }
 

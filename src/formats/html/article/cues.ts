@@ -5,5 +5,7 @@ export const anyOf = (list: string): RegExp => new RegExp(list.trim().split(/\s+
 
 /** Adds up the points of the signs that are there. */
 export function pointsFor(signs: [isThere: boolean, points: number][]): number {
-  return signs.reduce((sum, [isThere, points]) => (isThere ? sum + points : sum), 0);
+  let sum = 0;
+  for (const sign of signs) if (sign[0]) sum += sign[1];
+  return sum;
 }

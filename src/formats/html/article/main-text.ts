@@ -1,6 +1,5 @@
 // A page's main text. Each paragraph is judged by decision trees that scripts/fit-main-text.js fits to labelled pages.
 
-import { bodyOf, type Document } from "../tree.js";
 import { candidatesIn } from "./main-text/candidates.js";
 import { chosenFrom } from "./main-text/choice.js";
 import { measurerOf } from "./main-text/features.js";
@@ -8,6 +7,7 @@ import { type Layout, layoutOf, type Paragraph } from "./main-text/layout.js";
 import model from "./main-text/model.json" with { type: "json" };
 import { isDataCell, STUB, type StoryHints, StoryMap } from "./main-text/story-map.js";
 import { compileTrees, type DecisionTree, type ParagraphJudge } from "./main-text/trees.js";
+import type { Outline } from "./outline.js";
 
 /** A shorter text may well be said twice, as a refrain or a speaker's name is. */
 const LEAST_DUPLICATE = 60;
@@ -48,8 +48,7 @@ export function mainParagraphs(layout: Layout, hints: StoryHints, judge: Paragra
 }
 
 /** Empty for a page without text. The fitting passes a `judge` of its own, to score it. */
-export function mainText(document: Document, hints: StoryHints, judge = FITTED): string {
-  const body = bodyOf(document);
+export function mainText({ body }: Outline, hints: StoryHints, judge = FITTED): string {
   if (!body) return "";
   const layout = layoutOf(body);
   const text = joined(mainParagraphs(layout, hints, judge));

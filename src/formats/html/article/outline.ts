@@ -2,7 +2,7 @@
 // told by how they are marked up, and by how near they stand to each other.
 
 import { isHidden } from "../text.js";
-import { type Document, type Element, isElement, isText, type Parent } from "../tree.js";
+import { bodyOf, type Document, type Element, isElement, isText, type Parent } from "../tree.js";
 import { isUneven, tagNames } from "../visibility.js";
 import { type Naming, namingOf } from "./naming.js";
 
@@ -10,7 +10,11 @@ import { type Naming, namingOf } from "./naming.js";
 export interface TextBox {
   element: Element;
   parent: TextBox | undefined;
+  firstChild: TextBox | undefined;
+  nextSibling: TextBox | undefined;
   naming: Naming;
+  /** Whether its own markup hides it. */
+  isHidden: boolean;
   /** That of its naming: `entry date published`. */
   label: string;
   start: number;
@@ -34,7 +38,10 @@ function boxOf(element: Element, naming: Naming, parent: TextBox | undefined, st
   const box: TextBox = {
     element,
     parent,
+    firstChild: undefined,
+    nextSibling: undefined,
     naming,
+    isHidden: isHidden(element),
     label: naming.label,
     start,
     end: start,
@@ -74,23 +81,29 @@ class OutlineReader {
   private last = "\n";
 
   read(node: Parent, parent: TextBox | undefined, shown: boolean): void {
+    let previous: TextBox | undefined;
     for (const child of node.childNodes) {
       if (!isElement(child)) {
         if (shown && parent && isText(child)) this.addText(child.value, parent);
-      } else if (!WITHOUT_TEXT.has(child.tagName)) this.readElement(child, parent, shown);
+      } else if (!WITHOUT_TEXT.has(child.tagName)) {
+        const box = this.readElement(child, parent, shown);
+        if (previous) previous.nextSibling = box;
+        else if (parent) parent.firstChild = box;
+        previous = box;
+      }
     }
   }
 
-  private readElement(element: Element, parent: TextBox | undefined, shown: boolean): void {
+  private readElement(element: Element, parent: TextBox | undefined, shown: boolean): TextBox {
     const naming = namingOf(element);
     if (shown && naming.isBlock) this.endLine();
     const box = boxOf(element, naming, parent, this.text.length);
     this.boxes.push(box);
-    if (element.childNodes.length === 0) return;
     // A body that is hidden until a script has run still holds the page's text, and so may a <noscript>.
-    this.read(element, box, !parent?.parent || (shown && (element.tagName === "noscript" || !isHidden(element))));
+    this.read(element, box, !parent?.parent || (shown && (!box.isHidden || element.tagName === "noscript")));
     box.end = this.text.length;
     if (shown && naming.isBlock) this.endLine();
+    return box;
   }
 
   private addText(value: string, box: TextBox): void {
@@ -125,12 +138,15 @@ export class Outline {
   readonly text: string;
   /** In page order. */
   readonly boxes: TextBox[];
+  readonly body: TextBox | undefined;
   private readonly runs: TextRun[];
 
   constructor(document: Document) {
     const reader = new OutlineReader();
     reader.read(document, undefined, true);
     ({ text: this.text, boxes: this.boxes, runs: this.runs } = reader);
+    const body = bodyOf(document);
+    this.body = this.boxes.find(({ element }) => element === body);
   }
 
   /** An element's lines. */

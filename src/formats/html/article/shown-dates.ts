@@ -122,7 +122,7 @@ const DATE_ATTRIBUTE = /^(?:datetime|data-(?:date|time|publish|created))/;
 /** Whether an element's attribute may hold a date. */
 function mayHoldDate({ element, label }: TextBox, attribute: string): boolean {
   if (attribute !== "content" && attribute !== "title")
-    return attribute.startsWith("dat") && DATE_ATTRIBUTE.test(attribute);
+    return attribute.length >= "datetime".length && DATE_ATTRIBUTE.test(attribute);
   return element.tagName === "time" || element.tagName === "abbr" || /date|publish|time/.test(label);
 }
 

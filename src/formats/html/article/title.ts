@@ -57,16 +57,26 @@ const ECHO_POINTS = 6;
 /** A heading with fewer points is a section's or the site's. */
 const ENOUGH_POINTS = 3.5;
 
+/** Whether one of the next few lines is long. */
+function hasProseAfter({ text }: Outline, { end }: TextBox): boolean {
+  const after = text.slice(end, end + 600);
+  for (let line = 0, start = 0; line < 15 && start < after.length; line++) {
+    const next = after.indexOf("\n", start) + 1 || after.length + 1;
+    if (next - start > 150) return true;
+    start = next;
+  }
+  return false;
+}
+
 /** What its markup and its place say for an element being the headline. */
 function headingPoints(outline: Outline, box: TextBox, wordCount: number): number {
   const { tagName } = box.element;
   const link = outline.boxAt(box.start)?.link;
   const address = link && lengthOf(link) >= lengthOf(box) - 1 && attributeOf(link.element, "href")?.value;
-  const linesAfter = outline.text.slice(box.end, box.end + 600).split("\n", 15);
   return pointsFor([
     [true, HEADING_POINTS.get(tagName) ?? -1],
     [box.naming.isStoryTitle, 2],
-    [linesAfter.some(({ length }) => length >= 150), 1.5],
+    [hasProseAfter(outline, box), 1.5],
     [box.inMain, 1],
     [wordCount < 5, (wordCount - 5) / 5],
     [!!(box.margin ?? box.comments), tagName === "h1" ? -1.5 : -3],
@@ -92,6 +102,8 @@ function headlineOf(outline: Outline, declared: Declarations, titles: string[]):
   let headline: TextBox | undefined;
   let toBeat = titles.length > 0 ? ENOUGH_POINTS : ENOUGH_POINTS / 2;
   for (const box of candidates.slice(0, MAX_HEADINGS)) {
+    // Most headings can't win whatever their words are.
+    if (headingPoints(outline, box, Infinity) + ECHO_POINTS <= toBeat) continue;
     const text = outline.textOf(box);
     const words = new Set(wordsOf(text));
     const echo = Math.max(0, ...wordSets.map((other) => likeness(words, other)));

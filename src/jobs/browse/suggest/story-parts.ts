@@ -10,7 +10,7 @@ import { shownDates } from "../../../formats/html/article/shown-dates.js";
 import { titleOf } from "../../../formats/html/article/title.js";
 import { hintsOf } from "../../../formats/html/article.js";
 import { textOf } from "../../../formats/html/text.js";
-import { bodyOf, type Document, type Element } from "../../../formats/html/tree.js";
+import type { Document, Element } from "../../../formats/html/tree.js";
 import { parentOf } from "./candidates.js";
 
 /** The longest text that is a byline. */
@@ -59,7 +59,7 @@ export class StoryParts {
 
   get text(): StoryText {
     if (!this.known.text) {
-      const body = bodyOf(this.document);
+      const { body } = this.story.outline;
       const layout = body && layoutOf(body);
       this.known.text = {
         paragraphs: layout?.paragraphs ?? [],

@@ -1,10 +1,11 @@
-// A page as a reader sees it: paragraphs, and the boxes that hold them. This is the main text's one pass over the tree.
+// A page as a reader sees it: paragraphs, and the boxes that hold them. It is read along the page's outline.
 
-import { isHidden } from "../../text.js";
+import { isBlock, isHidden } from "../../text.js";
 import { attributeOf, type Element, isElement, isText } from "../../tree.js";
 import { collapse, tagNames } from "../../visibility.js";
-import { Naming, namingOf } from "../naming.js";
-import { ROLES, type Role } from "../roles.js";
+import { Naming } from "../naming.js";
+import type { TextBox } from "../outline.js";
+import { copyByRole, type Role } from "../roles.js";
 
 /** A block, or an inline element that has a role. It holds the paragraphs from `start` up to `end`. */
 export interface Box {
@@ -49,7 +50,7 @@ export interface Layout {
 }
 
 /** What is inside these is not shown as the page's text. */
-const OPAQUE = tagNames("select textarea svg video audio canvas");
+const OPAQUE = tagNames("video audio canvas");
 const CONTROLS = tagNames("input select textarea button");
 const BOLD = tagNames("b strong");
 const SLIGHT = tagNames("i em small cite");
@@ -58,12 +59,12 @@ const DENSE_SCRIPT = /[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]/g;
 /** Stands for a `<br>` until white space is collapsed. The parser leaves no NUL in any text. */
 const BREAK = "\0";
 
-/** Every box's roles start as a copy of this, since objects of one shape are much quicker to copy and to read. */
-const NO_ROLES = Object.fromEntries(ROLES.map((role) => [role, undefined])) as Box["roles"];
 /** The body's classes describe the whole site, so it has no roles. */
 const BODY = new Naming(true, "<body>", [], "");
 
-const sizeOf = (text: string): number => text.length + 2 * (text.length - text.replace(DENSE_SCRIPT, "").length);
+function sizeOf(text: string): number {
+  return text.length + 2 * (text.length - text.replace(DENSE_SCRIPT, "").length);
+}
 
 function isSlight(element: Element): boolean {
   if (element.tagName !== "font") return SLIGHT.has(element.tagName);
@@ -97,10 +98,10 @@ class LayoutReader implements Layout {
   private afterBreak = false;
 
   constructor(
-    body: Element,
+    body: TextBox,
     private readonly withNoscript: boolean,
   ) {
-    this.readChildren(body, this.openBox(body, BODY, undefined));
+    this.readChildren(body, this.openBox(body.element, BODY, undefined));
     this.endParagraph();
     for (const box of this.boxes.slice(0, 1)) box.end = this.paragraphs.length;
   }
@@ -117,43 +118,52 @@ class LayoutReader implements Layout {
       parent,
       depth: (parent?.depth ?? 0) + 1,
       blockTag,
-      roles: parent?.roles ?? NO_ROLES,
+      roles: parent?.roles ?? copyByRole({}),
       start,
       end: start,
       hasImage: false,
     };
-    if (roles.length > 0) box.roles = { ...box.roles };
+    if (roles.length > 0) box.roles = copyByRole(box.roles);
     for (const role of roles) box.roles[role] = box;
     this.boxes.push(box);
     return box;
   }
 
-  private readChildren(parent: Element, box: Box): void {
-    for (const child of parent.childNodes) {
-      if (isText(child)) this.readText(child.value, box);
-      else if (isElement(child) && this.shows(child)) this.readElement(child, box);
+  private readChildren(parent: TextBox, box: Box): void {
+    let inner = parent.firstChild;
+    for (const child of parent.element.childNodes) {
+      if (inner && child === inner.element) {
+        if (this.shows(inner)) this.readElement(inner, box);
+        inner = inner.nextSibling;
+      } else if (isText(child)) this.readText(child.value, box);
+      else if (isElement(child) && !isHidden(child)) this.meet(child.tagName, isBlock(child), box);
     }
   }
 
-  private shows(element: Element): boolean {
-    if (element.tagName !== "noscript") return !isHidden(element);
+  private shows({ element, isHidden }: TextBox): boolean {
+    if (element.tagName !== "noscript") return !isHidden;
     this.hasNoscript = true;
     return this.withNoscript;
   }
 
-  private readElement(element: Element, parent: Box): void {
+  /** What an element does whatever is in it. The outline leaves out some, such as a `<select>`. */
+  private meet(tag: string, block: boolean, parent: Box): void {
+    if (tag === "img") {
+      this.draft.images++;
+      parent.hasImage = true;
+    } else if (CONTROLS.has(tag)) this.draft.controls++;
+    if (block) this.endParagraph();
+  }
+
+  private readElement(textBox: TextBox, parent: Box): void {
+    const { element, naming } = textBox;
     const tag = element.tagName;
     if (tag === "br") {
       this.readBreak();
       return;
     }
-    if (tag === "img") {
-      this.draft.images++;
-      parent.hasImage = true;
-    } else if (CONTROLS.has(tag)) this.draft.controls++;
-    const naming = namingOf(element);
     const block = naming.isBlock;
-    if (block) this.endParagraph();
+    this.meet(tag, block, parent);
     if (element.childNodes.length === 0 || OPAQUE.has(tag)) return;
     if (!block && naming.isForScreenReaders) return;
     const box = block || naming.roles.length > 0 ? this.openBox(element, naming, parent) : parent;
@@ -161,7 +171,7 @@ class LayoutReader implements Layout {
     const kind = kindOf(element);
     if (kind === "link") this.draft.links++;
     if (kind) this.open[kind]++;
-    this.readChildren(element, box);
+    this.readChildren(textBox, box);
     if (block) this.endParagraph();
     if (kind) this.open[kind]--;
 
@@ -255,7 +265,7 @@ function preformatted(text: string): string {
 }
 
 /** `withNoscript` gives the page as a browser without scripts shows it. */
-export function layoutOf(body: Element, withNoscript = false): Layout {
+export function layoutOf(body: TextBox, withNoscript = false): Layout {
   const { paragraphs, boxes, hasNoscript } = new LayoutReader(body, withNoscript);
   // An inline box may have counted on a paragraph that turned out to be blank.
   for (const box of boxes) box.end = Math.min(box.end, paragraphs.length);
