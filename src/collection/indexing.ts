@@ -24,7 +24,7 @@ export function stampOf(path: string): string {
 }
 
 /** Raise it when the same bytes come to give other entries, so that stored catalogs read their files again. */
-const READER_VERSION = 3;
+const READER_VERSION = 4;
 
 /** What a catalog notes of a file. Every release reads backtrawl's own WARCs alike, so those are never read again. */
 const indexedStamp = (path: string): string =>

@@ -9,7 +9,7 @@ import { type Spool, spool } from "../storage/spool.js";
 type Content = Pick<Capture, "headers" | "body" | "flaws">;
 
 /** The URL of a file that is meant to be compressed. */
-export const PACKED_FILE = /^[^?]*\.(t?gz|gzip|svgz|br)(\?|$)/i;
+export const PACKED_FILE = /^[^?]*\.(t?gz|gzip|svgz|br|zstd?)(\?|$)/i;
 const HTML_TAG = /<(!doctype html|html|head|body|meta|script|div|h1|p)[\s>]/i;
 
 /** What a job takes for a page: HTML alone, PDF and plain text too, or a file of any type. */

@@ -29,11 +29,11 @@ test.each(readings)("in %s, the files that macOS puts beside others are strays",
 });
 
 test.each(readings)("in %s, a WARC in a compression that isn't read is named", async (_, command) => {
-  const folder = folderOf({ "b.warc.zst": Buffer.from("28b52ffd01020304", "hex") });
+  const folder = folderOf({ "b.warc.lz4": Buffer.from("04224d1801020304", "hex") });
   const { code, stdout, stderr } = await shell().run(command(folder));
   expect(code).toBe(3);
   expect(csv(stdout)).toHaveLength(1);
-  expect(stderr).toContain("b.warc.zst");
+  expect(stderr).toContain("b.warc.lz4");
 });
 
 test.skipIf(process.platform === "win32")("a folder below that can't be opened is named, and the rest is read", () => {

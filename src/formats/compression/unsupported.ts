@@ -1,8 +1,5 @@
 /** How the files of each compression that is not read begin, with a character for each byte. */
 const SIGNATURES: [signature: string, name: string][] = [
-  ["\x28\xb5\x2f\xfd", "zstd"],
-  // The frame that holds a WARC file's dictionary.
-  ["\x5d\x2a\x4d\x18", "zstd"],
   ["\x04\x22\x4d\x18", "lz4"],
   ["\x02\x21\x4c\x18", "lz4"],
   ["\xfd7zXZ", "xz"],
@@ -22,4 +19,4 @@ export const unsupportedCompression = (opening: string): string | undefined =>
 
 /** What to say after the name of such a file. */
 export const compressionProblem = (compression: string): string =>
-  `is compressed with ${compression}, which backtrawl can't read. Unpack it first, or compress it with gzip instead`;
+  `is compressed with ${compression}, which backtrawl can't read. Unpack it first, or compress it with gzip or zstd instead`;

@@ -1,9 +1,11 @@
+import { Readable } from "node:stream";
 import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
 import { LimitError } from "../../model/errors.js";
 import { type Compression, decompressAtOnce, decompressStream } from "../compression/decompress.js";
 import { gzipHeaderLength, isGzip } from "../compression/gzip.js";
+import { decodeFrames, isZstd, MAX_BLOCK_BYTES } from "../compression/zstd.js";
 import { Lookahead } from "../peek.js";
-import { decompress, EncodingError, isChunked, joinChunks, opensWithChunk } from "./encodings.js";
+import { type BodyCompression, decompress, EncodingError, isChunked, joinChunks, opensWithChunk } from "./encodings.js";
 
 const MAX_ENCODINGS = 5;
 const MAX_UNUSED_BYTES = 4 * 1024 * 1024;
@@ -11,7 +13,8 @@ const SAMPLE_BYTES = 256;
 /** Brotli gives nothing before its tables are whole. */
 const TRIAL_BYTES = 16 * 1024;
 const MARKUP = /^(?:\xef\xbb\xbf)?\s*<[!?a-z][\t-~]{3}/i;
-const UNSUPPORTED = /^(?:zstd|(?:x-)?compress|dc[bz]|sdch|bzip2|xz|lzma|aes128gcm)$/;
+const UNSUPPORTED = /^(?:(?:x-)?compress|dc[bz]|sdch|bzip2|xz|lzma|aes128gcm)$/;
+const PACKED_TYPE = /gzip|zstd|compress|tar$|warc$|octet-stream$/;
 /** Byte order marks of UTF-16, and the openings of common binary formats. */
 const SIGNATURE = /^(?:\xff\xfe|\xfe\xff|\x89PNG|GIF8|\xff\xd8\xff|%PDF|PK|RIFF|wOF[F2]|.{4}ftyp)/s;
 
@@ -39,10 +42,13 @@ async function trialOutput(bytes: Buffer, compression: Exclude<Compression, "gzi
 }
 
 /** What the bytes are compressed with, given what a header says. Undefined if they aren't. */
-function declaredCompression(bytes: Buffer, declared: string, type: string): Compression | undefined {
-  const known = /^(?:(?:x-)?(?:gzip|deflate)|br)$/.test(declared);
+function declaredCompression(bytes: Buffer, declared: string, type: string): BodyCompression | undefined {
+  const known = /^(?:(?:x-)?(?:gzip|deflate)|br|zstd)$/.test(declared);
   if (!bytes.length) return undefined;
+  // A compressed file keeps its own compression where a crawler has undone the one that the header names.
+  if ((declared === "zstd" ? isGzip : isZstd)(bytes) && PACKED_TYPE.test(type)) return undefined;
   if (isGzip(bytes)) return known ? "gzip" : undefined;
+  if (isZstd(bytes)) return known ? "zstd" : undefined;
   const sample = bytes.subarray(0, SAMPLE_BYTES);
   let compression: Compression | undefined;
   if (declared === "br") compression = "brotli";
@@ -62,10 +68,11 @@ function declaredCompression(bytes: Buffer, declared: string, type: string): Com
 export const mayOpenMarkup = ([first = 60]: Buffer): boolean =>
   first === 60 || first === 10 || first === 13 || first === 32;
 
-/** What a page is compressed with where no header says so. Only gzip has a signature, so the others are tried. */
-async function undeclaredCompression(input: Lookahead): Promise<Compression | undefined> {
+/** What a page is compressed with where no header says so. Only gzip and zstd have a signature, so the others are tried. */
+async function undeclaredCompression(input: Lookahead): Promise<BodyCompression | undefined> {
   const opening = await input.peek(3);
   if (isGzip(opening)) return "gzip";
+  if (!mayOpenMarkup(opening) && isZstd(await input.peek(4))) return "zstd";
   if (mayOpenMarkup(opening) || looksDecoded((await input.peek(SAMPLE_BYTES)).subarray(0, SAMPLE_BYTES))) return;
   const bytes = (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
   for (const compression of ["zlib", "brotli", "raw"] as const) {
@@ -104,8 +111,8 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     if ((chunked || isHtml(type)) && (await isChunked(input, chunked)))
       input = layer(joinChunks(input, encodings.length > 0));
     for (const name of encodings) {
-      // Servers call anything compressed gzip, and gzip's signature tells when that is wrong.
-      const misnamed = name.endsWith("gzip") && isHtml(type) ? await undeclaredCompression(input) : undefined;
+      // Servers call anything compressed gzip. Its signature tells when that is wrong, and so does zstd's.
+      const misnamed = /gzip$|^zstd$/.test(name) && isHtml(type) ? await undeclaredCompression(input) : undefined;
       const compression = misnamed ?? declaredCompression(await input.peek(SAMPLE_BYTES), name, type);
       if (compression && layers.length > MAX_ENCODINGS)
         throw new EncodingError(`${encodings.length}-fold`, "not supported");
@@ -130,6 +137,18 @@ export function decodeBody(stored: AsyncIterable<Uint8Array>, headers: HeaderFie
   return isHtml(headers["content-type"]) ? decoded(stored, headers) : stored;
 }
 
+/** The first characters that a body inflates to. Where it has no signature, they were found to be markup. */
+async function inflatedOpening(input: Lookahead, compression: BodyCompression): Promise<string> {
+  if (compression === "zstd") {
+    const sample = new Lookahead(Readable.from([await input.gather(2 * MAX_BLOCK_BYTES)]));
+    for await (const piece of decodeFrames(sample, { maxWindow: MAX_BLOCK_BYTES }))
+      return piece.toString("latin1", 0, 1024);
+    return "";
+  }
+  const sample = (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
+  return compression === "gzip" ? trialOutput(sample.subarray(gzipHeaderLength(sample)), "raw") : "<html";
+}
+
 /** A page's body, inflated if it is compressed though no header says so. `wanted` judges the inflated start. */
 export async function* inflateUndeclared(
   body: AsyncIterable<Uint8Array>,
@@ -138,10 +157,9 @@ export async function* inflateUndeclared(
   const input = new Lookahead(body);
   try {
     const compression = await undeclaredCompression(input);
-    const sample = compression && (await input.peek(TRIAL_BYTES)).subarray(0, TRIAL_BYTES);
-    const start =
-      sample && compression === "gzip" ? await trialOutput(sample.subarray(gzipHeaderLength(sample)), "raw") : "<html";
-    yield* compression && wanted(start) ? decompress(input, compression) : input.rest();
+    yield* compression && wanted(await inflatedOpening(input, compression))
+      ? decompress(input, compression)
+      : input.rest();
   } finally {
     await input.close();
   }

@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import { MAX_PAGE_BYTES } from "../../model/capture.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { type Compression, decompressAtOnce, decompressStream, MAX_HELD_BYTES } from "../compression/decompress.js";
 import {
@@ -8,6 +9,7 @@ import {
   isGzip,
   MAX_GZIP_HEADER_BYTES,
 } from "../compression/gzip.js";
+import { decodeFrames } from "../compression/zstd.js";
 import type { Lookahead } from "../peek.js";
 
 /** A body's transfer or content encoding can't be undone. Look for another capture of the page. */
@@ -71,9 +73,12 @@ export async function* joinChunks(input: Lookahead, isCompressed: boolean): Asyn
   }
 }
 
+export type BodyCompression = Compression | "zstd";
+
 /** Undoes a content encoding, and reads `input` to its end. */
-export async function* decompress(input: Lookahead, compression: Compression): AsyncGenerator<Uint8Array> {
+export async function* decompress(input: Lookahead, compression: BodyCompression): AsyncGenerator<Uint8Array> {
   if (compression === "gzip") yield* gzipMembers(input);
+  else if (compression === "zstd") yield* zstdFrames(input);
   else {
     const mayBeWhole = (await input.gather(GATHERED_BYTES)).length < GATHERED_BYTES;
     yield* oneStream(input, compression, compression === "brotli" ? "br" : "deflate", mayBeWhole);
@@ -105,6 +110,13 @@ async function* gzipMembers(input: Lookahead): AsyncGenerator<Buffer> {
     if (!gzipTrailerHolds(trailer, crc, size)) throw new EncodingError("gzip", "corrupt");
     input.take(GZIP_TRAILER_BYTES);
   }
+}
+
+async function* zstdFrames(input: Lookahead): AsyncGenerator<Buffer> {
+  // RFC 9659 allows a window of 8 MB, but some servers state more. This one is enough for any page.
+  const fault = yield* decodeFrames(input, { maxWindow: MAX_PAGE_BYTES });
+  if (fault === "dictionary" || fault === "window") throw new EncodingError("zstd", "not supported");
+  if (fault) throw new EncodingError("zstd", fault === "cut" ? "cut short" : "corrupt");
 }
 
 /** Undoes one compressed stream, and leaves what follows it unread. */

@@ -4,7 +4,7 @@ import { foldName, lineError, type TableReadOptions } from "./table.js";
 
 const HOST = String.raw`(?:\*\.)?[\p{L}\d_.-]+\.\p{L}[\p{L}\d-]+\.?|\d+(?:\.\d+){3}|localhost`;
 const URL_OR_HOST = new RegExp(String.raw`^(?:[a-z]+://[^\s/?#,;|]*|(?:${HOST})(?::\d+)?)(?:[/?#]\S*)?$`, "iu");
-const PATH = /^(?:\.{0,2}[/\\]|~\/|[a-z]:[/\\])|\.(?:w?arc|wacz)(?:\.gz)?$/i;
+const PATH = /^(?:\.{0,2}[/\\]|~\/|[a-z]:[/\\])|\.(?:w?arc|wacz)(?:\.gz|\.zstd?)?$/i;
 const RELATIVE_PATH = /^[\w.-]+[/\\][\w./\\-]*$/;
 /** The patterns see no more than this, so that a long cell costs no more than a short one. */
 const LOOKED_AT = 300;

@@ -49,7 +49,7 @@ function isCutHeader(text: string): boolean {
   return !/^url(,date|,status|,source)?$/.test(names) && OWN_HEADERS.some((header) => header.startsWith(names));
 }
 
-const isCutGzip = (error: unknown): boolean => error instanceof Error && codeOf(error.cause) === "Z_BUF_ERROR";
+const isCutCompression = (error: unknown): boolean => error instanceof Error && codeOf(error.cause) === "Z_BUF_ERROR";
 
 /** Gives only lines that have their end. This works on bytes, since a cut may fall inside a character. */
 async function* endedLines(pieces: AsyncIterable<Uint8Array>, onCut: () => void): AsyncGenerator<Uint8Array> {
@@ -65,7 +65,7 @@ async function* endedLines(pieces: AsyncIterable<Uint8Array>, onCut: () => void)
     }
     if (size > 0) onCut();
   } catch (error) {
-    if (!isCutGzip(error)) throw error;
+    if (!isCutCompression(error)) throw error;
     onCut();
   }
 }

@@ -32,11 +32,13 @@ export async function openTable(
   options: TableReadOptions,
 ): Promise<InputTable> {
   const opened = await openBytes(source, options);
-  const { close, gzip, isFile } = opened;
+  const { close, compression, isFile } = opened;
+  const gzip = compression === "gzip";
   try {
     const { columns, headerless, rows, plain } = await contentOf(opened, options);
     const table: InputTable = { columns, headerless, rows: closing(rows, close), close };
-    if (plain && isFile && !options.whole && !(gzip && plain.format === "parquet")) table.plain = { ...plain, gzip };
+    const isDirect = !compression || (gzip && plain?.format !== "parquet");
+    if (plain && isFile && !options.whole && isDirect) table.plain = { ...plain, gzip };
     return table;
   } catch (error) {
     await close();

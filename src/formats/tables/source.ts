@@ -7,17 +7,19 @@ import { createGunzip } from "node:zlib";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import { namelessFile } from "../../storage/temporary.js";
-import { peek } from "../peek.js";
+import type { MemberFault } from "../compression/codec.js";
+import { decodeFrames, isZstd } from "../compression/zstd.js";
+import { Lookahead, peek } from "../peek.js";
 import type { SavedText } from "../text.js";
 import { splitLines } from "./csv.js";
 import { lineError, ROW_LIMIT, rowTooLong, type TableReadOptions } from "./table.js";
 
-/** A table's bytes, with gzip undone. */
+/** A table's bytes, with gzip or zstd undone. */
 export interface TableBytes {
   pieces: AsyncIterable<Uint8Array>;
   /** The first bytes, as Latin-1. */
   magic: string;
-  gzip: boolean;
+  compression: "gzip" | "zstd" | undefined;
   /** Whether it is a file that can be read again, unlike a pipe. */
   isFile: boolean;
   /** The descriptor of a file with the same bytes, to be read instead of `pieces`. */
@@ -57,21 +59,47 @@ export async function openBytes(
   const stored = explained(read(), name);
   try {
     const outer = await withMagic(stored);
-    const gzip = outer.magic.startsWith("\x1f\x8b");
-    const { pieces, magic } = gzip ? await withMagic(explained(inflated(outer.pieces), name)) : outer;
+    const compression = compressionOf(outer.magic);
+    const unpacked = compression && (compression === "gzip" ? inflated : zstdContent)(outer.pieces);
+    const { pieces, magic } = unpacked ? await withMagic(explained(unpacked, name)) : outer;
     const seekable = async (): Promise<number> => {
-      if (handle && isFile && !gzip) return handle.fd;
+      if (handle && isFile && !compression) return handle.fd;
       const copy = storing(tmpdir(), () => namelessFile());
       copies.push(copy);
       for await (const piece of pieces) storing(tmpdir(), () => writeFileSync(copy, piece));
       return copy;
     };
-    return { pieces, magic, gzip, isFile, seekable, close };
+    return { pieces, magic, compression, isFile, seekable, close };
   } catch (error) {
     await close();
     throw error;
   }
 }
+
+function compressionOf(magic: string): TableBytes["compression"] {
+  if (magic.startsWith("\x1f\x8b")) return "gzip";
+  return isZstd(Buffer.from(magic, "latin1")) ? "zstd" : undefined;
+}
+
+/** Fails with zlib's codes, so that a cut or damage is dealt with as in a gzipped table. */
+async function* zstdContent(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const input = new Lookahead(pieces);
+  try {
+    const fault = (yield* decodeFrames(input)) ?? ((await input.peek()).length ? "corrupt" : undefined);
+    if (!fault) return;
+    throw Object.assign(new Error(ZSTD_FAULTS[fault]), { code: fault === "cut" ? "Z_BUF_ERROR" : "Z_DATA_ERROR" });
+  } finally {
+    await input.close();
+  }
+}
+
+const ZSTD_FAULTS: Record<MemberFault, string> = {
+  cut: "unexpected end of file",
+  corrupt: "corrupt zstd data",
+  checksum: "incorrect checksum",
+  dictionary: "or it needs a zstd dictionary, and must be unpacked with zstd -d -D",
+  window: "or its zstd window is over the limit of 128 MB, and it must be unpacked with zstd -d --long=31",
+};
 
 /** Gives all that precedes a cut before it fails. `pipeline` would drop what is still buffered then. */
 async function* inflated(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {

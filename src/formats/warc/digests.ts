@@ -1,4 +1,4 @@
-// The digests that a record states of itself, which stand in where no gzip checksum covers it.
+// The digests that a record states of itself, which stand in where no checksum of gzip or zstd covers it.
 import { createHash } from "node:crypto";
 import type { HeaderFields } from "../../model/capture.js";
 import { fromBase32 } from "../base32.js";

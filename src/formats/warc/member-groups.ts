@@ -1,14 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { afterLineEnds, type ByteReader, chunksOf, firstBytes, memoryReader, WINDOW } from "../../storage/bytes.js";
+import { type Codec, eachPiece, type InflateResult, type MemberFault } from "../compression/codec.js";
 import { MAX_HELD_BYTES } from "../compression/decompress.js";
-import { isGzip } from "../compression/gzip.js";
-import {
-  eachPiece,
-  type InflateResult,
-  type MemberFault,
-  memberOpening,
-  memberPieces,
-} from "../compression/members.js";
 import { streamReader } from "../compression/stream-reader.js";
 import { failsDigest } from "./digests.js";
 import { frameAt, payloadStart, type RecordFrame, responseOf } from "./framing.js";
@@ -17,26 +10,29 @@ import { type ArchiveRecord, type Damage, damage, itemOf, type RecordPosition, t
 import { isRecordOpening, recordAfterDamage } from "./recovery.js";
 
 /**
- * Gzip members that must be read together: a file gzipped whole, a record that spans members, a huge record.
+ * Members that must be read together: a file compressed whole, a record that spans members, a huge record.
  * All of a group is inflated and checked before any of its records is given out.
  */
 export interface MemberGroup {
   content: ByteReader;
-  /** How much of the content has passed its checksum. The rest came from the faulty member. */
+  /** How much of the content came from sound members. The rest came from the faulty member. */
   checked: number;
   /** The position after the last sound member, which is where a faulty one starts. */
   end: number;
   fault: MemberFault | undefined;
+  /** Whether one of the sound members has no checksum, so that only their own digests vouch for its records. */
+  lacksChecksum?: boolean | undefined;
 }
 
 /** The members from `start` up to the next that opens a record, or up to and with a faulty one. */
 export async function readGroup(
   file: ByteReader,
+  codec: Codec,
   start: number,
   format: RecordFormat,
   signal?: AbortSignal,
 ): Promise<MemberGroup> {
-  const content = new GroupContent(() => allPieces(file.fork(), start));
+  const content = new GroupContent(() => allPieces(file.fork(), codec, start));
   let pause = MAX_HELD_BYTES;
   const add = async (piece: Buffer): Promise<void> => {
     content.add(piece);
@@ -45,23 +41,26 @@ export async function readGroup(
     await setImmediate();
     signal?.throwIfAborted();
   };
+  let lacksChecksum: boolean | undefined;
   for (let at = start, count = 1; ; count++) {
     const checked = content.size;
-    const { end, fault } = await eachPiece(memberPieces(file, at), add);
-    if (fault) return { content: content.reader(), checked, end: at, fault };
-    at = end;
-    const opening = (content.endsLine || count === 1) && (await memberOpening(file, at));
+    const member = await eachPiece(codec.pieces(file, at), add);
+    const { end, fault } = member;
+    if (fault) return { content: content.reader(), checked, end: at, fault, lacksChecksum };
+    lacksChecksum ||= member.lacksChecksum;
+    at = await codec.skip(file, end);
+    const opening = (content.endsLine || count === 1) && (await codec.opening(file, at));
     const ends =
       opening && isRecordOpening(opening, format)
         ? await endsBefore(opening, content, count, format)
-        : !isGzip(await file.read(at, 3));
-    if (ends) return { content: content.reader(), checked: content.size, end: at, fault: undefined };
+        : !codec.opens(await file.read(at, 4));
+    if (ends) return { content: content.reader(), checked: content.size, end, fault, lacksChecksum };
   }
 }
 
-async function* allPieces(file: ByteReader, start: number): AsyncGenerator<Buffer> {
+async function* allPieces(file: ByteReader, codec: Codec, start: number): AsyncGenerator<Buffer> {
   for (let last: InflateResult = { end: start }; !last.fault && last.end < file.size; )
-    last = yield* memberPieces(file, last.end);
+    last = yield* codec.pieces(file, last.end);
 }
 
 /** Whether a group of `count` members ends before one that opens with a record. */
@@ -130,6 +129,10 @@ const PROBLEMS: Record<MemberFault, string> = {
   cut: "is cut short",
   corrupt: "has corrupt compressed data",
   checksum: "fails its checksum",
+  dictionary:
+    "needs a zstd dictionary that is damaged, or not at the start of the file. Get another copy, or if files were joined, read them apart",
+  window:
+    "is damaged, or has a zstd window of over 128 MB, which is the limit. Unpack such a file with zstd -d --long=31",
 };
 
 /** A group's records and damage. `resumed` says that it may open with the rest of a record already reported. */
@@ -153,8 +156,9 @@ export async function* groupItems(
     const early = fault && at < checked ? await frameAt(sound, at, format) : undefined;
     const frame = early && "next" in early ? early : await frameAt(content, at, format);
     if ("next" in frame) {
-      const isChecked = frame.header.blockEnd <= checked;
-      if (!isChecked) {
+      const isSound = frame.header.blockEnd <= checked;
+      const isChecked = isSound && !group.lacksChecksum;
+      if (!isSound) {
         if (frame.next > trusted || frame.next >= content.size) break;
         if (!unchecked && !(await opensRecord(content, frame.next, format))) break;
         unchecked++;

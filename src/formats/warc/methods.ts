@@ -1,8 +1,7 @@
 // The answer to a HEAD, OPTIONS or POST request looks like a page, and only its request record tells that it is none.
 // Crawlers write that record close to the response, some before it and some after.
 import { isSuccess, type RequestKeys } from "../../model/capture.js";
-import { type ByteReader, openSource, textAt } from "../../storage/bytes.js";
-import { memberOpening } from "../compression/members.js";
+import { type ByteSource, openSource, textAt } from "../../storage/bytes.js";
 import { statedLength } from "../http/cuts.js";
 import { headerEnd, headerText, parseFields } from "../http/fields.js";
 import { requestKeys } from "../http/request-keys.js";
@@ -10,9 +9,9 @@ import { nextOpening } from "./header.js";
 import { type RecordRange, readRecords } from "./read.js";
 import type { ArchiveRecord, Damage, End, RecordPosition, Volume } from "./record.js";
 import { findMember } from "./recovery.js";
-import { volumeReader } from "./volumes.js";
+import { codecOf, volumeReader } from "./volumes.js";
 
-/** How far from its response a request may start: in bytes, or in records where they share a gzip member. */
+/** How far from its response a request may start: in bytes, or in records where they share a member. */
 const NEAR = { bytes: 16 * 1024, records: 8 };
 
 const METHOD = /^(?:HEAD|OPTIONS|POST|PUT|PATCH|DELETE)(?= )/;
@@ -66,15 +65,18 @@ function looksLikeHead(record: ArchiveRecord): boolean {
 }
 
 /** The requests that start in [from, before). Of other records, only the opening is read. */
-async function requestsIn(volume: Volume, file: ByteReader, from: number, before: number): Promise<ArchiveRecord[]> {
+async function requestsIn(volume: Volume, source: ByteSource, from: number, before: number): Promise<ArchiveRecord[]> {
+  const file = volumeReader(source, volume);
+  const codec = await codecOf(volume, source);
   const found: ArchiveRecord[] = [];
-  const next = (at: number): Promise<number> => (volume.gzipped ? findMember : nextOpening)(file, at, before, "warc");
+  const next = (at: number): Promise<number> =>
+    codec ? findMember(file, codec, at, before, "warc") : nextOpening(file, at, before, "warc");
   for (let at = await next(Math.max(from, 0)); at >= 0; at = await next(at + 1)) {
-    const opening = volume.gzipped ? (await memberOpening(file, at)).toString("latin1") : await textAt(file, at, 2048);
+    const opening = codec ? (await codec.opening(file, at)).toString("latin1") : await textAt(file, at, 2048);
     // The opening may end before the type.
     const type = /^WARC-Type:\W*(\w*)/im.exec(opening)?.[1] ?? "";
     if (!"request".startsWith(type.toLowerCase())) continue;
-    for await (const item of readRecords(volume, { from: { offset: at, skip: 0 }, end: at + 1 }, undefined, file)) {
+    for await (const item of readRecords(volume, { from: { offset: at, skip: 0 }, end: at + 1 }, source, file)) {
       if (item.kind === "record" && item.type === "request") found.push(item);
     }
   }
@@ -118,7 +120,7 @@ export async function* readWithMethods(
   let isFirst = true;
   const search = async (offset: number, before: number): Promise<void> => {
     if (volume.format !== "warc" || before === 0 || offset >= volume.size) return;
-    requests.push(...(await requestsIn(volume, volumeReader(source, volume), offset, before)));
+    requests.push(...(await requestsIn(volume, source, offset, before)));
   };
 
   const earlier = from.skip > 0 ? { ...from, skip: Math.max(from.skip - NEAR.records, 0) } : from;

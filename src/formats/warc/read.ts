@@ -10,14 +10,8 @@ import {
   sourceReader,
   WINDOW,
 } from "../../storage/bytes.js";
-import {
-  eachPiece,
-  type GzipMember,
-  inflateBatch,
-  inflateFrom,
-  inflateMember,
-  memberOpening,
-} from "../compression/members.js";
+import { type Codec, eachPiece, type Member } from "../compression/codec.js";
+import { GZIP, inflateFrom } from "../compression/gzip-members.js";
 import { frameAt, ordinaryFrame, type RecordFrame } from "./framing.js";
 import type { RecordFormat } from "./header.js";
 import { groupItems, type MemberGroup, readGroup } from "./member-groups.js";
@@ -32,7 +26,7 @@ import {
 } from "./record.js";
 import { findMember, findRecord, isRecordOpening, memberAfterDamage, recordAfterDamage } from "./recovery.js";
 import { formatByName, sniff } from "./sniff.js";
-import { volumeReader } from "./volumes.js";
+import { codecOf, volumeReader } from "./volumes.js";
 
 /** The part of a volume to read. */
 export interface RecordRange {
@@ -72,32 +66,35 @@ export async function* readRecords(
   const { from = { offset: 0, skip: 0 }, seek = false, signal } = range;
   source ??= await openSource(volume.path);
   const file = reader ?? volumeReader(source, volume);
+  const codec = await codecOf(volume, source);
+  const { format } = volume;
   const end = Math.min(range.end ?? Infinity, volume.size);
   let at = from.offset;
   if (seek && at > 0 && at < end) {
-    const found = await (volume.gzipped ? findMember : findRecord)(file, at, end, volume.format);
+    const found = await (codec ? findMember(file, codec, at, end, format) : findRecord(file, at, end, format));
     at = found < 0 ? end : found;
   }
   const isNew = ({ place }: RecordOrDamage): boolean => place.offset !== from.offset || place.skip >= from.skip;
-  if (at === 0 && volume.packed && !volume.gzipped) {
+  if (at === 0 && volume.packed && !codec) {
     const faulty = await faultyZipEntry(source, volume, volume.packed, signal);
     if (faulty) {
       for await (const item of groupItems(volume, faulty, 0, placesFrom(0))) if (isNew(item)) yield item;
       at = volume.size;
     }
   }
-  const step = volume.gzipped
-    ? loneRecordReader(volume, file, end)
+  const step = codec
+    ? loneRecordReader(volume, file, codec, end)
     : (start: number) => plainRecords(volume, file, start, end);
   for (let pause = at + BYTES_PER_TURN, records = 0; at < end; ) {
-    // Line ends may stand between gzip members too.
+    // Line ends may stand between members too.
     at = await afterLineEnds(file, at);
+    if (codec) at = await codec.skip(file, at);
     if (at >= end) break;
     const { items, next } = await step(at);
     for (const item of items) if (isNew(item)) yield item;
-    if (items.length) at = next;
+    if (items.length || !codec) at = next;
     else {
-      const shared = groupsFrom(volume, file, at, signal);
+      const shared = groupsFrom(volume, file, codec, at, signal);
       let result = await shared.next();
       for (let count = 1; !result.done; result = await shared.next()) {
         if (isNew(result.value)) yield result.value;
@@ -112,6 +109,8 @@ export async function* readRecords(
       await setImmediate();
     }
   }
+  // The next range finds a record, and must begin where this one ends.
+  if (codec && at !== from.offset) at = await codec.skip(file, at);
   yield { kind: "end", place: at === from.offset ? from : { offset: at, skip: 0 } };
 }
 
@@ -122,6 +121,7 @@ export async function recordFromBytes(bytes: Buffer, name: string): Promise<Arch
   const { done, value } = await groupsFrom(
     { path: name, start: 0, size: file.size, format, gzipped: true },
     file,
+    GZIP,
     0,
   ).next();
   return !done && value.kind === "record" ? value : undefined;
@@ -150,20 +150,26 @@ async function plainRecords(volume: Volume, file: ByteReader, start: number, end
 }
 
 /** Reads members that each hold one whole record, as most do. A step at any other member gives no items. */
-function loneRecordReader(volume: Volume, file: ByteReader, end: number): (start: number) => Promise<ReadStep> {
+function loneRecordReader(
+  volume: Volume,
+  file: ByteReader,
+  codec: Codec,
+  end: number,
+): (start: number) => Promise<ReadStep> {
   // A batch that failed or wasn't used up is not tried again, since that would inflate its members many times.
   let triedUpTo = 0;
   return async (start) => {
-    let members: GzipMember[] = [];
-    if (start >= triedUpTo) ({ members, end: triedUpTo } = await inflateBatch(file, start, end));
-    const single = members.length ? undefined : await inflateMember(file, start);
+    let members: Member[] = [];
+    if (codec.inflateBatch && start >= triedUpTo)
+      ({ members, end: triedUpTo } = await codec.inflateBatch(file, start, end));
+    const single = members.length ? undefined : await codec.inflate(file, start);
     const items: RecordOrDamage[] = [];
     let at = start;
-    for (const { content, end: next } of single ? [single] : members) {
+    for (const { content, end: next, lacksChecksum } of single ? [single] : members) {
       const frame =
         ordinaryFrame(content, 0, content.length, volume.format) ?? (await frameOfMember(content, volume.format));
       if (!frame || frame.next < content.length || frame.header.blockEnd === content.length) break;
-      items.push(itemOf(volume, { offset: at, skip: 0 }, frame, next - at));
+      items.push(itemOf(volume, { offset: at, skip: 0 }, frame, next - at, !lacksChecksum));
       at = next;
     }
     return { items, next: at };
@@ -179,16 +185,17 @@ async function frameOfMember(content: Buffer, format: RecordFormat): Promise<Rec
 async function* groupsFrom(
   volume: Volume,
   file: ByteReader,
+  codec: Codec,
   start: number,
   signal?: AbortSignal,
 ): AsyncGenerator<RecordOrDamage, number> {
   const nextPlace = placesFrom(start);
   for (let at = start; ; ) {
-    const group = await readGroup(file, at, volume.format, signal);
+    const group = await readGroup(file, codec, at, volume.format, signal);
     yield* groupItems(volume, group, at, nextPlace, at > start);
     if (!group.fault) return group.end;
-    at = await memberAfterDamage(file, group.end, volume.format);
-    const opening = await memberOpening(file, at);
+    at = await memberAfterDamage(file, codec, group.end, volume.format);
+    const opening = await codec.opening(file, at);
     if (!opening.length || isRecordOpening(opening, volume.format)) return at;
   }
 }

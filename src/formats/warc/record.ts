@@ -19,13 +19,15 @@ export interface Volume {
   size: number;
   format: RecordFormat;
   gzipped: boolean;
+  /** Present only for a zstd file. */
+  zstd?: true;
   /** Whether the WACZ compressed it, so that it can be read from its start only. */
   deflated?: boolean;
   /** If so, what it takes in the WACZ and its checksum there. `size` and offsets count inflated bytes. */
   packed?: { size: number; crc: number };
 }
 
-/** Where reading can begin: a record's offset, or that of its gzip member and the records to pass over from there. */
+/** Where reading can begin: a record's offset, or that of its member and the records to pass over from there. */
 export interface RecordPosition {
   offset: number;
   skip: number;
@@ -48,7 +50,7 @@ export interface ArchiveRecord {
   method?: string;
   /** The keys of that request, if its record has been found and may have a body. */
   keys?: RequestKeys;
-  /** How many bytes it takes in the volume. Undefined if it shares a gzip member with other records. */
+  /** How many bytes it takes in the volume. Undefined if it shares a member with other records. */
   length: number | undefined;
   /** What follows the HTTP head, as stored. Stays readable after the reader has moved on. */
   payload(): AsyncIterable<Uint8Array>;
@@ -56,7 +58,7 @@ export interface ArchiveRecord {
   held?: Buffer;
   /** The whole block, if no checksum has vouched for it. Only its own digests can tell then that it was changed. */
   uncheckedBlock?: () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-  /** If it shares its gzip members with other records: what they inflate to, and its position there. */
+  /** If it shares its members with other records: what they inflate to, and its position there. */
   within?: { content: ByteReader; at: number; isChecked: boolean; isMended?: boolean };
 }
 
@@ -86,7 +88,7 @@ export function itemOf(
   place: RecordPosition,
   frame: RecordFrame,
   length?: number,
-  isChecked: boolean = volume.gzipped || volume.packed !== undefined,
+  isChecked: boolean = volume.packed !== undefined,
 ): ArchiveRecord | Damage {
   const { header, block, bytes } = frame;
   const { fields, blockStart, blockEnd } = header;

@@ -1,6 +1,5 @@
-import { afterLineEnds, type ByteReader, bytesAt, find, skipLineEnds, textAt, WINDOW } from "../../storage/bytes.js";
-import { GZIP_MAGIC, GZIP_TRAILER_BYTES, isGzip, isStoredLength } from "../compression/gzip.js";
-import { eachPiece, type InflateResult, memberOpening, memberPieces } from "../compression/members.js";
+import { afterLineEnds, type ByteReader, skipLineEnds, textAt, WINDOW } from "../../storage/bytes.js";
+import { type Codec, eachPiece, type InflateResult } from "../compression/codec.js";
 import { type BrokenFrame, closesAt, frameAt, responseEnd } from "./framing.js";
 import { ARC_URL, headerAt, nextOpening, opensRecord, opensWithRecord, type RecordFormat } from "./header.js";
 
@@ -92,12 +91,13 @@ async function opensBody(bytes: ByteReader, damaged: number, at: number): Promis
 /** The first member in [from, before) that opens with a record, or -1. It may lie inside another. */
 export async function findMember(
   file: ByteReader,
+  codec: Codec,
   from: number,
   before: number,
   format: RecordFormat,
 ): Promise<number> {
-  let at = await nextMember(file, from, before);
-  while (at >= 0 && !(await memberOpensRecord(file, at, format))) at = await nextMember(file, at + 1, before);
+  let at = await codec.next(file, from, before);
+  while (at >= 0 && !(await memberOpensRecord(file, codec, at, format))) at = await codec.next(file, at + 1, before);
   return at;
 }
 
@@ -108,21 +108,8 @@ export function isRecordOpening(opening: Buffer, format: RecordFormat): boolean 
   return opensWithRecord(line, format) && (format === "warc" || line.toString("latin1", 0, 12).search(ARC_URL) === 0);
 }
 
-async function memberOpensRecord(file: ByteReader, at: number, format: RecordFormat): Promise<boolean> {
-  return isRecordOpening(await memberOpening(file, at), format);
-}
-
-/** Three bytes of magic turn up by chance every 16 MB, so flags, level and system must be plausible too. */
-async function isMemberHeader(file: ByteReader, at: number): Promise<boolean> {
-  const header = await file.read(at, 10);
-  const system = header[9] ?? 0;
-  return isGzip(header) && (header[3] ?? 0) < 32 && (header[8] ?? 0) <= 9 && (system < 20 || system === 255);
-}
-
-async function nextMember(file: ByteReader, from: number, before: number): Promise<number> {
-  let at = await find(file, GZIP_MAGIC, from, before);
-  while (at >= 0 && !(await isMemberHeader(file, at))) at = await find(file, GZIP_MAGIC, at + 1, before);
-  return at;
+async function memberOpensRecord(file: ByteReader, codec: Codec, at: number, format: RecordFormat): Promise<boolean> {
+  return isRecordOpening(await codec.opening(file, at), format);
 }
 
 /**
@@ -134,21 +121,27 @@ const MAX_WASTE = 8;
 /**
  * The next member after the damaged one at `damaged`, or the file's size.
  *
- * Deflate keeps what it can't shrink in stored blocks, so a `.warc.gz` inside a record shows its members as they are.
+ * What can't be shrunk is kept in stored blocks, so a compressed archive inside a record shows its members as they are.
  * Such inner members stop at the block's end. The file's own members, after a tear inside a block, go on past it.
  */
-export async function memberAfterDamage(file: ByteReader, damaged: number, format: RecordFormat): Promise<number> {
+export async function memberAfterDamage(
+  file: ByteReader,
+  codec: Codec,
+  damaged: number,
+  format: RecordFormat,
+): Promise<number> {
+  const storedEnd = codec.storedEnds(file, damaged);
+  const tryMember = (at: number): Promise<InflateResult> => eachPiece(codec.pieces(file, at), () => {});
   for (let from = damaged + 1, blockEnd = 0, wasted = 0; ; ) {
-    const at = await nextMember(file, from, file.size);
+    const at = await codec.next(file, from, file.size);
     if (at < 0) return file.size;
-    if (at >= blockEnd)
-      blockEnd = (await storedBlockEnd(file, Math.max(Math.min(from, blockEnd), damaged + 1), at)) ?? 0;
+    if (at >= blockEnd) blockEnd = (await storedEnd(Math.max(Math.min(from, blockEnd), damaged + 1), at)) ?? 0;
     if (at >= blockEnd) return at;
     from = at + 1;
-    if (wasted > WINDOW + MAX_WASTE * (at - damaged) || !(await memberOpensRecord(file, at, format))) continue;
+    if (wasted > WINDOW + MAX_WASTE * (at - damaged) || !(await memberOpensRecord(file, codec, at, format))) continue;
     let last = at;
-    let trial = await tryMember(file, at);
-    for (; !trial.fault; trial = await tryMember(file, last)) {
+    let trial = await tryMember(at);
+    for (; !trial.fault; trial = await tryMember(last)) {
       if (trial.end > blockEnd || trial.end === file.size) return at;
       last = trial.end;
     }
@@ -156,19 +149,3 @@ export async function memberAfterDamage(file: ByteReader, damaged: number, forma
     from = last + 1;
   }
 }
-
-/** The end of the stored deflate block, begun at or after `from`, that claims to hold the byte at `at`. */
-async function storedBlockEnd(file: ByteReader, from: number, at: number): Promise<number | undefined> {
-  const start = Math.max(from, at - 0x10005);
-  const before = await bytesAt(file, start, at - start);
-  for (let index = 1; index < before.length; index++) {
-    if (!isStoredLength(before, index)) continue;
-    const end = start + index + 4 + before.readUInt16LE(index);
-    if (end <= at) continue;
-    const isLast = end + GZIP_TRAILER_BYTES === file.size || (await isMemberHeader(file, end + GZIP_TRAILER_BYTES));
-    if ((before[index - 1] ?? 0) <= 1 || isLast || isStoredLength(await file.read(end, 5), 1)) return end;
-  }
-  return undefined;
-}
-
-const tryMember = (file: ByteReader, at: number): Promise<InflateResult> => eachPiece(memberPieces(file, at), () => {});

@@ -1,27 +1,45 @@
 import { afterLineEnds, type ByteReader, memoryReader, textAt, WINDOW } from "../../storage/bytes.js";
-import { isGzip } from "../compression/gzip.js";
-import { type InflateResult, memberPieces } from "../compression/members.js";
+import type { Codec, InflateResult, MemberFault } from "../compression/codec.js";
+import { GZIP } from "../compression/gzip-members.js";
 import { unsupportedCompression } from "../compression/unsupported.js";
+import { isZstd } from "../compression/zstd.js";
+import { isDictionaryFrame, zstdCodec } from "../compression/zstd-members.js";
 import { opensRecord, type RecordFormat } from "./header.js";
 import type { Volume } from "./record.js";
 import { findMember, findRecord } from "./recovery.js";
 
-type VolumeKind = Pick<Volume, "format" | "gzipped">;
+type Packing = Pick<Volume, "gzipped" | "zstd">;
+type VolumeKind = Pick<Volume, "format"> & Packing;
 
 const FORMATS: RecordFormat[] = ["warc", "arc"];
+const PLAIN: Packing = { gzipped: false };
+const GZIPPED: Packing = { gzipped: true };
+const ZSTD: Packing = { gzipped: false, zstd: true };
 
 /** The format that a file's name promises. */
 export function formatByName(name: string): RecordFormat | undefined {
-  return /\.(w?arc)(?:\.gz)?(?:\.open|\.invalid)?$/i.exec(name)?.[1]?.toLowerCase() as RecordFormat | undefined;
+  const format = /\.(w?arc)(?:\.gz|\.zstd?)?(?:\.open|\.invalid)?$/i.exec(name)?.[1];
+  return format?.toLowerCase() as RecordFormat | undefined;
 }
 
-/** About the first `count` bytes that the file inflates to, and whether a member failed on the way. */
-async function inflatedStart(file: ByteReader, count: number): Promise<{ content: ByteReader; corrupt: boolean }> {
+/** The compression that a file's name promises. */
+export function packingByName(name: string): Packing {
+  if (/\.gz(?:\.\w+)?$/i.test(name)) return GZIPPED;
+  return /\.zstd?(?:\.\w+)?$/i.test(name) ? ZSTD : PLAIN;
+}
+
+/** About the first `count` bytes that the file inflates to, and the fault of a member that failed on the way. */
+async function inflatedStart(
+  file: ByteReader,
+  codec: Codec,
+  count: number,
+): Promise<{ content: ByteReader; fault: MemberFault | undefined }> {
   const pieces: Buffer[] = [];
   let size = 0;
-  let last: InflateResult = { end: 0 };
-  while (!last.fault && last.end < Math.min(file.size, WINDOW) && size < count) {
-    const member = memberPieces(file, last.end);
+  const start = await codec.skip(file, 0);
+  let last: InflateResult = { end: start };
+  while (!last.fault && last.end < Math.min(file.size, start + WINDOW) && size < count) {
+    const member = codec.pieces(file, last.end, count);
     let step = await member.next();
     for (; !step.done && size < count; step = await member.next()) {
       pieces.push(step.value);
@@ -30,10 +48,7 @@ async function inflatedStart(file: ByteReader, count: number): Promise<{ content
     last = step.done ? step.value : { end: file.size };
     await member.return(last);
   }
-  return {
-    content: memoryReader(Buffer.concat(pieces)),
-    corrupt: last.fault === "corrupt" || last.fault === "checksum",
-  };
+  return { content: memoryReader(Buffer.concat(pieces)), fault: last.fault };
 }
 
 async function openingFormat(bytes: ByteReader, named: boolean): Promise<RecordFormat | undefined> {
@@ -51,16 +66,27 @@ async function looksDamaged(bytes: ByteReader): Promise<boolean> {
 }
 
 /** The kind of the first record before `limit`. Each kind may turn up inside another, so a hint outweighs order. */
-async function firstKind(file: ByteReader, limit: number, gzipHint?: boolean): Promise<VolumeKind | undefined> {
+async function firstKind(
+  file: ByteReader,
+  limit: number,
+  packings: Packing[],
+  hint?: Packing,
+): Promise<{ format: RecordFormat; packing: Packing } | undefined> {
+  const zstd = packings.includes(ZSTD) ? await zstdCodec(file) : undefined;
   for (let from = 0; from < Math.min(limit, file.size); from += WINDOW) {
-    const kinds: (VolumeKind & { at: number })[] = [];
+    const kinds: { format: RecordFormat; packing: Packing; at: number }[] = [];
     for (const format of FORMATS) {
-      kinds.push({ format, gzipped: true, at: await findMember(file, from, from + WINDOW, format) });
-      kinds.push({ format, gzipped: false, at: await findRecord(file, from, from + WINDOW, format) });
+      for (const packing of packings) {
+        const [codec, before] = [packing === GZIPPED ? GZIP : packing === ZSTD && zstd, from + WINDOW];
+        const at = await (codec
+          ? findMember(file, codec, from, before, format)
+          : findRecord(file, from, before, format));
+        if (at >= 0) kinds.push({ format, packing, at });
+      }
     }
-    const found = kinds.filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at);
-    const first = found.find(({ gzipped }) => gzipped === gzipHint) ?? found[0];
-    if (first) return { format: first.format, gzipped: first.gzipped };
+    kinds.sort((a, b) => a.at - b.at);
+    const first = kinds.find(({ packing }) => packing === hint) ?? kinds[0];
+    if (first) return first;
   }
   return undefined;
 }
@@ -70,23 +96,49 @@ export async function sniff(file: ByteReader, name: string): Promise<VolumeKind 
   // Such a file may show some of its records as they are.
   if (unsupportedCompression(await textAt(file, 0, 8))) return undefined;
   const named = formatByName(name);
-  const gzipped = isGzip(await file.read(0, 3));
-  const { content, corrupt } = gzipped ? await inflatedStart(file, 4096) : { content: file, corrupt: false };
-  const format = await openingFormat(content, named !== undefined);
-  if (format) return { format, gzipped };
-  if (!gzipped) {
-    if (named) return firstKind(file, Infinity, /\.gz(?:\.\w+)?$/i.test(name));
-    if (await looksDamaged(file)) return firstKind(file, 16 * WINDOW);
-    // It may be a gzipped file whose first header was overwritten, so look for later members, but not in text or a tar.
-    const opening = await textAt(file, 0, 512);
-    if (!/[^\t-~\x80-\xff]/.test(opening) || opening.slice(257, 262) === "ustar") return undefined;
-    for (const format of FORMATS)
-      if ((await findMember(file, 0, WINDOW, format)) >= 0) return { format, gzipped: true };
-    return undefined;
+  const head = await file.read(0, 4);
+  if (GZIP.opens(head) || isZstd(head)) {
+    const [packing, codec] = isZstd(head) ? [ZSTD, await zstdCodec(file)] : [GZIPPED, GZIP];
+    const format = await compressedFormat(
+      file,
+      packing,
+      codec,
+      named ?? (isDictionaryFrame(head) ? "warc" : undefined),
+    );
+    return format && { format, ...packing };
   }
-  if (!named && !corrupt && !(await looksDamaged(content))) return undefined;
-  const inner = await firstKind((await inflatedStart(file, 8 * WINDOW)).content, Infinity);
-  const later = inner?.gzipped === false ? inner : await firstKind(file, named ? Infinity : 16 * WINDOW, true);
-  const likely = later?.format ?? (corrupt || !content.size ? named : undefined);
-  return likely && { format: likely, gzipped };
+  const format = await openingFormat(file, named !== undefined);
+  if (format) return { format, ...PLAIN };
+  const kind = await kindPastDamage(file, name);
+  return kind && { format: kind.format, ...kind.packing };
+}
+
+/** The kind of a file that opens with neither a member nor a record. */
+async function kindPastDamage(file: ByteReader, name: string): ReturnType<typeof firstKind> {
+  const all = [GZIPPED, ZSTD, PLAIN];
+  if (formatByName(name)) return firstKind(file, Infinity, all, packingByName(name));
+  if (await looksDamaged(file)) return firstKind(file, 16 * WINDOW, all);
+  // It may be a compressed file whose first header was overwritten, so look for later members, but not in text or a tar.
+  const opening = await textAt(file, 0, 512);
+  if (!/[^\t-~\x80-\xff]/.test(opening) || opening.slice(257, 262) === "ustar") return undefined;
+  return firstKind(file, WINDOW, [GZIPPED, ZSTD]);
+}
+
+async function compressedFormat(
+  file: ByteReader,
+  packing: Packing,
+  codec: Codec,
+  named: RecordFormat | undefined,
+): Promise<RecordFormat | undefined> {
+  const { content, fault } = await inflatedStart(file, codec, 4096);
+  const format = await openingFormat(content, named !== undefined);
+  if (format) return format;
+  // No later member is likely to do better, so the search would read all of the file for nothing.
+  if (named && (fault === "dictionary" || fault === "window")) return named;
+  const isCorrupt = fault !== undefined && fault !== "cut";
+  if (!named && !isCorrupt && !(await looksDamaged(content))) return undefined;
+  const inner = await firstKind((await inflatedStart(file, codec, 8 * WINDOW)).content, Infinity, [packing, PLAIN]);
+  const later =
+    inner?.packing === PLAIN ? inner : await firstKind(file, named ? Infinity : 16 * WINDOW, [packing, PLAIN], packing);
+  return later?.format ?? (isCorrupt || !content.size ? named : undefined);
 }

@@ -12,11 +12,13 @@ import {
   sourceReader,
   textAt,
 } from "../../storage/bytes.js";
-import { inflateFrom } from "../compression/members.js";
+import type { Codec } from "../compression/codec.js";
+import { GZIP, inflateFrom } from "../compression/gzip-members.js";
 import { streamReader } from "../compression/stream-reader.js";
 import { compressionProblem, unsupportedCompression } from "../compression/unsupported.js";
+import { zstdCodec } from "../compression/zstd-members.js";
 import type { Volume } from "./record.js";
-import { formatByName, sniff } from "./sniff.js";
+import { formatByName, packingByName, sniff } from "./sniff.js";
 
 export { volumeName } from "./record.js";
 
@@ -43,10 +45,10 @@ export async function whyNoArchive(path: string): Promise<string> {
   if (!opening) return "is empty (0 bytes). Get another copy, or leave it out";
   // Brotli has no signature.
   const compression = unsupportedCompression(opening) ?? (/\.br$/i.test(path) ? "brotli" : undefined);
-  return compression ? compressionProblem(compression) : "is no WARC, ARC or WACZ file, plain or gzipped";
+  return compression ? compressionProblem(compression) : "is no WARC, ARC or WACZ file, plain, gzipped or zstd";
 }
 
-/** Whether the first bytes of a stream, 64 KB or all of it, are those of a WARC, ARC or WACZ file. */
+/** Whether the first bytes of a stream, 64 KB (256 KB of zstd) or all of it, are those of a WARC, ARC or WACZ file. */
 export async function isArchiveHead(head: Uint8Array): Promise<boolean> {
   const bytes = memoryReader(Buffer.from(head.buffer, head.byteOffset, head.length));
   return (await isZip(bytes)) ? opensLikeWacz(bytes) : (await sniff(bytes, "")) !== undefined;
@@ -59,6 +61,21 @@ export function volumeReader(
 ): ByteReader {
   if (!packed) return sourceReader(source, start, size);
   return streamReader(() => inflateFrom(sourceReader(source, start, packed.size), 0), size);
+}
+
+/** The codecs of the zstd volumes last read, oldest first. Each holds its file's dictionary. */
+const zstdCodecs = new Map<string, Codec>();
+const MAX_ZSTD_CODECS = 16;
+
+/** How a volume's members are read. Undefined if it is not compressed. */
+export async function codecOf(volume: Volume, source: ByteSource): Promise<Codec | undefined> {
+  if (!volume.zstd) return volume.gzipped ? GZIP : undefined;
+  const key = JSON.stringify([volume, source.version]);
+  const codec = zstdCodecs.get(key) ?? (await zstdCodec(volumeReader(source, volume)));
+  zstdCodecs.delete(key);
+  zstdCodecs.set(key, codec);
+  if (zstdCodecs.size > MAX_ZSTD_CODECS) zstdCodecs.delete(zstdCodecs.keys().next().value ?? "");
+  return codec;
 }
 
 const isWaczName = (path: string): boolean => /\.wacz$/i.test(path);
@@ -135,8 +152,7 @@ async function volumeOf(
   if (compression) throw new Error(`${member} ${compressionProblem(compression)}`);
   const format = formatByName(member);
   // One that holds nothing readable is still a volume, so that reading it reports the damage.
-  const kind =
-    (await sniff(volumeReader(source, stored), member)) ?? (format && { format, gzipped: /\.gz$/i.test(member) });
+  const kind = (await sniff(volumeReader(source, stored), member)) ?? (format && { format, ...packingByName(member) });
   return kind && { ...stored, ...kind };
 }
 

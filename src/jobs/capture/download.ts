@@ -18,7 +18,7 @@ import type { EvidenceContext } from "../evidence/contents.js";
 
 const WRITE_BUFFER = 1024 * 1024;
 const FILE_ENDING =
-  /\.(zip|gz|tgz|bz2|xz|7z|tar|pdf|csv|tsv|jsonl?|parquet|xlsx|docx|pptx|od[st]|dta|sav|rds|png|jpe?g|gif|mp[34])$/i;
+  /\.(zip|gz|tgz|bz2|xz|zst|7z|tar|pdf|csv|tsv|jsonl?|parquet|xlsx|docx|pptx|od[st]|dta|sav|rds|png|jpe?g|gif|mp[34])$/i;
 /** No such file starts with a tag, and an error page may start with any: `<h1>Not found`, `<script>location=`. */
 const HTML_START =
   /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--(?:(?!-->).)*-->\s*)*<(!doctype html|html|head|body|title|meta|link|script|style|div|h[1-6]|p|br|center|form|iframe)[\s/>]/is;

@@ -24,7 +24,7 @@ import { recordedUrls } from "../evidence/recorded-urls.js";
 import type { CheckTask } from "./thread.js";
 
 const DOCUMENT_NAME = /\.(pdf|x?html?|md|markdown|[rq]md|bib|bibtex|bbl|tex|rst|ris|adoc)$/i;
-const TABLE_NAME = /\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|gz)$/i;
+const TABLE_NAME = /\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|gz|zstd?)$/i;
 const MAX_BYTES = 128 * 1024 * 1024;
 /** A book takes longer than a page may. */
 const PARSING_SECONDS = 300;
@@ -118,7 +118,8 @@ export function citingFiles(signal: AbortSignal | undefined): CitingFiles {
   async function* inputsAt(path: string, name: string, options: ParseOptions): AsyncGenerator<ParsedInput> {
     const isFolder = statSync(path).isDirectory();
     const isWanted = (file: string): boolean =>
-      (DOCUMENT_NAME.test(file) || /\.(txt|wacz|w?arc(\.gz|\.zst)?)$/i.test(file)) && !basename(file).startsWith("._");
+      (DOCUMENT_NAME.test(file) || /\.(txt|wacz|w?arc(\.gz|\.zstd?)?)$/i.test(file)) &&
+      !basename(file).startsWith("._");
     const files = isFolder ? withoutPageParts(await filesUnder(path, { listClosed: true })).filter(isWanted) : [path];
     if (files.length === 0) yield unusable(name, "The folder holds no document and no archive file.");
     for (const file of files) {

@@ -1,4 +1,6 @@
 // What a body is, by its type and its first bytes, since old servers give any file any type.
+import { isGzip } from "../../formats/compression/gzip.js";
+import { isZstd } from "../../formats/compression/zstd.js";
 import { documentKind, opensLikeHtml, TELLING_BYTES } from "../../formats/document-kind.js";
 import type { AddressKind } from "../../formats/html/addresses/attributes.js";
 import { addressFormat } from "../../formats/html/addresses/find.js";
@@ -22,8 +24,8 @@ export async function* uncompressed(
   if (!TEXT_TYPE.test(type) || PACKED_FILE.test(url)) return yield* body;
   const input = new Lookahead(body);
   try {
-    const start = await input.peek(2);
-    const mayBePacked = isHtml(type) || (start[0] === 0x1f && start[1] === 0x8b);
+    const start = await input.peek(4);
+    const mayBePacked = isHtml(type) || isGzip(start) || isZstd(start);
     // Servers call an archive that they don't know text, and its user wants it as it is.
     const isText = (inflated: string): boolean => !inflated.includes("\0");
     yield* mayBePacked ? decodedWithinLimit(input.rest(), (packed) => inflateUndeclared(packed, isText)) : input.rest();

@@ -5,7 +5,7 @@ import { isPlainMementoAddress, type MementoAddress, parseMementoAddress } from 
 import { webUrl } from "../../model/urls.js";
 import type { Settings } from "../settings.js";
 
-const FILE_ENDING = /\.(gz|xz|bz2|zip|db|js)$/i;
+const FILE_ENDING = /\.(gz|zstd?|xz|bz2|zip|db|js)$/i;
 // Two letters cover countries that are gone, such as .yu, whose sites archives still hold.
 const UNLISTED_SUFFIX = /\.([a-z]{2}|example|test|invalid|local|localhost|internal)$/i;
 

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { namedLikeArchive } from "../../collection/files.js";
+import { isZstd, MAX_BLOCK_BYTES } from "../../formats/compression/zstd.js";
 import { peek, rejoined } from "../../formats/peek.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
 import type { InputTable } from "../../formats/tables/read.js";
@@ -22,7 +23,7 @@ export type Input = string | URL | object;
 /** These endings are countries' too, but an argument that may be a file's name is never taken for a host. */
 const FILE_OR_HOST = /^[^./]+\.(md|sh|py)$/i;
 
-const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz)?$/i;
+const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz|\.zstd?)?$/i;
 
 /** A table is sound, but has no column of inputs. */
 class NoColumnError extends UsageError {}
@@ -183,6 +184,11 @@ export async function openInput(input: Input, index: number, options: OpenOption
 export type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
 
 const ENOUGH = 64 * 1024;
+/** zstd gives nothing before its first block is whole. */
+const ENOUGH_ZSTD = 2 * MAX_BLOCK_BYTES;
+
+const opensWithLines = (head: Buffer): boolean =>
+  !isZstd(head) && /^[ -~\t\r\x80-\xff]*\n[^\0]*\n/.test(head.toString("latin1", 0, 4096));
 
 /** Threads, revisits and recovery from damage all read a file more than once, so a piped archive is stored first. So is a document. */
 export async function lookInto(
@@ -193,7 +199,7 @@ export async function lookInto(
   const chunks = stream[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
   // Two lines of text tell a table from an archive, and waiting for more would hold up a pipeline.
-  while (head.length < ENOUGH && !/^[ -~\t\r\x80-\xff]*\n[^\0]*\n/.test(head.toString("latin1", 0, 4096))) {
+  while (head.length < (isZstd(head) ? ENOUGH_ZSTD : ENOUGH) && !opensWithLines(head)) {
     const next = await chunks.next();
     if (next.done) break;
     head = Buffer.concat([head, next.value]);

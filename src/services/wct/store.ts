@@ -14,7 +14,7 @@ async function copiesIn(folder: string): Promise<Map<string, string[]>> {
     const [top = "", below] = relative(folder, file).split(sep);
     const copy = below && /^\d/.test(top) ? top : ARCHIVED;
     // A file that was unpacked or moved may have been left behind as well.
-    const name = basename(file).replace(/(\.gz)?(\.open)?$/i, "");
+    const name = basename(file).replace(/(\.gz|\.zstd?)?(\.open)?$/i, "");
     const files = copies.get(copy) ?? new Map<string, string>();
     copies.set(copy, files.has(name) ? files : files.set(name, file));
   }

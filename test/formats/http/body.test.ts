@@ -93,7 +93,8 @@ test.each([
   [/chunked encoding is cut short/, chunked(page).subarray(0, 1000), inChunks],
   [/chunked encoding is cut short/, chunked(page).subarray(0, -5), inChunks],
   [/chunked encoding is corrupt/, chunked(page).fill("?", 1410, 1420), inChunks],
-  [/zstd encoding is not supported/, noise, coded("zstd")],
+  [/zstd encoding is corrupt/, noise, coded("zstd")],
+  [/xz encoding is not supported/, noise, coded("xz")],
 ])("refuses with %s", async (message, bytes, headers) => {
   const error = await decode(bytes, headers).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(BacktrawlError);

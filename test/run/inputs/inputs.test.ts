@@ -117,7 +117,7 @@ test("a folder's stray files are counted, but one that is named as an archive is
 const UNREADABLE = {
   "empty.warc.gz": ["", "is empty"],
   "packed.warc.lz4": ["\x04\x22\x4d\x18\x64\x40", "is compressed with lz4"],
-  "packed.warc.zst": ["\x5d\x2a\x4d\x18\x04\0", "is compressed with zstd"],
+  "packed.warc.xz": ["\xfd7zXZ\0", "is compressed with xz"],
   "words.warc": ["These are some words.\nAnd some more.\n", "is no WARC"],
 };
 

@@ -1,22 +1,16 @@
 import { constants, crc32 } from "node:zlib";
-import { type ByteReader, bytesAt, skipLineEnds, WINDOW } from "../../storage/bytes.js";
-import { type CompressionFault, decompressAtOnce, decompressStream, MAX_HELD_BYTES } from "./decompress.js";
-import { GZIP_MAGIC, GZIP_TRAILER_BYTES, gzipHeaderLength, gzipTrailerHolds, MAX_GZIP_HEADER_BYTES } from "./gzip.js";
-
-/** Why a member can't be trusted. `checksum` means that it inflates to its end, but to other bytes than were written. */
-export type MemberFault = CompressionFault | "checksum";
-
-/** How inflating ended: at the position after the data, or with a fault at about `end`. */
-export interface InflateResult {
-  end: number;
-  fault?: MemberFault | undefined;
-}
-
-/** A sound gzip member's content, and the position after the member. */
-export interface GzipMember {
-  content: Buffer;
-  end: number;
-}
+import { type ByteReader, bytesAt, find, skipLineEnds, WINDOW } from "../../storage/bytes.js";
+import { type Codec, type InflateResult, type Member, mapPieces, type Pieces, upToFault } from "./codec.js";
+import { decompressAtOnce, decompressStream, MAX_HELD_BYTES } from "./decompress.js";
+import {
+  GZIP_MAGIC,
+  GZIP_TRAILER_BYTES,
+  gzipHeaderLength,
+  gzipTrailerHolds,
+  isGzip,
+  isStoredLength,
+  MAX_GZIP_HEADER_BYTES,
+} from "./gzip.js";
 
 async function dataStart(file: ByteReader, at: number): Promise<number | undefined> {
   const length =
@@ -31,11 +25,11 @@ async function checkTrailer(file: ByteReader, at: number, crc: number, size: num
 }
 
 /** The member at a position. Undefined if it is damaged or larger than `limit`. */
-export async function inflateMember(
+async function inflateMember(
   file: ByteReader,
   at: number,
   limit: number = MAX_HELD_BYTES,
-): Promise<GzipMember | undefined> {
+): Promise<Member | undefined> {
   const start = await dataStart(file, at);
   if (start === undefined) return undefined;
   for (let count = 1; ; ) {
@@ -78,11 +72,7 @@ function guessMembers(window: Buffer, before: number, endsFile: boolean): { end:
  * Every true end of a member is among the guessed ones, and zlib checks the true members' sizes. So if the guessed
  * sizes, none of them 0, add up to the output, no guess was false.
  */
-export async function inflateBatch(
-  file: ByteReader,
-  at: number,
-  before: number,
-): Promise<{ members: GzipMember[]; end: number }> {
+async function inflateBatch(file: ByteReader, at: number, before: number): Promise<{ members: Member[]; end: number }> {
   for (let count = 1; count < 2 * WINDOW; ) {
     const window = await file.read(at, count);
     const guesses = guessMembers(window, before - at, at + window.length === file.size);
@@ -108,7 +98,7 @@ export async function inflateBatch(
 const MAX_OPENING_BYTES = 16 * 1024;
 
 /** The first line that a member inflates to, or more, unchecked. Empty if there is no member. */
-export async function memberOpening(file: ByteReader, at: number): Promise<Buffer> {
+async function memberOpening(file: ByteReader, at: number): Promise<Buffer> {
   const start = await dataStart(file, at);
   let opening: Buffer = Buffer.alloc(0);
   for (let count = 256; start !== undefined && count <= 2 * MAX_OPENING_BYTES; count *= 2) {
@@ -127,11 +117,7 @@ const usualStep = (done: number): number => Math.min(4 * 1024 + done, WINDOW);
 const carefulStep = (done: number): number => 16 + Math.floor(Math.sqrt(done));
 
 /** One pass over raw deflate data. Input is cut at fixed places, so that the output doesn't depend on the window. */
-async function* inflatePass(
-  file: ByteReader,
-  start: number,
-  carefulFrom = Infinity,
-): AsyncGenerator<Buffer, InflateResult> {
+async function* inflatePass(file: ByteReader, start: number, carefulFrom = Infinity): Pieces {
   let at = start;
   const input = {
     peek: () => bytesAt(file, at, (at < carefulFrom ? usualStep : carefulStep)(at - start)),
@@ -145,40 +131,11 @@ async function* inflatePass(
 }
 
 /** Inflates raw deflate data of any size piece by piece, and gives all that it can before a fault. */
-export async function* inflateFrom(file: ByteReader, start: number): AsyncGenerator<Buffer, InflateResult> {
-  let given = 0;
-  const result = yield* mapPieces(inflatePass(file, start), (piece) => {
-    given += piece.length;
-    return piece;
-  });
-  if (result.fault !== "corrupt") return result;
-  // The output of the step that failed is lost, so a second pass goes through that part in small steps.
-  return yield* mapPieces(inflatePass(file, start, result.end), (piece) => {
-    const fresh = piece.subarray(given);
-    given -= piece.length - fresh.length;
-    return fresh;
-  });
-}
-
-/** Passes on what `change` leaves of each piece, and the result. */
-async function* mapPieces(
-  pieces: AsyncGenerator<Buffer, InflateResult>,
-  change: (piece: Buffer) => Buffer,
-): AsyncGenerator<Buffer, InflateResult> {
-  try {
-    for (;;) {
-      const { done, value } = await pieces.next();
-      if (done) return value;
-      const piece = change(value);
-      if (piece.length) yield piece;
-    }
-  } finally {
-    await pieces.return({ end: 0 });
-  }
-}
+export const inflateFrom = (file: ByteReader, start: number): Pieces =>
+  upToFault((faultAt) => inflatePass(file, start, faultAt));
 
 /** Inflates a member of any size piece by piece, and checks it. */
-export async function* memberPieces(file: ByteReader, at: number): AsyncGenerator<Buffer, InflateResult> {
+async function* memberPieces(file: ByteReader, at: number): Pieces {
   const small = await inflateMember(file, at, WINDOW / 4);
   if (small) {
     yield small.content;
@@ -195,18 +152,40 @@ export async function* memberPieces(file: ByteReader, at: number): AsyncGenerato
   return result.fault ? result : checkTrailer(file, result.end, crc, size);
 }
 
-/** Hands each piece to `use`, and returns how inflating ended. */
-export async function eachPiece(
-  pieces: AsyncGenerator<Buffer, InflateResult>,
-  use: (piece: Buffer) => void | Promise<void>,
-): Promise<InflateResult> {
-  try {
-    for (;;) {
-      const { done, value } = await pieces.next();
-      if (done) return value;
-      await use(value);
-    }
-  } finally {
-    await pieces.return({ end: 0 });
-  }
+/** Three bytes of magic turn up by chance every 16 MB, so flags, level and system must be plausible too. */
+async function isMemberHeader(file: ByteReader, at: number): Promise<boolean> {
+  const header = await file.read(at, 10);
+  const system = header[9] ?? 0;
+  return isGzip(header) && (header[3] ?? 0) < 32 && (header[8] ?? 0) <= 9 && (system < 20 || system === 255);
 }
+
+async function nextMember(file: ByteReader, from: number, before: number): Promise<number> {
+  let at = await find(file, GZIP_MAGIC, from, before);
+  while (at >= 0 && !(await isMemberHeader(file, at))) at = await find(file, GZIP_MAGIC, at + 1, before);
+  return at;
+}
+
+/** The end of the stored deflate block, begun at or after `from`, that claims to hold the byte at `at`. */
+async function storedBlockEnd(file: ByteReader, from: number, at: number): Promise<number | undefined> {
+  const start = Math.max(from, at - 0x10005);
+  const before = await bytesAt(file, start, at - start);
+  for (let index = 1; index < before.length; index++) {
+    if (!isStoredLength(before, index)) continue;
+    const end = start + index + 4 + before.readUInt16LE(index);
+    if (end <= at) continue;
+    const isLast = end + GZIP_TRAILER_BYTES === file.size || (await isMemberHeader(file, end + GZIP_TRAILER_BYTES));
+    if ((before[index - 1] ?? 0) <= 1 || isLast || isStoredLength(await file.read(end, 5), 1)) return end;
+  }
+  return undefined;
+}
+
+export const GZIP: Codec = {
+  opens: isGzip,
+  next: nextMember,
+  skip: async (_file, at) => at,
+  inflate: inflateMember,
+  inflateBatch,
+  pieces: memberPieces,
+  opening: memberOpening,
+  storedEnds: (file) => (from, at) => storedBlockEnd(file, from, at),
+};
