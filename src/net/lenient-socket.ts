@@ -13,6 +13,8 @@ const LAST_CHUNK = Buffer.from("0\r\n\r\n");
 const MAX_JUNK_BYTES = 4096;
 const MAX_CHUNK_LINE_BYTES = 16 * 1024;
 const TAIL_BYTES = 512;
+/** Pieces that are smaller on average go to undici as one. */
+const WORTH_A_PIECE = 2048;
 const DOCUMENT_START = /^\s*<(!doctype )?html/i;
 const CHUNK_SIZE = /^[ \t]*([\da-f]{1,13})[ \t]*(;.*)?\r*\n?$/is;
 
@@ -47,12 +49,18 @@ export class LenientSocket extends Duplex {
   #start = EMPTY;
   #tail = EMPTY;
   #left = 0;
-  /** What undici gets next, in one piece. */
+  /** What undici gets next. */
   #passed: Buffer[] = [];
   #timer: NodeJS.Timeout | undefined;
 
   constructor(socket: Socket) {
-    super({ decodeStrings: false, highWaterMark: 64 * 1024 });
+    // A stream of bytes would join its pieces, and so copy every body once more.
+    super({
+      decodeStrings: false,
+      readableObjectMode: true,
+      readableHighWaterMark: 8,
+      writableHighWaterMark: 64 * 1024,
+    });
     this.#socket = socket;
     socket.on("data", (bytes: Buffer) => this.#receive(bytes));
     socket.on("error", (error) => this.#closed(error));
@@ -250,10 +258,10 @@ export class LenientSocket extends Duplex {
   }
 
   #flush(): void {
-    if (this.#passed.length === 0) return;
-    const bytes = Buffer.concat(this.#passed);
-    this.#passed = [];
-    if (!this.push(bytes)) this.#socket.pause();
+    const pieces = this.#passed.splice(0);
+    const size = pieces.reduce((sum, piece) => sum + piece.length, 0);
+    const areSmall = size < pieces.length * WORTH_A_PIECE;
+    for (const piece of areSmall ? [Buffer.concat(pieces, size)] : pieces) if (!this.push(piece)) this.#socket.pause();
   }
 
   /** Time counts only while the socket is read, and bytes that are waiting go first. */
