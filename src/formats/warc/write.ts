@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { pipeline } from "node:stream/promises";
-import { promisify } from "node:util";
-import { crc32, createGzip, gzip, gzipSync } from "node:zlib";
+import { crc32, createGzip, gzipSync } from "node:zlib";
 import { BacktrawlError } from "../../model/errors.js";
+import { gzipMember } from "../compression/gzip-member.js";
 import { fieldLine } from "../http/fields.js";
 
 const TRAILER = Buffer.from("\r\n\r\n");
@@ -35,28 +35,10 @@ export function storedWarcRecord(fields: Record<string, string>, block: Uint8Arr
   return member;
 }
 
-/** On real pages, this takes 55% of the time of zlib's usual level, and its members are 9% larger. */
-const PAGE_LEVEL = 3;
-const gzipAsync = promisify(gzip);
-
-/** Records are joined in buffers that are used again, since V8 collects its whole heap for every 20 MB of new ones. */
-const SPARE = { bytes: 256 * 1024, most: 16 };
-const spares: Buffer[] = [];
-
 /** `warcRecord`, compressed in another thread, in one trip for most pages. */
-export async function warcRecordAsync(fields: Record<string, string>, block: Uint8Array[]): Promise<Buffer> {
+export function warcRecordAsync(fields: Record<string, string>, block: Uint8Array[]): Promise<Buffer> {
   const length = block.reduce((sum, chunk) => sum + chunk.length, 0);
-  const start = header(fields, length);
-  const size = start.length + length + TRAILER.length;
-  const buffer = size > SPARE.bytes ? Buffer.allocUnsafe(size) : (spares.pop() ?? Buffer.allocUnsafe(SPARE.bytes));
-  let end = 0;
-  for (const piece of [start, ...block, TRAILER]) {
-    buffer.set(piece, end);
-    end += piece.length;
-  }
-  const member = await gzipAsync(buffer.subarray(0, end), { level: PAGE_LEVEL, chunkSize: Math.ceil(size / 3) + 1024 });
-  if (size <= SPARE.bytes && spares.length < SPARE.most) spares.push(buffer);
-  return member;
+  return gzipMember([header(fields, length), ...block, TRAILER]);
 }
 
 /** `warcRecord` in constant memory. Throws before the member is closed if the block isn't `length` bytes long. */
