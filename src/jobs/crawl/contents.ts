@@ -75,7 +75,10 @@ export function contentsOf(body: Buffer, page: PageInfo): PageContents {
   const numbers = address.match(/\d+/g) ?? [];
   // The numbers in `/2024/3/15` are a date.
   const ownNumbers = new Set(numbers.length > 1 && YEAR.test(address) ? [] : numbers);
+  // The words of the run of text at hand, how many they are, and whether a year stands among them.
   const words: number[] = [];
+  let count = 0;
+  let hasYear = false;
   const add = (list: number[], hash: number, mark = 0): unknown => list.length < MOST && list.push(short(hash) | mark);
 
   /** Returns whether it holds a year. */
@@ -88,45 +91,54 @@ export function contentsOf(body: Buffer, page: PageInfo): PageContents {
     return false;
   }
 
+  /** Adds a token that holds a digit. Where no space parts a figure from the words around it, they are still words. */
+  function addToken(start: number, end: number, hash: number): void {
+    const token = markup.slice(start, end);
+    // A character reference is no figure.
+    if (bytes[start - 1] === 0x23 && bytes[start - 2] === 0x26) words[count++] = hash;
+    else if (AMOUNT.test(token) || !/[\x80-\xff]/.test(token)) hasYear = addFigure(token) || hasYear;
+    else {
+      for (const [index, piece] of token.split(/(\d[\d.,]*)/).entries()) {
+        if (index % 2 === 1) hasYear = addFigure(piece) || hasYear;
+        else if (piece) words[count++] = hashOf(piece);
+      }
+    }
+  }
+
+  function addUuid(start: number): boolean {
+    const text = markup.slice(start, start + UUID_LENGTH);
+    if (!UUID.test(text)) return false;
+    add(contents.figures, hashOf(text));
+    return true;
+  }
+
   function addText(from: number, to: number): void {
-    let [count, hasYear] = [0, false];
+    count = 0;
+    hasYear = false;
     for (let at = from; at < to; at++) {
       let kind = KINDS[bytes[at] as number];
       if (kind !== LETTER && kind !== DIGIT) continue;
       const start = at;
-      let [hash, isFigure] = [SEED, false];
+      let hash = SEED;
+      let isFigure = false;
       do {
         isFigure ||= kind === DIGIT;
         hash = step(hash, (bytes[at] as number) | 0x20);
         kind = ++at < to ? KINDS[bytes[at] as number] : 0;
       } while (kind === POINT ? isFigure && KINDS[bytes[at + 1] as number] === DIGIT : kind !== 0);
-      if (at - start === 8 && bytes[at] === 0x2d && UUID.test(markup.slice(start, start + UUID_LENGTH))) {
-        at = start + UUID_LENGTH;
-        add(contents.figures, hashOf(markup.slice(start, at)));
-        continue;
-      }
-      if (!isFigure) {
-        if (!DATE_WORDS.has(hash)) words[count++] = hash;
-        continue;
-      }
-      // Where no space parts a figure from the words around it, they are still words. A character reference is neither.
-      const token = markup.slice(start, at);
-      if (bytes[start - 1] === 0x23 && bytes[start - 2] === 0x26) words[count++] = hash;
-      else if (AMOUNT.test(token) || !/[\x80-\xff]/.test(token)) hasYear = addFigure(token) || hasYear;
-      else {
-        for (const [index, piece] of token.split(/(\d[\d.,]*)/).entries()) {
-          if (index % 2 === 1) hasYear = addFigure(piece) || hasYear;
-          else if (piece) words[count++] = hashOf(piece);
-        }
-      }
+      const afterUuid = start + UUID_LENGTH;
+      if (at - start === 8 && bytes[at] === 0x2d && addUuid(start)) at = afterUuid;
+      else if (isFigure) addToken(start, at, hash);
+      else if (!DATE_WORDS.has(hash)) words[count++] = hash;
     }
     // A date's words come in many combinations, so each counts alone.
     if (hasYear && count <= MOST_DATE_WORDS) for (const word of words.slice(0, count)) add(contents.figures, word);
-    else if (count > 0) addPhrase(count);
+    else if (count > 0) addPhrase();
   }
 
-  function addPhrase(count: number): void {
-    let [whole, rest] = [SEED, SEED];
+  function addPhrase(): void {
+    let whole = SEED;
+    let rest = SEED;
     let repeated: number[] | undefined;
     for (let index = 0; index < count; index++) {
       const word = words[index] as number;
