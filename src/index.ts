@@ -28,6 +28,7 @@ export {
   NotKeptError,
   RateLimitedError,
   RefusedError,
+  RemoteFileError,
   SelectorsStoppedError,
   StatusError,
   StorageError,

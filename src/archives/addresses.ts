@@ -1,6 +1,8 @@
 import { statSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { isRemoteFile } from "../collection/files.js";
 import { withoutCredentials } from "../model/urls.js";
+import { isRemote } from "../storage/paths.js";
 import { stagedAddress } from "../storage/stage.js";
 import { isTemporary } from "../storage/temporary.js";
 
@@ -15,6 +17,12 @@ export const isCommonCrawl = (address: string): boolean => address === commonCra
 
 /** Whether the address is that of a file or folder. */
 export const isLocal = (address: string): boolean => address.startsWith("file:");
+
+/** Whether the address is that of files, here or on a server, and not of an archive that replays. */
+export const isFiled = (address: string): boolean => isLocal(address) || isRemoteFile(address);
+
+/** The address that a file or folder has as an archive. */
+export const addressOfFile = (path: string): string => (isRemote(path) ? path : pathToFileURL(path).href);
 
 /** The last part of the address that stands for the archive files right in a folder, without those in folders below. */
 export const FILES_IN_FOLDER = "*";

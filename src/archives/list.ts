@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { isRemoteFile, remoteName } from "../collection/files.js";
 import type { Archive } from "../model/archive.js";
 import { UsageError } from "../model/errors.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
@@ -18,7 +19,7 @@ interface ArchiveKind {
   /** The addresses that short names stand for. */
   names?: Record<string, () => string>;
   /** Whether the archive at this address is of this kind. */
-  serves(address: string): boolean;
+  serves(address: string, options: OpenArchiveOptions): boolean;
   open(address: string, options: OpenArchiveOptions): Promise<Archive>;
 }
 
@@ -45,6 +46,10 @@ const KINDS: ArchiveKind[] = [
     open: async (at, options) => (await import("./local.js")).localArchive(fileURLToPath(at), options),
   },
   {
+    serves: (at, { pathsOf }) => pathsOf !== undefined && isRemoteFile(at),
+    open: async (at, options) => (await import("./local.js")).remoteArchive(at, options),
+  },
+  {
     names: { commoncrawl: commonCrawlAddress },
     serves: isCommonCrawl,
     open: async (_, options) => (await import("./commoncrawl/archive.js")).commonCrawlArchive(options),
@@ -59,7 +64,7 @@ const KINDS: ArchiveKind[] = [
 const NAMES = new Map(KINDS.flatMap(({ names = {} }) => Object.entries(names)));
 
 export const openArchive = (address: string, options: OpenArchiveOptions): Promise<Archive> =>
-  (KINDS.find(({ serves }) => serves(address)) as ArchiveKind).open(stagedAddress(address), options);
+  (KINDS.find(({ serves }) => serves(address, options)) as ArchiveKind).open(stagedAddress(address), options);
 
 /** What stands before the timestamp in the addresses of the named archive's mementos. */
 export function archiveAddress(name: string): string {
@@ -74,6 +79,9 @@ export function archiveAddress(name: string): string {
   const url = webUrl(name);
   if (url && withoutCredentials(url.href) !== url.href) {
     throw new UsageError("--archive can't hold a password, since its address is written into every row.");
+  }
+  if (url?.search && isRemoteFile(name)) {
+    throw new UsageError(`This command takes no signed address with --archive. Download ${remoteName(name)} first.`);
   }
   if (url) return url.href.replace(/\/+$/, "");
   const path = stagedPath(name.startsWith("file:") ? fileURLToPath(name) : name);

@@ -6,6 +6,7 @@ import {
   codeOf,
   LoggedOutError,
   messageOf,
+  RemoteFileError,
   SelectorsStoppedError,
   UsageError,
 } from "../model/errors.js";
@@ -17,7 +18,10 @@ type ParsedFlags = OutputFlags & { queue?: string; queueFolder?: string };
 
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
-const endsForNow = (error: unknown): boolean => error instanceof ArchiveDownError || error instanceof LoggedOutError;
+const endsForNow = (error: unknown): boolean =>
+  error instanceof ArchiveDownError ||
+  error instanceof LoggedOutError ||
+  (error instanceof RemoteFileError && error.passing);
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return 2;

@@ -2,26 +2,29 @@
 
 import { copyFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { FILES_IN_FOLDER, isLocal, placesOfLinks } from "../archives/addresses.js";
+import { fileURLToPath } from "node:url";
+import { addressOfFile, FILES_IN_FOLDER, isLocal, placesOfLinks } from "../archives/addresses.js";
 import { archiveFilesIn } from "../collection/files.js";
 import { type PlainFailure, plainError } from "../model/failures.js";
 import { onAbort } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
 import { indexOriginals } from "../read/records.js";
+import { RemoteFiles } from "../read/remote/files.js";
 import { folderOf, localEngine, type PageTask, type ParserPool, parserPool } from "../run/local-engine.js";
 import {
   type BatchItem,
   LINGER,
   OriginalsNeeded,
+  type OriginalsSearch,
   type QueueTask,
   type UnitBatch,
   type WorkerContext,
 } from "../run/queue/task.js";
 import { limiterOfShare } from "../run/shard.js";
-import type { PageUnit, RangeUnit } from "../run/unit.js";
+import { filesOf, type PageUnit, type RangeUnit } from "../run/unit.js";
 import { storing } from "../storage/errors.js";
 import { lock } from "../storage/lock.js";
+import { isRemote, versionIn } from "../storage/paths.js";
 
 /** What a process keeps between the batches of one run. */
 interface OpenRun {
@@ -47,18 +50,14 @@ function openRun(task: PageTask, { limiter, tell }: WorkerContext): OpenRun {
   return run;
 }
 
-function filesOf(unit: PageUnit | RangeUnit): string[] {
-  if (unit.kind === "range") return [unit.volume.path];
-  if (unit.kind === "saved") return [unit.path];
-  if (unit.kind !== "record") return [];
-  return [unit.path, ...[unit.place, unit.original].flatMap((place) => place?.volume.path ?? [])];
-}
+/** A worker's roots have no say on files on servers. */
+const onDisk = (paths: string[]): string[] => paths.filter((path) => !isRemote(path));
 
 function archivesOf(unit: PageUnit | RangeUnit, { settings, via, followsOnward }: PageTask): string[] {
   if (unit.kind === "saved" && !via) return [];
   const readsMore = via || settings.render;
   if (unit.kind === "range" || (unit.kind === "record" && !readsMore && (unit.place || !followsOnward))) return [];
-  const own = unit.kind === "memento" ? [unit.archive] : unit.kind === "record" ? [pathToFileURL(unit.path).href] : [];
+  const own = unit.kind === "memento" ? [unit.archive] : unit.kind === "record" ? [addressOfFile(unit.path)] : [];
   const readsLink = readsMore || followsOnward || (unit.kind === "memento" && unit.isLink);
   if (readsLink) return [...own, ...settings.archives].flatMap(placesOfLinks);
   return unit.kind === "memento" ? own : settings.archives;
@@ -67,13 +66,13 @@ function archivesOf(unit: PageUnit | RangeUnit, { settings, via, followsOnward }
 function paths({ task, units, originals }: UnitBatch): string[] {
   const archives = new Set(units.flatMap((unit) => archivesOf(unit, task)));
   const local = [...archives].filter(isLocal).map((address) => fileURLToPath(address));
-  return [
+  return onDisk([
     ...units.flatMap(filesOf),
     ...local.flatMap((path) => (basename(path) === FILES_IN_FOLDER ? archiveFilesIn(dirname(path)) : path)),
     ...[originals, task.settings.collection, task.settings.scratch].filter((path) => path !== undefined),
     ...task.settings.originals,
     ...units.flatMap((unit) => (unit.kind === "range" ? [] : (folderOf(unit, task.settings) ?? []))),
-  ];
+  ]);
 }
 
 /** `module` is this machine's copy of the job's work. */
@@ -94,10 +93,13 @@ export function unitsTask(module: URL): QueueTask<UnitBatch, BatchItem> {
     };
     const stopListening = onAbort(context.signal, stop);
     try {
+      const { remoteFiles } = run.reader.archives;
+      await remoteFiles.pathsOf(units.flatMap(filesOf).filter(versionIn));
       if (handle && handle !== run.allowed) {
         // The worker that built the index may have had other roots.
         const catalog = await (await import("../collection/originals.js")).catalogOfOriginals(handle);
-        await context.allow(catalog.all<{ name: string }>("SELECT name FROM files").map(({ name }) => name));
+        const files = catalog.all<{ name: string }>("SELECT name FROM files").map(({ name }) => name);
+        await context.allow(onDisk(await remoteFiles.pathsOf(files)));
         run.allowed = handle;
       }
       started = units.map((unit) => engine.start(unit.kind === "range" ? { ...unit, originals: handle } : unit));
@@ -121,10 +123,11 @@ export function unitsTask(module: URL): QueueTask<UnitBatch, BatchItem> {
 }
 
 /** Indexes the originals of revisits, in the worker's cache, and gives the handle of a copy that all workers can read. */
-export const originalsTask: QueueTask<string[], string> = {
-  paths: (files) => files,
-  async *work(files, { folder, signal }) {
-    const built = await indexOriginals(files, signal);
+export const originalsTask: QueueTask<OriginalsSearch, string> = {
+  paths: ({ files }) => onDisk(files),
+  async *work({ files, settings }, { folder, signal, limiter }) {
+    const remoteFiles = new RemoteFiles({ ...settings, signal, limiter });
+    const built = await indexOriginals(await remoteFiles.pathsOf(files), signal).finally(() => remoteFiles.close());
     // A process keeps an index open by its name, so each gets a new one.
     const shared = join(folder, `originals.${crypto.randomUUID()}`);
     const release = await lock(`${built}.lock`, signal);

@@ -146,7 +146,7 @@ export class Catalog extends Database {
   }
 
   pathOf(name: string): string {
-    return join(this.base, name);
+    return this.base ? join(this.base, name) : name;
   }
 
   volumes(name: string): Volume[] {

@@ -2,6 +2,9 @@ import { type Dirent, readdirSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, join, sep } from "node:path";
 import { isOwnProof } from "../formats/manifest.js";
+import { isPlainMementoAddress } from "../model/archive.js";
+import { webUrl } from "../model/urls.js";
+import { isRemote } from "../storage/paths.js";
 
 /** The folder inside a collection that holds working state, and no captures. */
 export const STATE_FOLDER = ".backtrawl";
@@ -63,6 +66,24 @@ export async function filesUnder(folder: string, { listClosed = false } = {}): P
 
 export const namedLikeArchive = (path: string): boolean =>
   /\.(w?arc|wacz)(\.(gz|zstd?|xz|bz2|lz4|lz|lzma|lzo|br|sz|snappy|z|7z|rar))?(\.open)?$/i.test(path);
+
+/** Whether the text is the address of a WARC, ARC or WACZ file on a server, and no memento of one. */
+export const isRemoteFile = (text: string): boolean =>
+  isRemote(text) && namedLikeArchive(webUrl(text)?.pathname ?? "") && !isPlainMementoAddress(text);
+
+/** What rows and messages call a remote file. Any part of a query may be a signature, so none of it is shown. */
+export function remoteName(address: string): string {
+  const { origin, pathname } = new URL(address);
+  return origin + pathname;
+}
+
+/** The text, without its secrets if it is a remote file's address. That may have been typed with no scheme. */
+export function unsigned(given: string): string {
+  const text = given.trim();
+  if (isRemote(text)) return isRemoteFile(text) ? remoteName(text) : given;
+  const [start = ""] = text.split("?", 1);
+  return namedLikeArchive(start) && isRemoteFile(`http://${text}`) ? start : given;
+}
 
 /** Whether to report this file if it holds no archive data. macOS puts `._NAME` beside each file it copies. */
 export const shouldBeArchive = (path: string): boolean => namedLikeArchive(path) && !basename(path).startsWith("._");

@@ -4,7 +4,15 @@ import { isUnderSeal } from "../formats/manifest.js";
 import { readWithMethods } from "../formats/warc/methods.js";
 import type { Volume } from "../formats/warc/record.js";
 import { whyNoArchive } from "../formats/warc/volumes.js";
-import { BacktrawlError, DamagedFileError, type Failure, messageOf, StorageError } from "../model/errors.js";
+import {
+  BacktrawlError,
+  DamagedFileError,
+  type Failure,
+  messageOf,
+  RemoteFileError,
+  StorageError,
+} from "../model/errors.js";
+import { isRemote } from "../storage/paths.js";
 import type { Catalog } from "./catalog.js";
 import { entryOf, isCaptureRecord, payloadDigest, recordId } from "./entry.js";
 import { shouldBeArchive } from "./files.js";
@@ -18,6 +26,8 @@ type FileNumber = { file: number };
 
 /** Changes whenever the file's records may have. */
 export function stampOf(path: string): string {
+  // Its path holds its version.
+  if (isRemote(path)) return "remote";
   const whole = wholeSize(path);
   if (whole === undefined) return finishedStamp(path);
   return `open ${whole === UNKNOWN_SIZE ? finishedStamp(path) : whole}`;
@@ -116,7 +126,8 @@ export class Indexer {
   }
 
   #noteDamage(into: FileNumber, error: unknown, path: string): undefined {
-    if (!(error instanceof BacktrawlError) || error instanceof StorageError) throw error;
+    if (!(error instanceof BacktrawlError) || error instanceof StorageError || error instanceof RemoteFileError)
+      throw error;
     // It is stored without the path, which changes when the folder is moved.
     const message = error.message.replace(path, "");
     const offset = error instanceof DamagedFileError ? error.offset : 0;

@@ -1,11 +1,12 @@
 // Finds single records in archive files: a revisit's original, or the capture that a row of a table names.
+
 import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
-import { resolve } from "node:path";
 import { surtKey } from "../formats/cdxj.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { isHtml, isSuccess } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
+import { absolutePath, isRemote } from "../storage/paths.js";
 import { Catalog, type FiledEntry } from "./catalog.js";
 import { type CatalogEntry, canonicalDigest, entryOf, type RevisitReference } from "./entry.js";
 import { filesUnder } from "./files.js";
@@ -32,10 +33,10 @@ function reused(key: string, opening: () => Promise<Catalog>): Promise<Catalog> 
 
 /** Indexes archive files and folders of them, unless that was done before, and returns a handle for `findOriginal`. */
 export async function openOriginals(paths: string[], signal?: AbortSignal): Promise<string> {
-  const named = [...new Set(paths.map((path) => resolve(path)))].sort();
+  const named = [...new Set(paths.map(absolutePath))].sort();
   const files = new Set<string>();
   for (const path of named) {
-    const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
+    const isFolder = !isRemote(path) && (await stat(path).catch(() => undefined))?.isDirectory();
     for (const file of isFolder ? await filesUnder(path, { listClosed: true }) : [path]) files.add(file);
   }
   const { catalog } = await openCatalog({ base: "", paths: ["originals", ...named], files: () => [...files], signal });
@@ -61,7 +62,7 @@ const rank = ({ status, mime }: CatalogEntry): number =>
 
 /** The response, resource or revisit record with exactly this URL and second in the file; a page before any other. */
 export async function findCapture(path: string, url: string, date: Date): Promise<ArchiveRecord | undefined> {
-  const file = resolve(path);
+  const file = absolutePath(path);
   const catalog = await reused(`${stampOf(file)} ${file}`, async () => {
     const { catalog, unread } = await openCatalog({ base: "", paths: ["originals", file], files: () => [file] });
     if (unread[0]) throw unread[0].error;

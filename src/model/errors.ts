@@ -64,6 +64,21 @@ export class DamagedFileError extends BacktrawlError {
   }
 }
 
+/** A WARC, ARC or WACZ file can't be had from its server, or has changed there. This says nothing of its records. */
+export class RemoteFileError extends BacktrawlError {
+  /** The server's status, where that is the cause. */
+  readonly status: number | undefined;
+
+  constructor(
+    message: string,
+    override readonly passing: boolean = false,
+    options?: ErrorOptions & { status?: number },
+  ) {
+    super(message, options);
+    this.status = options?.status;
+  }
+}
+
 /** A page was read, but is cut, altered or otherwise not what was asked for. Its rows are given all the same. Check them. */
 export class FlawedPageError extends BacktrawlError {
   constructor(

@@ -31,6 +31,16 @@ export interface RedirectsSoFar {
   unkept: Capture[];
 }
 
+/** Where the bytes of a file go as they arrive. It outlasts a request's tries and redirects. */
+export interface RangeSink {
+  /** The furthest that it has come, in bytes. */
+  readonly reached: number;
+  /** The `Range` header that asks for what it lacks. Undefined for the whole file. */
+  range(): string | undefined;
+  /** Reads a response, and says whether nothing is lacking now. */
+  take(response: FetchResponse): Promise<boolean>;
+}
+
 export interface FetchRequest {
   url: string;
   /** Default: `GET`. */
@@ -52,6 +62,8 @@ export interface FetchRequest {
   takesCut?: boolean;
   /** Whether the caller may want no more of a response than its head, so that none of its body is read ahead. */
   streams?(response: Capture): boolean;
+  /** For a part of a file, or all of it: what asks for the bytes and takes them, in place of the response's reader. */
+  sink?: RangeSink;
   /** Told when a live request has had its turn and is sent, and when it is over and may wait for a retry. */
   onStage?(stage: "sent" | "queued"): void;
   /** Set if it holds a password, or follows a redirect that was read with credentials. */

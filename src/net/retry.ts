@@ -84,6 +84,38 @@ export function siteRetries(waits: readonly number[], longestWait: number): Retr
   };
 }
 
+/** How often a request is repeated at a host that has given no file yet, or whose last outage outlasted the waits. */
+const RETRIES_IN_DOUBT = 4;
+
+/** For files on a server. A run may be days into them, so a host that has served them is waited for as an archive is. */
+export function fileRetries(
+  waitsAt: (url: string) => Promise<readonly number[]>,
+  onNotice: NetOptions["onNotice"],
+): RetryRules {
+  const serving = new Set<string>();
+  return {
+    async judge({ status, headers, url }) {
+      if (status < 400) serving.add(new URL(url).host);
+      const isBusy = status === 408 || status === 500 || BUSY_STATUSES.has(status);
+      return isBusy && (retryAfter(headers) ?? 0) <= LONGEST_PAUSE ? "retry" : "final";
+    },
+    async waitAfter(last, earlier, request) {
+      const fault = faultOf(last.error);
+      const timeouts = [...earlier, last].filter(({ error }) => faultOf(error) === "timeout").length;
+      const mayPass = (!fault || fault === "cut" || fault === "timeout") && earlier.length < RETRIES_IN_DOUBT;
+      if (timeouts >= MOST_TIMEOUTS || !(mayPass || serving.has(urlOf(request).host))) return undefined;
+      const wait = (await waitsAt(request.url))[earlier.length];
+      if (wait) announce(onNotice, problemIn(last, request), wait);
+      return wait;
+    },
+    giveUp({ response, error }, _, request) {
+      serving.delete(urlOf(request).host);
+      if (error) throw error;
+      return response;
+    },
+  };
+}
+
 interface BackOff extends Pick<NetOptions, "onNotice"> {
   judge: Judge;
   limiter: RateLimiter;

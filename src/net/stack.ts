@@ -5,6 +5,7 @@ import { UsageError } from "../model/errors.js";
 import type { Store } from "../model/store.js";
 import { addressGuard } from "./address-guard.js";
 import { isPublicHost } from "./addresses.js";
+import { byteRanges } from "./byte-ranges.js";
 import { type ArchiveLimits, archivePoliteness } from "./connections.js";
 import { type Credentials, urlPassword } from "./credentials.js";
 import { eventStreams } from "./event-streams.js";
@@ -24,7 +25,7 @@ import { isPublicAddress } from "./privacy.js";
 import { sharedLimiter } from "./rate-limiter.js";
 import { readAhead } from "./read-ahead.js";
 import { redirects } from "./redirects.js";
-import { archiveRetries, type Judge, retry, siteRetries } from "./retry.js";
+import { archiveRetries, fileRetries, type Judge, retry, siteRetries } from "./retry.js";
 import { pauseWhenAsked } from "./retry-after.js";
 import { send } from "./send.js";
 import { signIn } from "./sign-in.js";
@@ -42,6 +43,7 @@ const ORDER = [
   "logins",
   "retry",
   "readAhead",
+  "byteRanges",
   "politeness",
   "pauseWhenAsked",
   "signIn",
@@ -210,5 +212,31 @@ export function archiveFetcher(
       timeout: timeout(options.timeout ?? 120, options.downloads && bucket === "memento"),
     },
     send(options.userAgent),
+  );
+}
+
+/** Each request is for megabytes, so they need no pause between them. Four at a time hide a distant server's latency. */
+const FILE_SERVER: HostLimits = { ...UNLIMITED, connections: 4 };
+
+/** Fills each request's `sink` from a file on a server. A status of 400 or more is returned, not thrown. */
+export function fileFetcher(options: LiveOptions): Fetcher {
+  const { limiter = sharedLimiter(), onNotice } = options;
+  const { connections = FILE_SERVER.connections, delay = FILE_SERVER.delay } = options;
+  checkOptions(options);
+  const waitsAt = async (url: string): Promise<readonly number[]> =>
+    options.waits ?? ((await isPublicAddress(url)) ? PUBLIC_ARCHIVE : PRIVATE_ARCHIVE).waits;
+  return stack(
+    {
+      urlPassword,
+      redirects,
+      addressGuard,
+      retry: retry(fileRetries(waitsAt, onNotice)),
+      byteRanges,
+      politeness: politeness(limiter, "files", async () => ({ ...FILE_SERVER, connections, delay }), onNotice),
+      pauseWhenAsked: pauseWhenAsked(limiter, 0),
+      signIn: options.credentials && signIn(options.credentials),
+      timeout: timeout(options.timeout ?? 30, true),
+    },
+    send(options.userAgent, options.insecure),
   );
 }

@@ -1,4 +1,4 @@
-import { isLocal, placesOfLinks, WAYBACK } from "../archives/addresses.js";
+import { isFiled, isLocal, placesOfLinks, WAYBACK } from "../archives/addresses.js";
 import { type OpenArchiveOptions, openArchive } from "../archives/list.js";
 import { listAll } from "../archives/merge.js";
 import type { Collection } from "../collection/store.js";
@@ -22,14 +22,20 @@ import { readMemento, readNearest, readNewest } from "./nearest.js";
 import { Outages } from "./outages.js";
 import { withPlainPage } from "./page.js";
 import { type Redirect, readLinked, readListed, readRedirected } from "./periods.js";
+import { type RemoteFileOptions, RemoteFiles } from "./remote/files.js";
 
-export interface ArchivesOptions extends OpenArchiveOptions, Omit<AnswerOptions, "onNotice" | "onFailure"> {
+export interface ArchivesOptions
+  extends OpenArchiveOptions,
+    Pick<RemoteFileOptions, "credentials" | "insecure" | "onPrivate">,
+    Omit<AnswerOptions, "onNotice" | "onFailure"> {
   /** Their addresses, in the order in which they are asked. */
   archives: readonly string[];
   /** The same as the user named them. Empty if the default was taken. */
   archiveNames?: readonly string[];
   /** Told the address of each archive that is opened. */
   onOpen?(address: string): void;
+  /** The files on servers that the run's inputs have opened. Default: none yet. */
+  remoteFiles?: RemoteFiles;
 }
 
 export interface MementoRequest {
@@ -100,6 +106,7 @@ function mostTelling(errors: BacktrawlError[]): BacktrawlError {
 /** A `Reader`'s archives, and the store for what it fetches. Nothing is loaded or opened before it is asked for. */
 export class Archives {
   readonly answers: RunAnswers;
+  readonly remoteFiles: RemoteFiles;
   readonly #opened = new Map<string, Promise<Archive>>();
   /** The archives that were met on the live web, and whether each was at a public address. */
   readonly #met = new Map<string, boolean>();
@@ -108,6 +115,7 @@ export class Archives {
 
   constructor(readonly options: ArchivesOptions) {
     this.answers = new RunAnswers(options, () => this.store());
+    this.remoteFiles = options.remoteFiles ?? new RemoteFiles(options);
   }
 
   /** The named collection, or else the cache. */
@@ -138,7 +146,7 @@ export class Archives {
     return this.answers.archiveAt(address, asking, () => this.#open(address));
   }
 
-  /** The archive at any address, with what it opens kept. One on this machine needs no cache. */
+  /** The archive at any address, with what it opens kept. Files need no cache. */
   kept(given: string, asking: Asking & Pick<CaptureQuery, "memento"> = {}): Promise<Archive> {
     const [address = given] = this.#placesOf(given);
     return this.answers.archiveAt(address, asking, async () => {
@@ -146,15 +154,20 @@ export class Archives {
       if (this.options.offline) return archive;
       if (this.options.collection !== undefined)
         return keepingArchive(storeFor(await this.store(), asking.neededBy?.url), archive, asking.memento);
-      return isLocal(address) ? archive : keepingArchive(await this.store(), archive);
+      return this.#isFiled(address) ? archive : keepingArchive(await this.store(), archive);
     });
   }
 
   /** Where an archive's captures are read. A run that names only files and folders asks no server for a memento. */
   #placesOf(address: string): readonly string[] {
     const { archives } = this.options;
-    const staysHere = !isLocal(address) && archives.length > 0 && archives.every(isLocal) && !this.hasMet(address);
+    const staysHere = !isFiled(address) && archives.length > 0 && archives.every(isFiled) && !this.hasMet(address);
     return staysHere ? archives : [address];
+  }
+
+  /** What a page has led to is never taken for a file on a server. */
+  #isFiled(address: string): boolean {
+    return isLocal(address) || (isFiled(address) && !this.hasMet(address));
   }
 
   #open(address: string): Promise<Archive> {
@@ -165,14 +178,17 @@ export class Archives {
         ...this.options,
         publicOnly: this.#met.get(address),
         spellsAsCopied: this.isNamed(address),
+        pathsOf: this.#isFiled(address) ? (given) => this.remoteFiles.pathsOf(given) : undefined,
       }).then(
         (opened): Archive =>
-          isLocal(address) ? opened : { ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) },
+          this.#isFiled(address)
+            ? opened
+            : { ...opened, open: (...asked) => opened.open(...asked).then(withPlainPage) },
       );
     this.#opened.delete(address);
     this.#opened.set(address, archive);
     // The links of a harvest name thousands of files. An archive that drops out closes when it is collected.
-    if (this.#opened.size > MAX_OPEN) this.#opened.delete([...this.#opened.keys()].find(isLocal) ?? "");
+    if (this.#opened.size > MAX_OPEN) this.#opened.delete([...this.#opened.keys()].find(isFiled) ?? "");
     return archive;
   }
 
@@ -259,6 +275,7 @@ export class Archives {
   }
 
   async close(): Promise<void> {
+    await this.remoteFiles.close();
     await this.answers.close().finally(async () => (await this.#store?.catch(() => undefined))?.close());
   }
 }

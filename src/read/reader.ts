@@ -17,7 +17,7 @@ import type { DrawnPage } from "./render/drawing.js";
 import type { DrawOptions, Renderer, RenderSettings } from "./render/renderer.js";
 import { fromMetArchive, needsDating, type SiteReading, withOwnDate } from "./served-memento.js";
 
-export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "transport" | "longestWait" | "insecure"> {
+export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "transport" | "longestWait"> {
   /** When a URL with no date is read live, and when from an archive. */
   mode: Mode;
   /** How `draw` reads pages. */
@@ -28,10 +28,6 @@ export interface ReaderOptions extends ArchivesOptions, Pick<LiveOptions, "trans
   siteWaits?: readonly number[];
   /** Whether live requests are held to their site's robots.txt. */
   obeysRobots?: boolean;
-  /** Default: none, and a jar of its own for the cookies that sites set. */
-  credentials?: Credentials;
-  /** Told of each live response that was read with credentials. */
-  onPrivate?(): void;
 }
 
 /** This URL, at this time. With no `memento`, `at` or `record`, the Reader's mode decides. */
@@ -94,7 +90,8 @@ export class Reader {
   /** A good capture from the first side that has one. If none has, the site's own error page or error. */
   async open(request: ReadRequest): Promise<Capture> {
     if (request.saved) return (await import("./saved.js")).savedCapture(request.url, request.saved);
-    if (request.record) return recordedCapture(request.url, request.record, request.originals);
+    if (request.record)
+      return recordedCapture(request.url, request.record, this.archives.remoteFiles, request.originals);
     // An archive is told nothing of such a request but its URL.
     if (request.neededBy && (request.memento || request.at)) return this.#archived(request, false);
     const [first, second] = this.sidesFor(request);

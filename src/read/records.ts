@@ -1,9 +1,11 @@
 // Captures that lie in WARC and ARC files. The catalog loads only when one has to be looked up.
+
 import { captureOf, revisitCapture } from "../formats/warc/capture.js";
 import type { ArchiveRecord, RecordPosition, Volume } from "../formats/warc/record.js";
 import type { Capture } from "../model/capture.js";
 import { NotArchivedError } from "../model/errors.js";
 import { withoutFragment } from "../model/urls.js";
+import type { RemoteFiles } from "./remote/files.js";
 
 export interface RecordQuery {
   /** The file or folder. */
@@ -41,10 +43,11 @@ async function recordAt({ volume, offset, skip }: RecordPlace): Promise<ArchiveR
 export async function recordedCapture(
   url: string,
   { path, date, place, original }: RecordQuery,
-  originals = (): Promise<string> => indexOriginals([path]),
+  remoteFiles: RemoteFiles,
+  originals = async (): Promise<string> => indexOriginals([await remoteFiles.pathOf(path)]),
 ): Promise<Capture> {
   const find = async (target: string): Promise<ArchiveRecord | undefined> =>
-    (await import("../collection/originals.js")).findCapture(path, target, new Date(date));
+    (await import("../collection/originals.js")).findCapture(await remoteFiles.pathOf(path), target, new Date(date));
   // An app's route may have a record of its own.
   const record = place ? await recordAt(place) : ((await find(url)) ?? (await find(withoutFragment(url))));
   if (!record || (place && record.url !== url))

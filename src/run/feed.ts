@@ -100,13 +100,13 @@ export async function survey(
   inputs: OpenInputs,
   first: number,
   report: Report,
-  signal: AbortSignal,
+  isOver: () => boolean,
   measure = (source: ParsedInput): number | undefined => (source.kind === "file" ? source.volume.size : 0),
 ): Promise<void> {
   if (!inputs.again) return;
   let [seen, totalInputs, totalBytes, listings] = [0, 0, 0, false];
   for await (const source of inputs.again()) {
-    if (signal.aborted) return;
+    if (isOver()) return;
     const bytes = measure(source);
     if (seen++ < first || bytes === undefined) continue;
     if (source.kind === "file") totalBytes += bytes;

@@ -1,10 +1,12 @@
 // How a resumed run knows a source again, wherever it now stands among the inputs.
+
 import { createHash, hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { filesUnder } from "../collection/files.js";
 import { webUrl, withoutCredentials } from "../model/urls.js";
 import { chunksOf, openSource, sourceReader } from "../storage/bytes.js";
+import { isRemote, versionIn } from "../storage/paths.js";
 import { cursorOf, type ParsedInput, type Placed } from "./unit.js";
 
 /** A parsed input, with its number and its identity in its position. */
@@ -29,6 +31,8 @@ export const digestOf = (text: string): string => hash("sha256", withoutCredenti
 function nameOf(source: ParsedInput): unknown {
   switch (source.kind) {
     case "file":
+      // A remote file keeps its identity when it changes, so that a resumed run can name that.
+      if (isRemote(source.name)) return { ...source, volume: source.volume.member };
       return { ...source, volume: { ...source.volume, path: source.name } };
     case "settled":
       return source.failures.map(({ input }) => input);
@@ -64,11 +68,11 @@ async function fingerprintOf(path: string, isPiped: boolean): Promise<Fingerprin
 }
 
 /** The file or folder that the user named for this source's rows. An archive that serves other sources too may grow. */
-function pathOf(source: ParsedInput): string | undefined {
+export function pathOf(source: ParsedInput): string | undefined {
   if (source.kind === "file") return source.volume.path;
   if (source.kind === "record") return source.place?.volume.path ?? source.path;
   const [archive = ""] = source.kind === "listing" && source.url === "" ? source.archives : [];
-  return archive.startsWith("file:") ? fileURLToPath(archive) : undefined;
+  return archive.startsWith("file:") ? fileURLToPath(archive) : versionIn(archive) && archive;
 }
 
 /** Saved pages are many, so they are not read for it. One that can't be read is named when its turn comes. */
@@ -104,14 +108,15 @@ export function identifier(): (sources: AsyncIterable<ParsedInput>) => AsyncGene
     let [source, chain] = [0, ""];
     for await (const unit of sources) {
       const path = pathOf(unit);
-      const file = path === undefined ? undefined : await fingerprintFor(path, unit);
+      const file = path === undefined || isRemote(path) ? undefined : await fingerprintFor(path, unit);
       const name = JSON.stringify(nameOf(unit));
       chain = digestOf(chain + name);
       const own = unit.kind === "file" ? JSON.stringify(nameOf({ ...unit, sample: undefined })) : name;
       const circumstances = circumstancesOf(unit);
       const version = (file?.modified || circumstances) && digestOf(JSON.stringify([file?.modified, circumstances]));
       const id = digestOf(own + (file?.content ?? ""));
-      yield { unit, chain, position: { source: source++, id, version: version as string | undefined } };
+      const remote = path && versionIn(path);
+      yield { unit, chain, position: { source: source++, id, version: version as string | undefined, remote } };
     }
   };
 }

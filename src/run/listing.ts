@@ -146,7 +146,7 @@ async function* listed(
   const { reader, readsPages, reads, panel, signal, onNotice } = context;
   const { carried, nearest } = listing;
   const filter: ListingFilter = nearest ? { ...context.filter, nearest, pick: "middle" } : context.filter;
-  const input = withoutCredentials(listing.url) || (listing.archives[0] ?? "");
+  const input = withoutCredentials(listing.url || (listing.archives[0] ?? ""));
   const failures: PlainFailure[] = [];
   const stats: Stats = {};
   const heedsRedirects = listing.scope === "exact" && !filter.wanted;
@@ -196,7 +196,7 @@ async function* listed(
     failures.push({
       input,
       error: plainError(error),
-      page: { url: input, readFrom: mementoUri(listing.archives[0] ?? "", "*", withoutCredentials(listing.url)) },
+      page: { url: input, readFrom: withoutCredentials(mementoUri(listing.archives[0] ?? "", "*", listing.url)) },
       carried,
     });
   }

@@ -23,6 +23,8 @@ async function* keptParts({ kept }: KeptPart): AsyncGenerator<PlacedPart> {
 }
 
 function place(part: Part, { unit, position, again }: Placed): PlacedPart {
+  if (part.isBreak && part.span)
+    return { ...part, unit, position, again: { after: cursorOf(part.span.from) }, provisional: true };
   const provisional = again && (part.provisional || part.failures.some(({ error }) => error.passing));
   const { span } = part;
   const inFile = span && !(span.last && unit.kind === "range" && unit.end === undefined);

@@ -82,7 +82,8 @@ export function pageEngine(module: URL, plan: unknown, options: PageEngineOption
       via,
       followsOnward,
     };
-    const originalFiles = async (): Promise<string[]> => [...(await inputFiles()), ...settings.originals];
+    const originalFiles = async (): Promise<string[]> =>
+      reader.archives.remoteFiles.pathsOf([...(await inputFiles()), ...settings.originals]);
     let indexing: Promise<string> | undefined;
     const originals = (): Promise<string> => {
       indexing ??= originalFiles().then((files) => indexOriginals(files, signal));

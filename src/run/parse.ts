@@ -9,7 +9,7 @@ import type { ArchiveRecord, Damage, RecordPosition } from "../formats/warc/reco
 import { volumeName } from "../formats/warc/volumes.js";
 import { type Capture, type CaptureHead, isSuccess } from "../model/capture.js";
 import { distance, isoDate, type Period } from "../model/dates.js";
-import { DamagedFileError } from "../model/errors.js";
+import { DamagedFileError, RemoteFileError } from "../model/errors.js";
 import {
   costsOneInput,
   type PlainError,
@@ -29,6 +29,7 @@ import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
 import type { ThreadHandler, TimePage } from "./pool.js";
 import { type Stats, skip } from "./progress.js";
+import { type HeldBytes, sourceWith } from "./remote-bytes.js";
 import { cursorOf, NEEDED, NOT_PICKED, ORPHANS, PAGELESS, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */
@@ -49,6 +50,8 @@ interface RangeInput {
   range: RangeUnit;
   /** The error of each record that cost a thread before, by its cursor. */
   lost: Record<string, PlainError>;
+  /** For a file on a server: the range's bytes. */
+  held?: HeldBytes;
 }
 
 export interface PageInput {
@@ -203,7 +206,7 @@ class PartBuilder {
       const flawed = flawError(capture.flaws, flaw);
       if (flawed) this.failures.push(recordFailure(record, plainFlaw(flawed), unit));
     } catch (error) {
-      if (!costsOneInput(error)) throw error;
+      if (!costsOneInput(error) || error instanceof RemoteFileError) throw error;
       this.failures.push(recordFailure(record, plainError(error), unit));
     }
     this.stats.records++;
@@ -219,7 +222,7 @@ class PartBuilder {
 /** The rows of a range's pages. Where the parts end depends on the file alone, and on no thread. */
 async function* rangeParts(
   parser: Parser,
-  { range: unit, lost }: RangeInput,
+  { range: unit, lost, held }: RangeInput,
   timePage: TimePage,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<{ value: Part; bytes: number }> {
@@ -227,7 +230,8 @@ async function* rangeParts(
   const only = unit.only && new Set(unit.only);
   const sized = (part: Part): { value: Part; bytes: number } => ({ value: part, bytes: bytesIn(part) });
   let part = seek ? undefined : new PartBuilder(unit.from, unit, parser);
-  for await (const item of readWithMethods(volume, { from: unit.from, seek, end, signal })) {
+  const source = held && sourceWith(volume.path, held);
+  for await (const item of readWithMethods(volume, { from: unit.from, seek, end, signal }, source)) {
     part ??= new PartBuilder(item.place, unit, parser);
     // Damage may share its place with a record, so only a record marks where reading can go on.
     if (item.kind === "end" || (item.kind === "record" && part.isFull)) {

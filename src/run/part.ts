@@ -26,6 +26,8 @@ export interface Part<Note = unknown> {
   standIn?: string;
   /** The work stopped at a revisit, and can go on once the originals are indexed. */
   needsOriginals?: boolean;
+  /** For a range: its file can't be had from its server for now, so this is the last part of that file. */
+  isBreak?: boolean;
   /** The site asked for a login, and the job has a row for that in place of a failure. */
   wall?: Wall;
   /** Whether a resumed run should do it again. A transient failure makes it so. */

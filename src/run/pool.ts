@@ -1,10 +1,12 @@
 // The threads in which all pages are parsed, so that no page can hold up requests, timers or Ctrl-C.
 // piscina and tinypool have no task that streams its results, as a range must, and no deadline for one page within a task.
 // With a deadline on each, they also take 95 to 99 µs of CPU to hand over a page of 20 KB, where this takes 61.
-import { Worker } from "node:worker_threads";
+
+import { MessageChannel, Worker } from "node:worker_threads";
 import { LimitError, messageOf } from "../model/errors.js";
 import { type PlainError, reviveError } from "../model/failures.js";
 import { condition, onAbort } from "../net/waiting.js";
+import { serveBytes } from "./remote-bytes.js";
 
 export interface PoolOptions {
   /** The address of a `ThreadModule`, and what its `openThread` takes. */
@@ -275,8 +277,11 @@ export class Pool<Input, Output> {
   #spawn(): Thread {
     const { module, setup } = this.options;
     const watch = new Float64Array(new SharedArrayBuffer(4 * Float64Array.BYTES_PER_ELEMENT));
+    const { port1, port2: files } = new MessageChannel();
+    serveBytes(port1);
     const worker = new Worker(new URL("./thread.js", import.meta.url), {
-      workerData: { module, setup, watch },
+      workerData: { module, setup, watch, files },
+      transferList: [files],
       // The flags of a program run with `node -e` would keep a thread from loading its file.
       execArgv: [],
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },

@@ -1,6 +1,7 @@
 // A file is cut into ranges that are read side by side, and their parts are joined as if it had been read in one go.
-import type { RecordPosition } from "../formats/warc/record.js";
-import type { PlainFailure } from "../model/failures.js";
+import type { RecordPosition, Volume } from "../formats/warc/record.js";
+import { RemoteFileError } from "../model/errors.js";
+import { type PlainFailure, plainError, reviveError } from "../model/failures.js";
 import type { Engine, Part } from "./part.js";
 import type { FileInput, Placed, RangeUnit } from "./unit.js";
 
@@ -33,6 +34,14 @@ export function lostRange({ from, end, volume }: RangeUnit, failure: PlainFailur
   return { batches: [], failures: [failure], stats: {}, span: { from, next, last: true } };
 }
 
+/** The part that stands for the rest of a file which its server doesn't give. A resumed run reads that again. */
+export function brokenRange({ from, name, carried }: RangeUnit, error: Error): Part {
+  const failures = [{ input: name, error: plainError(error), carried }];
+  return { batches: [], failures, stats: {}, span: { from, next: from, last: true }, isBreak: true };
+}
+
+const PAST_ALL: RecordPosition = { offset: Infinity, skip: 0 };
+
 /**
  * Makes work done ahead equal to work done in order. A range read ahead has to guess where its first record starts,
  * and an archive stored inside a record can fool it. So it counts only if it began where the range before it ended,
@@ -41,17 +50,34 @@ export function lostRange({ from, end, volume }: RangeUnit, failure: PlainFailur
 export function withRangesJoined(engine: Engine, originals: () => Promise<string>): Engine {
   let handle: string | undefined;
   let reached: RecordPosition = { offset: 0, skip: 0 };
+  let current: Volume | undefined;
 
-  async function* joined(unit: RangeUnit, guessed: AsyncIterableIterator<Part>): AsyncGenerator<Part> {
+  /** A range inside a large record, or past a break, gives nothing, and so needn't be fetched. */
+  const isPassed = ({ volume, seek, end = Infinity }: RangeUnit): boolean =>
+    volume === current && seek && reached.offset >= end;
+
+  async function* untilBreak(unit: RangeUnit, parts: AsyncIterable<Part>): AsyncGenerator<Part> {
+    try {
+      yield* parts;
+    } catch (error) {
+      if (!(error instanceof RemoteFileError)) throw error;
+      const part = brokenRange({ ...unit, from: reached }, error);
+      reached = PAST_ALL;
+      yield part;
+    }
+  }
+
+  async function* joined(unit: RangeUnit, guessed?: AsyncIterableIterator<Part>): AsyncGenerator<Part> {
     const { volume, end = Infinity } = unit;
     const bytesTo = ({ offset }: RecordPosition): number => Math.min(offset, volume.size);
     const isFirst = !unit.seek || isAfterLoss(unit.from);
-    if (isFirst) reached = unit.from;
+    if (isFirst) [reached, current] = [unit.from, volume];
     let files = isFirst ? 1 : 0;
     let counted = isFirst ? 0 : bytesTo(reached);
-    if (reached.offset >= end) return void (await guessed.return?.());
+    if (reached.offset >= end) return void (await guessed?.return?.());
     for (let parts = guessed, done = false; ; ) {
-      for await (const part of parts) {
+      for await (const part of parts ?? []) {
+        if (part.isBreak && part.failures[0]) throw reviveError(part.failures[0].error);
         if (!part.span || !(same(part.span.from, reached) || isAfterLoss(reached))) break;
         if (part.needsOriginals) {
           handle ??= await originals();
@@ -70,7 +96,9 @@ export function withRangesJoined(engine: Engine, originals: () => Promise<string
 
   return {
     ...engine,
-    start: (unit) =>
-      unit.kind === "range" ? joined(unit, engine.start({ ...unit, originals: handle })) : engine.start(unit),
+    start(unit) {
+      if (unit.kind !== "range") return engine.start(unit);
+      return untilBreak(unit, joined(unit, isPassed(unit) ? undefined : engine.start({ ...unit, originals: handle })));
+    },
   };
 }

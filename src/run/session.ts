@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { fileURLToPath } from "node:url";
 import { isLocal } from "../archives/addresses.js";
+import { isRemoteFile } from "../collection/files.js";
 import { hasPrivateInput } from "../collection/private-marks.js";
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Failure } from "../model/errors.js";
@@ -11,6 +12,7 @@ import type { Asker } from "../net/fetcher.js";
 import { sharedLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
+import { RemoteFiles } from "../read/remote/files.js";
 import { stagedAddress } from "../storage/stage.js";
 import { credentialsOf } from "./credentials.js";
 import { type Feed, feedOf, survey } from "./feed.js";
@@ -27,7 +29,7 @@ import { type Engine, type KeptPart, type LastStep, type PlacedPart, rowCount } 
 import { openReport, type Report } from "./progress.js";
 import type { Coordinator } from "./queue/coordinator.js";
 import { openQueue } from "./queue/open.js";
-import { settingsOf } from "./settings.js";
+import { listOf, settingsOf, withArchivesUnsigned } from "./settings.js";
 import { divide, limiterOfShare, refuseWholeRunSteps, type ShardShare } from "./shard.js";
 import { type Listing, type ParsedInput, type Placed, type Position, REPEATS } from "./unit.js";
 import type { RunWatcher } from "./watcher.js";
@@ -54,7 +56,7 @@ export interface Session {
   /** What a resumed run must have in common with this one. */
   fixed: Record<string, unknown>;
   inputPaths: string[];
-  /** The archive files among the inputs. */
+  /** The archive files among the inputs, but for those that their servers don't give. */
   inputFiles(): Promise<string[]>;
   feed: Feed;
   /** The sources of all shards, if this run is one. */
@@ -88,7 +90,7 @@ export async function openSession(
   options: ReadOptions,
   resuming?: Resuming,
 ): Promise<Session> {
-  const settings = settingsOf(options);
+  const settings = settingsOf(withArchivesUnsigned(options));
   const credentials = credentialsOf(options, settings.archives);
   const { shard } = settings;
   if (shard) refuseWholeRunSteps(job);
@@ -102,6 +104,19 @@ export async function openSession(
   const pageByPage = job.pageByPage || Boolean(settings.render);
   const { sample, per } = settings;
   const onSkipped = (reason: string, count = 1): void => report.count({ skipped: { [reason]: count } });
+  const onPrivate = (): void => void (report.isPrivate() || report.count({ isPrivate: true }));
+  const remoteFiles = new RemoteFiles({
+    ...settings,
+    credentials,
+    onNotice,
+    onPrivate,
+    onRemote: watcher?.remote,
+    signal,
+  });
+  for (const address of [...listOf(options.archive), ...listOf(options.originals)].filter(isRemoteFile)) {
+    remoteFiles.know(address);
+    credentials.addInput(address, true);
+  }
   let inputs = await openInputs(given, {
     settings,
     want,
@@ -120,11 +135,11 @@ export async function openSession(
     onMemento: onNotice,
     credentials,
     watcher,
+    remoteFiles: want === "urls" ? undefined : remoteFiles,
   });
   // The URLs in a document are not known before it is read.
   const endInputs = (): void => void (job.citing || credentials.endInputs());
   if (inputs.again) endInputs();
-  const onPrivate = (): void => void (report.isPrivate() || report.count({ isPrivate: true }));
   const isListed = want === "listings";
   const folders = isListed
     ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(stagedAddress(archive)))
@@ -143,6 +158,7 @@ export async function openSession(
       onSkipped,
       onFailure: report.fail,
       list,
+      originals: () => remoteFiles.pathsOf(settings.originals),
     });
   }
   let share: ShardShare | undefined;
@@ -153,7 +169,7 @@ export async function openSession(
     queue = await openQueue(options, report, signal);
   } catch (error) {
     whole.close();
-    await inputs.close();
+    await Promise.all([inputs.close(), remoteFiles.close()]);
     throw error;
   }
   const feed = share?.feed ?? whole;
@@ -164,6 +180,7 @@ export async function openSession(
     onFailure,
     credentials,
     onPrivate,
+    remoteFiles,
     onOpen: watcher?.opened,
     downloads: reads === "files",
     limiter: queue || shard ? limiterOfShare(queue?.limiter ?? sharedLimiter(), shard) : undefined,
@@ -191,13 +208,16 @@ export async function openSession(
   let engine: Engine | undefined;
   let originals: Promise<string> | undefined;
 
+  // To learn the size of a file whose server sends no ranges, the survey would fetch all of it.
+  const isSurveyOver = (): boolean => signal.aborted || remoteFiles.hasCopies;
+
   async function* remaining(reached?: Reached): AsyncGenerator<Placed> {
     let totalInputs = 0;
     const next = async (): Promise<Source | undefined> => reached?.ahead.shift() ?? feed.next();
     let source = reached?.after === undefined ? await next() : reached.source;
     // The reading proper meets the same errors, and reports them in their place.
     if (source && options.onProgress)
-      survey(inputs, source.position.source, report, signal, share?.measure()).catch(() => {});
+      survey(inputs, source.position.source, report, isSurveyOver, share?.measure()).catch(() => {});
     for (let after = reached?.after; source; source = await next(), after = undefined) {
       for await (const placed of expand(source, listingContext, after)) {
         if (placed.unit.kind !== "range" && !("closes" in placed.unit)) totalInputs++;
@@ -292,7 +312,10 @@ export async function openSession(
       ...share?.fixed,
     },
     inputPaths: inputs.paths,
-    inputFiles: feed.files,
+    async inputFiles() {
+      const opened = await Promise.allSettled((await feed.files()).map((file) => remoteFiles.pathOf(file)));
+      return opened.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+    },
     feed,
     allShards: share && whole.all,
     report,

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { archiveAddress } from "../archives/list.js";
+import { isRemoteFile, unsigned } from "../collection/files.js";
 import { archivesOfRun } from "../collection/run-notes.js";
 import type { Scope } from "../model/archive.js";
 import { type Period, parsePeriod, parseRange, parseWithin } from "../model/dates.js";
 import { UsageError } from "../model/errors.js";
 import { type Pattern, patternsOf } from "../model/patterns.js";
 import { type By, PER_CHOICES, type Per, PICK_CHOICES, type PickRule } from "../model/periods.js";
+import { withoutCredentials } from "../model/urls.js";
 import { checkOptions } from "../net/fetcher.js";
 import { type Mode, parseMode } from "../read/modes.js";
 import type { RenderSettings } from "../read/render/renderer.js";
@@ -111,6 +113,12 @@ function archivesOf({ archive, collection, offline, step, before }: ReadOptions)
   return (then ?? (named.length > 0 ? named : [usual]).map(archiveAddress)) as Settings["archives"];
 }
 
+/** For a job that hands the signed addresses among its archives to its `RemoteFiles`. Any other refuses them. */
+export const withArchivesUnsigned = <Options extends ReadOptions>(options: Options): Options => ({
+  ...options,
+  archive: options.archive && listOf(options.archive).map(unsigned),
+});
+
 export function settingsOf(options: ReadOptions & RenderOptions): Settings {
   const { from, to, at, connections, delay } = options;
   checkOptions({ delay });
@@ -126,9 +134,12 @@ export function settingsOf(options: ReadOptions & RenderOptions): Settings {
     throw new UsageError("--pick chooses among a period's captures. Name the period, as with --per year.");
   }
   const mode = parseMode(options.mode ?? "fallback");
-  const originals = listOf(options.originals);
-  const missing = originals.find((path) => !existsSync(path));
-  if (missing !== undefined) throw new UsageError(`--originals ${missing}: there is no such file or folder.`);
+  const originals = listOf(options.originals).map(unsigned);
+  const missing = originals.find((path) => !existsSync(path) && !isRemoteFile(path));
+  if (missing !== undefined)
+    throw new UsageError(
+      `--originals ${withoutCredentials(missing).replace(/(?<=:\/\/.*)\?.*/s, "")}: there is no such file or folder.`,
+    );
   return {
     archives: archivesOf(options),
     archiveNames: listOf(options.archive),

@@ -1,13 +1,21 @@
 // The entry of a thread in the pool. It does one task at a time, in the order in which they come.
+
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { plainError } from "../model/failures.js";
 import type { FromThread, ThreadModule, TimePage, ToThread, Watch } from "./pool.js";
+import { borrowBytes } from "./remote-bytes.js";
 
 /** A stream pauses after sending this much, until all of it has been taken. The thread is free meanwhile. */
 const UNTAKEN_BYTES = 16 * 1024 * 1024;
 
-const { module, setup, watch } = workerData as { module: string; setup: unknown; watch: Watch };
+const { module, setup, watch, files } = workerData as {
+  module: string;
+  setup: unknown;
+  watch: Watch;
+  files: MessagePort;
+};
+borrowBytes(files);
 const port = parentPort as MessagePort;
 const { openThread, transferable }: ThreadModule = await import(module);
 const handle = await openThread(setup);

@@ -120,6 +120,8 @@ export interface Position {
   /** A digest of what the source is, and one that changes when the same source may give other rows. */
   id?: string;
   version?: string;
+  /** The version of the file on a server that its rows come from. */
+  remote?: string;
   /** What a journal of format 1 has in their place: a digest of all sources up to this one. */
   digest?: string;
   /** In a copy that is being mended: the number of the output's part that this one replaces. */
@@ -152,6 +154,14 @@ export const REPEATS = "files that were named again";
 export const ONLY_REDIRECTS = "periods that only redirect";
 
 export const cursorOf = ({ offset, skip }: RecordPosition): string => `${offset}+${skip}`;
+
+/** The files that hold the unit's records, or its saved page. */
+export function filesOf(unit: PageUnit | RangeUnit): string[] {
+  if (unit.kind === "range") return [unit.volume.path];
+  if (unit.kind === "saved") return [unit.path];
+  if (unit.kind !== "record") return [];
+  return [unit.path, ...[unit.place, unit.original].flatMap((place) => place?.volume.path ?? [])];
+}
 
 /** What the Reader is asked for. */
 export function requestOf(unit: PageUnit): ReadRequest {

@@ -1,6 +1,8 @@
 // The link to follow from a page, for `--via` or because the page sends its reader on, and where and when to read it.
+
 import { unescape as decoded } from "node:querystring";
 import { pathToFileURL } from "node:url";
+import { addressOfFile } from "../archives/addresses.js";
 import { findLinks } from "../formats/html/links/find.js";
 import type { CaptureHead } from "../model/capture.js";
 import { DAY, knownDate, type Period, toTimestamp } from "../model/dates.js";
@@ -78,7 +80,7 @@ function periodOfLink(date: Date, { sample, range, within }: Settings): Period |
 
 /** A live page's link is read live, and any other at its page's date. */
 export function linkRequest(url: string, page: CaptureHead, unit: PageUnit, settings: Settings): ReadRequest {
-  const file = unit.kind === "record" ? pathToFileURL(unit.place?.volume.path ?? unit.path).href : undefined;
+  const file = unit.kind === "record" ? addressOfFile(unit.place?.volume.path ?? unit.path) : undefined;
   const archive = page.archive ?? file;
   // A saved page can claim any address, so the address guard hears of its file.
   if (!knownDate(page.date)) return { url, linkedFrom: pathToFileURL(page.readFrom).href };

@@ -17,6 +17,8 @@ export interface RunWatcher {
    */
   named?(place: string, from?: string): void;
   read?(path: string, use?: FileUse): void;
+  /** The run opens the file of this name on a server. */
+  remote?(name: string): void;
   /** The run opens the archive at this address. */
   opened?(address: string): void;
   /** Gives the stream to read in place of stdin (`-`) or a named pipe. */

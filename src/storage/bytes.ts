@@ -1,17 +1,34 @@
 import { accessSync, closeSync, constants, openSync, readSync, statSync } from "node:fs";
+import { isRemote } from "./paths.js";
 
 /** Bytes that are fetched by range, wherever they are kept. */
 export interface ByteSource {
   readonly size: number;
   /** Changes when the bytes do, as a file's modification time does. */
   readonly version?: string;
-  /** Exactly `length` bytes. The buffer is never overwritten. */
-  read(offset: number, length: number): Promise<Buffer>;
+  /** Exactly `length` bytes, or as few as `least` if more would take a request. The buffer is never overwritten. */
+  read(offset: number, length: number, least?: number): Promise<Buffer>;
+}
+
+/** Opens a file on a server. Undefined for a path that it doesn't know. */
+type Lender = (path: string) => Promise<ByteSource> | undefined;
+
+const lenders = new Set<Lender>();
+
+/** Lets `openSource` in this thread reach files on servers, until the function that it returns is called. */
+export function lendSources(lender: Lender): () => void {
+  lenders.add(lender);
+  return () => void lenders.delete(lender);
 }
 
 /** The bytes at a path. This is the only place that knows where a WARC, ARC or WACZ file is kept. */
 export async function openSource(path: string): Promise<ByteSource> {
-  return fileSource(path);
+  if (!isRemote(path)) return fileSource(path);
+  for (const lender of lenders) {
+    const source = lender(path);
+    if (source) return source;
+  }
+  throw new TypeError(`No run has ${path} open.`);
 }
 
 export function memorySource(buffer: Buffer): ByteSource {
@@ -76,7 +93,7 @@ export function sourceReader(source: ByteSource, start = 0, size: number = sourc
       if (at < from || at + wanted > from + window.length) {
         const follows = at >= from && at <= from + window.length;
         const ahead = follows ? Math.min(window.length * 4, WINDOW) : 0;
-        window = await source.read(start + at, Math.min(Math.max(wanted + FIRST_WINDOW, ahead), size - at));
+        window = await source.read(start + at, Math.min(Math.max(wanted + FIRST_WINDOW, ahead), size - at), wanted);
         from = at;
       }
       return window.subarray(at - from);

@@ -21,3 +21,20 @@ export function pathBelow(folder: string, path: string): string | undefined {
 /** What a manifest of the folder would call the path, once links are followed. Undefined if it lies outside. */
 export const pathInFolder = (folder: string, path: string): string | undefined =>
   pathBelow(realPathOf(folder), realPathOf(path));
+
+/** Whether the path is that of a file on a server. */
+export const isRemote = (path: string): boolean => /^https?:\/\//i.test(path);
+
+/** As `resolve`, for a file that may lie on a server. */
+export const absolutePath = (path: string): string => (isRemote(path) ? path : resolve(path));
+
+/**
+ * The path of one version of the remote file with this name. The version stands where a user name would, so the path
+ * ends as the file does, and what keeps passwords out of messages makes it the name again.
+ */
+export const versionedPath = (name: string, version: string): string => name.replace("://", `://version-${version}@`);
+
+export const versionIn = (path: string): string | undefined => /^https?:\/\/version-([0-9a-f]{16})@/.exec(path)?.[1];
+
+/** The text with the names of remote files in place of their paths. Real passwords stay. */
+export const withoutVersions = (text: string): string => text.replace(/:\/\/version-[0-9a-f]{16}@/g, "://");

@@ -108,9 +108,10 @@ function noteMethod(response: ArchiveRecord, requests: ArchiveRecord[]): void {
 export async function* readWithMethods(
   volume: Volume,
   range: RecordRange,
+  opened?: ByteSource,
 ): AsyncGenerator<ArchiveRecord | Damage | End> {
   const { from = { offset: 0, skip: 0 } } = range;
-  const source = await openSource(volume.path);
+  const source = opened ?? (await openSource(volume.path));
   const waiting: Waiting[] = [];
   /** Those that ask for no page, and the others that stand beside a response that `looksLikeHead`. */
   let requests: ArchiveRecord[] = [];

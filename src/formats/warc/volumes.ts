@@ -95,8 +95,8 @@ async function waczVolumes(path: string, source: ByteSource): Promise<Volume[] |
   const failures: unknown[] = [];
   const watched: ByteSource = {
     size: source.size,
-    read: (offset, length) =>
-      source.read(offset, length).catch((error: unknown) => {
+    read: (...range) =>
+      source.read(...range).catch((error: unknown) => {
         failures.push(error);
         throw error;
       }),

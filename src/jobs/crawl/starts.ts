@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { isLocal, placesOfLinks } from "../../archives/addresses.js";
 import { archiveAddress } from "../../archives/list.js";
 import { hasPrivateInput } from "../../collection/private-marks.js";
@@ -18,6 +17,7 @@ import { type Inputs, openInputs } from "../../run/inputs/inputs.js";
 import { columnKey } from "../../run/inputs/open-input.js";
 import { namesIn, type Settings, settingsOf, shardOf } from "../../run/settings.js";
 import type { PageUnit } from "../../run/unit.js";
+import { absolutePath } from "../../storage/paths.js";
 import { type CarriedByStart, mergedCells } from "./carry.js";
 import type { CrawlContext } from "./context.js";
 import { byDate, refuseOverlaps, unmoved } from "./dates.js";
@@ -63,7 +63,7 @@ function pastOf(
   const [date, place] =
     source.kind === "memento"
       ? [source.timestamp, source.archive]
-      : [source.date, archiveAddress(resolve(source.path))];
+      : [source.date, archiveAddress(absolutePath(source.path))];
   const named = options.archive === undefined ? [] : archives;
   if (source.kind === "record" || !source.isLink) return dated(parsePeriod(date), [place, ...named]);
   if (at && (named.length > 0 || isLocal(place))) return undefined;

@@ -1,5 +1,5 @@
 // Which assets the run's pages need, and at which dates. They are fetched in rounds, since styles and frames need more.
-import { isLocal } from "../../archives/addresses.js";
+import { isFiled } from "../../archives/addresses.js";
 import type { AddressKind } from "../../formats/html/addresses/attributes.js";
 import { toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, type Failure } from "../../model/errors.js";
@@ -88,7 +88,7 @@ export class Assets {
 
   #slotOf({ archive, instant, isOneCopy, isDated }: PageContext): string {
     if (!archive) return "live";
-    const isFine = isLocal(archive) || this.settings.per === "all";
+    const isFine = isFiled(archive) || this.settings.per === "all";
     const digits = isOneCopy ? DIGITS.month : isFine ? DIGITS.minute : DIGITS.day;
     return `${archive} ${toTimestamp(instant).slice(0, digits)} ${isDated}`;
   }

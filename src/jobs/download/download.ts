@@ -13,7 +13,7 @@ import { formatOf, writeTable } from "../../run/output/write-table.js";
 import type { PlacedPart } from "../../run/part.js";
 import type { Rows } from "../../run/rows.js";
 import { finished, openSession, type Session } from "../../run/session.js";
-import { listOf, namesIn, type Settings, settingsOf, viaOf } from "../../run/settings.js";
+import { listOf, namesIn, type Settings, settingsOf, viaOf, withArchivesUnsigned } from "../../run/settings.js";
 import type { Placed } from "../../run/unit.js";
 import { listedAs, mimeTest } from "../mementos/mementos.js";
 import { Assets, type DownloadUnit } from "./assets.js";
@@ -116,7 +116,7 @@ class DownloadRun {
       await session.close();
       throw error;
     }
-    const settings = settingsOf(options);
+    const settings = settingsOf(withArchivesUnsigned(options));
     const named = [inputs].flat().filter((input) => typeof input === "string");
     const { signedIn, ...fixed } = session.fixed;
     const command = digestOf(JSON.stringify([named, fixed, settings.at, settings.scope]));

@@ -1,10 +1,8 @@
 // Turns a unit into a body that waits in the download's folder, unless an earlier run has settled it.
 
 import { createHash, hash } from "node:crypto";
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import pLimit from "p-limit";
-import { isLocal } from "../../archives/addresses.js";
+import { addressOfFile, isFiled } from "../../archives/addresses.js";
 import { type Capture, type CaptureHead, isSuccess, mediaType } from "../../model/capture.js";
 import { distance, isoDate, type Period, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, NotArchivedError } from "../../model/errors.js";
@@ -24,6 +22,7 @@ import { begun, type Engine, type Part, settledPart } from "../../run/part.js";
 import { connectionsOf } from "../../run/settings.js";
 import { ONLY_REDIRECTS, requestOf } from "../../run/unit.js";
 import { linkRequest, NoLinkError } from "../../run/via.js";
+import { absolutePath } from "../../storage/paths.js";
 import { type AssetNeed, type DownloadUnit, inArchive } from "./assets.js";
 import { contentOf, refuseSubstitute, TELLING_START, uncompressed } from "./content.js";
 import type { GivenCaptures } from "./given.js";
@@ -62,7 +61,7 @@ function wishOf(unit: DownloadUnit, { archives: [archive], mode }: JobContext["s
     case "record": {
       const { place } = unit;
       const where = place && [place.volume.member, place.volume.size, place.offset, place.skip];
-      return ["record", unit.url, unit.date, resolve(unit.path), where];
+      return ["record", unit.url, unit.date, absolutePath(unit.path), where];
     }
     case "near":
       return ["near", unit.url, unit.at, archive];
@@ -72,7 +71,7 @@ function wishOf(unit: DownloadUnit, { archives: [archive], mode }: JobContext["s
 }
 
 const fileOf = (unit: DownloadUnit): string | undefined =>
-  unit.kind === "record" ? pathToFileURL(unit.place?.volume.path ?? unit.path).href : undefined;
+  unit.kind === "record" ? addressOfFile(unit.place?.volume.path ?? unit.path) : undefined;
 
 /** The date from which `within` is measured, if the unit has one. */
 function dateAskedFor(unit: DownloadUnit): Period | undefined {
@@ -98,7 +97,9 @@ export async function downloadEngine(
   let indexing: Promise<string> | undefined;
 
   function originals(): Promise<string> {
-    indexing ??= inputFiles().then((files) => indexOriginals([...files, ...settings.originals], signal));
+    indexing ??= inputFiles()
+      .then((files) => reader.archives.remoteFiles.pathsOf([...files, ...settings.originals]))
+      .then((paths) => indexOriginals(paths, signal));
     return indexing;
   }
 
@@ -234,7 +235,7 @@ export async function downloadEngine(
   function isFinal(unit: DownloadUnit, { failures: [failure] }: Part): boolean {
     if (unit.kind === "record" || unit.kind === "saved" || failure?.error.passing) return false;
     if (unit.kind === "live") return !failure || failure.error.status === 404 || failure.error.status === 410;
-    return !isLocal(unit.archive);
+    return !isFiled(unit.archive);
   }
 
   async function settle(unit: DownloadUnit, key: string): Promise<Part<Fetched>> {
@@ -271,7 +272,7 @@ export async function downloadEngine(
 
   /** An asset of a page from a file is looked for on the disk first. */
   async function workOnAsset(unit: DownloadUnit, asset: AssetNeed): Promise<Part<Fetched>> {
-    if (!isLocal(asset.page.archive ?? "")) return work(unit);
+    if (!isFiled(asset.page.archive ?? "")) return work(unit);
     const near = await work({ ...unit, asset: { ...asset, staysLocal: true } });
     if (near.note) return near;
     const far = await work(inArchive(asset, archives[0]));

@@ -1,4 +1,5 @@
 // Packs the run's files as they were captured.
+import { isFiled } from "../../archives/addresses.js";
 import { type PackagedCapture, writeWacz } from "../../collection/wacz.js";
 import { surtKey } from "../../formats/cdxj.js";
 import { BacktrawlError, type Failure } from "../../model/errors.js";
@@ -26,7 +27,7 @@ async function* capturesOf(given: GivenCaptures, onFailure: OnFailure): AsyncGen
       date: new Date(instant),
       readFrom,
       isPrivate,
-      archive: archive?.startsWith("file:") ? undefined : archive,
+      archive: archive && isFiled(archive) ? undefined : archive,
     };
     yield { ...origin, url, status, headers, isAsset, body: () => chunksOfFile(path) };
     // Without these, a viewer finds nothing at the address that a page names.

@@ -7,7 +7,7 @@ import { webUrl, withoutFragment } from "../../model/urls.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ReadOptions } from "../../run/options.js";
 import type { Report } from "../../run/progress.js";
-import { oneOf, settingsOf } from "../../run/settings.js";
+import { oneOf, settingsOf, withArchivesUnsigned } from "../../run/settings.js";
 import { NOT_PICKED, REPEATS } from "../../run/unit.js";
 import { openScratchDatabase, type ScratchDatabase } from "./database.js";
 import { classifyInputs } from "./link-inputs.js";
@@ -172,7 +172,7 @@ export async function countLinks(
   report: Report,
 ): Promise<LinkCounts> {
   const { signal, column, onNotice } = options;
-  const { range, at, sample, threads } = settingsOf(options);
+  const { range, at, sample, threads } = settingsOf(withArchivesUnsigned(options));
   const by = options.by === undefined ? undefined : oneOf("--by", options.by, BY_CHOICES);
   const kind = options.kind === undefined ? undefined : oneOf("--kind", options.kind, KINDS);
   const needs = { by, per: sample?.per, date: Boolean(range), kind: Boolean(kind) };

@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, join, posix } from "node:path";
+import { isRemoteFile } from "../../collection/files.js";
 import { isOwnWarc } from "../../collection/layout.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
@@ -105,12 +106,13 @@ async function callOf(
   });
   // An archive's name is put on the stage where it is looked up.
   const archiveOf = (name: string): string => (isUnnamed(name) ? stage.pathFor(name) : revealed(name));
+  const pathOf = (path: string): string => (isRemoteFile(path) ? path : stage.pathFor(path));
   const options: StagedCall["options"] = { ...step.options, step: step.id, before: step.answers_until };
   for (const name of ["archive", ...readingOptionsOf(job)]) {
     if (options[name] === undefined) continue;
     if ([options[name]].flat().some((value) => typeof value !== "string"))
       throw new BacktrawlError(`Its "${name}" must be text.`);
-    options[name] = eachText(options[name], name === "archive" ? archiveOf : (path) => stage.pathFor(path));
+    options[name] = eachText(options[name], name === "archive" ? archiveOf : pathOf);
   }
   const variables = Object.entries(step.environment ?? {}).filter(([name]) => STORED_VARIABLES.includes(name));
   const environment = Object.fromEntries(variables.map(([name, value]) => [name, archiveOf(value)]));

@@ -13,7 +13,7 @@ import { pathInFolder } from "../../storage/paths.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import { bytesOf, replacing } from "./content.js";
 import { isArchiveFile, type UsedFile } from "./reading.js";
-import { loginsIn } from "./secrets.js";
+import { loginsIn, signaturesIn, withoutSignatures } from "./secrets.js";
 import type { FiledStep, ReadFile } from "./step-file.js";
 
 const COPIES = "inputs";
@@ -48,6 +48,8 @@ export interface KeptInputs {
 interface KeepingOptions {
   /** Whether the run met anything private, which is all that is known of what came through a pipe. */
   isPrivate: boolean;
+  /** The names of the files on servers that the run has read, whose signatures no copy may hold. */
+  remoteFiles: Set<string>;
   signal?: AbortSignal;
   onNotice?: (text: string) => void;
 }
@@ -55,7 +57,7 @@ interface KeepingOptions {
 export async function keepInputs(
   study: string,
   files: Map<string, UsedFile>,
-  { isPrivate, signal, onNotice }: KeepingOptions,
+  { isPrivate, remoteFiles, signal, onNotice }: KeepingOptions,
 ): Promise<KeptInputs> {
   const digestOf = digester(study, signal);
   const copies = new Map<string, { source: string; isPrivate: boolean }>();
@@ -66,14 +68,17 @@ export async function keepInputs(
   const mayBePrivate = hasPrivateInput(Array.from(files.values(), ({ source }) => source));
   let room = MAX_COPIED;
 
-  /** The file, or a copy without its logins. Undefined if it is packed, so that they can't be replaced. */
+  /** The file, or a copy without its logins and signatures. Undefined if it is packed, so that they can't be replaced. */
   async function withoutLogins(source: string): Promise<string | undefined> {
-    const logins = namedLikeSavedPage(source) ? [] : await loginsIn(source, signal);
-    if (logins.length === 0) return source;
+    if (namedLikeSavedPage(source)) return source;
+    const [logins, signatures] = [await loginsIn(source, signal), await signaturesIn(source, remoteFiles, signal)];
+    if (logins.length + signatures.size === 0) return source;
     const clean = temporaryPath();
     temporaries.push(clean);
-    await writeAtomically(clean.path, replacing(bytesOf(source, signal), logins));
-    return (await loginsIn(clean.path, signal)).length === 0 ? clean.path : undefined;
+    await writeAtomically(clean.path, replacing(withoutSignatures(bytesOf(source, signal), signatures), logins));
+    const left =
+      (await loginsIn(clean.path, signal)).length + (await signaturesIn(clean.path, remoteFiles, signal)).size;
+    return left === 0 ? clean.path : undefined;
   }
 
   async function keep({ source, bytes, stamp, isInput }: UsedFile, name: string): Promise<Omit<ReadFile, "path">> {
@@ -83,7 +88,7 @@ export async function keepInputs(
     const isWanted = isInput && (size <= room || !stamp) && !(await isArchiveFile(source));
     const clean = isWanted && (await withoutLogins(source));
     if (clean === undefined)
-      onNotice?.(`${name} holds a password, so it is not copied into the study. Save it as CSV.`);
+      onNotice?.(`${name} holds a password or a signature, so it is not copied into the study. Save it as CSV.`);
     if (!clean) return digestOf(source, bytes);
     room -= size;
     const digest = await digestOf(clean);

@@ -85,6 +85,8 @@ async function firstShown(lists: string[][], paths: string[], signal?: AbortSign
 export class StepReading {
   /** The call's inputs, with rows from the library passing through a copy. */
   readonly inputs: Input[];
+  /** The names of the files on servers that it has opened. */
+  readonly remoteFiles: Set<string> = new Set();
   /** The paths that the command gave, and those that cells and addresses named, as they were spelled. */
   readonly #given = new Set<string>();
   readonly #named = new Set<string>();
@@ -134,6 +136,7 @@ export class StepReading {
       if (file && bytes !== undefined && isOwnWarc(basename(path))) file.bytes = Math.max(bytes, file.bytes ?? 0);
       if (this.call.options.queue && this.call.options.via) this.#openBeside(path);
     },
+    remote: (name) => void this.remoteFiles.add(name),
     opened: (address) => this.#open(address),
     piped: (name, stream) => this.#copied(name, stream, (chunk) => chunk),
   };

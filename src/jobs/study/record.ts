@@ -4,6 +4,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { unsigned } from "../../collection/files.js";
 import { cachedCatalogPath } from "../../collection/open-catalog.js";
 import { isoDate } from "../../model/dates.js";
 import { UnfinishedInputError, UsageError } from "../../model/errors.js";
@@ -45,22 +46,28 @@ function storedCall(
   spelled: (path: string) => string,
 ): Pick<Step, "inputs" | "options" | "output" | "dir" | "environment"> {
   const { study, job, how } = call;
+  // Other jobs take a remote file's address for a page's, which is kept with its query.
+  const readsFiles = job.sharedFlags?.includes("originals") && (call.options.at ?? call.options.atColumn) === undefined;
+  const asInput = readsFiles ? unsigned : String;
+  const withCells = (_: string, cell: unknown): unknown => (typeof cell === "string" ? asInput(cell) : cell);
   const inputs = call.inputs.map((input, index): StoredInput => {
     if (typeof input === "string" && spelled(input) !== input) return spelled(input);
     if (typeof input === "string" && existsSync(input)) return input;
-    if (typeof input === "string" || input instanceof URL) return withSecretsHidden(String(input));
+    if (typeof input === "string" || input instanceof URL) return withSecretsHidden(asInput(String(input)));
     const isRows = Symbol.asyncIterator in Object(input) || Symbol.iterator in Object(input);
-    return isRows ? { rows: StepReading.rowsPath(index) } : { row: JSON.parse(withLoginHidden(rowAsJson(input))) };
+    return isRows
+      ? { rows: StepReading.rowsPath(index) }
+      : { row: JSON.parse(withLoginHidden(rowAsJson(input)), withCells) };
   });
   const { format, exact } = how;
   const given: Record<string, unknown> =
     job.step?.dir === "own" ? { ...call.options } : { ...call.options, format, exact };
-  for (const name of readingOptionsOf(job)) given[name] = eachText(given[name], spelled);
+  for (const name of readingOptionsOf(job)) given[name] = eachText(given[name], (path) => spelled(unsigned(path)));
   for (const name of job.step?.writes ?? [])
     given[name] = textsIn(given[name]).map((path) => pathInFolder(study, path))[0];
   function archiveOf(name: string): string {
     const path = archivePathOf(name);
-    return path === undefined ? withSecretsHidden(name) : spelled(path) === path ? name : spelled(path);
+    return path === undefined ? withSecretsHidden(unsigned(name)) : spelled(path) === path ? name : spelled(path);
   }
   given.archive = eachText(given.archive, archiveOf);
   const variables = STORED_VARIABLES.flatMap((name) => {
@@ -177,6 +184,7 @@ export async function openStep<Options extends JobOptions>(
       signal,
       onNotice,
       isPrivate: Boolean(progress?.isPrivate),
+      remoteFiles: reading.remoteFiles,
     });
     const step: Step = {
       ...place.step,
@@ -197,6 +205,13 @@ export async function openStep<Options extends JobOptions>(
       removeUnusedCopies(study, steps);
       for (const notice of outdatedBy(wrote, steps)) onNotice?.(notice);
     }).finally(inputs.close);
+    const [remote] = reading.remoteFiles;
+    if (remote) {
+      onNotice?.(
+        `The study doesn't keep ${remote} or any other file on a server, so rerun can't repeat what was read from it. ` +
+          "To keep such a file, download it into the study with backtrawl get, and give its path.",
+      );
+    }
     onNotice?.(`Recorded as ${place.file} of the study.`);
   }
 

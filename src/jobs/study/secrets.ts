@@ -1,10 +1,13 @@
 // Keeps passwords and tokens out of a step's file, and out of the copies of its inputs.
+
 import { hash } from "node:crypto";
+import { remoteName } from "../../collection/files.js";
 import { openTable } from "../../formats/tables/read.js";
 import { BacktrawlError } from "../../model/errors.js";
 import { withSecretParameters } from "../../net/privacy.js";
+import { urlIn } from "../../run/inputs/address.js";
 import { INPUT_COLUMNS } from "../../run/inputs/parse-row.js";
-import { bytesOf, contentOf, overlapping, type Replacement } from "./content.js";
+import { asLatin1, bytesOf, contentOf, overlapping, type Replacement } from "./content.js";
 
 /** A URL with a login is never sent to an archive, so the step must still show that it had one. */
 const HIDDEN_LOGIN = "://hidden:hidden@";
@@ -47,25 +50,70 @@ export async function tokensOf(marks: string[], paths: string[], signal?: AbortS
   return tokens;
 }
 
+async function eachCell(
+  path: string,
+  signal: AbortSignal | undefined,
+  see: (cell: string, column: string) => void,
+): Promise<void> {
+  try {
+    for await (const { cells } of (await openTable(path, { name: path, knownColumns: INPUT_COLUMNS })).rows) {
+      signal?.throwIfAborted();
+      for (const [column, cell] of Object.entries(cells)) see(cell, column);
+    }
+  } catch (error) {
+    // It is no table.
+    if (!(error instanceof BacktrawlError)) throw error;
+  }
+}
+
 /** What has to be replaced in a table or text, for it to hold no login. */
 export async function loginsIn(path: string, signal?: AbortSignal): Promise<Replacement[]> {
   const logins = new Map<string, string>();
   for await (const text of overlapping(bytesOf(path, signal))) {
     for (const login of text.match(LOGIN_IN_FILE) ?? []) logins.set(login, HIDDEN_LOGIN);
   }
-  try {
-    for await (const { cells } of (await openTable(path, { name: path, knownColumns: INPUT_COLUMNS })).rows) {
-      signal?.throwIfAborted();
-      for (const [column, cell] of Object.entries(cells)) {
-        for (const login of cell.match(LOGIN) ?? []) logins.set(login, HIDDEN_LOGIN);
-        const [bare] = (INPUT_COLUMNS.includes(column.toLowerCase()) && BARE_LOGIN.exec(cell)) || [];
-        if (bare) logins.set(bare, "hidden:hidden@");
-      }
-    }
-  } catch (error) {
-    // It is no table.
-    if (!(error instanceof BacktrawlError)) throw error;
-  }
+  await eachCell(path, signal, (cell, column) => {
+    for (const login of cell.match(LOGIN) ?? []) logins.set(login, HIDDEN_LOGIN);
+    const [bare] = (INPUT_COLUMNS.includes(column.toLowerCase()) && BARE_LOGIN.exec(cell)) || [];
+    if (bare) logins.set(bare, "hidden:hidden@");
+  });
   logins.delete(HIDDEN_LOGIN);
   return [...logins];
+}
+
+/** A signature is known by so much of what stands before it too, since another address may have the same query. */
+const ENDING = ".arc".length;
+
+/** The queries with which a table names these remote files, each with the ending before it. */
+export async function signaturesIn(path: string, names: Set<string>, signal?: AbortSignal): Promise<Set<string>> {
+  const signatures = new Set<string>();
+  if (names.size === 0) return signatures;
+  await eachCell(path, signal, (cell) => {
+    const url = cell.includes("?") && urlIn(cell.trim());
+    if (url && names.has(remoteName(url.href))) signatures.add(asLatin1(cell.slice(cell.indexOf("?") - ENDING).trim()));
+  });
+  return signatures;
+}
+
+/** A list may have thousands of signatures, so they all go in one pass. */
+export async function* withoutSignatures(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  signatures: Set<string>,
+): AsyncGenerator<Uint8Array> {
+  const lengths = [...new Set(Array.from(signatures, ({ length }) => length))].sort((a, b) => b - a);
+  function unsignedLine(line: string): string {
+    let text = line;
+    for (let at = text.indexOf("?", ENDING); at >= 0; at = text.indexOf("?", at + 1)) {
+      const length = lengths.find((one) => signatures.has(text.slice(at - ENDING, at - ENDING + one)));
+      if (length) text = text.slice(0, at) + text.slice(at - ENDING + length);
+    }
+    return text;
+  }
+  let rest = "";
+  for await (const chunk of chunks) {
+    const lines = (rest + Buffer.from(chunk).toString("latin1")).split("\n");
+    rest = lines.pop() ?? "";
+    yield Buffer.from(lines.map((line) => `${unsignedLine(line)}\n`).join(""), "latin1");
+  }
+  yield Buffer.from(unsignedLine(rest), "latin1");
 }

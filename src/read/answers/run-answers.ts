@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { isLocal } from "../../archives/addresses.js";
+import { isFiled, isLocal } from "../../archives/addresses.js";
 import type { Question } from "../../collection/answer-record.js";
 import type { Collection } from "../../collection/store.js";
 import type { Archive } from "../../model/archive.js";
@@ -59,7 +59,7 @@ export class RunAnswers {
     const isHere = (): boolean => isLocal(address) && existsSync(new URL(stagedAddress(address).replace(/\*$/, "")));
     const behind = async (): Promise<Archive> => (!replayer || isHere() ? open() : replayer.archiveFromPages(address));
     const archive = answers.archiveAt(address, { asker, neededBy }, behind);
-    return isLocal(address) ? archive : { ...archive, needed: undefined };
+    return isFiled(address) ? archive : { ...archive, needed: undefined };
   }
 
   async close(): Promise<void> {

@@ -3,8 +3,7 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { dirname, extname, join, posix, sep } from "node:path";
 import { unescape as decoded } from "node:querystring";
-import { pathToFileURL } from "node:url";
-import { isLocal, placesOfLinks } from "../../archives/addresses.js";
+import { addressOfFile, isLocal, placesOfLinks } from "../../archives/addresses.js";
 import { staysTheSame } from "../../formats/http/sharing.js";
 import { leadsToPagePart } from "../../formats/saved-files.js";
 import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES, readBody, tooLarge } from "../../model/capture.js";
@@ -29,7 +28,7 @@ export type PageSource = { kind: "live" } | { kind: "archive"; address: string }
 export function sourceOf({ archive, date, readFrom }: CaptureHead, folder = readFrom): PageSource {
   if (archive) return { kind: "archive", address: archive };
   if (!knownDate(date)) return { kind: "saved" };
-  return readFrom === "live" ? { kind: "live" } : { kind: "archive", address: pathToFileURL(folder).href };
+  return readFrom === "live" ? { kind: "live" } : { kind: "archive", address: addressOfFile(folder) };
 }
 
 /** The request for the capture nearest the page's own, in no other archive. No header but the body's type goes along. */

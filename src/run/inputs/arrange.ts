@@ -16,9 +16,11 @@ import type { OpenInputs } from "./inputs.js";
 import { unusable } from "./parse-input.js";
 
 export interface ArrangeOptions
-  extends Pick<Settings, "sample" | "range" | "originals">,
+  extends Pick<Settings, "sample" | "range">,
     Pick<Job, "byDate" | "pageByPage" | "reads"> {
   signal: AbortSignal;
+  /** The paths of the other files and folders that may hold the originals of revisits. */
+  originals(): Promise<string[]>;
   onSkipped(reason: string, count?: number): void;
   onFailure(failure: Failure): void;
   /** Gives a listing's mementos, and last the unit that closes it. */
@@ -95,7 +97,7 @@ class Arrangement {
       number++;
     }
     for (const [source, file] of files) {
-      this.#pages ??= await FiledPages.open([...files.values()], originals, signal, reads);
+      this.#pages ??= await FiledPages.open([...files.values()], await originals(), signal, reads);
       for await (const capture of this.#pages.capturesIn(file, range)) {
         signal.throwIfAborted();
         this.#addRecord(source, capture);

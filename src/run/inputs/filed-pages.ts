@@ -1,5 +1,5 @@
 // What the catalog knows of the pages in a run's files, so that they can be chosen and ordered before any is read.
-import { resolve } from "node:path";
+
 import type { Catalog, FiledEntry } from "../../collection/catalog.js";
 import { type ResolvedEntry, resolvedEntry } from "../../collection/catalog-archive.js";
 import { damageIn } from "../../collection/indexing.js";
@@ -10,6 +10,7 @@ import { isSuccess } from "../../model/capture.js";
 import { distance, instantOf, type Period } from "../../model/dates.js";
 import { isRobotsFile, mayBeOfKind, notOfKind, type PageKinds, ROBOTS_FILES } from "../../read/page.js";
 import type { RecordPlace } from "../../read/records.js";
+import { absolutePath } from "../../storage/paths.js";
 import { tieBreak } from "../choose.js";
 import { reasonToSkip as reasonInHead } from "../parse.js";
 import { type FileInput, NEEDED, ORPHANS, PAGELESS, type ParsedInput } from "../unit.js";
@@ -63,13 +64,13 @@ export class FiledPages {
 
   /** Which of its file's volumes this is, or -1 if the file couldn't be indexed. */
   numberOf({ volume }: FileInput): number {
-    return this.catalog.volumes(resolve(volume.path)).findIndex(({ start }) => start === volume.start);
+    return this.catalog.volumes(absolutePath(volume.path)).findIndex(({ start }) => start === volume.start);
   }
 
   /** Its captures, as they lie in it. */
   async *capturesIn(file: FileInput, range: Period | undefined): AsyncGenerator<FiledCapture> {
     const { catalog } = this;
-    const [name, number] = [resolve(file.volume.path), this.numberOf(file)];
+    const [name, number] = [absolutePath(file.volume.path), this.numberOf(file)];
     // A file that is still being written may have grown since it was opened.
     const clauses = `file = (SELECT file FROM files WHERE name = ?) AND volume = ? AND offset < ? AND captures.rowid > ?
       ORDER BY captures.rowid LIMIT ${ENTRIES_PER_QUERY}`;
@@ -108,7 +109,7 @@ export class FiledPages {
   *damageIn(file: FileInput): Generator<ParsedInput> {
     const { name, volume, carried } = file;
     if (this.numberOf(file) !== 0) return;
-    for (const { error } of damageIn(this.catalog, () => name, resolve(volume.path))) {
+    for (const { error } of damageIn(this.catalog, () => name, absolutePath(volume.path))) {
       yield { ...unusable(name, error), carried };
     }
   }

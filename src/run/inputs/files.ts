@@ -1,13 +1,15 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { filesUnder, shouldBeArchive } from "../../collection/files.js";
+import { filesUnder, remoteName, shouldBeArchive } from "../../collection/files.js";
 import { unfinishedWarcs, wholeVolumesOf } from "../../collection/layout.js";
 import { namedLikeSavedPage, withoutPageParts } from "../../formats/saved-files.js";
 import { whyNoArchive } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import type { Cell } from "../../model/rows.js";
+import type { RemoteFiles } from "../../read/remote/files.js";
+import { isRemote } from "../../storage/paths.js";
 import type { ParsedInput } from "../unit.js";
 import { type ParseOptions, savedInput, unusable } from "./parse-input.js";
 
@@ -25,6 +27,7 @@ export interface FileReading extends FileHooks {
 
 /** What all names of one file have in common, links included. Some network file systems number no file. */
 function fileIdOf(path: string): string {
+  if (isRemote(path)) return path;
   try {
     const { dev, ino } = statSync(path, { bigint: true });
     return ino > 0n ? `${dev}:${ino}` : realpathSync(path);
@@ -71,13 +74,41 @@ async function savedPagesIn(files: string[]): Promise<string[]> {
   return own.filter(namedLikeSavedPage);
 }
 
+/** What each run has found in its remote files. Its inputs are read several times, and a look costs requests. */
+const remoteVolumes = new WeakMap<RemoteFiles, Map<string, Promise<ParsedInput[] | undefined>>>();
+
+/** The archives in a file on a server. Two addresses are of one file if they have the same name and version. */
+async function* remoteInputs(
+  address: string,
+  remoteFiles: RemoteFiles,
+  { settings, want }: ParseOptions,
+  { isNew, onRepeat }: FileReading,
+): AsyncGenerator<ParsedInput> {
+  const name = remoteName(address);
+  let path: string;
+  try {
+    path = await remoteFiles.pathAt(address);
+  } catch (error) {
+    if (!costsOneInput(error)) throw error;
+    return isNew(address) ? yield unusable(name, error) : onRepeat?.();
+  }
+  if (!isNew(path)) return onRepeat?.();
+  const known = remoteVolumes.get(remoteFiles) ?? new Map();
+  remoteVolumes.set(remoteFiles, known.set(path, known.get(path) ?? volumesIn(path, name, true)));
+  const sources: ParsedInput[] = await known.get(path);
+  if (want === "pages" || sources[0]?.kind !== "file") yield* sources.map((source) => ({ ...source }));
+  else yield { kind: "listing", url: "", scope: "prefix", range: settings.range, archives: [path] };
+}
+
 /** The archives or saved pages in a file or under a folder, but for those that this reading has had. */
 export async function* inputsAt(
   path: string,
-  { settings, want, watcher }: ParseOptions,
+  options: ParseOptions,
   reading: FileReading,
   name = path,
 ): AsyncGenerator<ParsedInput> {
+  const { settings, want, watcher, remoteFiles } = options;
+  if (remoteFiles && isRemote(path)) return yield* remoteInputs(path, remoteFiles, options, reading);
   if (settings.at && namedLikeSavedPage(path)) return yield savedInput(path, settings);
   if (settings.at) {
     throw new UsageError(`--at picks a capture of a URL. Give URLs and --archive ${name}, or use --from and --to.`);

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
+import { unsigned } from "../../collection/files.js";
 import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Credentials } from "../../net/credentials.js";
 import { abortable } from "../../net/waiting.js";
+import { isRemote } from "../../storage/paths.js";
 import { PANEL_COLUMNS } from "../panel.js";
 import { namesIn } from "../settings.js";
 import type { ParsedInput } from "../unit.js";
@@ -88,6 +90,7 @@ function introduce(item: InputRow | InputOrPath, input: Input, options: InputOpt
   if (named) credentials.addInput(named.href, true);
   const parsed = "cell" in item ? parseRow(item, { ...options, onMemento: undefined }) : item;
   if (parsed.kind === "live" && !(named && named.href === parsed.url)) credentials.addInput(parsed.url, false);
+  if (parsed.kind === "path" && isRemote(parsed.path)) credentials.addInput(parsed.path, true);
 }
 
 /** Looks at every input, so that a missing file or column is refused before any work. */
@@ -139,8 +142,9 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
         if (input.once) introduce(item, input.given, options);
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;
-        const cells: Cell[] = carried.map(({ name }) => withoutCredentials(row?.cell(name) ?? "") || null);
         const parsed: InputOrPath & { name?: string } = "cell" in item ? parseRow(item, hooks) : item;
+        const shown = parsed.kind === "path" ? unsigned : String;
+        const cells: Cell[] = carried.map(({ name }) => withoutCredentials(shown(row?.cell(name) ?? "")) || null);
         if (isPanel) {
           const typed = asTyped(row ? typedIn(row, options) : String(input.given));
           yield { ...oneUrl(parsed, typed, Boolean(row)), carried: [typed || null, null, ...cells] };

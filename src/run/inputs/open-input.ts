@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream, existsSync, statSync } from "node:
 import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { namedLikeArchive } from "../../collection/files.js";
+import { namedLikeArchive, unsigned } from "../../collection/files.js";
 import { isZstd, MAX_BLOCK_BYTES } from "../../formats/compression/zstd.js";
 import { peek, rejoined } from "../../formats/peek.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
@@ -14,7 +14,7 @@ import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
 import { wildcardProblem } from "./address.js";
-import { addressInput, type ParseOptions, unusable } from "./parse-input.js";
+import { addressInput, type ParseOptions, remoteFileIn, unusable } from "./parse-input.js";
 import { CITED_COLUMNS, INPUT_COLUMNS, type InputOrPath, type InputRow } from "./parse-row.js";
 
 /** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
@@ -78,7 +78,7 @@ async function openTableInput(
   const isEmptyList = columns.length === 0 && !namedLikeArchive(name);
   if (!holdsInputs && !isEmptyList) {
     await first.close();
-    const found = withoutCredentials(columns.join(", ")).slice(0, 300);
+    const found = withoutCredentials(columns.map(unsigned).join(", ")).slice(0, 300);
     throw new NoColumnError(
       `${name} is no archive, and has no column ${knownColumns.join(" or ")}. Name one of these with --column: ${found}`,
     );
@@ -129,6 +129,8 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
   if (text === "-") return openStream(process.stdin, text, options);
   const stats = !text.includes("://") && existsSync(text) ? statSync(text) : undefined;
   if (!stats) {
+    const remote = remoteFileIn(text.trim(), options);
+    if (remote) return { items: () => [{ kind: "path", path: remote }] };
     const wildcard = wildcardProblem(text.trim(), options.settings.archives);
     if (wildcard) throw new UsageError(`${withoutCredentials(text)}: ${wildcard}`);
     const source = FILE_OR_HOST.test(text) ? undefined : addressInput(text.trim(), options);

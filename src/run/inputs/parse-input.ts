@@ -2,6 +2,7 @@
 
 import { pathToFileURL } from "node:url";
 import { isLocal } from "../../archives/addresses.js";
+import { isRemoteFile, unsigned } from "../../collection/files.js";
 import { doiUrl } from "../../formats/doi.js";
 import type { MementoAddress, Scope } from "../../model/archive.js";
 import { distance, fromTimestamp, isoDate, type Period, parsePeriod } from "../../model/dates.js";
@@ -9,6 +10,7 @@ import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { plainError } from "../../model/failures.js";
 import { middleOf } from "../../model/periods.js";
 import { withoutCredentials, withoutFragment } from "../../model/urls.js";
+import type { RemoteFiles } from "../../read/remote/files.js";
 import type { Settings } from "../settings.js";
 import type { Listing, PageUnit, ParsedInput, SettledUnit } from "../unit.js";
 import type { RunWatcher } from "../watcher.js";
@@ -38,10 +40,13 @@ export interface ParseOptions {
   citing?: CitingFiles;
   onNoCitations?(): void;
   watcher?: RunWatcher;
+  /** Set by a job that takes a WARC, ARC or WACZ file as an input, and so also the address of one. */
+  remoteFiles?: RemoteFiles;
 }
 
-/** An input as it may be shown and stored: without a password, whether or not a scheme stands before that. */
-export const asTyped = (text: string): string => withoutCredentials(text).replace(/^(?!mailto:)[^\s/:]+:[^\s/]*@/i, "");
+/** An input as it may be shown and stored: without a password, whether or not a scheme stands before that, or a signature. */
+export const asTyped = (text: string): string =>
+  withoutCredentials(unsigned(text)).replace(/^(?!mailto:)[^\s/:]+:[^\s/]*@/i, "");
 
 export function unusable(text: string, problem: string | BacktrawlError): SettledUnit {
   const error = plainError(typeof problem === "string" ? new BacktrawlError(problem) : problem);
@@ -145,4 +150,12 @@ export function addressInput(text: string, options: ParseOptions, anyArchive = f
   if (memento) return mementoInput(memento, text, options);
   const url = urlIn((options.citing && doiUrl(text)) || text);
   return url && urlInput(url.href, options);
+}
+
+/** The address of the file on a server that a text of the user's stands for, if it does. A date asks an archive for it. */
+export function remoteFileIn(text: string, { remoteFiles, settings }: ParseOptions): string | undefined {
+  if (!remoteFiles || settings.at || !/\.(w?arc|wacz)\b/i.test(text) || mementoAt(text, settings.archives))
+    return undefined;
+  const address = withoutFragment(urlIn(text)?.href ?? "");
+  return isRemoteFile(address) && !unsigned(address).includes("*") ? address : undefined;
 }

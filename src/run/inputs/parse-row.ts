@@ -3,6 +3,8 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { addressOfFile } from "../../archives/addresses.js";
+import { isRemoteFile, remoteName, unsigned } from "../../collection/files.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
 import type { MementoAddress } from "../../model/archive.js";
 import { isSuccess } from "../../model/capture.js";
@@ -23,6 +25,7 @@ import {
   datedInput,
   mementoInput,
   type ParseOptions,
+  remoteFileIn,
   savedInput,
   unusable,
   urlInput,
@@ -46,7 +49,7 @@ export interface InputRow {
   folder?: string;
 }
 
-/** A source, or the path of a file or folder that holds some. */
+/** A source, or the path of a file or folder that holds some, or the address of a file on a server. */
 export type InputOrPath = ParsedInput | { kind: "path"; path: string };
 
 function existingPath(path: string, { folder }: InputRow, { watcher }: ParseOptions): string | undefined {
@@ -54,6 +57,14 @@ function existingPath(path: string, { folder }: InputRow, { watcher }: ParseOpti
   const found = places.map(stagedPath).find((place) => existsSync(place));
   if (found !== undefined) watcher?.named?.(found, found === path ? undefined : folder);
   return found;
+}
+
+/** The file that the row was read from, if it is still there or lies on a server. */
+function fileOfRow(row: InputRow, options: ParseOptions): string | undefined {
+  const readFrom = row.cell("read_from");
+  if (!isRemoteFile(readFrom)) return existingPath(readFrom, row, options);
+  options.remoteFiles?.know(readFrom);
+  return remoteName(readFrom);
 }
 
 /** The period that a cell names, or the row's failure. */
@@ -94,14 +105,14 @@ function linkInput(target: string, source: string, row: InputRow, options: Parse
   const memento = mementoAt(url.href, options.settings.archives);
   if (memento) return mementoInput(memento, target, options);
   const readFrom = row.cell("read_from");
-  const page = mementoAt(readFrom);
+  const page = isRemoteFile(readFrom) ? undefined : mementoAt(readFrom);
   const isPast = page || (readFrom && readFrom !== "live" && row.cell("date"));
   if (!isPast || asksOtherwise(options)) return urlInput(url.href, options, savedFileOf(row) ?? source);
   if (page) return datedLink(url.href, page, options);
   const date = dateIn(row, "date", url.href);
   if ("kind" in date) return date;
-  const file = existingPath(readFrom, row, options);
-  const archive = file ? pathToFileURL(file).href : options.settings.archives[0];
+  const file = fileOfRow(row, options);
+  const archive = file ? addressOfFile(file) : options.settings.archives[0];
   return datedLink(url.href, { archive, timestamp: shortestTimestamp(date) }, options);
 }
 
@@ -134,11 +145,12 @@ function namesCapture(row: InputRow): boolean {
 /** The same capture again, from the archive or file that the row was read from. */
 function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
   const [url, readFrom] = [row.cell("url"), row.cell("read_from")];
-  const memento = mementoAt(readFrom);
+  const isFile = isRemoteFile(readFrom);
+  const memento = isFile ? undefined : mementoAt(readFrom);
   if (memento) return mementoInput({ ...memento, url: memento.url + fragmentOf(url) }, readFrom, options);
   // A memento whose address doesn't show its date.
-  if (webUrl(readFrom)) return { kind: "live", url: readFrom, linkedFrom: undefined };
-  const path = existingPath(readFrom, row, options);
+  if (webUrl(readFrom) && !isFile) return { kind: "live", url: readFrom, linkedFrom: undefined };
+  const path = fileOfRow(row, options);
   if (!path) return unusable(url, `${row.where}: it was read from ${readFrom}, which is not there.`);
   if (namedLikeSavedPage(path) && !row.cell("date") && statSync(path).isFile()) {
     return savedInput(path, options.settings, (webUrl(url) ?? urlIn(url))?.href);
@@ -147,6 +159,15 @@ function sameCapture(row: InputRow, options: ParseOptions): ParsedInput {
   if ("kind" in date) return date;
   const unit = { kind: "record", url: webUrl(url)?.href ?? url, date: isoDate(date.start), path } as const;
   return datedInput(unit, date, url, options.settings);
+}
+
+/** Whether the cell is the user's own word, and no address that a page linked to or that a job has listed or read. */
+function mayNameFile(row: InputRow, column: string): boolean {
+  if (column === "read_from") return true;
+  if (row.cell("read_from")) return column === "warc" && row.cell("warc") === row.cell("read_from");
+  const isFound =
+    column === "target" || row.cell("memento") || row.cell("linked_from") || /^\d{3}$/.test(row.cell("status"));
+  return column === "warc" || !(isFound || row.cell(column) === row.cell("target"));
 }
 
 export interface RowOptions extends ParseOptions, Pick<TableOptions, "column"> {
@@ -174,7 +195,7 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
     const input = parseRow(row, { ...options, atColumn: undefined, settings: { ...options.settings, at } });
     if (input.kind !== "path") return input;
     throw new UsageError(
-      `${row.where}: --at-column picks a capture of a URL. Give URLs and --archive ${text}, or use --from and --to.`,
+      `${row.where}: --at-column picks a capture of a URL. Give URLs and --archive ${unsigned(text)}, or use --from and --to.`,
     );
   }
   // In a table that was read from pages, any other column holds what a page chose, as a scraped `href` does.
@@ -200,6 +221,8 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
   }
   const savedFile = savedFileOf(row);
   if (savedFile && webUrl(text)) return linkInput(text, savedFile, row, options);
+  const remote = mayNameFile(row, column) && remoteFileIn(text, options);
+  if (remote) return { kind: "path", path: remote };
   // A URL that a job has listed or read is a real one, whatever it holds.
   const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));
   const wildcard = isTyped && wildcardProblem(text, options.settings.archives);

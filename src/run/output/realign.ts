@@ -1,12 +1,13 @@
 // Brings an output into line with inputs that have gained, lost or moved rows. Nothing is read here: what is new gets a
 // hole, which mending fills.
 
-import { ArchiveDownError, UsageError } from "../../model/errors.js";
+import { remoteName } from "../../collection/files.js";
+import { ArchiveDownError, RemoteFileError, UsageError } from "../../model/errors.js";
 import type { PlainFailure } from "../../model/failures.js";
 import { counted } from "../../model/figures.js";
 import type { Batch } from "../../model/rows.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
-import type { Source } from "../identity.js";
+import { pathOf, type Source } from "../identity.js";
 import type { PlacedPart } from "../part.js";
 import type { Session } from "../session.js";
 import { discardCopy, writeCopy } from "./copy.js";
@@ -26,6 +27,9 @@ export interface Fork {
 export async function mayGainRevisits({ note }: EarlierPart, session: Session): Promise<boolean> {
   return note.soughtIn !== undefined && note.soughtIn !== (await session.originals());
 }
+
+/** A file that has gone from its server may come back, and its rows can't be had otherwise. */
+const mayPass = ({ error }: PlainFailure): boolean => error.passing === true || error.name === RemoteFileError.name;
 
 /** A row for each part, until it has its new place. `gave` says that a last step may have left later rows out for it. */
 const SCHEMA = `CREATE TABLE parts (ordinal INTEGER PRIMARY KEY, source INTEGER, id TEXT, rows INTEGER, gave INTEGER,
@@ -138,7 +142,7 @@ class Realignment {
     let [last, sharesSome] = [-1, this.fork.sharesSome];
     for await (const source of this.fork.sources()) {
       const { unit } = source;
-      if (unit.kind === "settled") this.#unavailable ??= unit.failures.find(({ error }) => error.passing);
+      if (unit.kind === "settled") this.#unavailable ??= unit.failures.find(mayPass);
       if (!loose.next(source)) continue;
       last = source.position.source;
       sharesSome ||= unit.kind !== "settled";
@@ -192,6 +196,7 @@ class Realignment {
     const [number, isRead] = [stored?.source, source.unit.kind !== "settled"];
     for (; stored && stored.source === number; stored = loose.next(source, stored.ordinal)) {
       const { position, thinned } = stored.part.note;
+      if (position.remote !== source.position.remote) throw this.#changedOnServer(source);
       const hasChanged =
         position.version !== source.position.version || (await mayGainRevisits(stored.part, this.session));
       if (hasChanged || (thinned && loose.lostAnyBefore(stored.ordinal))) {
@@ -205,6 +210,14 @@ class Realignment {
       if (after === undefined) return;
     }
     if (!isLast) yield holeAt(source.position, after);
+  }
+
+  /** Its earlier rows can't be had again, so they are not dropped unasked, as those of a file on the disk are. */
+  #changedOnServer({ unit }: Source): UsageError {
+    return new UsageError(
+      `${this.earlier.output.paths.output} can't be resumed: ${remoteName(pathOf(unit) ?? "")} has changed on its server ` +
+        `since its rows were written. Leave it out of the inputs, which drops its rows. ${START_OVER.replace("Choose", "Or choose")}`,
+    );
   }
 
   /** No row is dropped while some inputs are not known. */

@@ -42,7 +42,7 @@ class Walk implements Reached {
   }
 
   /** The current or the next source, if it is the one that the part was made from. A part of format 1 may span several. */
-  async #sourceOf({ source: number, id, version, digest }: Position): Promise<Source | undefined> {
+  async #sourceOf({ source: number, id, version, remote, digest }: Position): Promise<Source | undefined> {
     const { ahead } = this;
     if (number === this.source?.position.source) return this.source;
     const isFarEnough = (): boolean => (ahead.at(-1)?.position.source ?? -1) >= (digest === undefined ? 0 : number);
@@ -53,7 +53,7 @@ class Walk implements Reached {
     }
     const at = ahead.findIndex(({ position: own, chain }, index) =>
       digest === undefined
-        ? index === 0 && own.source === number && own.id === id && own.version === version
+        ? index === 0 && own.source === number && own.id === id && own.version === version && own.remote === remote
         : chain === digest,
     );
     return ahead.splice(0, at + 1).at(-1);

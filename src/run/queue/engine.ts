@@ -4,15 +4,16 @@ import { BacktrawlError, UnavailableError, UsageError } from "../../model/errors
 import { plainError, reviveError } from "../../model/failures.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { sleep } from "../../net/waiting.js";
+import { isRemote, withoutVersions } from "../../storage/paths.js";
 import type { JobContext } from "../job.js";
 import { type PageTask, pageFailure } from "../local-engine.js";
 import type { Engine, Part } from "../part.js";
 import { begun } from "../part.js";
 import { lostRange } from "../ranges.js";
 import { connectionsOf } from "../settings.js";
-import type { PageUnit, RangeUnit, Unit } from "../unit.js";
+import { filesOf, type PageUnit, type RangeUnit, type Unit } from "../unit.js";
 import type { Coordinator } from "./coordinator.js";
-import { type BatchItem, CrashedError, LINGER, OriginalsNeeded, type UnitBatch } from "./task.js";
+import { type BatchItem, CrashedError, LINGER, OriginalsNeeded, type OriginalsSearch, type UnitBatch } from "./task.js";
 
 /** What may be handed out ahead of the unit being written, per thread of the workers. */
 const AHEAD = { ranges: 12, jobsOfPages: 4 };
@@ -21,7 +22,7 @@ const RANGES_PER_JOB = { most: 4, after: 24 };
 
 const crashNote = (error: CrashedError): string => `crashed every worker that took it (${error.message})`;
 
-interface QueueEngineOptions extends Pick<JobContext, "onNotice" | "onFailure"> {
+interface QueueEngineOptions extends Pick<JobContext, "onNotice" | "onFailure" | "reader"> {
   /** Does what can't go to a worker. */
   local: Engine;
   /** The files and folders that may hold the originals of revisits. */
@@ -34,11 +35,30 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
   const pagesPerJob = connectionsOf(task.settings);
   let indexing: Promise<string> | undefined;
   let rangesSent = 0;
+  const { remoteFiles } = run.reader.archives;
+  /** Set once revisits need their originals, if some of those files can be read only here. */
+  let originalsAreHere = false;
+  let isTold = false;
+
+  function staysHere(files: string[]): boolean {
+    const own = files.find((file) => remoteFiles.isOwn(file));
+    if (own && !isTold) {
+      run.onNotice?.(
+        `${withoutCredentials(own)} is read here, and by no worker: its address has a query or a password, which never ` +
+          "go into a queue, or its server sends no ranges. To spread such files over machines, use --shard.",
+      );
+      isTold = true;
+    }
+    return own !== undefined;
+  }
 
   async function indexOriginals(): Promise<string> {
     try {
       const files = await run.originalFiles();
-      const [handle = ""] = await coordinator.submit<string>({ job, task: "originals" }, files, { urgent: true });
+      originalsAreHere = staysHere(files);
+      if (originalsAreHere) throw new OriginalsNeeded("No worker can read them.");
+      const search: OriginalsSearch = { files, settings: task.settings };
+      const [handle = ""] = await coordinator.submit<string>({ job, task: "originals" }, search, { urgent: true });
       return handle;
     } catch (error) {
       if (!(error instanceof CrashedError)) throw error;
@@ -71,6 +91,8 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
     try {
       return byRange(await submit(units, urgent), units.length);
     } catch (error) {
+      // A range that gives no part is started again.
+      if (error instanceof OriginalsNeeded && originalsAreHere) return units.map(() => []);
       if (!(error instanceof CrashedError)) throw error;
       if (units.length > 1) return (await Promise.all(units.map((unit) => partsOfRanges([unit], true)))).flat();
       return units.map((unit) => {
@@ -86,6 +108,8 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
     try {
       return [...(await submit(units, urgent))];
     } catch (error) {
+      if (error instanceof OriginalsNeeded && originalsAreHere)
+        return Promise.all(units.map(async (unit) => (await run.local.start(unit).next()).value));
       if (!(error instanceof CrashedError)) throw error;
       if (units.length > 1) return (await Promise.all(units.map((unit) => partsOfPages([unit], true)))).flat();
       const failures = units.map((unit) =>
@@ -101,9 +125,12 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
   const addPage = batching(() => pagesPerJob, partsOfPages);
 
   function isForWorkers(unit: Unit): unit is PageUnit | RangeUnit {
-    if (unit.kind === "range" || unit.kind === "settled") return unit.kind === "range";
+    if (unit.kind === "settled" || originalsAreHere || staysHere(filesOf(unit))) return false;
+    if (unit.kind === "range") return true;
+    const archives = unit.kind === "memento" ? [unit.archive, ...task.settings.archives] : task.settings.archives;
+    if (staysHere([...archives, ...task.settings.originals])) return false;
     // A password must reach no file, so such a page is fetched here.
-    const text = JSON.stringify(unit);
+    const text = withoutVersions(JSON.stringify(unit));
     return withoutCredentials(text) === text;
   }
 
@@ -111,7 +138,7 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
     start(unit, urgent) {
       if (!isForWorkers(unit)) return run.local.start(unit);
       if (unit.kind !== "range") return begun(addPage(unit));
-      if (unit.name !== unit.volume.path) {
+      if (unit.name !== unit.volume.path && !isRemote(unit.name)) {
         throw new UsageError(
           "Workers can't read an archive that comes through a pipe. Save it where they can reach it.",
         );

@@ -1,9 +1,11 @@
 // What the coordinator of a run and its workers agree on.
+
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import type { PlainFailure } from "../../model/failures.js";
 import type { RateLimiter } from "../../net/rate-limiter.js";
 import type { PageTask } from "../local-engine.js";
 import type { Part } from "../part.js";
+import type { Settings } from "../settings.js";
 import type { PageUnit, RangeUnit } from "../unit.js";
 
 /** What a task has to work with. It runs in the coordinator's working folder, alone in its process. */
@@ -48,6 +50,12 @@ export interface UnitBatch {
   units: (RangeUnit | PageUnit)[];
   /** The handle of the index of originals, once one has been needed. */
   originals: string | undefined;
+}
+
+/** The files and folders in which to look for the originals of revisits, and how to ask servers for them. */
+export interface OriginalsSearch {
+  files: string[];
+  settings: Settings;
 }
 
 /** The parts in order, and then any damage that was met in a local archive. */

@@ -1,0 +1,184 @@
+// Files on servers as the inputs of commands.
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { pick, shell } from "../../support/command.js";
+import { answering, fileServer } from "../../support/file-server.js";
+import { warcGz } from "../../support/warc.js";
+import { HOME, harvest, ORIGINAL, page, REVISIT } from "./harvest.js";
+
+const [a, b, large] = [harvest("a"), harvest("b"), harvest("l", 9)];
+const SLOW = { timeout: 60_000 };
+
+/** A shell whose cache lies in its folder, and the files there that hold a text. */
+function desk() {
+  const sh = shell({ BACKTRAWL_CACHE: "cache" });
+  const holding = (text) =>
+    readdirSync(sh.folder, { recursive: true, encoding: "utf8" }).filter((name) => {
+      const path = join(sh.folder, name);
+      return statSync(path).isFile() && readFileSync(path).includes(text);
+    });
+  return { ...sh, holding };
+}
+
+test("a list of addresses gives each file once, and tells files apart that differ only in their query", async () => {
+  const sh = desk();
+  const { url } = await fileServer({ "/f.warc.gz?id=SECRET1": a.bytes, "/f.warc.gz": b.bytes });
+  sh.write(
+    "list.csv",
+    ["url", ...["SECRET1", "SECRET2", "SECRET3"].map((id) => `${url}/f.warc.gz?id=${id}`)].join("\n"),
+  );
+  const { code, stderr } = await sh.run(["links", "list.csv", "--per", "year", "--carry", "url", "-o", "out.csv"]);
+  expect(code, stderr).toBe(0);
+  expect(pick(sh.table("out.csv"), "target")).toEqual([...a.targets, ...b.targets]);
+  expect(sh.holding("SECRET")).toEqual(["list.csv"]);
+});
+
+test("after a signature has expired, a fresh one mends the output, with each row once", SLOW, async () => {
+  const sh = desk();
+  const server = await fileServer({ "/l.warc.gz": large.bytes, "/b.warc.gz": b.bytes }, (reply, { url }) => {
+    if (url.search === "?sig=SECRET1" && reply.from > 4e6) answering(reply, 403);
+  });
+  const run = (signature) =>
+    sh.run([
+      "links",
+      `${server.url}/l.warc.gz?sig=${signature}`,
+      `${server.url}/b.warc.gz`,
+      "-o",
+      "out.csv",
+      "--resume",
+    ]);
+  const first = await run("SECRET1");
+  expect([first.code, first.stderr.match(/may have expired/g)?.length]).toEqual([3, 1]);
+  expect(sh.table("out.csv").length).toBeGreaterThan(b.targets.length);
+  expect(pick(sh.table("out.csv.failed.csv"), "url")).toEqual([`${server.url}/l.warc.gz`]);
+  expect([first.stderr.includes("SECRET"), sh.holding("SECRET")]).toEqual([false, []]);
+
+  const before = sh.read("out.csv");
+  for (const status of [403, 404]) {
+    server.quirk = (reply, { url }) => url.search && answering(reply, status);
+    expect((await run("SECRET1")).code).toBe(4);
+    expect(sh.read("out.csv")).toEqual(before);
+  }
+
+  Object.assign(server, { quirk: undefined, sent: 0 });
+  expect((await run("SECRET2")).code).toBe(0);
+  expect(pick(sh.table("out.csv"), "target")).toEqual([...large.targets, ...b.targets]);
+  expect(server.sent).toBeLessThan(large.bytes.length - 3e6);
+});
+
+test("a file that has changed since the run was killed is named, and the output stays as it was", SLOW, async () => {
+  const sh = desk();
+  const server = await fileServer({ "/l.warc.gz": large.bytes }, ({ from }) => from > 8e6 && new Promise(() => {}));
+  const args = ["links", `${server.url}/l.warc.gz`, "-o", "out.csv", "--resume"];
+  await sh.run(args).stopWhen(() => (statSync(sh.path("out.csv"), { throwIfNoEntry: false })?.size ?? 0) > 500);
+  const before = sh.read("out.csv");
+  server.quirk = (reply) => Object.assign(reply.headers, { etag: '"new"' });
+  const { code, stderr } = await sh.run(args);
+  expect([code, sh.read("out.csv")]).toEqual([2, before]);
+  expect(stderr).toContain(`${server.url}/l.warc.gz has changed on its server`);
+  server.quirk = undefined;
+  expect((await sh.run(args)).code).toBe(0);
+  expect(pick(sh.table("out.csv"), "target")).toEqual(large.targets);
+});
+
+test("shards divide a file between them", SLOW, async () => {
+  const { url } = await fileServer({ "/l.warc.gz": large.bytes });
+  const shares = await Promise.all(
+    ["1/2", "2/2"].map((shard) => desk().rows(["links", `${url}/l.warc.gz`, "--shard", shard])),
+  );
+  expect(shares[0].length * shares[1].length).toBeGreaterThan(0);
+  expect(pick(shares.flat(), "target")).toEqual(large.targets);
+});
+
+test("a revisit finds its original in another remote input or in --originals", SLOW, async () => {
+  const sh = desk();
+  const server = await fileServer({ "/1.warc.gz?sig=SECRET": warcGz([ORIGINAL]), "/2.warc.gz": warcGz([REVISIT]) });
+  const [first, second] = [`${server.url}/1.warc.gz?sig=SECRET`, `${server.url}/2.warc.gz`];
+  const years = async (...args) =>
+    pick(await sh.rows(["scrape", ...args, "-f", "h=h1"]), "date").map((date) => date.slice(0, 4));
+  expect(await years(second, first)).toEqual(["2017", "2016"]);
+  expect(await years(second, "--originals", first)).toEqual(["2017"]);
+  expect(await years(second, first, "--changes")).toEqual(["2016"]);
+  expect(await years(second, first, "--from", "2017")).toEqual(["2017"]);
+  expect(sh.holding("SECRET")).toEqual([]);
+});
+
+test("a fault while a file is indexed is not remembered as damage", SLOW, async () => {
+  const sh = desk();
+  const server = await fileServer({ "/l.warc.gz": large.bytes }, (reply) => reply.from > 4e6 && answering(reply, 403));
+  const args = ["links", `${server.url}/l.warc.gz`, "--per", "year"];
+  expect((await sh.run(args)).code).toBe(4);
+  server.quirk = undefined;
+  expect(pick(await sh.rows(args), "target")).toEqual(large.targets);
+});
+
+test("rows keep their file: a link is read in it, and a page is read from it again", SLOW, async () => {
+  const sh = desk();
+  const bytes = warcGz([page("x"), page("to/x", { body: "<h1>Reached</h1>" })]);
+  const { url } = await fileServer(
+    { "/2020/f.warc.gz": bytes },
+    (reply, { url }) => url.search || answering(reply, 403),
+  );
+  const signed = `${url}/2020/f.warc.gz?sig=SECRET`;
+  await sh.rows(["links", signed, "-o", "links.csv"]);
+  await sh.rows(["mementos", signed, "-o", "mementos.csv"]);
+  await sh.rows(["scrape", signed, "-f", "h=h1", "-o", "pages.csv"]);
+  const heads = async (...args) => pick(await sh.rows(["scrape", ...args, "-f", "h=h1", "--archive", signed]), "h");
+  expect(await heads("links.csv")).toEqual(["Reached"]);
+  expect(await heads("pages.csv")).toEqual(["Page x", "Reached"]);
+  expect(await heads("mementos.csv")).toEqual(["Reached", "Page x"]);
+  expect(await heads(signed, "--via", "on", "--optional", "h", "--to", "2030").catch(String)).toMatch(/no link within/);
+  expect((await sh.run(["scrape", "pages.csv", "-f", "h=h1"])).stderr).toMatch(/status 403.*with --archive/);
+  expect(sh.holding("SECRET")).toEqual([]);
+});
+
+test("download, search, graph and calendar take the file", SLOW, async () => {
+  const sh = desk();
+  const { url } = await fileServer({
+    "/f.warc.gz": warcGz([page("x", { body: '<p>flood <a href="http://b.example/">b</a>' })]),
+  });
+  const signed = `${url}/f.warc.gz?sig=SECRET`;
+  const [saved] = await sh.rows(["download", signed, "-d", "files", "--assets", "--local-links"]);
+  expect([saved.read_from, String(sh.read(join("files", saved.file)))]).toEqual([
+    `${url}/f.warc.gz`,
+    expect.stringContaining("flood"),
+  ]);
+  expect(await sh.rows(["search", signed, "-e", "flood"])).toMatchObject([{ url: `${HOME}x` }]);
+  expect(await sh.rows(["graph", signed])).toMatchObject([{ source: "site.example", target: "b.example" }]);
+  expect(await sh.rows(["calendar", signed, "--format", "csv"])).toMatchObject([{ captures: "1" }]);
+  expect(sh.holding("SECRET")).toEqual([]);
+});
+
+test("a link, a date and check take the address for a URL", SLOW, async () => {
+  const sh = desk();
+  const server = await fileServer({ "/f.warc.gz": a.bytes });
+  const address = `${server.url}/f.warc.gz`;
+  sh.write("targets.csv", `source,target\n${server.url}/,${address}\n`);
+  sh.write("scraped.csv", `url,read_from,href\n${server.url}/,live,${address}\n`);
+  sh.write("failed.csv", `url,read_from,error\n${address},live,no page\n`);
+  sh.write("b.warc.gz", b.bytes);
+  for (const args of [["targets.csv"], ["scraped.csv", "--column", "href"], ["failed.csv"]])
+    expect(await sh.rows(["links", ...args, "--mode", "live-only"])).toEqual([]);
+  expect((await sh.run(["links", address, "--at", "2016", "--archive", "b.warc.gz"])).stderr).toContain(
+    "holds no capture",
+  );
+  expect(pick(await sh.rows(["check", address, "--mode", "live-only"]), "url")).toEqual([address]);
+  expect(server.requests.filter(({ headers }) => headers.range)).toEqual([]);
+});
+
+test("a study keeps no signature, and its rerun names the file that it lacks", SLOW, async () => {
+  const sh = desk();
+  const server = await fileServer({ "/a.warc.gz": a.bytes, "/b.warc.gz": b.bytes });
+  sh.write("list.txt", `${server.url}/b.warc.gz?X-Amz-Credential=SECRET&k=SECRET\n`);
+  const inputs = [`${server.url}/a.warc.gz?k=SECRET`, "list.txt", "--originals", `${server.url}/b.warc.gz?k=SECRET`];
+  const { code, stderr } = await sh.run(["links", ...inputs, "--collection", "study", "-o", "study/links.csv"]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("The study doesn't keep")]);
+  expect(sh.holding("SECRET")).toEqual(["list.txt"]);
+  const asked = server.requests.length;
+  const rerun = await sh.run(["rerun", "study"]);
+  expect([rerun.code, rerun.stdout]).toEqual([1, expect.stringContaining("differs")]);
+  expect(rerun.stderr).toContain("lies on a server");
+  expect((await sh.run(["links", inputs[0], "--offline"])).code).toBe(3);
+  expect(server.requests).toHaveLength(asked);
+});
