@@ -22,7 +22,8 @@ const MAX_ELEMENTS = 1_000_000;
 const MAX_ATTRIBUTES = 1000;
 
 export function isElement(node: Node): node is Element {
-  return "tagName" in node;
+  // Faster than `in`, which V8 handles slowly once it has met many kinds of node.
+  return (node as Element).tagName !== undefined;
 }
 
 export function isText(node: Node): node is Dom.TextNode {
@@ -50,7 +51,11 @@ export function attributeOf(element: Element, name: string): Token.Attribute | u
 }
 
 function sameName(written: string, wanted: string): boolean {
-  return written === wanted || (written.length === wanted.length && lowerCase(written) === wanted);
+  if (written === wanted) return true;
+  // No name starts with a capital.
+  return (
+    written.length === wanted.length && written.charCodeAt(0) === wanted.charCodeAt(0) && lowerCase(written) === wanted
+  );
 }
 
 /** Visits the nodes under `parent` in page order. As in a browser, a template's content is not under it. */

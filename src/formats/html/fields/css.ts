@@ -1,56 +1,32 @@
 import { compile, type Options } from "css-select";
 import { isTraversal, type Selector, SelectorType } from "css-what";
 import nthCheck from "nth-check";
+import type { Token } from "parse5";
 import type { AddressResolver } from "../links/find.js";
 import { textOf } from "../text.js";
-import { attributeOf, type Element, isElement, isText, lowerCase, type Node, type Parent, walk } from "../tree.js";
-import { type CssPart, parseCss } from "./css-syntax.js";
+import { attributeOf, type Element, isElement, isText, type Node, type Parent, walk } from "../tree.js";
+import type { CssPart } from "./css-syntax.js";
 import { isHyperlink, linkOf } from "./link.js";
 import {
   type CompiledSelector,
+  isAttribute,
   isLink,
+  isNode,
   type Match,
   needsElements,
+  type PagePart,
+  parentOf,
   type SelectorUse,
   withoutHiddenText,
 } from "./matches.js";
+import { descendantsOfAll, type PageIndex, type SiblingPosition, tagOf } from "./page-index.js";
 
 const childrenOf = (node: Node): Node[] => ("childNodes" in node ? node.childNodes : []);
 
-/** Where an element stands among the elements of its parent. */
-interface SiblingPosition {
-  siblings: Element[];
-  index: number;
-  /** The same among the siblings of its own tag. */
-  sameTag: Element[];
-  sameTagIndex: number;
-}
-
-const positions = new WeakMap<Element, SiblingPosition>();
-
-/** Counted once for all siblings, so that a long table costs no more per row than a short one. */
-function positionOf(element: Element): SiblingPosition {
-  const known = positions.get(element);
-  if (known) return known;
-  const siblings = element.parentNode?.childNodes.filter(isElement) ?? [element];
-  const byTag = new Map<string, Element[]>();
-  for (const [index, sibling] of siblings.entries()) {
-    const sameTag = byTag.get(sibling.tagName) ?? [];
-    byTag.set(sibling.tagName, sameTag);
-    positions.set(sibling, { siblings, index, sameTag, sameTagIndex: sameTag.push(sibling) - 1 });
-  }
-  return positions.get(element) as SiblingPosition;
-}
-
-/** To be called when a parent's children have changed. */
-export function forgetPositions(parent: Parent): void {
-  for (const child of parent.childNodes) if (isElement(child)) positions.delete(child);
-}
-
 /** Shows parse5's tree to css-select. */
-const adapter: NonNullable<Options<Node, Element>["adapter"]> = {
+const adapterFor = (index: PageIndex): Options<Node, Element>["adapter"] => ({
   isTag: isElement,
-  getName: (element) => lowerCase(element.tagName),
+  getName: tagOf,
   getAttributeValue: (element, name) => attributeOf(element, name)?.value,
   hasAttrib: (element, name) => attributeOf(element, name) !== undefined,
   getChildren: childrenOf,
@@ -59,10 +35,10 @@ const adapter: NonNullable<Options<Node, Element>["adapter"]> = {
   getText: (node) => ("childNodes" in node ? textOf(node) : isText(node) ? node.value : ""),
   removeSubsets: (nodes) => nodes,
   prevElementSibling(node) {
-    const { siblings, index } = positionOf(node as Element);
-    return siblings[index - 1] ?? null;
+    const { siblings, index: at } = index.positionOf(node as Element);
+    return siblings[at - 1] ?? null;
   },
-};
+});
 
 type ElementTest = (element: Element) => boolean;
 
@@ -82,7 +58,7 @@ interface RewrittenSelector {
 }
 
 /** A copy of a selector in which `:scope` and the `:nth-…` family are tests of ours. */
-function withOwnPseudos(tokens: Selector[], isScope: ElementTest): RewrittenSelector {
+function withOwnPseudos(tokens: Selector[], isScope: ElementTest, index: PageIndex): RewrittenSelector {
   const pseudos: Record<string, ElementTest> = {};
   let scoped = false;
   const own = (test: ElementTest): Selector => {
@@ -102,7 +78,7 @@ function withOwnPseudos(tokens: Selector[], isScope: ElementTest): RewrittenSele
     if (position && !data) throw new Error(`:${name} needs a position, as in :${name}(2)`);
     if (!position || !data || /\sof\s/i.test(data)) return { ...token };
     const fits = nthCheck(data);
-    return own((element) => fits(position(positionOf(element))));
+    return own((element) => fits(position(index.positionOf(element))));
   };
   const selector = tokens.map(rewrite);
   return { selector, pseudos, scoped };
@@ -117,13 +93,21 @@ function siblingReach(tokens: Selector[]): number {
   return combinators.includes(SelectorType.Sibling) ? Infinity : combinators.length;
 }
 
-function elementSearch(written: Selector[]): (scope: Parent, widened: boolean) => Parent[] {
+/** The tag that a selector's matches must have, in the lower case that css-select gives it. */
+function subjectTag(tokens: Selector[]): string | undefined {
+  const token = tokens.findLast((token) => token.type === SelectorType.Tag || isTraversal(token));
+  return token?.type === SelectorType.Tag ? token.name.toLowerCase() : undefined;
+}
+
+function elementSearch(written: Selector[], index: PageIndex): (scope: Parent, widened: boolean) => Parent[] {
   const tokens = written[0] && isTraversal(written[0]) ? [SCOPE, ...written] : written;
   let current: Node | undefined;
-  const { selector, pseudos, scoped } = withOwnPseudos(tokens, (element) => element === current);
+  const { selector, pseudos, scoped } = withOwnPseudos(tokens, (element) => element === current, index);
   const reach = scoped ? siblingReach(tokens) : 0;
+  const adapter = adapterFor(index);
   // Under `:scope`, what is true of an element in one container is false in the next.
   const test = compile<Node, Element>([selector], { adapter, pseudos, relativeSelector: false, cacheResults: !scoped });
+  const tag = subjectTag(tokens);
   return (scope, widened) => {
     const found: Element[] = [];
     const visit = (node: Node): void => {
@@ -131,10 +115,11 @@ function elementSearch(written: Selector[]): (scope: Parent, widened: boolean) =
     };
     current = isElement(scope) ? scope : scope.childNodes.find(isElement);
     if (scoped || widened) visit(scope);
-    walk(scope, visit);
+    if (isElement(scope)) walk(scope, visit);
+    else index.elements(scope, tag).forEach(visit);
     if (reach > 0 && isElement(scope)) {
-      const { siblings, index } = positionOf(scope);
-      for (const sibling of siblings.slice(index + 1, index + 1 + reach)) {
+      const { siblings, index: at } = index.positionOf(scope);
+      for (const sibling of siblings.slice(at + 1, at + 1 + reach)) {
         visit(sibling);
         walk(sibling, visit);
       }
@@ -146,18 +131,14 @@ function elementSearch(written: Selector[]): (scope: Parent, widened: boolean) =
 
 /** The elements and all nodes under them, each once. */
 function withDescendants(parents: Parent[]): Node[] {
-  const nodes = new Set<Node>();
-  for (const parent of parents) {
-    if (nodes.has(parent)) continue;
-    nodes.add(parent);
-    walk(parent, (node) => nodes.add(node));
-  }
-  return [...nodes];
+  const nodes: Node[] = [];
+  descendantsOfAll(parents, true, (node) => nodes.push(node as Node) < 0);
+  return nodes;
 }
 
-function partSearch({ tokens, wants, deep }: CssPart, resolve: AddressResolver): CompiledSelector {
+function partSearch({ tokens, wants, deep }: CssPart, index: PageIndex, resolve: AddressResolver): CompiledSelector {
   const bare = tokens.length === 0;
-  const search = bare ? (scope: Parent): Parent[] => [scope] : elementSearch(tokens);
+  const search = bare ? (scope: Parent): Parent[] => [scope] : elementSearch(tokens, index);
   if (wants === "element") return search;
   return (scope, widened) => {
     const found = search(scope, widened);
@@ -169,6 +150,7 @@ function partSearch({ tokens, wants, deep }: CssPart, resolve: AddressResolver):
       return inPageOrder(
         found.map((parent) => parent.childNodes.filter(isText)),
         scope,
+        index,
       );
     }
     const owners = deep || (bare && (widened || !isElement(scope))) ? withDescendants(found) : found;
@@ -179,46 +161,47 @@ function partSearch({ tokens, wants, deep }: CssPart, resolve: AddressResolver):
   };
 }
 
-/** Merges lists that are each in page order. */
-function inPageOrder(lists: Match[][], scope: Parent): Match[] {
+type Located = Exclude<Match, string>;
+
+function isWithin(node: Node | null, scope: Parent): boolean {
+  return node === scope || (node !== null && isWithin(parentOf(node), scope));
+}
+
+/** Merges lists that are each in page order. An element's link comes after it, and before its attributes. */
+function inPageOrder(lists: Match[][], scope: Parent, index: PageIndex): Match[] {
   const filled = lists.filter((list) => list.length > 0);
   if (filled.length < 2) return filled[0] ?? [];
-  const links = new Map(
-    filled
-      .flat()
-      .filter(isLink)
-      .map((match): [Node, Match] => [match.owner, match]),
-  );
-  const keyOf = (match: Match): unknown => {
-    if (isLink(match)) return links.get(match.owner);
-    return typeof match === "object" && "attribute" in match ? match.attribute : match;
-  };
-  const left = new Map(filled.flat().map((match) => [keyOf(match), match]));
-  const merged: Match[] = [];
-  const take = (key: unknown): void => {
-    const match = left.get(key);
-    if (match && left.delete(key)) merged.push(match);
-  };
-  const visit = (node: Node): void => {
-    take(node);
-    take(links.get(node));
-    if (isElement(node)) node.attrs.forEach(take);
-  };
-  visit(scope);
-  walk(scope, visit);
-  // What is left lies in the container's following siblings.
-  return [...merged, ...left.values()];
+  const seen = new Set<Node | Token.Attribute>();
+  const linked = new Set<Node | Token.Attribute>();
+  const inside: Located[] = [];
+  const inLaterSiblings: Located[] = [];
+  for (const match of filled.flat() as Located[]) {
+    const [known, key] = isLink(match) ? [linked, match.owner] : [seen, isAttribute(match) ? match.attribute : match];
+    if (known.has(key)) continue;
+    known.add(key);
+    (!isElement(scope) || isWithin(isNode(match) ? match : match.owner, scope) ? inside : inLaterSiblings).push(match);
+  }
+  const placeOf = (match: Located): PagePart => (isLink(match) ? match.owner : match);
+  inside.sort((a, b) => index.compare(placeOf(a), placeOf(b)) || Number(isLink(a)) - Number(isLink(b)));
+  return inside.concat(inLaterSiblings);
 }
 
 /** Compiles a CSS selector list. Throws an `Error` whose message is the cause. */
-export function compileCss(source: string, use: SelectorUse, resolve: AddressResolver): CompiledSelector {
-  const parts = parseCss(source);
+export function compileCss(
+  parts: CssPart[],
+  use: SelectorUse,
+  index: PageIndex,
+  resolve: AddressResolver,
+): CompiledSelector {
   if (needsElements(use) && parts.some(({ wants }) => wants !== "element")) throw new Error("it must select elements");
   if (use === "nodes" && parts.some(({ wants }) => wants === "link")) throw new Error("::link is no part of the page");
-  const searches = parts.map((part) => partSearch(part, resolve));
+  const searches = parts.map((part) => partSearch(part, index, resolve));
+  const [only] = searches;
+  if (only && searches.length === 1) return only;
   return (scope, widened) =>
     inPageOrder(
       searches.map((search) => search(scope, widened)),
       scope,
+      index,
     );
 }

@@ -61,17 +61,20 @@ export function valueFrom(match: Match, html: boolean): string {
 
 /** The matches' values as one. A match that is already part of another's value is not repeated, nor is a shared link. */
 export function joinedValue(matches: Match[], html: boolean, between = " "): string {
-  const matched = new Set(matches);
+  if (matches.length === 1) return valueFrom(matches[0] as Match, html);
+  const parents = new Set(matches.filter((match) => isNode(match) && "childNodes" in match));
   const links = new Set<Element>();
   const isRepeat = (match: Node): boolean => {
-    for (let node: Node | null = match; node; node = parentOf(node)) {
-      if (node !== match && matched.has(node)) return true;
-      if (!html && isElement(node) && isHidden(node)) return false;
+    let around = parentOf(match);
+    while (around && !parents.has(around)) around = parentOf(around);
+    if (!around) return false;
+    for (let node = match; node !== around && !html; node = parentOf(node) as Parent) {
+      if (isElement(node) && isHidden(node)) return false;
     }
-    return false;
+    return true;
   };
   return matches
-    .filter((match) => matches.length === 1 || !isNode(match) || !isRepeat(match))
+    .filter((match) => parents.size === 0 || !isNode(match) || !isRepeat(match))
     .filter((match) => !isLink(match) || (!links.has(match.link) && links.add(match.link)))
     .map((match) => valueFrom(match, html))
     .filter(Boolean)

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from "../../../model/errors.js";
 import type { AddressResolver } from "../links/find.js";
 import { isBlock, isHidden } from "../text.js";
 import { type Document, isElement, isText, type Parent } from "../tree.js";
-import { compileCss, forgetPositions } from "./css.js";
+import { parseCss } from "./css-syntax.js";
 import { type CompiledSelector, isNode, type Match, type SelectorUse, withoutCode } from "./matches.js";
 import { PageIndex } from "./page-index.js";
 import type { XPathEngine } from "./xpath/engine.js";
@@ -15,7 +15,7 @@ const LOOKS_LIKE_XPATH =
 /** `div > *` or `//div/*[not(self::h1)]`, but not `//*[@id='data']`, which may well mean a script. */
 const WILDCARD = /\*(?!=|\[@|\[contains)|node\(\)/;
 
-/** Compiles the selectors of one plan, and loads the XPath engine at the first that needs it. */
+/** Compiles the selectors of one plan, and loads each language's engine at the first that needs it. */
 export class Selectors {
   private readonly index = new PageIndex();
   private engine: XPathEngine | undefined;
@@ -46,7 +46,9 @@ export class Selectors {
     let cssError: UsageError | undefined;
     if (language?.toLowerCase() !== "xpath") {
       try {
-        return compileCss(source, use, (value) => (this.resolve ? this.resolve(value) : value));
+        const parts = parseCss(source);
+        const { compileCss } = await import("./css.js");
+        return compileCss(parts, use, this.index, (value) => (this.resolve ? this.resolve(value) : value));
       } catch (error) {
         cssError = broken("CSS", messageOf(error));
         // `p:frist-child` and `div.a..b` are names in XPath, but nobody means them so.
@@ -85,7 +87,6 @@ function removeChildren(parent: Parent, dropped: Set<Match>): void {
       defaultTreeAdapter.insertText(parent, " ");
     }
   }
-  forgetPositions(parent);
 }
 
 function remove(matches: Match[]): void {

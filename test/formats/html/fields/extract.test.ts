@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { diag } from "libxml2-wasm";
 import { describe, expect, test } from "vitest";
@@ -196,4 +197,18 @@ test("XPath and CSS agree on any tag soup", async () => {
     expect(xpath.map((each) => each(parsePage(page)))).toEqual(css.map((each) => each(parsePage(page))));
   });
   fc.assert(agree, { seed: 1, numRuns: 300 });
+});
+
+test("libxml2 is loaded only for an XPath that needs it", () => {
+  const script = `
+    const { register } = await import("node:module");
+    register("data:text/javascript," + encodeURIComponent(
+      "export const resolve = (name, context, next) => next(name.replace('libxml2-wasm', 'absent'), context);"));
+    const { compileFields } = await import(process.argv[1]);
+    for (const xpath of ["//p[@id = 'a']/text()", "//p[. = ../h1]"]) {
+      console.log(await compileFields({ fields: { field: [xpath] } }).then(() => "compiled", (error) => error.message));
+    }`;
+  const module = new URL("../../../../dist/formats/html/fields/extract.js", import.meta.url).href;
+  const printed = execFileSync(process.execPath, ["--input-type=module", "-e", script, module], { encoding: "utf8" });
+  expect(printed).toMatch(/^compiled\n.*Cannot find package 'absent'/);
 });

@@ -1,12 +1,9 @@
 // XPath's axes and node tests on parse5's tree.
 import { attributeOf, type Child, type Element, isElement, isText, type Node, type Parent } from "../../tree.js";
 import { isAttribute, type PagePart, parentOf } from "../matches.js";
-import { hasTag, type PageIndex } from "../page-index.js";
+import { descendants, type PageIndex, tagOf, type Visit } from "../page-index.js";
 import type { Axis, Step } from "./syntax.js";
 import { htmlName } from "./xml-view.js";
-
-/** Gives true to end the walk. */
-type Visit = (part: PagePart) => boolean;
 
 /** Visits an axis from its nearest node on, and says whether a visit ended it. */
 export type AxisWalk = (from: PagePart, visit: Visit, index: PageIndex) => boolean;
@@ -16,13 +13,6 @@ const NO_CHILDREN: Child[] = [];
 const childrenOf = (part: PagePart): Child[] => ("childNodes" in part ? part.childNodes : NO_CHILDREN);
 
 const above = (part: PagePart): Parent | null => (isAttribute(part) ? part.owner : parentOf(part));
-
-export function descendants(from: PagePart, visit: Visit): boolean {
-  for (const child of childrenOf(from)) {
-    if (visit(child) || (isElement(child) && descendants(child, visit))) return true;
-  }
-  return false;
-}
 
 function descendantsBackwards(from: PagePart, visit: Visit): boolean {
   const children = childrenOf(from);
@@ -114,5 +104,5 @@ export function nodeTestOf(step: Step): Visit {
   if (test === "processing-instruction()") return () => false;
   if (axis === "attribute") return () => true;
   if (name === undefined) return (part) => isElement(part as Node);
-  return (part) => "tagName" in part && hasTag(part, name);
+  return (part) => "tagName" in part && tagOf(part) === name;
 }

@@ -1,13 +1,14 @@
 // Runs XPath on the page's own tree, which saves copying it for libxml2. It takes an expression only if it gives just
 // what libxml2 gives, and a seeded test holds the two together.
-import { type Element, isElement, nameOf, type Parent } from "../../tree.js";
+import { attributeOf, type Element, isElement, nameOf, type Parent } from "../../tree.js";
 import { isAttribute } from "../matches.js";
 import { type PageIndex, pageOf } from "../page-index.js";
+import { nameIn } from "./axes.js";
 import { needsLibxml2, readsPosition } from "./fallback.js";
 import { ARITHMETIC, COMPARISONS, type Comparison, FUNCTIONS, of, ofBoth, type Scalar } from "./functions.js";
 import { compileStep, type Evaluate, filtered, type NodeSet, type Predicate, union } from "./steps.js";
 import { type Expression, isNumeric, type Path, parseXPath, selectsNodes } from "./syntax.js";
-import { numberIn, stringValue, xmlName } from "./xml-view.js";
+import { numberIn, stringValue, xmlName, xmlText } from "./xml-view.js";
 
 export type XPathResult = NodeSet | Scalar;
 export type XPathSearch = (scope: Parent) => XPathResult;
@@ -17,6 +18,17 @@ const CONTEXT_NODE = parseXPath(".");
 function xmlNameOf([first]: NodeSet): string {
   if (!first) return "";
   return isAttribute(first) ? xmlName(nameOf(first.attribute)) : isElement(first) ? xmlName(first.tagName) : "";
+}
+
+/** For `@name`, reads the value without making a list of nodes. Most predicates ask for nothing else. */
+function attributeReader(expression: Expression): Evaluate<string | undefined> | undefined {
+  const [step, second] = expression.kind === "path" && !expression.start ? expression.steps : [];
+  const name = step?.slash === "" && step.axis === "attribute" && step.predicates.length === 0 && nameIn(step);
+  if (!name || second) return undefined;
+  return (part) => {
+    const attribute = "attrs" in part ? attributeOf(part, name) : undefined;
+    return attribute && xmlText(attribute.value);
+  };
 }
 
 /** Turns expressions into functions, each of the type that its place asks for. */
@@ -49,6 +61,8 @@ class Compiler {
   }
 
   private text(expression: Expression): Evaluate<string> {
+    const attribute = attributeReader(expression);
+    if (attribute) return (part, position, size) => attribute(part, position, size) ?? "";
     if (selectsNodes(expression)) return of(this.nodes(expression), (nodes) => (nodes[0] ? stringValue(nodes[0]) : ""));
     const value = this.value(expression);
     return expression.type === "text" ? (value as Evaluate<string>) : of(value, String);
@@ -63,6 +77,8 @@ class Compiler {
     if (expression.kind === "group") return this.boolean(expression.inner);
     if (expression.type === "boolean") return this.value(expression) as Evaluate<boolean>;
     if (!selectsNodes(expression)) return of(this.value(expression), Boolean);
+    const attribute = attributeReader(expression);
+    if (attribute) return (part, position, size) => attribute(part, position, size) !== undefined;
     const nodes = expression.kind === "path" ? this.path(expression, true) : this.nodes(expression);
     return (part, position, size) => nodes(part, position, size).length > 0;
   }
@@ -97,6 +113,9 @@ class Compiler {
       });
     }
     if (asText) {
+      const attribute = attributeReader(left);
+      if (attribute)
+        return ofBoth(attribute, this.text(right), (value, text) => value !== undefined && compare(value, text));
       return ofBoth(nodes, this.text(right), (all, text) =>
         all.some((one) => compare(stringValue(one, text.length), text)),
       );
@@ -125,6 +144,7 @@ class Compiler {
   }
 
   private predicate(expression: Expression): Predicate {
+    if (expression.kind === "group") return this.predicate(expression.inner);
     if (!isNumeric(expression)) return { holds: this.boolean(expression), counts: readsPosition(expression) };
     const wanted = this.number(expression);
     return {
@@ -152,7 +172,9 @@ class Compiler {
       const mayStop = anyOne && step === path.steps.at(-1);
       nodes = (part, position, size) => take(from(part, position, size), mayStop);
     }
-    return nodes;
+    if (path.start || path.steps[0]?.slash === "") return nodes;
+    // In a predicate, a path from the top would be searched anew for every node.
+    return (part) => this.index.once(nodes, () => nodes(part, 0, 0));
   }
 }
 

@@ -75,7 +75,8 @@ function isOdd(expression: Expression, context: boolean): boolean {
   if (operands.some((operand) => isOdd(operand, context))) return true;
   switch (expression.kind) {
     case "literal":
-      return xmlText(expression.token) !== expression.token;
+      // libxml2 refuses these.
+      return xmlText(expression.token) !== expression.token || /\p{Surrogate}/u.test(expression.token);
     case "call":
       return writesNumber(expression.name, operands);
     case "operation":

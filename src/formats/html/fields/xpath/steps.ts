@@ -1,8 +1,8 @@
 // Takes a path's steps. Every list of nodes is in page order, and holds each node once.
 import type { Node, Parent } from "../../tree.js";
 import { isAttribute, type PagePart, parentOf } from "../matches.js";
-import type { PageIndex } from "../page-index.js";
-import { descendants, isReverse, nameIn, nodeTestOf, walkOf } from "./axes.js";
+import { descendantsOfAll, type PageIndex } from "../page-index.js";
+import { isReverse, nameIn, nodeTestOf, walkOf } from "./axes.js";
 import type { Step } from "./syntax.js";
 
 export type NodeSet = readonly PagePart[];
@@ -106,23 +106,14 @@ function stepDown(step: Step, predicates: Predicate[], index: PageIndex): TakeSt
   const withSelf = step.axis === "descendant-or-self";
   const search = (from: NodeSet, anyOne: boolean): NodeSet => {
     const [first] = from;
-    if (name !== undefined && first && !isAttribute(first) && first.nodeName === "#document") {
-      const named = index.named(first, name);
+    if ((name !== undefined || step.test === "*") && first && !isAttribute(first) && first.nodeName === "#document") {
+      const named = index.elements(first, name);
       if (!anyOne) return named.filter(passes);
       const one = named.find(passes);
       return one ? [one] : [];
     }
     const found: PagePart[] = [];
-    let next = 0;
-    const visit = (part: PagePart): boolean => {
-      // A node under an earlier one is searched along with that.
-      if (part === from[next]) next++;
-      return isWanted(part) && passes(part) && found.push(part) > 0 && anyOne;
-    };
-    while (next < from.length) {
-      const top = from[next++] as PagePart;
-      if ((withSelf && visit(top)) || descendants(top, visit)) break;
-    }
+    descendantsOfAll(from, withSelf, (part) => isWanted(part) && passes(part) && found.push(part) > 0 && anyOne);
     return found;
   };
   return counting.length === 0 ? search : (from) => filteredByParent(search(from, false), counting);
@@ -133,8 +124,10 @@ const EVERY_NODE: Step = { slash: "/", axis: "descendant-or-self", test: "node()
 export function compileStep(step: Step, predicates: Predicate[], index: PageIndex): TakeStep {
   const { slash, axis } = step;
   if (slash === "//" && axis === "child") return stepDown(step, predicates, index);
-  const goesDown = axis.startsWith("descendant") && !predicates.some(({ counts }) => counts);
-  if (goesDown) return stepDown(step, predicates, index);
+  if (!predicates.some(({ counts }) => counts)) {
+    if (axis.startsWith("descendant")) return stepDown(step, predicates, index);
+    if (slash === "//" && axis === "self") return stepDown({ ...step, axis: "descendant-or-self" }, predicates, index);
+  }
   const take = stepFromEach(step, predicates, index);
   if (slash !== "//") return take;
   const everyNode = stepDown(EVERY_NODE, [], index);

@@ -19,13 +19,9 @@ export function htmlName(name: string): string {
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that XML forbids
 const FORBIDDEN = /[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: the same, and surrogates, which it forbids unless paired
-const SUSPECT = /[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]/;
 
-/** The text with stand-ins for the characters that XML forbids. */
-export function xmlText(text: string): string {
-  return SUSPECT.test(text) ? text.replace(FORBIDDEN, " ").replace(/\p{Surrogate}/gu, "\ufffd") : text;
-}
+/** The text with a space for each character that XML forbids. */
+export const xmlText = (text: string): string => text.replace(FORBIDDEN, " ");
 
 /** An XML comment can't hold `--`, nor end in `-`. */
 export const xmlComment = (data: string): string => xmlText(data).replace(/-(?=-|$)/g, "- ");
