@@ -46,14 +46,14 @@ async function checkPlaces(volume, items, { below }) {
   assert.deepEqual(outline(ranges), outline(items.slice(0, -1)));
 }
 
-async function checkContent({ layout, level, harm, pages, hurt, offset }, items) {
+async function checkContent({ layout, level, isChecked, harm, pages, hurt, offset }, items) {
   const records = items.filter(({ kind }) => kind === "record");
   const damages = items.filter(({ kind }) => kind === "damage");
   for (const record of records) {
     const body = await readBody(captureOf(record, "file") ?? { body: record.payload }).catch((error) => error);
     if (harm === "chaos") assert.ok(body instanceof Buffer || body instanceof DamagedFileError, body);
     const page = pages.find(({ url }) => url === record.url);
-    const checked = harm !== "chaos" || (layout === "members" && page);
+    const checked = harm !== "chaos" || (layout === "members" && isChecked && page);
     if (checked && page) assert.ok(body instanceof Buffer && page.body.equals(body), `wrong bytes in ${record.url}`);
   }
   if (harm === "chaos") return;
@@ -61,7 +61,7 @@ async function checkContent({ layout, level, harm, pages, hurt, offset }, items)
   const urls = pages.map(({ url }) => url);
   // A tear in an inner archive can leave its records looking just like the file's own.
   const holdsArchive =
-    pages[hurt].kind.startsWith("archive") && (layout === "plain" || level === 0 || pages[hurt].kind === "archive.gz");
+    pages[hurt].kind.startsWith("archive") && (layout === "plain" || level === 0 || pages[hurt].kind !== "archive");
   const own = harm === "torn" && holdsArchive ? found.filter((url) => urls.includes(url)) : found;
   if (harm === "none") assert.deepEqual([found, damages], [urls, []]);
   else if (offset === undefined && harm === "cut") assert.deepEqual(found, urls.slice(0, found.length));
@@ -72,11 +72,11 @@ async function checkContent({ layout, level, harm, pages, hurt, offset }, items)
 
 export default async function records(seed) {
   const random = dice(seed);
-  const made = archiveFile(random);
+  const made = await archiveFile(random);
   const folder = mkdtempSync(join(tmpdir(), "backtrawl-fuzz-"));
   let items = [];
   try {
-    const path = join(folder, `case.${made.format}${made.layout === "plain" ? "" : ".gz"}`);
+    const path = join(folder, `case.${made.format}${made.ending}`);
     writeFileSync(path, made.file);
     const [volume] = (await volumesOf(path)) ?? [];
     const mayHoldNothing = made.harm === "chaos" || (made.harm === "cut" && !made.offset);
@@ -85,8 +85,8 @@ export default async function records(seed) {
     await checkPlaces(volume, items, random);
     await checkContent(made, items);
   } catch (error) {
-    const { format, layout, level, harm, hurt, offset, pages } = made;
-    const what = `${format} ${layout} ${harm} ${pages[hurt].kind}: level ${level}, page ${hurt} at ${offset}`;
+    const { format, ending, layout, level, harm, hurt, offset, pages } = made;
+    const what = `${format}${ending} ${layout} ${harm} ${pages[hurt].kind}: level ${level}, page ${hurt} at ${offset}`;
     throw new Error([what, ...outline(items)].join("\n"), { cause: error });
   } finally {
     rmSync(folder, { recursive: true });

@@ -30,8 +30,8 @@ export function exchange(url, date, type, body) {
   ];
 }
 
-/** Writes the real pages over and over, under new URLs, until they add up to `least` bytes. Gives their sum. */
-export function writeHarvest(path, least) {
+/** The records of the real pages over and over, under new URLs, until their `html` adds up to `least` bytes. */
+export function* harvestRounds(least) {
   const pages = realPages();
   let html = 0;
   for (let round = 0; html < least; round++) {
@@ -41,7 +41,16 @@ export function writeHarvest(path, least) {
       html += page.length;
       return exchange(url, date, "text/html; charset=utf-8", page);
     });
-    appendFileSync(path, Buffer.concat(records.map((bytes) => gzipSync(bytes))));
+    yield { records, html };
   }
-  return html;
+}
+
+/** Writes those records as a .warc.gz, and gives the bytes of HTML in it. */
+export function writeHarvest(path, least) {
+  let written = 0;
+  for (const { records, html } of harvestRounds(least)) {
+    appendFileSync(path, Buffer.concat(records.map((bytes) => gzipSync(bytes))));
+    written = html;
+  }
+  return written;
 }

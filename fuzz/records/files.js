@@ -1,6 +1,7 @@
 // Made-up archive files, sound and damaged, with what a reader must find in them.
 import { createHash } from "node:crypto";
 import { brotliCompressSync, deflateRawSync, gunzipSync, gzipSync } from "node:zlib";
+import { DICTIONARY, dictionaryFrame, skippable, zstd } from "./zstd.js";
 
 const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
 
@@ -18,7 +19,23 @@ function record(format, url, block, length = block.length) {
   return join(`WARC/1.0\r\n${fields}${more}\r\n`, block, "\r\n\r\n");
 }
 
-function page({ bytes, below, pick }, format, n, mayHoldArchive) {
+/** How a file is compressed: `member` packs some bytes, and `start` stands before the first member. */
+async function packing({ bytes, below, pick }, level) {
+  if (pick(true, false))
+    return { name: "gz", start: join(), member: async (part) => gzipSync(part, { level }), isChecked: true };
+  const options = {
+    level: level || -5,
+    checksum: pick(true, true, true, false),
+    ...pick({}, { streamed: true }, { dictionary: DICTIONARY }),
+  };
+  const start = options.dictionary ? dictionaryFrame(pick(DICTIONARY, await zstd(DICTIONARY))) : join();
+  const extension = pick(join(), join(), skippable(bytes(below(20))));
+  return { name: "zst", start, extension, member: (part) => zstd(part, options), isChecked: options.checksum };
+}
+
+const packAll = async (parts, member) => join(...(await Promise.all(parts.map(member))));
+
+async function page({ bytes, below, pick }, format, n, mayHoldArchive) {
   const text = () =>
     join(Array.from({ length: below(40) }, () => `<p>${below(1e6)}</p>${pick("", "\n")}`).join(""), ".");
   const inner = () =>
@@ -30,20 +47,22 @@ function page({ bytes, below, pick }, format, n, mayHoldArchive) {
     "text",
     "gzip",
     "br",
+    "zstd",
     "deflate",
     "empty",
     "noise",
-    mayHoldArchive ? pick("archive", "archive.gz") : "text",
+    mayHoldArchive ? pick("archive", "archive.gz", "archive.zst") : "text",
   );
   const body =
-    {
+    (await {
       empty: () => join(),
       noise: () => join(".", bytes(pick(100, 3000, 70_000)), "."),
       archive: () => join(...inner()),
-      "archive.gz": () => join(...inner().map((one) => gzipSync(one))),
-    }[kind]?.() ?? text();
-  const encode = { gzip: gzipSync, br: brotliCompressSync, deflate: deflateRawSync }[kind];
-  const stored = encode?.(body) ?? body;
+      "archive.gz": () => packAll(inner(), (one) => gzipSync(one)),
+      "archive.zst": () => packAll(inner(), (one) => zstd(one)),
+    }[kind]?.()) ?? text();
+  const encode = { gzip: gzipSync, br: brotliCompressSync, deflate: deflateRawSync, zstd }[kind];
+  const stored = (await encode?.(body)) ?? body;
   const headers = `${encode ? `Content-Encoding: ${kind}\r\n` : ""}${pick("", `Content-Length: ${stored.length}\r\n`)}`;
   const block = join(`HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\n${headers}\r\n`, stored);
   return { url: `http://site.example/${n}`, kind, body, block };
@@ -57,41 +76,53 @@ function inflates(members) {
   }
 }
 
+/** Whether these bytes are the last of one of the archive's members. */
+function endsMember(archive, tail) {
+  const at = archive.indexOf(tail);
+  return at >= 0 && /^(?:$|1f8b08|28b52ffd)/.test(archive.toString("hex", at + tail.length, at + tail.length + 4));
+}
+
 function cutUp(bytes, size) {
   return Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) => bytes.subarray(n * size, (n + 1) * size));
 }
 
 /** `hurt` is the page that the `harm` was done to, and `offset` where its record starts, if it has a place of its own. */
-export function archiveFile(random) {
+export async function archiveFile(random) {
   const { bytes, below, pick } = random;
   const format = pick("warc", "warc", "arc");
   const layout = pick("plain", "plain", "members", "members", "spanning", "whole", "blocks");
   const ownPlace = layout !== "whole" && layout !== "blocks";
-  const harm = pick("none", "length", "cut", "chaos", ...(ownPlace ? ["zeroed", "torn", "overwritten"] : []));
-  const pages = Array.from({ length: 2 + below(10) }, (_, n) =>
-    page(random, format, n, layout !== "spanning" && layout !== "blocks"),
-  );
-  const hurt = below(pages.length);
   const level = pick(0, 1, 6, 6);
-  const gzip = (part) => gzipSync(part, { level });
+  const packed = await packing(random, level);
+  const { member, isChecked } = packed;
+  const start = layout === "plain" ? join() : packed.start;
+  const extension = (layout !== "plain" && ownPlace && packed.extension) || join();
+  // Without a checksum or a digest, a change inside a member may not show.
+  const inMember = isChecked || layout === "plain" ? ["torn", "overwritten"] : [];
+  const harm = pick("none", "length", "cut", "chaos", ...(ownPlace ? ["zeroed", ...inMember] : []));
+  const pages = [];
+  for (let n = 0, count = 2 + below(10); n < count; n++)
+    pages.push(await page(random, format, n, layout !== "spanning" && layout !== "blocks"));
+  const hurt = below(pages.length);
   const gap = pick("", "", "", "\r\n", "\n");
   // Damage can happen to leave what looks just like a sound file. Then only what holds for any bytes is checked.
   let byChance = false;
   let claimed = 0;
-  const parts = pages.map(({ url, block }, n) => {
+  const partOf = ({ url, block }, n) => {
     const error =
       harm === "length" && n === hurt ? pick(7 + below(50), 7 + below(2000), 1e9, -5 - below(block.length - 5)) : 0;
     if (n === hurt) claimed = record(format, url, block).length + error - (format === "warc" ? 4 : 1);
     if (error < 0 && pages[n].kind !== "text") byChance = /[\r\n]/.test(String.fromCharCode(block.at(error)));
     const plain = join(record(format, url, block, block.length + error), gap);
-    if (layout === "members") return gzip(plain);
+    if (layout === "members") return member(plain);
     if (layout !== "spanning") return plain;
     const pieces = cutUp(plain, Math.max(200 + below(300), plain.length >> 3));
     // Harm to a member of nothing but line ends leaves the record whole.
     byChance ||= n === hurt && harm !== "none" && pieces.at(-1).length <= 6;
-    return join(...pieces.map(gzip));
-  });
-  const offset = join(...parts.slice(0, hurt)).length;
+    return packAll(pieces, member);
+  };
+  const parts = await Promise.all(pages.map(partOf));
+  const offset = join(start, ...parts.slice(0, hurt)).length + hurt * extension.length;
   const part = parts[hurt];
   const inside = 1 + below(part.length - 8);
   if (harm === "zeroed") part.fill(0);
@@ -105,12 +136,13 @@ export function archiveFile(random) {
   else if (harm === "overwritten")
     for (let at = Math.max(inside, 15), n = 1 + below(40); n-- && at < part.length; ) part[at++] ^= 0x55;
   if (harm === "cut" && ownPlace) parts.splice(hurt, Infinity, part.subarray(0, inside));
-  let file = join(...parts);
+  let file = join(...parts.flatMap((one, n) => (n ? [extension, one] : [one])));
   byChance ||= harm === "torn" && layout === "plain" && (pages[hurt].kind === "archive" || file.length - claimed < 8);
   byChance ||= harm === "overwritten" && layout === "spanning" && inflates(part);
-  if (layout === "whole") file = gzip(file);
-  if (layout === "blocks") file = join(...cutUp(file, 300 + below(2000)).map(gzip));
-  if (harm === "cut" && !ownPlace) file = file.subarray(0, 1 + below(file.length - 1));
+  if (layout === "whole") file = await member(file);
+  if (layout === "blocks") file = await packAll(cutUp(file, 300 + below(2000)), member);
+  file = join(start, file);
+  if (harm === "cut" && !ownPlace) file = file.subarray(0, start.length + 1 + below(file.length - start.length - 1));
   for (let n = harm === "chaos" ? 1 + below(5) : 0; n > 0; n--) {
     const [at, from] = [below(file.length + 1), below(file.length + 1)];
     const insert = pick(bytes(below(50)), Buffer.alloc(below(500)), file.subarray(from, from + below(500)));
@@ -125,12 +157,14 @@ export function archiveFile(random) {
       offset + claimed <= file.length &&
       /^\s*(?:$|WARC|http)/.test(there);
   }
-  const innerEnds = pages.flatMap(({ kind, body }) => (kind === "archive.gz" ? [body] : []));
-  byChance ||= harm === "cut" && innerEnds.some((body) => body.includes(file.subarray(-8)) && file.at(-1) === 0);
+  const innerEnds = pages.flatMap(({ kind, body }) => (kind.startsWith("archive.") ? [body] : []));
+  byChance ||= harm === "cut" && innerEnds.some((body) => endsMember(body, file.subarray(-8)));
   return {
     file,
     format,
     layout,
+    ending: layout === "plain" ? "" : `.${packed.name}`,
+    isChecked,
     level,
     harm: byChance ? "chaos" : harm,
     pages,

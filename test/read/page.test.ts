@@ -4,6 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { get, waybackFetch } from "../../dist/index.js";
+import { zstd } from "../../fuzz/records/zstd.js";
 import { csv, pick, shell } from "../support/command.js";
 import { serve } from "../support/server.js";
 import { record, warcGz } from "../support/warc.js";
@@ -32,6 +33,12 @@ const RESPONSES: Record<string, { headers: object; body: string | Buffer; title?
     body: gzipSync(html("gzipped")),
     title: "gzipped",
     file: html("gzipped"),
+  },
+  zstd: {
+    headers: { ...HTML, "content-encoding": "zstd" },
+    body: await zstd(html("zstd")),
+    title: "zstd",
+    file: html("zstd"),
   },
   misnamed: {
     headers: { ...HTML, "content-encoding": "gzip" },

@@ -5,8 +5,6 @@ import { MAX_HELD_BYTES } from "./decompress.js";
 import {
   BLOCK_HEADER_BYTES,
   type Block,
-  decodeFrame,
-  type FrameOptions,
   frameHeaderLength,
   isDictionary,
   isSkippable,
@@ -19,6 +17,7 @@ import {
   skippableLength,
   ZSTD_MAGIC,
 } from "./zstd.js";
+import { decodeFrame, type FrameOptions } from "./zstd-decoder.js";
 
 /** The zstd command's own limit. The specification asks for 8 MB. */
 const MAX_DICTIONARY_BYTES = 32 * 1024 * 1024;
@@ -61,12 +60,15 @@ async function readDictionary(file: ByteReader): Promise<Buffer | undefined> {
   return bytes?.length && (isDictionaryFrame(head) || isDictionary(bytes)) ? bytes : undefined;
 }
 
-/** The end of the skippable frame at `at`. A wrong length would pass over records, so it must lead to a frame. */
+/** The end of the skippable frame at `at`. A wrong length would pass over records, and lead to no frame. */
 async function skippableEnd(file: ByteReader, at: number): Promise<number | MemberFault> {
-  const end = at + skippableLength(await file.read(at, SKIPPABLE_HEADER_BYTES));
+  const head = await file.read(at, SKIPPABLE_HEADER_BYTES);
+  const end = at + skippableLength(head);
   if (end > file.size) return "cut";
-  const next = await afterLineEnds(file, end);
-  return next === file.size || isZstd(await file.read(next, 4)) ? next : "corrupt";
+  if (end === file.size || isZstd(await file.read(end, 4))) return end;
+  // A dictionary may itself be a frame.
+  const from = at + SKIPPABLE_HEADER_BYTES + Number(isDictionaryFrame(head));
+  return (await find(file, ZSTD_MAGIC, from, end)) < 0 ? afterLineEnds(file, end) : "corrupt";
 }
 
 async function afterSkippable(file: ByteReader, start: number): Promise<number> {
@@ -77,15 +79,27 @@ async function afterSkippable(file: ByteReader, start: number): Promise<number> 
   }
 }
 
-/** How far into a block bytes stand as they are: all of a raw one, and a compressed one's literals if those are raw. */
-function storedLength({ type, length }: Block, bytes: Buffer): number {
-  if (type === "raw") return length;
-  const literals = bytes.subarray(BLOCK_HEADER_BYTES);
-  if (type === "run" || literals.length < 3 || literals.readUInt8(0) & 3) return 0;
-  const header = literals.readUIntLE(0, 3);
-  if (!(header & 4)) return BLOCK_HEADER_BYTES + 1 + ((header & 0xff) >> 3);
-  const headerBytes = header & 8 ? 3 : 2;
-  return Math.min(BLOCK_HEADER_BYTES + headerBytes + (literals.readUIntLE(0, headerBytes) >> 4), length);
+/** Where in a block bytes stand as they are: all of a raw one, and a compressed one's literals if those are raw. */
+function storedStretch({ type, length }: Block, bytes: Buffer): { start: number; end: number } | undefined {
+  if (type === "raw") return { start: BLOCK_HEADER_BYTES, end: length };
+  const flags = bytes[BLOCK_HEADER_BYTES];
+  if (type === "run" || flags === undefined || flags & 3) return undefined;
+  const [count, shift] = flags & 4 ? [flags & 8 ? 3 : 2, 4] : [1, 3];
+  const start = BLOCK_HEADER_BYTES + count;
+  if (bytes.length < start) return undefined;
+  return { start, end: Math.min(start + (bytes.readUIntLE(BLOCK_HEADER_BYTES, count) >> shift), length) };
+}
+
+/** The most that stands before a frame's first stored byte: its own header, its block's and that of the literals. */
+export const MAX_STORED_PREFIX_BYTES: number = MAX_FRAME_HEADER_BYTES + BLOCK_HEADER_BYTES + 3;
+
+/** Whether the bytes end just where a frame's first stored byte would stand. */
+export function endsInStoredPrefix(bytes: Buffer): boolean {
+  const start = bytes.lastIndexOf(ZSTD_MAGIC);
+  if (start < 0) return false;
+  const rest = bytes.subarray(start + frameHeaderLength(bytes.subarray(start)));
+  const block = parseBlock(rest);
+  return typeof block === "object" && rest.length === storedStretch(block, rest)?.start;
 }
 
 /** A block's header has no mark to search for, so the damaged frame's blocks are followed from its start. */
@@ -97,7 +111,7 @@ const storedEnds: Codec["storedEnds"] = (file, damaged) => {
     while (next <= at) {
       const bytes: Buffer = await file.read(next, BLOCK_HEADER_BYTES + 3);
       const block = parseBlock(bytes);
-      if (typeof block === "object") end = next + storedLength(block, bytes);
+      if (typeof block === "object") end = next + (storedStretch(block, bytes)?.end ?? 0);
       next = typeof block === "string" || block.isLast || block.size === 0 ? Infinity : next + block.length;
     }
     return at < end ? end : undefined;
@@ -107,6 +121,11 @@ const storedEnds: Codec["storedEnds"] = (file, damaged) => {
 /** The codec of one zstd file. This reads its dictionary. */
 export async function zstdCodec(whole: ByteReader): Promise<Codec> {
   const dictionary = await readDictionary(whole);
+  // A dictionary is made of parts of records, which must not be read as records after damage.
+  async function holdsDictionary(file: ByteReader, at: number): Promise<boolean> {
+    const outer = at - SKIPPABLE_HEADER_BYTES;
+    return outer >= 0 && ((outer === 0 && dictionary !== undefined) || isDictionaryFrame(await file.read(outer, 4)));
+  }
   async function* pieces(file: ByteReader, at: number, maxWindow?: number): Pieces {
     if (!isSkippable(await file.read(at, 4))) return yield* framePieces(file, at, { dictionary, maxWindow });
     const end = await skippableEnd(file, at);
@@ -114,7 +133,11 @@ export async function zstdCodec(whole: ByteReader): Promise<Codec> {
   }
   return {
     opens: isZstd,
-    next: (file, from, before) => find(file, ZSTD_MAGIC, from, before),
+    async next(file, from, before) {
+      let at = await find(file, ZSTD_MAGIC, from, before);
+      while (at >= 0 && (await holdsDictionary(file, at))) at = await find(file, ZSTD_MAGIC, at + 1, before);
+      return at;
+    },
     skip: afterSkippable,
     inflate: (file, at) => wholeMember(framePass(file, at, { dictionary, maxWindow: MAX_HELD_BYTES }), MAX_HELD_BYTES),
     pieces,

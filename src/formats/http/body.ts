@@ -3,7 +3,8 @@ import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
 import { LimitError } from "../../model/errors.js";
 import { type Compression, decompressAtOnce, decompressStream } from "../compression/decompress.js";
 import { gzipHeaderLength, isGzip } from "../compression/gzip.js";
-import { decodeFrames, isZstd, MAX_BLOCK_BYTES } from "../compression/zstd.js";
+import { isZstd, MAX_BLOCK_BYTES } from "../compression/zstd.js";
+import { decodeFrames } from "../compression/zstd-decoder.js";
 import { Lookahead } from "../peek.js";
 import { type BodyCompression, decompress, EncodingError, isChunked, joinChunks, opensWithChunk } from "./encodings.js";
 

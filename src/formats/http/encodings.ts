@@ -9,7 +9,7 @@ import {
   isGzip,
   MAX_GZIP_HEADER_BYTES,
 } from "../compression/gzip.js";
-import { decodeFrames } from "../compression/zstd.js";
+import { decodeFrames } from "../compression/zstd-decoder.js";
 import type { Lookahead } from "../peek.js";
 
 /** A body's transfer or content encoding can't be undone. Look for another capture of the page. */

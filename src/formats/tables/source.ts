@@ -7,8 +7,8 @@ import { createGunzip } from "node:zlib";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import { namelessFile } from "../../storage/temporary.js";
-import type { MemberFault } from "../compression/codec.js";
-import { decodeFrames, isZstd } from "../compression/zstd.js";
+import { isZstd } from "../compression/zstd.js";
+import { decodeFrames } from "../compression/zstd-decoder.js";
 import { Lookahead, peek } from "../peek.js";
 import type { SavedText } from "../text.js";
 import { splitLines } from "./csv.js";
@@ -60,7 +60,7 @@ export async function openBytes(
   try {
     const outer = await withMagic(stored);
     const compression = compressionOf(outer.magic);
-    const unpacked = compression && (compression === "gzip" ? inflated : zstdContent)(outer.pieces);
+    const unpacked = compression && (compression === "gzip" ? inflated : zstdContent)(outer.pieces, name);
     const { pieces, magic } = unpacked ? await withMagic(explained(unpacked, name)) : outer;
     const seekable = async (): Promise<number> => {
       if (handle && isFile && !compression) return handle.fd;
@@ -81,25 +81,22 @@ function compressionOf(magic: string): TableBytes["compression"] {
   return isZstd(Buffer.from(magic, "latin1")) ? "zstd" : undefined;
 }
 
-/** Fails with zlib's codes, so that a cut or damage is dealt with as in a gzipped table. */
-async function* zstdContent(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+/** A cut and damage get zlib's codes, so that they are dealt with as in a gzipped table. */
+async function* zstdContent(pieces: AsyncIterable<Uint8Array>, name: string): AsyncGenerator<Uint8Array> {
   const input = new Lookahead(pieces);
   try {
     const fault = (yield* decodeFrames(input)) ?? ((await input.peek()).length ? "corrupt" : undefined);
-    if (!fault) return;
-    throw Object.assign(new Error(ZSTD_FAULTS[fault]), { code: fault === "cut" ? "Z_BUF_ERROR" : "Z_DATA_ERROR" });
+    if (fault === "dictionary") throw new UsageError(`${name} needs a zstd dictionary. Unpack it with zstd -d -D.`);
+    if (fault === "window")
+      throw new UsageError(
+        `${name} has a zstd window of over 128 MB, which is the limit. Unpack it with zstd -d --long=31.`,
+      );
+    if (fault === "cut") throw Object.assign(new Error("unexpected end of file"), { code: "Z_BUF_ERROR" });
+    if (fault) throw Object.assign(new Error("corrupt zstd data"), { code: "Z_DATA_ERROR" });
   } finally {
     await input.close();
   }
 }
-
-const ZSTD_FAULTS: Record<MemberFault, string> = {
-  cut: "unexpected end of file",
-  corrupt: "corrupt zstd data",
-  checksum: "incorrect checksum",
-  dictionary: "or it needs a zstd dictionary, and must be unpacked with zstd -d -D",
-  window: "or its zstd window is over the limit of 128 MB, and it must be unpacked with zstd -d --long=31",
-};
 
 /** Gives all that precedes a cut before it fails. `pipeline` would drop what is still buffered then. */
 async function* inflated(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {

@@ -1,6 +1,7 @@
 import { type HeaderFields, mediaType } from "../../model/capture.js";
 import { type ByteReader, bytesAt, find, textAt } from "../../storage/bytes.js";
 import { isStoredLength } from "../compression/gzip.js";
+import { endsInStoredPrefix, MAX_STORED_PREFIX_BYTES } from "../compression/zstd-members.js";
 import { headerEnd, headerText, MAX_HEADER_BYTES, parseFields } from "../http/fields.js";
 
 export type RecordFormat = "warc" | "arc";
@@ -120,9 +121,11 @@ export async function opensRecord(bytes: ByteReader, at: number, format: RecordF
   return opensWithRecord(await bytes.read(at, 13), format);
 }
 
-/** A gzip member that stores its record uncompressed shows that record's header, after a length and its complement. */
+/** A member that stores its record uncompressed shows that record's header, after gzip's or zstd's own. */
 export async function opensStoredBlock(bytes: ByteReader, at: number): Promise<boolean> {
-  return at >= 4 && isStoredLength(await bytes.read(at - 4, 4), 0);
+  const count = Math.min(at, MAX_STORED_PREFIX_BYTES);
+  const before = await bytesAt(bytes, at - count, count);
+  return count >= 4 && (isStoredLength(before, count - 4) || endsInStoredPrefix(before));
 }
 
 /** The first position in [from, before) where a record's first line stands, or -1. */

@@ -1,5 +1,5 @@
 import { afterLineEnds, type ByteReader, memoryReader, textAt, WINDOW } from "../../storage/bytes.js";
-import type { Codec, InflateResult, MemberFault } from "../compression/codec.js";
+import { type Codec, eachPiece, type InflateResult, type MemberFault } from "../compression/codec.js";
 import { GZIP } from "../compression/gzip-members.js";
 import { unsupportedCompression } from "../compression/unsupported.js";
 import { isZstd } from "../compression/zstd.js";
@@ -113,10 +113,19 @@ export async function sniff(file: ByteReader, name: string): Promise<VolumeKind 
   return kind && { format: kind.format, ...kind.packing };
 }
 
+/** Such a file has no record to find, but what is left of its dictionary may show parts of some. */
+async function hasLostDictionary(file: ByteReader): Promise<boolean> {
+  const codec = await zstdCodec(file);
+  const at = await codec.next(file, 0, 16 * WINDOW);
+  return at >= 0 && (await eachPiece(codec.pieces(file, at, WINDOW), () => {})).fault === "dictionary";
+}
+
 /** The kind of a file that opens with neither a member nor a record. */
 async function kindPastDamage(file: ByteReader, name: string): ReturnType<typeof firstKind> {
   const all = [GZIPPED, ZSTD, PLAIN];
-  if (formatByName(name)) return firstKind(file, Infinity, all, packingByName(name));
+  const format = formatByName(name);
+  if (format && packingByName(name) === ZSTD && (await hasLostDictionary(file))) return { format, packing: ZSTD };
+  if (format) return firstKind(file, Infinity, all, packingByName(name));
   if (await looksDamaged(file)) return firstKind(file, 16 * WINDOW, all);
   // It may be a compressed file whose first header was overwritten, so look for later members, but not in text or a tar.
   const opening = await textAt(file, 0, 512);

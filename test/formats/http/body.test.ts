@@ -2,8 +2,10 @@ import { createHash } from "node:crypto";
 import { brotliCompressSync, constants, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { decodeBody, inflateUndeclared } from "../../../dist/formats/http/body.js";
+import { decodeUpToCut } from "../../../dist/formats/http/cuts.js";
 import { readBody } from "../../../dist/model/capture.js";
 import { BacktrawlError, LimitError } from "../../../dist/model/errors.js";
+import { DICTIONARY, skippable, zstd } from "../../../fuzz/records/zstd.js";
 import { all, times } from "../../support/lists.js";
 
 const page = Buffer.from(times(3000, (n) => `<a href="/${n}">é</a>`).join("\n"));
@@ -13,6 +15,9 @@ const slices = (bytes, size) => times(Math.ceil(bytes.length / size), (n) => byt
 const chunked = (bytes, note = "") =>
   join(...slices(bytes, 700).flatMap((part) => [`${part.length.toString(16)}${note}\r\n`, part, "\r\n"]), "0\r\n\r\n");
 const coded = (name) => ({ "content-encoding": name });
+const inZstd = await zstd(page);
+/** The frame of a streamed body, which states that it needs a window of this many bits. */
+const withWindow = async (bits) => (await zstd(page, { streamed: true })).fill((bits - 10) << 3, 5, 6);
 const inChunks = { "transfer-encoding": "chunked" };
 
 async function* stream(parts) {
@@ -45,6 +50,21 @@ test.each([
   ["gzip called deflate", gzipSync(page), coded("deflate")],
   ["zlib", deflateSync(page), coded("deflate")],
   ["raw deflate", deflateRawSync(page), coded("deflate")],
+  ["zstd", inZstd, coded("zstd")],
+  ["zstd in chunks", chunked(inZstd), { ...inChunks, ...coded("ZSTD") }],
+  [
+    "zstd of several frames",
+    join(skippable("x"), ...(await Promise.all(slices(page, 9000).map((part) => zstd(part)))), "\n"),
+    coded("zstd"),
+  ],
+  ["zstd with no size or checksum", await zstd(page, { streamed: true, checksum: false }), coded("zstd")],
+  ["zstd with a larger window than it needs", await withWindow(27), coded("zstd")],
+  ["zstd with no header", inZstd, {}],
+  ["zstd called br", inZstd, coded("br")],
+  ["gzip called zstd", gzipSync(page), coded("zstd")],
+  ["brotli called zstd", brotliCompressSync(page), coded("zstd")],
+  ["gzip over zstd", gzipSync(inZstd), coded("zstd, gzip")],
+  ["zstd over gzip", await zstd(gzipSync(page)), coded("gzip, zstd")],
   ["brotli over gzip", brotliCompressSync(gzipSync(page)), coded("gzip, br")],
   ...["gzip", "deflate", "br", "zstd", "UTF-8"].map((name) => [
     `a stale ${name} header`,
@@ -78,6 +98,26 @@ test("other bytes that are called HTML stay as they are", async () => {
     expect((await decode(bytes, {})).toString("hex")).toBe(bytes.toString("hex"));
 });
 
+test("a compressed file stays as it is under the header of another encoding, which was undone", async () => {
+  for (const [bytes, name] of [
+    [inZstd, "gzip"],
+    [gzipSync(page), "zstd"],
+  ]) {
+    const headers = { "content-type": "application/octet-stream", ...coded(name) };
+    expect(join(...(await all(decodeBody(stream([bytes]), headers))))).toEqual(bytes);
+  }
+});
+
+test("a zstd body that is cut gives its whole blocks, and is flawed", async () => {
+  const long = join(...times(5, () => page));
+  const flaws = [];
+  const cut = (await zstd(long)).subarray(0, -8);
+  const given = join(...(await all(decodeUpToCut(stream([cut]), coded("zstd"), flaws))));
+  expect(given.length).toBeGreaterThanOrEqual(long.length - 128 * 1024);
+  expect(given.equals(long.subarray(0, given.length))).toBe(true);
+  expect(flaws).toMatchObject([{ kind: "cut" }]);
+});
+
 test("a gzip download stays as it is", async () => {
   for (const type of ["application/gzip", "text/html"]) {
     expect(await all(decodeBody(stream([gzipSync("a,b")]), { "content-type": type }))).toEqual([gzipSync("a,b")]);
@@ -94,6 +134,12 @@ test.each([
   [/chunked encoding is cut short/, chunked(page).subarray(0, -5), inChunks],
   [/chunked encoding is corrupt/, chunked(page).fill("?", 1410, 1420), inChunks],
   [/zstd encoding is corrupt/, noise, coded("zstd")],
+  [/zstd encoding is corrupt/, join(inZstd.subarray(0, -4), "????"), coded("zstd")],
+  [/zstd encoding is corrupt/, join(inZstd.subarray(0, 9), Buffer.alloc(5000)), coded("zstd")],
+  [/zstd encoding is cut short/, inZstd.subarray(0, 500), coded("zstd")],
+  [/zstd encoding is cut short/, inZstd.subarray(0, -1), coded("zstd")],
+  [/zstd encoding is not supported/, await withWindow(28), coded("zstd")],
+  [/zstd encoding is not supported/, await zstd(page, { dictionary: DICTIONARY }), coded("zstd")],
   [/xz encoding is not supported/, noise, coded("xz")],
 ])("refuses with %s", async (message, bytes, headers) => {
   const error = await decode(bytes, headers).catch((thrown) => thrown);
@@ -118,10 +164,11 @@ test("a consumer that stops a bomb stops its source", async () => {
 test.each([
   ["gzip", gzipSync],
   ["deflate", deflateSync],
+  ["zstd", zstd],
   ["br", (bytes) => brotliCompressSync(bytes, { params: { [constants.BROTLI_PARAM_QUALITY]: 2 } })],
 ])("a %s bomb in one slice comes out in small pieces", async (name, encode) => {
   const sizes = [];
-  for await (const { length } of decodeBody(stream([encode(Buffer.alloc(40 << 20, " "))]), coded(name)))
+  for await (const { length } of decodeBody(stream([await encode(Buffer.alloc(40 << 20, " "))]), coded(name)))
     sizes.push(length);
   expect(sizes.reduce((sum, size) => sum + size)).toBe(40 << 20);
   expect(Math.max(...sizes)).toBeLessThan(1 << 20);
