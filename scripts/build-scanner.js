@@ -14,8 +14,8 @@ const sources = [...readdirSync(join(root, folder)), "../layout.ts"].map((name) 
 
 if ([...sources, "scripts/build-scanner.js"].some((source) => changedAt(source) >= changedAt(output))) {
   const { main } = await import("assemblyscript/asc");
-  const flags = `-O3 --noAssert --enable simd --runtime stub --use abort= --importMemory --memoryBase ${DATA}`;
-  const { error } = await main([`${folder}/tokens.ts`, "--baseDir", root, "-o", output, ...flags.split(" ")], {
+  const flags = `-O3 --noAssert --enable simd --runtime stub --use abort= --importMemory --memoryBase ${DATA} --disableWarning 112`;
+  const { error } = await main([`${folder}/index.ts`, "--baseDir", root, "-o", output, ...flags.split(" ")], {
     stderr: process.stderr,
   });
   if (error) throw error;

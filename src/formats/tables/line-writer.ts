@@ -14,25 +14,42 @@ export interface LineSyntax {
   special: string;
 }
 
-/** How many different cells of a column are remembered, to be copied from where they were first written. */
+/** How many different texts of a segment are remembered, to be copied from where they were first written. */
 const REMEMBERED = 8;
 /** A larger buffer is given away with its lines, and not copied and kept for the next ones. */
 const KEPT_BYTES = 8 * 1024 * 1024;
 /** About the length of a cell that isn't packed. */
 const USUAL_CELL = 8;
 
-/** A segment of a line: constant text around a column's cell, or with no column, constant text alone. */
+/** The part of a line before, between or after packed columns: constant text, and the cells that lie in it. */
 class LineSegment {
-  readonly seen: Cell[] = [];
-  /** For each of `seen`, where its text starts and ends in the output. */
-  readonly places: number[] = [];
+  readonly columns: Cell[][] = [];
+  /** The text before each column, and after the last. */
+  readonly constants: string[] = [""];
+  /** For each text that is remembered: a row that has it, and where it starts and ends in the output. */
+  readonly seen: number[] = [];
   written = 0;
-  after = "";
 
-  constructor(
-    readonly before: string,
-    readonly cells?: Cell[],
-  ) {}
+  addConstant(text: string): void {
+    this.constants[this.columns.length] += text;
+  }
+
+  addColumn(cells: Cell[]): void {
+    this.columns.push(cells);
+    this.constants.push("");
+  }
+
+  /** The index in `seen` of a row with the same cells, or -1. */
+  find(row: number): number {
+    const { columns, seen } = this;
+    for (let index = 0; index < seen.length; index += 3) {
+      const earlier = seen[index] as number;
+      let same = 0;
+      while (same < columns.length && (columns[same] as Cell[])[row] === (columns[same] as Cell[])[earlier]) same++;
+      if (same === columns.length) return index;
+    }
+    return -1;
+  }
 }
 
 class PackedColumn {
@@ -78,53 +95,58 @@ export class LineWriter {
   }
 
   private add(batch: PackedBatch): void {
-    const line = this.lineOf(batch);
+    const { segments, packed } = this.lineOf(batch);
     // Growing step by step would leave as much garbage as a huge batch has bytes.
-    const sizeOf = (part: LineSegment | PackedColumn): number =>
-      part instanceof LineSegment
-        ? (part.before.length + part.after.length + USUAL_CELL) * batch.length
-        : part.text.size;
-    this.reserve(line.reduce((sum, part) => sum + sizeOf(part), 0));
+    let room = 0;
+    for (const { constants } of segments)
+      for (const { length } of constants) room += (length + USUAL_CELL) * batch.length;
+    for (const { text } of packed) room += text.size;
+    this.reserve(room);
     for (let row = 0; row < batch.length; row++) {
-      for (let index = 0; index < line.length; index++) {
-        const part = line[index] as LineSegment | PackedColumn;
-        if (part instanceof LineSegment) this.addSegment(part, part.cells?.[row] ?? null);
-        else this.addPacked(part, row);
+      for (let index = 0; ; index++) {
+        this.addSegment(segments[index] as LineSegment, row);
+        if (index === packed.length) break;
+        this.addPacked(packed[index] as PackedColumn, row);
       }
     }
   }
 
-  private lineOf(batch: PackedBatch): (LineSegment | PackedColumn)[] {
+  /** A line is a segment, and then each packed column with the segment behind it. */
+  private lineOf(batch: PackedBatch): { segments: LineSegment[]; packed: PackedColumn[] } {
     const { syntax } = this;
-    const line: (LineSegment | PackedColumn)[] = [];
-    let constant = "";
-    syntax.before.forEach((before, column) => {
+    let segment = new LineSegment();
+    const segments = [segment];
+    const packed: PackedColumn[] = [];
+    for (let column = 0; column < syntax.before.length; column++) {
       const cells = batch.cells[column] ?? null;
-      constant += before;
-      if (cells instanceof PackedText) line.push(new LineSegment(constant), new PackedColumn(cells, syntax.special));
-      else if (Array.isArray(cells)) line.push(new LineSegment(constant, cells));
-      constant = typeof cells === "object" && cells !== null ? "" : constant + syntax.cell(cells);
-    });
-    const last = line.at(-1);
-    if (last instanceof LineSegment) last.after = constant + syntax.end;
-    else line.push(new LineSegment(constant + syntax.end));
-    return line;
+      segment.addConstant(syntax.before[column] as string);
+      if (cells instanceof PackedText) {
+        packed.push(new PackedColumn(cells, syntax.special));
+        segment = new LineSegment();
+        segments.push(segment);
+      } else if (Array.isArray(cells)) segment.addColumn(cells);
+      else segment.addConstant(syntax.cell(cells));
+    }
+    segment.addConstant(syntax.end);
+    return { segments, packed };
   }
 
-  private addSegment(segment: LineSegment, cell: Cell): void {
-    const { seen, places } = segment;
-    for (let index = 0; index < seen.length; index++) {
-      if (seen[index] !== cell) continue;
-      this.copy(this.view, places[2 * index] as number, places[2 * index + 1] as number);
-      return;
-    }
-    const index = segment.written++ % REMEMBERED;
-    seen[index] = cell;
-    places[2 * index] = this.size;
-    this.write(
-      segment.cells ? segment.before + this.syntax.cell(cell) + segment.after : segment.before + segment.after,
-    );
-    places[2 * index + 1] = this.size;
+  private addSegment(segment: LineSegment, row: number): void {
+    const index = segment.find(row);
+    if (index < 0) this.writeSegment(segment, row);
+    else this.copy(this.view, segment.seen[index + 1] as number, segment.seen[index + 2] as number);
+  }
+
+  private writeSegment(segment: LineSegment, row: number): void {
+    const { columns, constants, seen } = segment;
+    let text = constants[0] as string;
+    for (let index = 0; index < columns.length; index++)
+      text += this.syntax.cell((columns[index] as Cell[])[row] ?? null) + constants[index + 1];
+    const index = 3 * (segment.written++ % REMEMBERED);
+    seen[index] = row;
+    seen[index + 1] = this.size;
+    this.write(text);
+    seen[index + 2] = this.size;
   }
 
   private addPacked({ text, needsEscaping }: PackedColumn, row: number): void {

@@ -76,21 +76,29 @@ export function findLinks(bytes: Buffer, page: PageInfo, options: FindOptions = 
 /** What `findLinks` finds, before the targets are made strings. */
 export function findPackedLinks(bytes: Buffer, page: PageInfo, { text = false, zone }: FindOptions = {}): PackedLinks {
   const source = new EncodedPage(bytes, page);
-  const written = scan(source, text, zone !== undefined);
-  const inZone = zone && written.tags.length > 0 ? zone(source, written.nameEnds) : undefined;
-  const resolver = new Resolver(page.url, written.base, source);
-  const targets = new PackedText(written.tags.length * ROOM_PER_LINK);
-  const tags: LinkTag[] = [];
-  const texts: string[] = [];
-  for (let index = 0; index < written.tags.length; index++) {
-    if (inZone && !inZone[index]) continue;
-    if (!resolver.resolve(written.places[2 * index] as number, written.places[2 * index + 1] as number, targets))
-      continue;
-    tags.push(written.tags[index] as LinkTag);
-    if (text) texts.push(written.texts[index] as string);
+  const { places, tags, texts, nameEnds, base } = scan(source, text, zone !== undefined);
+  if (zone && tags.length > 0) {
+    // An empty value gives no target.
+    for (const [index, isInside] of zone(source, nameEnds).entries())
+      if (!isInside) places[2 * index + 1] = places[2 * index] as number;
   }
+  const targets = new PackedText(tags.length * ROOM_PER_LINK);
+  const unresolved = new Resolver(page.url, base, source).resolve(places, targets);
+  removeAt(tags, unresolved);
   const { metReplacement } = source;
-  return text ? { targets, tags, texts, metReplacement } : { targets, tags, metReplacement };
+  if (!text) return { targets, tags, metReplacement };
+  removeAt(texts, unresolved);
+  return { targets, tags, texts, metReplacement };
+}
+
+/** @param indexes In rising order. */
+function removeAt(values: string[], indexes: number[]): void {
+  let removed = 0;
+  for (let index = indexes[0] ?? values.length; index < values.length; index++) {
+    if (removed < indexes.length && index === indexes[removed]) removed++;
+    else values[index - removed] = values[index] as string;
+  }
+  values.length -= removed;
 }
 
 /** Resolves addresses from a page's tree as `findLinks` does. The page is scanned for its base at the first. */

@@ -23,10 +23,17 @@ export const MOST_LISTED = 64;
 /** For each tag that is sought, its name and that of its attribute, each padded with spaces to eight bytes. */
 export const SOUGHT = 2048;
 export const MOST_SOUGHT = 64;
-/** Sets of ASCII characters, in sixteen bytes each. A character is bit `code >> 4` of byte `code & 15`. */
-export const CHARACTER_SETS = 3072;
 /** The module's own data. */
 export const DATA = 4096;
-export const PAGE = 16384;
-/** Bytes are read sixteen at a time, so this many must follow the page. */
+/** The base of a page's links, and their targets. */
+export const BASE = 16 * 1024;
+export const BASE_ROOM = 8 * 1024;
+export const TARGETS = 32 * 1024;
+export const TARGETS_ROOM = 64 * 1024;
+export const PAGE = 128 * 1024;
+/** Bytes are read and written sixteen at a time, so this many are spare behind each stretch. */
 export const PADDING = 64;
+
+// What resolving a link may give in place of its target's end.
+export const DECLINED = -1;
+export const MAY_HOLD_ENTITY = -2;

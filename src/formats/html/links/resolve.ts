@@ -25,7 +25,8 @@ export class Resolver {
   private spent = 0;
   private readonly base: string | undefined;
   private readonly baseCost: number;
-  private readonly shortcut: Shortcut | undefined;
+  /** The base, if it is http(s). */
+  private readonly webBase: URL | undefined;
 
   /** @param baseHref An attribute value as it is written in `source`. */
   constructor(
@@ -38,14 +39,30 @@ export class Resolver {
     const base = declared && !/^(?:data|javascript):$/.test(declared.protocol) ? declared : URL.parse(pageUrl);
     this.base = base?.href;
     this.baseCost = this.base ? this.base.length + authorityCost(this.base) : 0;
-    this.shortcut = base && !OTHER_SCHEME.test(base.protocol) ? new Shortcut(base) : undefined;
+    this.webBase = base && !OTHER_SCHEME.test(base.protocol) ? base : undefined;
   }
 
-  /** Adds the target of the value from `start` to `end`. False if it is empty, invalid or not http(s). */
-  resolve(start: number, end: number, targets: PackedText): boolean {
-    if (start === end) return false;
-    this.spend(this.baseCost);
-    return this.shortcut?.resolve(this.source.markup, start, end, targets) || this.parse(start, end, targets);
+  /**
+   * Adds the targets of the values whose starts and ends are in `places`. Returns the indexes of those that gave none,
+   * being empty, invalid or not http(s).
+   */
+  resolve(places: number[], targets: PackedText): number[] {
+    const shortcut = this.webBase && new Shortcut(this.webBase, this.source.markup, targets);
+    const unresolved: number[] = [];
+    for (let index = 0; 2 * index < places.length; index++) {
+      const start = places[2 * index] as number;
+      const end = places[2 * index + 1] as number;
+      if (start < end) this.spend(this.baseCost);
+      if (shortcut?.resolve(start, end)) continue;
+      const target = this.parse(start, end);
+      if (target === undefined) unresolved.push(index);
+      else {
+        shortcut?.flush();
+        targets.add(target);
+      }
+    }
+    shortcut?.flush();
+    return unresolved;
   }
 
   /** The target of a value whose characters and entities have been decoded, as they are in a tree. */
@@ -54,13 +71,9 @@ export class Resolver {
     return this.parseDecoded(value);
   }
 
-  private parse(start: number, end: number, targets: PackedText): boolean {
-    const { source } = this;
-    const written = source.markup.slice(start, end);
-    if (OTHER_SCHEME.test(written)) return false;
-    const target = this.parseDecoded(source.attribute(written));
-    if (target) targets.add(target);
-    return Boolean(target);
+  private parse(start: number, end: number): string | undefined {
+    const written = this.source.markup.slice(start, end);
+    return OTHER_SCHEME.test(written) ? undefined : this.parseDecoded(this.source.attribute(written));
   }
 
   private parseDecoded(value: string): string | undefined {

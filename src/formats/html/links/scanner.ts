@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { PADDING, PAGE } from "./layout.js";
 import type { Markup } from "./markup.js";
 
-/** What `assembly/tokens.ts` exports. It gives 0 and 1 for false and true. */
+/** What `assembly/index.ts` exports. It gives 0 and 1 for false and true. */
 interface ScannerCode {
   openPage(size: number): void;
   nextToken(from: number): number;
@@ -13,7 +13,8 @@ interface ScannerCode {
   listAttributes(from: number): number;
   declarationEnd(start: number, isForeign: number): number;
   contentEnd(nameStart: number, nameEnd: number, from: number): number;
-  runEnd(from: number, end: number, set: number, first: number, second: number): number;
+  openBase(schemeEnd: number, hostEnd: number, folderEnd: number, pathEnd: number, queryEnd: number): void;
+  resolve(start: number, end: number, to: number, isText: number): number;
 }
 
 /** Node's types leave WebAssembly out. */
@@ -37,7 +38,6 @@ export class Scanner {
   /** What has been written to the memory, so that it isn't written again. */
   pageId = -1;
   sought: object | undefined;
-  hasCharacterSets = false;
 
   constructor(readonly room: number) {
     const units = Math.ceil((PAGE + room + PADDING) / MEMORY_UNIT);

@@ -11,7 +11,9 @@ const bases = pageUrl.filter((url) => !url.endsWith("?"));
 function shortcut(text, base) {
   const page = new Markup(Buffer.from(`'${text}'`));
   const targets = new PackedText(0);
-  new Shortcut(new URL(base)).resolve(page, 1, page.length - 1, targets);
+  const resolver = new Shortcut(new URL(base), page, targets);
+  resolver.resolve(1, page.length - 1);
+  resolver.flush();
   return targets.strings()[0];
 }
 
@@ -59,9 +61,9 @@ test("no character in any part of a link gets past the shortcut unencoded", () =
 
 test("links joined from the pieces that the shortcut looks twice at resolve as URL does", () => {
   const pieces =
-    "http: https: // / . .. ./ ../ %2e %2E % ? # & &amp; &amp &copy &#38; &lt = ; : @ ' a abcde xn-- 1 0x a.b";
+    "http: https: // / . .. ./ ../ %2e %2E % ? # & &amp; &amp &copy &#38; &lt = ; : @ ' a abcde xn-- - 1 0x a.b";
   const joined = fc
-    .array(fc.constantFrom(...pieces.split(" ")), { minLength: 1, maxLength: 7 })
+    .array(fc.constantFrom(" ", ...pieces.split(" ")), { minLength: 1, maxLength: 7 })
     .map((all) => all.join(""));
   let taken = 0;
   const property = fc.property(joined, bases, (text, base) => {

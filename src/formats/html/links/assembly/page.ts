@@ -1,5 +1,5 @@
 // AssemblyScript: searches in the page that lies in the scanner's memory, sixteen bytes at a time.
-import { CHARACTER_SETS, PADDING, PAGE } from "../layout";
+import { PADDING, PAGE } from "../layout";
 
 export let length: i32 = 0;
 
@@ -22,7 +22,7 @@ export function wordAt(at: i32): u64 {
  * The first lane that is set, or 16. On ARM this is much quicker than `bitmask`. Narrowing makes one byte of two
  * lanes, whose lowest bit that is set is bit 0 for the first, and bit 7 for the second.
  */
-function firstLane(marks: v128): i32 {
+export function firstLane(marks: v128): i32 {
   return i32(ctz(i64x2.extract_lane(i8x16.narrow_i16x8_s(marks, marks), 0))) >> 2;
 }
 
@@ -50,24 +50,6 @@ export function find(byte: i32, from: i32): i32 {
     if (lane < 16) return at + lane;
   }
   return at;
-}
-
-const ROW_BITS = memory.data<u8>([1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0], 16);
-
-/** The first place before `end` that holds a character outside the set, or `second` right after `first`. Else `end`. */
-export function runEnd(from: i32, end: i32, set: i32, first: i32, second: i32): i32 {
-  const columns = v128.load(set << 4, CHARACTER_SETS);
-  const rows = v128.load(ROW_BITS);
-  for (let at = from; at < end; at += 16) {
-    const bytes = v128.load(at, PAGE);
-    const column = i8x16.swizzle(columns, v128.and(bytes, i8x16.splat(15)));
-    const isOutside = i8x16.eq(v128.and(column, i8x16.swizzle(rows, i8x16.shr_u(bytes, 4))), i8x16.splat(0));
-    const followsFirst = i8x16.eq(v128.load(at, PAGE - 1), i8x16.splat(i8(first)));
-    const isPair = v128.and(followsFirst, i8x16.eq(bytes, i8x16.splat(i8(second))));
-    const lane = inline.always(firstLane(v128.or(isOutside, isPair)));
-    if (lane < 16) return min(at + lane, end);
-  }
-  return end;
 }
 
 /** Whether this text stands at `start`. Its letters are lower case, and with `anyCase` the page's may not be. */

@@ -32,9 +32,6 @@ import {
   wordAt,
 } from "./page";
 
-export { declarationEnd } from "./ends";
-export { openPage, runEnd } from "./page";
-
 const BANG = 0x21;
 const DOUBLE_QUOTE = 0x22;
 const SINGLE_QUOTE = 0x27;
