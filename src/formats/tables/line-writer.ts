@@ -1,4 +1,4 @@
-import { copyText, type PackedBatch, PackedText } from "../../model/packed.js";
+import { copyText, type PackedBatch, PackedText, viewOf } from "../../model/packed.js";
 import type { Cell } from "../../model/rows.js";
 
 /** A line is `before[0]`, the first cell, `before[1]`, the second cell and so on, then `end`. */
@@ -7,180 +7,165 @@ export interface LineSyntax {
   end: string;
   cell(cell: Cell): string;
   /**
-   * For ASCII that opens with a letter and has none of the `special` characters, `cell` must do no more than put
-   * `quote` (which may be empty) around it. Such cells are copied without a call.
+   * `cell` must put `quote` (which may be empty) around all text, and do no more for ASCII that opens with a letter
+   * and has none of the `special` characters. Such cells are copied without a call.
    */
   quote: string;
   special: string;
 }
 
-/** How many different texts of a segment are remembered, to be copied from where they were first written. */
+/** How many different texts of a segment are remembered, to be encoded only once. */
 const REMEMBERED = 8;
-/** A larger buffer is given away with its lines, and not copied and kept for the next ones. */
+/** Larger buffers are not kept for the next lines. */
 const KEPT_BYTES = 8 * 1024 * 1024;
-/** About the length of a cell that isn't packed. */
-const USUAL_CELL = 8;
+/** From this length on, `Buffer.copy` is quicker than `copyText`. */
+const LONG_PIECE = 512;
 
-/** The part of a line before, between or after packed columns: constant text, and the cells that lie in it. */
-class LineSegment {
-  readonly columns: Cell[][] = [];
-  /** The text before each column, and after the last. */
-  readonly constants: string[] = [""];
-  /** For each text that is remembered: a row that has it, and where it starts and ends in the output. */
-  readonly seen: number[] = [];
-  written = 0;
-
-  addConstant(text: string): void {
-    this.constants[this.columns.length] += text;
-  }
-
-  addColumn(cells: Cell[]): void {
-    this.columns.push(cells);
-    this.constants.push("");
-  }
-
-  /** The index in `seen` of a row with the same cells, or -1. */
-  find(row: number): number {
-    const { columns, seen } = this;
-    for (let index = 0; index < seen.length; index += 3) {
-      const earlier = seen[index] as number;
-      let same = 0;
-      while (same < columns.length && (columns[same] as Cell[])[row] === (columns[same] as Cell[])[earlier]) same++;
-      if (same === columns.length) return index;
-    }
-    return -1;
-  }
+/** A stretch of a line that holds no packed column: its cells, and the text before each and after the last. */
+interface Segment {
+  columns: Cell[][];
+  constants: string[];
 }
 
-class PackedColumn {
-  /** 1 for each row whose cell can't be copied as it is. */
-  readonly needsEscaping: Uint8Array;
-
-  constructor(
-    readonly text: PackedText,
-    special: string,
-  ) {
-    const { bytes, ends } = text;
-    this.needsEscaping = new Uint8Array(ends.length);
-    for (let row = 0, start = 0; row < ends.length; start = ends[row++] as number) {
-      this.needsEscaping[row] = Number(start === ends[row] || (bytes[start] as number) <= 0x40);
-    }
-    const used = bytes.subarray(0, text.size);
-    for (const character of special) {
-      const code = character.charCodeAt(0);
-      for (let at = used.indexOf(code), row = 0; at >= 0; at = used.indexOf(code, ends[row])) {
-        while ((ends[row] as number) <= at) row++;
-        this.needsEscaping[row] = 1;
-      }
-    }
+function haveSameCells(columns: Cell[][], row: number, other: number): boolean {
+  for (let index = 0; index < columns.length; index++) {
+    const cells = columns[index] as Cell[];
+    if (cells[row] !== cells[other]) return false;
   }
+  return true;
 }
 
-/** Writes lines as bytes. Text that repeats, as most of a table of links does, is encoded once and then copied. */
+/**
+ * Writes lines as bytes. Each line is cut into pieces, whose texts are encoded first and then joined. So text that
+ * repeats, as most of a table of links does, is encoded once.
+ */
 export class LineWriter {
-  private bytes = Buffer.allocUnsafeSlow(0);
-  private view = new DataView(this.bytes.buffer);
-  private size = 0;
+  private texts = Buffer.allocUnsafeSlow(0);
+  private textsSize = 0;
+  /** For each piece, in the order of the output, where its text starts and ends in `texts`. */
+  private pieces = new Uint32Array(0);
 
   constructor(private readonly syntax: LineSyntax) {}
 
   /** The lines, in a buffer of their own. */
   lines(batches: readonly PackedBatch[]): Uint8Array {
-    this.size = 0;
-    for (const batch of batches) this.add(batch);
-    const written = this.bytes.subarray(0, this.size);
-    if (this.size <= KEPT_BYTES) return new Uint8Array(written);
-    this.bytes = Buffer.allocUnsafeSlow(0);
-    return written;
+    // A line is a segment, and then each packed column with the segment behind it.
+    const strides = batches.map(({ cells }) => 2 + 4 * cells.filter((column) => column instanceof PackedText).length);
+    const count = batches.reduce((sum, { length }, index) => sum + length * (strides[index] as number), 0);
+    if (count > this.pieces.length) this.pieces = new Uint32Array(count);
+    this.textsSize = 0;
+    let first = 0;
+    for (const [index, batch] of batches.entries()) {
+      this.addBatch(batch, first, strides[index] as number);
+      first += batch.length * (strides[index] as number);
+    }
+    const lines = joined(this.texts, this.pieces, count);
+    if (this.texts.length > KEPT_BYTES) this.texts = Buffer.allocUnsafeSlow(0);
+    if (this.pieces.byteLength > KEPT_BYTES) this.pieces = new Uint32Array(0);
+    return lines;
   }
 
-  private add(batch: PackedBatch): void {
-    const { segments, packed } = this.lineOf(batch);
-    // Growing step by step would leave as much garbage as a huge batch has bytes.
-    let room = 0;
-    for (const { constants } of segments)
-      for (const { length } of constants) room += (length + USUAL_CELL) * batch.length;
-    for (const { text } of packed) room += text.size;
-    this.reserve(room);
-    for (let row = 0; row < batch.length; row++) {
-      for (let index = 0; ; index++) {
-        this.addSegment(segments[index] as LineSegment, row);
-        if (index === packed.length) break;
-        this.addPacked(packed[index] as PackedColumn, row);
+  /** In `pieces`, the batch begins at `first`, and a row takes `stride` numbers. */
+  private addBatch({ cells, length }: PackedBatch, first: number, stride: number): void {
+    const { syntax } = this;
+    let segment: Segment = { columns: [], constants: [] };
+    let constant = "";
+    let place = first;
+    for (let index = 0; index < syntax.before.length; index++) {
+      const column = cells[index] ?? null;
+      constant += syntax.before[index];
+      if (column instanceof PackedText) {
+        segment.constants.push(constant + syntax.quote);
+        this.addSegment(segment, length, place, stride);
+        this.addPacked(column, place + 2, stride);
+        place += 4;
+        segment = { columns: [], constants: [] };
+        constant = syntax.quote;
+      } else if (Array.isArray(column)) {
+        segment.constants.push(constant);
+        segment.columns.push(column);
+        constant = "";
+      } else constant += syntax.cell(column);
+    }
+    segment.constants.push(constant + syntax.end);
+    this.addSegment(segment, length, place, stride);
+  }
+
+  private addSegment({ columns, constants }: Segment, rows: number, first: number, stride: number): void {
+    const { pieces } = this;
+    /** The last rows that had a text of their own. */
+    const remembered: number[] = [];
+    let written = 0;
+    for (let row = 0, at = first; row < rows; row++, at += stride) {
+      let twin = row > 0 && haveSameCells(columns, row, row - 1) ? row - 1 : -1;
+      for (let index = 0; twin < 0 && index < remembered.length; index++) {
+        if (haveSameCells(columns, row, remembered[index] as number)) twin = remembered[index] as number;
+      }
+      if (twin >= 0) {
+        pieces[at] = pieces[first + twin * stride] as number;
+        pieces[at + 1] = pieces[first + twin * stride + 1] as number;
+        continue;
+      }
+      let text = constants[0] as string;
+      for (let index = 0; index < columns.length; index++)
+        text += this.syntax.cell((columns[index] as Cell[])[row] ?? null) + constants[index + 1];
+      this.addText(text, at);
+      remembered[written++ % REMEMBERED] = row;
+    }
+  }
+
+  private addPacked({ bytes, ends, size }: PackedText, first: number, stride: number): void {
+    const { pieces, syntax, textsSize: offset } = this;
+    const used = bytes.subarray(0, size);
+    this.reserve(size);
+    this.texts.set(used, offset);
+    this.textsSize += size;
+    const addEscaped = (row: number): void => {
+      const cell = syntax.cell(bytes.toString("latin1", row === 0 ? 0 : ends[row - 1], ends[row]));
+      this.addText(syntax.quote ? cell.slice(1, -1) : cell, first + row * stride);
+    };
+    for (let row = 0, start = 0, at = first; row < ends.length; row++, at += stride) {
+      const end = ends[row] as number;
+      pieces[at] = offset + start;
+      pieces[at + 1] = offset + end;
+      if (start === end || (bytes[start] as number) <= 0x40) addEscaped(row);
+      start = end;
+    }
+    for (let index = 0; index < syntax.special.length; index++) {
+      const code = syntax.special.charCodeAt(index);
+      for (let at = used.indexOf(code), row = 0; at >= 0; at = used.indexOf(code, ends[row])) {
+        while ((ends[row] as number) <= at) row++;
+        addEscaped(row);
       }
     }
   }
 
-  /** A line is a segment, and then each packed column with the segment behind it. */
-  private lineOf(batch: PackedBatch): { segments: LineSegment[]; packed: PackedColumn[] } {
-    const { syntax } = this;
-    let segment = new LineSegment();
-    const segments = [segment];
-    const packed: PackedColumn[] = [];
-    for (let column = 0; column < syntax.before.length; column++) {
-      const cells = batch.cells[column] ?? null;
-      segment.addConstant(syntax.before[column] as string);
-      if (cells instanceof PackedText) {
-        packed.push(new PackedColumn(cells, syntax.special));
-        segment = new LineSegment();
-        segments.push(segment);
-      } else if (Array.isArray(cells)) segment.addColumn(cells);
-      else segment.addConstant(syntax.cell(cells));
-    }
-    segment.addConstant(syntax.end);
-    return { segments, packed };
-  }
-
-  private addSegment(segment: LineSegment, row: number): void {
-    const index = segment.find(row);
-    if (index < 0) this.writeSegment(segment, row);
-    else this.copy(this.view, segment.seen[index + 1] as number, segment.seen[index + 2] as number);
-  }
-
-  private writeSegment(segment: LineSegment, row: number): void {
-    const { columns, constants, seen } = segment;
-    let text = constants[0] as string;
-    for (let index = 0; index < columns.length; index++)
-      text += this.syntax.cell((columns[index] as Cell[])[row] ?? null) + constants[index + 1];
-    const index = 3 * (segment.written++ % REMEMBERED);
-    seen[index] = row;
-    seen[index + 1] = this.size;
-    this.write(text);
-    seen[index + 2] = this.size;
-  }
-
-  private addPacked({ text, needsEscaping }: PackedColumn, row: number): void {
-    const start = row === 0 ? 0 : (text.ends[row - 1] as number);
-    const end = text.ends[row] as number;
-    if (needsEscaping[row] === 1) {
-      this.write(this.syntax.cell(text.bytes.toString("latin1", start, end)));
-      return;
-    }
-    const { quote } = this.syntax;
-    this.reserve(end - start + 2);
-    if (quote) this.bytes[this.size++] = quote.charCodeAt(0);
-    this.copy(text.view, start, end);
-    if (quote) this.bytes[this.size++] = quote.charCodeAt(0);
-  }
-
-  private copy(from: DataView, start: number, end: number): void {
-    this.reserve(end - start);
-    this.size = copyText(from, start, end, this.view, this.size);
-  }
-
-  private write(text: string): void {
+  private addText(text: string, at: number): void {
     this.reserve(3 * text.length);
-    this.size += this.bytes.write(text, this.size);
+    this.pieces[at] = this.textsSize;
+    this.textsSize += this.texts.write(text, this.textsSize);
+    this.pieces[at + 1] = this.textsSize;
   }
 
   private reserve(count: number): void {
-    if (this.size + count > this.bytes.length) this.grow(count);
+    if (this.textsSize + count <= this.texts.length) return;
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.textsSize + count, 2 * this.texts.length));
+    this.texts.copy(larger, 0, 0, this.textsSize);
+    this.texts = larger;
   }
+}
 
-  private grow(count: number): void {
-    const larger = Buffer.allocUnsafeSlow(Math.max(this.size + count, 2 * this.bytes.length));
-    this.bytes.copy(larger, 0, 0, this.size);
-    this.bytes = larger;
-    this.view = new DataView(larger.buffer);
+function joined(texts: Buffer, pieces: Uint32Array, count: number): Uint8Array {
+  let size = 0;
+  for (let at = 0; at < count; at += 2) size += (pieces[at + 1] as number) - (pieces[at] as number);
+  const lines = new Uint8Array(Buffer.allocUnsafeSlow(size).buffer);
+  const from = viewOf(texts);
+  const to = viewOf(lines);
+  for (let at = 0, place = 0; at < count; at += 2) {
+    const start = pieces[at] as number;
+    const end = pieces[at + 1] as number;
+    if (end - start < LONG_PIECE) place = copyText(from, start, end, to, place);
+    else place += texts.copy(lines, place, start, end);
   }
+  return lines;
 }
