@@ -21,13 +21,11 @@ export function copyText(from: DataView, start: number, end: number, to: DataVie
 export class PackedText {
   /** The cells, one behind the other, and then spare room. */
   bytes: Buffer;
-  view: DataView;
   readonly ends: number[] = [];
   size = 0;
 
   constructor(room: number) {
     this.bytes = Buffer.allocUnsafe(room);
-    this.view = viewOf(this.bytes);
   }
 
   /** Makes room for `count` more bytes. The caller writes them from `size` on, and then calls `endCell`. */
@@ -36,7 +34,6 @@ export class PackedText {
       const larger = Buffer.allocUnsafe(2 * (this.size + count));
       this.bytes.copy(larger, 0, 0, this.size);
       this.bytes = larger;
-      this.view = viewOf(larger);
     }
     return this.bytes;
   }
@@ -54,10 +51,11 @@ export class PackedText {
   withPrefix(prefix: string): PackedText {
     const prefixed = new PackedText(this.size + prefix.length * this.ends.length);
     const head = viewOf(Buffer.from(prefix, "latin1"));
+    const [from, to] = [viewOf(this.bytes), viewOf(prefixed.bytes)];
     let start = 0;
     for (const end of this.ends) {
-      const place = copyText(head, 0, prefix.length, prefixed.view, prefixed.size);
-      prefixed.endCell(copyText(this.view, start, end, prefixed.view, place));
+      const place = copyText(head, 0, prefix.length, to, prefixed.size);
+      prefixed.endCell(copyText(from, start, end, to, place));
       start = end;
     }
     return prefixed;

@@ -35,12 +35,22 @@ export function pageEncoding(bytes: Uint8Array, contentType: string | undefined,
   );
 }
 
+const labelIn = (contentType = ""): string | undefined => /charset\s*=\s*["']?\s*([^\s"';,]+)/i.exec(contentType)?.[1];
+
+/** The usual case, which needs no sniffer: the header says UTF-8, and the page's first bytes can't say otherwise. */
+function isSurelyUtf8(bytes: Uint8Array, contentType: string | undefined, chosen: string | undefined): boolean {
+  return (chosen ?? labelIn(contentType))?.toLowerCase() === "utf-8" && !startsWide(bytes);
+}
+
+const startsWide = (bytes: Uint8Array): boolean => (bytes[0] ?? 0) >= 0xfe || !bytes[0] || !bytes[1];
+
 /** What `pageEncoding` gives, unless that is only a guess. */
 export function declaredEncoding(bytes: Uint8Array, contentType?: string, chosen?: string): string | undefined {
+  if (isSurelyUtf8(bytes, contentType, chosen)) return "UTF-8";
   const { ResultType, Sniffer } = sniffing();
   const sniffer = new Sniffer({
     userEncoding: chosen,
-    transportLayerEncodingLabel: /charset\s*=\s*["']?\s*([^\s"';,]+)/i.exec(contentType ?? "")?.[1],
+    transportLayerEncodingLabel: labelIn(contentType),
     // Its own count runs ahead by a byte for each piece, and would stop it short of the page's length.
     maxBytes: Infinity,
   });
@@ -108,17 +118,16 @@ export function decodePart(part: Buffer, encoding: string): string {
     .slice(1, -1);
 }
 
-/** A URL's query as a browser sends it from a page in this encoding. */
+/** A URL's query as a browser sends it from a page in this encoding. UTF-8 is left for the URL parser to encode. */
 export function percentEncodeQuery(query: string, encoding: string): string {
-  const sent = /^(?:UTF-16|replacement)/.test(encoding) ? "UTF-8" : encoding;
+  if (/^(?:UTF-|replacement)/.test(encoding)) return query;
   // Loading the codecs is what gives the URL encoder its multi-byte tables.
   codecs();
-  return urlCodecs().percentEncodeAfterEncoding(sent, query, ` "#'<>`);
+  return urlCodecs().percentEncodeAfterEncoding(encoding, query, ` "#'<>`);
 }
 
 /** A quick test that is false only if ASCII bytes are ASCII text in this page, unlike in UTF-16 and ISO-2022-JP. */
 export function mayHideAscii(bytes: Buffer, contentType: string | undefined, chosen?: string): boolean {
-  const [first = 0, second = 0] = bytes;
-  const startsWide = first >= 0xfe || first === 0 || second === 0;
-  return startsWide || /utf-16|ucs-2|unicode|2022/i.test(chosen ?? contentType ?? "") || bytes.includes(ESCAPE);
+  if (isSurelyUtf8(bytes, contentType, chosen)) return false;
+  return startsWide(bytes) || /utf-16|ucs-2|unicode|2022/i.test(chosen ?? contentType ?? "") || bytes.includes(ESCAPE);
 }

@@ -47,8 +47,8 @@ interface WrittenLinks {
   base: string | undefined;
 }
 
-/** About the length of a usual target. */
-const ROOM_PER_LINK = 64;
+/** On most pages, the mean length of a target is below this. */
+const ROOM_PER_LINK = 96;
 
 const ADDRESS_ATTRIBUTES: ReadonlyMap<string, string> = new Map([
   ...[...ANCHORS, "base"].map((tag) => [tag, "href"] as const),
