@@ -23,8 +23,11 @@ function mainHeadings(body: Element): string[] {
   return headings.length > 0 ? headings : textsIn(body, /^h3$/);
 }
 
-/** `cells` are the page's fields. A page in which any differs is no duplicate: one word can turn a verdict round. */
-export function pageFingerprint(html: string, cells: unknown[]): PageFingerprint | undefined {
+/**
+ * `html` is in UTF-8. `cells` are the page's fields, and a page in which any differs is no duplicate: one word can turn a
+ * verdict round.
+ */
+export function pageFingerprint(html: Buffer, cells: unknown[]): PageFingerprint | undefined {
   const page = parsePage(html);
   const body = bodyOf(page);
   if (!body) return undefined;

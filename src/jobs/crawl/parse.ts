@@ -1,5 +1,5 @@
 import type { FoundAddress } from "../../formats/html/addresses/find.js";
-import { decodePage, pageEncoding, undecodableFlaw } from "../../formats/html/encoding.js";
+import { decodePage, pageEncoding, undecodableFlaw, utf8Page } from "../../formats/html/encoding.js";
 import { findLinks, type LinkTag } from "../../formats/html/links/find.js";
 import { ENCODED_REPLACEMENT } from "../../formats/html/links/resolve.js";
 import { type OnwardPage, refreshTargets } from "../../formats/html/onward.js";
@@ -13,7 +13,7 @@ import { unparsable } from "../../run/page-work.js";
 import type { ThreadHandler } from "../../run/pool.js";
 import type { PageFingerprint } from "./fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
-import { type CrawlRules, type Link, linkRow, rulesOf } from "./rules.js";
+import { type CrawlRules, type LinkRow, linkRow, rulesOf } from "./rules.js";
 
 /** A `link` tag leads to style sheets, feeds and icons, so it is not among these. */
 const LEAD_TO_PAGES = new Set<LinkTag>(["a", "area", "frame", "iframe"]);
@@ -49,8 +49,6 @@ export interface ParsedPage {
   error?: string;
 }
 
-const linksAsJson = (links: Iterable<Link>): string => JSON.stringify(Array.from(links, linkRow));
-
 export const assetsAsJson = (addresses: FoundAddress[]): string =>
   JSON.stringify(addresses.flatMap(({ url, kind }) => (kind === "anchor" ? [] : [[withoutCredentials(url), kind]])));
 
@@ -75,15 +73,21 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
     return rules;
   }
 
-  function linksIn(body: Buffer, page: OnwardPage, rules: CrawlRules, onward: string[] = []): Iterable<Link> {
+  /** The page's distinct links, as JSON. */
+  function linksIn(body: Buffer, page: OnwardPage, rules: CrawlRules, onward: string[] = []): string {
     const { targets, tags } = findLinks(body, page, { zone });
-    const followed = new Set(targets.filter((_, index) => LEAD_TO_PAGES.has(tags[index] as LinkTag)));
-    const links = new Map<string, Link>();
-    for (const target of [...onward, ...refreshTargets(body, page), ...followed]) {
+    const keys = new Set<string>();
+    const rows: LinkRow[] = [];
+    function add(target: string): void {
       const link = rules.link(target);
-      if (!links.has(link.key)) links.set(link.key, link);
+      if (keys.size < keys.add(link.key).size) rows.push(linkRow(link));
     }
-    return links.values();
+    onward.forEach(add);
+    refreshTargets(body, page).forEach(add);
+    targets.forEach((target, index) => {
+      if (LEAD_TO_PAGES.has(tags[index] as LinkTag)) add(target);
+    });
+    return JSON.stringify(rows);
   }
 
   return async ({ head, body: bytes, areas, at, onward }) => {
@@ -95,10 +99,9 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
       const encoding = pageEncoding(body, contentType, plan.encoding ?? undefined);
       parsed.encoding = encoding;
       const page = { url: head.url, contentType, encoding: plan.encoding ?? undefined, refresh: head.headers.refresh };
-      parsed.links = linksAsJson(linksIn(body, page, rules, onward));
+      parsed.links = linksIn(body, page, rules, onward);
       if (ENCODED_REPLACEMENT.test(parsed.links)) {
-        const linksOf = (html: string): string =>
-          linksAsJson(linksIn(Buffer.from(html), { ...page, encoding: "utf-8" }, rules));
+        const linksOf = (html: string): string => linksIn(Buffer.from(html), { ...page, encoding: "utf-8" }, rules);
         parsed.flaw = await undecodableFlaw(body, page, linksOf);
       }
       const html = login ? decodePage(body, contentType, page.encoding) : "";
@@ -121,7 +124,7 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
       if (cells.slice(0, isFlawed ? -1 : undefined).some((cell) => cell !== null))
         parsed.extracted = JSON.stringify(found?.batch);
       if (text && !isFlawed)
-        parsed.fingerprint = text.pageFingerprint(decodePage(body, contentType, page.encoding), cells);
+        parsed.fingerprint = text.pageFingerprint(utf8Page(body, contentType, page.encoding), cells);
     } catch (error) {
       parsed.error = unparsable(error).message;
     }

@@ -200,7 +200,8 @@ export function rulesOf(plan: CrawlPlan, areas: Area[]): CrawlRules {
     isInDoubt: (key) => extensions.has(endingOf(pathIn(key))),
     withoutSession,
     link(address) {
-      const written = cleaned(withoutFragment(address).replace(/^(https?:\/\/)[^/?]*@/, "$1"));
+      const whole = withoutFragment(address);
+      const written = cleaned(whole.includes("@") ? whole.replace(/^(https?:\/\/)[^/?]*@/, "$1") : whole);
       const bare = pageKey(written);
       const host = hostIn(bare);
       const origin = origins.get(host);

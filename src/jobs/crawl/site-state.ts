@@ -145,6 +145,23 @@ export function addLinks(
   );
 }
 
+const RECENT_CHARACTERS = 2_000_000;
+
+/** Leaves out the links that it has lately let through. A site's pages share most links, and SQLite needs each once. */
+export function recentLinkFilter(): (links: LinkRow[]) => LinkRow[] {
+  const keys = new Set<string>();
+  let characters = 0;
+  return (links) => {
+    if (characters > RECENT_CHARACTERS) {
+      keys.clear();
+      characters = 0;
+    }
+    const others = links.filter(([key]) => keys.size < keys.add(key).size);
+    for (const [key] of others) characters += key.length;
+    return others;
+  };
+}
+
 export function setUrlState(
   state: SiteState,
   id: number,

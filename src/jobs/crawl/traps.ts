@@ -11,7 +11,7 @@ import { archivedPageKey } from "../../model/urls.js";
 import { contentsOf, type PageContents } from "./contents.js";
 import { type CrawlPlan, TRAP_DEPTH } from "./plan.js";
 import type { LinkRow, Reason } from "./rules.js";
-import { addLinks, type SiteState, type WaitingUrl } from "./site-state.js";
+import { addLinks, recentLinkFilter, type SiteState, type WaitingUrl } from "./site-state.js";
 
 /** The best that a page brings: `items` are images, files, amounts or several figures; `number` is that of its URL. */
 type News = "words" | "items" | "figure" | "number" | "nothing";
@@ -108,23 +108,11 @@ export interface LinkGate {
 /** `/blog`, `/blog/` and `/blog/index.html` may be the same bytes, and yet only one has working links. */
 const folderKey = (url: string): string => archivedPageKey(url.replace(/\/(index|default)\.\w+$/i, "/"));
 
-const MOST_RECENT_KEYS = 30_000;
-/** Gives the test of whether a key was lately tested. A site's pages share most links, and SQLite needn't see those again. */
-function recentKeys(): (key: string) => boolean {
-  const keys = new Set<string>();
-  return (key) => {
-    if (keys.size > MOST_RECENT_KEYS) keys.clear();
-    return keys.size === keys.add(key).size;
-  };
-}
-
 export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: CrawlPlan): LinkGate {
   const stateAt = (depth: number): Reason | null => (depth > (maxDepth ?? Infinity) ? "depth" : null);
-  const isRecent = recentKeys();
-  function addNew({ id, from: { depth }, links }: LinkingPage): number {
-    const others = links.filter(([key]) => !isRecent(key));
-    return addLinks(state, others, depth + 1, id, stateAt(depth + 1));
-  }
+  const withoutRecent = recentLinkFilter();
+  const addNew = ({ id, from: { depth }, links }: LinkingPage): number =>
+    addLinks(state, withoutRecent(links), depth + 1, id, stateAt(depth + 1));
   if (trapDepth === null) return { enter: addNew, save() {} };
   state.exec(SCHEMA);
   const [phrases, items, figures] = [new Known(state, "phrase"), new Known(state, "item"), new Known(state, "figure")];
