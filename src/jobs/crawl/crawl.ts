@@ -108,9 +108,7 @@ function tellTotals({ options, plan, report }: CrawlRun, totals: CrawlTotals): v
   );
   if (plan.assets) options.onNotice?.(`Assets kept in the collection: ${figure(totals.assets ?? 0)}.`);
   if (totals.passing > 0) {
-    options.onNotice?.(
-      `${figure(totals.passing)} failed for a reason that may pass. The same command asks for them again.`,
-    );
+    options.onNotice?.(`${figure(totals.passing)} had a temporary failure. The same command asks for them again.`);
   }
   if (totals.standIns) {
     options.onNotice?.(

@@ -50,7 +50,7 @@ describeJob({
       ["--max-url-length <n>", "fetch no URL of more characters (default: 255)", "number"],
       ["--sitemap", "add the pages in the site's sitemaps as starts"],
       ["--ignore-robots", "read no robots.txt"],
-      ["--retry", "on resuming, first ask again for pages that failed for a reason that may pass"],
+      ["--retry", "on resuming, first ask again for pages that had a temporary failure"],
     ],
     "What to keep": [
       ["--match <regex>", "index and extract only URLs that match; others are still followed", "repeated"],

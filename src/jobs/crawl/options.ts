@@ -79,7 +79,7 @@ export interface CrawlOptions
   delay?: number;
   /** Threads that parse pages. Default: one less than the cores, from 1 to 3. */
   threads?: number;
-  /** On resuming, first asks again for pages that failed for a reason that may pass. A crawl that has ended always does. */
+  /** On resuming, first asks again for pages that had a temporary failure. A crawl that has ended always does. */
   retry?: boolean;
   /** `K/N`: crawls the K-th of N shares of the start sites, at 1/N of the archive's rate. */
   shard?: string;

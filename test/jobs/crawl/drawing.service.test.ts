@@ -115,7 +115,7 @@ test("data that failed for now is asked for by the same command, and nothing els
   const live = await app(5, (number, reply) => isDown && number === 1 && reply.writeHead(500).end());
   const first = await crawled(live.url, RENDER);
   expect(first.byPath["/1"].error).toMatch(/status 500/);
-  expect(first.notices.join()).toMatch(/1 failed for a reason that may pass/);
+  expect(first.notices.join()).toMatch(/1 had a temporary failure/);
   isDown = false;
   const asked = live.requests.length;
   const { table, failures } = await crawled(live.url, { ...RENDER, dir: first.dir });
