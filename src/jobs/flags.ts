@@ -11,7 +11,7 @@ export type FlagGroups = Record<string, Flag[]>;
 
 export const CONNECTIONS: Flag = [
   "--connections <n>",
-  "requests at once (default: 16, and 2 to one public site)",
+  "requests at once (default: 16; 2 to one public site, 4 to a server of WARC files)",
   "number",
 ];
 export const DELAY: Flag = [
@@ -69,7 +69,11 @@ export const SHARED_FLAGS = {
       "read instead the page's link with this text, or else address; repeat for more hops",
       "repeated",
     ],
-    originals: ["--originals <folder>", "also look here for the originals of revisit records", "repeated"],
+    originals: [
+      "--originals <folder>",
+      "also look in this folder or file, which may lie on a server, for the originals of revisit records",
+      "repeated",
+    ],
     threads: ["--threads <n>", "threads that read pages (default: one per core, up to 8)", "number"],
   },
   Network: {
@@ -158,7 +162,8 @@ export const CLUSTER: SharedFlag[] = ["queue", "queueFolder", "shard"];
 export const OUTPUT: SharedFlag[] = ["output", "format", "force", "exact", "quiet"];
 
 /** The help for an argument that takes any input. */
-export const INPUTS = "URLs, mementos, WARC, ARC or WACZ files, folders, tables of these, or - for stdin";
+export const INPUTS =
+  "URLs, mementos, WARC, ARC or WACZ files (here or on a server), folders, tables of these, or - for stdin";
 
 // For capture, seal, verify and publish.
 export const CA: Flag = ["--ca <file>", "also trust this root, beside FreeTSA's and Node's", "repeated"];

@@ -1,4 +1,5 @@
 import { surtKey } from "../formats/cdxj.js";
+import { RemoteFileError } from "../model/errors.js";
 import { abortable } from "../net/waiting.js";
 import { spillingMap } from "../storage/spilling-map.js";
 import { identifier, type Source } from "./identity.js";
@@ -15,7 +16,7 @@ export interface Feed {
   all(): AsyncIterable<Source>;
   /** The archive files among all sources. */
   files(): Promise<string[]>;
-  /** The sources that are whole files, in order. To be asked before the first `next`. */
+  /** The sources that are whole files, in order. To be asked before the first `next`. Throws if a server fails to give one for now. */
   volumes(): Promise<FileInput[]>;
   /** Whether any source names another capture of this one's URL and period. */
   sharesItsPeriod(source: ParsedInput): Promise<boolean>;
@@ -85,7 +86,15 @@ export function feedOf(inputs: OpenInputs, signal: AbortSignal): Feed {
     },
     async volumes() {
       const volumes: FileInput[] = [];
-      await lookAhead((source) => source.kind === "file" && volumes.push(source));
+      await lookAhead((source) => {
+        if (source.kind === "file") volumes.push(source);
+        const error = source.kind === "settled" ? source.failures[0]?.error : undefined;
+        if (error?.passing && error.name === RemoteFileError.name)
+          throw new RemoteFileError(
+            `The shards can't be divided without the size of every file. ${error.message}`,
+            true,
+          );
+      });
       return volumes;
     },
     close() {

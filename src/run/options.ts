@@ -52,7 +52,7 @@ export interface ListOptions extends RangeOptions {
   pick?: PickRule;
   /** Which URLs an input stands for: itself, all that start with it, its host, or its subdomains too. Default: `exact`. */
   scope?: Scope;
-  /** More files and folders in which to look for the originals of revisit records. */
+  /** More files and folders, or addresses of files, in which to look for the originals of revisit records. */
   originals?: string | readonly string[];
 }
 
@@ -94,7 +94,7 @@ export interface FetchOptions extends CredentialOptions, ArchiveOptions, KeepOpt
 export interface ReadOptions extends JobOptions, TableOptions, ListOptions, FetchOptions {
   /** A column of the input table that holds each row's own date for `at`. */
   atColumn?: string;
-  /** Requests under way at once, which may all go to one host. Default: 16, and 2 to one public site. */
+  /** Requests under way at once, which may all go to one host. Default: 16; 2 to one public site, and 4 to a server of WARC files. */
   connections?: number;
   /** Seconds between requests to one live host. Default: 0.25, and none on a private address. */
   delay?: number;

@@ -8,7 +8,8 @@ import type { RangeUnit } from "./unit.js";
 /** A stretch of a file of `size` bytes. */
 export interface HeldBytes {
   offset: number;
-  bytes: Uint8Array;
+  /** Its bytes, in the two pieces in which they were fetched. */
+  pieces: [Uint8Array, Uint8Array];
   size: number;
 }
 
@@ -18,7 +19,12 @@ interface Question {
   read: Parameters<ByteSource["read"]>;
 }
 
-type Answer = { id: number; held: HeldBytes } | { id: number; error: PlainError };
+interface Bytes {
+  bytes: Uint8Array;
+  size: number;
+}
+
+type Answer = { id: number } & (Bytes | { error: PlainError });
 
 /** A range looks for requests a little before its start, and its last record ends after its end. */
 const MARGIN = { before: 32 * 1024, after: 256 * 1024 };
@@ -32,24 +38,30 @@ const alone = (bytes: Uint8Array): Uint8Array =>
   bytes.length < bytes.buffer.byteLength ? new Uint8Array(bytes) : bytes;
 
 /** Fetches what reading the range will nearly always be content with. */
-export async function bytesOfRange({ volume, from, end = volume.size }: RangeUnit): Promise<HeldBytes> {
+export async function bytesOfRange({ volume, from, seek, end = volume.size }: RangeUnit): Promise<HeldBytes> {
   const source = await openSource(volume.path);
   const { start, packed } = volume;
   const offset = start + (packed ? 0 : Math.max(from.offset - MARGIN.before, 0));
   const to = start + (packed ? packed.size : Math.min(end + MARGIN.after, volume.size));
-  const length = Math.max(Math.min(to, source.size, offset + MOST_HELD) - offset, 0);
-  return { offset, bytes: alone(await source.read(offset, length)), size: source.size };
+  const last = Math.max(Math.min(to, source.size, offset + MOST_HELD), offset);
+  // The range before it has asked for the bytes up to the seam. The rest is one response, which needs no copying.
+  const seam = seek ? Math.min(start + from.offset + MARGIN.after, last) : offset;
+  const [first, second] = await Promise.all([source.read(offset, seam - offset), source.read(seam, last - seam)]);
+  return { offset, pieces: [alone(first), alone(second)], size: source.size };
 }
 
 /** The file at the path, read from the held bytes where they suffice. */
 export function sourceWith(path: string, held: HeldBytes): ByteSource {
-  const bytes = asBuffer(held.bytes);
+  const [first, second] = held.pieces.map(asBuffer) as [Buffer, Buffer];
   return {
     size: held.size,
     async read(offset, length, least) {
       const at = offset - held.offset;
-      if (at >= 0 && at + (least ?? length) <= bytes.length) return bytes.subarray(at, at + length);
-      return (await openSource(path)).read(offset, length, least);
+      const end = at + (least ?? length);
+      if (at < 0 || end > first.length + second.length) return (await openSource(path)).read(offset, length, least);
+      if (at >= first.length) return second.subarray(at - first.length, at - first.length + length);
+      if (end <= first.length) return first.subarray(at, at + length);
+      return Buffer.concat([first.subarray(at), second.subarray(0, end - first.length)]);
     },
   };
 }
@@ -59,8 +71,7 @@ export function serveBytes(port: MessagePort): void {
   port.on("message", async ({ id, path, read }: Question) => {
     try {
       const source = await openSource(path);
-      const held = { offset: read[0], bytes: alone(await source.read(...read)), size: source.size };
-      port.postMessage({ id, held } satisfies Answer);
+      port.postMessage({ id, bytes: alone(await source.read(...read)), size: source.size } satisfies Answer);
     } catch (error) {
       port.postMessage({ id, error: plainError(error as Error) } satisfies Answer);
     }
@@ -74,7 +85,7 @@ export function borrowBytes(port: MessagePort): void {
   let lastId = 0;
   port.on("message", (answer: Answer) => waiting.get(answer.id)?.(answer));
 
-  async function ask(path: string, ...read: Question["read"]): Promise<HeldBytes> {
+  async function ask(path: string, ...read: Question["read"]): Promise<Bytes> {
     const id = ++lastId;
     const answer = await new Promise<Answer>((resolve) => {
       waiting.set(id, resolve);
@@ -82,7 +93,7 @@ export function borrowBytes(port: MessagePort): void {
     });
     waiting.delete(id);
     if ("error" in answer) throw reviveError(answer.error);
-    return answer.held;
+    return answer;
   }
 
   const sizes = new Map<string, number>();

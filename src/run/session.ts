@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { fileURLToPath } from "node:url";
 import { isLocal } from "../archives/addresses.js";
-import { isRemoteFile } from "../collection/files.js";
+import { isRemoteFile, unsigned } from "../collection/files.js";
 import { hasPrivateInput } from "../collection/private-marks.js";
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Failure } from "../model/errors.js";
@@ -115,7 +115,7 @@ export async function openSession(
   });
   for (const address of [...listOf(options.archive), ...listOf(options.originals)].filter(isRemoteFile)) {
     remoteFiles.know(address);
-    credentials.addInput(address, true);
+    credentials.addInput(unsigned(address), true);
   }
   let inputs = await openInputs(given, {
     settings,

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readRecords } from "../formats/warc/read.js";
-import { UsageError } from "../model/errors.js";
+import { RemoteFileError, UsageError } from "../model/errors.js";
+import type { PlainFailure } from "../model/failures.js";
 import { isPublicHost } from "../net/addresses.js";
 import { CONNECTIONS_BUCKET, type RateLimiter } from "../net/rate-limiter.js";
 import { abortable, sleep } from "../net/waiting.js";
@@ -19,6 +20,9 @@ const LISTINGS_DIVIDED = 8;
 /** What every shard hears alike from an archive, so that one alone need tell of it. */
 const PERMANENT = ["BlockedError", "RefusedError", "NotArchivedError"];
 const SYSTEM_ERROR = /\(E[A-Z]+: /;
+
+const couldNotOpen = ({ error }: PlainFailure): boolean =>
+  SYSTEM_ERROR.test(error.message) || error.name === RemoteFileError.name;
 
 /** What a shard has of a source: all or nothing, the records that start in a stretch, or some mementos. */
 type Share = boolean | { from: number; to: number } | { closes: boolean };
@@ -84,7 +88,7 @@ function shareAssigner(
       return from < to && { from, to };
     }
     // Other shards may have read it, and cut the files elsewhere, so whichever couldn't must say so.
-    if (source.kind === "settled" && source.failures.some(({ error }) => SYSTEM_ERROR.test(error.message))) return true;
+    if (source.kind === "settled" && source.failures.some(couldNotOpen)) return true;
     // Each shard has a pipe of its own, and the command before it may find one row more for some.
     if (piped) {
       if (source.kind === "saved") return owns(shard, source.path);

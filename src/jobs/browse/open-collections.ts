@@ -11,6 +11,7 @@ import type { JobOptions, ListOptions } from "../../run/options.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import { oneOf, settingsOf } from "../../run/settings.js";
 import { storageError } from "../../storage/errors.js";
+import { isRemote } from "../../storage/paths.js";
 import { type HarvestOptions, harvestedFiles } from "./harvested.js";
 
 const NOTICE_EVERY = 5000;
@@ -82,9 +83,11 @@ export async function openForBrowsing(
   const { signal, onNotice, onFailure } = options;
   const missing: Failure[] = [];
   const sources = await sourcesOf(names, { signal, onFailure: (failure) => missing.push(failure) });
-  const originals = settingsOf({ originals: options.originals, archive: "wayback" }).originals.map((path) =>
-    resolve(path),
-  );
+  const originals = settingsOf({ originals: options.originals, archive: "wayback" }).originals.map((path) => {
+    if (isRemote(path))
+      throw new UsageError(`--originals ${path}: view reads files on this machine. Download it first.`);
+    return resolve(path);
+  });
   const listed = await Promise.all(
     sources.map(({ path, isFolder, harvested }) => harvested ?? (isFolder ? filesUnder(path) : [path])),
   );

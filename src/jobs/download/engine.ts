@@ -22,7 +22,7 @@ import { begun, type Engine, type Part, settledPart } from "../../run/part.js";
 import { connectionsOf } from "../../run/settings.js";
 import { ONLY_REDIRECTS, requestOf } from "../../run/unit.js";
 import { linkRequest, NoLinkError } from "../../run/via.js";
-import { absolutePath } from "../../storage/paths.js";
+import { absolutePath, versionIn } from "../../storage/paths.js";
 import { type AssetNeed, type DownloadUnit, inArchive } from "./assets.js";
 import { contentOf, refuseSubstitute, TELLING_START, uncompressed } from "./content.js";
 import type { GivenCaptures } from "./given.js";
@@ -61,7 +61,9 @@ function wishOf(unit: DownloadUnit, { archives: [archive], mode }: JobContext["s
     case "record": {
       const { place } = unit;
       const where = place && [place.volume.member, place.volume.size, place.offset, place.skip];
-      return ["record", unit.url, unit.date, absolutePath(unit.path), where];
+      // Remote files may share their name.
+      const version = place && versionIn(place.volume.path);
+      return ["record", unit.url, unit.date, absolutePath(unit.path), version ? [version, where] : where];
     }
     case "near":
       return ["near", unit.url, unit.at, archive];

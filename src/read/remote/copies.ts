@@ -1,11 +1,14 @@
 // Threads, revisits and the directory of a WACZ all read a file out of order, so one whose server sends no ranges is stored.
+
 import { createReadStream, createWriteStream, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { isGzip } from "../../formats/compression/gzip.js";
 import { GZIP } from "../../formats/compression/gzip-members.js";
 import { decodeBody } from "../../formats/http/body.js";
-import { BacktrawlError, RemoteFileError } from "../../model/errors.js";
+import { readRecords } from "../../formats/warc/read.js";
+import { volumesOf } from "../../formats/warc/volumes.js";
+import { BacktrawlError, DamagedFileError, RemoteFileError } from "../../model/errors.js";
 import { type ByteReader, openSource, sourceReader } from "../../storage/bytes.js";
 import { storageError, storing } from "../../storage/errors.js";
 import { temporaryPath } from "../../storage/temporary.js";
@@ -32,6 +35,22 @@ export async function decodeCopy(name: string, path: string, encoding: string): 
     rmSync(decoded, { force: true });
     if (!(error instanceof BacktrawlError)) throw storageError(path, error);
     throw new RemoteFileError(`${name} can't be read as its server sent it. ${error.message}`, true);
+  }
+}
+
+/** Whether the copy at `path` of the file with this name ends as one that is cut short would. */
+export async function endsInDamage(name: string, path: string): Promise<boolean> {
+  const source = await openSource(path);
+  try {
+    const [volume] = (await volumesOf(name, source)) ?? [];
+    // A WACZ that opens has its directory, which comes last.
+    if (!volume || volume.member) return false;
+    let isDamage = false;
+    for await (const { kind } of readRecords(volume, {}, source)) if (kind !== "end") isDamage = kind === "damage";
+    return isDamage;
+  } catch (error) {
+    if (!(error instanceof DamagedFileError)) throw error;
+    return true;
   }
 }
 

@@ -13,7 +13,8 @@ export const REQUEST_BYTES: { least: number; usual: number; most: number } = {
 const MOST_AHEAD = 12 * MB;
 /** A reader that passes over less than this still goes through the file in order. */
 const SMALL_GAP = 256 * KB;
-const KEPT_BYTES = 32 * MB;
+/** A run holds five ranges for each thread anyway, and a large record that spans them must still find them here. */
+const KEPT_BYTES = { least: 20 * MB, perThread: 20 * MB };
 
 interface Extent {
   from: number;
@@ -28,7 +29,12 @@ interface Extent {
 /** Holds the most recently used extents of all of a run's files. */
 export class ExtentCache {
   readonly #extents = new Set<Extent>();
+  readonly #limit: number;
   #bytes = 0;
+
+  constructor(threads = 1) {
+    this.#limit = KEPT_BYTES.least + threads * KEPT_BYTES.perThread;
+  }
 
   use(extent: Extent): void {
     this.drop(extent);
@@ -36,7 +42,7 @@ export class ExtentCache {
     extent.siblings.add(extent);
     this.#bytes += extent.to - extent.from;
     for (const oldest of this.#extents) {
-      if (this.#bytes <= KEPT_BYTES) break;
+      if (this.#bytes <= this.#limit) break;
       this.drop(oldest);
     }
   }

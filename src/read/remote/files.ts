@@ -10,6 +10,8 @@ import type { FileContext, RemoteFile } from "./file.js";
 
 export interface RemoteFileOptions extends Omit<LiveOptions, "transport" | "store" | "robots" | "logins"> {
   offline?: boolean;
+  /** How many threads read side by side. */
+  threads?: number;
   /** Ends the requests that are under way, as closing does. */
   signal?: AbortSignal;
   /** Told of each response that was read with credentials. */
@@ -142,6 +144,6 @@ export class RemoteFiles {
       if (response.isPrivate) options.onPrivate?.();
       return response;
     };
-    return { fetch, extents: new ExtentCache(), copies: new Copies() };
+    return { fetch, extents: new ExtentCache(options.threads), copies: new Copies() };
   }
 }

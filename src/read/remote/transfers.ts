@@ -1,10 +1,12 @@
 // What is done with a server's responses for a file: a range of it goes into memory, or all of it into a temporary file.
+
 import { closeSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
 import { isHtml } from "../../model/capture.js";
 import { RemoteFileError, UnavailableError } from "../../model/errors.js";
 import { contentRange } from "../../net/byte-ranges.js";
 import type { FetchResponse, RangeSink } from "../../net/fetcher.js";
 import { storing } from "../../storage/errors.js";
+import { endsInDamage } from "./copies.js";
 
 /** What a response says of the file's state. What it leaves out is not compared. */
 export interface Validators {
@@ -32,6 +34,9 @@ export function requireSame(name: string, known: Validators, found: Validators):
   if (differs("size") || differs("etag") || differs("modified")) throw changedError(name);
 }
 
+const cutError = ({ url }: FetchResponse): UnavailableError =>
+  new UnavailableError(`${new URL(url).host} cut the connection.`);
+
 /** The body of a 206 response, which has to start at `at` and be as long as it says. */
 async function* rangeBody(name: string, response: FetchResponse, at: number): AsyncGenerator<Uint8Array> {
   const { first = -1, last = -1, size = Infinity } = contentRange(response) ?? {};
@@ -49,7 +54,7 @@ async function* rangeBody(name: string, response: FetchResponse, at: number): As
     if (left < 0) throw wrong();
     yield chunk;
   }
-  if (left > 0) throw new UnavailableError(`${new URL(response.url).host} cut the connection.`);
+  if (left > 0) throw cutError(response);
 }
 
 /** The file's bytes in [from, to), or up to its end. `known` is what earlier responses have said of it. */
@@ -123,7 +128,7 @@ export class Copy implements RangeSink {
 
   async take(response: FetchResponse): Promise<boolean> {
     const { name, path } = this;
-    const isRest = response.status !== 200;
+    const [isRest, sizeBefore] = [response.status !== 200, this.#size];
     // No row comes from a copy that isn't whole, so one that starts again may be of a newer file.
     if (isRest) requireSame(name, this.known, validatorsOf(response));
     else {
@@ -141,7 +146,11 @@ export class Copy implements RangeSink {
     } finally {
       closeSync(file);
     }
-    return !isRest || this.#size === this.known.size;
+    if (isRest) return this.#size === this.known.size;
+    // With neither a length nor chunks, only asking again tells a connection that broke from a file that is cut.
+    const isUnmeasured = !response.headers["content-length"] && !response.headers["transfer-encoding"];
+    if (isUnmeasured && this.#size !== sizeBefore && (await endsInDamage(name, path))) throw cutError(response);
+    return true;
   }
 }
 

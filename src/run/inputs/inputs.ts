@@ -87,10 +87,10 @@ function introduce(item: InputRow | InputOrPath, input: Input, options: InputOpt
   const { credentials } = options;
   if (!credentials?.areGiven) return;
   const named = "cell" in item ? namedIn(item) : item.kind === "live" && urlIn(String(input).trim());
-  if (named) credentials.addInput(named.href, true);
+  if (named) credentials.addInput(unsigned(named.href), true);
   const parsed = "cell" in item ? parseRow(item, { ...options, onMemento: undefined }) : item;
   if (parsed.kind === "live" && !(named && named.href === parsed.url)) credentials.addInput(parsed.url, false);
-  if (parsed.kind === "path" && isRemote(parsed.path)) credentials.addInput(parsed.path, true);
+  if (parsed.kind === "path" && isRemote(parsed.path)) credentials.addInput(unsigned(parsed.path), true);
 }
 
 /** Looks at every input, so that a missing file or column is refused before any work. */

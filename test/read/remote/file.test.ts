@@ -3,7 +3,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { links } from "../../../dist/index.js";
 import { answering, fileServer, type Quirk, withoutRanges } from "../../support/file-server.js";
-import { deadAddress } from "../../support/server.js";
+import { deadAddress, serve } from "../../support/server.js";
 import { wacz } from "../../support/warc.js";
 import { harvest } from "./harvest.js";
 
@@ -157,6 +157,16 @@ test("an empty file and a dead server fail alone", async () => {
     expect.stringContaining("is empty"),
     expect.stringContaining("refused the connection"),
   ]);
+});
+
+test("where only the connection's end ends a file, asking again tells a broken reply from a cut file", async () => {
+  let lengths = [100_000, Infinity];
+  const { url } = await serve(({ socket }) =>
+    socket.end(Buffer.concat([Buffer.from("HTTP/1.0 200 OK\r\n\r\n"), small.bytes.subarray(0, lengths.shift())])),
+  );
+  expect(await read(`${url}/a.warc.gz`)).toMatchObject({ targets: small.targets, failures: [] });
+  lengths = [100_000, 100_000];
+  expect((await read(`${url}/a.warc.gz`)).errors).toMatchObject([{ name: "DamagedFileError" }]);
 });
 
 test("damage is named as in a file on the disk", async () => {

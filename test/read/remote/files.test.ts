@@ -1,8 +1,8 @@
 // Files on servers as the inputs of commands.
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { pick, shell } from "../../support/command.js";
+import { csv, pick, shell } from "../../support/command.js";
 import { answering, fileServer } from "../../support/file-server.js";
 import { warcGz } from "../../support/warc.js";
 import { HOME, harvest, ORIGINAL, page, REVISIT } from "./harvest.js";
@@ -89,6 +89,26 @@ test("shards divide a file between them", SLOW, async () => {
   );
   expect(shares[0].length * shares[1].length).toBeGreaterThan(0);
   expect(pick(shares.flat(), "target")).toEqual(large.targets);
+});
+
+test("a shard that can't learn a file's size stops before it has written anything", async () => {
+  const sh = desk();
+  const { url } = await fileServer({ "/a.warc.gz": a.bytes }, (reply) => answering(reply, 403));
+  const { code, stderr } = await sh.run(["links", `${url}/a.warc.gz`, "--shard", "2/2", "-o", "out.csv"]);
+  expect([code, stderr, existsSync(sh.path("out.csv"))]).toEqual([4, expect.stringContaining("status 403"), false]);
+});
+
+test("a public file is read through the proxy, and may not redirect to a private address", async () => {
+  const inside = await fileServer({ "/b.warc.gz": b.bytes });
+  const proxy = await fileServer({ "/a.warc.gz": a.bytes, "/b.warc.gz": b.bytes }, (reply, { url }) => {
+    if (url.pathname === "/b.warc.gz") answering(reply, 302, { location: `${inside.url}/b.warc.gz` });
+  });
+  const env = { http_proxy: proxy.url, no_proxy: "127.0.0.1" };
+  const { stdout, stderr } = await desk().run(["links", "http://files.example/a.warc.gz", "files.example/b.warc.gz"], {
+    env,
+  });
+  expect(pick(csv(stdout), "target")).toEqual(a.targets);
+  expect([stderr, inside.requests]).toEqual([expect.stringContaining("to the private address"), []]);
 });
 
 test("a revisit finds its original in another remote input or in --originals", SLOW, async () => {
