@@ -15,6 +15,7 @@ import { abortable } from "../net/waiting.js";
 import { type JobFile, type JobOutcome, jobPath, resultPath, type Ticket, writeItems } from "../run/queue/job-files.js";
 import type { QueueTask, TaskName } from "../run/queue/task.js";
 import { tune } from "../run/tuning.js";
+import { placingTask } from "./placing.js";
 import { confined, rootGuard } from "./root.js";
 import { originalsTask, unitsTask } from "./units.js";
 
@@ -52,7 +53,7 @@ async function taskNamed({ job: name, task }: TaskName): Promise<QueueTask<never
   if (!work) throw new UsageError(`The worker on ${hostname()} knows no job "${name}".`);
   tune(tuning);
   if (task === "own") return (await import(work.href)).queueTask;
-  return task === "units" ? unitsTask(work) : originalsTask;
+  return task === "units" ? unitsTask(work) : { originals: originalsTask, placing: placingTask }[task];
 }
 
 async function perform(job: SandboxedJob<Ticket>, file: JobFile, signal: AbortSignal): Promise<void> {

@@ -266,5 +266,5 @@ export async function openThread(setup: ParseSetup): Promise<ThreadHandler<Parse
 
 /** Only huge blocks are moved: once a thread has transferred any buffer, V8 checks each read of bytes, which costs more. */
 export function transferable({ block }: Part): ArrayBuffer[] {
-  return block && block.bytes.length > HUGE_BLOCK ? [block.bytes.buffer as ArrayBuffer] : [];
+  return block && "bytes" in block && block.bytes.length > HUGE_BLOCK ? [block.bytes.buffer as ArrayBuffer] : [];
 }

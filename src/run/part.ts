@@ -1,9 +1,9 @@
-import type { RowBlock } from "../formats/tables/codec.js";
 import type { RecordPosition } from "../formats/warc/record.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Flaw } from "../model/flaws.js";
 import type { Batch } from "../model/rows.js";
 import type { Wall } from "../read/logins.js";
+import type { Block } from "./output/stored-blocks.js";
 import type { Stats } from "./progress.js";
 import type { Position, Retry, SettledUnit, Unit } from "./unit.js";
 
@@ -11,7 +11,7 @@ import type { Position, Retry, SettledUnit, Unit } from "./unit.js";
 export interface Part<Note = unknown> {
   batches: Batch[];
   /** The rows as the output's bytes, in place of `batches`. */
-  block?: RowBlock;
+  block?: Block;
   failures: PlainFailure[];
   stats: Stats;
   /** What the job's last step needs to know of the page. */
@@ -88,7 +88,7 @@ export const rowCount = (part: Part): number =>
 
 /** Roughly what the part's rows take in memory. */
 export function bytesIn({ block, batches }: Part): number {
-  let bytes = 1024 + (block?.bytes.length ?? 0);
+  let bytes = 1024 + (block && "bytes" in block ? block.bytes.length : 0);
   for (const column of batches.flatMap(({ cells }) => cells)) {
     for (const cell of Array.isArray(column) ? column : [column])
       bytes += 24 + (typeof cell === "string" ? cell.length : 0);

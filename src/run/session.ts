@@ -61,6 +61,8 @@ export interface Session {
   feed: Feed;
   /** The sources of all shards, if this run is one. */
   allShards: Feed["all"] | undefined;
+  /** Set when workers elsewhere do the work. */
+  queue: Coordinator | undefined;
   report: Report;
   steps: LastStep[];
   failuresAreRows: boolean;
@@ -318,6 +320,7 @@ export async function openSession(
     },
     feed,
     allShards: share && whole.all,
+    queue,
     report,
     steps,
     failuresAreRows: job.failuresAreRows ?? false,

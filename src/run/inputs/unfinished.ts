@@ -106,6 +106,8 @@ async function endsWell(file: OpenFile, from: number, encoding: Encoding): Promi
 
 /** Undefined if the file is no longer what the journal describes. */
 async function wholePartOf(file: OpenFile, journal: string): Promise<WholePart | undefined> {
+  // Workers write their blocks in any order, and the journal gets each once all before it are there.
+  const hasGaps = existsSync(filesOf(file.path).reserved);
   const header = await journalHeader(journal);
   if (!header?.encoding) return undefined;
   const { format, encoding } = header;
@@ -132,6 +134,7 @@ async function wholePartOf(file: OpenFile, journal: string): Promise<WholePart |
 
   const end = last ? last.offset + last.size : head.length;
   const rest = codec.foot(blocks.filter(({ meta }) => meta !== undefined));
+  if (hasGaps) return { size: end, rest };
   const hasOtherBytes = file.size > end && !file.read(end, rest.length + 1).equals(rest);
   // Since format 2, a block's line is written before the block, so the run wrote no rows past those noted.
   const isLonger = file.size > noted && format > 1;

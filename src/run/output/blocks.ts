@@ -4,6 +4,7 @@ import type { Batch } from "../../model/rows.js";
 import { type PlacedPart, rowCount } from "../part.js";
 import type { Position, Retry } from "../unit.js";
 import type { ShortBatch } from "./long-cells.js";
+import type { Block } from "./stored-blocks.js";
 
 /** What a resumed run must know of a part whose rows were written. */
 export interface PartNote<Rows = ShortBatch> extends Pick<PlacedPart, "series" | "thinned" | "soughtIn" | "unchecked"> {
@@ -18,7 +19,7 @@ export interface PartNote<Rows = ShortBatch> extends Pick<PlacedPart, "series" |
 
 /** A block of the output, and the parts that its rows belong to. */
 export interface PlacedBlock {
-  block: RowBlock;
+  block: Block;
   notes: PartNote<Batch>[];
 }
 

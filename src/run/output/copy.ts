@@ -4,7 +4,8 @@ import { StorageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import type { PlacedPart } from "../part.js";
 import { writeParts } from "./blocks.js";
-import { filesOf, type Output, type OutputPaths, startFile, type TableFile } from "./journal.js";
+import { filesOf, type Output, type OutputPaths } from "./journal.js";
+import { startFile, type TableFile } from "./table-file.js";
 
 export function copyFor(output: Output): Output {
   const { next, nextJournal } = filesOf(output.paths.output);
@@ -19,10 +20,11 @@ export function discardCopy(output: Output): void {
 
 /** Finishes putting a whole copy in the output's place, if a kill came between. */
 export function settleSwap({ output, journal }: OutputPaths): void {
-  const { next, readyJournal } = filesOf(output);
+  const { next, readyJournal, reserved } = filesOf(output);
   storing(output, () => {
     if (!existsSync(readyJournal)) return;
     if (existsSync(next)) renameSync(next, output);
+    rmSync(reserved, { force: true });
     renameSync(readyJournal, journal);
   });
 }

@@ -7,8 +7,10 @@ import { type Batch, sliceBatch } from "../../model/rows.js";
 import { readRange } from "../../storage/bytes.js";
 import type { PlacedPart } from "../part.js";
 import { layout, type PartNote } from "./blocks.js";
-import { checkHeader, type IntactOutput, journalLines, notesIn, type Output } from "./journal.js";
+import { checkHeader, filesOf, journalLines, notesIn, type Output } from "./journal.js";
 import { LongCells } from "./long-cells.js";
+import { reservationsAfter } from "./reservations.js";
+import type { IntactOutput } from "./table-file.js";
 
 export const START_OVER = "Choose another output, or start over with --force.";
 
@@ -39,7 +41,7 @@ export class EarlierOutput {
 
   private constructor(readonly output: Output) {
     this.#file = openSync(output.paths.output, "r");
-    this.intact = { blocks: layout(output.codec, output.codec.head().length), journalSize: 0 };
+    this.intact = { blocks: layout(output.codec, output.codec.head().length), journalSize: 0, reserved: [] };
   }
 
   /** Checks the output, and lets `use` read it. */
@@ -135,5 +137,6 @@ export class EarlierOutput {
         `${output} can't be resumed: ${journal}, which says how far it got, is missing. ${START_OVER}`,
       );
     }
+    intact.reserved = await reservationsAfter(filesOf(output).reserved, intact.blocks.size());
   }
 }

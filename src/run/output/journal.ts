@@ -1,12 +1,10 @@
-import { closeSync, createReadStream, existsSync, ftruncateSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { crc32 } from "node:zlib";
 import type { Encoding, TableCodec } from "../../formats/tables/codec.js";
 import { UsageError } from "../../model/errors.js";
-import { storing } from "../../storage/errors.js";
 import { mixedRowsError } from "../credentials.js";
-import { layout, type PartNote, type PlacedBlock, type Sink } from "./blocks.js";
-import { LongCells, type Texts } from "./long-cells.js";
+import type { PartNote } from "./blocks.js";
+import type { Texts } from "./long-cells.js";
 
 export const JOURNAL_FORMAT = 2;
 
@@ -17,7 +15,7 @@ export interface JournalHeader {
   fixed: Record<string, unknown>;
 }
 
-/** A line for each block of the output, written before the block. */
+/** A line for each block of the output, written before the block unless the block's place is reserved. */
 export type JournalEntry = { size: number; crc: number; rows: number; meta?: unknown; texts?: Texts } & (
   | PartNote
   | { parts: PartNote[] }
@@ -36,7 +34,7 @@ export interface JournalEnd {
 /** The files that belong to an output. */
 export function filesOf(
   output: string,
-): Record<"folder" | "journal" | "lock" | "next" | "nextJournal" | "readyJournal", string> {
+): Record<"folder" | "journal" | "lock" | "next" | "nextJournal" | "readyJournal" | "reserved", string> {
   const folder = join(dirname(output), ".backtrawl");
   const stem = join(folder, basename(output));
   return {
@@ -46,6 +44,7 @@ export function filesOf(
     next: `${stem}.next`,
     nextJournal: `${stem}.next-journal`,
     readyJournal: `${stem}.ready-journal`,
+    reserved: `${stem}.reserved`,
   };
 }
 
@@ -107,12 +106,6 @@ export function checkHeader(output: string, found: JournalHeader, wanted: Journa
   }
 }
 
-/** An output file and its journal. A block counts once it matches its line in the journal, so a kill at any moment loses none. */
-export interface TableFile extends Sink {
-  /** Gives the file its foot, so that it can be read as it is. */
-  close(finished: boolean): void;
-}
-
 export interface OutputPaths {
   output: string;
   journal: string;
@@ -122,75 +115,4 @@ export interface Output {
   paths: OutputPaths;
   header: JournalHeader;
   codec: TableCodec;
-}
-
-/** The part of an output that its journal vouches for. */
-export interface IntactOutput {
-  blocks: ReturnType<typeof layout>;
-  journalSize: number;
-}
-
-const lineOf = (line: JournalHeader | JournalEntry | JournalEnd): string => `${JSON.stringify(line)}\n`;
-
-function entryOf({ block: { bytes, rows, meta }, notes }: PlacedBlock, longCells: LongCells): JournalEntry {
-  const texts: Texts = {};
-  const parts = notes.map((note) => ({
-    ...note,
-    unfiltered: note.unfiltered && longCells.shortened(note.unfiltered, texts),
-  }));
-  const block = { size: bytes.length, crc: bytes.length > 0 ? crc32(bytes) : 0, rows, meta };
-  const [only] = parts;
-  const entry = only && parts.length === 1 ? Object.assign(only, block) : { ...block, parts };
-  return Object.keys(texts).length > 0 ? { ...entry, texts } : entry;
-}
-
-/** Goes on after what is intact, and drops the rest: a foot, or a torn block. */
-export function continueFile({ output, journal }: OutputPaths, { blocks, journalSize }: IntactOutput): TableFile {
-  const [notes, data] = storing(output, () => [openSync(journal, "a"), openSync(output, "a")]);
-  const longCells = new LongCells();
-  let noted = journalSize;
-  const cutBack = (): void => {
-    ftruncateSync(notes, noted);
-    ftruncateSync(data, blocks.size());
-  };
-  storing(output, cutBack);
-  return {
-    write(placed) {
-      const { block } = placed;
-      const { bytes } = block;
-      const line = lineOf(entryOf(placed, longCells));
-      storing(output, () => {
-        // The line goes first, so that a reader knows any rows past those noted to be someone else's.
-        writeFileSync(notes, line);
-        writeFileSync(data, bytes);
-      });
-      blocks.add(block, bytes.length);
-      noted += Buffer.byteLength(line);
-    },
-    close(finished) {
-      try {
-        storing(output, () => {
-          cutBack();
-          const foot = blocks.foot();
-          writeFileSync(data, foot);
-          writeFileSync(notes, lineOf({ closed: blocks.size() + foot.length, finished }));
-        });
-      } finally {
-        closeSync(data);
-        closeSync(notes);
-        longCells.close();
-      }
-    },
-  };
-}
-
-export function startFile(paths: OutputPaths, header: JournalHeader, codec: TableCodec): TableFile {
-  const [head, line] = [codec.head(), lineOf(header)];
-  // In this order, an output never lies beside a journal that is another's.
-  storing(paths.output, () => {
-    rmSync(paths.output, { force: true });
-    writeFileSync(paths.journal, line);
-    writeFileSync(paths.output, head);
-  });
-  return continueFile(paths, { blocks: layout(codec, head.length), journalSize: Buffer.byteLength(line) });
 }

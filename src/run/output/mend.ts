@@ -7,7 +7,8 @@ import { finished, type Session } from "../session.js";
 import type { Placed } from "../unit.js";
 import { copyFor, discardCopy, swapInCopy, writeCopy } from "./copy.js";
 import { EarlierOutput, type EarlierPart, holeAt } from "./earlier.js";
-import { continueFile, type Output } from "./journal.js";
+import type { Output } from "./journal.js";
+import { continueFile } from "./table-file.js";
 
 export const needsMending = ({ note }: EarlierPart): boolean => Boolean(note.retry ?? note.unchecked);
 

@@ -5,9 +5,10 @@ import { finished, type Reached, type Session } from "../session.js";
 import type { Placed, Position } from "../unit.js";
 import { swapInCopy } from "./copy.js";
 import { EarlierOutput } from "./earlier.js";
-import { continueFile, type Output, startFile, type TableFile } from "./journal.js";
+import type { Output } from "./journal.js";
 import { mend, needsMending, takeUpMending } from "./mend.js";
 import { type Fork, mayGainRevisits, realign } from "./realign.js";
+import { continueFile, startFile, type TableFile } from "./table-file.js";
 
 /** Goes through an output's parts and the inputs side by side. */
 class Walk implements Reached {

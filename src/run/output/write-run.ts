@@ -15,8 +15,11 @@ import { discardCopy, settleSwap } from "./copy.js";
 import { destinationOf, refuseInputAsOutput, send } from "./destination.js";
 import { EarlierOutput } from "./earlier.js";
 import { failedListOf, writeFailedList } from "./failed-list.js";
-import { filesOf, JOURNAL_FORMAT, journalHeader, type Output, startFile } from "./journal.js";
+import { filesOf, JOURNAL_FORMAT, journalHeader, type Output } from "./journal.js";
+import { placingSink } from "./placing.js";
 import { resume } from "./resume.js";
+import { takeBytes } from "./stored-blocks.js";
+import { startFile } from "./table-file.js";
 import { formatOf } from "./write-table.js";
 
 async function toStream(session: Session, stream: Writable, encoding: Encoding, codec: TableCodec): Promise<void> {
@@ -31,10 +34,11 @@ async function toStream(session: Session, stream: Writable, encoding: Encoding, 
   try {
     await writeParts(finished(session.parts(session.remaining(), { encoding }), session), codec, {
       async write({ block }) {
-        blocks.add(block, block.bytes.length);
-        if (block.bytes.length === 0) return;
+        const bytes = takeBytes(block);
+        blocks.add(block, bytes.length);
+        if (bytes.length === 0) return;
         await begin();
-        await send(stream, block.bytes);
+        await send(stream, bytes);
       },
     });
     if (!session.report.hasFailures()) await begin();
@@ -86,11 +90,15 @@ async function toFile(
       unmarkPrivate(path);
       session.report.whenPrivate(() => markPrivate(path));
     }
+    const { queue, onNotice } = session;
+    const placing = queue && placingSink(file, { job: String(session.fixed.job), output: path, queue, onNotice });
     let isFinished = false;
     try {
-      await writeParts(finished(session.parts(units, { encoding, resumed }), session), codec, file);
+      await writeParts(finished(session.parts(units, { encoding, resumed }), session), codec, placing ?? file);
+      await placing?.end();
       isFinished = true;
     } finally {
+      await placing?.close();
       file.close(isFinished);
       await writeFailedList(paths, session.carried);
     }

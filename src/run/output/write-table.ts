@@ -6,6 +6,7 @@ import type { OutputOptions } from "../options.js";
 import type { Report } from "../progress.js";
 import { blockBuilder, layout, type PlacedBlock } from "./blocks.js";
 import { destinationOf, isDevice, writeWhole } from "./destination.js";
+import { sizeOf, takeBytes } from "./stored-blocks.js";
 
 export function formatOf(
   output: string | Writable,
@@ -25,8 +26,8 @@ async function* tableBytes(
   const blocks = layout(codec, head.length);
   const { add, flush } = blockBuilder(codec);
   const bytesOf = ({ block }: PlacedBlock): Uint8Array => {
-    blocks.add(block, block.bytes.length);
-    return block.bytes;
+    blocks.add(block, sizeOf(block));
+    return takeBytes(block);
   };
   // The head waits for the first rows, so that a job that is refused prints nothing.
   const unsent = [head];

@@ -1,13 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, linkSync, renameSync, rmSync } from "node:fs";
 import { serialize } from "node:v8";
 import { BacktrawlError, messageOf, UsageError } from "../../model/errors.js";
 import { reviveError } from "../../model/failures.js";
 import type { RateLimiter } from "../../net/rate-limiter.js";
 import { abortable, onAbort, sleep } from "../../net/waiting.js";
 import { writeAtomicallySync } from "../../storage/atomic.js";
-import { type JobFile, jobPath, readItems, resultPath, type Ticket } from "./job-files.js";
+import { type JobFile, jobPath, resultPath, type Ticket, takeItems } from "./job-files.js";
 import { type WorkerCount, workerCounter } from "./presence.js";
 import { redisLimiter } from "./rate-limiter.js";
 import { connect, shown } from "./redis.js";
@@ -29,6 +29,8 @@ export interface SubmitOptions {
   signal?: AbortSignal;
   /** Puts it before the jobs that wait. */
   urgent?: boolean;
+  /** Says that a resumed run won't ask for the same, and so needn't find the job again. */
+  isOneOff?: boolean;
   /** Told what the job sends with `tell`. */
   onMessage?: (message: unknown) => void;
 }
@@ -39,6 +41,10 @@ export interface Coordinator {
    * `CrashedError`. The data goes into a file, so it must hold no credentials.
    */
   submit<Item>(name: TaskName, data: unknown, options?: SubmitOptions): Promise<Iterable<Item>>;
+  /** Gives the file a second name among the jobs, which never stands for another file, and ends with the run. */
+  share(path: string): string;
+  /** Whether the run was stopped, or Redis has failed it. */
+  hasEnded(): boolean;
   /** Keeps this process inside the workers' rate limit. */
   limiter: RateLimiter;
   /** Jobs that the workers can do at once, when last counted. */
@@ -81,6 +87,7 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
     // What a killed run finished may be stale by now. What workers are still doing for it can be waited for.
     await Promise.all([folder, ...abandoned].map((one) => tickets.withdraw(one.jobs())));
     for (const id of folder.jobs()) rmSync(resultPath({ folder: folder.path, id }), { force: true });
+    folder.clearPrivate();
     for (const other of abandoned) other.clear();
     await look();
   }
@@ -123,7 +130,7 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
 
   async function submit(name: TaskName, data: unknown, how: SubmitOptions = {}): Promise<Iterable<never>> {
     ended.throwIfAborted();
-    const ticket = ticketFor(name, data);
+    const ticket = ticketFor(name, how.isOneOff ? randomUUID() : data);
     let removed = false;
     const remove = (): void => {
       // Once freed, the id may be another job's.
@@ -145,7 +152,10 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
     const forget = onAbort(how.signal?.aborted ? undefined : how.signal, remove);
     return (function* () {
       try {
-        yield* readItems<never>(resultPath(ticket));
+        // Under its own name, a worker that did the job too may replace the file while its blocks are in use.
+        const taken = folder.privateName();
+        renameSync(resultPath(ticket), taken);
+        yield* takeItems<never>(taken);
       } finally {
         forget();
         remove();
@@ -155,6 +165,12 @@ export async function openCoordinator(address: string, options: CoordinatorOptio
 
   return {
     submit,
+    share(path) {
+      const link = folder.privateName();
+      linkSync(path, link);
+      return link;
+    },
+    hasEnded: () => ended.aborted,
     limiter: redisLimiter(redis),
     threads: () => workforce.threads,
     async close() {

@@ -16,9 +16,9 @@ import type { Coordinator } from "./coordinator.js";
 import { type BatchItem, CrashedError, LINGER, OriginalsNeeded, type OriginalsSearch, type UnitBatch } from "./task.js";
 
 /** What may be handed out ahead of the unit being written, per thread of the workers. */
-const AHEAD = { ranges: 12, jobsOfPages: 4 };
+const AHEAD = { jobsOfRanges: 3, leastRanges: 12, jobsOfPages: 4 };
 /** Jobs grow by a range, up to `most`, each time that every thread has had `after` more. So short runs stay even. */
-const RANGES_PER_JOB = { most: 4, after: 24 };
+const RANGES_PER_JOB = { most: 16, after: 8 };
 
 const crashNote = (error: CrashedError): string => `crashed every worker that took it (${error.message})`;
 
@@ -121,7 +121,8 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
 
   const threads = (): number => Math.max(coordinator.threads(), 2);
   const { most, after } = RANGES_PER_JOB;
-  const addRange = batching(() => Math.min(1 + Math.floor(rangesSent++ / (threads() * after)), most), partsOfRanges);
+  const rangesPerJob = (): number => Math.min(1 + Math.floor(rangesSent / (threads() * after)), most);
+  const addRange = batching(rangesPerJob, partsOfRanges);
   const addPage = batching(() => pagesPerJob, partsOfPages);
 
   function isForWorkers(unit: Unit): unit is PageUnit | RangeUnit {
@@ -143,11 +144,13 @@ export function queueEngine(coordinator: Coordinator, task: PageTask, run: Queue
           "Workers can't read an archive that comes through a pipe. Save it where they can reach it.",
         );
       }
+      rangesSent++;
       return whenThere(urgent ? partsOfRanges([unit], true).then(([parts = []]) => parts) : addRange(unit));
     },
     weight(unit) {
       if (!isForWorkers(unit)) return run.local.weight(unit);
-      return 1 / (threads() * (unit.kind === "range" ? AHEAD.ranges : AHEAD.jobsOfPages * pagesPerJob));
+      const ranges = Math.max(AHEAD.jobsOfRanges * rangesPerJob(), AHEAD.leastRanges);
+      return 1 / (threads() * (unit.kind === "range" ? ranges : AHEAD.jobsOfPages * pagesPerJob));
     },
     async close() {
       await run.local.close();

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { accessSync, constants, mkdirSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { STATE_FOLDER } from "../../collection/files.js";
@@ -10,6 +11,10 @@ export interface RunFolder {
   path: string;
   /** The ids of the jobs in it. */
   jobs(): string[];
+  /** A path in it that was never used, for a file that is of no use to a later coordinator. */
+  privateName(): string;
+  /** Removes all such files. */
+  clearPrivate(): void;
   /** Removes it, which calls off the jobs that workers have begun. */
   clear(): void;
   release(): void;
@@ -34,6 +39,10 @@ async function claimed(parent: string, name: string): Promise<RunFolder | undefi
   return {
     path,
     jobs: () => readdirSync(path).flatMap((file) => (file.endsWith(".job") ? [file.slice(0, -4)] : [])),
+    privateName: () => join(path, `${randomUUID()}.private`),
+    clearPrivate() {
+      for (const file of readdirSync(path)) if (file.endsWith(".private")) remove(join(path, file));
+    },
     clear: () => remove(path),
     release,
   };

@@ -4,6 +4,7 @@ import { BacktrawlError, UsageError } from "../../model/errors.js";
 import type { PlainFailure } from "../../model/failures.js";
 import type { RateLimiter } from "../../net/rate-limiter.js";
 import type { PageTask } from "../local-engine.js";
+import type { Stretch } from "../output/stored-blocks.js";
 import type { Part } from "../part.js";
 import type { Settings } from "../settings.js";
 import type { PageUnit, RangeUnit } from "../unit.js";
@@ -38,10 +39,10 @@ export interface QueueTask<Data, Item> {
   work(data: Data, context: WorkerContext): AsyncIterable<Item>;
 }
 
-/** Every job that reads pages has the tasks `units` and `originals`. `own` is the `queueTask` that a job exports. */
+/** Every job that reads pages has the tasks `units`, `originals` and `placing`. `own` is the `queueTask` that a job exports. */
 export interface TaskName {
   job: string;
-  task: "units" | "originals" | "own";
+  task: "units" | "originals" | "placing" | "own";
 }
 
 /** Some ranges, or some pages, which give a part each. */
@@ -60,6 +61,16 @@ export interface OriginalsSearch {
 
 /** The parts in order, and then any damage that was met in a local archive. */
 export type BatchItem = Part | { damage: PlainFailure };
+
+/** Has a worker copy a stretch's bytes between two offsets into the output, which it finds at `path`. */
+export interface PlacingOrder {
+  path: string;
+  stretch: Stretch;
+  from: number;
+  to: number;
+  /** Result files whose blocks are all in the output, and which it is to remove. */
+  spent: string[];
+}
 
 /** The batch can be done once the originals of revisits are indexed. It is a `UsageError` so that it ends the batch, and doesn't fail a page. */
 export class OriginalsNeeded extends UsageError {}
