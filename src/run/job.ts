@@ -23,6 +23,8 @@ export interface JobContext {
   signal: AbortSignal;
   /** Set when rows go straight to an output. */
   encoding: Encoding | undefined;
+  /** Whether last steps must see the rows all the same, but for those of routine pages. */
+  isWatched: boolean;
   /** The archive files among all inputs, those still to come too. */
   inputFiles(): Promise<string[]>;
   sharesItsPeriod: Feed["sharesItsPeriod"];

@@ -58,8 +58,8 @@ const ROWS_PER_BYTE = 6;
 const HUGE_PAGE = 8 * 1024 * 1024;
 
 export function parserPool(task: PageTask, signal?: AbortSignal): ParserPool {
-  const { module, plan, encoding, partPerPage, reads, seconds, settings } = task;
-  const setup: ParseSetup = { module, plan, encoding, partPerPage, reads, range: settings.range };
+  const { module, plan, encoding, isWatched, partPerPage, reads, seconds, settings } = task;
+  const setup: ParseSetup = { module, plan, encoding, isWatched, partPerPage, reads, range: settings.range };
   const { threads } = settings;
   return new Pool({ module: new URL("./parse.js", import.meta.url).href, setup, threads, seconds, signal });
 }

@@ -69,13 +69,14 @@ async function* withFailedRows(
 export function pageEngine(module: URL, plan: unknown, options: PageEngineOptions = {}): Job["engine"] {
   const { failedRow, isLinear, via, followsOnward, isPanel = false } = options;
   return async (context) => {
-    const { name: job, settings, encoding, reader, signal, inputFiles, queue, reads } = context;
+    const { name: job, settings, encoding, isWatched, reader, signal, inputFiles, queue, reads } = context;
     const task: PageTask = {
       job,
       module: module.href,
       plan,
       settings,
       encoding,
+      isWatched,
       partPerPage: Boolean(failedRow),
       reads,
       isLinear,

@@ -9,6 +9,8 @@ export interface PageRows<Note = unknown, Rows extends PackedBatch = Batch> {
   batch: Rows;
   /** What the job's last step needs to know of the page. */
   note?: Note;
+  /** Says that a last step which `onlyWatches` has nothing to do about the page. */
+  isRoutine?: boolean;
   /** A flaw that the work itself found. The run names it as a failure, together with the page's own `flaws`. */
   flaw?: Flaw;
   /** What the work had to pass over in a page that was read by itself, for the summary. */

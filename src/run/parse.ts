@@ -28,8 +28,8 @@ import { orphansError } from "./orphans.js";
 import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
 import type { ThreadHandler, TimePage } from "./pool.js";
-import { type Stats, skip } from "./progress.js";
 import { type HeldBytes, sourceWith } from "./remote-bytes.js";
+import { addStats, type Stats, skip } from "./progress.js";
 import { cursorOf, NEEDED, NOT_PICKED, ORPHANS, PAGELESS, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */
@@ -41,7 +41,9 @@ export interface ParseSetup {
   range: Period | undefined;
   /** Set when rows go straight to the output, so that they can be encoded where they are made. */
   encoding: Encoding | undefined;
-  /** For a job that accounts for every page: each page, and each page that fails, is a part of its own. */
+  /** Whether last steps must see the rows of all pages but routine ones, so that only those may be encoded. */
+  isWatched?: boolean;
+  /** For a job that accounts for every page: each page that fails, or that a last step must see, is a part of its own. */
   partPerPage: boolean;
   reads?: PageKinds;
 }
@@ -89,9 +91,16 @@ async function rowsOf(
   }
 }
 
-function encoded({ codec }: Parser, batches: PackedBatch[], rows: number): Pick<Part, "batches" | "block"> {
-  const block = codec && rows >= (codec.gathers ? WORTH_A_BLOCK : 1) ? codec.encode(batches) : undefined;
-  return { batches: block ? [] : batches.map(unpacked), block };
+function encoded(
+  { codec, isWatched }: Parser,
+  batches: PackedBatch[],
+  rows: number,
+  isRoutine = false,
+): Pick<Part, "batches" | "block" | "lastRows"> {
+  const isWorthIt = codec && rows >= (codec.gathers ? WORTH_A_BLOCK : 1) && (isRoutine || !isWatched);
+  if (!isWorthIt) return { batches: batches.map(unpacked) };
+  const block = codec.encode(batches);
+  return isWatched ? { batches: [], block, lastRows: unpacked(batches.at(-1) as PackedBatch) } : { batches: [], block };
 }
 
 let onwardFinder: Promise<typeof import("../formats/html/onward.js")> | undefined;
@@ -157,6 +166,7 @@ class PartBuilder {
   private rows = 0;
   private orphans = 0;
   private pageBytes = 0;
+  private mustBeSeen = false;
 
   constructor(
     readonly from: RecordPosition,
@@ -165,14 +175,36 @@ class PartBuilder {
   ) {}
 
   get isFull(): boolean {
+    const { stats, parser, failures } = this;
+    return (parser.partPerPage && (stats.pages > 0 || failures.some(({ page }) => page))) || this.isLarge;
+  }
+
+  get isLarge(): boolean {
     const { rows, stats, parser, failures } = this;
-    if (parser.partPerPage && (stats.pages > 0 || failures.some(({ page }) => page))) return true;
     return (
       rows >= (parser.codec?.gathers ? PART.gatheredRows : PART.rows) ||
       this.pageBytes >= PART.pageBytes ||
       stats.records >= PART.records ||
       failures.length >= PART.failures
     );
+  }
+
+  /**
+   * Whether it may be joined with its like, which spares the run a step for each page. Where rows are gathered, that
+   * would move the ends of blocks.
+   */
+  get isRoutine(): boolean {
+    const { parser, failures, orphans, mustBeSeen } = this;
+    return parser.partPerPage && parser.codec?.gathers === false && failures.length + orphans === 0 && !mustBeSeen;
+  }
+
+  join(next: PartBuilder): this {
+    this.batches.push(...next.batches);
+    addStats(this.stats, next.stats);
+    this.note = next.note ?? this.note;
+    this.rows += next.rows;
+    this.pageBytes += next.pageBytes;
+    return this;
   }
 
   addDamage({ error }: Damage): void {
@@ -196,10 +228,11 @@ class PartBuilder {
       const body = await pageBody(capture, parser.reads);
       if (!body) return this.passOver(notOfKind(parser.reads));
       const { offset, skip } = record.place;
-      const { batch, note, flaw } = await timePage([offset, skip], () => rowsOf(parser, capture, body));
+      const { batch, note, flaw, isRoutine } = await timePage([offset, skip], () => rowsOf(parser, capture, body));
       if (batch.length > 0) this.batches.push(withCarried(batch, unit.carried));
       this.rows += batch.length;
       this.note = note;
+      if (parser.isWatched && !isRoutine) this.mustBeSeen = true;
       this.pageBytes += body.length;
       this.stats.pages++;
       if (capture.isPrivate) this.stats.isPrivate = true;
@@ -215,7 +248,8 @@ class PartBuilder {
   partUpTo(next: RecordPosition, last: boolean): Part {
     const { failures, stats, note, from, orphans, unit } = this;
     if (orphans > 0) failures.push({ input: unit.name, error: orphansError(orphans), carried: unit.carried });
-    return { ...encoded(this.parser, this.batches, this.rows), failures, stats, note, span: { from, next, last } };
+    const rows = encoded(this.parser, this.batches, this.rows, this.isRoutine);
+    return { ...rows, failures, stats, note, span: { from, next, last } };
   }
 }
 
@@ -231,11 +265,19 @@ async function* rangeParts(
   const sized = (part: Part): { value: Part; bytes: number } => ({ value: part, bytes: bytesIn(part) });
   let part = seek ? undefined : new PartBuilder(unit.from, unit, parser);
   const source = held && sourceWith(volume.path, held);
+  /** The routine parts before `part`, joined. */
+  let joined: PartBuilder | undefined;
   for await (const item of readWithMethods(volume, { from: unit.from, seek, end, signal }, source)) {
     part ??= new PartBuilder(item.place, unit, parser);
     // Damage may share its place with a record, so only a record marks where reading can go on.
     if (item.kind === "end" || (item.kind === "record" && part.isFull)) {
-      yield sized(part.partUpTo(item.place, item.kind === "end"));
+      const last = item.kind === "end";
+      if (joined && !part.isRoutine) yield sized(joined.partUpTo(part.from, false));
+      joined = (part.isRoutine && joined?.join(part)) || part;
+      if (last || joined.isLarge || !joined.isRoutine) {
+        yield sized(joined.partUpTo(item.place, last));
+        joined = undefined;
+      }
       part = new PartBuilder(item.place, unit, parser);
     }
     if (item.kind === "damage") part.addDamage(item);
@@ -247,6 +289,7 @@ async function* rangeParts(
     else if (item.type !== "revisit" || unit.originals)
       await part.addRecord(item, timePage, lost[cursorOf(item.place)]);
     else {
+      if (joined) yield sized(joined.partUpTo(part.from, false));
       const span = { from: part.from, next: part.from, last: false };
       yield sized({ batches: [], failures: [], stats: {}, span, needsOriginals: true });
       return;

@@ -12,6 +12,8 @@ export interface Part<Note = unknown> {
   batches: Batch[];
   /** The rows as the output's bytes, in place of `batches`. */
   block?: Block;
+  /** Beside a block of routine pages, for a last step that only watches: the rows of the last page. */
+  lastRows?: Batch;
   failures: PlainFailure[];
   stats: Stats;
   /** What the job's last step needs to know of the page. */
@@ -65,6 +67,8 @@ export function withRowsLeft<Note>(part: PlacedPart<Note>, batches: Batch[]): Pl
 
 /** Sees all parts in order, those that an earlier run wrote too, and says which to write. It may hold some back. */
 export interface LastStep<Note = unknown> {
+  /** It changes no row, and can take a run of routine pages as one part with a `block`, the last `note` and `lastRows`. */
+  onlyWatches?: boolean;
   take(part: PlacedPart<Note>): Iterable<PlacedPart<Note>>;
   /** Gives up what it holds. More parts may follow. */
   end?(): PlacedPart<Note>[];

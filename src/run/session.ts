@@ -249,6 +249,7 @@ export async function openSession(
       reader,
       signal,
       encoding,
+      isWatched: steps.length > 0,
       inputFiles: feed.files,
       sharesItsPeriod: feed.sharesItsPeriod,
       queue,
@@ -334,7 +335,7 @@ export async function openSession(
     remaining: (reached) =>
       options.onProgress ? lookAhead(remaining(reached), () => 1 / UNITS_AHEAD, signal) : remaining(reached),
     async *parts(units, { encoding, resumed = false } = {}) {
-      engine ??= await openEngine(steps.length > 0 ? undefined : encoding);
+      engine ??= await openEngine(steps.every((step) => step.onlyWatches) ? encoding : undefined);
       const logins = await reader.logins();
       const ordered = inOrder(withAskers(units), engine, signal);
       const isLenient = resumed || job.citing !== undefined;

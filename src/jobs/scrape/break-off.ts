@@ -49,6 +49,7 @@ export function breakOff(
   }
 
   return {
+    onlyWatches: true,
     *take(part) {
       const [batch] = part.batches;
       // What a flawed page lacks says nothing about the selectors.
@@ -76,7 +77,7 @@ export function breakOff(
         yield* end();
         throw stopped(problem, missing, `Mend the selector and run again with --resume, or ${other}.`);
       }
-      for (const each of part.batches) remember(each);
+      for (const each of part.lastRows ? [part.lastRows] : part.batches) remember(each);
       const isFreshWithoutPage = part.unit !== undefined && note === undefined;
       if (!isFreshWithoutPage || empty.length === 0 || held.length >= MOST_HELD) yield* end();
     },

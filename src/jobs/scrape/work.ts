@@ -94,6 +94,7 @@ async function fieldWork(plan: ScrapePlan): Promise<PageWork<FieldMatches>> {
     const mismatch = uneven || otherHeaders || unmatched;
     const error = [flawError(flaws, flaw)?.message, mismatch && `${mismatch}.`].filter(Boolean).join(" ");
     const cells = [...leading, ...columns, ...blank, error || null];
-    return { batch: { length, cells }, note, flaw };
+    const isRoutine = !mismatch && required.every((name) => values[names.indexOf(name)]?.some(Boolean));
+    return { batch: { length, cells }, note, flaw, isRoutine: isRoutine && missing.length === 0 };
   };
 }

@@ -63,7 +63,6 @@ export async function writeItems(path: string, items: AsyncIterable<unknown>, si
     const { block } = part;
     if (!block || isStored(block) || block.bytes.length < WORTH_LEAVING) return part;
     const [offset, size] = append(block.bytes);
-    index.lastBlock = offset;
     const { rows, meta } = block;
     // Only the reader knows the file's name, and which block is the last.
     return { ...part, block: { rows, meta, size, crc: crcOf(block), offset, path: "", isLast: false } };
@@ -76,6 +75,7 @@ export async function writeItems(path: string, items: AsyncIterable<unknown>, si
     for await (const given of items) {
       signal.throwIfAborted();
       const item = isPart(given) ? withBlockStored(given) : given;
+      if (isPart(item) && isStored(item.block)) index.lastBlock = item.block.offset;
       frame.push(item);
       frameBytes += isPart(item) ? bytesIn(item) : FRAME_BYTES;
       if (frameBytes >= FRAME_BYTES) endFrame();
