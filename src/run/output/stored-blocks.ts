@@ -83,13 +83,20 @@ export function wholePagesOf(start: number, end: number): { from: number; to: nu
  * Writes the stretch's bytes between two offsets into their place, and waits until they are on the disk, since the
  * journal will vouch for them whatever becomes of this machine. It stops once the file has lost this name.
  */
-export async function writeBetween(path: string, stretch: Stretch, from: number, to: number): Promise<void> {
+export async function writeBetween(
+  path: string,
+  stretch: Stretch,
+  from: number,
+  to: number,
+  signal?: AbortSignal,
+): Promise<void> {
   if (from === to) return;
   // Syncing the whole file for the sake of a few bytes would do the work of others who are writing to it.
   const isShort = to - from <= PAGE;
   const file = await open(path, constants.O_WRONLY | (isShort ? constants.O_DSYNC : 0));
   try {
     for (const [at, bytes] of chunksBetween(stretch, from, to)) {
+      signal?.throwIfAborted();
       if (!existsSync(path)) throw new StorageError(`${path} was removed while it was being written.`);
       for (let done = 0; done < bytes.length; ) {
         done += (await file.write(bytes, done, bytes.length - done, at + done)).bytesWritten;
