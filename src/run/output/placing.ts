@@ -9,9 +9,9 @@ import { isStored, type Stretch, sizeOf, spentFiles, wholePagesOf, writeBetween 
 import type { TableFile } from "./table-file.js";
 
 /** A stretch goes to a worker when it is this long or this old. One under `least` isn't worth a job. */
-const STRETCH = { bytes: 256 * 2 ** 20, bytesInMemory: 8 * 2 ** 20, blocks: 5000, ms: 2000, least: 2 ** 20 };
+const STRETCH = { bytes: 512 * 2 ** 20, bytesInMemory: 8 * 2 ** 20, blocks: 5000, ms: 5000, least: 2 ** 20 };
 /** Stretches that may be under way: two, and one more for so many of the workers' threads. */
-const THREADS_PER_STRETCH = 4;
+const THREADS_PER_STRETCH = 3;
 
 export interface PlacingSink extends Sink {
   /** Waits until all blocks are in the output. */

@@ -18,7 +18,7 @@ import { type BatchItem, CrashedError, LINGER, OriginalsNeeded, type OriginalsSe
 /** What may be handed out ahead of the unit being written, per thread of the workers. */
 const AHEAD = { jobsOfRanges: 3, leastRanges: 12, jobsOfPages: 4 };
 /** Jobs grow by a range, up to `most`, each time that every thread has had `after` more. So short runs stay even. */
-const RANGES_PER_JOB = { most: 16, after: 8 };
+const RANGES_PER_JOB = { most: 32, after: 6 };
 
 const crashNote = (error: CrashedError): string => `crashed every worker that took it (${error.message})`;
 
