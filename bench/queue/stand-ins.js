@@ -14,6 +14,8 @@ import { connect, QUEUE } from "../../dist/run/queue/redis.js";
 
 const [address, threads, speed = Infinity] = process.argv.slice(2).map((word, at) => (at > 0 ? Number(word) : word));
 const { signal } = new AbortController();
+/** What a thread is taken to copy into the output, in MB/s. */
+const COPYING = 500;
 /** Reading a result file beyond its end gives zeros. */
 const BEYOND = 2 ** 40;
 
@@ -45,8 +47,10 @@ let recorded;
 async function answer({ data: ticket }) {
   const { name, data, run } = deserialize(readFileSync(jobPath(ticket)));
   let items = [];
-  if (name.task === "placing") for (const path of data.spent) rmSync(path, { force: true });
-  else {
+  if (name.task === "placing") {
+    for (const path of data.spent) rmSync(path, { force: true });
+    if (speed < Infinity) await sleep((data.to - data.from) / COPYING / 1000);
+  } else {
     recorded ??= record(data, run);
     const bytes = data.units.reduce((sum, { from, end, volume }) => sum + (end ?? volume.size) - from.offset, 0);
     if (speed < Infinity) await sleep(bytes / speed / 1000);

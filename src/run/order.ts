@@ -28,13 +28,9 @@ function place(part: Part, { unit, position, again }: Placed): PlacedPart {
   const provisional = again && (part.provisional || part.failures.some(({ error }) => error.passing));
   const { span } = part;
   const inFile = span && !(span.last && unit.kind === "range" && unit.end === undefined);
-  return {
-    ...part,
-    unit,
-    again,
-    provisional,
-    position: inFile ? { ...position, cursor: cursorOf(span.next) } : position,
-  };
+  const reached = inFile ? Object.assign({}, position, { cursor: cursorOf(span.next) }) : position;
+  // In Node 20, a spread that adds fields gives each object a shape of its own, which slows all that reads it.
+  return Object.assign({}, part, { unit, again, provisional, position: reached });
 }
 
 /** Has the engine work on several units at once, and gives their parts in the order of the units. */

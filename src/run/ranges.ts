@@ -85,7 +85,7 @@ export function withRangesJoined(engine: Engine, originals: () => Promise<string
         }
         ({ next: reached, last: done } = part.span);
         const bytes = (done && end === Infinity ? volume.size : bytesTo(reached)) - counted;
-        yield { ...part, stats: { ...part.stats, files, bytes } };
+        yield Object.assign(part, { stats: Object.assign(part.stats, { files, bytes }) });
         counted += bytes;
         files = 0;
       }

@@ -43,10 +43,9 @@ const lineOf = (line: JournalHeader | JournalEntry | JournalEnd): string => `${J
 
 function entryOf({ block, notes }: PlacedBlock, longCells: LongCells): JournalEntry {
   const texts: Texts = {};
-  const parts = notes.map((note) => ({
-    ...note,
-    unfiltered: note.unfiltered && longCells.shortened(note.unfiltered, texts),
-  }));
+  const parts = notes.map((note) =>
+    Object.assign({}, note, { unfiltered: note.unfiltered && longCells.shortened(note.unfiltered, texts) }),
+  );
   const about = { size: sizeOf(block), crc: crcOf(block), rows: block.rows, meta: block.meta };
   const [only] = parts;
   const entry = only && parts.length === 1 ? Object.assign(only, about) : { ...about, parts };
