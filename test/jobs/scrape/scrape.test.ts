@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SelectorsStoppedError, scrape, UsageError } from "../../../dist/index.js";
+import { filesOf } from "../../../dist/run/output/journal.js";
 import { pick } from "../../support/command.js";
 import { all, times } from "../../support/lists.js";
 import { stories } from "../../support/stories.js";
@@ -25,6 +27,17 @@ test("a break-off names the page, the field and where it last matched, and keeps
   expect(error.message).toMatch(
     /"author" matched nothing in http:\/\/a.example\/3.*\n.*last matched in http:\/\/a.example\/1/,
   );
+});
+
+test("written straight to a file, pages that fit share a block, and a break-off comes as it does for rows", async () => {
+  const input = fileOf([BOTH, BOTH, NEITHER, BOTH, BOTH, BOTH, NEITHER, TITLE_ONLY, BOTH]);
+  const output = `${input}.jsonl`;
+  const { written, error } = await untilStopped(scrape(input, { fields }));
+  expect(error.message).toMatch(/last matched in http:\/\/a.example\/5/);
+  await expect(scrape(input, { fields }).writeTo(output)).rejects.toThrow(error.message);
+  const linesOf = (path) => readFileSync(path, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+  expect(linesOf(output)).toEqual(written);
+  expect(pick(linesOf(filesOf(output).journal).slice(1, -1), "rows")).toEqual([2, 1, 3, 1]);
 });
 
 test("a resumed run still knows where a field last matched", async () => {
