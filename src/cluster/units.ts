@@ -87,7 +87,7 @@ export function unitsTask(module: URL): QueueTask<UnitBatch, BatchItem> {
     if (run.pool.isClosed) run.pool = parserPool(task);
     const originals = async (): Promise<string> => handle ?? Promise.reject(new OriginalsNeeded("It met a revisit."));
     const engine = localEngine(task, run.pool, { reader: run.reader, originals, signal: context.signal });
-    let started: AsyncIterableIterator<BatchItem>[] = [];
+    const started: AsyncIterableIterator<BatchItem>[] = [];
     const stop = (): void => {
       for (const parts of started) parts.return?.();
     };
@@ -102,12 +102,17 @@ export function unitsTask(module: URL): QueueTask<UnitBatch, BatchItem> {
         await context.allow(onDisk(await remoteFiles.pathsOf(files)));
         run.allowed = handle;
       }
-      started = units.map((unit) => engine.start(unit.kind === "range" ? { ...unit, originals: handle } : unit));
+      const start = (unit: PageUnit | RangeUnit): number =>
+        started.push(engine.start(unit.kind === "range" ? { ...unit, originals: handle } : unit));
+      // A range of a file on a server is held in memory from its start, so only as many begin as in a local run.
+      const ahead = Math.ceil(1 / engine.weight(units[0] as PageUnit | RangeUnit));
+      units.slice(0, ahead).forEach(start);
       for (const parts of started) {
         for await (const part of parts) {
           if ("needsOriginals" in part) await originals();
           yield part;
         }
+        units.slice(started.length, started.length + 1).forEach(start);
       }
       yield* run.damage.map((damage) => ({ damage }));
     } finally {

@@ -35,7 +35,11 @@ test("written straight to a file, pages that fit share a block, and a break-off 
   const { written, error } = await untilStopped(scrape(input, { fields }));
   expect(error.message).toMatch(/last matched in http:\/\/a.example\/5/);
   await expect(scrape(input, { fields }).writeTo(output)).rejects.toThrow(error.message);
-  const linesOf = (path) => readFileSync(path, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+  const linesOf = (path) =>
+    readFileSync(path, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
   expect(linesOf(output)).toEqual(written);
   expect(pick(linesOf(filesOf(output).journal).slice(1, -1), "rows")).toEqual([2, 1, 3, 1]);
 });

@@ -24,10 +24,11 @@ const page = (n) => ({ url: `http://a.example/${n}`, body: `<a href="http://b.ex
 
 /** Preloaded, kills a command as soon as it has written a link. */
 const DIE_AFTER_ROWS = `const fs = require("node:fs");
-  const real = fs.writeFileSync;
-  fs.writeFileSync = (file, data, ...rest) => {
-    real(file, data, ...rest);
+  const real = fs.writeSync;
+  fs.writeSync = (file, data, ...rest) => {
+    const written = real(file, data, ...rest);
     if (Buffer.from(data).includes("b.example")) process.kill(process.pid, "SIGKILL");
+    return written;
   };
   require("node:module").syncBuiltinESMExports();`;
 
