@@ -4,14 +4,13 @@ import {
   createBrotliDecompress,
   createInflate,
   createInflateRaw,
-  gunzipSync,
   inflateRawSync,
   inflateSync,
   type ZlibOptions,
 } from "node:zlib";
 import { codeOf } from "../../model/errors.js";
 
-const AT_ONCE = { raw: inflateRawSync, zlib: inflateSync, brotli: brotliDecompressSync, gzip: gunzipSync };
+const AT_ONCE = { raw: inflateRawSync, zlib: inflateSync, brotli: brotliDecompressSync };
 const STREAMS = { raw: createInflateRaw, zlib: createInflate, brotli: createBrotliDecompress };
 
 /** `raw` is deflate with no header. */
@@ -64,7 +63,7 @@ export interface CompressedInput {
  */
 export async function* decompressStream(
   input: CompressedInput,
-  compression: keyof typeof STREAMS,
+  compression: Compression,
   chunkSize: number,
 ): AsyncGenerator<Buffer, CompressionFault | undefined> {
   const stream = STREAMS[compression]({ chunkSize });

@@ -11,6 +11,7 @@ import {
   isStoredLength,
   MAX_GZIP_HEADER_BYTES,
 } from "./gzip.js";
+import { inflateSoundMember } from "./sound-members.js";
 
 async function dataStart(file: ByteReader, at: number): Promise<number | undefined> {
   const length =
@@ -66,11 +67,8 @@ function guessMembers(window: Buffer, before: number, endsFile: boolean): { end:
 }
 
 /**
- * Several members that start in [at, before), inflated in one call, since setting zlib up takes longer than inflating
- * a small member. `end` is how far the attempt reached. If it gives no members, read them one by one up to there.
- *
- * Every true end of a member is among the guessed ones, and zlib checks the true members' sizes. So if the guessed
- * sizes, none of them 0, add up to the output, no guess was false.
+ * Several members that start in [at, before), in one buffer. `end` is how far the attempt reached. If a member is damaged
+ * or an end was guessed wrongly, it gives none, and they are to be read one by one up to there.
  */
 async function inflateBatch(file: ByteReader, at: number, before: number): Promise<{ members: Member[]; end: number }> {
   for (let count = 1; count < 2 * WINDOW; ) {
@@ -81,15 +79,16 @@ async function inflateBatch(file: ByteReader, at: number, before: number): Promi
     const length = guesses.at(-1)?.end;
     if (!length) break;
     const total = guesses.reduce((sum, { size }) => sum + size, 0);
-    const options = { chunkSize: total + 1, maxOutputLength: total };
-    const result = decompressAtOnce(window.subarray(0, length), "gzip", options);
-    const isRight = typeof result === "object" && result.taken === length && result.output.length === total;
-    if (!isRight) return { members: [], end: at + length };
-    let offset = 0;
-    const members = guesses.map(({ end, size }) => {
+    const output = Buffer.allocUnsafeSlow(total);
+    const members: Member[] = [];
+    let [start, offset] = [0, 0];
+    for (const { end, size } of guesses) {
+      const content = output.subarray(offset, offset + size);
+      if (!inflateSoundMember(window.subarray(start, end), content)) return { members: [], end: at + length };
+      members.push({ content, end: at + end });
+      start = end;
       offset += size;
-      return { content: result.output.subarray(offset - size, offset), end: at + end };
-    });
+    }
     return { members, end: at + length };
   }
   return { members: [], end: at };

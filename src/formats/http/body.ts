@@ -35,7 +35,7 @@ function isWholeStream(bytes: Buffer, compression: Compression): boolean {
 }
 
 /** The first characters that the bytes would decompress to. Empty if they are not compressed in that way. */
-async function trialOutput(bytes: Buffer, compression: Exclude<Compression, "gzip">): Promise<string> {
+async function trialOutput(bytes: Buffer, compression: Compression): Promise<string> {
   const parts = [bytes];
   const input = { peek: async () => parts.pop() ?? Buffer.alloc(0), take() {} };
   for await (const piece of decompressStream(input, compression, 1024)) return piece.toString("latin1", 0, 1024);

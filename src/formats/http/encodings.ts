@@ -73,7 +73,7 @@ export async function* joinChunks(input: Lookahead, isCompressed: boolean): Asyn
   }
 }
 
-export type BodyCompression = Compression | "zstd";
+export type BodyCompression = Compression | "gzip" | "zstd";
 
 /** Undoes a content encoding, and reads `input` to its end. */
 export async function* decompress(input: Lookahead, compression: BodyCompression): AsyncGenerator<Uint8Array> {
@@ -122,7 +122,7 @@ async function* zstdFrames(input: Lookahead): AsyncGenerator<Buffer> {
 /** Undoes one compressed stream, and leaves what follows it unread. */
 async function* oneStream(
   input: Lookahead,
-  compression: Exclude<Compression, "gzip">,
+  compression: Compression,
   encoding: string,
   mayBeWhole: boolean,
 ): AsyncGenerator<Buffer> {

@@ -23,12 +23,10 @@ export const MOST_LISTED = 64;
 /** For each tag that is sought, its name and that of its attribute, each padded with spaces to eight bytes. */
 export const SOUGHT = 2048;
 export const MOST_SOUGHT = 64;
-/** The module's own data. */
-export const DATA = 4096;
-/** The base of a page's links, and their targets. */
-export const BASE = 16 * 1024;
+/** The base of a page's links, and their targets. They lie behind the module's own data. */
+export const BASE = 32 * 1024;
 export const BASE_ROOM = 8 * 1024;
-export const TARGETS = 32 * 1024;
+export const TARGETS = 48 * 1024;
 export const TARGETS_ROOM = 64 * 1024;
 export const PAGE = 128 * 1024;
 /** Bytes are read and written sixteen at a time, so this many are spare behind each stretch. */

@@ -1,5 +1,5 @@
-// The scanner's WebAssembly, which `npm run build` compiles from the folder `assembly`. A thread has one instance of it.
-import { readFileSync } from "node:fs";
+// The scanner's WebAssembly, whose source is in the folder `assembly`. A thread has one instance of it.
+import { compileWasm } from "../../wasm.js";
 import { PADDING, PAGE } from "./layout.js";
 import type { Markup } from "./markup.js";
 
@@ -17,18 +17,10 @@ interface ScannerCode {
   resolve(start: number, end: number, to: number, isText: number): number;
 }
 
-/** Node's types leave WebAssembly out. */
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object;
-  Memory: new (size: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
-  Instance: new (module: object, imports: object) => { exports: ScannerCode };
-};
-
-const MEMORY_UNIT = 64 * 1024;
-/** Room for nearly every page. It takes up memory only as far as it has been used. */
+/** Room for nearly every page. */
 const USUAL_ROOM = 8 * 1024 * 1024;
 
-const compiled = new WebAssembly.Module(readFileSync(new URL("./scanner.wasm", import.meta.url)));
+const instantiate = compileWasm<ScannerCode>(new URL("./assembly.wasm", import.meta.url));
 
 export class Scanner {
   readonly code: ScannerCode;
@@ -40,11 +32,10 @@ export class Scanner {
   sought: object | undefined;
 
   constructor(readonly room: number) {
-    const units = Math.ceil((PAGE + room + PADDING) / MEMORY_UNIT);
-    const memory = new WebAssembly.Memory({ initial: units, maximum: units });
-    this.code = { ...new WebAssembly.Instance(compiled, { env: { memory } }).exports };
-    this.bytes = Buffer.from(memory.buffer);
-    this.fields = new Int32Array(memory.buffer);
+    const { code, bytes } = instantiate(PAGE + room + PADDING);
+    this.code = code;
+    this.bytes = bytes;
+    this.fields = new Int32Array(bytes.buffer);
   }
 }
 
@@ -56,7 +47,7 @@ export function scannerOf(page: Markup): Scanner {
 }
 
 function load({ id, bytes, length }: Markup): Scanner {
-  // A huge page gets a new instance. Memory that has grown can't shrink, and growing slows every typed array in V8.
+  // A huge page gets an instance of its own, which goes with the next page.
   const room = Math.max(length, USUAL_ROOM);
   if (current?.room !== room) current = new Scanner(room);
   current.bytes.set(bytes, PAGE);
