@@ -65,7 +65,7 @@ function authorNames(story: Story, declared: Declarations): string[] {
   if (!stated) {
     // All that is declared, if anything, is the site's own name.
     if (shown && (shown.points > POSSIBLE || lists.length === 0)) return shown.names;
-    const inScript = read(declared.inScripts(IN_SCRIPT).slice(0, 1));
+    const inScript = read(declared.inScripts(IN_SCRIPT, 1));
     return isPersonal(inScript[0]) ? inScript : (lists[0] ?? []);
   }
   if (!shown) return stated;

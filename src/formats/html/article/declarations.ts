@@ -132,9 +132,13 @@ export class Declarations {
     return [...this.metas].flatMap(([name, contents]) => (pattern.test(name) && !but?.test(name) ? contents : []));
   }
 
-  /** What the pattern's first group matches in the page's scripts. */
-  inScripts(pattern: RegExp): string[] {
-    return this.scripts.flatMap((script) => Array.from(sourceOf(script).matchAll(pattern), (match) => match[1] ?? ""));
+  /** What the pattern's first group matches in the page's scripts, up to `most` times. */
+  inScripts(pattern: RegExp, most: number): string[] {
+    const found: string[] = [];
+    for (const script of this.scripts) {
+      for (const match of sourceOf(script).matchAll(pattern)) if (found.push(match[1] ?? "") === most) return found;
+    }
+    return found;
   }
 
   /** Whether a text is the name of the site, as the page declares it or as its host spells it. */

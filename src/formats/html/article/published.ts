@@ -28,6 +28,9 @@ const LIKELY = 5;
 /** A date with fewer points may be of anything. */
 const POSSIBLE = 3;
 
+/** The most declared values that are read. */
+const MAX_VALUES = 100;
+
 const EASTMOST_OFFSET = (13 / 24) * DAY;
 const WESTMOST_OFFSET = (-11 / 24) * DAY;
 
@@ -108,7 +111,7 @@ class DateEvidence {
 
   /** The dates in some declared values. */
   read(values: string[]): string[] {
-    return values.slice(0, 100).flatMap((value) => {
+    return values.slice(0, MAX_VALUES).flatMap((value) => {
       const { days = [], rest = "" } = readDateValue(value, this.declared.locale) ?? {};
       const day = this.settle(days);
       return (day && this.timed(day, rest)) ?? [];
@@ -166,7 +169,7 @@ export function publishedOf(story: Story, declared: Declarations, captured: Date
     evidence.bestShown("publication", SURE) ??
     evidence.dayInAddress ??
     evidence.bestShown("publication", LIKELY) ??
-    evidence.read(declared.inScripts(IN_SCRIPT))[0] ??
+    evidence.read(declared.inScripts(IN_SCRIPT, MAX_VALUES))[0] ??
     stamped(declared.metasNamed(DATE_NAME, OTHER_NAME)) ??
     // Where a page names only its last change, that is when this version was published.
     evidence.bestShown("revision", LIKELY) ??

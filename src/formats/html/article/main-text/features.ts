@@ -26,7 +26,13 @@ const POINTER =
 const CREDIT = /\b(?:[fp]h?otos?|bild(?:er)?|image|credit|quelle|source|fuente) ?:|getty|\/ ?(?:dpa|afp|ap|reuters)\b/;
 const STOCK_HEADING = new RegExp(`${POINTER.source}|${SOCIAL.source}|${APPEAL.source}`, "i");
 
-const count = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
+/** How often a global pattern matches. */
+function count(text: string, pattern: RegExp): number {
+  let matches = 0;
+  while (pattern.test(text)) matches++;
+  return matches;
+}
+
 /** How many paragraphs one lies before (negative) or after a stretch. */
 const distance = ({ start, end }: ParagraphRange, index: number): number =>
   index < start ? index - start : Math.max(0, index - end + 1);
