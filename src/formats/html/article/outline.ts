@@ -6,56 +6,43 @@ import { bodyOf, type Document, type Element, isElement, isText, type Parent } f
 import { isUneven, tagNames } from "../visibility.js";
 import { type Naming, namingOf } from "./naming.js";
 
-/** An element, and where its text starts and ends in the outline's. A hidden one covers none. */
-export interface TextBox {
-  element: Element;
-  parent: TextBox | undefined;
-  firstChild: TextBox | undefined;
-  nextSibling: TextBox | undefined;
-  naming: Naming;
-  /** Whether its own markup hides it. */
-  isHidden: boolean;
-  /** That of its naming: `entry date published`. */
-  label: string;
-  start: number;
-  end: number;
-  /** Whether it lies in an `<article>` or `<main>`. */
-  inMain: boolean;
-  /** The link that it is, or lies in. */
-  link: TextBox | undefined;
-  /** The nearest element, itself included, that is marked as readers' comments. */
-  comments: TextBox | undefined;
-  /** The nearest one that is marked as navigation, a sidebar, the site's footer or a list of other stories. */
-  margin: TextBox | undefined;
-}
-
 const WITHOUT_TEXT = tagNames("head script style svg template select textarea iframe noframes");
 const SPACE = 0x20;
 
-function boxOf(element: Element, naming: Naming, parent: TextBox | undefined, start: number): TextBox {
-  const { tagName } = element;
-  const inMain = tagName === "article" || tagName === "main" || !!parent?.inMain;
-  const box: TextBox = {
-    element,
-    parent,
-    firstChild: undefined,
-    nextSibling: undefined,
-    naming,
-    isHidden: isHidden(element),
-    label: naming.label,
-    start,
-    end: start,
-    inMain,
-    link: parent?.link,
-    comments: parent?.comments,
-    margin: parent?.margin,
-  };
-  // The classes of <html> and <body> describe the whole layout.
-  if (!parent?.parent) return box;
-  if (tagName === "a") box.link = box;
-  if (naming.isComments) box.comments = box;
-  if (naming.isMargin || (naming.isSiteFooter && !inMain)) box.margin = box;
-  return box;
+/** An element, and where its text starts and ends in the outline's. A hidden one covers none. */
+export class TextBox {
+  firstChild: TextBox | undefined;
+  nextSibling: TextBox | undefined;
+  /** That of its naming: `entry date published`. */
+  readonly label: string;
+  /** Whether its own markup hides it. */
+  readonly isHidden: boolean;
+  end = 0;
+  /** Whether it lies in an `<article>` or `<main>`. */
+  readonly inMain: boolean;
+  /** The link that it is, or lies in. */
+  readonly link: TextBox | undefined;
+  /** The nearest element, itself included, that is marked as readers' comments. */
+  readonly comments: TextBox | undefined;
+  /** The nearest one that is marked as navigation, a sidebar, the site's footer or a list of other stories. */
+  readonly margin: TextBox | undefined;
+
+  constructor(
+    readonly element: Element,
+    readonly naming: Naming,
+    readonly parent: TextBox | undefined,
+    readonly start: number,
+  ) {
+    const { tagName } = element;
+    this.label = naming.label;
+    this.isHidden = isHidden(element);
+    this.inMain = tagName === "article" || tagName === "main" || !!parent?.inMain;
+    // The classes of <html> and <body> describe the whole layout.
+    if (!parent?.parent) return;
+    this.link = tagName === "a" ? this : parent.link;
+    this.comments = naming.isComments ? this : parent.comments;
+    this.margin = naming.isMargin || (naming.isSiteFooter && !this.inMain) ? this : parent.margin;
+  }
 }
 
 /** Whether two texts touch as in "Ada ByronStaff writer", which shows that a style sheet parts them. */
@@ -67,15 +54,10 @@ export const lengthOf = ({ start, end }: TextBox): number => end - start;
 export const encloses = (outer: TextBox, inner: TextBox): boolean =>
   outer.start <= inner.start && inner.end <= outer.end;
 
-/** Where a text node starts, and the element that it lies in. */
-interface TextRun {
-  start: number;
-  box: TextBox;
-}
-
 class OutlineReader {
   readonly boxes: TextBox[] = [];
-  readonly runs: TextRun[] = [];
+  /** Where each text node starts, and the element that it lies in. */
+  readonly runs = { starts: [] as number[], boxes: [] as TextBox[] };
   text = "";
   /** The last piece of the text. */
   private last = "\n";
@@ -97,7 +79,7 @@ class OutlineReader {
   private readElement(element: Element, parent: TextBox | undefined, shown: boolean): TextBox {
     const naming = namingOf(element);
     if (shown && naming.isBlock) this.endLine();
-    const box = boxOf(element, naming, parent, this.text.length);
+    const box = new TextBox(element, naming, parent, this.text.length);
     this.boxes.push(box);
     // A body that is hidden until a script has run still holds the page's text, and so may a <noscript>.
     this.read(element, box, !parent?.parent || (shown && (!box.isHidden || element.tagName === "noscript")));
@@ -119,7 +101,8 @@ class OutlineReader {
     }
     const { tagName } = box.element;
     if (!isAfterGap && runsInto(last, piece) && tagName !== "sup" && tagName !== "sub") this.endLine();
-    this.runs.push({ start: this.text.length, box });
+    this.runs.starts.push(this.text.length);
+    this.runs.boxes.push(box);
     this.add(piece);
   }
 
@@ -139,7 +122,7 @@ export class Outline {
   /** In page order. */
   readonly boxes: TextBox[];
   readonly body: TextBox | undefined;
-  private readonly runs: TextRun[];
+  private readonly runs: OutlineReader["runs"];
 
   constructor(document: Document) {
     const reader = new OutlineReader();
@@ -169,13 +152,13 @@ export class Outline {
 
   /** The innermost element around a character. */
   boxAt(position: number): TextBox | undefined {
-    let [low, high] = [0, this.runs.length];
+    let [low, high] = [0, this.runs.starts.length];
     while (high - low > 1) {
       const middle = (low + high) >> 1;
-      if ((this.runs[middle]?.start ?? 0) <= position) low = middle;
+      if ((this.runs.starts[middle] ?? 0) <= position) low = middle;
       else high = middle;
     }
-    return this.runs[low]?.box;
+    return this.runs.boxes[low];
   }
 }
 
