@@ -6,10 +6,12 @@ import { AUTHOR_CUE, END_OF_CUE, isPersonal, namesIn, startsWithCue } from "./na
 import { encloses, lengthOf, type Story, type TextBox } from "./outline.js";
 import { datesIn } from "./written-dates.js";
 
-export interface Byline {
-  names: string[];
-  points: number;
-  box: TextBox;
+export class Byline {
+  constructor(
+    readonly names: string[],
+    readonly box: TextBox,
+    public points: number,
+  ) {}
 }
 
 /** The longest text that is a byline rather than a part of the story. */
@@ -90,7 +92,7 @@ function* markedBylines(story: Story, locale: string): Generator<Byline> {
     const names = namesIn(text, locale);
     if (names.length === 0) continue;
     const points = markup + (startsWithCue(text) ? 1 : 0) + commonPoints(story, box, box.start, names);
-    yield { names, box, points };
+    yield new Byline(names, box, points);
   }
 }
 
@@ -138,7 +140,7 @@ function* writtenBylines(story: Story, locale: string): Generator<Byline> {
     const isBare = /^\p{L}+\s*$/u.test(cue) && !isDated;
     const isNickname = !before && after.trim() === names[0] && !after.trim().includes(" ");
     if (names.length === 0 || (isBare && !hasOwnElement && !isPersonal(names[0]) && !isNickname)) continue;
-    yield { names, box, points: (isBare ? 1.5 : 2.5) + commonPoints(story, box, start, names) };
+    yield new Byline(names, box, (isBare ? 1.5 : 2.5) + commonPoints(story, box, start, names));
   }
 }
 
@@ -149,7 +151,7 @@ function* timedBylines(story: Story, locale: string): Generator<Byline> {
     const [box, names] = [story.outline.boxAt(index), namesIn(name, locale)];
     if (!box || story.inComments(box) || names.length === 0) continue;
     if (++weighed > MAX_BYLINES) return;
-    yield { names, box, points: 2 + commonPoints(story, box, index, names) };
+    yield new Byline(names, box, 2 + commonPoints(story, box, index, names));
   }
 }
 
@@ -184,7 +186,7 @@ function* bareBylines(story: Story, locale: string): Generator<Byline> {
     if (!(isBeside ? isDated : isSignature) && !(next.length < 80 && POST.test(next))) continue;
     if (++weighed > 5) return;
     // A word that the page also writes in lower case is no name.
-    if (!outline.text.includes(` ${givenName.toLowerCase()} `)) yield { names: [name], box, points: BARE_POINTS };
+    if (!outline.text.includes(` ${givenName.toLowerCase()} `)) yield new Byline([name], box, BARE_POINTS);
   }
 }
 

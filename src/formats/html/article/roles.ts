@@ -34,33 +34,6 @@ const PATTERNS = {
 export type Role = keyof typeof PATTERNS;
 export const ROLES = Object.keys(PATTERNS) as Role[];
 
-/** Spelled out, since V8 takes ten times as long to spread so many properties. */
-export const copyByRole = <T>(from: Partial<Record<Role, T>>): Record<Role, T | undefined> => ({
-  articleTag: from.articleTag,
-  article: from.article,
-  articleBody: from.articleBody,
-  content: from.content,
-  navigation: from.navigation,
-  header: from.header,
-  footer: from.footer,
-  sidebar: from.sidebar,
-  widget: from.widget,
-  comments: from.comments,
-  otherStories: from.otherStories,
-  sharing: from.sharing,
-  promotion: from.promotion,
-  overlay: from.overlay,
-  byline: from.byline,
-  details: from.details,
-  caption: from.caption,
-  media: from.media,
-  summary: from.summary,
-  form: from.form,
-  contact: from.contact,
-  quotation: from.quotation,
-  code: from.code,
-});
-
 /** The roles of a story and its parts. */
 export const STORY_ROLES: Role[] = ["articleTag", "article", "articleBody", "content", "summary", "quotation", "code"];
 

@@ -154,10 +154,10 @@ export function shownDates(story: Story, locale: string): ShownDate[] {
       if (reading) found.push({ ...reading, ...weigh(story, box, box.start, box.end), isAttribute: true });
     }
   }
-  for (const { days, rest, start, end } of datesIn(outline.text, locale)) {
+  for (const { start, end, ...reading } of datesIn(outline.text, locale)) {
     if (found.length >= 2 * MAX_DATES) break;
     const box = outline.boxAt(start);
-    if (box && !story.inComments(box)) found.push({ days, rest, ...weigh(story, box, start, end), isAttribute: false });
+    if (box && !story.inComments(box)) found.push({ ...reading, ...weigh(story, box, start, end), isAttribute: false });
   }
   return withListsDiscounted(found, story);
 }

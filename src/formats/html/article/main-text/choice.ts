@@ -14,12 +14,14 @@ import {
   type StoryMap,
 } from "./story-map.js";
 
-interface Judged {
-  paragraph: Paragraph;
-  /** The chance that it is main text. */
-  chance: number;
-  /** Whether it is neither a link nor marked as the site's own, and so may be all that a page has to say. */
-  isPlain: boolean;
+class Judged {
+  constructor(
+    readonly paragraph: Paragraph,
+    /** The chance that it is main text. */
+    public chance: number,
+    /** Whether it is neither a link nor marked as the site's own, and so may be all that a page has to say. */
+    public isPlain: boolean,
+  ) {}
 }
 
 /** A little under a half, as a lost paragraph does more harm than a stray one. */
@@ -64,7 +66,10 @@ function keepWholes(judged: Judged[]): void {
   for (const items of wholes.values()) {
     const mean = items.reduce((sum, { paragraph, chance }) => sum + paragraph.size * chance, 0) / sizeOf(items);
     const isPlain = sizeOf(items.filter((item) => item.isPlain)) * 2 > sizeOf(items);
-    for (const item of items) Object.assign(item, { chance: mean, isPlain });
+    for (const item of items) {
+      item.chance = mean;
+      item.isPlain = isPlain;
+    }
   }
 }
 
@@ -140,9 +145,7 @@ function keepLinkedSentences(candidates: Paragraph[], kept: Set<number>, { kin, 
 }
 
 export function chosenFrom(candidates: Paragraph[], chances: number[], page: StoryMap): Paragraph[] {
-  const judged = candidates.map((paragraph, n) => {
-    return { paragraph, chance: chances[n] ?? 0, isPlain: isPlainText(paragraph, page) };
-  });
+  const judged = candidates.map((paragraph, n) => new Judged(paragraph, chances[n] ?? 0, isPlainText(paragraph, page)));
   keepWholes(judged);
   favourQuotations(judged, page);
   favourLead(judged, page);

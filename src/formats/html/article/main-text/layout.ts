@@ -5,41 +5,64 @@ import { attributeOf, type Element, isElement, isText } from "../../tree.js";
 import { collapse, tagNames } from "../../visibility.js";
 import { Naming } from "../naming.js";
 import type { TextBox } from "../outline.js";
-import { copyByRole, type Role } from "../roles.js";
+import type { Role } from "../roles.js";
 
 /** A block, or an inline element that has a role. It holds the paragraphs from `start` up to `end`. */
-export interface Box {
-  index: number;
-  element: Element;
-  tag: string;
-  markup: string;
-  parent: Box | undefined;
-  depth: number;
+export class Box {
+  readonly tag: string;
+  readonly markup: string;
+  readonly depth: number;
   /** The nearest block, which may be this box. */
-  blockTag: string;
+  readonly blockTag: string;
   /** The nearest box of each role, from this one outwards. */
-  roles: Record<Role, Box | undefined>;
-  start: number;
-  end: number;
-  hasImage: boolean;
+  readonly roles: Partial<Record<Role, Box>>;
+  end = 0;
+  hasImage = false;
+
+  constructor(
+    readonly element: Element,
+    { isBlock, markup, roles }: Naming,
+    readonly parent: Box | undefined,
+    readonly index: number,
+    readonly start: number,
+  ) {
+    this.tag = element.tagName;
+    this.markup = markup;
+    this.depth = (parent?.depth ?? 0) + 1;
+    this.blockTag = parent && !isBlock ? parent.blockTag : this.tag;
+    this.roles = parent && roles.length === 0 ? parent.roles : { ...parent?.roles };
+    for (const role of roles) this.roles[role] = this;
+  }
 }
 
 /** The text between two edges of blocks, or two `<br>`s in a row, as pages laid out in tables part theirs. */
-export interface Paragraph {
-  index: number;
-  text: string;
-  /** The innermost box that holds all of it. */
-  box: Box;
+export class Paragraph {
   /** Its length, in Latin letters or their worth. */
-  size: number;
+  readonly size: number;
   /** The shares of its text that are in links, in bold type, and in italics or small type. */
-  linked: number;
-  bold: number;
-  slight: number;
-  links: number;
+  readonly linked: number;
+  readonly bold: number;
+  readonly slight: number;
+  readonly links: number;
   /** The pictures, and the controls of forms, since the paragraph before. */
-  images: number;
-  controls: number;
+  readonly images: number;
+  readonly controls: number;
+
+  constructor(
+    readonly index: number,
+    readonly text: string,
+    /** The innermost box that holds all of it. */
+    readonly box: Box,
+    draft: ParagraphDraft,
+  ) {
+    this.size = sizeOf(text);
+    this.linked = draft.linked / draft.all;
+    this.bold = draft.bold / draft.all;
+    this.slight = draft.slight / draft.all;
+    this.links = draft.links;
+    this.images = draft.images;
+    this.controls = draft.controls;
+  }
 }
 
 export interface Layout {
@@ -62,9 +85,7 @@ const BREAK = "\0";
 /** The body's classes describe the whole site, so it has no roles. */
 const BODY = new Naming(true, "<body>", [], "");
 
-function sizeOf(text: string): number {
-  return text.length + 2 * (text.length - text.replace(DENSE_SCRIPT, "").length);
-}
+const sizeOf = (text: string): number => text.length + 2 * (text.length - text.replace(DENSE_SCRIPT, "").length);
 
 function isSlight(element: Element): boolean {
   if (element.tagName !== "font") return SLIGHT.has(element.tagName);
@@ -106,25 +127,8 @@ class LayoutReader implements Layout {
     for (const box of this.boxes.slice(0, 1)) box.end = this.paragraphs.length;
   }
 
-  private openBox(element: Element, { isBlock, markup, roles }: Naming, parent: Box | undefined): Box {
-    const tag = element.tagName;
-    const blockTag = parent && !isBlock ? parent.blockTag : tag;
-    const start = this.paragraphs.length;
-    const box: Box = {
-      index: this.boxes.length,
-      element,
-      tag,
-      markup,
-      parent,
-      depth: (parent?.depth ?? 0) + 1,
-      blockTag,
-      roles: parent?.roles ?? copyByRole({}),
-      start,
-      end: start,
-      hasImage: false,
-    };
-    if (roles.length > 0) box.roles = copyByRole(box.roles);
-    for (const role of roles) box.roles[role] = box;
+  private openBox(element: Element, naming: Naming, parent: Box | undefined): Box {
+    const box = new Box(element, naming, parent, this.boxes.length, this.paragraphs.length);
     this.boxes.push(box);
     return box;
   }
@@ -232,12 +236,7 @@ class LayoutReader implements Layout {
   private addParagraph(draft: ParagraphDraft, box: Box): void {
     const text = this.open.pre > 0 ? preformatted(draft.text) : flowed(draft.text);
     if (!/[^\s\p{Cf}]/u.test(text)) return;
-    const { all, links, images, controls } = draft;
-    const linked = draft.linked / all;
-    const bold = draft.bold / all;
-    const slight = draft.slight / all;
-    const index = this.paragraphs.length;
-    this.paragraphs.push({ index, text, box, size: sizeOf(text), linked, bold, slight, links, images, controls });
+    this.paragraphs.push(new Paragraph(this.paragraphs.length, text, box, draft));
   }
 }
 

@@ -89,28 +89,28 @@ function guessAt({ size, linked, index, box: { roles } }: Paragraph, headline: n
 }
 
 /** Paragraphs that are set alike. */
-interface Kin {
-  first: Paragraph;
-  count: number;
-  size: number;
-  story: number;
+class Kin {
+  count = 0;
+  size = 0;
+  story = 0;
+
+  constructor(readonly first: Paragraph) {}
 }
 
 /** The markup of some nested boxes, from the innermost outwards. */
-interface Setting {
-  outer: Map<string | undefined, Setting> | undefined;
+class Setting {
   kin: Kin | undefined;
-}
+  private outer: Map<string | undefined, Setting> | undefined;
 
-/** The setting that has one more box around it. */
-function outward(setting: Setting, box: Box | undefined): Setting {
-  setting.outer ??= new Map();
-  let wider = setting.outer.get(box?.markup);
-  if (!wider) {
-    wider = { outer: undefined, kin: undefined };
-    setting.outer.set(box?.markup, wider);
+  /** The setting that has one more box around it. */
+  within(box: Box | undefined): Setting {
+    this.outer ??= new Map();
+    const known = this.outer.get(box?.markup);
+    if (known) return known;
+    const setting = new Setting();
+    this.outer.set(box?.markup, setting);
+    return setting;
   }
-  return wider;
 }
 
 /** A box or a stretch grows only by what is more than this share story. */
@@ -207,11 +207,11 @@ export class StoryMap {
 
   /** Groups by the markup of a paragraph's box and the two around it, which joins a story that adverts cut up. */
   private groupKin(): Kin[] {
-    const root: Setting = { outer: undefined, kin: undefined };
+    const root = new Setting();
     return this.paragraphs.map((paragraph) => {
       const { box } = paragraph;
-      const setting = outward(outward(outward(root, box), box.parent), box.parent?.parent);
-      setting.kin ??= { first: paragraph, count: 0, size: 0, story: 0 };
+      const setting = root.within(box).within(box.parent).within(box.parent?.parent);
+      setting.kin ??= new Kin(paragraph);
       const { kin } = setting;
       kin.count++;
       kin.size += paragraph.size;
