@@ -4,6 +4,7 @@ import { decodeHTML, decodeHTMLAttribute } from "entities/decode";
 import { type DefaultTreeAdapterMap, html, InsertionMode, type Parser, Token, Tokenizer, TokenizerMode } from "parse5";
 import { Markup, nameAt } from "./links/markup.js";
 import { type AttributePlace, TagReader } from "./links/tags.js";
+import { Attribute } from "./nodes.js";
 
 const { CHARACTER, COMMENT, END_TAG, EOF, NULL_CHARACTER, START_TAG, WHITESPACE_CHARACTER } = Token.TokenType;
 const LINE_FEED = 0x0a;
@@ -79,7 +80,7 @@ class Source {
   attribute({ start, nameEnd, valueStart, valueEnd }: AttributePlace): Token.Attribute {
     const name = this.name(start, nameEnd);
     const value = this.sliceWithoutNul(valueStart, valueEnd);
-    return { name, value: this.hasAmpersand(valueStart, valueEnd) ? decodeHTMLAttribute(value) : value };
+    return new Attribute(name, this.hasAmpersand(valueStart, valueEnd) ? decodeHTMLAttribute(value) : value);
   }
 }
 

@@ -7,6 +7,7 @@ import {
   type Token,
 } from "parse5";
 import { LimitError } from "../../model/errors.js";
+import { CommentNode, childList, ElementNode, TextNode } from "./nodes.js";
 import { feedTokens } from "./tokens.js";
 
 export type Document = Dom.Document;
@@ -98,16 +99,18 @@ interface MarkedTags {
 
 const treeAdapter: typeof defaultTreeAdapter = {
   ...defaultTreeAdapter,
+  createElement: (name, namespace, attributes) => new ElementNode(name, namespace, attributes),
+  createCommentNode: (data) => new CommentNode(data),
   appendChild(parent, child) {
     // Most elements have one child, and an empty array that is pushed to makes room for 17.
-    if (parent.childNodes.length === 0) parent.childNodes = [child];
+    if (parent.childNodes.length === 0) parent.childNodes = childList(child);
     else parent.childNodes.push(child);
     child.parentNode = parent;
   },
   insertText(parent, text) {
     const last = parent.childNodes.at(-1);
     if (last && isText(last)) last.value += text;
-    else treeAdapter.appendChild(parent, defaultTreeAdapter.createTextNode(text));
+    else treeAdapter.appendChild(parent, new TextNode(text));
   },
   adoptAttributes(element, attributes) {
     defaultTreeAdapter.adoptAttributes(element, attributes);
