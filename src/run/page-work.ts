@@ -19,6 +19,7 @@ export interface PageRows<Note = unknown, Rows extends PackedBatch = Batch> {
 
 /**
  * Turns a page into rows, wherever the page comes from. It runs in a thread of the pool, on this machine or a worker.
+ * What it returns must not hold on to `body`, whose memory may then serve the next page.
  * A job's `work` module exports `pageWork(plan): Promise<PageWork>`.
  */
 export type PageWork<Note = unknown, Rows extends PackedBatch = Batch> = (

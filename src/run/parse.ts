@@ -5,7 +5,7 @@ import type { Encoding, TableCodec } from "../formats/tables/codec.js";
 import { openCodec } from "../formats/tables/encoding.js";
 import { captureOf, neededByOf } from "../formats/warc/capture.js";
 import { readWithMethods } from "../formats/warc/methods.js";
-import type { ArchiveRecord, Damage, RecordPosition } from "../formats/warc/record.js";
+import { type ArchiveRecord, type Damage, type RecordPosition, releaseRecord } from "../formats/warc/record.js";
 import { volumeName } from "../formats/warc/volumes.js";
 import { type Capture, type CaptureHead, isSuccess } from "../model/capture.js";
 import { distance, isoDate, type Period } from "../model/dates.js";
@@ -294,6 +294,7 @@ async function* rangeParts(
       yield sized({ batches: [], failures: [], stats: {}, span, needsOriginals: true });
       return;
     }
+    releaseRecord(item);
   }
 }
 

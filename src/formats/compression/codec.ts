@@ -21,6 +21,8 @@ export interface InflateResult {
 export interface Member {
   content: Buffer;
   end: number;
+  /** Lets a later member be written over `content`. It may be called once, and need not be. */
+  release?: (() => void) | undefined;
   lacksChecksum?: boolean;
 }
 

@@ -12,6 +12,7 @@ import {
   MAX_GZIP_HEADER_BYTES,
 } from "./gzip.js";
 import { inflateSoundMember } from "./sound-members.js";
+import { roomFor } from "./spare-buffers.js";
 
 async function dataStart(file: ByteReader, at: number): Promise<number | undefined> {
   const length =
@@ -67,7 +68,7 @@ function guessMembers(window: Buffer, before: number, endsFile: boolean): { end:
 }
 
 /**
- * Several members that start in [at, before), in one buffer. `end` is how far the attempt reached. If a member is damaged
+ * Several members that start in [at, before). `end` is how far the attempt reached. If a member is damaged
  * or an end was guessed wrongly, it gives none, and they are to be read one by one up to there.
  */
 async function inflateBatch(file: ByteReader, at: number, before: number): Promise<{ members: Member[]; end: number }> {
@@ -78,16 +79,13 @@ async function inflateBatch(file: ByteReader, at: number, before: number): Promi
     if (guesses === "unknown") continue;
     const length = guesses.at(-1)?.end;
     if (!length) break;
-    const total = guesses.reduce((sum, { size }) => sum + size, 0);
-    const output = Buffer.allocUnsafeSlow(total);
     const members: Member[] = [];
-    let [start, offset] = [0, 0];
+    let start = 0;
     for (const { end, size } of guesses) {
-      const content = output.subarray(offset, offset + size);
+      const { content, release } = roomFor(size);
       if (!inflateSoundMember(window.subarray(start, end), content)) return { members: [], end: at + length };
-      members.push({ content, end: at + end });
+      members.push({ content, end: at + end, release });
       start = end;
-      offset += size;
     }
     return { members, end: at + length };
   }

@@ -165,11 +165,14 @@ function loneRecordReader(
     const single = members.length ? undefined : await codec.inflate(file, start);
     const items: RecordOrDamage[] = [];
     let at = start;
-    for (const { content, end: next, lacksChecksum } of single ? [single] : members) {
+    for (const { content, end: next, lacksChecksum, release } of single ? [single] : members) {
       const frame =
         ordinaryFrame(content, 0, content.length, volume.format) ?? (await frameOfMember(content, volume.format));
       if (!frame || frame.next < content.length || frame.header.blockEnd === content.length) break;
-      items.push(itemOf(volume, { offset: at, skip: 0 }, frame, next - at, !lacksChecksum));
+      const item = itemOf(volume, { offset: at, skip: 0 }, frame, next - at, !lacksChecksum);
+      // A request is still looked into after it has been given out, for the sake of the responses around it.
+      if (item.kind === "record" && item.type !== "request") item.release = release;
+      items.push(item);
       at = next;
     }
     return { items, next: at };

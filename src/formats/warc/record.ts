@@ -56,6 +56,8 @@ export interface ArchiveRecord {
   payload(): AsyncIterable<Uint8Array>;
   /** All of the payload, where it is in memory already. */
   held?: Buffer;
+  /** For `releaseRecord`. */
+  release?: (() => void) | undefined;
   /** The whole block, if no checksum has vouched for it. Only its own digests can tell then that it was changed. */
   uncheckedBlock?: () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
   /** If it shares its members with other records: what they inflate to, and its position there. */
@@ -108,11 +110,28 @@ export function itemOf(
     keys: undefined,
     length,
     held,
+    release: undefined,
     payload: () => (bytes ? chunksOf(bytes.fork(), start, blockEnd) : heldPayload(held)),
   };
   if (!isChecked) record.uncheckedBlock = () => (bytes ? chunksOf(bytes.fork(), blockStart, blockEnd) : [block]);
   const problem = (type === "response" || type === "resource" || type === "revisit") && problemOf(record, frame);
   return problem ? damage(volume, place, problem) : record;
+}
+
+/**
+ * Says that nothing will read the record's payload again, nor any body that was taken from it, so that its memory can
+ * serve a later record. That is only for speed: a record that isn't released stays readable.
+ */
+export function releaseRecord(record: ArchiveRecord): void {
+  if (!record.release) return;
+  record.release();
+  record.release = undefined;
+  record.held = undefined;
+  record.payload = releasedPayload;
+}
+
+function releasedPayload(): never {
+  throw new Error("A record was read after it had been released.");
 }
 
 async function* heldPayload(held: Buffer | undefined): AsyncGenerator<Uint8Array> {

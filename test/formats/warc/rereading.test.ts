@@ -2,6 +2,7 @@ import { readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, test, vi } from "vitest";
 import { readRecords } from "../../../dist/formats/warc/read.js";
+import { releaseRecord } from "../../../dist/formats/warc/record.js";
 import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
 import { volumesOf } from "../../../dist/formats/warc/volumes.js";
 import { StorageError } from "../../../dist/model/errors.js";
@@ -22,23 +23,32 @@ const tooLong = warc(times(200, (n) => page(n, n % 2 ? { "Content-Length": "9000
 const counter = await vi.hoisted(async () => {
   const [{ default: zlib }, { syncBuiltinESMExports }] = [await import("node:zlib"), await import("node:module")];
   const counter = { bytes: 0 };
-  for (const name of ["inflateRawSync", "gunzipSync"]) {
-    const inflate = zlib[name];
-    zlib[name] = (input, options) => {
-      try {
-        const result = inflate(input, options);
-        counter.bytes += result.buffer.length;
-        return result;
-      } catch (error) {
-        counter.bytes += error instanceof RangeError ? options.maxOutputLength : input.length;
-        throw error;
-      }
-    };
-  }
+  const { inflateRawSync } = zlib;
+  zlib.inflateRawSync = (input, options) => {
+    try {
+      const result = inflateRawSync(input, options);
+      counter.bytes += result.buffer.length;
+      return result;
+    } catch (error) {
+      counter.bytes += error instanceof RangeError ? options.maxOutputLength : input.length;
+      throw error;
+    }
+  };
   const { push } = zlib.InflateRaw.prototype;
   zlib.InflateRaw.prototype.push = function (piece) {
     counter.bytes += piece?.length ?? 0;
     return push.call(this, piece);
+  };
+  const { Instance } = WebAssembly;
+  WebAssembly.Instance = class {
+    constructor(...given) {
+      const { exports } = new Instance(...given);
+      const inflate = (input, inputEnd, start, end) => {
+        counter.bytes += end - start;
+        return exports.inflate(input, inputEnd, start, end);
+      };
+      this.exports = exports.inflate ? { inflate } : exports;
+    }
   };
   syncBuiltinESMExports();
   return counter;
@@ -131,4 +141,20 @@ test.each(packings)("the check of a file %s ends when it is aborted", async (_, 
   const inflated = countInflated();
   await expect(readRecords(volume, { signal: AbortSignal.abort() }).next()).rejects.toThrow(/aborted/);
   expect(inflated.bytes).toBeLessThan(tooLong.length);
+});
+
+test("a released record's memory serves a later one, and every other record stays as it was", async () => {
+  const volume = await open(warcGz(times(60, (n) => page(n))));
+  const [records, memories] = [[], new Set()];
+  for await (const item of readRecords(volume)) {
+    if (item.kind !== "record") continue;
+    expect(String(item.held)).toBe(page(records.length).body);
+    memories.add(item.held.buffer);
+    if (records.push(item) % 4 > 0) for (const _ of times(2, String)) releaseRecord(item);
+  }
+  expect(memories.size).toBeLessThan(30);
+  for (const [n, record] of records.entries()) {
+    if (n % 4 === 3) expect(String(Buffer.concat(await all(record.payload())))).toBe(page(n).body);
+    else expect(record.payload).toThrow(/released/);
+  }
 });
