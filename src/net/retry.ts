@@ -93,6 +93,12 @@ export function fileRetries(
   onNotice: NetOptions["onNotice"],
 ): RetryRules {
   const serving = new Set<string>();
+  /** The ranges of a file fail together, and the user is told once. */
+  let told = "";
+  const tell = (text: string): void => {
+    if (text !== told) onNotice?.(text);
+    told = text;
+  };
   return {
     async judge({ status, headers, url }) {
       if (status < 400) serving.add(new URL(url).host);
@@ -105,7 +111,7 @@ export function fileRetries(
       const mayPass = (!fault || fault === "cut" || fault === "timeout") && earlier.length < RETRIES_IN_DOUBT;
       if (timeouts >= MOST_TIMEOUTS || !(mayPass || serving.has(urlOf(request).host))) return undefined;
       const wait = (await waitsAt(request.url))[earlier.length];
-      if (wait) announce(onNotice, problemIn(last, request), wait);
+      if (wait) announce(tell, problemIn(last, request), wait);
       return wait;
     },
     giveUp({ response, error }, _, request) {

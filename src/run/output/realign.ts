@@ -195,10 +195,14 @@ class Realignment {
     let after: string | undefined;
     const [number, isRead] = [stored?.source, source.unit.kind !== "settled"];
     for (; stored && stored.source === number; stored = loose.next(source, stored.ordinal)) {
-      const { position, thinned } = stored.part.note;
-      if (position.remote !== source.position.remote) throw this.#changedOnServer(source);
+      const { position, thinned, rows } = stored.part.note;
+      const isOtherFile = position.remote !== source.position.remote;
+      const gaveNothing = after === undefined && position.cursor === undefined && rows === 0;
+      if (isOtherFile && !gaveNothing) throw this.#changedOnServer(source);
       const hasChanged =
-        position.version !== source.position.version || (await mayGainRevisits(stored.part, this.session));
+        isOtherFile ||
+        position.version !== source.position.version ||
+        (await mayGainRevisits(stored.part, this.session));
       if (hasChanged || (thinned && loose.lostAnyBefore(stored.ordinal))) {
         if (!hasChanged) this.#thinned++;
         else if (isRead) this.#changed++;

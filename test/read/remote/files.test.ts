@@ -82,6 +82,18 @@ test("a file that has changed since the run was killed is named, and the output 
   expect(pick(sh.table("out.csv"), "target")).toEqual(large.targets);
 });
 
+test("a file that changed before it gave a row is read anew", async () => {
+  const sh = desk();
+  const { bytes, targets } = harvest("s", 0.3);
+  const server = await fileServer(
+    { "/s.warc.gz": bytes },
+    (reply, { number }) => number === 0 && Object.assign(reply.headers, { etag: '"old"' }),
+  );
+  const args = ["links", `${server.url}/s.warc.gz`, "-o", "out.csv", "--resume"];
+  expect([(await sh.run(args)).code, (await sh.run(args)).code]).toEqual([3, 0]);
+  expect(pick(sh.table("out.csv"), "target")).toEqual(targets);
+});
+
 test("shards divide a file between them", SLOW, async () => {
   const { url } = await fileServer({ "/l.warc.gz": large.bytes });
   const shares = await Promise.all(
