@@ -16,18 +16,19 @@ const AUTHOR = anyOf(String.raw`author(?!i[tz]) \bautor auteur by\s?line writer 
 
 /** The most of an attribute that is read. */
 const LONGEST_NAME = 300;
-/** When more than so many are remembered, all are forgotten. */
-const MAX_KNOWN = 30_000;
+/** When the remembered namings take about so many bytes, all are forgotten. */
+const MAX_KNOWN_BYTES = 10_000_000;
+const BYTES_BESIDES_TEXT = 300;
 
 const byTag = new Map<string, Naming>();
-let known = 0;
+let knownBytes = 0;
 
 /** A string that is cut from a page would keep the whole page in memory, and a copy doesn't. */
 function remember(namings: Map<string, Naming>, name: string, make: (copy: string) => Naming): Naming {
   const copy = structuredClone(name);
   const naming = make(copy);
   namings.set(copy, naming);
-  known++;
+  knownBytes += BYTES_BESIDES_TEXT + copy.length + naming.label.length;
   return naming;
 }
 
@@ -88,9 +89,9 @@ export class Naming {
 const bareNaming = (tag: string): Naming => new Naming(BLOCKS.has(tag), `<${tag}>`, rolesIn(`<${tag}>`), "");
 
 export function namingOf({ tagName, attrs }: Element): Naming {
-  if (known > MAX_KNOWN) {
+  if (knownBytes > MAX_KNOWN_BYTES) {
     byTag.clear();
-    known = 0;
+    knownBytes = 0;
   }
   let naming = byTag.get(tagName) ?? remember(byTag, tagName, bareNaming);
   for (const { name, value } of attrs) {
