@@ -5,8 +5,8 @@ import pLimit from "p-limit";
 import { mayBeDocument } from "../formats/document-kind.js";
 import { type CaptureHead, headOf, mediaType } from "../model/capture.js";
 import { dateCell, distance, instantOf, isoDate, toTimestamp } from "../model/dates.js";
-import { BacktrawlError, NotArchivedError, RemoteFileError } from "../model/errors.js";
-import { costsOneInput, type PlainError, type PlainFailure, plainError, plainFlaw } from "../model/failures.js";
+import { BacktrawlError, NotArchivedError } from "../model/errors.js";
+import { costsOneInput, type PlainFailure, plainError, plainFlaw } from "../model/failures.js";
 import { flawError } from "../model/flaws.js";
 import type { Pattern } from "../model/patterns.js";
 import { clipped, periodOf } from "../model/periods.js";
@@ -18,11 +18,10 @@ import { type Reader, type ReadRequest, requestedFrom } from "../read/reader.js"
 import { isRemote } from "../storage/paths.js";
 import type { PageInput, ParseInput, ParseSetup } from "./parse.js";
 import { begun, bytesIn, type Engine, type Part, settledPart } from "./part.js";
-import { PageLostError, Pool, type StreamOptions } from "./pool.js";
-import { brokenRange } from "./ranges.js";
-import { bytesOfRange, type HeldBytes } from "./remote-bytes.js";
+import { Pool } from "./pool.js";
+import { streamRange } from "./range-stream.js";
 import { connectionsOf, type Settings } from "./settings.js";
-import { cursorOf, type PageUnit, type RangeUnit, requestOf } from "./unit.js";
+import { type PageUnit, requestOf } from "./unit.js";
 
 /** All that it takes to work on a run's units, here or on another machine. */
 export interface PageTask extends Omit<ParseSetup, "range"> {
@@ -102,77 +101,6 @@ export function folderOf(unit: PageUnit, { render }: Settings): string | undefin
   const file = unit.place?.volume.path ?? unit.path;
   if (isRemote(file)) return file;
   return render.inputPaths?.find((path) => resolve(file).startsWith(resolve(path) + sep)) ?? file;
-}
-
-/** A range's parts. Where a page costs its thread, reading goes on in another, with that page as a failure. */
-function streamRange(
-  pool: ParserPool,
-  unit: RangeUnit,
-  options: Omit<StreamOptions, "bytes">,
-  held?: HeldBytes,
-): AsyncIterableIterator<Part> {
-  const bytes = (unit.end ?? unit.volume.size) - unit.from.offset;
-  const lost: Record<string, PlainError> = {};
-  let rest = unit;
-  let stream = pool.stream({ range: rest, lost, held }, { ...options, bytes });
-  let isOver = false;
-  const parts: AsyncIterableIterator<Part> = {
-    [Symbol.asyncIterator]: () => parts,
-    async next() {
-      while (!isOver) {
-        const next = await stream.next().catch((error: unknown) => {
-          if (!(error instanceof PageLostError)) throw error;
-          lost[cursorOf({ offset: error.page[0], skip: error.page[1] })] = plainError(error);
-        });
-        if (next && !next.done) {
-          const { span, needsOriginals } = next.value;
-          if (span) rest = { ...rest, from: span.next, seek: false };
-          // The thread may have paused after this part, and would hold on to the range for ever.
-          if (span?.last || needsOriginals) await parts.return?.();
-          return next;
-        }
-        if (!isOver) stream = pool.stream({ range: rest, lost, held }, { ...options, bytes, urgent: true });
-      }
-      return { done: true, value: undefined };
-    },
-    async return() {
-      isOver = true;
-      await stream.return?.();
-      return { done: true, value: undefined };
-    },
-  };
-  return parts;
-}
-
-/** The same for a file on a server. The range goes to the pool once its bytes are here, so no thread waits for them. */
-function streamRemoteRange(
-  pool: ParserPool,
-  unit: RangeUnit,
-  options: Omit<StreamOptions, "bytes">,
-): AsyncIterableIterator<Part> {
-  let isOver = false;
-  const started = bytesOfRange(unit).then((held) => (isOver ? undefined : streamRange(pool, unit, options, held)));
-  // If the run ends first, nobody comes for the result.
-  started.catch(() => {});
-  const parts: AsyncIterableIterator<Part> = {
-    [Symbol.asyncIterator]: () => parts,
-    async next() {
-      try {
-        return (isOver ? undefined : await (await started)?.next()) ?? { done: true, value: undefined };
-      } catch (error) {
-        if (!(error instanceof RemoteFileError)) throw error;
-        // As a part, it costs no other range that a worker was given along with this one.
-        isOver = true;
-        return { value: brokenRange(unit, error) };
-      }
-    },
-    async return() {
-      isOver = true;
-      started.then((stream) => stream?.return?.()).catch(() => {});
-      return { done: true, value: undefined };
-    },
-  };
-  return parts;
 }
 
 /** The engine for this process. Closing it leaves the pool open. */
@@ -346,8 +274,7 @@ export function localEngine(task: PageTask, pool: ParserPool, options: LocalEngi
     start(unit, urgent = false) {
       // No PDF's time is bound by its size.
       const mayRunHere = task.isLinear && reads !== "documents";
-      if (unit.kind === "range")
-        return (isRemote(unit.volume.path) ? streamRemoteRange : streamRange)(pool, unit, { urgent, mayRunHere });
+      if (unit.kind === "range") return streamRange(pool, unit, { urgent, mayRunHere });
       return unit.kind === "settled" ? begun(settledPart(unit)) : startPage(unit);
     },
     weight: ({ kind }) =>

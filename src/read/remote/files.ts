@@ -36,6 +36,7 @@ export class RemoteFiles {
   #stopLending: (() => void) | undefined;
   /** Whether any server has sent a whole file in place of a range. */
   hasCopies = false;
+  #hasRanges = false;
 
   constructor(private readonly options: RemoteFileOptions) {
     this.#signal = options.signal ? AbortSignal.any([this.#ending.signal, options.signal]) : this.#ending.signal;
@@ -66,7 +67,14 @@ export class RemoteFiles {
     const { name, version, isCopied } = await this.#open(address);
     if (isCopied) this.#own.add(name);
     this.hasCopies ||= isCopied;
+    this.#hasRanges ||= !isCopied;
     return this.#lend(versionedPath(name, version), address);
+  }
+
+  /** Begins to open an input whose turn is near, once it seems that this takes no more than its first bytes. */
+  openAhead(address: string): void {
+    // A failure is named in its turn.
+    if (this.#hasRanges && !this.hasCopies) this.#open(address).catch(() => {});
   }
 
   pathsOf(given: readonly string[]): Promise<string[]> {

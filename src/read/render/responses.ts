@@ -1,6 +1,6 @@
 // A capture, as the response that the browser is given.
 
-import { isLocal } from "../../archives/addresses.js";
+import { isFiled } from "../../archives/addresses.js";
 import { decodePage, isXhtml, pageEncoding } from "../../formats/html/encoding.js";
 import { type HeaderFields, isHtml, isSuccess } from "../../model/capture.js";
 import type { Cookies } from "../../net/cookies.js";
@@ -73,7 +73,7 @@ export function allowing(asked: Record<string, string>): HeaderFields {
  */
 export function mayHaveAllowed({ head: { headers } }: LoadedCapture, archive: string): boolean {
   const allowed = headers["access-control-allow-origin"];
-  return allowed !== "*" && (allowed !== undefined || !isLocal(archive) || /origin/i.test(headers.vary ?? ""));
+  return allowed !== "*" && (allowed !== undefined || !isFiled(archive) || /origin/i.test(headers.vary ?? ""));
 }
 
 /** In the form of the DevTools protocol, which refuses a whole response for one header that it doesn't like. */

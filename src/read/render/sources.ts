@@ -3,7 +3,7 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { dirname, extname, join, posix, sep } from "node:path";
 import { unescape as decoded } from "node:querystring";
-import { addressOfFile, isLocal, placesOfLinks } from "../../archives/addresses.js";
+import { addressOfFile, isFiled, placesOfLinks } from "../../archives/addresses.js";
 import { staysTheSame } from "../../formats/http/sharing.js";
 import { leadsToPagePart } from "../../formats/saved-files.js";
 import { type Capture, type CaptureHead, headOf, MAX_PAGE_BYTES, readBody, tooLarge } from "../../model/capture.js";
@@ -123,7 +123,7 @@ export class SharedParts {
       if (known && time >= known.from && time <= known.to) return this.#keep(key, known);
       const fresh = await read();
       // A collection holds each page's own copy of a script that changes.
-      const mayDiffer = (!past || isLocal(past.archive)) && !staysTheSame(fresh.head);
+      const mayDiffer = (!past || isFiled(past.archive)) && !staysTheSame(fresh.head);
       if (fresh.head.status !== 200 || fresh.head.flaws?.length || mayDiffer) return fresh;
       const isSame = known && Number(known.head.date) === Number(fresh.head.date);
       const times = past

@@ -13,7 +13,7 @@ import { urlIn } from "./address.js";
 import { type FileHooks, firstTimes, inputsAt } from "./files.js";
 import { columnKey, type Input, type OpenArgument, type OpenOptions, openInput } from "./open-input.js";
 import { asTyped, unusable } from "./parse-input.js";
-import { type InputOrPath, type InputRow, parseRow, typedIn } from "./parse-row.js";
+import { type InputOrPath, type InputRow, parseRow, remoteFileOf, typedIn } from "./parse-row.js";
 
 export type { Input };
 export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;
@@ -93,6 +93,23 @@ function introduce(item: InputRow | InputOrPath, input: Input, options: InputOpt
   if (parsed.kind === "path" && isRemote(parsed.path)) credentials.addInput(unsigned(parsed.path), true);
 }
 
+/** A list may name thousands of files, and each takes a round trip to open. */
+const FILES_AHEAD = 4;
+
+/** The argument's items, with the remote files of the next few rows being opened meanwhile. */
+async function* itemsOf(input: OpenArgument, options: InputOptions): AsyncGenerator<InputRow | InputOrPath> {
+  const held: (InputRow | InputOrPath)[] = [];
+  // A pipe's next row may be long in coming.
+  const mayLookAhead = !input.once && !options.isPanel && !options.where;
+  for await (const item of input.items()) {
+    const address = mayLookAhead && "cell" in item && remoteFileOf(item, options);
+    if (address) options.remoteFiles?.openAhead(address);
+    held.push(item);
+    while (held.length > (address ? FILES_AHEAD : 0)) yield held.shift() as InputRow | InputOrPath;
+  }
+  yield* held;
+}
+
 /** Looks at every input, so that a missing file or column is refused before any work. */
 export async function openInputs(inputs: Inputs, given: InputOptions): Promise<OpenInputs> {
   const { isPanel } = given;
@@ -138,7 +155,7 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
     const isFirst = firstTimes();
     const cited = new Set<string>();
     for (const input of opened) {
-      for await (const item of input.items()) {
+      for await (const item of itemsOf(input, options)) {
         if (input.once) introduce(item, input.given, options);
         const row = "cell" in item ? item : undefined;
         if (row && options.where?.(row) === false) continue;

@@ -182,6 +182,13 @@ function columnsToTry({ column, want, citing }: RowOptions): string[] {
 export const typedIn = (row: InputRow, options: RowOptions): string =>
   row.cell(columnsToTry(options).find((name) => row.cell(name)) ?? "");
 
+/** The address of the file on a server that the row names, if it does. */
+export function remoteFileOf(row: InputRow, options: RowOptions): string | undefined {
+  const column = columnsToTry(options).find((name) => row.cell(name)) ?? "";
+  const address = remoteFileIn(row.cell(column).replace(INVISIBLE_EDGES, ""), options);
+  return address && options.atColumn === undefined && mayNameFile(row, column) ? address : undefined;
+}
+
 export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
   const { want, column: named, atColumn } = options;
   const columns = columnsToTry(options);
@@ -221,7 +228,7 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
   }
   const savedFile = savedFileOf(row);
   if (savedFile && webUrl(text)) return linkInput(text, savedFile, row, options);
-  const remote = mayNameFile(row, column) && remoteFileIn(text, options);
+  const remote = remoteFileOf(row, options);
   if (remote) return { kind: "path", path: remote };
   // A URL that a job has listed or read is a real one, whatever it holds.
   const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));

@@ -1,7 +1,7 @@
 // Files on servers as the inputs of commands.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { csv, pick, shell } from "../../support/command.js";
 import { answering, fileServer } from "../../support/file-server.js";
 import { warcGz } from "../../support/warc.js";
@@ -32,6 +32,18 @@ test("a list of addresses gives each file once, and tells files apart that diffe
   expect(code, stderr).toBe(0);
   expect(pick(sh.table("out.csv"), "target")).toEqual([...a.targets, ...b.targets]);
   expect(sh.holding("SECRET")).toEqual(["list.csv"]);
+});
+
+test("the files of a list are opened side by side, and their rows keep its order", async () => {
+  const harvests = [..."abcdefghijkl"].map((name) => ({ name, ...harvest(name, 0, 2) }));
+  const server = await fileServer(Object.fromEntries(harvests.map(({ name, bytes }) => [`/${name}.warc.gz`, bytes])));
+  // One file is held back until the next is asked for.
+  const isAsked = () => server.requests.some(({ path }) => path === "/i.warc.gz");
+  server.quirk = (_, { url }) => url.pathname === "/h.warc.gz" && vi.waitUntil(isAsked, SLOW);
+  const sh = desk();
+  sh.write("list.txt", harvests.map(({ name }) => `${server.url}/${name}.warc.gz\n`).join(""));
+  expect(pick(await sh.rows(["links", "list.txt"]), "target")).toEqual(harvests.flatMap(({ targets }) => targets));
+  expect(server.requests).toHaveLength(harvests.length);
 });
 
 test("after a signature has expired, a fresh one mends the output, with each row once", SLOW, async () => {
@@ -160,7 +172,8 @@ test("rows keep their file: a link is read in it, and a page is read from it aga
   expect(await heads("links.csv")).toEqual(["Reached"]);
   expect(await heads("pages.csv")).toEqual(["Page x", "Reached"]);
   expect(await heads("mementos.csv")).toEqual(["Reached", "Page x"]);
-  expect(await heads(signed, "--via", "on", "--optional", "h", "--to", "2030").catch(String)).toMatch(/no link within/);
+  const [reached] = await sh.rows(["scrape", signed, "--via", "on", "-f", "h=h1"], { code: 3 });
+  expect([reached.h, reached.read_from]).toEqual(["Reached", `${url}/2020/f.warc.gz/20160906092450/${HOME}to/x`]);
   expect((await sh.run(["scrape", "pages.csv", "-f", "h=h1"])).stderr).toMatch(/status 403.*with --archive/);
   expect(sh.holding("SECRET")).toEqual([]);
 });
