@@ -85,7 +85,7 @@ describe("the server", () => {
 
   test("answers while a selector takes for ever, and stops all the same", async () => {
     const { api, get, close } = await served(fileOf([{ url: PAGE.url, body: "<p>a</p>".repeat(2000) }]));
-    const slow = "//p[count(//p[count(//p[count(//p) > position()]) > position()]) > position()]";
+    const slow = "//p[count(following::p[count(following::p[count(following::p) > position()]) > 1]) > 1]";
     const values = (selector) => api("values", { ...AT, field: `text=${selector}` });
     const waiting = [values(slow), get("/api/matches", { ...AT, selector: slow })].map((one) => one.catch(() => "cut"));
     expect(await values("//p[1]")).toMatchObject([{ name: "text", value: "a" }]);
