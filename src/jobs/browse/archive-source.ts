@@ -77,13 +77,15 @@ export function siteQuery(site: BrowsedSite): MementoQuery {
 function readingOf(site: BrowsedSite, within: PageScope | undefined, given: JobReading["options"]): JobReading {
   const { url, scope } = within && within.scope !== "all" ? within : siteQuery(site);
   const { per, pick, rate, timeout, userAgent, collection } = given;
-  const archive = listOf(given.archive).length > 0 ? given.archive : undefined;
+  const [archive, originals] = [given.archive, given.originals].map((paths) =>
+    listOf(paths).length > 0 ? paths : undefined,
+  );
   // A date is what makes a job list a URL's captures, and not fetch today's page.
   const dates = { from: site.from ?? FIRST_YEAR, to: site.to, per, pick };
   const wider = scope === "exact" || scope === "all" ? undefined : scope;
   return {
     inputs: [listable(url)],
-    options: { scope: wider, ...dates, archive, rate, timeout, userAgent, collection },
+    options: { scope: wider, ...dates, archive, originals, rate, timeout, userAgent, collection },
   };
 }
 

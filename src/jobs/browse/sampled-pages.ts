@@ -43,13 +43,9 @@ export const sampleKey = ({ scope, url }: PageScope): string => `sample ${scope}
 export const heldSamplesOf: (source: CaptureSource) => Map<string, HeldSample> = perSource(() => new Map());
 
 /** A file gives a row for each of a URL's captures in one second. A listing has one address for them, and gives one. */
-function withTwins(refs: CaptureRef[], areRows: boolean): CaptureRef[] {
-  const counts = new Map<string, number>();
-  return refs.flatMap((ref) => {
-    const nth = counts.get(ref.at + ref.url) ?? 0;
-    counts.set(ref.at + ref.url, nth + 1);
-    return nth === 0 ? ref : areRows ? { ...ref, nth } : [];
-  });
+function firstOfEachSecond(refs: CaptureRef[]): CaptureRef[] {
+  const seen = new Set<string>();
+  return refs.filter(({ at, url }) => !seen.has(at + url) && seen.add(at + url));
 }
 
 export async function sampleOfFiles(
@@ -59,7 +55,7 @@ export async function sampleOfFiles(
   most: number = MOST_PAGES.files,
 ): Promise<SampledPages> {
   const { total, refs, otherTypes } = await source.sample(scope, most, waiter);
-  const pages = withTwins(refs, scope.scope === "all").map((ref) => ({
+  const pages = (scope.scope === "all" ? refs : firstOfEachSecond(refs)).map((ref) => ({
     ref,
     open: async () => asPage(await source.open(ref, waiter)),
   }));
@@ -77,7 +73,7 @@ export async function sampleOfArchive(
   heldSamplesOf(source).set(sampleKey(scope), { read, ready: new Promise<void>((resolve) => (setReady = resolve)) });
   try {
     const { refs: listed, ...counts } = await source.sample(scope, MOST_PAGES.archive, waiter);
-    const refs = withTwins(listed, false);
+    const refs = firstOfEachSecond(listed);
     const tell = (): void => onProgress?.({ ...noProgress(), inputs: read.length, totalInputs: refs.length });
     tell();
     // Every other page goes first, so that the suggestions soon have some from all the years.

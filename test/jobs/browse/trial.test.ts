@@ -109,6 +109,24 @@ test.each(["exact", "prefix", "all"])(
   },
 );
 
+test("an address in a folder of revisits has their originals' rows in the table too", async () => {
+  const fields = { "WARC-Payload-Digest": "sha1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA" };
+  const app = await served(AT.url, {
+    archive: fileOf([
+      revisit(page("", "", { date: "2017-01-01T00:00:00Z", fields })),
+      page("", "New", { date: "2018-01-01T00:00:00Z" }),
+    ]),
+    originals: fileOf([page("", "Same", { fields })]),
+  });
+  expect(await agreedRows(app, { field: "title=h1" })).toEqual(["Same", "New"]);
+});
+
+test("the preview has each page of a second in which the address also gave a file", async () => {
+  const image = page("", "", { headers: { "Content-Type": "image/png" } });
+  const { api } = await served(fileOf([image, page("", "First"), page("", "Second")]));
+  expect(pick((await api("trial", { field: "title=h1" })).pages, "rows").flat(2)).toEqual(["First", "Second"]);
+});
+
 test.each([
   ["prefix", ["Front", "Target", "Target", "It is a file, not an HTML page."]],
   ["all", ["Front", "Twin", "Moved", "Target"]],
