@@ -1,6 +1,6 @@
 // A picture of several series over time: a panel of bars for each, all on one scale.
 import { escaped } from "../markup.js";
-import { rounded, text } from "./svg.js";
+import { rounded, svgDocument, text } from "./svg.js";
 
 export interface Bar {
   period: string;
@@ -83,12 +83,10 @@ export function barPanelsSvg(chart: BarChart): string {
   );
   const width = 2 * MARGIN + across * panelWidth;
   const height = TOP + Math.max(Math.ceil(chart.panels.length / across) * PANEL_HEIGHT, 30);
-  return `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img" font-family="system-ui, sans-serif" font-size="10" fill="#57606a">
-<title>${escaped(title)}</title>
-<rect width="100%" height="100%" fill="#fff"/>
-${text(MARGIN, 30, title, ` font-size="16" font-weight="bold" fill="${INK}"`)}
-${text(MARGIN, 48, subtitle, ' font-size="12"')}
-${panels.join("\n") || text(MARGIN, TOP + 8, ifEmpty, ' font-size="12"')}
-</svg>
-`;
+  const shapes = [
+    text(MARGIN, 30, title, ` font-size="16" font-weight="bold" fill="${INK}"`),
+    text(MARGIN, 48, subtitle, ' font-size="12"'),
+    panels.join("\n") || text(MARGIN, TOP + 8, ifEmpty, ' font-size="12"'),
+  ];
+  return svgDocument(title, width, height, 10, shapes.join("\n"));
 }

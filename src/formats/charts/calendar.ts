@@ -1,9 +1,9 @@
 // Captures by day as heat maps: their layout, and its drawing as SVG and as text.
 
 import { DAY } from "../../model/dates.js";
-import { counted } from "../../model/figures.js";
+import { counted, figure } from "../../model/figures.js";
 import { escaped } from "../markup.js";
-import { text } from "./svg.js";
+import { svgDocument, text } from "./svg.js";
 
 export interface DayCount {
   url: string;
@@ -84,7 +84,7 @@ function heatMap(days: DayCount[], tops: number[]): HeatMap {
   const covered = days.filter(({ captures }) => captures > 0).length;
   return {
     url: days[0]?.url ?? "",
-    summary: `${counted(total, "good capture")} on ${covered.toLocaleString("en")} of ${counted(days.length, "day")}, ${days[0]?.day} to ${days.at(-1)?.day} (UTC)`,
+    summary: `${counted(total, "good capture")} on ${figure(covered)} of ${counted(days.length, "day")}, ${days[0]?.day} to ${days.at(-1)?.day} (UTC)`,
     years,
     weeks: Math.max(...years.map(({ squares }) => (squares.at(-1)?.week ?? 0) + 1)),
     legend: tops.map((top, index) => {
@@ -148,12 +148,13 @@ export function calendarSvg(days: readonly DayCount[]): string {
     return shapes.join("\n");
   });
   if (maps.length === 0) height += LEGEND;
-  return `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img" font-family="system-ui, sans-serif" font-size="11" fill="#57606a">
-<title>Captures by day</title>
-<rect width="100%" height="100%" fill="#fff"/>
-${drawn.join("\n") || text(MARGIN, MARGIN + 14, "Nothing to draw.")}
-</svg>
-`;
+  return svgDocument(
+    "Captures by day",
+    width,
+    height,
+    11,
+    drawn.join("\n") || text(MARGIN, MARGIN + 14, "Nothing to draw."),
+  );
 }
 
 /** Shapes rather than colours, so that the map reads on any background and survives being pasted. */

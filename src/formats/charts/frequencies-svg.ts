@@ -1,4 +1,4 @@
-import { counted } from "../../model/figures.js";
+import { counted, figure } from "../../model/figures.js";
 import { type By, periodsAmong } from "../../model/periods.js";
 import { type Bar, barPanelsSvg } from "./bar-panels.js";
 
@@ -57,7 +57,7 @@ export function frequenciesSvg(rows: readonly FrequencyRow[]): string {
 
   function barOf(term: string, period: string, sum: FrequencyRow | undefined): Bar {
     if (!sum) return { period, value: undefined, title: `${period}: no pages` };
-    const where = `${counted(sum.all_words, "word")}, on ${sum.pages.toLocaleString("en")} of ${counted(sum.all_pages, "page")}`;
+    const where = `${counted(sum.all_words, "word")}, on ${figure(sum.pages)} of ${counted(sum.all_pages, "page")}`;
     return { period, value: shareOf(sum) * unit, title: `${term}, ${period}: ${counted(sum.hits, "hit")} in ${where}` };
   }
 

@@ -7,7 +7,7 @@ import { documentKind } from "../document-kind.js";
 import { utf8Page } from "../html/encoding.js";
 import { savedAddress } from "../html/saved-address.js";
 import { isBlock } from "../html/text.js";
-import { attributeOf, isElement, isText, type Parent, parsePage, walk } from "../html/tree.js";
+import { attributeOf, attributeText, isElement, isText, type Parent, parsePage, walk } from "../html/tree.js";
 import { decodeServed } from "../text.js";
 import { type Citation, citationsInText, withNextWord } from "./text.js";
 
@@ -44,7 +44,7 @@ function inHtml(bytes: Buffer): Citation[] {
   const own = savedAddress(bytes, "text/html");
   let base: string | undefined;
   walk(page, (node) => {
-    if (isElement(node) && node.tagName === "base") base ??= webUrl(attributeOf(node, "href")?.value ?? "", own)?.href;
+    if (isElement(node) && node.tagName === "base") base ??= webUrl(attributeText(node, "href"), own)?.href;
   });
   const cited: Citation[] = [];
   let text = "";

@@ -1,5 +1,6 @@
 // The app's requests to an archive: in order of rank, each telling what it waits for, and never to any but the
 // archives that the user named.
+
 import { createHash } from "node:crypto";
 import { Readable } from "node:stream";
 import { canonicalDigest } from "../../collection/entry.js";
@@ -9,6 +10,7 @@ import { type Capture, readBody } from "../../model/capture.js";
 import { instantOf, isoDate, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { NotArchivedError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
+import { figure } from "../../model/figures.js";
 import { differInCase, webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { abortable, keyedSemaphore } from "../../net/waiting.js";
 import { Reader } from "../../read/reader.js";
@@ -69,7 +71,7 @@ export class ArchiveRequests {
         if (second[0]?.timestamp !== memento.timestamp || second[0].key !== memento.key) second = [];
         if (second.push(memento) > 1) crowded.set(secondOf(memento.url, memento.timestamp), second);
         if (crowded.size > REMEMBERED) crowded.delete(crowded.keys().next().value ?? "");
-        if (++count % 1000 === 0) waiter.onNotice?.(`${count.toLocaleString("en")} captures so far.`);
+        if (++count % 1000 === 0) waiter.onNotice?.(`${figure(count)} captures so far.`);
         yield memento;
       }
     } finally {

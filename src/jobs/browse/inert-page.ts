@@ -2,6 +2,7 @@ import { roleOf, type ValueSyntax } from "../../formats/html/addresses/attribute
 import { replaceAddresses, spelled } from "../../formats/html/addresses/values.js";
 import {
   attributeOf,
+  attributeText,
   type Document,
   type Element,
   isElement,
@@ -112,7 +113,7 @@ export function inertPage(page: Document, url: string, locate: ReplayAddress, ho
   function markup(element: Element): string {
     const lower = element.tagName.toLowerCase();
     if (LEFT_OUT.has(lower)) return "";
-    if (lower === "link" && !/\bstylesheet\b/i.test(attributeOf(element, "rel")?.value ?? "")) return "";
+    if (lower === "link" && !/\bstylesheet\b/i.test(attributeText(element, "rel"))) return "";
     const tag = Object.hasOwn(RENAMED, lower) ? RENAMED[lower] : PLAIN_NAME.test(lower) ? lower : "span";
     const attributes = Array.from(loadedAttributes(element, lower), ([name, written]) => {
       const value = inertValue(lower, name, written);

@@ -3,7 +3,15 @@ import { Readable } from "node:stream";
 import { refreshTargets } from "../../formats/html/onward.js";
 import { isPlaceholder, shellFlaw } from "../../formats/html/shell.js";
 import { isHidden, textLines, textOf } from "../../formats/html/text.js";
-import { attributeOf, bodyOf, type Document, type Element, isElement, parsePage } from "../../formats/html/tree.js";
+import {
+  attributeOf,
+  attributeText,
+  bodyOf,
+  type Document,
+  type Element,
+  isElement,
+  parsePage,
+} from "../../formats/html/tree.js";
 import { collapse } from "../../formats/html/visibility.js";
 import { type Capture, isRedirect, isSuccess, mediaType, readBody } from "../../model/capture.js";
 import { DAY, instantOf, isoDate, parseWithin } from "../../model/dates.js";
@@ -44,7 +52,7 @@ export type Likeness = { verdict: "changed" | "same"; why?: undefined } | { verd
 
 /** Counters and trackers load in frames that nobody sees. */
 function isShownFrame(frame: Element): boolean {
-  if (["width", "height"].some((name) => /^[01](px)?$/.test(attributeOf(frame, name)?.value ?? ""))) return false;
+  if (["width", "height"].some((name) => /^[01](px)?$/.test(attributeText(frame, name)))) return false;
   // An inline frame's own content is always hidden, so only its attributes count.
   for (
     let node: Element["parentNode"] = { ...frame, tagName: "div" };

@@ -1,7 +1,3 @@
-export const figure = (count: number): string => count.toLocaleString("en");
-
-export const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
-
 export const dayOf = (date: string): string => date.slice(0, 10);
 
 export const momentOf = (date: string): string => date.slice(0, 19).replace("T", " ");

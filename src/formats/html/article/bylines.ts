@@ -1,6 +1,6 @@
 // The bylines that a page shows, each with points for how likely it is to be the story's own.
 
-import { attributeOf, isText } from "../tree.js";
+import { attributeOf, attributeText, isText } from "../tree.js";
 import { pointsFor } from "./cues.js";
 import { AUTHOR_CUE, END_OF_CUE, isPersonal, namesIn, startsWithCue } from "./names.js";
 import { encloses, lengthOf, type Story, type TextBox } from "./outline.js";
@@ -61,7 +61,7 @@ const isAuthorBox = (box: TextBox | undefined): boolean => !!box && box.naming.i
 /** What the markup says for an element holding an author's name, or 0 if it says nothing. */
 function markupPoints(box: TextBox): number {
   const { element, label, parent } = box;
-  const address = element.tagName === "a" ? (attributeOf(element, "href")?.value ?? "") : undefined;
+  const address = element.tagName === "a" ? attributeText(element, "href") : undefined;
   if (address !== undefined && label && /\b(?:tag|category)\b/.test(label)) return 0;
   if (address !== undefined && (attributeOf(element, "rel")?.value === "author" || AUTHOR_PAGE.test(address)))
     return 3.5;

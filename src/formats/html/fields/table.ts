@@ -1,7 +1,7 @@
 // An HTML table as headers and columns, with each spanned cell in all the places that it covers.
 import { LimitError } from "../../../model/errors.js";
 import { isHidden, textOf } from "../text.js";
-import { attributeOf, type Element, isElement } from "../tree.js";
+import { attributeOf, attributeText, type Element, isElement } from "../tree.js";
 import { valueFrom } from "./matches.js";
 
 export interface PageTable {
@@ -47,11 +47,10 @@ const childrenNamed = (parent: Element, names: string[]): Element[] =>
 
 /** As in a browser, a cell that is not displayed takes no place, but one that is only invisible does. */
 const takesPlace = (cell: Element): boolean =>
-  !isHidden(cell) ||
-  !(attributeOf(cell, "hidden") || /display\s*:\s*none/i.test(attributeOf(cell, "style")?.value ?? ""));
+  !isHidden(cell) || !(attributeOf(cell, "hidden") || /display\s*:\s*none/i.test(attributeText(cell, "style")));
 
 const spanOf = (cell: Element, name: string): number =>
-  Number(/^\s*\+?(\d+)/.exec(attributeOf(cell, name)?.value ?? "")?.[1] ?? 1);
+  Number(/^\s*\+?(\d+)/.exec(attributeText(cell, name))?.[1] ?? 1);
 
 /** The table's rows. A span ends with its section, and with the last column in which any cell starts. */
 function gridOf(table: Element, spend: Spend): { rows: GridRow[]; width: number } {
@@ -93,10 +92,7 @@ function gridOf(table: Element, spend: Spend): { rows: GridRow[]; width: number 
 /** Whether a row outside `thead` heads columns. It may have empty `td`s, unless they are the values of its one `th`. */
 function headsColumns({ own }: GridRow): boolean {
   const heads = own.filter(({ tagName }) => tagName === "th");
-  if (
-    heads.length === 0 ||
-    heads.some((cell) => /^row/i.test(attributeOf(cell, "scope")?.value ?? "") && cell !== own[0])
-  )
+  if (heads.length === 0 || heads.some((cell) => /^row/i.test(attributeText(cell, "scope")) && cell !== own[0]))
     return false;
   if (heads.length === 1 && own.length > 1 && heads[0] === own[0]) return false;
   return own.every((cell) => cell.tagName === "th" || textOf(cell) === "");

@@ -1,7 +1,7 @@
 // The CSS selectors that could name an element, each with a cost: the lower, the easier to read and the harder to break.
 
 import { textOf } from "../../../formats/html/text.js";
-import { attributeOf, type Element, isElement, type Parent } from "../../../formats/html/tree.js";
+import { attributeOf, attributeText, type Element, isElement, type Parent } from "../../../formats/html/tree.js";
 
 const ANCESTORS_TRIED = 6;
 const NAMES_TRIED = 4;
@@ -62,7 +62,7 @@ export const classesOf = (element: Element): string[] =>
 export function namesOf(element: Element): Candidate[] {
   const tag = tagOf(element);
   const whole = (attribute: string): string[] => {
-    const value = attributeOf(element, attribute)?.value ?? "";
+    const value = attributeText(element, attribute);
     return isSturdy(value) && !LINK_POLICY.test(value) ? [value] : [];
   };
   const classes = wordsIn(element, "class");

@@ -1,12 +1,13 @@
 // The lists beside the graph. They come from all of its rows, whether drawn or not.
+
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { counted, figure } from "../../../model/figures.js";
 import { changed, type Params } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import { Pager } from "../parts/pager.js";
 import type { ApiResponses } from "../server-types.js";
-import { counted, figure } from "../words.js";
 
 type Listed = ApiResponses["edges"];
 type List = Extract<Listed, { matching: unknown }>["matching"];

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { counted, figure } from "../words.js";
+import { counted, figure } from "../../../model/figures.js";
 import { type Camera, COMMUNITY_COLOURS, DARK, draw, EDGES_DRAWN, projection, scaleOf } from "./draw.js";
 import { type Drawn, type Scene, useScene } from "./scene.js";
 

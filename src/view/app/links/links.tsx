@@ -1,6 +1,7 @@
 import "./links.css";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { counted, figure } from "../../../model/figures.js";
 import { BY_CHOICES, periodsAmong } from "../../../model/periods.js";
 import { address, amend, currentParams, type Params } from "../address.js";
 import { act, type Loading, useAnswer } from "../answers.js";
@@ -14,7 +15,7 @@ import { Typed } from "../parts/typed.js";
 import type { ApiResponses, TableName } from "../server-types.js";
 import { OnePageNote } from "../start/one-page-note.js";
 import { useTitle } from "../title.js";
-import { counted, figure, percent } from "../words.js";
+import { percent } from "../words.js";
 import { choosing, Edges } from "./edges.js";
 import { GraphCanvas } from "./graph-canvas.js";
 import type { Drawn } from "./scene.js";

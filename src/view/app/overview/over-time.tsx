@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { DAY } from "../../../model/dates.js";
+import { figure } from "../../../model/figures.js";
 import { address } from "../address.js";
 import { Chart } from "../parts/chart.js";
-import { figure } from "../words.js";
 
 const [FEWEST_BARS, MOST_BARS] = [15, 190];
 

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
+import { counted, figure } from "../../../model/figures.js";
 import { address } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Loaded } from "../parts/loaded.js";
 import type { ApiResponses } from "../server-types.js";
 import { useTitle } from "../title.js";
-import { counted, figure, fileName } from "../words.js";
+import { fileName } from "../words.js";
 import { OverTime } from "./over-time.js";
 import { Seal } from "./seal.js";
 import "./overview.css";

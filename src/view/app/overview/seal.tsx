@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import { counted } from "../../../model/figures.js";
 import { act, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import type { ApiResponses } from "../server-types.js";
-import { counted, fileName, momentOf } from "../words.js";
+import { fileName, momentOf } from "../words.js";
 
 const PROBLEMS_SHOWN = 5;
 /** How often the server is asked whether a file has changed, in milliseconds. */

@@ -2,8 +2,9 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { heatMaps } from "../../../formats/charts/calendar.js";
 import { DAY } from "../../../model/dates.js";
+import { counted } from "../../../model/figures.js";
 import { rove } from "../parts/roving.js";
-import { counted, dayOf } from "../words.js";
+import { dayOf } from "../words.js";
 import { captureAddress, type History, type HistoryEntry, isGood, type Marks } from "./history.js";
 
 interface Props {

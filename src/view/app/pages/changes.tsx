@@ -1,10 +1,11 @@
 import { diffArrays, diffWordsWithSpace } from "diff";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { counted } from "../../../model/figures.js";
 import type { Params } from "../address.js";
 import { latest, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
-import { counted, momentOf, readableUrl } from "../words.js";
+import { momentOf, readableUrl } from "../words.js";
 import { type HistoryEntry, refTo } from "./history.js";
 
 const CONTEXT = 2;

@@ -1,12 +1,14 @@
 // When the page's text changed: the marks as they come in, and the way to the next change.
+
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { counted, figure } from "../../../model/figures.js";
 import { currentParams, go } from "../address.js";
 import { type Loading, latest, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import type { ApiResponses } from "../server-types.js";
 import { ARCHIVE } from "../start/archive.js";
-import { counted, figure, momentOf } from "../words.js";
+import { momentOf } from "../words.js";
 import { captureAddress, type History, type HistoryEntry, idAt, type Marks } from "./history.js";
 
 /** How many captures around the one shown are compared unasked. From an archive, each may have to be fetched. */

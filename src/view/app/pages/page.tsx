@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { counted } from "../../../model/figures.js";
 import { address, changed, currentParams, go } from "../address.js";
 import { type Loading, latest, useAnswer } from "../answers.js";
 import { ArchivedFrame } from "../parts/archived-frame.js";
@@ -10,7 +11,7 @@ import { FlawNote } from "../parts/flaw-note.js";
 import { Loaded } from "../parts/loaded.js";
 import { ARCHIVE } from "../start/archive.js";
 import { useTitle } from "../title.js";
-import { counted, dayOf, momentOf, readableUrl, stampOf } from "../words.js";
+import { dayOf, momentOf, readableUrl, stampOf } from "../words.js";
 import { Calendar } from "./calendar.js";
 import { Changes } from "./changes.js";
 import { openedFrames, useFollowing } from "./following.js";

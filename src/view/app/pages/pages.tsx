@@ -1,3 +1,4 @@
+import { counted, figure } from "../../../model/figures.js";
 import { Pager } from "../parts/pager.js";
 import { OnePageNote } from "../start/one-page-note.js";
 import "./pages.css";
@@ -12,7 +13,7 @@ import { Typed } from "../parts/typed.js";
 import type { ApiResponses } from "../server-types.js";
 import { ARCHIVE } from "../start/archive.js";
 import { useTitle } from "../title.js";
-import { counted, dayOf, figure, readableUrl } from "../words.js";
+import { dayOf, readableUrl } from "../words.js";
 
 const FACETS = { host: "Host", type: "Type", status: "Status" } as const;
 

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { counted } from "../../../model/figures.js";
 import { address } from "../address.js";
 import { latest, useAnswer } from "../answers.js";
 import { ARCHIVE } from "../start/archive.js";
-import { counted } from "../words.js";
 import { Loaded } from "./loaded.js";
 import "./archived-frame.css";
 

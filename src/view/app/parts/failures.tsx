@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { figure } from "../words.js";
+import { figure } from "../../../model/figures.js";
 
 interface Props {
   failures: { count: number; messages: string[] };

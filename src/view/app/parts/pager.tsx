@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
+import { figure } from "../../../model/figures.js";
 import { changed } from "../address.js";
-import { figure } from "../words.js";
 
 interface Props {
   list: { rows: unknown[]; skip: number; previous?: number; next?: number };

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { counted, figure } from "../../../model/figures.js";
 import type { Loading } from "../answers.js";
 import { Typed } from "../parts/typed.js";
 import type { ApiResponses } from "../server-types.js";
-import { counted, figure } from "../words.js";
 import { editDraft } from "./draft.js";
 import {
   colourOf,

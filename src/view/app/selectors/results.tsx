@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { counted } from "../../../model/figures.js";
 import { changed, type Params } from "../address.js";
 import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
-import { counted, dayOf, shortUrl } from "../words.js";
+import { dayOf, shortUrl } from "../words.js";
 import { captureOf, type Preview, type PreviewPage } from "./timelines.js";
 
 const LACKS = { value: "", empty: "empty", missing: "no match" };

@@ -1,12 +1,13 @@
 // The ways to the whole table: the app makes it, or the user runs a command or a recipe.
+
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { counted, figure } from "../../../model/figures.js";
 import { address, type Params } from "../address.js";
 import { act, type Loading, useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Download, downloadName, saveFile } from "../parts/download.js";
 import type { ApiResponses } from "../server-types.js";
-import { counted, figure } from "../words.js";
 import { editDraft } from "./draft.js";
 import type { Preview } from "./timelines.js";
 

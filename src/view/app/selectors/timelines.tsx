@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
+import { counted, figure } from "../../../model/figures.js";
 import { changed, currentParams, go } from "../address.js";
 import { act, type Loading, useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { rove } from "../parts/roving.js";
 import type { ApiResponses } from "../server-types.js";
-import { counted, dayOf, figure, momentOf, shortUrl, stampOf } from "../words.js";
+import { dayOf, momentOf, shortUrl, stampOf } from "../words.js";
 import { editDraft } from "./draft.js";
 import { colourOf, columnsOf, editField, type Field, filled, withSelector } from "./fields.js";
 

@@ -1,5 +1,7 @@
 // What a search has found: its trend over time, and its passages.
+
 import type { JSX } from "preact";
+import { counted, figure } from "../../../model/figures.js";
 import { periodsAmong } from "../../../model/periods.js";
 import { address, amend, changed, currentParams, type Params } from "../address.js";
 import { Card } from "../parts/card.js";
@@ -8,7 +10,7 @@ import { ByChoice, Choice } from "../parts/choice.js";
 import { Download, downloadName } from "../parts/download.js";
 import { Pager } from "../parts/pager.js";
 import type { ApiResponses, TableName } from "../server-types.js";
-import { counted, figure, momentOf, percent, shortUrl } from "../words.js";
+import { momentOf, percent, shortUrl } from "../words.js";
 
 export type Findings = ApiResponses["textSearch"];
 type Counts = Findings["trend"][number];

@@ -1,6 +1,7 @@
 import "./text.css";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { counted } from "../../../model/figures.js";
 import { BY_CHOICES, periodsAmong } from "../../../model/periods.js";
 import { address, changed, currentParams, go, type Params } from "../address.js";
 import { act, useAnswer } from "../answers.js";
@@ -9,7 +10,6 @@ import { Failures } from "../parts/failures.js";
 import { Loaded } from "../parts/loaded.js";
 import { OnePageNote } from "../start/one-page-note.js";
 import { useTitle } from "../title.js";
-import { counted } from "../words.js";
 import { type Findings, MEASURES, Passages, Trend } from "./findings.js";
 
 const SWITCHES = { article: "Main text only", regex: "Regular expressions", "ignore-case": "In any letter case" };

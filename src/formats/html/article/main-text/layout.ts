@@ -1,7 +1,7 @@
 // A page as a reader sees it: paragraphs, and the boxes that hold them. It is read along the page's outline.
 
 import { isBlock, isHidden } from "../../text.js";
-import { attributeOf, type Element, isElement, isText } from "../../tree.js";
+import { attributeOf, attributeText, type Element, isElement, isText } from "../../tree.js";
 import { collapse, tagNames } from "../../visibility.js";
 import { Naming } from "../naming.js";
 import type { TextBox } from "../outline.js";
@@ -89,7 +89,7 @@ const sizeOf = (text: string): number => text.length + 2 * (text.length - text.r
 
 function isSlight(element: Element): boolean {
   if (element.tagName !== "font") return SLIGHT.has(element.tagName);
-  return /^(?:1|-2)$/.test(attributeOf(element, "size")?.value ?? "");
+  return /^(?:1|-2)$/.test(attributeText(element, "size"));
 }
 
 const emptyDraft = () => ({ text: "", all: 0, linked: 0, bold: 0, slight: 0, links: 0, images: 0, controls: 0 });
