@@ -1,5 +1,5 @@
 // Which expressions are left to libxml2: those where it goes its own way, or takes a shortcut that the tree lacks.
-import { type Expression, isNumeric, type Path, type Step, selectsNodes } from "./syntax.js";
+import { type Expression, type Path, type Step, selectsNodes } from "./syntax.js";
 import { xmlText } from "./xml-view.js";
 
 /** The parts of an expression that have the same context node as the whole. */
@@ -26,28 +26,9 @@ function mayBeAttributes(expression: Expression, context: boolean): boolean {
   return steps.reduce(keepsAttributes, start ? operands : context && steps[0]?.slash === "");
 }
 
-/** The paths that a union joins. Anything else is its own one branch. */
-function branchesOf(expression: Expression): Expression[] {
-  return expression.kind === "group" || expression.kind === "operation"
-    ? operandsOf(expression).flatMap(branchesOf)
-    : [expression];
-}
-
-/**
- * For `(a | b)[1]` and `(a | b)[last()]`, libxml2 ends the search for `b` where it meets the best match of `a`. A
- * `last()` in `b` then counts too few nodes.
- */
-function cutsUnionShort({ start, filters: [filter] }: Path): boolean {
-  if (!start || !filter || !isNumeric(filter)) return false;
-  const lastSteps = branchesOf(start)
-    .slice(1)
-    .flatMap((branch) => (branch.kind === "path" ? branch.steps.slice(-1) : []));
-  return lastSteps.some(({ predicates }) => predicates.some(readsPosition));
-}
-
 function pathNeedsLibxml2(path: Path, context: boolean): boolean {
   let attributes = path.start ? mayBeAttributes(path.start, context) : context && path.steps[0]?.slash === "";
-  if (cutsUnionShort(path) || path.filters.some((filter) => isOdd(filter, attributes))) return true;
+  if (path.filters.some((filter) => isOdd(filter, attributes))) return true;
   for (const step of path.steps) {
     if (attributes && (step.slash === "//" || !["self", "parent", "ancestor"].includes(step.axis))) return true;
     attributes = keepsAttributes(attributes, step);

@@ -67,10 +67,13 @@ function expectAgreement(sources: string[], pages: string[], roots: string[]): n
   return found / (cases.length * pages.length);
 }
 
+/** In `(a | b)[1]`, libxml2 ends the search for `b` at the first match of `a`, so that a `last()` in `b` counts too few. */
+const MISJUDGED = /\|.*last\(\).*\)\[(1|last\(\))\]/;
+
 function generated(vocabulary, numRuns: number): string[] {
   return fc.sample(expressions(vocabulary), { seed: 1, numRuns }).filter((source) => {
     try {
-      return parseXPath(source);
+      return !MISJUDGED.test(source) && parseXPath(source);
     } catch {
       // The generator also joins pieces that XPath's grammar doesn't let meet.
       return false;
@@ -80,7 +83,7 @@ function generated(vocabulary, numRuns: number): string[] {
 
 describe("the page's own tree gives what libxml2 gives", () => {
   test("for generated expressions on generated pages", () => {
-    const sources = generated(smallVocabulary, 1500);
+    const sources = generated(smallVocabulary, 1600);
     expect(sources.length).toBeGreaterThan(1400);
     expect(expectAgreement(sources, fc.sample(smallPages, { seed: 1, numRuns: 12 }), ROOTS)).toBeGreaterThan(0.25);
   });
@@ -115,6 +118,11 @@ describe("the page's own tree gives what libxml2 gives", () => {
   });
 });
 
+test("the first of a union is right where libxml2's is wrong", () => {
+  const { code } = translateXPath(parseXPath("string((//h1 | //p[last()])[1])"), "page");
+  expect(compileDirect(code, new PageIndex())(parsePage("<p>first</p><h1>headline</h1><p>last</p>"))).toBe("headline");
+});
+
 const runsDirectly = (source: string, root: string) =>
   compileDirect(translateXPath(parseXPath(source), root).code, new PageIndex()) !== undefined;
 
@@ -122,7 +130,7 @@ test.each(COMMON)("%s needs no libxml2", (source) => {
   expect(ROOTS.filter((root) => runsDirectly(source, root))).toEqual(ROOTS);
 });
 
-test.each(["(//h1 | //p[last()])[1]", "//a/@href/following::p", "//p[. = ../h1]", "concat(1 div 3, '')", "position()"])(
+test.each(["//a/@href/following::p", "//p[. = ../h1]", "concat(1 div 3, '')", "position()"])(
   "%s is left to libxml2",
   (source) => {
     expect(runsDirectly(source, "page")).toBe(false);
