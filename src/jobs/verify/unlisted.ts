@@ -64,7 +64,7 @@ export async function judgeUnlisted(
       notes.push(`${file} is not covered, since arccap's manifests don't list it. It holds no other download.`);
     } else if (IN_INDEXES.test(file) && !namedLikeSavedPage(file) && (await addsNoCapture(folder, file))) {
       notes.push(`${file} is not covered. It holds no capture.`);
-    } else problems.push(`${file} is unlisted: no stamp covers it.`);
+    } else problems.push(`${file} is unlisted: no seal covers it.`);
   }
   return { problems, notes };
 }
