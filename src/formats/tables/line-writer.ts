@@ -59,7 +59,8 @@ export class LineWriter {
       this.addBatch(batch, first, strides[index] as number);
       first += batch.length * (strides[index] as number);
     }
-    const lines = joined(this.texts, this.pieces, count);
+    const lines = new Uint8Array(Buffer.allocUnsafeSlow(sizeOf(this.pieces, count)).buffer);
+    join(this.texts, this.pieces, count, lines);
     if (this.texts.length > KEPT_BYTES) this.texts = Buffer.allocUnsafeSlow(0);
     if (this.pieces.byteLength > KEPT_BYTES) this.pieces = new Uint32Array(0);
     return lines;
@@ -155,10 +156,13 @@ export class LineWriter {
   }
 }
 
-function joined(texts: Buffer, pieces: Uint32Array, count: number): Uint8Array {
+function sizeOf(pieces: Uint32Array, count: number): number {
   let size = 0;
   for (let at = 0; at < count; at += 2) size += (pieces[at + 1] as number) - (pieces[at] as number);
-  const lines = new Uint8Array(Buffer.allocUnsafeSlow(size).buffer);
+  return size;
+}
+
+function join(texts: Buffer, pieces: Uint32Array, count: number, lines: Uint8Array): void {
   const from = viewOf(texts);
   const to = viewOf(lines);
   for (let at = 0, place = 0; at < count; at += 2) {
@@ -167,5 +171,4 @@ function joined(texts: Buffer, pieces: Uint32Array, count: number): Uint8Array {
     if (end - start < LONG_PIECE) place = copyText(from, start, end, to, place);
     else place += texts.copy(lines, place, start, end);
   }
-  return lines;
 }
