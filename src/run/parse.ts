@@ -3,11 +3,11 @@
 import { documentKind } from "../formats/document-kind.js";
 import type { Encoding, TableCodec } from "../formats/tables/codec.js";
 import { openCodec } from "../formats/tables/encoding.js";
-import { captureOf, neededByOf } from "../formats/warc/capture.js";
+import { captureOf, neededByOf, readyBody } from "../formats/warc/capture.js";
 import { readWithMethods } from "../formats/warc/methods.js";
 import { type ArchiveRecord, type Damage, type RecordPosition, releaseRecord } from "../formats/warc/record.js";
 import { volumeName } from "../formats/warc/volumes.js";
-import { type Capture, type CaptureHead, isSuccess } from "../model/capture.js";
+import { type Capture, type CaptureHead, isHtml, isSuccess } from "../model/capture.js";
 import { distance, isoDate, type Period } from "../model/dates.js";
 import { DamagedFileError, RemoteFileError } from "../model/errors.js";
 import {
@@ -225,7 +225,8 @@ class PartBuilder {
       if (lost) throw reviveError(lost);
       const capture = await captureIn(record, unit);
       if (typeof capture === "string") return this.passOver(capture);
-      const body = await pageBody(capture, parser.reads);
+      const isStoredPage = record.type !== "revisit" && isHtml(capture.headers["content-type"]);
+      const body = (isStoredPage && readyBody(record)) || (await pageBody(capture, parser.reads));
       if (!body) return this.passOver(notOfKind(parser.reads));
       const { offset, skip } = record.place;
       const { batch, note, flaw, isRoutine } = await timePage([offset, skip], () => rowsOf(parser, capture, body));

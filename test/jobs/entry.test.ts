@@ -17,7 +17,8 @@ test("each job in the list has one description, an export of the same name, and 
 });
 
 test.each([
-  ["links", "bytes"],
+  ["links", undefined],
+  ["search", "bytes"],
   ["scrape", "trees"],
 ])("a worker finds the work of %s, and its tuning, by name", (name, tuning) => {
   expect(jobNamed(name)?.tuning).toBe(tuning);

@@ -1,4 +1,11 @@
-import { type Capture, type CaptureHead, type HeaderFields, isSuccess, type RequestKeys } from "../../model/capture.js";
+import {
+  type Capture,
+  type CaptureHead,
+  type HeaderFields,
+  isSuccess,
+  MAX_PAGE_BYTES,
+  type RequestKeys,
+} from "../../model/capture.js";
 import { DamagedFileError } from "../../model/errors.js";
 import { type Flaw, noteFlaw } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
@@ -75,6 +82,14 @@ function shortfallOf({ http, fields, held }: ArchiveRecord): Shortfall | undefin
   // Servers often announce a body for a redirect or an error, and never send it.
   if (held?.length === 0 && !isSuccess(http?.status)) return undefined;
   return held && held.length >= length ? undefined : shortOf(length);
+}
+
+/** The body of a response or resource that is markup, in memory and sound, and so needs nothing done to it. Most are. */
+export function readyBody(record: ArchiveRecord): Buffer | undefined {
+  const { fields, held, uncheckedBlock } = record;
+  if (!held?.length || held.length > MAX_PAGE_BYTES || uncheckedBlock || fields["warc-segment-number"])
+    return undefined;
+  return !shortfallOf(record) && isPlainBody(held, headersOf(record)) ? held : undefined;
 }
 
 async function* bodyOf(record: ArchiveRecord, readFrom: string, flaws: Flaw[]): AsyncGenerator<Uint8Array> {

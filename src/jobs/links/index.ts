@@ -42,7 +42,6 @@ describeJob({
   ],
   row: "link",
   work: new URL("./work.js", import.meta.url),
-  tuning: "bytes",
   step: { job: links },
   run: writeRows(links),
 });
