@@ -1,5 +1,5 @@
-// Inflates the usual gzip member: a small, sound one whose end is known. The code in `assembly` does that in three
-// quarters of zlib's time, since it needn't be able to stop at any byte. All other gzip data goes to zlib.
+// Inflates the usual gzip member: a small, sound one whose end is known. The code in `assembly` does that in four
+// fifths of zlib's time, since it needn't be able to stop at any byte. All other gzip data goes to zlib.
 import { crc32 } from "node:zlib";
 import { compileWasm, MODULE_DATA, type WasmInstance } from "../wasm.js";
 import { MAX_HELD_BYTES } from "./decompress.js";

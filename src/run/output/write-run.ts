@@ -13,11 +13,9 @@ import { finished } from "../session.js";
 import { layout, writeParts } from "./blocks.js";
 import { discardCopy, settleSwap } from "./copy.js";
 import { destinationOf, refuseInputAsOutput, send } from "./destination.js";
-import { EarlierOutput } from "./earlier.js";
 import { failedListOf, writeFailedList } from "./failed-list.js";
 import { filesOf, JOURNAL_FORMAT, journalHeader, type Output } from "./journal.js";
 import { placingSink } from "./placing.js";
-import { resume } from "./resume.js";
 import { takeBytes } from "./stored-blocks.js";
 import { startFile } from "./table-file.js";
 import { formatOf } from "./write-table.js";
@@ -55,6 +53,7 @@ async function lacksHeaders({ paths, header }: Output, { fixed, columnsWithoutHe
   if (!headersIn(fixed) || headersIn(await begunWith(paths.output))) return false;
   const encoding = { ...header.encoding, columns: columnsWithoutHeaders };
   const asItBegan = { ...header, encoding, fixed: { ...fixed, headers: [] } };
+  const { EarlierOutput } = await import("./earlier.js");
   return EarlierOutput.read({ paths, header: asItBegan, codec: await openCodec(encoding) }, async () => true);
 }
 
@@ -84,7 +83,7 @@ async function toFile(
     // A resumed run may mend private rows into a copy of the output.
     if (resumed) session.report.whenPrivate(() => markPrivate(path));
     const { file, units } = resumed
-      ? await resume(session, output)
+      ? await (await import("./resume.js")).resume(session, output)
       : { file: startFile(paths, header, codec), units: session.remaining() };
     if (!resumed) {
       unmarkPrivate(path);

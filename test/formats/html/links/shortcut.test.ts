@@ -1,6 +1,7 @@
 import { decodeHTMLAttribute } from "entities/decode";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { findLinks } from "../../../../dist/formats/html/links/find.js";
 import { Markup } from "../../../../dist/formats/html/links/markup.js";
 import { Shortcut } from "../../../../dist/formats/html/links/shortcut.js";
 import { PackedText } from "../../../../dist/model/packed.js";
@@ -74,4 +75,13 @@ test("links joined from the pieces that the shortcut looks twice at resolve as U
   });
   fc.assert(property, { seed: 2, numRuns: 30_000 });
   expect(taken).toBeGreaterThan(5000);
+});
+
+test.each([10, 8000, 9000])("links of any length and number resolve against a base of %i characters", (length) => {
+  const url = `http://site.example/${"b".repeat(length)}/page`;
+  const lengths = [1, 30_000, 15, 16, 17, 19_000, 19_000, 19_000, 21_800, 70_000, ...Array(200).fill(400)];
+  const texts = lengths.flatMap((count) => [`a${" ".repeat(count)}z`, "x".repeat(count), "{}"]);
+  const page = Buffer.from(texts.map((text) => `<a href="${text}">`).join(""));
+  const { targets } = findLinks(page, { url, contentType: "text/html" });
+  expect(targets).toEqual(texts.map((text) => new URL(text, url).href));
 });
