@@ -7,44 +7,51 @@ import { type AttributePlace, TagReader } from "./links/tags.js";
 import { Attribute } from "./nodes.js";
 
 const { CHARACTER, COMMENT, END_TAG, EOF, NULL_CHARACTER, START_TAG, WHITESPACE_CHARACTER } = Token.TokenType;
-const LINE_FEED = 0x0a;
-const RETURN = 0x0d;
 /** Text as the standard's tokenizer parts it: white space, NULs, and the rest. */
 const RUNS = /[\t\n\f\r ]+|\0+|[^\t\n\f\r \0]+/g;
 /** With more attributes than this, a set finds a repeated name sooner than a search does. */
 const FEW_ATTRIBUTES = 16;
 
-const isSpace = (code: number): boolean => code === 0x20 || (code >= 0x09 && code <= RETURN && code !== 0x0b);
+const isSpace = (code: number): boolean => code === 0x20 || (code >= 0x09 && code <= 0x0d && code !== 0x0b);
 
 /** Whether the tree builder, in this mode, treats white space as it treats the text beside it. */
 const takesMixedText = (mode: InsertionMode): boolean =>
   mode === InsertionMode.IN_BODY || mode === InsertionMode.IN_CELL;
 
-/** The page with a line feed for each CR LF, and for each CR. */
-function withLineFeeds(page: Buffer): Buffer {
-  const copy = Buffer.allocUnsafe(page.length);
-  let length = 0;
-  for (let at = 0; at < page.length; at++) {
-    const byte = page[at] as number;
-    if (byte !== RETURN) copy[length++] = byte;
-    else if (at + 1 === page.length || page[at + 1] !== LINE_FEED) copy[length++] = LINE_FEED;
+/** Tells which pieces of a text hold a character, by one search from each of its places to the next. */
+class Finder {
+  private next = -1;
+
+  constructor(
+    private readonly text: string,
+    private readonly character: string,
+  ) {}
+
+  isIn(start: number, end: number): boolean {
+    if (this.next < start) {
+      const found = this.text.indexOf(this.character, start);
+      this.next = found < 0 ? this.text.length : found;
+    }
+    return this.next < end;
   }
-  return copy.subarray(0, length);
 }
 
 /** A page in UTF-8, which decodes only the pieces that need it. They must be asked for in the page's order. */
 class Source {
   readonly markup: Markup;
   readonly hasNul: boolean;
+  readonly ampersand: Finder;
+  private readonly carriageReturn: Finder;
   /** A character for each byte. A slice of it costs next to nothing, and is right wherever the page is ASCII. */
   private readonly ascii: string;
   private nextWide = -1;
-  private nextAmpersand = -1;
 
   constructor(page: Buffer) {
-    this.markup = new Markup(page.includes(RETURN) ? withLineFeeds(page) : page);
-    this.ascii = this.markup.slice(0, this.markup.length);
+    this.markup = new Markup(page);
+    this.ascii = page.toString("latin1");
     this.hasNul = page.includes(0);
+    this.ampersand = new Finder(this.ascii, "&");
+    this.carriageReturn = new Finder(this.ascii, "\r");
   }
 
   isAscii(start: number, end: number): boolean {
@@ -52,17 +59,11 @@ class Source {
     return this.nextWide >= end;
   }
 
-  /** Whether the piece may hold a character reference. */
-  hasAmpersand(start: number, end: number): boolean {
-    if (this.nextAmpersand < start) {
-      const found = this.ascii.indexOf("&", start);
-      this.nextAmpersand = found < 0 ? this.ascii.length : found;
-    }
-    return this.nextAmpersand < end;
-  }
-
   slice(start: number, end: number): string {
-    return this.isAscii(start, end) ? this.ascii.slice(start, end) : this.markup.bytes.toString("utf8", start, end);
+    const piece = this.isAscii(start, end)
+      ? this.ascii.slice(start, end)
+      : this.markup.bytes.toString("utf8", start, end);
+    return this.carriageReturn.isIn(start, end) ? piece.replace(/\r\n?/g, "\n") : piece;
   }
 
   /** Everywhere but in plain text, a NUL is read as U+FFFD. */
@@ -80,7 +81,7 @@ class Source {
   attribute({ start, nameEnd, valueStart, valueEnd }: AttributePlace): Token.Attribute {
     const name = this.name(start, nameEnd);
     const value = this.sliceWithoutNul(valueStart, valueEnd);
-    return new Attribute(name, this.hasAmpersand(valueStart, valueEnd) ? decodeHTMLAttribute(value) : value);
+    return new Attribute(name, this.ampersand.isIn(valueStart, valueEnd) ? decodeHTMLAttribute(value) : value);
   }
 }
 
@@ -113,7 +114,7 @@ class Feeder {
       const isToken = tags.nextToken(places);
       if (tags.start > from) {
         const text = source.slice(from, tags.start);
-        this.text(source.hasAmpersand(from, tags.start) ? decodeHTML(text) : text);
+        this.text(source.ampersand.isIn(from, tags.start) ? decodeHTML(text) : text);
       }
       if (!isToken) break;
       if (tags.name === "") this.declaration();

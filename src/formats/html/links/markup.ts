@@ -53,7 +53,7 @@ export class Markup {
 
 // Tag names are told apart by a numeric key, since making a string of each would take longer than reading its tag.
 
-const KEYS = 1 << 13;
+const KEYS = 1 << 15;
 const LONGEST_KEPT = 16;
 /** For each key, the first name that had it. */
 const known: string[] = new Array(KEYS).fill("");
@@ -61,9 +61,12 @@ const known: string[] = new Array(KEYS).fill("");
 /** The engine keeps one copy of each property name, and compares those without reading them. */
 export const interned = (name: string): string => Object.keys({ [name]: true })[0] as string;
 
-/** Made of a name's first letter, last letter and length, whatever its case. A few names share one. */
+/** Made of a name's first, middle and last letters and its length, whatever its case. A few names share one. */
 function keyOf(bytes: Uint8Array, start: number, end: number): number {
-  return (((bytes[start] as number) & 31) << 8) | (((bytes[end - 1] as number) & 31) << 3) | ((end - start) & 7);
+  const first = bytes[start] as number;
+  const middle = bytes[(start + end) >> 1] as number;
+  const last = bytes[end - 1] as number;
+  return ((first & 31) << 10) ^ ((middle & 31) << 6) ^ ((last & 31) << 3) ^ ((end - start) & 7);
 }
 
 /** The tag name that lies between `start` and `end`, in lower case. */
