@@ -1,19 +1,17 @@
 // A page as the link scanner reads it: as bytes, undecoded.
 import { decodeHTML, decodeHTMLAttribute } from "entities/decode";
 import { decodePage, decodePart, isXhtml, mayHideAscii, pageEncoding } from "../encoding.js";
+import { ScannedPage } from "./scanner.js";
 
 const LOWER_CASE = Uint8Array.from({ length: 256 }, (_, code) => (code >= 0x41 && code <= 0x5a ? code | 0x20 : code));
 
-let pagesMade = 0;
-
 /** A page's bytes, to be searched as they are: making a string of them would copy every page. */
-export class Markup {
+export class Markup extends ScannedPage {
   readonly length: number;
-  /** Tells the scanner whether it has this page in its memory. */
-  readonly id: number = pagesMade++;
   readonly words: DataView;
 
-  constructor(readonly bytes: Buffer) {
+  constructor(bytes: Buffer) {
+    super(bytes);
     this.length = bytes.length;
     this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }

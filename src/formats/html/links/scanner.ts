@@ -1,7 +1,6 @@
-// The scanner's WebAssembly, whose source is in the folder `assembly`. A thread has one instance of it.
+// The scanner's WebAssembly, whose source is in the folder `assembly`. A thread's pages share one instance.
 import { compileWasm } from "../../wasm.js";
 import { PADDING, PAGE } from "./layout.js";
-import type { Markup } from "./markup.js";
 
 /** What `assembly/index.ts` exports. It gives 0 and 1 for false and true. */
 interface ScannerCode {
@@ -17,8 +16,8 @@ interface ScannerCode {
   resolve(start: number, end: number, to: number, isText: number): number;
 }
 
-/** Room for nearly every page. */
-const USUAL_ROOM = 8 * 1024 * 1024;
+/** The room of the shared instance, and the most that is copied into it for the sake of one page. */
+const SHARED_ROOM = 8 * 1024 * 1024;
 
 const instantiate = compileWasm<ScannerCode>(new URL("./assembly.wasm", import.meta.url));
 
@@ -31,7 +30,7 @@ export class Scanner {
   pageId = -1;
   sought: object | undefined;
 
-  constructor(readonly room: number) {
+  constructor(room: number) {
     const { code, bytes } = instantiate(PAGE + room + PADDING);
     this.code = code;
     this.bytes = bytes;
@@ -39,19 +38,33 @@ export class Scanner {
   }
 }
 
-let current: Scanner | undefined;
+let shared: Scanner | undefined;
+let pagesMade = 0;
 
-/** The scanner, with this page in its memory. That holds until it is asked for with another page. */
-export function scannerOf(page: Markup): Scanner {
-  return current !== undefined && current.pageId === page.id ? current : load(page);
-}
+/** A page, which is copied into a scanner's memory when it is to be read there. */
+export class ScannedPage {
+  private readonly id = pagesMade++;
+  private last: Scanner | undefined;
+  private bytesCopied = 0;
 
-function load({ id, bytes, length }: Markup): Scanner {
-  // A huge page gets an instance of its own, which goes with the next page.
-  const room = Math.max(length, USUAL_ROOM);
-  if (current?.room !== room) current = new Scanner(room);
-  current.bytes.set(bytes, PAGE);
-  current.code.openPage(length);
-  current.pageId = id;
-  return current;
+  constructor(readonly bytes: Buffer) {}
+
+  /** A scanner with this page in its memory. That holds until another page asks for one. */
+  scanner(): Scanner {
+    const { last } = this;
+    return last !== undefined && last.pageId === this.id ? last : this.load();
+  }
+
+  /** A page gets an instance of its own if it is huge, or if other pages keep taking its place. So time stays linear. */
+  private load(): Scanner {
+    const { bytes } = this;
+    this.bytesCopied += bytes.length;
+    shared ??= new Scanner(SHARED_ROOM);
+    const scanner = this.bytesCopied > SHARED_ROOM ? new Scanner(bytes.length) : shared;
+    scanner.bytes.set(bytes, PAGE);
+    scanner.code.openPage(bytes.length);
+    scanner.pageId = this.id;
+    this.last = scanner;
+    return scanner;
+  }
 }

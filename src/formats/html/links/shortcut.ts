@@ -3,7 +3,7 @@ import { decodeHTMLAttribute } from "entities/decode";
 import type { PackedText } from "../../../model/packed.js";
 import { BASE, BASE_ROOM, MAY_HOLD_ENTITY, TARGETS, TARGETS_ROOM } from "./layout.js";
 import type { Markup } from "./markup.js";
-import { type Scanner, scannerOf } from "./scanner.js";
+import type { Scanner } from "./scanner.js";
 
 /**
  * Resolves links that are plainly written, by the rules in `assembly/shortcut.ts`. Their bytes wait in the scanner's
@@ -21,7 +21,7 @@ export class Shortcut {
     private readonly page: Markup,
     private readonly targets: PackedText,
   ) {
-    this.scanner = scannerOf(page);
+    this.scanner = page.scanner();
     if (href.length > BASE_ROOM) return;
     this.room = TARGETS_ROOM - href.length;
     const hostEnd = href.indexOf("/", protocol.length + 2);

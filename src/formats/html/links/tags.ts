@@ -1,6 +1,6 @@
 import * as layout from "./layout.js";
 import { interned, Markup, nameAt } from "./markup.js";
-import { type Scanner, scannerOf } from "./scanner.js";
+import type { Scanner } from "./scanner.js";
 
 // V8 folds a file's own constants into its code, but not imported ones.
 const { START, NAME_END, CONTENT_START, END, IS_CLOSING, IS_SELF_CLOSING, SVG_DEPTH, ATTRIBUTE_BITS } = layout;
@@ -91,7 +91,7 @@ export class TagReader {
 
   /** Moves to the next tag or comment. At the page's end it returns false, and `start` is the page's length. */
   next(): boolean {
-    const { code, fields } = scannerOf(this.page);
+    const { code, fields } = this.page.scanner();
     if (code.next(this.end, this.svgDepth) === 0) return this.stop();
     this.takeToken(fields, this.nameIn(fields));
     this.svgDepth = fields[SVG_DEPTH] as number;
@@ -103,7 +103,7 @@ export class TagReader {
 
   /** Moves to the next start tag that is sought, several times as quickly as `next` would. */
   nextOf(tags: SoughtTags): boolean {
-    const scanner = scannerOf(this.page);
+    const scanner = this.page.scanner();
     const { code, fields } = scanner;
     if (scanner.sought !== tags) seek(scanner, tags);
     const index = code.nextSought(this.end, this.svgDepth);
@@ -119,7 +119,7 @@ export class TagReader {
    * tag's attributes are added to `places`.
    */
   nextToken(places?: AttributePlace[]): boolean {
-    const { code, fields } = scannerOf(this.page);
+    const { code, fields } = this.page.scanner();
     if (code.nextToken(this.end) === 0) return this.stop();
     this.takeToken(fields, this.nameIn(fields));
     if (!places || this.name === "") return true;
@@ -130,20 +130,20 @@ export class TagReader {
 
   /** In SVG and MathML, a CDATA section runs to its own end. Elsewhere it is a comment that the first `>` ends. */
   readAsForeign(): void {
-    if (this.page.holds(this.start, "<![")) this.end = scannerOf(this.page).code.declarationEnd(this.start, 1);
+    if (this.page.holds(this.start, "<![")) this.end = this.page.scanner().code.declarationEnd(this.start, 1);
   }
 
   /** Any attribute of this tag, as written, at the cost of reading the tag again. */
   attribute(name: string): string | undefined {
     const place = this.placeOf(name);
     if (place < 0) return undefined;
-    const { fields } = scannerOf(this.page);
+    const { fields } = this.page.scanner();
     return this.page.slice(fields[place + 2] as number, fields[place + 3] as number);
   }
 
   /** All attributes of this tag, repeated ones too. */
   attributes(places: AttributePlace[] = []): AttributePlace[] {
-    const { code, fields } = scannerOf(this.page);
+    const { code, fields } = this.page.scanner();
     let at = this.nameEnd;
     do {
       at = code.listAttributes(at);
@@ -155,14 +155,14 @@ export class TagReader {
   /** Moves past this element's content as raw text, also where `next` would not. It serves names up to eight letters. */
   skipContent(): void {
     if (this.end === this.contentStart)
-      this.end = scannerOf(this.page).code.contentEnd(this.start + 1, this.nameEnd, this.end);
+      this.end = this.page.scanner().code.contentEnd(this.start + 1, this.nameEnd, this.end);
   }
 
   /** Where the first attribute with this name stands in the scanner's list, or -1. */
   private placeOf(name: string): number {
     if ((this.attributeBits & bitOf(name)) === 0) return -1;
     const { page } = this;
-    const { code, fields } = scannerOf(page);
+    const { code, fields } = page.scanner();
     let at = this.nameEnd;
     do {
       at = code.listAttributes(at);

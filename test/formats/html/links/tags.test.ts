@@ -55,3 +55,19 @@ test("nothing of a longer page is read as part of the next", () => {
     expect(addresses(html.slice(0, length))).toEqual([]);
   }
 });
+
+test("a page whose reader other pages keep interrupting is not copied again each time", () => {
+  const outer = readerOf(`<a href=x>${"y".repeat(1000)}`.repeat(1000));
+  const { page } = outer;
+  let [tags, copies] = [0, 0];
+  for (let before = page.scanner(); outer.nextOf(ANCHORS); tags++) {
+    expect(valueAt(outer)).toBe("x");
+    const { pageId } = before;
+    expect(addresses("<a href=inner>")).toEqual(["inner"]);
+    if (before.pageId !== pageId) copies++;
+    before = page.scanner();
+  }
+  expect(tags).toBe(1000);
+  expect(copies).toBeGreaterThan(0);
+  expect(copies).toBeLessThan(10);
+});
