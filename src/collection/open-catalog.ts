@@ -3,6 +3,7 @@ import { createReadStream, existsSync, mkdirSync, rmSync, statSync, utimesSync }
 import { stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isUnderSeal } from "../formats/manifest.js";
+import { whySavedPageIsNoArchive } from "../formats/saved-files.js";
 import { DAY } from "../model/dates.js";
 import { codeOf, type Failure, StorageError, UsageError } from "../model/errors.js";
 import { cacheFolder } from "../model/settings.js";
@@ -197,7 +198,7 @@ export async function watchCatalog(
     const { catalog, unread } = await openCatalog({ base, files, paths });
     const unopened = unread.map(({ input, error }) => ({ input: shown(relative(base, input)), error }));
     const failures = [...unopened, ...damageIn(catalog, shown)];
-    if (!known && !only) requireArchiveFiles(catalog, path, failures);
+    if (!known && !only) await requireArchiveFiles(catalog, path, failures);
     for (const failure of failures) if (!reported.has(failure.error.message)) onFailure(failure);
     for (const { error } of failures) reported.add(error.message);
     state = now;
@@ -226,8 +227,10 @@ export async function namesFolder(path: string): Promise<boolean> {
   }
 }
 
-export function requireArchiveFiles(catalog: Catalog, path: string, failures: Failure[]): void {
+export async function requireArchiveFiles(catalog: Catalog, path: string, failures: Failure[]): Promise<void> {
   if (catalog.archiveFiles().length > 0) return;
+  const savedPage = await whySavedPageIsNoArchive(path);
+  if (savedPage) throw new UsageError(`${path} ${savedPage}.`);
   const why = failures[0] ? ` ${failures[0].error.message}` : "";
   throw new UsageError(`${path} holds no WARC, ARC or WACZ data.${why} Name a folder or file that does.`);
 }

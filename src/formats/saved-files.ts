@@ -1,7 +1,10 @@
-// How saved pages are named, and the folders in which browsers put a page's images, scripts and frames.
+// How saved pages are named and recognised, and the folders in which browsers put a page's images, scripts and frames.
 
+import { createReadStream } from "node:fs";
 import { basename, dirname } from "node:path";
 import { unescape as decoded } from "node:querystring";
+import { buffer } from "node:stream/consumers";
+import { TELLING_BYTES } from "./document-kind.js";
 
 const PAGE_ENDING = /\.html?$/i;
 /** What follows the page's name in its folder's, in the language of the browser. */
@@ -11,6 +14,37 @@ const FOLDER_ENDING =
 /** macOS puts `._NAME` beside each file that it copies. */
 export const namedLikeSavedPage = (path: string): boolean =>
   /\.(html?|pdf)$/i.test(path) && !basename(path).startsWith("._");
+
+const MARKUP = /^<(!doctype|!--|[?a-z][\w-]*[\s>])/i;
+const XML = /^<(\?xml|urlset|sitemapindex|rss|feed)\b(?!.*<(!doctype )?html)/is;
+/** Chrome's .mhtml and Safari's .webarchive. */
+const SINGLE_FILE_PAGE = /^From: <Saved by |^bplist00.*WebMainResource/s;
+
+/**
+ * What to say after the name of a file that begins so, if it is a saved page or a PDF and no command reads it where it
+ * was given. `wanted` is what belongs there, such as "a table".
+ */
+export function savedPageProblem(start: Uint8Array, wanted: string): string | undefined {
+  // Without its mark and its zero bytes, the markup of UTF-16 is ASCII.
+  const text = Buffer.from(start.subarray(0, TELLING_BYTES))
+    .toString("latin1")
+    .replace(/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)|\0/g, "")
+    .trimStart();
+  const readBy = (commands: string, ending: string): string =>
+    `The commands ${commands} read it from a file whose name ends in ${ending}, and check tests the links in it`;
+  if (text.startsWith("%PDF-")) return `is a PDF file, not ${wanted}. ${readBy("scrape --article and search", ".pdf")}`;
+  if (SINGLE_FILE_PAGE.test(text)) {
+    return `is a web page in a browser's own format, not ${wanted}. Save it again as .html, which the commands scrape, search, links and check read`;
+  }
+  if (!MARKUP.test(text) || XML.test(text)) return undefined;
+  return `is a saved web page, not ${wanted}. ${readBy("scrape, search and links", ".html")}`;
+}
+
+/** The same for a file that was given as an archive. Undefined for a folder, and for a file that can't be read. */
+export async function whySavedPageIsNoArchive(path: string): Promise<string | undefined> {
+  const start = await buffer(createReadStream(path, { end: TELLING_BYTES })).catch(() => undefined);
+  return start && savedPageProblem(start, "a WARC, ARC or WACZ file");
+}
 
 /** The files that are no part of another of them. */
 export function withoutPageParts(files: string[]): string[] {

@@ -1,6 +1,7 @@
 import { UsageError } from "../../model/errors.js";
 import { compressionProblem, unsupportedCompression } from "../compression/unsupported.js";
 import { peek, rejoined } from "../peek.js";
+import { savedPageProblem } from "../saved-files.js";
 import { SavedText } from "../text.js";
 import { isComment } from "./layout.js";
 import { CUT_PARQUET, withoutTornRow } from "./pipe.js";
@@ -15,13 +16,12 @@ const REMEDY = "Save the table as CSV, TSV, JSONL, Parquet or .xlsx, or list one
 
 const BINARY_FILES: [magic: string, kind: string][] = [
   ["\xd0\xcf\x11\xe0", "an old Excel file (.xls), or a workbook with a password"],
-  ["%PDF-", "a PDF file"],
   ["\x89PNG", "a picture"],
   ["\xff\xd8\xff", "a picture"],
 ];
 
 const TEXT_FILES: [start: RegExp, kind: string][] = [
-  [/^<(!doctype|!--|[?a-z][\w-]*[\s>])/i, "an HTML or XML file"],
+  [/^<(!doctype|!--|[?a-z][\w-]*[\s>])/i, "an XML file"],
   [/^\{\\rtf/, "a rich text file"],
   [/^(WARC\/\d|filedesc:\/\/)/, "a web archive"],
 ];
@@ -70,7 +70,10 @@ async function contentOf(source: TableBytes, options: TableReadOptions): Promise
 
   const piped = !source.isFile && options.onCut ? await withoutTornRow(source.pieces, options.onCut) : undefined;
   const pieces = await peek(piped?.pieces ?? source.pieces);
-  if (isBinary(pieces.start[0] ?? new Uint8Array())) throw refusal("binary data");
+  const [first = new Uint8Array()] = pieces.start;
+  const savedPage = savedPageProblem(first, "a table");
+  if (savedPage) throw new UsageError(`${options.name} ${savedPage}.`);
+  if (isBinary(first)) throw refusal("binary data");
   const decoder = new SavedText();
   const lines = readLines(pieces.whole, decoder, options.name);
   // A pipe may keep us waiting, but a file shows its unfinished last line at once.

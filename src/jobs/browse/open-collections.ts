@@ -105,7 +105,7 @@ export async function openForBrowsing(
   const { catalog, unread } = await openCatalog({ ...catalogSource(sources, files), onRead, signal });
   try {
     const failures = [...missing, ...unread, ...damageIn(catalog, (name) => catalog.pathOf(name))];
-    requireArchiveFiles(catalog, names.join(", "), failures);
+    await requireArchiveFiles(catalog, names.join(", "), failures);
     const archiveFiles = catalog.archiveFiles().map((name) => catalog.pathOf(name));
     for (const { name, path, harvested } of sources) {
       if (harvested || archiveFiles.some((file) => !/^\.\.([/\\]|$)/.test(relative(path, file)))) continue;

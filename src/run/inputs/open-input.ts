@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { namedLikeArchive, unsigned } from "../../collection/files.js";
 import { isZstd, MAX_BLOCK_BYTES } from "../../formats/compression/zstd.js";
 import { peek, rejoined } from "../../formats/peek.js";
-import { namedLikeSavedPage } from "../../formats/saved-files.js";
+import { namedLikeSavedPage, whySavedPageIsNoArchive } from "../../formats/saved-files.js";
 import type { InputTable } from "../../formats/tables/read.js";
 import { isArchiveHead, volumesOf, whyNoArchive } from "../../formats/warc/volumes.js";
 import { type Failure, StorageError, UsageError } from "../../model/errors.js";
@@ -155,6 +155,9 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
     const problem = refusal.message.startsWith(`${text} `)
       ? `It${refusal.message.slice(text.length)}`
       : refusal.message;
+    // `problem` stays as it is, since `rerun` compares a list of failures with the one that was stored.
+    const savedPage = namedLikeArchive(text) && (await whySavedPageIsNoArchive(text));
+    if (savedPage) refusal.message = `${text} ${savedPage}.`;
     return { path: text, columns: [], refusal, items: () => [unusable(text, problem)] };
   });
 }

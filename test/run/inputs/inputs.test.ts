@@ -136,6 +136,19 @@ test.each([
   for (const [name, [, problem]] of Object.entries(UNREADABLE)) expect(stderr).toMatch(RegExp(`${name}.* ${problem}`));
 });
 
+test.each([
+  [["mementos", "page.html"], /page\.html is a saved web page, not a WARC.*scrape, search and links/],
+  [["links", "http://a.example/", "--at", "2020", "--archive", "paper.pdf"], /paper\.pdf is a PDF file, not a WARC/],
+  [["links", "paper.warc"], /paper\.warc is a PDF file, not a WARC.*scrape --article and search/],
+  [["scrape", "-", "--article"], /stdin is a saved web page, not a table.*ends in \.html/],
+])("%j hears what the file is, and which commands read it", async (args, message) => {
+  const { run, write } = shell();
+  write("page.html", "<!doctype html><h1>Hello</h1>");
+  for (const name of ["paper.pdf", "paper.warc"]) write(name, "%PDF-1.7\n");
+  const { code, stderr } = await run(args, { input: "<!doctype html><h1>Hello</h1>" });
+  expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
+});
+
 test("a compressed table that is all the input is refused, and told to be unpacked", async () => {
   const { run, write } = shell();
   write("urls.csv.bz2", "BZh91AY&SY");
