@@ -5,8 +5,9 @@ export function escaped(text: string | number): string {
   return escapeUTF8(String(text).replace(/[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu, "\uFFFD"));
 }
 
-/** A page that shows one picture, and loads nothing. */
-export function picturePage(title: string, svg: string): string {
+/** A picture in this format: as it is for `svg`, and else in a page that loads nothing. */
+export function pictureAs(format: string, title: string, svg: string): string {
+  if (format === "svg") return svg;
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -2,6 +2,7 @@ import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
 import {
+  calendar,
   capture,
   crawl,
   download,
@@ -72,6 +73,8 @@ const MADE = {
   },
   "a list of a collection's captures": async (dir) =>
     mementos(join(await keptWarc(), "..")).writeTo(join(dir, "t.csv")),
+  "a heat map of a collection's captures": async (dir) =>
+    calendar(join(await keptWarc(), "..")).writeTo(join(dir, "t.svg")),
   "a chart of counts": async (dir) =>
     search(await keptWarc(), { term: "inside", by: "year" }).writeTo(join(dir, "t.svg")),
   "a graph of a private table": async (dir) => graph(await privateTable()).writeTo(join(dir, "g.gexf")),

@@ -1,12 +1,11 @@
 import type { Writable } from "node:stream";
 import { calendarSvg, calendarText } from "../../formats/charts/calendar.js";
-import { picturePage } from "../../formats/markup.js";
+import { pictureAs } from "../../formats/markup.js";
 import { instantOf, type Period, parseRange } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import type { PlainFailure } from "../../model/failures.js";
 import { BY_CHOICES, type By, periodOf, periodsIn } from "../../model/periods.js";
-import type { Batch, Column } from "../../model/rows.js";
-import { withCarried } from "../../model/rows.js";
+import { type Batch, type Column, withCarried } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import { listedEngine } from "../../run/listing.js";
 import type {
@@ -19,8 +18,9 @@ import type {
   TableOptions,
 } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
+import { CHART_FORMATS, checkTableFormat, formatAmong } from "../../run/output/summary.js";
 import type { LastStep } from "../../run/part.js";
-import { openReport } from "../../run/progress.js";
+import { openReport, type Progress } from "../../run/progress.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { oneOf } from "../../run/settings.js";
 
@@ -114,15 +114,21 @@ async function allDays(urls: Inputs, options: CalendarOptions): Promise<Calendar
 
 export function calendar(urls: Inputs, options: CalendarOptions): CalendarRows<CountRow> {
   async function writeTo(output: string | Writable, how: ChartOutputOptions = {}): Promise<void> {
-    const name = how.format ?? (typeof output === "string" ? output : "");
-    const picture = /(?:^|\.)(svg|html?)$/i.exec(name)?.[1]?.toLowerCase();
-    if (!picture) return countRows(urls, options).writeTo(output, how as OutputOptions);
+    const picture = formatAmong(CHART_FORMATS, output, how.format);
+    if (!picture) {
+      checkTableFormat(output, how, "A heat map can be written as .svg or .html.");
+      return countRows(urls, options).writeTo(output, how as OutputOptions);
+    }
     const destination = destinationOf(output, { force: how.force, whole: true });
     // As with a table, failures that nobody was told of are thrown once the rest is written.
-    const failures = openReport({ onFailure: options.onFailure });
-    const svg = calendarSvg(await allDays(urls, { ...options, onFailure: failures.fail }));
-    await writeWhole(destination, [picture === "svg" ? svg : picturePage("Captures by day", svg)]);
-    failures.finish();
+    const report = openReport({ onFailure: options.onFailure });
+    const onProgress = (progress: Progress): void => {
+      report.count({ isPrivate: progress.isPrivate });
+      options.onProgress?.(progress);
+    };
+    const svg = calendarSvg(await allDays(urls, { ...options, onFailure: report.fail, onProgress }));
+    await writeWhole(destination, [pictureAs(picture, "Captures by day", svg)], report);
+    report.finish();
   }
   return Object.assign(countRows(urls, options), { writeTo });
 }

@@ -15,6 +15,7 @@ import { type Batch, type Cell, type Column, rowsOf } from "../../model/rows.js"
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
+import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../../run/output/summary.js";
 import { formatOf, writeTable } from "../../run/output/write-table.js";
 import { openReport, type Report } from "../../run/progress.js";
 import type { Rows } from "../../run/rows.js";
@@ -27,7 +28,6 @@ import {
   type NodeLevel,
   nodesAt,
 } from "../link-counts/link-counts.js";
-import { checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../link-counts/outputs.js";
 import { ONE_PERIOD } from "../link-counts/periods.js";
 import { type Actors, NO_ACTOR, readActors } from "./actors.js";
 import { measureNodes } from "./measures.js";

@@ -1,12 +1,13 @@
 import type { Writable } from "node:stream";
 import { platformsSvg, TITLE } from "../../formats/charts/platforms-svg.js";
-import { picturePage } from "../../formats/markup.js";
+import { pictureAs } from "../../formats/markup.js";
 import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
 import { siteOfHost } from "../../model/sites.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { ChartOutputOptions, OutputOptions } from "../../run/options.js";
 import { destinationOf, writeWhole } from "../../run/output/destination.js";
+import { CHART_FORMATS, checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../../run/output/summary.js";
 import { openReport, type Report } from "../../run/progress.js";
 import { type Rows, summaryRows } from "../../run/rows.js";
 import {
@@ -18,7 +19,6 @@ import {
   nodeOf,
   nodesAt,
 } from "../link-counts/link-counts.js";
-import { CHART_FORMATS, checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../link-counts/outputs.js";
 import { accountOf, type LinkType } from "./accounts.js";
 import { type ByHost, builtInList, entryFor, readList } from "./list.js";
 
@@ -115,7 +115,7 @@ async function* chart(rows: AsyncIterable<PlatformRow>, format: string, report: 
   const all: PlatformRow[] = [];
   for await (const row of rows) all.push(row);
   report.count({ rows: all.length });
-  yield format === "svg" ? platformsSvg(all) : picturePage(TITLE, platformsSvg(all));
+  yield pictureAs(format, TITLE, platformsSvg(all));
 }
 
 export function platforms(inputs: Inputs, options: PlatformsOptions = {}): PlatformRows {

@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import type { Writable } from "node:stream";
 import { isMarkedPrivate } from "../../collection/private-marks.js";
 import { type FrequencyRow, frequenciesSvg, TITLE } from "../../formats/charts/frequencies-svg.js";
-import { picturePage } from "../../formats/markup.js";
+import { pictureAs } from "../../formats/markup.js";
 import type { Term } from "../../formats/terms/matcher.js";
 import { UsageError } from "../../model/errors.js";
 import { BY_CHOICES } from "../../model/periods.js";
@@ -18,6 +18,7 @@ import type { ChartOutputOptions, OutputOptions } from "../../run/options.js";
 import { destinationOf, refuseInputAsOutput, writeWhole } from "../../run/output/destination.js";
 import { failedListOf } from "../../run/output/failed-list.js";
 import { filesOf } from "../../run/output/journal.js";
+import { CHART_FORMATS, checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../../run/output/summary.js";
 import { writeRun } from "../../run/output/write-run.js";
 import { writeTable } from "../../run/output/write-table.js";
 import type { Report } from "../../run/progress.js";
@@ -25,7 +26,6 @@ import type { Rows } from "../../run/rows.js";
 import { finished, openSession, type Session } from "../../run/session.js";
 import { oneOf } from "../../run/settings.js";
 import { storing } from "../../storage/errors.js";
-import { CHART_FORMATS, checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../link-counts/outputs.js";
 import { type SearchOptions, searchJob, searchPlanOf } from "./search.js";
 
 export interface FrequencyRows extends Rows<FrequencyRow> {
@@ -196,7 +196,7 @@ export function frequencies(inputs: Inputs, options: SearchOptions): FrequencyRo
       : countInMemory(inputs, options));
     if (picture) {
       const svg = frequenciesSvg([...rowsIn(counting)].flat());
-      await writeWhole(destination, [picture === "svg" ? svg : picturePage(TITLE, svg)], counting.report);
+      await writeWhole(destination, [pictureAs(picture, TITLE, svg)], counting.report);
     } else {
       const { columns } = counting.sums;
       function* batches(): Generator<Batch> {

@@ -7,10 +7,10 @@ import type { Column } from "../../model/rows.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Job } from "../../run/job.js";
 import type { ReadOptions, RenderOptions, ViaOptions } from "../../run/options.js";
+import { CHART_FORMATS, formatAmong } from "../../run/output/summary.js";
 import { pageEngine } from "../../run/page-engine.js";
 import { type Rows, runJob } from "../../run/rows.js";
 import { viaOf, wholeNumber } from "../../run/settings.js";
-import { CHART_FORMATS, formatAmong } from "../link-counts/outputs.js";
 import type { SearchPlan } from "./work.js";
 
 export interface SearchOptions extends ReadOptions, RenderOptions, ViaOptions, PatternOptions {

@@ -1,13 +1,15 @@
+// The output of a job that sums up its inputs, which is written in one go when all have been read.
+
 import { accessSync, constants, copyFileSync, existsSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Writable } from "node:stream";
 import { messageOf, UsageError } from "../../model/errors.js";
-import type { Inputs } from "../../run/inputs/inputs.js";
-import type { OutputOptions } from "../../run/options.js";
-import { destinationOf, isDevice, refuseInputAsOutput } from "../../run/output/destination.js";
-import { failedListOf } from "../../run/output/failed-list.js";
-import { formatOf } from "../../run/output/write-table.js";
 import { storing } from "../../storage/errors.js";
+import type { Inputs } from "../inputs/inputs.js";
+import type { OutputOptions } from "../options.js";
+import { destinationOf, isDevice, refuseInputAsOutput } from "./destination.js";
+import { failedListOf } from "./failed-list.js";
+import { formatOf } from "./write-table.js";
 
 export const CHART_FORMATS = ["svg", "html", "htm"];
 
