@@ -1,6 +1,7 @@
 // The library gets a frame a block at a time, so that the frame's end is known exactly, and no step gives much.
 import type { DecompressStream, ZstdDict } from "@structured-world/structured-zstd";
 import type { MemberFault } from "./codec.js";
+import { MAX_HELD_BYTES } from "./decompress.js";
 import {
   BLOCK_HEADER_BYTES,
   type Block,
@@ -56,6 +57,12 @@ const FILLER = Buffer.concat([blockHeader("run", MAX_BLOCK_BYTES), Buffer.alloc(
 /** An empty last block, and room for a checksum. */
 const CLOSING = Buffer.from([1, 0, 0, 0, 0, 0, 0]);
 
+/** A frame that fits into its window comes out at once, and that may be far more than its readers expect of a piece. */
+function* inPieces(output: Buffer): Generator<Buffer> {
+  const step = output.length > MAX_HELD_BYTES ? MAX_BLOCK_BYTES : output.length;
+  for (let at = 0; at < output.length; at += step) yield output.subarray(at, at + step);
+}
+
 /**
  * The library holds back a window of its output until a frame ends, and would lose it if the frame is cut. So it is
  * given a frame of our own that holds the real one's blocks, and that can be ended after any of them.
@@ -85,7 +92,7 @@ class BlockDecoder {
 
   /** The rest of the output. A full window is pushed out a block at a time, since all at once it would be copied twice. */
   *end(): Generator<Buffer> {
-    if (this.size === 0) yield this.#push(CLOSING);
+    if (this.size === 0) yield* inPieces(this.#push(CLOSING));
     else for (let left = this.#window; left > 0; left -= MAX_BLOCK_BYTES) yield this.#push(FILLER);
   }
 

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { type HeaderFields, isHtml, mediaType } from "../../model/capture.js";
+import { type HeaderFields, isHtml, MAX_PAGE_BYTES, mediaType } from "../../model/capture.js";
 import { LimitError } from "../../model/errors.js";
 import { type Compression, decompressAtOnce, decompressStream } from "../compression/decompress.js";
 import { gzipHeaderLength, isGzip } from "../compression/gzip.js";
@@ -95,12 +95,13 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
     return layers[0] as Lookahead;
   };
   let given = 0;
+  let mostUnused = MAX_UNUSED_BYTES;
   /** Limits an outer layer that inflates to far more than the inner layer passes on, which the consumer can't see. */
   async function* bounded(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
     let size = 0;
     for await (const chunk of chunks) {
       size += chunk.length;
-      if (size > 2 * given + MAX_UNUSED_BYTES) throw new EncodingError("inner", "corrupt");
+      if (size > 2 * given + mostUnused) throw new EncodingError("inner", "corrupt");
       yield chunk;
     }
   }
@@ -117,6 +118,8 @@ async function* decoded(stored: AsyncIterable<Uint8Array>, headers: HeaderFields
       const compression = misnamed ?? declaredCompression(await input.peek(SAMPLE_BYTES), name, type);
       if (compression && layers.length > MAX_ENCODINGS)
         throw new EncodingError(`${encodings.length}-fold`, "not supported");
+      // zstd may take in a whole window before it gives anything.
+      if (compression === "zstd") mostUnused = MAX_UNUSED_BYTES + MAX_PAGE_BYTES;
       if (compression) input = layer(bounded(decompress(input, compression)));
     }
     for await (const chunk of input.rest()) {

@@ -113,8 +113,11 @@ async function* gzipMembers(input: Lookahead): AsyncGenerator<Buffer> {
 }
 
 async function* zstdFrames(input: Lookahead): AsyncGenerator<Buffer> {
+  // An error of the source must wait until the decoder has given up the output that it holds back.
+  const upToError = { peek: (count: number) => input.gather(count), take: (count: number) => input.take(count) };
   // RFC 9659 allows a window of 8 MB, but some servers state more. This one is enough for any page.
-  const fault = yield* decodeFrames(input, { maxWindow: MAX_PAGE_BYTES });
+  const fault = yield* decodeFrames(upToError, { maxWindow: MAX_PAGE_BYTES });
+  if (fault === "cut") await input.drain();
   if (fault === "dictionary" || fault === "window") throw new EncodingError("zstd", "not supported");
   if (fault) throw new EncodingError("zstd", fault === "cut" ? "cut short" : "corrupt");
 }

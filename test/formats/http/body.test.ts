@@ -118,6 +118,25 @@ test("a zstd body that is cut gives its whole blocks, and is flawed", async () =
   expect(flaws).toMatchObject([{ kind: "cut" }]);
 });
 
+test("a zstd body in cut chunks gives its whole blocks too", async () => {
+  const long = join(...times(5, () => page));
+  const flaws = [];
+  const cut = chunked(await zstd(long)).subarray(0, -15);
+  const given = join(...(await all(decodeUpToCut(stream([cut]), { ...inChunks, ...coded("zstd") }, flaws))));
+  expect(given.length).toBeGreaterThanOrEqual(long.length - 128 * 1024);
+  expect(given.equals(long.subarray(0, given.length))).toBe(true);
+  expect(flaws).toMatchObject([{ kind: "cut", message: expect.stringContaining("chunked encoding stops") }]);
+});
+
+test("a zstd body of megabytes that all fit into its window is read, also under gzip", async () => {
+  const long = createHash("shake128", { outputLength: 5 << 20 }).digest();
+  const frame = (await zstd(long, { level: 1, streamed: true })).fill((23 - 10) << 3, 5, 6);
+  const pieces = await all(decodeBody(stream([frame]), coded("zstd")));
+  expect(Buffer.concat(pieces).equals(long)).toBe(true);
+  expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(1 << 20);
+  expect((await decode(gzipSync(frame, { level: 0 }), coded("zstd, gzip"))).equals(long)).toBe(true);
+});
+
 test("a gzip download stays as it is", async () => {
   for (const type of ["application/gzip", "text/html"]) {
     expect(await all(decodeBody(stream([gzipSync("a,b")]), { "content-type": type }))).toEqual([gzipSync("a,b")]);
