@@ -3,14 +3,13 @@
 // BENCH_ARTICLES names the folder of labelled pages: see ../articles/sets.js.
 import { join } from "node:path";
 import { isHidden, textOf } from "../../dist/formats/html/text.js";
-import { isElement, parsePage } from "../../dist/formats/html/tree.js";
+import { elementsIn, isElement, parsePage } from "../../dist/formats/html/tree.js";
 import { scrape, view } from "../../dist/index.js";
-import { elementsOf } from "../../dist/jobs/browse/inert-page.js";
 import { bodiesScore, isHeldOut, labelledPages, wordsOf } from "../articles/sets.js";
 
 /** The number of the innermost element that shows the label's first paragraph, or else its next one that the page has. */
 function firstParagraphOf({ html, text }) {
-  const elements = elementsOf(parsePage(html));
+  const elements = elementsIn(parsePage(html));
   const shown = (element) => !isHidden(element) && (!isElement(element.parentNode) || shown(element.parentNode));
   for (const paragraph of text.split("\n")) {
     const wanted = wordsOf(paragraph).join("");

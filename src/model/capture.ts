@@ -116,6 +116,14 @@ export async function* bodyOrFlaw(capture: Pick<Capture, "body" | "flaws">): Asy
   if (error) throw error;
 }
 
+/** The capture with a body that is in memory, and so can be read any number of times. */
+export const withBytes = (capture: Capture, bytes: Uint8Array): Capture => ({
+  ...capture,
+  async *body() {
+    yield bytes;
+  },
+});
+
 /** The whole body in memory. Throws a `LimitError` as soon as it outgrows `limit`. */
 export async function readBody(capture: Pick<Capture, "body">, limit: number = MAX_PAGE_BYTES): Promise<Buffer> {
   const chunks: Uint8Array[] = [];

@@ -54,3 +54,7 @@ export function costsOneInput(error: unknown): error is errors.BacktrawlError {
     !(error instanceof errors.UsageError || error instanceof errors.StorageError)
   );
 }
+
+/** Whether the error is one input's, and would come again at another try. */
+export const isPermanentFailure = (error: unknown): error is errors.BacktrawlError =>
+  costsOneInput(error) && !error.passing;

@@ -111,9 +111,8 @@ async function pagePart(parser: Parser, { page, body: bytes, carried, via, mayLe
   if (via && !isMarkup) return { batches: [], failures: [], stats: {} };
   if (mayLeadOn && isMarkup) {
     onwardFinder ??= import("../formats/html/onward.js");
-    const { onwardAddress } = await onwardFinder;
-    const { "content-type": contentType, refresh } = page.headers;
-    const onward = onwardAddress(body, { url: page.url, contentType, refresh });
+    const { onwardAddress, onwardPageOf } = await onwardFinder;
+    const onward = onwardAddress(body, onwardPageOf(page));
     if (onward) return { batches: [], onward, failures: [], stats: {} };
   }
   const work = via ? (await import("./via.js")).linkFinder(via) : parser.work;

@@ -62,6 +62,10 @@ export function namesIn(given: number | string | readonly (number | string)[] | 
   return names.map((name) => name.trim()).filter(Boolean);
 }
 
+/** `--user-agent` for the option `userAgent`. */
+export const flagOf = (option: string): string =>
+  `--${option.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+
 export function oneOf<T extends string>(flag: string, value: string, choices: readonly T[]): T {
   const choice = choices.find((name) => name === String(value).toLowerCase());
   if (!choice) throw new UsageError(`${flag} "${value}" is unknown. Choose from ${choices.join(", ")}.`);

@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { reportingTo, type WorkStatus } from "../jobs/browse/work-status.js";
 import { BacktrawlError } from "../model/errors.js";
 import type { JobOptions } from "../run/options.js";
 import type { Progress } from "../run/progress.js";
@@ -11,15 +12,41 @@ export class Unfinished {
   readonly share: number | undefined;
 
   constructor(
-    readonly progress: Progress | undefined,
-    /** What the work is waiting for, if it has said so since its last progress. */
-    readonly notice: string | undefined,
+    readonly progress?: Progress,
+    readonly notice?: string,
   ) {
     this.share = progress?.totalBytes ? (progress.bytes ?? 0) / progress.totalBytes : undefined;
   }
 }
 
 type BackgroundWork<T> = (options: Required<Pick<JobOptions, "signal" | "onProgress" | "onNotice">>) => Promise<T>;
+
+/** Goes on with the result of work in the background, if there is one yet. */
+export async function after<Done, Next>(
+  work: Promise<Done | Unfinished>,
+  next: (done: Done) => Next | Promise<Next>,
+): Promise<Next | Unfinished> {
+  const done = await work;
+  return done instanceof Unfinished ? done : next(done);
+}
+
+/** Waits for such work for as long as the browser does. */
+export async function finished<Request extends { signal: AbortSignal }, Done>(
+  request: Request,
+  work: (request: Request) => Promise<Done | Unfinished>,
+): Promise<Done> {
+  for (;;) {
+    request.signal.throwIfAborted();
+    const done = await work(request);
+    if (!(done instanceof Unfinished)) return done;
+  }
+}
+
+/** One tab may stop work that another waits for too. That one then repeats its request, and so starts the work again. */
+export const restartable =
+  <T>(work: BackgroundWork<T>): BackgroundWork<T | Unfinished> =>
+  (options) =>
+    work(options).catch((error) => (options.signal.aborted ? new Unfinished() : Promise.reject(error)));
 
 export interface Background {
   /**
@@ -36,24 +63,15 @@ export interface Background {
   close(): Promise<unknown>;
 }
 
-interface BackgroundTask {
+interface BackgroundTask extends WorkStatus {
   result: Promise<unknown>;
   stopping: AbortController;
-  progress?: Progress;
-  notice?: string;
   isDone?: boolean;
 }
 
 function start(work: BackgroundWork<unknown>): BackgroundTask {
   const task: BackgroundTask = { result: Promise.resolve(), stopping: new AbortController() };
-  task.result = work({
-    signal: task.stopping.signal,
-    onProgress(progress) {
-      if (progress.inputs !== task.progress?.inputs) task.notice = undefined;
-      task.progress = { ...progress };
-    },
-    onNotice: (notice) => Object.assign(task, { notice }),
-  });
+  task.result = work({ signal: task.stopping.signal, ...reportingTo(task) });
   task.result.then(
     () => Object.assign(task, { isDone: true }),
     () => {},
@@ -70,7 +88,7 @@ export function background(): Background {
   async function stopInBackground(key: string): Promise<void> {
     const task = tasks.get(key);
     tasks.delete(key);
-    task?.stopping.abort(new BacktrawlError("It was stopped."));
+    task?.stopping.abort(new BacktrawlError("The work was stopped. Start it again."));
     await task?.result.catch(() => {});
   }
 

@@ -1,4 +1,4 @@
-// What the Links view asks for. The pages are read once, in the background, and the jobs load when first needed.
+// The Links view's requests. The pages are read once, in the background, and the jobs load when first needed.
 import type { KeptLinks } from "../jobs/browse/kept-links.js";
 import type { GraphChoice } from "../jobs/browse/link-graph.js";
 import { periodFor } from "../jobs/browse/source.js";
@@ -8,7 +8,7 @@ import type { By } from "../model/periods.js";
 import type { JobOptions } from "../run/options.js";
 import { type Rows, summaryRows } from "../run/rows.js";
 import { oneOf } from "../run/settings.js";
-import { Unfinished } from "./background.js";
+import { after, finished, Unfinished } from "./background.js";
 import { type AppRequest, required, skipIn } from "./request.js";
 
 const counting = () => import("../jobs/browse/kept-links.js");
@@ -31,7 +31,7 @@ type Counter<Count> = (
 ) => Promise<Count>;
 
 /** What one of the job's functions makes of the source's links, once for each `how`. */
-async function counted<Count>(
+async function countedLinks<Count>(
   { source, inBackground }: AppRequest,
   counterIn: (job: KeptLinksModule) => Counter<Count>,
   how: Partial<Pick<LinkChoices, "by" | "kind">>,
@@ -44,34 +44,16 @@ async function counted<Count>(
   return inBackground(`${count.name} ${links.id} ${how.by} ${how.kind}`, work);
 }
 
-const edgesOf = (request: AppRequest) => counted(request, (job) => job.countEdges, { by: choicesOf(request).by });
+const edgesOf = (request: AppRequest) => countedLinks(request, (job) => job.countEdges, { by: choicesOf(request).by });
 
 function nodesOf(request: AppRequest) {
   const { by, kind, period = ONE_PERIOD } = choicesOf(request);
-  return counted(request, (job) => job.measureDomains, { by: period === ONE_PERIOD ? undefined : by, kind });
+  return countedLinks(request, (job) => job.measureDomains, { by: period === ONE_PERIOD ? undefined : by, kind });
 }
 
 function platformsOf(request: AppRequest) {
   const { by, kind } = choicesOf(request);
-  return counted(request, (job) => job.countPlatforms, { by, kind });
-}
-
-/** Goes on with the result of work in the background, if there is one yet. */
-async function after<Done, Next>(
-  work: Promise<Done | Unfinished>,
-  next: (done: Done) => Next | Promise<Next>,
-): Promise<Next | Unfinished> {
-  const done = await work;
-  return done instanceof Unfinished ? done : next(done);
-}
-
-/** Waits for such work for as long as the browser does. */
-async function finished<Done>(request: AppRequest, work: (request: AppRequest) => Promise<Done | Unfinished>) {
-  for (;;) {
-    request.signal.throwIfAborted();
-    const done = await work(request);
-    if (!(done instanceof Unfinished)) return done;
-  }
+  return countedLinks(request, (job) => job.countPlatforms, { by, kind });
 }
 
 export const LINK_ENDPOINTS = {

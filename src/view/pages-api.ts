@@ -1,4 +1,4 @@
-// What the start, the list of URLs and a page's view ask of the server.
+// The requests of the start, the list of URLs and a page's view.
 import { flawOf, refreshesOf } from "../jobs/browse/captures.js";
 import { changeMarks, nextChange } from "../jobs/browse/changes.js";
 import { asListed, historyOf, historyRows } from "../jobs/browse/history.js";
@@ -8,16 +8,16 @@ import { facetsOf, search, searchRows } from "../jobs/browse/search.js";
 import type { Waiter } from "../jobs/browse/source.js";
 import { onAbort } from "../net/waiting.js";
 import type { Rows } from "../run/rows.js";
-import { Unfinished } from "./background.js";
+import { restartable, Unfinished } from "./background.js";
 import { type AppRequest, refOf, required, siteIn, skipIn } from "./request.js";
 
-/** Unfinished work is stopped if the app doesn't ask for it again within so many milliseconds. */
+/** Unfinished work is stopped if the app doesn't repeat its request within so many milliseconds. */
 const ABANDONED_AFTER = 10_000;
 
 const abandonments = new Map<string, NodeJS.Timeout>();
 
-/** An endpoint that may wait for an archive. The app sees what it waits for, and it stops when the app no longer asks. */
-function whileAsked<T>(
+/** An endpoint that may wait for an archive. The app sees what it waits for, and it stops when the app no longer waits. */
+function whileAwaited<T>(
   name: string,
   work: (request: AppRequest, waiter: Waiter) => Promise<T>,
 ): (request: AppRequest) => Promise<T | Unfinished> {
@@ -28,16 +28,13 @@ function whileAsked<T>(
       abandonments.delete(key);
       return stopInBackground(key);
     }
-    // Another tab may stop the work that both wait for. This one then asks again, and so starts it again.
-    const stoppable = (waiter: Waiter): Promise<T | Unfinished> =>
-      work(request, waiter).catch((error) => {
-        if (!waiter.signal?.aborted) throw error;
-        return new Unfinished(undefined, undefined);
-      });
     const stopListening = onAbort(signal, stop);
     clearTimeout(abandonments.get(key));
     abandonments.delete(key);
-    const result = await inBackground(key, stoppable).finally(stopListening);
+    const result = await inBackground(
+      key,
+      restartable((waiter) => work(request, waiter)),
+    ).finally(stopListening);
     clearTimeout(abandonments.get(key));
     if (result instanceof Unfinished) abandonments.set(key, setTimeout(stop, ABANDONED_AFTER).unref());
     else await stop();
@@ -58,29 +55,29 @@ export const PAGE_ENDPOINTS = {
     const { url, scope } = siteQuery(siteIn(query) ?? { site: "" });
     return { url, scope };
   },
-  facets: whileAsked("facets", async ({ source }, waiter) => facetsOf((await source.index(waiter)).urls)),
-  search: whileAsked("search", async ({ source, query }, waiter) => {
+  facets: whileAwaited("facets", async ({ source }, waiter) => facetsOf((await source.index(waiter)).urls)),
+  search: whileAwaited("search", async ({ source, query }, waiter) => {
     const { urls, isCut } = await source.index(waiter);
     return { ...(await search(urls, Object.fromEntries(query), skipIn(query), waiter.signal)), isCut };
   }),
-  history: whileAsked("history", async ({ source, query }, waiter) =>
+  history: whileAwaited("history", async ({ source, query }, waiter) =>
     historyOf(source, required(query, "url"), waiter),
   ),
-  capture: whileAsked("capture", async ({ source, query }, waiter) =>
+  capture: whileAwaited("capture", async ({ source, query }, waiter) =>
     asListed(await source.open(refOf(query), waiter)),
   ),
-  landing: whileAsked("landing", async ({ source, query }, waiter) =>
+  landing: whileAwaited("landing", async ({ source, query }, waiter) =>
     landingOf(source, required(query, "url"), required(query, "near"), waiter),
   ),
   flaw: ({ source, query, signal }) => flawOf(source, refOf(query), { signal }),
   refreshes: ({ source, query, signal }) => refreshesOf(source, refOf(query), { signal }),
-  compare: whileAsked("compare", async ({ source, query }, waiter) =>
+  compare: whileAwaited("compare", async ({ source, query }, waiter) =>
     compare(source, [refOf(query, "before-"), refOf(query, "after-")], waiter),
   ),
-  changes: whileAsked("changes", async ({ source, query }, waiter) =>
+  changes: whileAwaited("changes", async ({ source, query }, waiter) =>
     changeMarks(source, { ...placeOf(query), reach: Number(query.get("reach")) }, waiter),
   ),
-  nextChange: whileAsked("next change", async ({ source, query }, waiter) =>
+  nextChange: whileAwaited("next change", async ({ source, query }, waiter) =>
     nextChange(source, { ...placeOf(query), isBack: query.has("back") }, waiter),
   ),
 } satisfies Record<string, (request: AppRequest) => unknown>;

@@ -21,7 +21,7 @@ export interface AppRequest extends Omit<Background, "close"> {
 
 export function required(query: URLSearchParams, name: string): string {
   const value = query.get(name);
-  if (!value) throw new UsageError(`This address lacks its "${name}".`);
+  if (!value) throw new UsageError(`This address lacks its "${name}". Open the view again from the top of the page.`);
   return value;
 }
 

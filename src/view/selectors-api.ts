@@ -1,4 +1,4 @@
-// What the selector builder asks of the server.
+// The selector builder's requests.
 import { openPage } from "../jobs/browse/captures.js";
 import type { ScrapeDraft } from "../jobs/browse/draft.js";
 import {
@@ -15,7 +15,7 @@ import { trial, trialRows, valuesIn, wholePage } from "../jobs/browse/trial.js";
 import { onAbort } from "../net/waiting.js";
 import type { Rows } from "../run/rows.js";
 import { oneOf } from "../run/settings.js";
-import { Unfinished } from "./background.js";
+import { after, finished, restartable, type Unfinished } from "./background.js";
 import { type AppRequest, refOf, required } from "./request.js";
 
 function scopeIn(query: URLSearchParams): PageScope {
@@ -47,27 +47,20 @@ async function sampleFor(request: AppRequest): Promise<SampledPages | Unfinished
   const scope = scopeIn(query);
   if (source.collections) return sampleOfFiles(source, scope, { signal });
   for (const key of [...heldSamplesOf(source).keys()].slice(0, -MOST_HELD)) await forgetSample(request, key);
-  return request.inBackground<SampledPages | Unfinished>(sampleKey(scope), (options) =>
-    // Whoever still waits for work that was stopped asks again, and so starts it anew.
-    sampleOfArchive(source, scope, options).catch((error) =>
-      options.signal.aborted ? new Unfinished(undefined, undefined) : Promise.reject(error),
-    ),
+  return request.inBackground(
+    sampleKey(scope),
+    restartable((options) => sampleOfArchive(source, scope, options)),
   );
 }
 
 export const SELECTOR_ENDPOINTS = {
-  /** The app asks for this as long as it shows the scope, so the listing of a half-typed one soon ends. */
+  /** The app waits for this only while it shows the scope, so the listing of a half-typed scope soon ends. */
   async sample(request) {
     const stopListening = onAbort(request.signal, () => void forgetSample(request, sampleKey(scopeIn(request.query))));
-    const sample = await sampleFor(request).finally(stopListening);
-    return sample instanceof Unfinished ? sample : sample.pages.map(({ ref }) => ref);
+    return after(sampleFor(request).finally(stopListening), ({ pages }) => pages.map(({ ref }) => ref));
   },
-  async trial(request) {
-    const sample = await sampleFor(request);
-    return sample instanceof Unfinished
-      ? sample
-      : trial(request.source, draftOf(request.query), sample, request.signal);
-  },
+  trial: (request) =>
+    after(sampleFor(request), (sample) => trial(request.source, draftOf(request.query), sample, request.signal)),
   values: ({ source, query, signal }) => valuesIn(source, refOf(query), draftOf(query), signal),
   wholePage: ({ source, query, signal }) => wholePage(source, refOf(query), draftOf(query), signal),
   async matches({ source, query, signal }) {
@@ -97,10 +90,6 @@ export const SELECTOR_ACTIONS = {
 export const SELECTOR_TABLES = {
   async preview(request: AppRequest): Promise<Rows<unknown>> {
     const { source, query, signal } = request;
-    for (;;) {
-      signal.throwIfAborted();
-      const sample = await sampleFor(request);
-      if (!(sample instanceof Unfinished)) return trialRows(source, draftOf(query), sample, signal);
-    }
+    return trialRows(source, draftOf(query), await finished(request, sampleFor), signal);
   },
 };

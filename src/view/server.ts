@@ -8,8 +8,9 @@ import { escaped } from "../formats/markup.js";
 import { type BrowseOptions, browse } from "../jobs/browse/browse.js";
 import { type CaptureAddress, notePage, replayEmbed, replayPage } from "../jobs/browse/captures.js";
 import { tableRunOf } from "../jobs/browse/table-run.js";
+import { problemOf } from "../jobs/browse/work-status.js";
 import { bodyOrFlaw } from "../model/capture.js";
-import { BacktrawlError, codeOf, messageOf, NotArchivedError, UsageError } from "../model/errors.js";
+import { BacktrawlError, codeOf, NotArchivedError, UsageError } from "../model/errors.js";
 import { listOf, wholeNumber } from "../run/settings.js";
 import { spool } from "../storage/spool.js";
 import { ACTIONS, ENDPOINTS, TABLES } from "./api.js";
@@ -176,9 +177,7 @@ function sendError(response: ServerResponse, error: unknown): void {
   if (response.headersSent) return void response.destroy();
   const status = error instanceof NotArchivedError ? 404 : error instanceof UsageError ? 400 : 500;
   for (const name of ["content-disposition", "content-length"]) response.removeHeader(name);
-  sendJson(response, status, {
-    error: error instanceof BacktrawlError ? error.message : `Unexpected error: ${messageOf(error)}.`,
-  });
+  sendJson(response, status, { error: problemOf(error) });
 }
 
 async function respond(

@@ -1,4 +1,4 @@
-// What the Text view asks for. Only an action starts a search.
+// The Text view's requests. Only an action starts a search.
 import { setTimeout } from "node:timers/promises";
 import { periodFor, perSource } from "../jobs/browse/source.js";
 import type { HitFilter, TextQuery, TextSearch } from "../jobs/browse/text-search.js";

@@ -23,7 +23,7 @@ test("views say when there is nothing, when a selector is broken, and when the s
   await shows("1 URL, 1 capture");
   await close();
   await link("Overview").click();
-  await shows("The server doesn't answer");
+  await shows("The server doesn't respond");
 });
 
 test("an archived page runs no script, and connects to nothing but its own embeds", async () => {

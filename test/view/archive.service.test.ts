@@ -41,7 +41,7 @@ test("with no input, the app asks for a URL and dates, and shows the calendar, p
   const { page, frame, button, link, shows } = app;
   await page.getByLabel("URL").fill("not an address");
   await button("Open").click();
-  await shows("is no web address");
+  await shows("is not a web address");
   await page.getByLabel("URL").fill("a.example");
   await page.getByLabel("From").fill("spring");
   await button("Open").click();
@@ -99,7 +99,7 @@ test("a page shows before the archive's list has come, and the app says what it 
   const archive = await holding(CAPTURES, /cdx|logo/);
   const app = await opened(SITE, `page?url=${SITE}&at=20200701000000`, { archive: archive.address });
   await heading(app).toBe("Summer");
-  await app.shows(`Asking ${new URL(archive.url).host} for its captures`);
+  await app.shows(`Listing the captures in ${new URL(archive.url).host}`);
   await app.shows("Waiting for 1 image");
   archive.release();
   await app.shows("4 captures");

@@ -115,8 +115,8 @@ describe("the capture that is shown", () => {
 
   test.each([
     ["page", "names no page"],
-    [pageAt({ at: "soon" }), "is no date"],
-    [pageAt({ at: "20209999999999" }), "is no date"],
+    [pageAt({ at: "soon" }), "is not a date"],
+    [pageAt({ at: "20209999999999" }), "is not a date"],
     [pageAt({ url: "nonsense" }), "holds no capture"],
   ])("the address %s gets a plain message and a way out", async (path, message) => {
     const { page, shows } = await opened(fileOf([{ url: SITE }]), path);

@@ -227,18 +227,18 @@ describe("the table", () => {
     expect(pick(await table(button("Download the table")), "by")).toEqual(["By Ada Byron", "", "By Ada Byron"]);
   });
 
-  test("names the pages that failed, and says when it is of other fields", async () => {
+  test("names the pages that failed, and says when it was made with other fields", async () => {
     const [whole, cut] = stories([story(0), story(1)]);
     const file = fileOf([whole, { ...cut, fields: { "WARC-Truncated": "length" } }]);
     const { button, saved, shows, selector } = await builder(file, withFields(FIRST, TITLE));
     await button("Get the table").click();
-    await shows("1 page or file could not be read, or not whole.");
+    await shows("1 page or file could not be read, or only in part.");
     expect((await saved(button("Download the table"))).suggestedFilename()).toMatch(/-with-failures\.csv$/);
     await button("Try the failed ones again").click();
     await button("Download the table").waitFor();
-    await shows("1 page or file could not be read, or not whole.");
+    await shows("1 page or file could not be read, or only in part.");
     await selector("title").fill("article h1");
-    await shows("This table is of other fields or pages");
+    await shows("This table was made with other fields or pages");
   });
 
   test("of an archive shows what it waits for, outlasts a reload, and stops and goes on", async () => {

@@ -1,4 +1,5 @@
 // Pages that only send the reader on: by a refresh, or as a frameset. Many old sites open with nothing else.
+import type { CaptureHead } from "../../model/capture.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { refreshPlace } from "./addresses/values.js";
 import { EncodedPage, type PageInfo } from "./links/markup.js";
@@ -39,6 +40,12 @@ export interface OnwardPage extends PageInfo {
   /** The response's `Refresh` header. */
   refresh?: string;
 }
+
+export const onwardPageOf = ({ url, headers }: Pick<CaptureHead, "url" | "headers">): OnwardPage => ({
+  url,
+  contentType: headers["content-type"],
+  refresh: headers.refresh,
+});
 
 /** Where the page sends its reader at once: by a refresh within 5 s to another page, or to its largest frame. */
 export function onwardAddress(bytes: Buffer, page: OnwardPage): string | undefined {

@@ -67,6 +67,13 @@ export function walk(parent: Parent, visit: (node: Child) => void): void {
   }
 }
 
+/** The elements under `parent` that pass the test, in page order. */
+export function elementsIn(parent: Parent, test: (element: Element) => boolean = () => true): Element[] {
+  const found: Element[] = [];
+  walk(parent, (node) => void (isElement(node) && test(node) && found.push(node)));
+  return found;
+}
+
 function pastLimit(problem: string, limit: number): LimitError {
   const count = limit.toLocaleString("en");
   return new LimitError(`The page ${problem.replace("#", count)}, which is the limit. Its text can't be read.`);

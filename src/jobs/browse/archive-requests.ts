@@ -2,14 +2,13 @@
 // archives that the user named.
 
 import { createHash } from "node:crypto";
-import { Readable } from "node:stream";
 import { canonicalDigest } from "../../collection/entry.js";
 import { surtKey } from "../../formats/cdxj.js";
 import type { Memento, MementoQuery } from "../../model/archive.js";
-import { type Capture, readBody } from "../../model/capture.js";
+import { type Capture, readBody, withBytes } from "../../model/capture.js";
 import { instantOf, isoDate, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { NotArchivedError } from "../../model/errors.js";
-import { costsOneInput } from "../../model/failures.js";
+import { isPermanentFailure } from "../../model/failures.js";
 import { figure } from "../../model/figures.js";
 import { differInCase, webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { abortable, keyedSemaphore } from "../../net/waiting.js";
@@ -21,10 +20,10 @@ import { type CaptureRef, remembering, type Waiter } from "./source.js";
 const AT_ONCE = { embed: 4, background: 2 };
 const REMEMBERED = 10_000;
 
-/** The URL in a form to ask an archive for. */
-function askable(text: string): string {
+/** The URL in the form in which it is sent to an archive. */
+function requestUrl(text: string): string {
   const url = webUrl(text);
-  if (!url) throw new NotArchivedError(`"${text}" is no web address. Write it with https:// in front.`);
+  if (!url) throw new NotArchivedError(`"${text}" is not a web address. Write it with https:// in front.`);
   return withoutCredentials(withoutFragment(url.href));
 }
 
@@ -35,12 +34,12 @@ async function checked(capture: Capture, wanted: Memento, rivals: Memento[]): Pr
   const fits = ({ url, status = capture.status }: Memento): boolean =>
     status === capture.status && !differInCase(url, capture.url);
   const doubles = rivals.filter((rival) => fits(rival) && rival.digest !== wanted.digest);
-  const isNamed = (rival: Memento): boolean => askable(rival.url) === capture.url;
+  const isNamed = (rival: Memento): boolean => requestUrl(rival.url) === capture.url;
   if (!fits(wanted) || doubles.length === 0) return [capture, fits(wanted)];
   if (isNamed(wanted) && !doubles.some(isNamed)) return [capture, true];
   const bytes = await readBody(capture);
   const digest = canonicalDigest(`sha1:${createHash("sha1").update(bytes).digest("hex")}`);
-  return [{ ...capture, body: () => Readable.from([bytes]) }, digest === wanted.digest];
+  return [withBytes(capture, bytes), digest === wanted.digest];
 }
 
 export class ArchiveRequests {
@@ -62,12 +61,12 @@ export class ArchiveRequests {
   }
 
   async *list(query: MementoQuery, waiter: Waiter = {}): AsyncGenerator<Memento> {
-    const asked = { ...query, url: askable(query.url), signal: waiter.signal };
+    const request = { ...query, url: requestUrl(query.url), signal: waiter.signal };
     const leave = this.#join(waiter);
     const crowded = this.#crowded;
     let [second, count]: [Memento[], number] = [[], 0];
     try {
-      for await (const memento of this.#reader.archives.list(asked)) {
+      for await (const memento of this.#reader.archives.list(request)) {
         if (second[0]?.timestamp !== memento.timestamp || second[0].key !== memento.key) second = [];
         if (second.push(memento) > 1) crowded.set(secondOf(memento.url, memento.timestamp), second);
         if (crowded.size > REMEMBERED) crowded.delete(crowded.keys().next().value ?? "");
@@ -81,7 +80,7 @@ export class ArchiveRequests {
 
   async open(ref: CaptureRef, waiter: Waiter = {}): Promise<Capture> {
     const { archives, options } = this.#reader;
-    const url = askable(ref.url);
+    const url = requestUrl(ref.url);
     const read = (address: string): Promise<Capture> => this.#openFrom(address, { ...ref, url }, waiter.signal);
     return this.#inTurn(waiter, async () => {
       // The app asks several things of one capture at once. Only the first fetches it, and the others find it kept.
@@ -94,14 +93,14 @@ export class ArchiveRequests {
   async nearest(text: string, near: string, waiter: Waiter = {}): Promise<Capture> {
     const read = ({ url, at }: CaptureRef): Promise<Capture> =>
       this.#inTurn(waiter, () => this.#reader.open({ url, at: parsePeriod(at), signal: waiter.signal }));
-    const url = askable(text);
+    const url = requestUrl(text);
     let found: Capture | undefined;
     const outcome = await this.#nearest(`${near} ${url}`, async () => {
       try {
         found = await read({ url, at: near });
         return { url: found.url, at: toTimestamp(found.date) };
       } catch (error) {
-        if (costsOneInput(error) && !error.passing) return error;
+        if (isPermanentFailure(error)) return error;
         throw error;
       }
     });
@@ -117,7 +116,7 @@ export class ArchiveRequests {
     const given = await (await this.#reader.archives.kept(address)).open(url, timestamp, signal);
     if (at !== timestamp) return given;
     const rivals = this.#crowded.get(secondOf(url, at)) ?? [];
-    const wanted = rivals.filter((memento) => askable(memento.url) === url)[nth];
+    const wanted = rivals.filter((memento) => requestUrl(memento.url) === url)[nth];
     const [capture, isIt] = wanted
       ? await checked(given, wanted, rivals)
       : [given, nth === 0 && !differInCase(url, given.url)];

@@ -17,6 +17,7 @@ import {
   type CaptureRef,
   type CaptureSource,
   evenSteps,
+  FIRST_YEAR,
   type JobReading,
   listable,
   MOST_LISTED,
@@ -43,8 +44,6 @@ export interface BrowsedArchive {
   close(): Promise<void>;
 }
 
-/** No archive holds an older capture. */
-const FIRST_YEAR = "1990";
 const LISTS_REMEMBERED = 10;
 
 /** In the words of the app's form. The command's flags were checked before. */
@@ -69,7 +68,8 @@ export function siteQuery(site: BrowsedSite): MementoQuery {
   if (!site.site) throw new UsageError("Choose an address first, under Start.");
   const typed = typedUrl(site.site);
   const [problem, url] = [wildcardProblem(typed, []), urlIn(typed)?.href];
-  if (problem || !url) throw new UsageError(problem ?? `"${typed}" is no web address. Write one such as example.org.`);
+  if (problem || !url)
+    throw new UsageError(problem ?? `"${typed}" is not a web address. Write one such as example.org.`);
   const scope = url.includes("://*.") ? "domain" : url.endsWith("*") ? "prefix" : "exact";
   return datedQuery(site, listable(url.replace("://*.", "://").replace(/\*$/, "")), scope);
 }

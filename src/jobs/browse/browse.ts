@@ -1,9 +1,11 @@
 // What `view` is given: folders and files, or else a site in an archive.
+
 import { existsSync } from "node:fs";
 import { isoDate, parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { urlIn } from "../../run/inputs/address.js";
 import type { JobOptions } from "../../run/options.js";
+import { flagOf } from "../../run/settings.js";
 import type { BrowsedSite } from "./archive-source.js";
 import { fileSource } from "./file-source.js";
 import { openForBrowsing } from "./open-collections.js";
@@ -29,8 +31,9 @@ const isAddress = (input: string): boolean =>
 async function browseFiles(inputs: string[], options: BrowseOptions, tools: SourceTools): Promise<Browsing> {
   const misplaced = FOR_ARCHIVES.find((name) => options[name] !== undefined && String(options[name]) !== "");
   if (misplaced && inputs.every((input) => existsSync(input))) {
-    const flag = misplaced.replace("userAgent", "user-agent");
-    throw new UsageError(`--${flag} goes with an address. Leave it out, since all of ${inputs[0]} is shown.`);
+    throw new UsageError(
+      `${flagOf(misplaced)} goes with an address. Leave it out, since all of ${inputs[0]} is shown.`,
+    );
   }
   const collections = await openForBrowsing(inputs, options);
   const source = fileSource(collections, tools);

@@ -1,23 +1,22 @@
 // One capture as the app shows it: what is wrong with it, where it leads, and its replay.
 
-import { Readable } from "node:stream";
 import { decodePage, utf8Page } from "../../formats/html/encoding.js";
-import { refreshTargets } from "../../formats/html/onward.js";
+import { onwardPageOf, refreshTargets } from "../../formats/html/onward.js";
 import { type Document, parsePage } from "../../formats/html/tree.js";
 import { escaped } from "../../formats/markup.js";
-import { type Capture, isHtml, isRedirect, mediaType, readBody } from "../../model/capture.js";
+import { type Capture, isHtml, isRedirect, mediaType, readBody, withBytes } from "../../model/capture.js";
 import { toTimestamp } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { flawError } from "../../model/flaws.js";
 import { pageBody } from "../../read/page.js";
 import { inertPage, inertStyles, type ReplayAddress } from "./inert-page.js";
-import { goodCapture, linkedPage, onwardPageOf } from "./linked.js";
+import { goodCapture, linkedPage } from "./linked.js";
 import type { CaptureRef, CaptureSource, Waiter } from "./source.js";
 
 /** The capture with its body inflated and in memory, or undefined if it is no page. */
 export async function asPage(capture: Capture): Promise<Capture | undefined> {
   const bytes = await pageBody(capture);
-  return bytes && { ...capture, body: () => Readable.from([bytes]) };
+  return bytes && withBytes(capture, bytes);
 }
 
 /** The page, for selectors to run on. */
@@ -38,7 +37,7 @@ export async function contentOf(capture: Capture): Promise<Document | string | u
   const type = capture.headers["content-type"];
   if (!mayHoldText(type)) return void capture.discard?.();
   const stored = await readBody(capture);
-  const html = await pageBody({ ...capture, body: () => Readable.from([stored]) });
+  const html = await pageBody(withBytes(capture, stored));
   return html ? parsePage(utf8Page(html, type)) : decodePage(stored, type);
 }
 

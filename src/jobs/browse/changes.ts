@@ -2,14 +2,14 @@
 import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { isSuccess } from "../../model/capture.js";
-import { costsOneInput } from "../../model/failures.js";
+import { isPermanentFailure } from "../../model/failures.js";
 import { mayHoldText } from "./captures.js";
 import { historyOf, type ListedCapture, refTo } from "./history.js";
-import { type Likeness, likenessOf, type OwnText, ownText, withFrames } from "./page-text.js";
+import { type OwnText, ownText, type TextVerdict, textVerdictOf, withFrames } from "./page-text.js";
 import { type CaptureSource, perSource, remembering, type Waiter } from "./source.js";
 
 /** `since` is the place in the history of the capture that it was compared with. The first has none, and no verdict. */
-export type ChangeMark = (Likeness & { since: number }) | { verdict: "first" } | { verdict: "unknown"; why: string };
+export type ChangeMark = (TextVerdict & { since: number }) | { verdict: "first" } | { verdict: "unknown"; why: string };
 
 export interface ChangeMarks {
   /** By place in the history. */
@@ -65,7 +65,7 @@ class Comparisons {
       if (typeof earlier === "string") continue;
       if (earlier.lines[0] !== text.lines[0]) return { verdict: "changed", since };
       const whole = (own: OwnText, at: number) => withFrames(this.source, own, this.#refAt(at).at, waiter);
-      return { ...likenessOf(await whole(earlier, since), await whole(text, place)), since };
+      return { ...textVerdictOf(await whole(earlier, since), await whole(text, place)), since };
     }
     return { verdict: "first" };
   }
@@ -87,7 +87,7 @@ class Comparisons {
       this.#texts.set(bytes, text);
       return text;
     } catch (error) {
-      if (!costsOneInput(error) || error.passing) throw error;
+      if (!isPermanentFailure(error)) throw error;
       this.#texts.set(place, error.message);
       return error.message;
     }

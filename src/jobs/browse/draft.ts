@@ -1,7 +1,7 @@
 // The scrape that the user is building, as one job. The table, the command and the recipe are all made from that job.
 import { posixQuoted } from "../../formats/shell.js";
 import { UsageError } from "../../model/errors.js";
-import { listOf } from "../../run/settings.js";
+import { flagOf, listOf } from "../../run/settings.js";
 import { type FieldOptions, parseFields } from "../scrape/plan.js";
 import type { RecipePages } from "../scrape/recipe.js";
 import type { CaptureSource, JobReading, PageSample, PageScope } from "./source.js";
@@ -53,12 +53,10 @@ export const recipeOf = ({ inputs, pages, fields }: DraftJob): DraftFields & { v
   pages: { inputs, ...pages },
 });
 
-function flagsOf(options: object): string[] {
-  return Object.entries(options).flatMap(([name, value]) => {
-    const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    return listOf(value).flatMap((one) => (one === true ? [flag] : [flag, String(one)]));
-  });
-}
+const flagsOf = (options: object): string[] =>
+  Object.entries(options).flatMap(([name, value]) =>
+    listOf(value).flatMap((one) => (one === true ? [flagOf(name)] : [flagOf(name), String(one)])),
+  );
 
 export function commandOf({ inputs, pages, fields: { each, fields = {}, ...rest } }: DraftJob): string {
   const named = Object.entries(fields).flatMap(([name, list]) => list.flatMap((one) => ["-f", `${name}=${one}`]));

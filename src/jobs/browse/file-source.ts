@@ -16,6 +16,7 @@ import type { OpenCollections } from "./open-collections.js";
 import {
   type CaptureSource,
   evenSteps,
+  FIRST_YEAR,
   type JobReading,
   listable,
   type PageSample,
@@ -70,7 +71,7 @@ function readingOf({ sources, originals, urls }: OpenCollections, within?: PageS
     options: {
       scope: within.scope === "prefix" ? "prefix" : undefined,
       // A date is what makes a job list a URL's captures, and not fetch today's page.
-      from: urls.totals.by.day[0]?.[0].slice(0, 4) ?? "1990",
+      from: urls.totals.by.day[0]?.[0].slice(0, 4) ?? FIRST_YEAR,
       per: "all",
       archive: places,
       originals: elsewhere([...(places.length > 1 ? places : []), ...originals]),
@@ -91,7 +92,7 @@ export function fileSource(collections: OpenCollections, tools: SourceTools): Ca
     ...tools,
     name: basename(sources[0]?.path ?? "").replace(/\.(w?arc|wacz|[ct]sv|jsonl|parquet|xlsx)(\.\w+)?$/i, ""),
     key: "files",
-    span: parseRange(days[0]?.[0] ?? "1990", days.at(-1)?.[0] ?? "1990"),
+    span: parseRange(days[0]?.[0] ?? FIRST_YEAR, days.at(-1)?.[0] ?? FIRST_YEAR),
     collections,
     index: async () => ({ urls, isCut: false }),
     history: (url, { signal } = {}) => archive.list({ url, signal }),

@@ -28,7 +28,9 @@ export async function harvestedFiles(
     for await (const input of inputs.sources()) {
       if (input.kind === "file") files.add(resolve(input.volume.path));
       else if (input.kind !== "settled") {
-        throw new UsageError(`${table} has rows that name no archive file. Keep only the rows with a file in warc.`);
+        throw new UsageError(
+          `${table} has rows that name no archive file. Keep only the rows that have a file in the column "warc".`,
+        );
       } else {
         for (const failure of input.failures) onFailure({ ...failure, error: reviveError(failure.error) });
         problem ||= input.failures[0]?.error.message ?? "";

@@ -5,11 +5,11 @@ import {
   attributeText,
   type Document,
   type Element,
+  elementsIn,
   isElement,
   isText,
   nameOf,
   type Parent,
-  walk,
 } from "../../formats/html/tree.js";
 import { escaped } from "../../formats/markup.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
@@ -28,13 +28,6 @@ const DROPPED = words(`srcdoc ping action formaction download integrity crossori
 const EMBEDS = words("src href xlink:href poster background lowsrc");
 const LOADS_LAZILY = words("img source video audio iframe");
 const PLAIN_NAME = /^[a-z][\w:.-]*$/i;
-
-/** Each element's number is its place in this list. */
-export function elementsOf(page: Document): Element[] {
-  const elements: Element[] = [];
-  walk(page, (node) => void (isElement(node) && elements.push(node)));
-  return elements;
-}
 
 const declaredInBase = (elements: Element[], name: string): string | undefined =>
   elements.flatMap((element) => (element.tagName === "base" && attributeOf(element, name)?.value) || [])[0];
@@ -76,11 +69,12 @@ function loadedAttributes(element: Element, tag: string): Map<string, string> {
 
 /**
  * The page as HTML that runs nothing and names nothing outside the collection, each element with its number in
- * `data-backtrawl`. Every `<` that isn't a tag written here is escaped, so no way of parsing it again finds others.
+ * `data-backtrawl`, which is its place in `elementsIn(page)`. Every `<` that isn't a tag written here is escaped, so no
+ * way of parsing it again finds others.
  * Images that are held back have their addresses in `data-backtrawl-src` and `-srcset`, for the app to start them.
  */
 export function inertPage(page: Document, url: string, locate: ReplayAddress, holdsImagesBack = false): string {
-  const elements = elementsOf(page);
+  const elements = elementsIn(page);
   const numbers = new Map(elements.map((element, number) => [element, number]));
   const base = baseOf(elements, url);
   const usualTarget = declaredInBase(elements, "target");

@@ -13,9 +13,9 @@ import { countLinks, type LinkCountOptions, nodesAt } from "../link-counts/link-
 import { classifyInputs } from "../link-counts/link-inputs.js";
 import { links } from "../links/links.js";
 import { type PlatformRow, platforms } from "../platforms/platforms.js";
-import { FailureSample } from "./failure-sample.js";
 import { tableSql } from "./link-graph.js";
 import type { CaptureSource } from "./source.js";
+import { FailureSample } from "./work-status.js";
 
 export interface KeptLinks {
   /** Tells this reading of the pages from a later one. */

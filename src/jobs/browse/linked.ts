@@ -1,21 +1,13 @@
-// Where an archived page's links, frames and embeds lead: to good captures near its date.
-import { Readable } from "node:stream";
-import { type OnwardPage, onwardAddress, refreshTargets } from "../../formats/html/onward.js";
-import { type Capture, isHtml, isSuccess } from "../../model/capture.js";
+import { onwardAddress, onwardPageOf, refreshTargets } from "../../formats/html/onward.js";
+import { type Capture, isHtml, isSuccess, withBytes } from "../../model/capture.js";
 import { parsePeriod } from "../../model/dates.js";
-import { costsOneInput } from "../../model/failures.js";
+import { isPermanentFailure } from "../../model/failures.js";
 import { differInCase } from "../../model/urls.js";
 import { pageBody } from "../../read/page.js";
 import { asListed, historyOf, type ListedCapture, refTo } from "./history.js";
 import type { CaptureSource, Waiter } from "./source.js";
 
 const MAX_REFRESHES = 5;
-
-export const onwardPageOf = ({ url, headers }: Capture): OnwardPage => ({
-  url,
-  contentType: headers["content-type"],
-  refresh: headers.refresh,
-});
 
 /** The good capture nearest the date. One in other letter case is taken only if the URL has none of its own. */
 export async function goodCapture(source: CaptureSource, url: string, near: string, waiter?: Waiter): Promise<Capture> {
@@ -39,13 +31,13 @@ export async function linkedPage(source: CaptureSource, url: string, near: strin
   for (let capture = await goodCapture(source, url, near, waiter); ; ) {
     const bytes = isHtml(capture.headers["content-type"]) && (await pageBody(capture));
     if (!bytes) return capture;
-    const page = { ...capture, body: () => Readable.from([bytes]) };
+    const page = withBytes(capture, bytes);
     const target = onwardAddress(bytes, onwardPageOf(page));
     // A frameset leads on to its largest frame too, but is a page to look at.
     const isRefresh = target && refreshTargets(bytes, onwardPageOf(page)).includes(target);
     if (!isRefresh || seen.has(page.readFrom) || seen.add(page.readFrom).size > MAX_REFRESHES) return page;
     const next = await goodCapture(source, target, near, waiter).catch((error: unknown) => {
-      if (!costsOneInput(error) || error.passing) throw error;
+      if (!isPermanentFailure(error)) throw error;
     });
     if (!next) return page;
     capture = next;
@@ -59,7 +51,7 @@ export async function landingOf(source: CaptureSource, url: string, near: string
   try {
     return { capture: asListed(await linkedPage(source, url, near, waiter)) };
   } catch (error) {
-    if (!costsOneInput(error) || error.passing) throw error;
+    if (!isPermanentFailure(error)) throw error;
     return { problem: error.message };
   }
 }

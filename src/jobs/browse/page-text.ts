@@ -1,6 +1,4 @@
-// The text that a reader sees in a capture, with its title and frames, and whether two captures show the same.
-import { Readable } from "node:stream";
-import { refreshTargets } from "../../formats/html/onward.js";
+import { onwardPageOf, refreshTargets } from "../../formats/html/onward.js";
 import { isPlaceholder, shellFlaw } from "../../formats/html/shell.js";
 import { isHidden, textLines, textOf } from "../../formats/html/text.js";
 import {
@@ -9,19 +7,20 @@ import {
   bodyOf,
   type Document,
   type Element,
+  elementsIn,
   isElement,
   parsePage,
 } from "../../formats/html/tree.js";
 import { collapse } from "../../formats/html/visibility.js";
-import { type Capture, isRedirect, isSuccess, mediaType, readBody } from "../../model/capture.js";
+import { type Capture, isRedirect, isSuccess, mediaType, readBody, withBytes } from "../../model/capture.js";
 import { DAY, instantOf, isoDate, parseWithin } from "../../model/dates.js";
 import { BacktrawlError } from "../../model/errors.js";
-import { costsOneInput } from "../../model/failures.js";
+import { isPermanentFailure } from "../../model/failures.js";
 import { flawError } from "../../model/flaws.js";
 import { webUrl, withoutFragment } from "../../model/urls.js";
 import { contentOf, mayHoldText } from "./captures.js";
-import { baseOf, elementsOf } from "./inert-page.js";
-import { linkedPage, onwardPageOf } from "./linked.js";
+import { baseOf } from "./inert-page.js";
+import { linkedPage } from "./linked.js";
 import type { CaptureRef, CaptureSource, Waiter } from "./source.js";
 
 const MAX_FRAMES = 12;
@@ -48,7 +47,7 @@ export interface PageText {
 }
 
 /** `partly` says that all that is known of both is the same, and `why` what is not known. */
-export type Likeness = { verdict: "changed" | "same"; why?: undefined } | { verdict: "partly"; why: string };
+export type TextVerdict = { verdict: "changed" | "same"; why?: undefined } | { verdict: "partly"; why: string };
 
 /** Counters and trackers load in frames that nobody sees. */
 function isShownFrame(frame: Element): boolean {
@@ -65,7 +64,7 @@ function isShownFrame(frame: Element): boolean {
 }
 
 function shownIn(page: Document, url: string): OwnText {
-  const elements = elementsOf(page);
+  const elements = elementsIn(page);
   const [body, base] = [bodyOf(page), baseOf(elements, url)];
   const text: OwnText = { lines: body ? textLines(body) : [], frames: [] };
   for (const frame of elements.filter((element) => /^i?frame$/.test(element.tagName) && isShownFrame(element))) {
@@ -79,7 +78,7 @@ function shownIn(page: Document, url: string): OwnText {
 }
 
 function titleOf(page: Document): string {
-  const title = elementsOf(page).find(
+  const title = elementsIn(page).find(
     ({ tagName, namespaceURI }) => tagName === "title" && /xhtml$/.test(namespaceURI),
   );
   return title ? textOf(title) : "";
@@ -96,7 +95,7 @@ async function ownTextOf(capture: Capture, isFrame: boolean): Promise<OwnText> {
     throw unknown(`It is ${mediaType(headers["content-type"])}, which has no text to compare.`);
   }
   const bytes = await readBody(capture);
-  const content = (await contentOf({ ...capture, body: () => Readable.from([bytes]) })) ?? "";
+  const content = (await contentOf(withBytes(capture, bytes))) ?? "";
   const flawed = flawError(flaws);
   if (flawed) throw unknown(flawed.message);
   const heading = isSuccess(status) ? [] : [`Status ${status}`];
@@ -129,7 +128,7 @@ export async function withFrames(source: CaptureSource, own: OwnText, at: string
       frame.held = { lines: inner.lines, date: Number(capture.date) };
       for (const nested of inner.frames) urls.add(nested);
     } catch (error) {
-      if (!costsOneInput(error) || error.passing) throw error;
+      if (!isPermanentFailure(error)) throw error;
     }
   }
   return { date: instantOf(at), lines: own.lines, frames };
@@ -147,7 +146,7 @@ function pairedFrames(a: PageText, b: PageText): [FrameText | undefined, FrameTe
   return [...pairs, ...added.map((frame): [undefined, FrameText] => [undefined, frame])];
 }
 
-export function likenessOf(a: PageText, b: PageText): Likeness {
+export function textVerdictOf(a: PageText, b: PageText): TextVerdict {
   if (a.lines.join(" ") !== b.lines.join(" ")) return { verdict: "changed" };
   let why: string | undefined;
   for (const [first, second] of pairedFrames(a, b)) {
@@ -170,7 +169,7 @@ export async function compare(
   source: CaptureSource,
   refs: [CaptureRef, CaptureRef],
   waiter?: Waiter,
-): Promise<Likeness & Record<"before" | "after", string[]>> {
+): Promise<TextVerdict & Record<"before" | "after", string[]>> {
   const textOf = async (ref: CaptureRef): Promise<PageText> =>
     withFrames(source, await ownText(source, ref, waiter), ref.at, waiter);
   const [a, b] = [await textOf(refs[0]), await textOf(refs[1])];
@@ -181,5 +180,5 @@ export async function compare(
         ...(held?.lines ?? []),
       ]),
     );
-  return { ...likenessOf(a, b), before: linesOf(a), after: linesOf(b) };
+  return { ...textVerdictOf(a, b), before: linesOf(a), after: linesOf(b) };
 }

@@ -26,7 +26,7 @@ export interface UrlQuery {
   /** Words that are all in the URL, in any letter case. */
   q?: string;
   host?: string;
-  /** `unknown` finds the captures without one, as it does for `status`. `page` finds those that may be HTML. */
+  /** `unknown` finds the captures without one, as it does for `status`. */
   type?: string;
   status?: string;
   /** Whole days count. */
@@ -79,7 +79,7 @@ function filterOf({ q = "", host, type, status, from, to }: UrlQuery): CaptureFi
     keys: host ? keyRanges(host, "host") : undefined,
     from: from ? day(parsePeriod(from, "From").start) : undefined,
     to: to ? day(parsePeriod(to, "To").end) : undefined,
-    type: type === "page" ? mayBePage : type ? (own) => (own || "unknown") === type : undefined,
+    type: type ? (own) => (own || "unknown") === type : undefined,
     status: status ? (own) => own === wantedStatus : undefined,
   };
 }

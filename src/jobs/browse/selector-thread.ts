@@ -2,7 +2,7 @@
 
 import { utf8Page } from "../../formats/html/encoding.js";
 import { addressResolver } from "../../formats/html/links/find.js";
-import { onwardAddress } from "../../formats/html/onward.js";
+import { onwardAddress, onwardPageOf } from "../../formats/html/onward.js";
 import { parsePage } from "../../formats/html/tree.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { type PageRows, unparsable } from "../../run/page-work.js";
@@ -20,8 +20,7 @@ async function scrape(
   { bytes, ...head }: SentPage,
   { plan, mayLeadOn }: { plan: ScrapePlan; mayLeadOn: boolean },
 ): Promise<PageRows | undefined> {
-  const { "content-type": contentType, refresh } = head.headers;
-  if (mayLeadOn && onwardAddress(Buffer.from(bytes), { url: head.url, contentType, refresh })) return undefined;
+  if (mayLeadOn && onwardAddress(Buffer.from(bytes), onwardPageOf(head))) return undefined;
   const work = await pageWork(plan);
   try {
     return await work(head, Buffer.from(bytes));

@@ -89,6 +89,9 @@ export interface CaptureSource {
 /** How many captures of a URL or a site are listed from an archive. That is ten queries of the Wayback Machine. */
 export const MOST_LISTED = 50_000;
 
+/** No archive holds an older capture. */
+export const FIRST_YEAR = "1990";
+
 /** What all sources of one server share. */
 export type SourceTools = Pick<CaptureSource, "selectors" | "atClose">;
 
@@ -107,10 +110,12 @@ export function periodFor({ span }: CaptureSource, requested: string | null): By
 /** The URL, for a job to list. A page's link may have given it, and a job would fetch one that names a file or memento. */
 export function listable(text: string): string {
   const url = webUrl(text);
-  if (!url) throw new UsageError(`"${text}" is no URL. Write it with https:// in front.`);
+  if (!url) throw new UsageError(`"${text}" is not a web address. Write it with https:// in front.`);
   const address = withoutCredentials(withoutFragment(url.href));
   if (namedLikeArchive(url.pathname) || isPlainMementoAddress(address) || mementoAt(address, [])) {
-    throw new UsageError(`${address} names an archive's file or memento, and no page. Choose a page's own address.`);
+    throw new UsageError(
+      `${address} is an archive file or a memento. Give a page's own address, or download the file and open that.`,
+    );
   }
   return address;
 }

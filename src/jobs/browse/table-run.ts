@@ -2,29 +2,24 @@
 
 import { createReadStream, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BacktrawlError, messageOf, SelectorsStoppedError, UsageError } from "../../model/errors.js";
-import type { Progress } from "../../run/progress.js";
+import { SelectorsStoppedError, UsageError } from "../../model/errors.js";
 import { storing } from "../../storage/errors.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import { scrape } from "../scrape/index.js";
 import { planOf } from "../scrape/plan.js";
 import { commandOf, type DraftJob, jobOf, type ScrapeDraft } from "./draft.js";
-import { FailureSample, readable } from "./failure-sample.js";
 import { type CaptureSource, perSource } from "./source.js";
+import { FailureSample, problemOf, readable, reportingTo, type WorkStatus } from "./work-status.js";
 
-export interface TableStatus {
+export interface TableStatus extends WorkStatus {
   /** Only a table that is `finished` has all pages, and even that lacks those that `failed`. */
   state: "running" | "finished" | "stopped" | "broke off" | "failed";
   /** Names the file as it is now, so that no later one is downloaded in its place. */
   version: string;
   /** The command that makes the same table. */
   command: string;
-  progress?: Progress;
-  /** What the run waits for. */
-  notice?: string;
   /** Why it broke off or failed. */
   problem?: string;
-  failed: number;
   failures: FailureSample;
   /** Once it has ended: the rows in the file, and for each field those that lack its value with no `error` to say why. */
   rows: number;
@@ -60,9 +55,10 @@ class TableRun {
     return join(this.#folder.path, "scraped.csv");
   }
 
-  status(): TableStatus | null {
+  status(): (TableStatus & { failed: number }) | null {
     const status = this.#current?.status;
-    return status ? { ...status, notice: this.source.pause() ?? status.notice } : null;
+    if (!status) return null;
+    return { ...status, failed: status.progress?.failed ?? 0, notice: this.source.pause() ?? status.notice };
   }
 
   /** Replaces the last table. */
@@ -78,7 +74,7 @@ class TableRun {
     this.#run(job);
   }
 
-  /** Goes on with the last table, and asks again for the pages that failed for the moment. */
+  /** Goes on with the last table, and tries the temporary failures again. */
   resume(): void {
     this.#requireIdle();
     if (!this.#current) throw new UsageError("There is no table to go on with. Get a new one.");
@@ -108,7 +104,6 @@ class TableRun {
       state: "running",
       version,
       command,
-      failed: 0,
       failures: new FailureSample(),
       rows: 0,
       blanks: [],
@@ -121,7 +116,7 @@ class TableRun {
     const ending: Pick<TableStatus, "state" | "problem"> = { state: "finished" };
     function fail(error: unknown): void {
       ending.state = error instanceof SelectorsStoppedError ? "broke off" : "failed";
-      const message = error instanceof BacktrawlError ? error.message : `Unexpected error: ${messageOf(error)}.`;
+      const message = problemOf(error);
       // A break-off's last line advises flags, where the app has buttons.
       ending.problem = readable(ending.state === "failed" ? message : message.replace(/^Stopped: |\n.*$/g, ""));
     }
@@ -130,11 +125,7 @@ class TableRun {
         ...pages,
         ...fields,
         signal,
-        onNotice: (notice) => Object.assign(status, { notice }),
-        onProgress(progress) {
-          if (progress.inputs !== status.progress?.inputs) status.notice = undefined;
-          Object.assign(status, { progress, failed: progress.failed });
-        },
+        ...reportingTo(status),
         onFailure: status.failures.add,
       }).writeTo(this.#path, { resume: true });
     } catch (error) {

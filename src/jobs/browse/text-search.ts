@@ -24,9 +24,9 @@ import {
   searchPlanOf,
 } from "../search/search.js";
 import type { SearchPlan } from "../search/work.js";
-import { FailureSample } from "./failure-sample.js";
 import { type Paging, pagingOf } from "./paging.js";
 import type { CaptureSource } from "./source.js";
+import { FailureSample, reportingTo, type WorkStatus } from "./work-status.js";
 
 const [LISTED, ROWS_AT_ONCE] = [50, 1000];
 
@@ -48,13 +48,12 @@ export interface PassageList extends Paging {
   rows: HitRow[];
 }
 
-export class TextSearch {
+export class TextSearch implements WorkStatus {
   state: "running" | "done" | "stopped" | "failed" = "running";
   /** Why it failed. */
   error: string | undefined;
-  progress: Progress | undefined;
-  /** What it is waiting for, if it has said so since its last page. */
-  notice: string | undefined;
+  progress?: Progress;
+  notice?: string;
   readonly failures = new FailureSample();
   readonly terms: string[];
   /** Never rejects. */
@@ -88,11 +87,7 @@ export class TextSearch {
     const watching: JobOptions = {
       signal: this.#stopping.signal,
       onFailure: this.failures.add,
-      onNotice: (notice) => Object.assign(this, { notice }),
-      onProgress: (progress) => {
-        if (progress.pages !== this.progress?.pages) this.notice = undefined;
-        this.progress = progress;
-      },
+      ...reportingTo(this),
     };
     const columns = [...PAGE_COLUMNS, ...HIT_COLUMNS];
     const job = searchJob(this.#plan, columns, query);
@@ -150,7 +145,7 @@ export class TextSearch {
     const [tests, values] = [["true"], [] as SqlValue[]];
     if (period !== undefined) {
       const [span] = periodsAmong([period], by);
-      if (!span) throw new UsageError(`"${period}" is no ${by}. Choose a period in the chart.`);
+      if (!span) throw new UsageError(`"${period}" is not a ${by}. Choose a period in the chart.`);
       tests.push("date BETWEEN ? AND ?");
       values.push(isoDate(span.start), isoDate(span.end));
     }

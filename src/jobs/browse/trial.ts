@@ -92,8 +92,10 @@ async function* tryOn(
   // Each record of a file is a page of its own, and what is none is passed over. A listing accounts for all it lists.
   const mayLeadOn = isListed(source, draft);
   for (const { ref, open } of pages) {
-    const failed = (error: string): TriedPage =>
-      triedPage(plan, [{ url: ref.url, date: isoDate(parsePeriod(ref.at).start), error }]);
+    const failed = (error: string): TriedPage => ({
+      ...triedPage(plan, [{ url: ref.url, date: isoDate(parsePeriod(ref.at).start), error }]),
+      nth: ref.nth,
+    });
     try {
       const capture = await open();
       if (!capture) {

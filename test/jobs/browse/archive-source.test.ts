@@ -94,10 +94,10 @@ test("no address that the app is given makes it read a file, or another server's
   const { get, api } = await served([], { archive: archive.address });
   for (const url of [file, `file://${file}`, `file://${file}/2016/${SITE}`]) {
     expect((await get("/archived/page", { url, near: AT })).status, url).toBe(404);
-    await expect(api("search", { site: url }), url).rejects.toThrow(/no web address/);
+    await expect(api("search", { site: url }), url).rejects.toThrow(/not a web address/);
   }
   for (const url of [`${other.url}/a.warc.gz`, `${other.url}/web/${AT}/${SITE}`]) {
-    await expect(api("search", { site: url }), url).rejects.toThrow(/names an archive's file or memento/);
+    await expect(api("search", { site: url }), url).rejects.toThrow(/is an archive file or a memento/);
   }
   expect(other.requests).toEqual([]);
 });

@@ -21,7 +21,6 @@ test.each([
   const { api, get } = await served(fileOf([image, page]));
   const ref = { url: `${SITE}page`, at: "2016" };
   expect(pick((await api("search")).rows, "url")).toEqual([ref.url, image.url]);
-  expect(pick((await api("search", { type: "page" })).rows, "url")).toEqual([ref.url]);
   expect(await api("history", ref)).toMatchObject([{ mayBePage: true }]);
   expect((await get("/archived/page", ref)).body).toContain('<h1 data-backtrawl="3">A title</h1>');
   expect(await textOf(api, ref)).toEqual(["A title", "A text"]);

@@ -1,7 +1,6 @@
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { parsePage } from "../../../dist/formats/html/tree.js";
+import { elementsIn, parsePage } from "../../../dist/formats/html/tree.js";
 import { browse } from "../../../dist/jobs/browse/browse.js";
-import { elementsOf } from "../../../dist/jobs/browse/inert-page.js";
 import { selectorThreads } from "../../../dist/jobs/browse/selector-threads.js";
 import { alternative, suggest } from "../../../dist/jobs/browse/suggest/suggest.js";
 import { valuesIn } from "../../../dist/jobs/browse/trial.js";
@@ -23,7 +22,7 @@ async function site(bodies) {
 /** What is suggested for the element that has the attribute `data-pick`, in the first of a site's pages. */
 async function suggestions(given, more = {}) {
   const bodies = [given].flat();
-  const element = elementsOf(parsePage(bodies[0])).findIndex(({ attrs }) =>
+  const element = elementsIn(parsePage(bodies[0])).findIndex(({ attrs }) =>
     attrs.some(({ name }) => name === "data-pick"),
   );
   return suggest(await site(bodies), refTo(0), { element, ...more }, ALL);

@@ -4,9 +4,9 @@ import type { Paragraph } from "../../../formats/html/article/main-text/layout.j
 import { endsSentence, isDataCell, isHeading, SHORT } from "../../../formats/html/article/main-text/story-map.js";
 import { isPersonal } from "../../../formats/html/article/names.js";
 import { isBlock, textOf } from "../../../formats/html/text.js";
-import { type Element, isElement, type Parent } from "../../../formats/html/tree.js";
+import { type Element, elementsIn, isElement, type Parent } from "../../../formats/html/tree.js";
 import { classesOf, isNamed, lineageOf, parentOf } from "./candidates.js";
-import { type ElementLikeness, elementsIn, isAlike, isLikeRow, likenessOf, overlap } from "./likeness.js";
+import { type ElementLikeness, isAlike, isLikeRow, likenessOf, overlap } from "./likeness.js";
 import { BYLINE_LENGTH, paragraphsIn, type StoryParts } from "./story-parts.js";
 
 /** The page's main text, its authors, one element, all that are like it, or all that make such rows. */

@@ -4,11 +4,10 @@ import { isPersonal } from "../../../formats/html/article/names.js";
 import { namingOf } from "../../../formats/html/article/naming.js";
 import { wordsOfName } from "../../../formats/html/article/roles.js";
 import { isHidden, textOf } from "../../../formats/html/text.js";
-import { type Element, isElement } from "../../../formats/html/tree.js";
-import { elementsOf } from "../inert-page.js";
+import { type Element, elementsIn, isElement } from "../../../formats/html/tree.js";
 import { aimsAt } from "./aims.js";
 import { lineageOf, parentOf } from "./candidates.js";
-import { elementsIn, likenessOf, overlap, rowAround } from "./likeness.js";
+import { likenessOf, overlap, rowAround } from "./likeness.js";
 import type { SearchedPage } from "./searched-page.js";
 
 const MOST_WEIGHED = 5000;
@@ -92,7 +91,7 @@ function pointsOf(now: ElementTraits, before: ElementTraits): number {
 
 /** A person's name just below the headline, which nothing marks as the author's. */
 function nameBelow({ document, headline }: SearchedPage): Element | undefined {
-  const elements = elementsOf(document);
+  const elements = elementsIn(document);
   const start = headline ? elements.indexOf(headline) + 1 : elements.length;
   return elements
     .slice(start, start + JUST_BELOW)
@@ -120,5 +119,5 @@ export async function counterpartIn(
     found = best && best.points >= LEAST_POINTS ? best.element : undefined;
   }
   if (part === "byline") found ??= nameBelow(page);
-  return found && elementsOf(page.document).indexOf(container ? rowAround(found, page.document) : found);
+  return found && elementsIn(page.document).indexOf(container ? rowAround(found, page.document) : found);
 }

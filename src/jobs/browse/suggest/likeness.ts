@@ -3,7 +3,7 @@
 import { namingOf } from "../../../formats/html/article/naming.js";
 import type { Role } from "../../../formats/html/article/roles.js";
 import { textLines, textOf } from "../../../formats/html/text.js";
-import { type Element, isElement, type Parent, walk } from "../../../formats/html/tree.js";
+import { type Element, elementsIn, isElement, type Parent } from "../../../formats/html/tree.js";
 import { classesOf, lineageOf, namesOf, parentOf } from "./candidates.js";
 
 const MARGINS: Role[] = ["navigation", "footer", "sidebar", "comments"];
@@ -86,12 +86,6 @@ export function isLikeRow(element: Element, like: ElementLikeness): boolean {
   if (like.tag === "tr") return parts.includes("td") === like.parts.includes("td");
   const isPlain = [...parts, ...like.parts].every((part) => /^(a|span|img)$/.test(part));
   return isPlain || overlap(parts, like.parts) >= (isNamedAlike ? LEAST_SHARED / 2 : LEAST_SHARED);
-}
-
-export function elementsIn(scope: Parent, test: (element: Element) => boolean): Element[] {
-  const found: Element[] = [];
-  walk(scope, (node) => void (isElement(node) && test(node) && found.push(node)));
-  return found;
 }
 
 /** Whether an element is marked as one of many, though it stands alone in this page. */

@@ -2,8 +2,7 @@ import { type CompiledSelector, isNode, type Match } from "../../../formats/html
 import { Selectors } from "../../../formats/html/fields/selectors.js";
 import type { AddressResolver } from "../../../formats/html/links/find.js";
 import { textOf } from "../../../formats/html/text.js";
-import { type Document, type Element, isElement, type Parent } from "../../../formats/html/tree.js";
-import { elementsOf } from "../inert-page.js";
+import { type Document, type Element, elementsIn, isElement, type Parent } from "../../../formats/html/tree.js";
 import { StoryParts } from "./story-parts.js";
 
 /** A page with the means to run selectors on it, by `scrape`'s own engine. */
@@ -69,7 +68,7 @@ export async function matchedElements(
   page: SearchedPage,
   { wanted, each }: { wanted: string[]; each?: string },
 ): Promise<number[][]> {
-  const numbers = new Map(elementsOf(page.document).map((element, number) => [element, number]));
+  const numbers = new Map(elementsIn(page.document).map((element, number) => [element, number]));
   const scopes = await page.scopes(each);
   const matched: number[][] = [];
   for (const selector of wanted) {

@@ -3,9 +3,8 @@
 import { isHyperlink } from "../../../formats/html/fields/link.js";
 import { joinedValue } from "../../../formats/html/fields/matches.js";
 import { textOf } from "../../../formats/html/text.js";
-import { attributeOf, type Element, isElement, type Parent } from "../../../formats/html/tree.js";
+import { attributeOf, type Element, elementsIn, isElement, type Parent } from "../../../formats/html/tree.js";
 import { UsageError } from "../../../model/errors.js";
-import { elementsOf } from "../inert-page.js";
 import { type Aim, type AimKind, aimsAt, type Goal, goalOf } from "./aims.js";
 import { bodySelectors } from "./body.js";
 import {
@@ -19,7 +18,7 @@ import {
   selectorsFor,
   without,
 } from "./candidates.js";
-import { elementsIn, likenessOf, rowAround } from "./likeness.js";
+import { likenessOf, rowAround } from "./likeness.js";
 import type { SearchedPage } from "./searched-page.js";
 import { BYLINE_LENGTH } from "./story-parts.js";
 
@@ -187,7 +186,7 @@ function endingsFor(element: Element, kind: AimKind): [Meaning, string][] {
 
 /** For each thing that the pick may mean, the selectors that give it in this page. */
 export async function shortlists(page: SearchedPage, pick: PickedElement): Promise<Shortlist[]> {
-  const elements = elementsOf(page.document);
+  const elements = elementsIn(page.document);
   const picked = elements[pick.element];
   if (!picked) throw new UsageError("The page has no such element. Reload it.");
   const scopes = new Set(await page.scopes(pick.container ? undefined : pick.each));

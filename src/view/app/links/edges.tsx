@@ -4,9 +4,9 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { counted, figure } from "../../../model/figures.js";
 import { changed, type Params } from "../address.js";
-import { useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
 import { Pager } from "../parts/pager.js";
+import { useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 
 type Listed = ApiResponses["edges"];
@@ -68,7 +68,7 @@ function Neighbours({ list, side }: { list: List; side: "in" | "out" }): JSX.Ele
 
 function PageRank({ params }: { params: Params }): JSX.Element {
   return (
-    <Loaded from={useAnswer("pageRank", params)} doing="Working out PageRank">
+    <Loaded from={useApi("pageRank", params)} doing="Working out PageRank">
       {(rank) => (
         <p class="quiet">
           {rank ? `PageRank ${rank.value.toPrecision(3)}, in place ${figure(rank.higher + 1)}` : "It has no edge here."}

@@ -4,7 +4,6 @@ import { useState } from "preact/hooks";
 import { counted, figure } from "../../../model/figures.js";
 import { BY_CHOICES, periodsAmong } from "../../../model/periods.js";
 import { address, amend, currentParams, type Params } from "../address.js";
-import { act, type Loading, useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Chart } from "../parts/chart.js";
 import { ByChoice, badChoice, Choice } from "../parts/choice.js";
@@ -12,6 +11,7 @@ import { Download, downloadName } from "../parts/download.js";
 import { Failures } from "../parts/failures.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
+import { act, type Loading, useApi } from "../requests.js";
 import type { ApiResponses, TableName } from "../server-types.js";
 import { OnePageNote } from "../start/one-page-note.js";
 import { useTitle } from "../title.js";
@@ -62,7 +62,7 @@ function Domains({ count, whole }: { count: Count; whole: Drawn }): JSX.Element 
   const step = Math.max(periods.indexOf(period), 0);
   const params = { by, kind, period };
   const graph = useGraphs(periods, step, { by, kind }, whole);
-  const listed = useAnswer("edges", { ...params, domain, skip, "skip-in": skipIn, "skip-out": skipOut });
+  const listed = useApi("edges", { ...params, domain, skip, "skip-in": skipIn, "skip-out": skipOut });
   const { selected } = listed.value ?? {};
   const { domains, edges, totals } = graph.value ?? whole;
   return (
@@ -168,8 +168,8 @@ function Counted({ count, onAgain }: { count: Count; onAgain(): void }): JSX.Ele
   const params = { by: count.by, kind };
   // The graph of all time is the same for any length of period, so the first one will do.
   const [by] = useState(count.by);
-  const whole = useAnswer("graph", { by });
-  const platforms = useAnswer("platforms", whole.busy ? null : params);
+  const whole = useApi("graph", { by });
+  const platforms = useApi("platforms", whole.busy ? null : params);
   const download = (
     <Table {...{ count, params }} table="platforms" text="Download CSV" label="Download CSV: Platforms" />
   );
@@ -200,7 +200,7 @@ export function Links(): JSX.Element {
   const { by, read } = currentParams();
   const [isStopped, setStopped] = useState(false);
   const problem = badChoice({ by: BY_CHOICES, kind: Object.keys(KINDS) });
-  const count = useAnswer("linkPeriods", problem || isStopped ? null : { by, read });
+  const count = useApi("linkPeriods", problem || isStopped ? null : { by, read });
   // If the server has gone, the next request says so.
   const forget = (): Promise<unknown> => act("forgetLinks").catch(() => {});
 

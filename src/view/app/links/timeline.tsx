@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { amend, type Params } from "../address.js";
-import { type Loading, useAnswer } from "../answers.js";
+import { type Loading, useApi } from "../requests.js";
 import type { Drawn } from "./scene.js";
 
 /** The period that stands for the sum of all. */
@@ -20,7 +20,7 @@ export function useGraphs(periods: string[], step: number, params: Params, whole
     period === ALL_TIME && !params.kind ? whole : kept.get(keyOf(period));
   const [, setArrived] = useState<Drawn>();
   const missing = [step, step + 1, step - 1].map((at) => periods[at]).find((period) => period && !graphOf(period));
-  const answer = useAnswer("graph", missing ? { ...params, period: missing } : null);
+  const answer = useApi("graph", missing ? { ...params, period: missing } : null);
   const arrived = answer.busy ? undefined : answer.value;
   useEffect(() => {
     if (!arrived) return;

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import { counted, figure } from "../../../model/figures.js";
+import { figure } from "../../../model/figures.js";
 import { address } from "../address.js";
-import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Loaded } from "../parts/loaded.js";
+import { useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { useTitle } from "../title.js";
 import { fileName } from "../words.js";
@@ -62,7 +62,10 @@ function Summary({ totals }: { totals: OverviewData }): JSX.Element {
       </div>
       {damaged > 0 && (
         <details class="problem">
-          <summary>{counted(damaged, "record")} or file can't be read, and is missing here</summary>
+          <summary>
+            {figure(damaged)} {damaged === 1 ? "record or file is" : "records or files are"} unreadable, and so missing
+            here
+          </summary>
           {damage.map((message) => (
             <p key={message}>{message}</p>
           ))}
@@ -89,7 +92,7 @@ function Summary({ totals }: { totals: OverviewData }): JSX.Element {
 
 export function Overview(): JSX.Element {
   return (
-    <Loaded from={useAnswer("overview")} doing="Loading">
+    <Loaded from={useApi("overview")} doing="Loading">
       {(totals) => <Summary totals={totals} />}
     </Loaded>
   );

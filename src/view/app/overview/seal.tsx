@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { counted } from "../../../model/figures.js";
-import { act, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
+import { act, useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { fileName, momentOf } from "../words.js";
 
@@ -11,7 +11,7 @@ const PROBLEMS_SHOWN = 5;
 const LOOK_EVERY = 10_000;
 
 function Verdict({ source, name }: { source: number; name: string }): JSX.Element {
-  const verdict = useAnswer("seal", { source });
+  const verdict = useApi("seal", { source });
   const { busy, refresh, retry } = verdict;
   useEffect(() => {
     if (busy) return undefined;

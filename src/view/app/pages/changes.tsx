@@ -3,8 +3,8 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { counted } from "../../../model/figures.js";
 import type { Params } from "../address.js";
-import { latest, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
+import { latest, useApi } from "../requests.js";
 import { momentOf, readableUrl } from "../words.js";
 import { type HistoryEntry, refTo } from "./history.js";
 
@@ -61,7 +61,7 @@ const prefixed = (prefix: string, capture: HistoryEntry): Params =>
 
 /** How the text changed from the first capture to the second. */
 export function Changes({ pair: [first, last] }: { pair: [HistoryEntry, HistoryEntry] }): JSX.Element {
-  const compared = useAnswer("compare", { ...prefixed("before", first), ...prefixed("after", last) });
+  const compared = useApi("compare", { ...prefixed("before", first), ...prefixed("after", last) });
   const nameOf = ({ date, url, nth = 0 }: HistoryEntry): string =>
     momentOf(date) +
     (first.url !== last.url ? `, ${readableUrl(url)}` : first.date === last.date ? `, no. ${nth + 1}` : "");

@@ -1,4 +1,5 @@
 // Finding and naming one capture among a URL's.
+import { isSuccess } from "../../../model/capture.js";
 import { distance, parsePeriod } from "../../../model/dates.js";
 import { address, currentParams, type Params } from "../address.js";
 import type { ApiResponses } from "../server-types.js";
@@ -10,10 +11,14 @@ export type History = ApiResponses["history"];
 export type HistoryEntry = History[number];
 export type Marks = Map<HistoryEntry, ApiResponses["changes"]["marks"][number]>;
 
-export const isGood = ({ status }: HistoryEntry): boolean => status !== null && status >= 200 && status < 300;
+export const isGood = ({ status }: HistoryEntry): boolean => isSuccess(status ?? undefined);
 
 /** What names the capture to the server, and in the app's addresses. */
-export const refTo = ({ url, date, nth }: HistoryEntry): { url: string; at: string; nth: number | undefined } => ({
+export const refTo = ({
+  url,
+  date,
+  nth,
+}: Pick<HistoryEntry, "url" | "date" | "nth">): { url: string; at: string; nth: number | undefined } => ({
   url,
   at: stampOf(date),
   nth: nth || undefined,

@@ -4,8 +4,8 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted, figure } from "../../../model/figures.js";
 import { currentParams, go } from "../address.js";
-import { type Loading, latest, useAnswer } from "../answers.js";
 import { Loaded } from "../parts/loaded.js";
+import { type Loading, latest, useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { ARCHIVE } from "../start/archive.js";
 import { momentOf } from "../words.js";
@@ -27,7 +27,7 @@ export const placeIn = (history: History, shown: HistoryEntry): number =>
 export function useMarks(history: History, shown: HistoryEntry): Marking {
   const [reach, setReach] = useState(REACH);
   const params = history.length > 1 ? { url: shown.url, place: placeIn(history, shown), reach } : null;
-  const answer = useAnswer("changes", params);
+  const answer = useApi("changes", params);
   // The last answer holds good while the next is on its way, unless it was about another history.
   const answered = useRef(history);
   if (!answer.busy) answered.current = history;
@@ -100,7 +100,7 @@ export function useChangeSteps(history: History | undefined, shown: HistoryEntry
   const [passed, setPassed] = useState<{ at: HistoryEntry; doubts: number }>();
   const isAsking = history && asked?.from === here;
   const params = isAsking && { url: shown.url, place: placeIn(history, shown), back: asked.isBack ? 1 : undefined };
-  const answer = latest(useAnswer("nextChange", params || null));
+  const answer = latest(useApi("nextChange", params || null));
   useEffect(() => {
     const { place, since, doubts = 0 } = answer.value ?? {};
     const at = history?.[place ?? -1];

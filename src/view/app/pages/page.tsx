@@ -1,14 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { parsePeriod } from "../../../model/dates.js";
 import { counted } from "../../../model/figures.js";
 import { address, changed, currentParams, go } from "../address.js";
-import { type Loading, latest, useAnswer } from "../answers.js";
 import { ArchivedFrame } from "../parts/archived-frame.js";
 import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
 import { Download, downloadName } from "../parts/download.js";
 import { FlawNote } from "../parts/flaw-note.js";
 import { Loaded } from "../parts/loaded.js";
+import { type Loading, latest, useApi } from "../requests.js";
 import { ARCHIVE } from "../start/archive.js";
 import { useTitle } from "../title.js";
 import { dayOf, momentOf, readableUrl, stampOf } from "../words.js";
@@ -33,7 +34,7 @@ import "./pages.css";
 
 const NONE: History = [];
 
-const LISTING = ARCHIVE ? `Asking ${ARCHIVE.name} for its captures` : "Loading";
+const LISTING = ARCHIVE ? `Listing the captures in ${ARCHIVE.name}` : "Loading";
 
 function extensionOf({ url, mime, mayBePage }: HistoryEntry): string {
   if (mime && mayBePage) return "html";
@@ -46,7 +47,7 @@ function extensionOf({ url, mime, mayBePage }: HistoryEntry): string {
 function Replay({ shown }: { shown: HistoryEntry }): JSX.Element {
   const ref = refTo(shown);
   const [page, setPage] = useState<Document>();
-  const refreshes = latest(useAnswer("refreshes", shown.mayBePage ? ref : null)).value ?? [];
+  const refreshes = latest(useApi("refreshes", shown.mayBePage ? ref : null)).value ?? [];
   useFollowing(page);
   const framed = openedFrames().map(([, query]) => new URLSearchParams(query.split("#")[0]).get("url") ?? "");
   const linkTo = (url: string): JSX.Element => <a href={address("/page", { url, near: ref.at })}>{readableUrl(url)}</a>;
@@ -81,14 +82,16 @@ function Detours({ shown }: { shown: HistoryEntry }): JSX.Element {
           The link was to <a href={address("/page", { url: via, at: asked })}>{via}</a>, which leads here.
         </p>
       )}
-      {shown.isTwin && <p class="note">The address that you asked for has no capture. This one has other capitals.</p>}
+      {shown.isTwin && (
+        <p class="note">The address that you gave has no capture. This one differs from it in upper and lower case.</p>
+      )}
       {at === stampOf(shown.date) && Number(params.nth ?? 0) !== (shown.nth ?? 0) && (
-        <p class="note">That second has fewer captures than the address asks for. This is its first.</p>
+        <p class="note">That second has fewer captures than the address names. This is its first.</p>
       )}
       {!stampOf(shown.date).startsWith(wanted) && (
         <p class="note" role="status">
-          There is no {linkDate && "good "}capture from the date asked for{isLimited && " between your dates"}. This is
-          the nearest, from {momentOf(shown.date)}.
+          There is no {linkDate && "good "}capture from the date that you chose{isLimited && " between your dates"}.
+          This is the nearest, from {momentOf(shown.date)}.
         </p>
       )}
     </>
@@ -221,7 +224,7 @@ function NotHeld({ url, children }: { url: string; children?: ComponentChildren 
 
 function isDate(text: string): boolean {
   try {
-    nearest([], "", text);
+    parsePeriod(text);
     return true;
   } catch {
     return false;
@@ -231,7 +234,7 @@ function isDate(text: string): boolean {
 function PageAt({ url }: { url: string }): JSX.Element {
   const { at, nth, near } = currentParams();
   // A link leads to a good capture near its page's date, which may be another URL's.
-  const landing = latest(useAnswer("landing", near ? { url, near } : null));
+  const landing = latest(useApi("landing", near ? { url, near } : null));
   const { capture: landed, problem } = landing.value ?? {};
   useEffect(() => {
     if (!landed) return;
@@ -239,13 +242,13 @@ function PageAt({ url }: { url: string }): JSX.Element {
     go(captureAddress(landed, { asked: near, via }) + location.hash, "replaceState");
   }, [landed]);
   const isLanding = near !== undefined && problem === undefined;
-  const answer = useAnswer("history", isLanding ? null : { url });
+  const answer = useApi("history", isLanding ? null : { url });
   // Another spelling of the URL has the same history.
   const history = answer.value?.some((capture) => capture.url === url && !capture.isTwin) ? answer : latest(answer);
   const listed = history.value && exactIn(history.value, url, at, nth);
   // An archive gives a capture much sooner than its list.
   const isAskedAhead = ARCHIVE && !listed && /^\d{14}$/.test(at ?? "");
-  const ahead = latest(useAnswer("capture", isAskedAhead ? { url, at, nth } : null));
+  const ahead = latest(useApi("capture", isAskedAhead ? { url, at, nth } : null));
   const isNearest = history.value && !ahead.busy;
   const shown = listed ?? ahead.value ?? (isNearest ? nearest(history.value ?? [], url, near ?? at) : undefined);
   useTitle(readableUrl(shown?.url ?? url));
@@ -256,7 +259,7 @@ function PageAt({ url }: { url: string }): JSX.Element {
       {isLanding ? (
         <Loaded
           from={landing}
-          doing={ARCHIVE ? `Asking ${ARCHIVE.name} for the page` : "Loading"}
+          doing={ARCHIVE ? `Fetching the page from ${ARCHIVE.name}` : "Loading"}
           children={() => null}
         />
       ) : shown ? (
@@ -277,7 +280,7 @@ export function Page(): JSX.Element {
   if (!wrong) return <PageAt url={url} />;
   return (
     <p class="problem" role="alert">
-      “{wrong}” in this address is no date. <a href={address("/page", { url })}>Open the page's first capture</a>
+      “{wrong}” in this address is not a date. <a href={address("/page", { url })}>Open the page's first capture</a>
     </p>
   );
 }

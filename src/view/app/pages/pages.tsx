@@ -5,11 +5,11 @@ import "./pages.css";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { address, amend, currentParams } from "../address.js";
-import { useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Choice } from "../parts/choice.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
+import { useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { ARCHIVE } from "../start/archive.js";
 import { useTitle } from "../title.js";
@@ -27,7 +27,7 @@ function lastDay(date: string): string {
 function Filters({ isListed }: { isListed: boolean }): JSX.Element {
   const params = currentParams();
   const { q = "", from = "", to = "" } = params;
-  const facets = useAnswer("facets", isListed ? {} : null).value;
+  const facets = useApi("facets", isListed ? {} : null).value;
   const set = (name: string) => (value: string) => amend({ [name]: value, skip: undefined });
   return (
     <search class="controls">
@@ -96,7 +96,7 @@ function Results({ found }: { found: ApiResponses["search"] }): JSX.Element {
 
 export function Pages(): JSX.Element {
   const params = currentParams();
-  const found = useAnswer("search", params);
+  const found = useApi("search", params);
   const isListed = useRef(false);
   isListed.current ||= found.value !== undefined;
   useTitle(params.q || params.site);
@@ -113,7 +113,7 @@ export function Pages(): JSX.Element {
       )}
       <OnePageNote />
       <Card title="URLs" table={["urls", params]} beside={<output class="quiet">{count}</output>}>
-        <Loaded from={found} doing={ARCHIVE && !isListed.current ? `Asking ${ARCHIVE.name} for its list` : "Searching"}>
+        <Loaded from={found} doing={ARCHIVE && !isListed.current ? `Listing the URLs in ${ARCHIVE.name}` : "Searching"}>
           {(value) => <Results found={value} />}
         </Loaded>
       </Card>

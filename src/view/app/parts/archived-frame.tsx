@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../../model/figures.js";
 import { address } from "../address.js";
-import { latest, useAnswer } from "../answers.js";
+import { latest, useApi } from "../requests.js";
 import { ARCHIVE } from "../start/archive.js";
 import { Loaded } from "./loaded.js";
 import "./archived-frame.css";
@@ -65,7 +65,7 @@ function Arriving({ page }: { page: Document }): JSX.Element | null {
 /** An archived page. No script runs in it, so sharing the app's origin gives it nothing. */
 export function ArchivedFrame({ url, at, nth, hash = "", onPage }: Props): JSX.Element {
   const src = address("/archived/page", { at, url, nth });
-  const capture = latest(useAnswer("capture", { url, at, nth }));
+  const capture = latest(useApi("capture", { url, at, nth }));
   const isHeld = capture.value !== undefined;
   const frame = useRef<HTMLIFrameElement>(null);
   const [shown, setShown] = useState<{ src: string; page: Document | null | undefined }>();
@@ -94,7 +94,7 @@ export function ArchivedFrame({ url, at, nth, hash = "", onPage }: Props): JSX.E
       {page === undefined && (
         <Loaded
           from={{ ...capture, value: undefined }}
-          doing={ARCHIVE && !isHeld ? `Asking ${ARCHIVE.name} for the page` : "Opening the page"}
+          doing={ARCHIVE && !isHeld ? `Fetching the page from ${ARCHIVE.name}` : "Opening the page"}
           children={() => null}
         />
       )}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { request } from "../answers.js";
+import { request } from "../requests.js";
 import { subjectShown } from "../title.js";
 
 const slug = (text: string): string =>
@@ -25,8 +25,7 @@ export function saveFile(content: Blob, name: string): void {
 interface Props {
   /** The file's address on the server. */
   from: string;
-  /** Default: the name that the server gives it. */
-  name?: () => string;
+  name(): string;
   label?: string;
   look?: "link" | "button" | "primary";
   children: ComponentChildren;
@@ -42,7 +41,7 @@ export function Download({ from, name, label, look = "link", children }: Props):
   async function download(): Promise<void> {
     stopping.current = new AbortController();
     const { signal } = stopping.current;
-    const given = name?.();
+    const fileName = name();
     setWaiting(true);
     setError(undefined);
     try {
@@ -50,7 +49,7 @@ export function Download({ from, name, label, look = "link", children }: Props):
       const content = await response.blob().catch(() => {
         throw new Error("The connection broke, or the browser has no room for the file.");
       });
-      saveFile(content, given ?? /filename="(.*)"/.exec(response.headers.get("content-disposition") ?? "")?.[1] ?? "");
+      saveFile(content, fileName);
     } catch (failure) {
       if (!signal.aborted) setError((failure as Error).message);
     }

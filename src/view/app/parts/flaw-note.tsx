@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import { useAnswer } from "../answers.js";
+import { useApi } from "../requests.js";
 
 /** Says what is wrong with a capture, if it is cut or altered. */
 export function FlawNote({ url, at, nth }: { url: string; at: string; nth?: number | string }): JSX.Element | null {
-  const { value, busy } = useAnswer("flaw", { url, at, nth });
+  const { value, busy } = useApi("flaw", { url, at, nth });
   return value && !busy ? (
     <p class="problem" role="status">
       {value}

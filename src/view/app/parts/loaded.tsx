@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { Loading } from "../answers.js";
+import type { Loading } from "../requests.js";
 
 interface Props<T> {
   from: Loading<T>;

@@ -2,7 +2,6 @@ import "./selectors.css";
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { address, amend, changed, currentParams, currentSite, go, type Params } from "../address.js";
-import { useAnswer } from "../answers.js";
 import { choicesOf, type History, idAt, isGood, nearest, refTo, withId } from "../pages/history.js";
 import { ArchivedFrame } from "../parts/archived-frame.js";
 import { Card } from "../parts/card.js";
@@ -10,6 +9,7 @@ import { Choice } from "../parts/choice.js";
 import { FlawNote } from "../parts/flaw-note.js";
 import { Loaded } from "../parts/loaded.js";
 import { Typed } from "../parts/typed.js";
+import { useApi } from "../requests.js";
 import { ARCHIVE } from "../start/archive.js";
 import { useTitle } from "../title.js";
 import { shortUrl, stampOf } from "../words.js";
@@ -31,7 +31,7 @@ const SCOPES = [
 function Start(): JSX.Element {
   return (
     <Card title="Choose a page to start from">
-      <Loaded from={useAnswer("sample", { scope: "all" })} doing="Looking for pages">
+      <Loaded from={useApi("sample", { scope: "all" })} doing="Looking for pages">
         {(refs) =>
           refs.length === 0 ? (
             <p class="empty">There are no HTML pages here.</p>
@@ -146,12 +146,12 @@ function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "p
   const [page, setPage] = useState<Document>();
   const draft = draftOf(fields, { each, scope, pages, "keep-going": keepGoing });
   // An archive's pages take a while to read, so that begins before the first click.
-  const sample = useAnswer("sample", ARCHIVE && { scope, pages });
-  const trial = useAnswer("trial", draft);
+  const sample = useApi("sample", ARCHIVE && { scope, pages });
+  const trial = useApi("trial", draft);
   const selector = fields.flatMap(filled);
-  const matches = useAnswer("matches", draft || each ? { ...capture, each, selector: [...selector, ":scope"] } : null);
-  const values = useAnswer("values", draft && { ...draft, ...capture });
-  const history = useAnswer("history", { url }).value ?? [];
+  const matches = useApi("matches", draft || each ? { ...capture, each, selector: [...selector, ":scope"] } : null);
+  const values = useApi("values", draft && { ...draft, ...capture });
+  const history = useApi("history", { url }).value ?? [];
   const shown = nearest(history, url, at, nth);
   useTitle(shortUrl(scope === "all" ? url : pages));
 
@@ -177,7 +177,7 @@ function Workbench({ url, at, scope, pages }: Record<"url" | "at" | "scope" | "p
   const { inputs = 0, totalInputs } = (draft ? trial : sample).work?.progress ?? {};
   const reading = totalInputs
     ? `Reading pages from the archive: ${inputs} of ${totalInputs}`
-    : `Asking ${ARCHIVE?.name} for the list of pages`;
+    : `Listing the pages in ${ARCHIVE?.name}`;
   return (
     <>
       <div class="workbench">
@@ -234,7 +234,7 @@ function firstScope(url: string, history: History): Params {
 export function Builder(): JSX.Element {
   const { url, at, scope, pages } = currentParams();
   const newer = url ? newerDraft() : undefined;
-  const history = useAnswer("history", url && !newer && !(scope && at) ? { url } : null);
+  const history = useApi("history", url && !newer && !(scope && at) ? { url } : null);
   useLayoutEffect(() => void (newer && queueMicrotask(() => amend(newer))));
   useEffect(() => {
     if (!url || !history.value || history.busy) return;

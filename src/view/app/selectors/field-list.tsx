@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { counted, figure } from "../../../model/figures.js";
-import type { Loading } from "../answers.js";
 import { Typed } from "../parts/typed.js";
+import type { Loading } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { editDraft } from "./draft.js";
 import {

@@ -1,7 +1,7 @@
 // Turns picks in the page into fields and rows, by the server's suggestions.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { currentParams, type Params } from "../address.js";
-import { ask } from "../answers.js";
+import { fetchApi } from "../requests.js";
 import { editDraft } from "./draft.js";
 import {
   currentFields,
@@ -49,7 +49,7 @@ function suggestionsFor(
   more: Params,
 ): Promise<Suggested[]> {
   const { scope, pages } = currentParams();
-  return ask("suggest", { ...origin, scope, pages, ...more });
+  return fetchApi("suggest", { ...origin, scope, pages, ...more });
 }
 
 /** Puts the offer's selector where it belongs, in place of that of the `earlier` offer. */

@@ -2,23 +2,24 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { counted } from "../../../model/figures.js";
 import { changed, type Params } from "../address.js";
-import { useAnswer } from "../answers.js";
+import { refTo } from "../pages/history.js";
 import { Card } from "../parts/card.js";
+import { useApi } from "../requests.js";
 import { dayOf, shortUrl } from "../words.js";
-import { captureOf, type Preview, type PreviewPage } from "./timelines.js";
+import type { Preview, PreviewPage } from "./timelines.js";
 
 const LACKS = { value: "", empty: "empty", missing: "no match" };
 
 function PageRows({ page, names, draft }: { page: PreviewPage; names: string[]; draft: Params }): JSX.Element {
   const [isOpen, setOpen] = useState(false);
-  const whole = useAnswer("wholePage", isOpen && page.isShortened ? { ...draft, ...captureOf(page) } : null);
+  const whole = useApi("wholePage", isOpen && page.isShortened ? { ...draft, ...refTo(page) } : null);
   const { rows, rowCount, outcomes } = (!whole.busy && whole.value) || page;
   const problem = whole.error ?? page.error;
   const leading = (
     <>
       <td>{dayOf(page.date)}</td>
       <td title={page.url}>
-        <a href={changed(captureOf(page))} onClick={() => scrollTo(0, 0)}>
+        <a href={changed(refTo(page))} onClick={() => scrollTo(0, 0)}>
           {shortUrl(page.url)}
         </a>
       </td>

@@ -4,9 +4,9 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { counted, figure } from "../../../model/figures.js";
 import { address, type Params } from "../address.js";
-import { act, type Loading, useAnswer } from "../answers.js";
 import { Card } from "../parts/card.js";
 import { Download, downloadName, saveFile } from "../parts/download.js";
+import { act, type Loading, useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { editDraft } from "./draft.js";
 import type { Preview } from "./timelines.js";
@@ -49,7 +49,7 @@ function Outcome({ table }: { table: MadeTable }): JSX.Element {
       {failed > 0 && (
         <details class="problem" open={failed <= 3}>
           <summary>
-            {figure(failed)} {failed === 1 ? "page or file" : "pages or files"} could not be read, or not whole.
+            {figure(failed)} {failed === 1 ? "page or file" : "pages or files"} could not be read, or only in part.
             {state === "finished" && ` The table has ${counted(rows, "row")}; see its “error” column.`}
           </summary>
           <ol class="table-failures">
@@ -77,7 +77,7 @@ function TableMaker({
   command?: string;
   stale: boolean;
 }): JSX.Element {
-  const answer = useAnswer("table");
+  const answer = useApi("table");
   const table = answer.value;
   const [problem, setProblem] = useState<string>();
   const isRunning = table?.state === "running";
@@ -147,7 +147,7 @@ function TableMaker({
       )}
       {table && !isCurrent && !stale && (
         <p class="note">
-          This table is of other fields or pages than those above: <code>{table.command}</code>
+          This table was made with other fields or pages than those above: <code>{table.command}</code>
         </p>
       )}
       {table && !isRunning && <Outcome table={table} />}

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { counted, figure } from "../../../model/figures.js";
 import { changed, currentParams, go } from "../address.js";
-import { act, type Loading, useAnswer } from "../answers.js";
+import { refTo } from "../pages/history.js";
 import { Card } from "../parts/card.js";
 import { rove } from "../parts/roving.js";
+import { act, type Loading, useApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 import { dayOf, momentOf, shortUrl, stampOf } from "../words.js";
 import { editDraft } from "./draft.js";
@@ -13,8 +14,6 @@ const STEADY = 0.8;
 
 export type Preview = ApiResponses["trial"];
 export type PreviewPage = Preview["pages"][number];
-
-export const captureOf = ({ url, date, nth }: PreviewPage) => ({ url, at: stampOf(date), nth });
 
 interface Props {
   trial: Loading<Preview> & { value: Preview };
@@ -64,12 +63,12 @@ interface ProposalProps {
 /** The selector that seems to have taken the field's place, or that of the rows where no field has a value. */
 function Proposal({ field, index, lacking, matched }: ProposalProps): JSX.Element | null {
   const { each, scope, pages } = currentParams();
-  const { url, at } = captureOf(matched);
-  const where = { ...captureOf(lacking), "matched-url": url, "matched-at": at, scope, pages };
+  const { url, at, nth } = refTo(matched);
+  const where = { ...refTo(lacking), "matched-url": url, "matched-at": at, "matched-nth": nth, scope, pages };
   // An XPath can't be joined with CSS.
   const mayLackRows = each && !each.includes("/") && lacking.outcomes.every((outcome) => outcome === "missing");
-  const rows = useAnswer("alternative", mayLackRows ? { ...where, selector: each, container: "yes" } : null);
-  const own = useAnswer("alternative", { ...where, selector: filled(field), each });
+  const rows = useApi("alternative", mayLackRows ? { ...where, selector: each, container: "yes" } : null);
+  const own = useApi("alternative", { ...where, selector: filled(field), each });
   const found = rows.value ?? own.value;
   if (!found || rows.busy || own.busy) return null;
   function add(selector: string): void {
@@ -104,7 +103,7 @@ function Timeline({ trial, fields, onMend, column }: Props & { column: number })
   const { verdict, lacking, matched } = judged(pages, column);
   const { url, at } = currentParams();
   function mend(page: PreviewPage): void {
-    go(changed(captureOf(page)));
+    go(changed(refTo(page)));
     onMend(index);
     scrollTo(0, 0);
   }
@@ -121,7 +120,7 @@ function Timeline({ trial, fields, onMend, column }: Props & { column: number })
             <a
               key={place}
               class={outcome && !page.error ? MARKS[outcome] : "unread"}
-              href={changed(captureOf(page))}
+              href={changed(refTo(page))}
               title={label}
               tabIndex={place === 0 ? 0 : -1}
               aria-current={current ? "true" : undefined}

@@ -1,16 +1,16 @@
 import { address, currentParams, currentPath, currentSite, go, type Params } from "../address.js";
-import { ask } from "../answers.js";
+import { fetchApi } from "../requests.js";
 import type { ApiResponses } from "../server-types.js";
 
 /** The archive that the captures come from, or null if they lie in files. */
-export const ARCHIVE: ApiResponses["archive"] = await ask("archive", { site: undefined }).catch(() => null);
+export const ARCHIVE: ApiResponses["archive"] = await fetchApi("archive", { site: undefined }).catch(() => null);
 
 /** Whether the user has yet to say what to look at. */
 export const lacksSite = (): boolean => ARCHIVE !== null && !currentSite().site;
 
 /** Where a site opens: one page at its calendar, and many at their list. Throws if its address or dates are wrong. */
 export async function firstViewOf(site: Params): Promise<string> {
-  const { url, scope } = await ask("site", site);
+  const { url, scope } = await fetchApi("site", site);
   return scope === "exact" ? address("/page", { ...site, url }) : address("/pages", site);
 }
 

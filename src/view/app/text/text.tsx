@@ -4,10 +4,10 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { counted } from "../../../model/figures.js";
 import { BY_CHOICES, periodsAmong } from "../../../model/periods.js";
 import { address, changed, currentParams, go, type Params } from "../address.js";
-import { act, useAnswer } from "../answers.js";
 import { badChoice } from "../parts/choice.js";
 import { Failures } from "../parts/failures.js";
 import { Loaded } from "../parts/loaded.js";
+import { act, useApi } from "../requests.js";
 import { OnePageNote } from "../start/one-page-note.js";
 import { useTitle } from "../title.js";
 import { type Findings, MEASURES, Passages, Trend } from "./findings.js";
@@ -111,7 +111,7 @@ function Search({ query, isAgain, onAgain }: { query: Query; isAgain: boolean; o
   const { by, period, term, skip } = currentParams();
   const [start, setStart] = useState<{ error?: string }>();
   const params: Params = { ...query, by, period, term, skip };
-  const found = useAnswer("textSearch", start && !start.error ? params : null);
+  const found = useApi("textSearch", start && !start.error ? params : null);
   useEffect(() => {
     act("startSearch", { ...query, again: isAgain ? 1 : undefined }).then(
       () => setStart({}),

@@ -3,21 +3,21 @@ import { address, type Params } from "./address.js";
 import type { ActionResponses, ApiResponses, Unfinished } from "./server-types.js";
 
 export interface Loading<T> {
-  /** The last answer, which stays while the next one loads. */
+  /** The last response, which stays while the next one loads. */
   value?: T;
   error?: string;
   busy: boolean;
   /** How far long work has come. */
   work?: Unfinished;
   retry(): void;
-  /** Asks again, and keeps the last answer on the screen meanwhile. */
+  /** Repeats the request, and keeps the last response on the screen meanwhile. */
   refresh(): void;
 }
 
 /** The server's response, or an error with its message. */
 export async function request(url: string, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init).catch(() => {
-    throw new Error("The server doesn't answer. Is backtrawl view still running?");
+    throw new Error("The server doesn't respond. Check that backtrawl view is still running in the terminal.");
   });
   if (response.ok) return response;
   // Node itself refuses an address that is too long, with no message.
@@ -33,7 +33,7 @@ async function fetched<T>(url: string, signal?: AbortSignal, onWork?: (work: Unf
   }
 }
 
-export const ask = <Name extends keyof ApiResponses>(name: Name, params: Params): Promise<ApiResponses[Name]> =>
+export const fetchApi = <Name extends keyof ApiResponses>(name: Name, params: Params): Promise<ApiResponses[Name]> =>
   fetched(address(`/api/${name}`, params));
 
 /** Starts or stops work on the server. */
@@ -46,8 +46,8 @@ export async function act<Name extends keyof ActionResponses>(
   ).json();
 }
 
-/** The server's answer, asked again whenever the parameters change. With `null` for those, nothing is asked. */
-export function useAnswer<Name extends keyof ApiResponses>(
+/** The server's response, requested again whenever the parameters change. With `null` for those, no request is made. */
+export function useApi<Name extends keyof ApiResponses>(
   name: Name,
   params: Params | null = {},
 ): Loading<ApiResponses[Name]> {
@@ -74,5 +74,6 @@ export function useAnswer<Name extends keyof ApiResponses>(
   return url ? { ...state, error: busy ? undefined : state.error, busy, retry, refresh } : { busy, retry, refresh };
 }
 
-/** Without the last answer, for where that would pass for the answer to another question. */
-export const latest = <T>(answer: Loading<T>): Loading<T> => (answer.busy ? { ...answer, value: undefined } : answer);
+/** Without the last response, for where that would pass for the response to the new request. */
+export const latest = <T>(loading: Loading<T>): Loading<T> =>
+  loading.busy ? { ...loading, value: undefined } : loading;
