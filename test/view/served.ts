@@ -1,17 +1,17 @@
-import { execFileSync } from "node:child_process";
 import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { view } from "../../dist/index.js";
+import { writeFiles } from "../../dist/jobs/sample/files.js";
+import { gazetteFiles } from "../../dist/jobs/sample/gazette.js";
 import { scratchFolder } from "../support/folder.js";
 import { scratchFile, warcGz } from "../support/warc.js";
 
 /** The made-up newspaper, in a folder with this name. */
 export function sample(name = "sample") {
   const folder = join(scratchFolder(), name);
-  execFileSync(process.execPath, [fileURLToPath(new URL("../../examples/sample.js", import.meta.url)), folder]);
+  writeFiles(folder, gazetteFiles());
   return folder;
 }
 

@@ -15,7 +15,7 @@ interface BarPanel {
   bars: Bar[];
 }
 
-export interface BarChart {
+interface BarChart {
   title: string;
   subtitle: string;
   /** Stands in place of the panels if there are none. */

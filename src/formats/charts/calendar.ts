@@ -5,7 +5,7 @@ import { counted, figure } from "../../model/figures.js";
 import { escaped } from "../markup.js";
 import { svgDocument, text } from "./svg.js";
 
-export interface DayCount {
+interface DayCount {
   url: string;
   day: string;
   captures: number;

@@ -2,7 +2,7 @@ import { type Bar, barPanelsSvg } from "./bar-panels.js";
 import { rounded } from "./svg.js";
 
 /** What the chart needs of a row of `platforms`. */
-export interface PlatformShare {
+interface PlatformShare {
   period: string;
   platform: string;
   sites: number;

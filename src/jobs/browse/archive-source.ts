@@ -37,7 +37,7 @@ export interface BrowsedSite {
   to?: string;
 }
 
-export interface BrowsedArchive {
+interface BrowsedArchive {
   /** The archives' hosts or file names, for messages. */
   name: string;
   sourceOf(site: BrowsedSite): CaptureSource;

@@ -9,7 +9,7 @@ import { type OwnText, ownText, type TextVerdict, textVerdictOf, withFrames } fr
 import { type CaptureSource, perSource, remembering, type Waiter } from "./source.js";
 
 /** `since` is the place in the history of the capture that it was compared with. The first has none, and no verdict. */
-export type ChangeMark = (TextVerdict & { since: number }) | { verdict: "first" } | { verdict: "unknown"; why: string };
+type ChangeMark = (TextVerdict & { since: number }) | { verdict: "first" } | { verdict: "unknown"; why: string };
 
 export interface ChangeMarks {
   /** By place in the history. */

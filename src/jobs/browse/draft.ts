@@ -36,7 +36,7 @@ export const fieldOptionsOf = ({ fields, each, optional, keepGoing }: ScrapeDraf
 });
 
 /** What else than pages lies in scope. */
-export type OtherCaptures = Pick<PageSample, "otherTypes" | "hasMore">;
+type OtherCaptures = Pick<PageSample, "otherTypes" | "hasMore">;
 
 export function jobOf(source: CaptureSource, draft: ScrapeDraft, { otherTypes, hasMore }: OtherCaptures): DraftJob {
   const { inputs, options } = source.reading(draft);

@@ -29,7 +29,7 @@ export interface GraphChoice extends Pick<LinkCountOptions, "kind" | "signal"> {
   domain?: string;
 }
 
-export interface GraphTotals {
+interface GraphTotals {
   domains: number;
   /** An edge is a source and a target, whatever the kinds of its links. */
   edges: number;
@@ -50,7 +50,7 @@ export interface EdgeList extends Omit<GraphTotals, "domains">, Paging {
   rows: [source: string, target: string, links: number][];
 }
 
-export type ListedEdges =
+type ListedEdges =
   { selected: string; label: string; in: EdgeList; out: EdgeList } | { selected?: undefined; matching: EdgeList };
 
 const labelOf = (name: string): string => (name.includes("xn--") && domainToUnicode(name)) || name;

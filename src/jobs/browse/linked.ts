@@ -44,7 +44,7 @@ export async function linkedPage(source: CaptureSource, url: string, near: strin
   }
 }
 
-export type Landing = { capture: ListedCapture; problem?: undefined } | { capture?: undefined; problem: string };
+type Landing = { capture: ListedCapture; problem?: undefined } | { capture?: undefined; problem: string };
 
 /** The capture that a link leads to, or why there is none. */
 export async function landingOf(source: CaptureSource, url: string, near: string, waiter?: Waiter): Promise<Landing> {

@@ -18,7 +18,7 @@ const NOTICE_EVERY = 5000;
 
 const FAILURES_SHOWN = 20;
 
-export interface BrowsedPath {
+interface BrowsedPath {
   /** As the user gave it. */
   name: string;
   path: string;

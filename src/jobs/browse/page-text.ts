@@ -39,7 +39,7 @@ interface FrameText {
   held?: { lines: string[]; date: number };
 }
 
-export interface PageText {
+interface PageText {
   date: number;
   lines: string[];
   /** Those inside frames too. */

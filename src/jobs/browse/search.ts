@@ -22,7 +22,7 @@ const PAGE = 50;
 const MAX_LISTED = 5000;
 const MAX_WORDS = 20;
 
-export interface UrlQuery {
+interface UrlQuery {
   /** Words that are all in the URL, in any letter case. */
   q?: string;
   host?: string;
@@ -35,7 +35,7 @@ export interface UrlQuery {
 }
 
 /** A URL and its captures that pass. `url`, `type` and `status` are the last good one's, or else the last one's. */
-export type UrlRow = {
+type UrlRow = {
   url: string;
   captures: number;
   first: string;
@@ -44,7 +44,7 @@ export type UrlRow = {
   status: number | null;
 };
 
-export interface SearchResults extends Paging {
+interface SearchResults extends Paging {
   urls: number;
   captures: number;
   /** `shown` is the capture that the row describes. */

@@ -42,7 +42,7 @@ export interface HitFilter {
   term?: string;
 }
 
-export interface PassageList extends Paging {
+interface PassageList extends Paging {
   total: number;
   /** The oldest first. */
   rows: HitRow[];

@@ -1,11 +1,10 @@
 import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { scrape } from "../../../dist/index.js";
 import { BIN, csv, GUARD, pick, shell } from "../../support/command.js";
-import { revisit } from "../../support/warc.js";
+import { revisit, scratchFile, warcGz } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 import { fileOf, sample, served } from "../../view/served.js";
 
@@ -47,14 +46,18 @@ test("of many captures, a sample from the first day to the last is tried", async
 });
 
 test("the command goes through a shell unchanged, whatever the path and the selectors hold", async () => {
-  const { api } = await served(sample("it's $(touch a) `touch b`; *"));
+  const pages = ["a.example/", "a.example/more", "b.example/"].map((url) => ({
+    url: `https://${url}`,
+    body: "<h1>Today</h1>",
+  }));
+  const { api } = await served(scratchFile("it's $(touch a) `touch b`; *.warc.gz", warcGz(pages)));
   const field = ["-t=h1", `note=concat("it's $HOME ", '\\ "!" ', "\`touch c\`; ", //h1)`];
   for (const [scope, rows] of [
-    ["exact", 256],
-    ["prefix", 297],
-    ["all", 297],
+    ["exact", 1],
+    ["prefix", 2],
+    ["all", 3],
   ]) {
-    const { command } = await api("trial", { field, scope, url: "https://gazette.example/" });
+    const { command } = await api("trial", { field, scope, url: AT.url });
     const { folder, table } = await pasted(command);
     expect(readdirSync(folder).filter((name) => /^[abc]$/.test(name))).toEqual([]);
     expect(table("scraped.csv")).toHaveLength(rows);
@@ -79,7 +82,7 @@ async function agreedRows({ api, act, get }, draft) {
   const { command, recipe } = await api("trial", draft);
   const preview = shown(csv((await get("/tables/preview.csv", draft)).body));
   await act("startTable", draft);
-  while ((await api("table")).state === "running") await sleep(10);
+  await expect.poll(async () => (await api("table")).state, { timeout: 60_000 }).not.toBe("running");
   const { state, version } = await api("table");
   const table = (await get("/tables/scraped.csv", { version })).body;
   const place = await pasted(command);

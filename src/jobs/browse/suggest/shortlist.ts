@@ -49,7 +49,7 @@ export interface PickedElement {
 }
 
 /** What a selector gives. The last three take an address or a date from the element's markup. */
-export type Meaning = AimKind | "link" | "image" | "date";
+type Meaning = AimKind | "link" | "image" | "date";
 
 export interface PageSuggestion {
   selector: string;

@@ -16,7 +16,7 @@ import { parentOf } from "./candidates.js";
 /** The longest text that is a byline. */
 export const BYLINE_LENGTH = 200;
 
-export interface StoryText {
+interface StoryText {
   paragraphs: Paragraph[];
   /** Those that make the main text. */
   main: Set<Paragraph>;

@@ -18,7 +18,7 @@ import {
 export type Target = "field" | "each" | number;
 
 /** The selectors that were found for the last pick, one of which is in use. */
-export interface Offer {
+interface Offer {
   target: "each" | number;
   suggestions: Suggested[];
   used: Suggested;
