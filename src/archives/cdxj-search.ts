@@ -1,4 +1,5 @@
 // Gets whole listings out of a pywb index, which may be paged, and may cut any response short without a word.
+import { rejoined } from "../formats/peek.js";
 import type { MementoQuery } from "../model/archive.js";
 import { BacktrawlError, LimitError } from "../model/errors.js";
 import { TooSlowError } from "../net/retry.js";
@@ -49,7 +50,7 @@ export function cdxjSearch(index: CdxjIndex): CdxjSearch {
     const { value: rows } = await response.next();
     if (!rows) return undefined;
     const { pages, pageSize } = rows[0] ?? {};
-    if (pages === undefined) return startingWith(rows, response);
+    if (pages === undefined) return rejoined([rows], response);
     await response.return();
     return { pages: Number(pages), pageSize: Number(pageSize) };
   }
@@ -181,16 +182,7 @@ const inOrder = (query: MementoQuery, lines: Batches): Batches => (query.newestF
 /** The same lines, once their request has succeeded, or `ifNone`. */
 async function started(lines: AsyncGenerator<CdxjRow[], void>, ifNone: Batches = lines): Promise<Batches> {
   const { value } = await lines.next();
-  return value ? startingWith(value, lines) : ifNone;
-}
-
-async function* startingWith(first: CdxjRow[], rest: AsyncGenerator<CdxjRow[], void>): AsyncGenerator<CdxjRow[]> {
-  try {
-    yield first;
-    yield* rest;
-  } finally {
-    await rest.return();
-  }
+  return value ? rejoined([value], lines) : ifNone;
 }
 
 /** A regular expression for the keys that sort after `key`, up to `end`. For a very long key, some others match too. */

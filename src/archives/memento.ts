@@ -1,8 +1,8 @@
-import { type Archive, type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
+import { type Archive, distanceFrom, type Memento, type MementoQuery, mementoUri } from "../model/archive.js";
 import type { Capture } from "../model/capture.js";
-import { instantOf } from "../model/dates.js";
 import { BacktrawlError, NotArchivedError } from "../model/errors.js";
-import { webUrl, withoutCredentials } from "../model/urls.js";
+import { RecentMap } from "../model/recent.js";
+import { webUrlOrHost, withoutCredentials } from "../model/urls.js";
 import { NoIndexError } from "./responses.js";
 import type { ArchiveServer, ServerIndex } from "./server.js";
 import { glimpseOf, listTimeline } from "./timeline.js";
@@ -16,7 +16,7 @@ const WIDELY_HELD = "http://example.com/";
 export function mementoDialect(server: ArchiveServer): ServerIndex {
   const { address, replay } = server;
   const readTimeMap = timeMaps(server);
-  const targets = new Map<string, string>();
+  const targets = new RecentMap<string, string>(REMEMBERED);
   let hasTimeMaps = server.knownDialect === "memento";
 
   async function capturesOf(query: MementoQuery): Promise<LinkedMemento[]> {
@@ -30,7 +30,7 @@ export function mementoDialect(server: ArchiveServer): ServerIndex {
 
   /** A URL that was never archived gets the same 404 as a mistyped address. One that is likelier to be held tells them apart. */
   async function hasOtherTimeMap({ url, signal }: MementoQuery): Promise<boolean> {
-    const own = webUrl(url) ?? webUrl(`http://${url}`);
+    const own = webUrlOrHost(url);
     for (const other of new Set([own ? `${own.origin}/` : WIDELY_HELD, WIDELY_HELD])) {
       if (other !== own?.href && (await readTimeMap({ url: other, signal }))) return true;
     }
@@ -41,9 +41,8 @@ export function mementoDialect(server: ArchiveServer): ServerIndex {
   async function openListed({ url, timestamp, uri, target }: LinkedMemento, signal?: AbortSignal): Promise<Capture> {
     if (uri === mementoUri(address, timestamp, url)) {
       const capture = await replay.open(url, timestamp, signal).catch(unlessMissing);
-      if (capture instanceof NotArchivedError === false) return capture;
+      if (!(capture instanceof NotArchivedError)) return capture;
     }
-    if (targets.size === REMEMBERED) targets.delete(targets.keys().next().value ?? "");
     targets.set(`${timestamp} ${url}`, target);
     return replay.openAt(target, url, signal);
   }
@@ -65,10 +64,8 @@ export function mementoDialect(server: ArchiveServer): ServerIndex {
     const target = targets.get(`${timestamp} ${url}`);
     if (target) return replay.openAt(target, url, signal);
     const capture = await replay.open(url, timestamp, signal, copyOf).catch(unlessMissing);
-    if (capture instanceof NotArchivedError === false) return capture;
-    const instant = instantOf(timestamp);
-    const away = (memento: Memento): number =>
-      Math.abs(instantOf(memento.timestamp) - instant) + Number(memento.url !== url);
+    if (!(capture instanceof NotArchivedError)) return capture;
+    const away = distanceFrom(url, timestamp);
     const mementos = await capturesOf({ url, signal });
     if (mementos.length === 0) throw capture;
     const nearest = mementos.reduce((best, memento) => (away(memento) < away(best) ? memento : best));

@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
 import { canonicalDigest } from "../collection/entry.js";
-import type { Memento, MementoQuery } from "../model/archive.js";
+import { distanceFrom, type Memento, type MementoQuery } from "../model/archive.js";
 import { readBody } from "../model/capture.js";
-import { instantOf } from "../model/dates.js";
 import { BacktrawlError, LimitError } from "../model/errors.js";
-import { webUrl } from "../model/urls.js";
+import { webUrlOrHost } from "../model/urls.js";
 import { TooSlowError } from "../net/retry.js";
 import { archiveFetcher } from "../net/stack.js";
 import { cdxjSearch } from "./cdxj-search.js";
@@ -76,7 +75,7 @@ export function pywbDialect(server: ArchiveServer): ServerIndex {
   /** An XML back end knows neither hosts nor domains, and pywb then lists nothing. A host is also a prefix. */
   async function* byPrefix(query: MementoQuery): AsyncGenerator<CdxjRow[]> {
     const { url, scope, from = "0", to = "A" } = query;
-    const home = `${(webUrl(url) ?? webUrl(`http://${url}`))?.origin}/`;
+    const home = `${webUrlOrHost(url)?.origin}/`;
     for await (const rows of search({ ...query, url: home, scope: "prefix" })) {
       if (scope === "host") yield rows;
       else if (rows.some(({ timestamp = "" }) => timestamp >= from && timestamp <= to)) {
@@ -103,8 +102,7 @@ export function pywbDialect(server: ArchiveServer): ServerIndex {
   const identify: Identify = async (response, { url, timestamp }, signal) => {
     const bytes = await readBody({ body: () => response.raw() });
     const digests = ["sha1", "sha256"].map((name) => canonicalDigest(createHash(name).update(bytes).digest("hex")));
-    const away = (memento: Memento): number =>
-      Math.abs(instantOf(memento.timestamp) - instantOf(timestamp)) + Number(memento.url !== url);
+    const away = distanceFrom(url, timestamp);
     let nearest: Memento | undefined;
     for await (const page of withDigests({ url, signal }, digests)) {
       for (const memento of page) {

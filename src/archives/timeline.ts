@@ -1,12 +1,10 @@
 // Lists one URL from a source that knows only the dates of its captures. Replay tells each one's status and type, so
 // where one capture of each period is wanted, only those are opened that could be it.
 
-import { createHash } from "node:crypto";
-import { canonicalDigest } from "../collection/entry.js";
+import { payloadDigest } from "../collection/entry.js";
 import type { Memento, MementoQuery } from "../model/archive.js";
 import { type Capture, type CaptureHead, headOf, isSuccess } from "../model/capture.js";
-import type { Period } from "../model/dates.js";
-import { instantOf } from "../model/dates.js";
+import { ALL_TIME, instantOf, type Period } from "../model/dates.js";
 import { NotArchivedError } from "../model/errors.js";
 import { middleOf, periodOf, rankOf } from "../model/periods.js";
 import { statusIn } from "./revisits.js";
@@ -14,13 +12,11 @@ import { statusIn } from "./revisits.js";
 /** What a listing learns by opening a capture. */
 export type Glimpse = CaptureHead & Pick<Memento, "digest">;
 
-/** Uses the capture up. Its body is read only if the query needs digests. */
+/** Lets go of the capture. Its body is read only if the query needs digests. */
 export async function glimpseOf(capture: Capture, { needsDigests }: MementoQuery): Promise<Glimpse> {
   try {
-    if (!needsDigests) return { ...headOf(capture), digest: "" };
-    const hash = createHash("sha1");
-    for await (const chunk of capture.body()) hash.update(chunk);
-    return { ...headOf(capture), digest: canonicalDigest(`sha1:${hash.digest("hex")}`) };
+    const digest = needsDigests ? await payloadDigest({ payload: () => capture.body() }) : "";
+    return { ...headOf(capture), digest };
   } finally {
     capture.discard?.();
   }
@@ -33,8 +29,6 @@ export interface Timeline {
   /** What replay gives for one of them. */
   look(memento: Memento): Promise<Glimpse>;
 }
-
-const ALL_TIME: Period = { start: Date.UTC(1000, 0), end: Date.UTC(9999, 0) };
 
 export const rangeOf = ({ from, to }: MementoQuery): Period => ({
   start: from ? instantOf(from) : ALL_TIME.start,

@@ -101,7 +101,7 @@ function referenceOf({ fields, http }: ArchiveRecord): RevisitReference {
 }
 
 /** The digest of a record that states none, as in ARC files. It is SHA-1, which later crawls' revisits refer to. */
-export async function payloadDigest(record: ArchiveRecord): Promise<string> {
+export async function payloadDigest(record: Pick<ArchiveRecord, "payload">): Promise<string> {
   const hash = createHash("sha1");
   for await (const chunk of record.payload()) hash.update(chunk);
   return canonicalDigest(`sha1:${hash.digest("hex")}`);

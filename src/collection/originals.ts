@@ -6,6 +6,7 @@ import { surtKey } from "../formats/cdxj.js";
 import type { ArchiveRecord } from "../formats/warc/record.js";
 import { isHtml, isSuccess } from "../model/capture.js";
 import { toTimestamp } from "../model/dates.js";
+import { RecentMap } from "../model/recent.js";
 import { absolutePath, isRemote } from "../storage/paths.js";
 import { Catalog, type FiledEntry } from "./catalog.js";
 import { type CatalogEntry, canonicalDigest, entryOf, type RevisitReference } from "./entry.js";
@@ -15,21 +16,16 @@ import { openCatalog } from "./open-catalog.js";
 
 const MAX_OPEN = 32;
 
-/** The catalogs in use, the longest idle first. One that drops out closes when it is collected. */
-const openCatalogs = new Map<string, Promise<Catalog>>();
+/** The catalogs in use. One that drops out closes when it is collected. */
+const openCatalogs = new RecentMap<string, Promise<Catalog>>(MAX_OPEN);
 
-function reused(key: string, opening: () => Promise<Catalog>): Promise<Catalog> {
-  const catalog =
-    openCatalogs.get(key) ??
+const reused = (key: string, opening: () => Promise<Catalog>): Promise<Catalog> =>
+  openCatalogs.use(key, () =>
     opening().catch((error) => {
       openCatalogs.delete(key);
       throw error;
-    });
-  openCatalogs.delete(key);
-  openCatalogs.set(key, catalog);
-  if (openCatalogs.size > MAX_OPEN) openCatalogs.delete(openCatalogs.keys().next().value ?? "");
-  return catalog;
-}
+    }),
+  );
 
 /** Indexes archive files and folders of them, unless that was done before, and returns a handle for `findOriginal`. */
 export async function openOriginals(paths: string[], signal?: AbortSignal): Promise<string> {

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type robotsParser from "robots-parser";
+import { withPlainEscapes } from "../model/urls.js";
 import { decodeServed } from "./text.js";
 
 // The package is CommonJS, though its types promise a default export.
@@ -14,15 +15,6 @@ export interface Robots {
   /** Seconds between two requests. */
   crawlDelay: number;
   sitemaps: string[];
-}
-
-/** `/%7Eann` and `/~ann` are one path, and so are `%c3` and `%C3`. */
-export function withPlainEscapes(text: string): string {
-  if (!text.includes("%")) return text;
-  return text.replace(/%[0-9a-f]{2}/gi, (escaped) => {
-    const character = String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
-    return /[\w.~-]/.test(character) ? character : escaped.toUpperCase();
-  });
 }
 
 /** `userAgent` goes by its first word, as `backtrawl` for `backtrawl/1.0 (…)`. */

@@ -16,7 +16,7 @@ export const CONNECTIONS: Flag = [
 ];
 export const DELAY: Flag = [
   "--delay <seconds>",
-  "between requests to one host (default: 0.25 if public, else 0)",
+  "the pause between requests to one host (default: 0.25 if public, else 0)",
   "number",
 ];
 
@@ -29,6 +29,12 @@ export const CONTAINING: Flag = [
 ];
 
 export const ENCODING: Flag = ["--encoding <name>", "read pages in this encoding, whatever they declare"];
+
+/** For the commands that count links. */
+export const LINK_COUNTS: Flag[] = [
+  ["--by <period>", "day, week, month, quarter or year, by harvest_start or else date (default: one period)"],
+  ["--kind <kind>", "count only anchor or only embed"],
+];
 
 /** Every command shows the ones that it takes in this order. */
 export const SHARED_FLAGS = {
@@ -46,7 +52,7 @@ export const SHARED_FLAGS = {
     article: ["--article", "add title, author, published, text and language; scrape reads PDF and text too"],
     optional: ["--optional <name>", "a field that a page may lack", "repeated"],
     encoding: ENCODING,
-    recipe: ["--recipe <file>", "read options from a JSON file; flags go first"],
+    recipe: ["--recipe <file>", "read options from a JSON file; an option given here replaces the file's"],
   },
   Dates: {
     from: ["--from <date>", "the first date, in UTC: 2020, 2020-10, 2020-10-01 or ISO 8601"],
@@ -56,7 +62,7 @@ export const SHARED_FLAGS = {
       "one capture of a URL per day, week, month, quarter or year, or all (default: day; in files, all)",
     ],
     pick: ["--pick <which>", "with --per: a period's first (default), middle or last capture"],
-    at: ["--at <date>", "read the good memento nearest this date"],
+    at: ["--at <date>", "read the good capture nearest this date"],
     atColumn: ["--at-column <name>", "take each row's own --at from this column"],
     within: ["--within <span>", "how far from its date a capture may lie: 12h, 30d (default), any"],
   },
@@ -79,13 +85,13 @@ export const SHARED_FLAGS = {
   Network: {
     archive: [
       "--archive <archive>",
-      "wayback (default), commoncrawl, arquivo or another name, an address, a folder or a file; asked in order",
+      "wayback (default), commoncrawl, arquivo or another name, an address, a folder or a file; several are tried in order",
       "repeated",
     ],
     mode: ["--mode <mode>", "for a URL with no date: fallback (default), archive-first, archive-only or live-only"],
     collection: ["--collection <folder>", "keep all that is read here (default: mementos only, in the cache)"],
-    offline: ["--offline", "ask no server, and answer from --collection and the cache"],
-    rate: ["--rate <n>", "mementos a minute (default: at most 480 from a public archive)", "number"],
+    offline: ["--offline", "use no network, and read only --collection and the cache"],
+    rate: ["--rate <n>", "captures to fetch a minute (default: at most 480 from a public archive)", "number"],
     connections: CONNECTIONS,
     delay: DELAY,
     timeout: ["--timeout <seconds>", "how long one request may take", "number"],
@@ -108,14 +114,14 @@ export const SHARED_FLAGS = {
   },
   "Several machines": {
     queue: ["--queue <address>", "hand the work to `backtrawl worker`s, through redis://host:port"],
-    queueFolder: ["--queue-folder <folder>", "shared storage for jobs and results (default: the output's folder)"],
+    queueFolder: ["--queue-folder <folder>", "a folder that all workers can reach (default: the output's folder)"],
     shard: ["--shard <k/n>", "do share K of N, from 1/N to N/N, at 1/N of the rate"],
   },
   Output: {
     output: ["-o, --output <file>", "write here, in the format of its extension (default: stdout)"],
     format: ["--format <format>", "csv (default), tsv, jsonl or parquet"],
     force: ["--force", "replace an existing file"],
-    resume: ["--resume", "continue the file, and try passing failures again"],
+    resume: ["--resume", "continue the file, and try temporary failures again"],
     exact: ["--exact", "put no ' before text that a spreadsheet would run"],
     quiet: ["-q, --quiet", "show failures only, with no progress or summary"],
     /** For a file that is written whole or not at all. A stopped run leaves none, so `--resume` starts one. */
@@ -139,7 +145,7 @@ export const FIELDS: SharedFlag[] = [
   "recipe",
 ];
 export const ARCHIVE: SharedFlag[] = ["archive", "rate", "timeout", "userAgent"];
-export const KEEPING: SharedFlag[] = ["collection", "offline"];
+const KEEPING: SharedFlag[] = ["collection", "offline"];
 export const LOGIN: SharedFlag[] = ["header", "cookies"];
 export const LISTING: SharedFlag[] = ["from", "to", "scope", "column", "carry", "originals", ...ARCHIVE, ...KEEPING];
 /** What goes with any command that reads pages from any input. */
@@ -179,8 +185,8 @@ export const UPLOADS: FlagGroups = {
     ["--upload <services>", "wayback (Save Page Now), rmorie (needs MORIE_ARCHIVE_KEY) or both", "repeated"],
     ["--reason <text>", "why the files are kept; rmorie needs 20 characters"],
     ["--visibility <who>", "at rmorie: public (default) or private; public also lets private files go anywhere"],
-    ["--archive <address>", "another Wayback Machine to ask, at an address that ends in /web"],
-    ["--rate <n>", "captures a minute to ask of Save Page Now (default: 6)", "number"],
+    ["--archive <address>", "another Wayback Machine, at an address that ends in /web"],
+    ["--rate <n>", "requests a minute to Save Page Now (default: 6)", "number"],
   ],
   Network: [["--timeout <seconds>", "how long one download or upload may take (default: 600)", "number"]],
 };

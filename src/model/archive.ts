@@ -1,6 +1,7 @@
 import type { Capture, HeaderFields, NeededBy, RequestKeys } from "./capture.js";
+import { instantOf } from "./dates.js";
 import type { By, PickRule } from "./periods.js";
-import { webUrl, withBytesEscaped, withoutCredentials, withoutFragment } from "./urls.js";
+import { webUrl, webUrlOrHost, withBytesEscaped, withoutCredentials, withoutFragment } from "./urls.js";
 
 /** A line of an archive's index. */
 export interface Memento {
@@ -76,6 +77,12 @@ export interface Archive {
 /** Gives a copy of the capture if one is at hand, which spares its download. */
 export type FindCopy = (capture: Pick<Memento, "url" | "timestamp">) => Promise<Capture | undefined>;
 
+/** How far a capture lies from the one that is wanted, in milliseconds. Of two in one second, the very URL's is nearer. */
+export function distanceFrom(url: string, timestamp: string): (capture: Pick<Memento, "url" | "timestamp">) => number {
+  const instant = instantOf(timestamp);
+  return (capture) => Math.abs(instantOf(capture.timestamp) - instant) + Number(capture.url !== url);
+}
+
 /** The address under which an archive gives a URL's capture nearest a time. A listed `Memento` has its own. */
 export const mementoUri = (archive: string, timestamp: string, url: string): string => `${archive}/${timestamp}/${url}`;
 
@@ -117,5 +124,5 @@ export function capturedUrl(headers: HeaderFields, asked: string): string {
   const named = [...(headers.link ?? "").matchAll(/<([^<>]*)>\s*;\s*rel="?original\b/g)].at(-1)?.[1];
   // The Wayback Machine escapes this URL as if it stood in HTML.
   const url = named && named !== asked ? webUrl(withBytesEscaped(named).replaceAll("&amp;", "&")) : undefined;
-  return withoutFragment(withoutCredentials((url ?? webUrl(asked) ?? webUrl(`http://${asked}`))?.href ?? asked));
+  return withoutFragment(withoutCredentials((url ?? webUrlOrHost(asked))?.href ?? asked));
 }

@@ -8,6 +8,9 @@ export interface Period {
   end: number;
 }
 
+/** Holds every capture, and has edges that a timestamp can spell. */
+export const ALL_TIME: Period = { start: Date.UTC(1000, 0), end: Date.UTC(9999, 0) };
+
 /** A date as users give it: `2020`, `2020-10`, `2020-10-01`, `20201001000041`, ISO 8601, or a `Date`. */
 export type DateInput = string | number | Date;
 

@@ -16,7 +16,7 @@ export interface PlainError {
   outcome?: Outcome;
 }
 
-/** A failed input as plain data, with all that it takes to ask for it again. */
+/** A failed input as plain data, with all that it takes to request it again. */
 export interface PlainFailure {
   input: string;
   error: PlainError;

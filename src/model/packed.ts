@@ -1,6 +1,6 @@
 import type { Batch, Cell } from "./rows.js";
 
-export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+export const dataViewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /**
  * Copies a short stretch of UTF-8, sooner than `Buffer.copy` would have begun, and gives its end in `to`. Eight bytes
@@ -50,8 +50,8 @@ export class PackedText {
   /** The same cells, each behind this printable ASCII. */
   withPrefix(prefix: string): PackedText {
     const prefixed = new PackedText(this.size + prefix.length * this.ends.length);
-    const head = viewOf(Buffer.from(prefix, "latin1"));
-    const [from, to] = [viewOf(this.bytes), viewOf(prefixed.bytes)];
+    const head = dataViewOf(Buffer.from(prefix, "latin1"));
+    const [from, to] = [dataViewOf(this.bytes), dataViewOf(prefixed.bytes)];
     let start = 0;
     for (const end of this.ends) {
       const place = copyText(head, 0, prefix.length, to, prefixed.size);

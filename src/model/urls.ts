@@ -4,6 +4,9 @@ export function webUrl(text: string, base?: string): URL | undefined {
   return url && (url.protocol === "http:" || url.protocol === "https:") ? url : undefined;
 }
 
+/** The same for a text that may begin with its host, as archives allow. */
+export const webUrlOrHost = (text: string): URL | undefined => webUrl(text) ?? webUrl(`http://${text}`);
+
 export function withoutFragment(url: string): string {
   const hash = url.indexOf("#");
   return hash < 0 ? url : url.slice(0, hash);
@@ -12,6 +15,15 @@ export function withoutFragment(url: string): string {
 /** Text that was read as Latin-1, with each byte above ASCII as its percent-escape, which is right in any encoding. */
 export function withBytesEscaped(text: string): string {
   return text.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+/** `/%7Eann` and `/~ann` are one path, and so are `%c3` and `%C3`. */
+export function withPlainEscapes(text: string): string {
+  if (!text.includes("%")) return text;
+  return text.replace(/%[0-9a-f]{2}/gi, (escaped) => {
+    const character = String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
+    return /[\w.~-]/.test(character) ? character : escaped.toUpperCase();
+  });
 }
 
 /** Takes `user:password@` out of every URL in the text, so that it can go into a file, a log or an error. */

@@ -2,12 +2,13 @@ import dns, { type LookupAddress, type LookupOptions } from "node:dns";
 import { createRequire } from "node:module";
 import { isIP, type LookupFunction } from "node:net";
 import { RefusedError } from "../model/errors.js";
+import { RecentMap } from "../model/recent.js";
 
 const LOCAL_NAME = /(^[^.]*|\.(localhost|localdomain|local|internal|intranet|private|corp|lan|home|home\.arpa))\.?$/;
 const REMEMBERED_NAMES = 50_000;
 
 /** Whether each name is public, the most recently used last. */
-const known = new Map<string, Promise<boolean>>();
+const known = new RecentMap<string, Promise<boolean>>(REMEMBERED_NAMES);
 
 // A run that reads only files never needs it.
 const require = createRequire(import.meta.url);
@@ -29,9 +30,7 @@ export function isPublicIp(text: string): boolean {
 export const isLocalName = (host: string): boolean => !host.startsWith("[") && LOCAL_NAME.test(host);
 
 function remember(host: string, isPublic: Promise<boolean>): Promise<boolean> {
-  known.delete(host);
   known.set(host, isPublic);
-  if (known.size > REMEMBERED_NAMES) known.delete(known.keys().next().value ?? "");
   return isPublic;
 }
 

@@ -1,6 +1,7 @@
 import { MAX_ROBOTS_BYTES, type Robots, readRobots } from "../formats/robots.js";
 import { type Capture, isSuccess } from "../model/capture.js";
 import { LimitError, RefusedError, UnavailableError } from "../model/errors.js";
+import { RecentMap } from "../model/recent.js";
 import { announce, type FetchRequest, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import { USER_AGENT } from "./send.js";
 import { sleep } from "./waiting.js";
@@ -55,7 +56,7 @@ export function robotsReader(
   fetch: LiveReading,
   { userAgent = USER_AGENT, onNotice, offline }: NetOptions & { offline?: boolean },
 ): RobotsOf {
-  const known = new Map<string, { robots: Promise<Robots>; until: number }>();
+  const known = new RecentMap<string, { robots: Promise<Robots>; until: number }>(REMEMBERED_ORIGINS);
 
   async function load(origin: string, request: FetchRequest): Promise<Robots> {
     const own = {
@@ -82,9 +83,7 @@ export function robotsReader(
       });
       entry = fresh;
     }
-    known.delete(origin);
     known.set(origin, entry);
-    if (known.size > REMEMBERED_ORIGINS) known.delete(known.keys().next().value ?? "");
     return entry.robots;
   };
 }

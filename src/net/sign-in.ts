@@ -1,6 +1,8 @@
 // Adds cookies and credentials to each request as it leaves, and takes them out of its response. No other policy sees them.
+
 import { unescape as percentDecode } from "node:querystring";
 import type { HeaderFields } from "../model/capture.js";
+import { RecentMap } from "../model/recent.js";
 import { webUrl, withoutFragment } from "../model/urls.js";
 import { cookiesNotIn, pairsIn } from "./cookies.js";
 import { type Credentials, isCredentialHeader } from "./credentials.js";
@@ -96,14 +98,13 @@ async function allowedHeaders(
 export function signIn(credentials: Credentials): Policy {
   const { cookies } = credentials;
   /** The real addresses behind those in which a secret was masked. */
-  const unmasked = new Map<string, string>();
+  const unmasked = new RecentMap<string, string>(MOST_MASKED_ADDRESSES);
 
   function maskedAddress(address: string, from: string, secrets: Secret[]): string {
     const shown = masked(address, from, secrets);
     const [safe, real] = [shown, address].map((one) => webUrl(one, from));
     if (shown === address || !safe || !real) return shown;
     unmasked.set(withoutFragment(safe.href), withoutFragment(real.href));
-    if (unmasked.size > MOST_MASKED_ADDRESSES) unmasked.delete(unmasked.keys().next().value ?? "");
     return shown;
   }
 

@@ -1,10 +1,12 @@
 // A login that has ended and a page that is closed to this account look alike. Other pages of the site tell them apart.
+
 import { decodePage } from "../formats/html/encoding.js";
 import { hasPasswordField } from "../formats/html/login-page.js";
 import { isLoginAddress, isLogoutAddress, mentionsLogin, mentionsLogout } from "../formats/login-words.js";
 import { type CaptureHead, isRedirect, isSuccess, readBody } from "../model/capture.js";
 import { LoggedOutError, type LoginNeededError, LogoutLinkError } from "../model/errors.js";
 import { costsOneInput } from "../model/failures.js";
+import { RecentMap } from "../model/recent.js";
 import { siteOf } from "../model/sites.js";
 import { pageKey, webUrl, withoutFragment } from "../model/urls.js";
 import { Credentials, hostKey } from "../net/credentials.js";
@@ -70,7 +72,7 @@ function accessIn(asked: string, { url }: CaptureHead, html: string): Access {
 /** Watches the pages that are read with `--header` or `--cookies`. */
 export class LoginWatch {
   /** By host: some addresses that gave a page, and how. The one that depends on the login, once known, comes first. */
-  readonly #witnesses = new Map<string, Map<string, Access>>();
+  readonly #witnesses = new RecentMap<string, Map<string, Access>>(MOST_SITES);
   /** By host: the probe that has yet to begin, which all who ask meanwhile share, and the one before it. */
   readonly #probes = new Map<string, { running: Promise<unknown>; queued?: Promise<boolean> }>();
   readonly #logouts = new Set<string>();
@@ -208,11 +210,9 @@ export class LoginWatch {
   #noteWitness(url: string, access: Access): void {
     const site = hostKey(url);
     const known = this.#witnesses.get(site) ?? new Map<string, Access>();
-    this.#witnesses.delete(site);
     this.#witnesses.set(site, known.set(url, access));
     // The first stays, since the latest may all be pages that anyone can read.
     if (known.size > WITNESSES_PER_SITE) known.delete([...known.keys()][1] ?? "");
-    if (this.#witnesses.size > MOST_SITES) this.#witnesses.delete(this.#witnesses.keys().next().value ?? "");
   }
 
   /** A probe that is under way may have been answered before the login ended, so those who ask now share the next. */

@@ -1,6 +1,6 @@
 import type { Archive, Memento, MementoQuery } from "../model/archive.js";
 import { type Capture, type CaptureHead, headOf, isRedirect, isSuccess } from "../model/capture.js";
-import { DAY, distance, instantOf, isoDate, type Period, parsePeriod, toTimestamp } from "../model/dates.js";
+import { ALL_TIME, DAY, distance, instantOf, isoDate, type Period, parsePeriod, toTimestamp } from "../model/dates.js";
 import { BacktrawlError, LimitError, NotArchivedError, RefusedError, StatusError } from "../model/errors.js";
 import { pageKey, webUrl, withoutFragment } from "../model/urls.js";
 
@@ -11,7 +11,6 @@ const SAME_VISIT = 3_600_000;
 const NARROW_RANGE = 100 * DAY;
 /** How many captures that an index calls good are opened before giving up on it. */
 const MAX_TRIES = 5;
-const ALL_TIME: Period = { start: Date.UTC(1000, 0), end: Date.UTC(9999, 0) };
 
 export interface NearOptions {
   /** How far outside the date asked for a capture may lie, in milliseconds. `Infinity` takes any. */

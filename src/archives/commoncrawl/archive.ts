@@ -1,8 +1,9 @@
 import { captureOf, revisitCapture } from "../../formats/warc/capture.js";
-import type { Archive, FindCopy, Memento, MementoQuery } from "../../model/archive.js";
+import { type Archive, distanceFrom, type FindCopy, type Memento, type MementoQuery } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
 import { instantOf } from "../../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../../model/errors.js";
+import { RecentMap } from "../../model/recent.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { NetOptions } from "../../net/fetcher.js";
 import { commonCrawlAddress } from "../addresses.js";
@@ -14,21 +15,17 @@ import { recordReader } from "./record.js";
 /** How many listed captures can be opened without asking the index again. */
 const REMEMBERED = 20_000;
 
-const named = (address: string): string => address.replace(/\/+$/, "");
-
 /** Common Crawl has no replay: a capture is looked up in its crawl's index, and cut out of a WARC or ARC file. */
-export function commonCrawlArchive(options: NetOptions, indexAddress?: string): Archive {
-  const endpoint = named(indexAddress ?? commonCrawlAddress());
-  const data = named(process.env.BACKTRAWL_COMMONCRAWL_DATA || "https://data.commoncrawl.org");
-  const address = withoutCredentials(endpoint);
-  const crawls = catalogue(endpoint, options);
-  const listed = new Map<string, LocatedMemento>();
+export function commonCrawlArchive(options: NetOptions): Archive {
+  const address = commonCrawlAddress();
+  const data = (process.env.BACKTRAWL_COMMONCRAWL_DATA || "https://data.commoncrawl.org").replace(/\/+$/, "");
+  const crawls = catalogue(address, options);
+  const listed = new RecentMap<string, LocatedMemento>(REMEMBERED);
   const read = recordReader(data, options);
 
   async function* list(query: MementoQuery): AsyncGenerator<Memento[]> {
     for await (const located of crawls.list(query)) {
       const { location: _, ...memento } = located;
-      if (listed.size === REMEMBERED) listed.delete(listed.keys().next().value ?? "");
       listed.set(`${memento.timestamp} ${memento.url}`, located);
       yield [memento];
     }
@@ -41,12 +38,9 @@ export function commonCrawlArchive(options: NetOptions, indexAddress?: string): 
   }
 
   async function nearest(url: string, timestamp: string, signal: AbortSignal | undefined): Promise<LocatedMemento> {
-    const instant = instantOf(timestamp);
-    // Of two captures in one second, the one with the very URL wins.
-    const away = (located: LocatedMemento): number =>
-      Math.abs(instantOf(located.timestamp) - instant) + +(located.url !== url);
+    const away = distanceFrom(url, timestamp);
     let best: LocatedMemento | undefined;
-    for await (const { found, nextAway } of crawls.around({ url, signal }, instant)) {
+    for await (const { found, nextAway } of crawls.around({ url, signal }, instantOf(timestamp))) {
       for (const located of found) if (!best || away(located) < away(best)) best = located;
       if (best && away(best) <= nextAway) break;
     }

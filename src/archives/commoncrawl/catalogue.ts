@@ -1,7 +1,7 @@
 import type { Memento, MementoQuery } from "../../model/archive.js";
 import { DAY, distance, fromTimestamp, type Period, parsePeriod } from "../../model/dates.js";
 import { ArchiveDownError, UsageError } from "../../model/errors.js";
-import { webUrl, withoutCredentials } from "../../model/urls.js";
+import { webUrl } from "../../model/urls.js";
 import type { Fetcher, FetchResponse, NetOptions } from "../../net/fetcher.js";
 import type { Verdict } from "../../net/retry.js";
 import { archiveFetcher } from "../../net/stack.js";
@@ -30,14 +30,13 @@ export interface Catalogue {
 /** The latest query to each index server in this process. */
 const turns = new Map<string, Promise<unknown>>();
 
-export function catalogue(endpoint: string, options: NetOptions): Catalogue {
-  const archive = withoutCredentials(endpoint);
-  const fetch = oneAtATime(archive, archiveFetcher(endpoint, "index", options, judge));
+export function catalogue(archive: string, options: NetOptions): Catalogue {
+  const fetch = oneAtATime(archive, archiveFetcher(archive, "index", options, judge));
   let known: Promise<Crawl[]> | undefined;
 
   function crawls(signal: AbortSignal | undefined): Promise<Crawl[]> {
     // All callers share this request, so each waits under its own signal, and starts it anew if another's ended it.
-    known ??= readCrawls(endpoint, fetch, signal).catch((error: unknown) => {
+    known ??= readCrawls(archive, fetch, signal).catch((error: unknown) => {
       known = undefined;
       throw signal?.aborted ? new Abandoned() : error;
     });
@@ -113,7 +112,7 @@ function oneAtATime(server: string, fetch: Fetcher): Fetcher {
 }
 
 /** One of Common Crawl's crawls, each of which has an index of its own. */
-export interface Crawl {
+interface Crawl {
   /** Where its index takes queries. */
   endpoint: string;
   /** No capture of it lies outside. */
@@ -121,18 +120,17 @@ export interface Crawl {
 }
 
 /** The crawls, oldest first. */
-async function readCrawls(address: string, fetch: Fetcher, signal?: AbortSignal): Promise<Crawl[]> {
-  const archive = withoutCredentials(address);
-  const response = await fetch({ url: `${address}/collinfo.json`, signal });
+async function readCrawls(archive: string, fetch: Fetcher, signal?: AbortSignal): Promise<Crawl[]> {
+  const response = await fetch({ url: `${archive}/collinfo.json`, signal });
   const text = await textOf(response).finally(() => response.discard());
   if (response.status !== 200) throw refusal(archive, "its crawls", response, text);
   const crawls = entriesOf(text).map((entry): Crawl => {
-    const named = webUrl(`${entry["cdx-api"]}`, `${address}/`);
+    const named = webUrl(`${entry["cdx-api"]}`, `${archive}/`);
     if (!named || !entry["cdx-api"]) {
       throw new ArchiveDownError(`${archive} lists the crawl ${entry.id} without its index. Try again later.`);
     }
     // Queries stay on the host that the user chose, also where a mirror copies the list as it is.
-    const endpoint = new URL(named.pathname.replace(/^\/+/, "/"), address).href;
+    const endpoint = new URL(named.pathname.replace(/^\/+/, "/"), archive).href;
     // The listed dates are those of the crawler's run, and stray captures lie just beyond them.
     const start = (periodOf(entry.from)?.start ?? -Infinity) - DAY;
     return { endpoint, period: { start, end: (periodOf(entry.to)?.end ?? Infinity) + DAY } };

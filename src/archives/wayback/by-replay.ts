@@ -5,6 +5,7 @@ import { parseLinks } from "../../formats/link-format.js";
 import type { Memento, MementoQuery } from "../../model/archive.js";
 import { instantOf, type Period, toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, BlockedError, NotArchivedError, RateLimitedError } from "../../model/errors.js";
+import { RecentMap } from "../../model/recent.js";
 import { toMemento } from "../index-lines.js";
 import type { ArchiveServer } from "../server.js";
 import { type Glimpse, glimpseOf, listTimeline, type Timeline } from "../timeline.js";
@@ -38,7 +39,7 @@ export async function* listByReplay(
 function neighbours(server: ArchiveServer, query: MementoQuery, refusal: BacktrawlError): Timeline {
   const { address, replay } = server;
   const key = surtKey(query.url);
-  const stops = new Map<string, VisitedCapture>();
+  const stops = new RecentMap<string, VisitedCapture>(REMEMBERED);
   let latest: VisitedCapture | undefined;
 
   /** Undefined if replay has nothing to give. */
@@ -57,7 +58,6 @@ function neighbours(server: ArchiveServer, query: MementoQuery, refusal: Backtra
       if ("url" in linked) for (const name of each.rel) stop.links[name] = { ...linked, key };
     }
     stops.set(`${timestamp} ${url}`, stop).set(`${memento.timestamp} ${memento.url}`, stop);
-    while (stops.size > REMEMBERED) stops.delete(stops.keys().next().value ?? "");
     latest = stop;
     return stop;
   }

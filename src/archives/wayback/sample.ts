@@ -43,10 +43,10 @@ interface SampleWindow {
   best: Memento[];
 }
 
-const instantOf = (timestamp: string | undefined): number => Number(fromTimestamp(timestamp ?? "") ?? Number.NaN);
+const instantOrNaN = (timestamp: string | undefined): number => Number(fromTimestamp(timestamp ?? "") ?? Number.NaN);
 const isOdd = ({ timestamp = "" }: IndexLine): boolean => mendedTimestamp(timestamp) !== timestamp;
 const away = ({ aim, best }: SampleWindow): number =>
-  best[0] ? Math.abs(instantOf(best[0].timestamp) - aim) : Infinity;
+  best[0] ? Math.abs(instantOrNaN(best[0].timestamp) - aim) : Infinity;
 
 /** What `query.sample` needs of an exact URL's listing, and perhaps more. */
 export async function* sampledListing(
@@ -77,7 +77,7 @@ export async function* sampledListing(
     yield memento;
   }
   // Nothing later can beat a page that lies past the aim.
-  const open = instantOf(lastGood) >= opening.aim ? windows.slice(1) : windows;
+  const open = instantOrNaN(lastGood) >= opening.aim ? windows.slice(1) : windows;
   if (open.length === 0) return;
 
   const unsettled = await searchWindows(open, sample.per, (filter, inspect) =>
@@ -105,8 +105,11 @@ async function* batches(
 /** The windows of the periods that lie after the first page. None if it is better to go on page by page. */
 function windowsAfter(lines: IndexLine[], query: MementoQuery, { per, pick }: Sample): SampleWindow[] {
   const edge = lines.at(-1)?.timestamp ?? "";
-  const rest = { start: instantOf(edge), end: Math.min(Date.now() + DAY, query.to ? instantOf(query.to) : Infinity) };
-  const covered = rest.start - instantOf(mendedTimestamp(lines[0]?.timestamp ?? ""));
+  const rest = {
+    start: instantOrNaN(edge),
+    end: Math.min(Date.now() + DAY, query.to ? instantOrNaN(query.to) : Infinity),
+  };
+  const covered = rest.start - instantOrNaN(mendedTimestamp(lines[0]?.timestamp ?? ""));
   const length = (WINDOW_DAYS[per] ?? 0) * DAY;
   // At the pace so far, the rest fits one more page, and then no period can need a third query.
   const fitsPage = rest.end - rest.start <= covered;
@@ -156,7 +159,7 @@ async function searchWindows(
   });
   try {
     for await (const memento of mementos) {
-      last = instantOf(memento.timestamp);
+      last = instantOrNaN(memento.timestamp);
       const window = byPeriod.get(periodOf(last, per).start);
       if (!window || !isSuccess(memento.status)) continue;
       if (memento.timestamp === window.best[0]?.timestamp) window.best.push(memento);

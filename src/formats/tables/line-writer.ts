@@ -1,4 +1,4 @@
-import { copyText, type PackedBatch, PackedText, viewOf } from "../../model/packed.js";
+import { copyText, dataViewOf, type PackedBatch, PackedText } from "../../model/packed.js";
 import type { Cell } from "../../model/rows.js";
 
 /** A line is `before[0]`, the first cell, `before[1]`, the second cell and so on, then `end`. */
@@ -163,8 +163,8 @@ function sizeOf(pieces: Uint32Array, count: number): number {
 }
 
 function join(texts: Buffer, pieces: Uint32Array, count: number, lines: Uint8Array): void {
-  const from = viewOf(texts);
-  const to = viewOf(lines);
+  const from = dataViewOf(texts);
+  const to = dataViewOf(lines);
   for (let at = 0, place = 0; at < count; at += 2) {
     const start = pieces[at] as number;
     const end = pieces[at + 1] as number;

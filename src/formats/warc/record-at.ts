@@ -1,4 +1,5 @@
 import { DamagedFileError } from "../../model/errors.js";
+import { RecentMap } from "../../model/recent.js";
 import { type ByteReader, type ByteSource, openSource } from "../../storage/bytes.js";
 import { frameAt, uncheckedFrame } from "./framing.js";
 import { headerAt } from "./header.js";
@@ -32,16 +33,11 @@ interface CachedVolume {
 
 /** Each holds a few windows of inflated bytes. */
 const MAX_CACHED = 4;
-/** The least recently used first. */
-const cache = new Map<string, CachedVolume>();
+const cache = new RecentMap<string, CachedVolume>(MAX_CACHED);
 
 function cachedVolume(volume: Volume, source: ByteSource): CachedVolume {
   const key = JSON.stringify([volume, source.version]);
-  const cached = cache.get(key) ?? { source, reader: volumeReader(source, volume) };
-  cache.delete(key);
-  cache.set(key, cached);
-  if (cache.size > MAX_CACHED) cache.delete(cache.keys().next().value ?? "");
-  return cached;
+  return cache.use(key, () => ({ source, reader: volumeReader(source, volume) }));
 }
 
 async function recordInGroup(

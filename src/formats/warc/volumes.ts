@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import type { Entry, Options, RandomAccessReader, ZipFile } from "yauzl";
 import { codeOf, DamagedFileError, messageOf } from "../../model/errors.js";
+import { RecentMap } from "../../model/recent.js";
 import {
   type ByteReader,
   type ByteSource,
@@ -63,18 +64,16 @@ export function volumeReader(
   return streamReader(() => inflateFrom(sourceReader(source, start, packed.size), 0), size);
 }
 
-/** The codecs of the zstd volumes last read, oldest first. Each holds its file's dictionary. */
-const zstdCodecs = new Map<string, Codec>();
 const MAX_ZSTD_CODECS = 16;
+/** The codecs of the zstd volumes last read. Each holds its file's dictionary. */
+const zstdCodecs = new RecentMap<string, Codec>(MAX_ZSTD_CODECS);
 
 /** How a volume's members are read. Undefined if it is not compressed. */
 export async function codecOf(volume: Volume, source: ByteSource): Promise<Codec | undefined> {
   if (!volume.zstd) return volume.gzipped ? GZIP : undefined;
   const key = JSON.stringify([volume, source.version]);
   const codec = zstdCodecs.get(key) ?? (await zstdCodec(volumeReader(source, volume)));
-  zstdCodecs.delete(key);
   zstdCodecs.set(key, codec);
-  if (zstdCodecs.size > MAX_ZSTD_CODECS) zstdCodecs.delete(zstdCodecs.keys().next().value ?? "");
   return codec;
 }
 

@@ -2,11 +2,10 @@ import pLimit from "p-limit";
 import { mayBeDocument } from "../../formats/document-kind.js";
 import { isRedirect, isSuccess, limited } from "../../model/capture.js";
 import { type DateInput, isoDate } from "../../model/dates.js";
-
 import { LoginNeededError, NotKeptError, UnavailableError, UsageError } from "../../model/errors.js";
-
 import { costsOneInput, plainError } from "../../model/failures.js";
 import { flawsOfBody } from "../../model/flaws.js";
+import { RecentMap } from "../../model/recent.js";
 import { batchOf, type Column, withCarried } from "../../model/rows.js";
 import { archivedPageKey, webUrl, withoutCredentials } from "../../model/urls.js";
 import { checkOptions, onTurn } from "../../net/fetcher.js";
@@ -31,10 +30,10 @@ import { connectionsOf, settingsOf } from "../../run/settings.js";
 import type { PageUnit, SettledUnit } from "../../run/unit.js";
 import { citingFiles } from "./documents.js";
 import { type Gist, similarityOf } from "./likeness.js";
+import { type GistReader, liveWeb } from "./live.js";
 import { type CitableMemento, citableMemento } from "./memento.js";
 import type { CheckTask } from "./thread.js";
-import { type GistReader, liveWeb, remembering } from "./today.js";
-import { judge, type LinkVerdict, type SiteQuestions } from "./verdict.js";
+import { judge, type LinkVerdict, type SiteRequests } from "./verdict.js";
 
 export interface CheckOptions
   extends JobOptions,
@@ -88,7 +87,7 @@ export function check(inputs: Inputs, options: CheckOptions = {}): Rows<CheckRow
     checkOptions({ userAgent: options.userAgent });
     const { mode } = settingsOf(options);
     if (mode !== "fallback" && mode !== "live-only") {
-      throw new UsageError(`--mode ${mode}: check always asks the site. Leave it out, or give live-only.`);
+      throw new UsageError(`--mode ${mode}: check always reads the live site. Leave it out, or give live-only.`);
     }
     return {
       name: "check",
@@ -150,14 +149,14 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
   const module = new URL("./thread.js", import.meta.url).href;
   const pool = new Pool<CheckTask, Gist>({ module, threads: settings.threads, signal });
   const readGist = gistReader(pool, signal);
-  const today = liveWeb(context, connections, readGist);
+  const web = liveWeb(context, connections, readGist);
   const isPublic =
     settings.mode !== "live-only" &&
     !settings.offline &&
     (await Promise.all(settings.archives.map(isPublicAddress))).includes(true);
   const withArchive = pLimit(isPublic ? Math.min(connections, connectionsOf({})) : connections);
   /** A URL that comes again soon is asked for once. */
-  const checked = remembering<Promise<Part>>(AHEAD);
+  const checked = new RecentMap<string, Promise<Part>>(AHEAD);
   const underWay = new UnderWay();
 
   async function checkUrl(given: string, { at, linkedFrom, asker }: PageUnit & { kind: "live" }): Promise<Part> {
@@ -174,19 +173,19 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
       const isPrivate = url !== given || wasCovered;
       return settings.mode === "live-only" || isPrivate ? {} : citableMemento(url, { at, asker }, context, readGist);
     };
-    const [answer, memento] = await Promise.all([
-      today.ask({ url: given, linkedFrom, isDated, asker }),
+    const [response, memento] = await Promise.all([
+      web.request({ url: given, linkedFrom, isDated, asker }),
       withArchive(fromArchive),
     ]);
-    const live = "error" in answer ? undefined : answer;
-    const wall = "error" in answer && answer.error instanceof LoginNeededError ? answer.error : undefined;
+    const live = "error" in response ? undefined : response;
+    const wall = "error" in response && response.error instanceof LoginNeededError ? response.error : undefined;
     const similarity = similarityOf(memento.gist, live?.gist);
     const isOwn = archivedPageKey(memento.head?.url ?? "") === archivedPageKey(url);
-    const site: SiteQuestions = {
-      probe: (near, from, turn) => today.probe(near, from ?? (near === given ? linkedFrom : given), turn),
-      askAgain: () => today.ask({ url: given, linkedFrom, isDated, asker: onTurn(asker, "again") }),
+    const site: SiteRequests = {
+      probe: (near, from, turn) => web.probe(near, from ?? (near === given ? linkedFrom : given), turn),
+      requestAgain: () => web.request({ url: given, linkedFrom, isDated, asker: onTurn(asker, "again") }),
     };
-    const { verdict, reason, isOpen } = await judge(given, answer, { similarity, isDated, isOwn }, site);
+    const { verdict, reason, isOpen } = await judge(given, response, { similarity, isDated, isOwn }, site);
 
     const isAlive = verdict === "ok" || verdict === "moved";
     const isUncompared =
@@ -219,7 +218,7 @@ async function checkEngine(context: JobContext, connections: number): Promise<En
   async function checkUnit(unit: PageUnit & { kind: "live" }): Promise<Part> {
     const { url, unhyphenated, runOn, at, linkedFrom, carried } = unit;
     const once = (spelling: string): Promise<Part> =>
-      checked(JSON.stringify([spelling, at, linkedFrom && new URL(linkedFrom).host]), () =>
+      checked.use(JSON.stringify([spelling, at, linkedFrom && new URL(linkedFrom).host]), () =>
         checkUrl(spelling, unit).catch((error: unknown) => notKept(spelling, error)),
       );
     const isDead = ({ note }: Part): boolean => note === "gone" || note === "soft-404";

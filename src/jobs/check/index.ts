@@ -29,7 +29,7 @@ describeJob({
       ["--at <date>", "when the URLs were cited: compare with the capture nearest this date (default: the newest)"],
     ],
     Network: [
-      ["--mode <mode>", "live-only asks no archive, and gives no mementos"],
+      ["--mode <mode>", "live-only leaves the archives out, and so gives no mementos"],
       ["--collection <folder>", "keep all that is fetched here, files whole"],
       ["--connections <n>", "requests to sites at once (default: 64, and 2 to one host)", "number"],
     ],

@@ -11,7 +11,7 @@ import { RedirectLeavesError } from "../../read/nearest.js";
 import type { JobContext } from "../../run/job.js";
 import { isHome, isResolver, isWall } from "./addresses.js";
 import type { Gist } from "./likeness.js";
-import type { GistReader } from "./today.js";
+import type { GistReader } from "./live.js";
 
 /** Empty if the archives have no good capture. */
 export interface CitableMemento {

@@ -1,4 +1,4 @@
-// From a URL's answer to its verdict. In doubt, a link is not called dead.
+// From a URL's response to its verdict. In doubt, a link is not called dead.
 
 import { isSuccess } from "../../model/capture.js";
 import { LoginNeededError } from "../../model/errors.js";
@@ -6,7 +6,7 @@ import { siteOf } from "../../model/sites.js";
 import { isTransientStatus } from "../../read/outages.js";
 import { isHome, isSameAddress, isWall, probedFolder } from "./addresses.js";
 import { type Gist, isSamePage, LEAST_KEPT, mayBeOnePage, variesAround } from "./likeness.js";
-import type { LiveAnswer, NoAnswer, Today } from "./today.js";
+import type { LiveResponse, LiveWeb, NoResponse } from "./live.js";
 
 export type LinkVerdict = "ok" | "moved" | "changed" | "soft-404" | "gone" | "blocked" | "unreachable";
 
@@ -27,15 +27,15 @@ export interface Comparison {
   isOwn: boolean;
 }
 
-/** What more can be asked of a URL's site. */
-export interface SiteQuestions extends Pick<Today, "probe"> {
-  askAgain(): Promise<LiveAnswer | NoAnswer>;
+/** The further requests that a verdict may need. */
+export interface SiteRequests extends Pick<LiveWeb, "probe"> {
+  requestAgain(): Promise<LiveResponse | NoResponse>;
 }
 
 const unknown = (verdict: "blocked" | "unreachable", reason: string): Finding => ({ verdict, reason, isOpen: true });
 
 /** The verdict on a URL that gave no page. Undefined if it gave one. */
-function withoutPage({ cited, head: { status, url }, gist }: LiveAnswer): Finding | undefined {
+function withoutPage({ cited, head: { status, url }, gist }: LiveResponse): Finding | undefined {
   if (gist.isChallenge) return unknown("blocked", "The site asks for proof of a person or a browser.");
   const isLedToWall = !isSameAddress(cited, url) && isWall(url);
   const isWalled = !isWall(cited) && (isLedToWall || (gist.isLogin && isSuccess(status) && !isHome(cited)));
@@ -50,17 +50,17 @@ function withoutPage({ cited, head: { status, url }, gist }: LiveAnswer): Findin
 async function isSameVaryingPage(
   page: Gist,
   probe: Gist,
-  { askAgain }: SiteQuestions,
-  probeAgain: SiteQuestions["askAgain"],
+  { requestAgain }: SiteRequests,
+  probeAgain: SiteRequests["requestAgain"],
 ): Promise<boolean> {
   if (!mayBeOnePage(page, probe)) return false;
-  const varies = (first: Gist, second: LiveAnswer | NoAnswer, other: Gist): boolean =>
+  const varies = (first: Gist, second: LiveResponse | NoResponse, other: Gist): boolean =>
     !("error" in second) && variesAround(first, second.gist, other);
-  return varies(probe, await probeAgain(), page) && varies(page, await askAgain(), probe);
+  return varies(probe, await probeAgain(), page) && varies(page, await requestAgain(), probe);
 }
 
-async function softness(answer: LiveAnswer, site: SiteQuestions, isAsItWas: boolean): Promise<Finding | undefined> {
-  const { cited, head, gist } = answer;
+async function softness(response: LiveResponse, site: SiteRequests, isAsItWas: boolean): Promise<Finding | undefined> {
+  const { cited, head, gist } = response;
   const soft: Finding = { verdict: "soft-404" };
   const hasMoved = !isSameAddress(cited, head.url);
   const leadsHome = isHome(head.url);
@@ -90,20 +90,20 @@ async function softness(answer: LiveAnswer, site: SiteQuestions, isAsItWas: bool
 
 export async function judge(
   url: string,
-  answer: LiveAnswer | NoAnswer,
+  response: LiveResponse | NoResponse,
   { similarity, isDated, isOwn }: Comparison,
-  site: SiteQuestions,
+  site: SiteRequests,
 ): Promise<Finding> {
-  if ("error" in answer) {
-    if (answer.isUnknownName)
-      return { verdict: "gone", reason: answer.error.message.replace(", or you are offline", "") };
-    return unknown(answer.error instanceof LoginNeededError ? "blocked" : "unreachable", answer.error.message);
+  if ("error" in response) {
+    if (response.isUnknownName)
+      return { verdict: "gone", reason: response.error.message.replace(", or you are offline", "") };
+    return unknown(response.error instanceof LoginNeededError ? "blocked" : "unreachable", response.error.message);
   }
-  const failed = withoutPage(answer);
+  const failed = withoutPage(response);
   if (failed) return failed;
   const isKept = similarity !== undefined && similarity >= LEAST_KEPT;
-  const soft = await softness(answer, site, isKept && isOwn && isDated);
+  const soft = await softness(response, site, isKept && isOwn && isDated);
   if (soft?.verdict === "soft-404") return soft;
   if (isDated && similarity !== undefined && !isKept) return { verdict: "changed" };
-  return soft ?? { verdict: isSameAddress(url, answer.head.url) ? "ok" : "moved" };
+  return soft ?? { verdict: isSameAddress(url, response.head.url) ? "ok" : "moved" };
 }

@@ -1,7 +1,6 @@
-import { withPlainEscapes } from "../../formats/robots.js";
 import { matchesAny } from "../../model/patterns.js";
 import { siteOf } from "../../model/sites.js";
-import { fragmentOf, pageKey, withoutFragment } from "../../model/urls.js";
+import { fragmentOf, pageKey, withoutFragment, withPlainEscapes } from "../../model/urls.js";
 import type { CrawlPlan } from "./plan.js";
 
 /** Why a URL has no row, as `skipped.csv` and the summary say it. */

@@ -1,11 +1,10 @@
 // A user's table of actors, and which of them a URL belongs to.
 import { existsSync } from "node:fs";
 import type { NodeAttributes } from "../../formats/graphs.js";
-import { withPlainEscapes } from "../../formats/robots.js";
 import { doubledColumn, findColumn, foldName, lineError, type TableRow } from "../../formats/tables/table.js";
 import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
-import { webUrl, withoutCredentials } from "../../model/urls.js";
+import { webUrl, withoutCredentials, withPlainEscapes } from "../../model/urls.js";
 import { mementoAt, urlIn, wildcardProblem } from "../../run/inputs/address.js";
 import { tableOpener } from "../../run/inputs/open-table.js";
 import type { Report } from "../../run/progress.js";

@@ -1,6 +1,6 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import { describeJob, writeRows } from "../entry.js";
-import { INPUTS, OUTPUT, READING } from "../flags.js";
+import { INPUTS, LINK_COUNTS, OUTPUT, READING } from "../flags.js";
 import { stepRows } from "../study/step-rows.js";
 import type { GraphOptions, GraphRows } from "./graph.js";
 
@@ -22,8 +22,7 @@ describeJob({
     Options: [
       ["--level <level>", "what a node is: page, host or domain (default)"],
       ["--actors <table>", "nodes are this table's rows (name, url, and any attributes), by the longest URL prefix"],
-      ["--by <period>", "day, week, month, quarter or year, by harvest_start or else date (default: one period)"],
-      ["--kind <kind>", "count only anchor or only embed"],
+      ...LINK_COUNTS,
       ["--min-weight <n>", "leave out edges of fewer links", "number"],
       ["--self-links", "keep links that stay inside one node"],
       ["--nodes <file>", "also write the nodes, with degrees and PageRank"],

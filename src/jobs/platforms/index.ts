@@ -1,6 +1,6 @@
 import type { Inputs } from "../../run/inputs/inputs.js";
 import { describeJob, writeRows } from "../entry.js";
-import { INPUTS, OUTPUT, READING } from "../flags.js";
+import { INPUTS, LINK_COUNTS, OUTPUT, READING } from "../flags.js";
 import { stepRows } from "../study/step-rows.js";
 import type { PlatformRow, PlatformRows, PlatformsOptions } from "./platforms.js";
 
@@ -19,8 +19,7 @@ describeJob({
   argument: ["<inputs...>", `links tables, or what links reads: ${INPUTS}`],
   flags: {
     Options: [
-      ["--by <period>", "day, week, month, quarter or year, by harvest_start or else date (default: one period)"],
-      ["--kind <kind>", "count only anchor or only embed"],
+      ...LINK_COUNTS,
       ["--accounts", "a row per account, apart from share buttons and widgets"],
       ["--list <file>", "a table of platform and host, instead of the built-in list"],
     ],

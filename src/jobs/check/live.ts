@@ -7,6 +7,7 @@ import type { Question } from "../../collection/answer-record.js";
 import { type Capture, type CaptureHead, headOf, isSuccess, MAX_PAGE_BYTES } from "../../model/capture.js";
 import { type BacktrawlError, codeOf, NotKeptError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
+import { RecentMap } from "../../model/recent.js";
 import { hostOf } from "../../model/sites.js";
 import { isLocalName } from "../../net/addresses.js";
 import { faultOf } from "../../net/faults.js";
@@ -21,14 +22,14 @@ import { isResolver, probedFolder } from "./addresses.js";
 import type { Gist } from "./likeness.js";
 import { Network } from "./network.js";
 
-export interface LiveAnswer {
+export interface LiveResponse {
   /** The URL that stands for the page: the one asked for, or where a DOI or short link points. */
   cited: string;
   head: CaptureHead;
   gist: Gist;
 }
 
-export interface NoAnswer {
+export interface NoResponse {
   error: BacktrawlError;
   /** Whether a name is unknown while our own network works. */
   isUnknownName: boolean;
@@ -42,10 +43,10 @@ export interface LiveRequest {
   asker?: Asker;
 }
 
-export interface Today {
-  ask(request: LiveRequest): Promise<LiveAnswer | NoAnswer>;
+export interface LiveWeb {
+  request(request: LiveRequest): Promise<LiveResponse | NoResponse>;
   /** What the site gives for a made-up name near this URL. Each `turn` is asked once for each folder. */
-  probe(url: string, linkedFrom: string | undefined, turn: 1 | 2): Promise<LiveAnswer | NoAnswer>;
+  probe(url: string, linkedFrom: string | undefined, turn: 1 | 2): Promise<LiveResponse | NoResponse>;
 }
 
 /** Reads as much of a capture as is worth comparing, and lets go of it. */
@@ -53,26 +54,14 @@ export type GistReader = (capture: Capture, request: LiveRequest) => Promise<Gis
 
 const REMEMBERED_FOLDERS = 5000;
 
-/** Gives what `make` gave for the key, if that is among the last `size`. */
-export function remembering<T>(size: number): (key: string, make: () => T) => T {
-  const known = new Map<string, T>();
-  return (key, make) => {
-    const value = known.get(key) ?? make();
-    known.delete(key);
-    known.set(key, value);
-    if (known.size > size) known.delete(known.keys().next().value ?? "");
-    return value;
-  };
-}
-
 /** `EAI_AGAIN` and its like say that the name service failed, and nothing about the name. */
 const isNoSuchName = (error: BacktrawlError): boolean =>
   faultOf(error) === "unknownHost" && /^(ENOTFOUND|ENODATA|EAI_NODATA|EAI_NONAME)$/.test(codeOf(error.cause) ?? "");
 
-export function liveWeb({ reader, settings, signal }: JobContext, connections: number, readGist: GistReader): Today {
+export function liveWeb({ reader, settings, signal }: JobContext, connections: number, readGist: GistReader): LiveWeb {
   const withConnection = pLimit(connections);
   const takeHost = keyedSemaphore();
-  const probes = remembering<Promise<LiveAnswer | NoAnswer>>(REMEMBERED_FOLDERS);
+  const probes = new RecentMap<string, Promise<LiveResponse | NoResponse>>(REMEMBERED_FOLDERS);
   const archives = settings.mode === "live-only" ? [] : settings.archives.filter((address) => !isLocal(address));
   const network = new Network({
     archives,
@@ -86,9 +75,9 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
   });
 
   /** The host's turn comes first, so that a long list of one host's URLs leaves the connections to others. */
-  function fetchOne(request: LiveRequest, redirect?: "manual"): Promise<Omit<LiveAnswer, "cited">> {
+  function fetchOne(request: LiveRequest, redirect?: "manual"): Promise<Omit<LiveResponse, "cited">> {
     const { url, linkedFrom, asker } = request;
-    const read = async (): Promise<Omit<LiveAnswer, "cited">> => {
+    const read = async (): Promise<Omit<LiveResponse, "cited">> => {
       signal.throwIfAborted();
       const streams = ({ headers }: CaptureHead): boolean => !mayBePage(headers["content-type"]);
       const limits = { maxBytes: MAX_PAGE_BYTES, takesCut: true, streams };
@@ -102,7 +91,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
     });
   }
 
-  async function follow(first: LiveRequest): Promise<LiveAnswer> {
+  async function follow(first: LiveRequest): Promise<LiveResponse> {
     let request = first;
     let cited = first.url;
     let frameset: CaptureHead | undefined;
@@ -119,7 +108,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
     }
   }
 
-  const attempt = (request: LiveRequest): Promise<LiveAnswer | NoAnswer> =>
+  const attempt = (request: LiveRequest): Promise<LiveResponse | NoResponse> =>
     follow(request).catch((error: unknown) => {
       signal.throwIfAborted();
       if (!costsOneInput(error) || error instanceof NotKeptError) throw error;
@@ -127,7 +116,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
     });
 
   return {
-    async ask(request) {
+    async request(request) {
       const first = await attempt(request);
       if (!("error" in first && isNoSuchName(first.error))) return first;
       const host = (first.error.cause as { hostname?: string }).hostname ?? hostOf(request.url);
@@ -146,7 +135,7 @@ export function liveWeb({ reader, settings, signal }: JobContext, connections: n
         .slice(0, 16)
         .replace(/\d/g, (digit) => "ghijklmnop"[Number(digit)] ?? "");
       const asker = { command: "", place: `probe ${turn}` };
-      return probes(`${turn} ${folder}`, () => attempt({ url: folder + name, linkedFrom, asker }));
+      return probes.use(`${turn} ${folder}`, () => attempt({ url: folder + name, linkedFrom, asker }));
     },
   };
 }
