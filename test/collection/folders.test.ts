@@ -96,5 +96,5 @@ test("a file that is named like an archive and is none is not refused as a table
   const folder = folderOf({ "b.warc": "<html>Not found</html>" });
   const { code, stderr } = await shell().run(["links", join(folder, "b.warc")]);
   expect(code).toBe(2);
-  expect(stderr).toContain("b.warc is no WARC");
+  expect(stderr).toContain("b.warc is a saved web page, not a WARC");
 });
