@@ -141,7 +141,7 @@ export async function perform(
     if (hint && (stop.signal.aborted || endsForNow(error))) ending += ` ${hint}`;
   }
   clearInterval(timer);
-  if (progress && code !== 2) for (const line of summaryLines(progress, seconds(), row)) tell(line);
+  if (progress && code !== 2) for (const line of summaryLines(progress, seconds(), row, command.reads)) tell(line);
   if (ending) say(ending);
   // A folder that can't be listed is for `verify` to name, and must not fail a run that is done.
   if (code !== 2) for (const line of await sealsToRenew(flags).catch(() => [])) say(line);

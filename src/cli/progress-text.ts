@@ -32,13 +32,13 @@ export function progressLine(progress: Progress, seconds: number): string {
     .join(" · ");
 }
 
-/** What the run came to. `row` is what a row is called, such as `link`. */
-export function summaryLines(progress: Progress, seconds: number, row: string): string[] {
+/** What the run came to. `row` is what a row is called, such as `link`, and `read` what gave the rows. */
+export function summaryLines(progress: Progress, seconds: number, row: string, read = "page"): string[] {
   const { files, bytes, records, pages, fromArchive, rows, failed, workers } = progress;
   const counts = [
     files > 0 && `${counted(files, "file")} (${size(bytes)}), ${counted(records, "record")}`,
     (pages > 0 || files > 0) &&
-      counted(pages, "page") + (fromArchive > 0 ? ` (${figure(fromArchive)} from the archive)` : ""),
+      counted(pages, read) + (fromArchive > 0 ? ` (${figure(fromArchive)} from the archive)` : ""),
     counted(rows, row),
     failed > 0 && `${figure(failed)} failed`,
   ];

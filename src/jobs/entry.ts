@@ -48,6 +48,8 @@ export interface CommandDescription<Argument = never, Options = never> {
   row?: string;
   /** The same, where it depends on the flags. */
   rowFor?(options: Options): string;
+  /** What the summary calls each thing that was read. Default: `page`. */
+  reads?: string;
   /** How to go on after a stop. Default: by `--resume`, where the command writes a file. */
   resumeHint?: string;
   run(argument: Argument, options: Options, shell: Shell): Promise<void>;

@@ -1,3 +1,4 @@
+import type { UnfinishedTable } from "../formats/tables/table.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Unit } from "./unit.js";
 
@@ -25,6 +26,10 @@ export interface RunWatcher {
   piped?(name: string, stream: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
   /** Whether this file stands for a named pipe, whose rows are ordered and dealt to shards otherwise. */
   wasPipe?(path: string): boolean;
+  /** The run reads only the whole rows of the table at `path`, which it knows as `name`: that path, or `-`. */
+  unfinished?(name: string, path: string, table: UnfinishedTable): void;
+  /** On a stage, which has no journals: what `unfinished` was told of the table with this name. */
+  wasUnfinished?(name: string): UnfinishedTable | undefined;
   /** This file in the job's own folder is one of its results. */
   wrote?(path: string): void;
   /** Sees each unit once it is done, in order. */

@@ -1,6 +1,7 @@
 // `rerun` repeats a step in a process of its own, on a stage: a scratch folder that stands for the whole file system, and
 // holds only the files that the step read. A path that a table or a kept answer names passes through here before it is
 // used. In any other process, these functions change nothing.
+import { tmpdir } from "node:os";
 import { isAbsolute, join, resolve, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -29,7 +30,8 @@ export const withoutStage = (text: string): string => (stage === undefined ? tex
 export function stagedAddress(address: string): string {
   if (stage === undefined || !/^file:/i.test(address)) return address;
   try {
-    if (liesOn(stage, fileURLToPath(address))) return address;
+    // The process's own temporary folder holds only what came through a pipe.
+    if (liesOn(stage, fileURLToPath(address)) || liesOn(tmpdir(), fileURLToPath(address))) return address;
     const moved = pathToFileURL(stage).href + address.slice("file://".length);
     if (liesOn(stage, fileURLToPath(moved))) return moved;
   } catch {

@@ -37,6 +37,14 @@ export interface WholePart {
   rest: Uint8Array;
 }
 
+/** A table whose run did not come to its end. */
+export interface UnfinishedTable {
+  /** The cause and the remedy. */
+  problem: string;
+  /** Undefined if the file can be read as it is. */
+  whole?: WholePart;
+}
+
 /** What the reader of one format gives. */
 export type TableContent = Pick<InputTable, "columns" | "rows" | "headerless"> & {
   plain?: { format: TableFormat; delimiter?: string };

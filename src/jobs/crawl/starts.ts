@@ -98,6 +98,7 @@ export async function givenStarts(
     onUnfinished,
     watcher: options.watcher,
   });
+  const keyOf = (given: string): string => pageKey(given) + routeOf(given, plan);
   /** By page, and then by date. */
   const pages = new Map<string, Map<string, Start>>();
   const found: Omit<GivenStarts, "starts" | "carried"> = {
@@ -124,8 +125,7 @@ export async function givenStarts(
       }
       if (source.kind === "listing")
         throw new UsageError("A crawl takes no *. Give the site's URL, and --scope or --at.");
-      const route = routeOf(source.url, plan);
-      const given = withoutFragment(withoutCredentials(source.url)) + route;
+      const given = withoutFragment(withoutCredentials(source.url)) + routeOf(source.url, plan);
       const past = pastOf(source, options, settings);
       if (withoutCredentials(source.url) !== source.url) {
         if (past || plan.mode === "archive-only" || options.queue !== undefined) {
@@ -135,13 +135,14 @@ export async function givenStarts(
       }
       const linkedFrom =
         source.kind === "live" && source.linkedFrom ? withoutCredentials(source.linkedFrom) : undefined;
-      const dates = pages.get(pageKey(given) + route) ?? new Map<string, Start>();
+      const key = keyOf(given);
+      const dates = pages.get(key) ?? new Map<string, Start>();
       const date = JSON.stringify(past?.at ?? plan.at);
       if (!dates.has(date)) dates.set(date, unmoved({ given, linkedFrom, past }));
-      pages.set(pageKey(given) + route, dates);
+      pages.set(key, dates);
       if (names.length === 0) continue;
       const cells = places.map((place) => source.carried?.[place] ?? null);
-      if (!carriedRows.get(pageKey(given))?.push(cells)) carriedRows.set(pageKey(given), [cells]);
+      if (!carriedRows.get(key)?.push(cells)) carriedRows.set(key, [cells]);
     }
   } finally {
     await opened.close();
@@ -152,7 +153,7 @@ export async function givenStarts(
   const byPage = Array.from(pages.values(), (dates) => [...dates.values()].sort(byDate));
   refuseOverlaps(byPage.flat(), plan, atColumn !== undefined);
   const starts = byPage.flatMap((dates) => dates.slice(0, 1));
-  const cells = starts.map(({ given }) => [given, mergedCells(carriedRows.get(pageKey(given)) ?? [])]);
+  const cells = starts.map(({ given }) => [given, mergedCells(carriedRows.get(keyOf(given)) ?? [])]);
   return { ...found, starts, carried: { names, cells: Object.fromEntries(cells) } };
 }
 

@@ -256,7 +256,11 @@ async function* extractedBatches(state: SiteState): AsyncGenerator<Batch> {
 }
 
 async function* skippedRows(state: SiteState): AsyncGenerator<SkippedRow[]> {
-  const urlOf = (id: string): string => `(SELECT url FROM urls AS other WHERE other.id = urls.${id})`;
+  // A page may turn out to lie at another spelling than the one that was requested, and the tables must join on it.
+  state.exec(`CREATE TEMP TABLE respelled (id INTEGER PRIMARY KEY, url TEXT);
+    INSERT OR IGNORE INTO respelled SELECT id, pages.url FROM pages CROSS JOIN urls USING (id) WHERE pages.url <> urls.url`);
+  const urlOf = (id: string): string =>
+    `coalesce((SELECT url FROM respelled WHERE id = urls.${id}), (SELECT url FROM urls AS other WHERE other.id = urls.${id}))`;
   const queries = [
     `SELECT id AS number, url, coalesce(fate, 'waiting') AS reason, ${urlOf("source")} AS linked_from,
        coalesce(detail, ${urlOf("target")}) AS detail FROM urls WHERE coalesce(fate, '') NOT IN ('page', 'moved') AND number > ?`,

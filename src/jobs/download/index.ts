@@ -42,6 +42,7 @@ describeJob({
     "download harvests/ --mime application/pdf -d pdfs -o pdfs.csv",
     "download study/ -d out --wacz study.wacz",
   ],
+  reads: "capture",
   resumeHint: "Go on with the same command.",
   step: { job: download, dir: "shared", writes: ["wacz"] },
   run: writeRows(download),

@@ -60,6 +60,7 @@ describeJob({
     "get https://example.org/a.zip --sha256 9f86d0… --mirror https://mirror.example/a.zip -o a.zip",
   ],
   row: "file",
+  reads: "capture",
   resumeHint: "",
   async run(url: string, options: CommandOptions<GetOptions>, { output }) {
     const found = await get(url, options).writeTo(output, options).catch(asFinal);

@@ -8,6 +8,7 @@ import { webUrl, withoutCredentials, withPlainEscapes } from "../../model/urls.j
 import { mementoAt, urlIn, wildcardProblem } from "../../run/inputs/address.js";
 import { tableOpener } from "../../run/inputs/open-table.js";
 import type { Report } from "../../run/progress.js";
+import type { RunWatcher } from "../../run/watcher.js";
 import { keySql, type NodeRule } from "../link-counts/link-counts.js";
 
 /** The node of a URL that belongs to no actor. */
@@ -115,9 +116,9 @@ function attributesOf(rowsByName: Map<string, TableRow[]>, names: string[], take
 }
 
 /** Reads a table with the columns `name` and `url`. `taken` are the columns that nodes have already. */
-export async function readActors(path: string, taken: string[], report: Report): Promise<Actors> {
+export async function readActors(path: string, taken: string[], report: Report, watcher?: RunWatcher): Promise<Actors> {
   if (!existsSync(path)) throw new UsageError(`--actors ${path}: there is no such file.`);
-  const table = await (await tableOpener(path, path, report.fail))(["url", "name"]);
+  const table = await (await tableOpener(path, path, report.fail, watcher))(["url", "name"]);
   const rows: TableRow[] = [];
   for await (const row of table.rows) rows.push(row);
   if (rows.length === 0) throw new UsageError(`${path} lists no actor. Give it rows with a name and a url.`);

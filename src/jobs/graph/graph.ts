@@ -127,13 +127,14 @@ function wholeGraph({ db, by, attributes }: CountedGraph, report: Report): Graph
   };
 }
 
-async function actorsOf({ actors, level }: GraphOptions, report: Report): Promise<Actors | undefined> {
+async function actorsOf({ actors, level, watcher }: GraphOptions, report: Report): Promise<Actors | undefined> {
   if (actors === undefined) return undefined;
   if (level !== undefined) throw new UsageError("--actors and --level both say what a node is. Leave one of them out.");
   return readActors(
     actors,
     NODE_COLUMNS.map(({ name }) => name),
     report,
+    watcher,
   );
 }
 

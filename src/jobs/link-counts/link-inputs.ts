@@ -88,7 +88,7 @@ export async function classifyInputs(
       return classified.pages.push(path);
     // A table of pages is named when its pages are read.
     const unfinished: Failure[] = [];
-    const opener = await tableOpener(path, path, (failure) => unfinished.push(failure));
+    const opener = await tableOpener(path, path, (failure) => unfinished.push(failure), watcher);
     const table = await opener(knownColumns);
     try {
       const { columns, plain } = table;
@@ -119,7 +119,7 @@ export async function classifyInputs(
       return classified.pages.push(piped.path);
     }
     const name = given === "-" ? "stdin" : given;
-    const table = await (await tableOpener(piped.bytes, name, onUnfinished))(knownColumns);
+    const table = await (await tableOpener(piped.bytes, name, onUnfinished, watcher))(knownColumns);
     atEnd(table.close);
     if (holdsLinks(table.columns, name)) return classified.tables.push({ rows: () => withLines(table, name) });
     return classified.pages.push(checked(withLines(table, name), by));

@@ -4,6 +4,7 @@ import { UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
 import { tableOpener } from "../../run/inputs/open-table.js";
 import type { Report } from "../../run/progress.js";
+import type { RunWatcher } from "../../run/watcher.js";
 import builtIn from "./platforms.json" with { type: "json" };
 
 /** Hosts, each with what it belongs to. */
@@ -91,9 +92,9 @@ async function bareRows({ rows }: InputTable, path: string): Promise<ListedPlatf
 }
 
 /** A table of platforms and their hosts. In a list of hosts alone, each is a platform. */
-export async function readList(path: string, report: Report): Promise<ByHost<string>> {
+export async function readList(path: string, report: Report, watcher?: RunWatcher): Promise<ByHost<string>> {
   if (!existsSync(path)) throw new UsageError(`--list ${path}: there is no such file.`);
-  const table = await (await tableOpener(path, path, report.fail))(KNOWN_COLUMNS);
+  const table = await (await tableOpener(path, path, report.fail, watcher))(KNOWN_COLUMNS);
   const rows = await (table.headerless ? bareRows : rowsUnderHeader)(table, path).finally(() => table.close());
   const list: ByHost<string> = new Map();
   const spellings = new Map<string, string>();

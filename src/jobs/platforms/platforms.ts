@@ -124,7 +124,7 @@ export function platforms(inputs: Inputs, options: PlatformsOptions = {}): Platf
   const columns = platformColumns(names);
 
   async function* make(report: Report, output?: string | Writable): AsyncGenerator<PlatformRow> {
-    const list = options.list === undefined ? builtInList() : await readList(options.list, report);
+    const list = options.list === undefined ? builtInList() : await readList(options.list, report, options.watcher);
     const counts = await countLinks(inputs, options, nodesAt("host"), report);
     try {
       await findHits(counts, list, accounts);

@@ -13,12 +13,20 @@ import { digestOfChunks } from "../../storage/digest.js";
 import { pathBelow } from "../../storage/paths.js";
 import { type JobDescription, jobNamed } from "../entry.js";
 import { contentsOf } from "../evidence/contents.js";
-import { bytesOf, type Chunks, contentOf, packingOf, replacing } from "../study/content.js";
+import {
+  bytesOf,
+  type Chunks,
+  contentOf,
+  overlapping,
+  packingOf,
+  type Replacement,
+  replacing,
+} from "../study/content.js";
 import { eachText, readingOptionsOf, storedOptionsOf } from "../study/options.js";
 import { marksIn, tokensOf } from "../study/secrets.js";
 import { type FiledStep, STORED_VARIABLES, type Step, type WrittenFile } from "../study/step-file.js";
 import { differingRows, type RowLayout } from "./compare.js";
-import { type InputFinder, isUnnamed, plainFileIn, Stage } from "./stage.js";
+import { type InputFinder, isUnnamed, plainFileIn, Stage, shortPath } from "./stage.js";
 import { inProcess, type StagedCall, type StagedRun } from "./step-process.js";
 
 /** What the steps of one rerun share. */
@@ -117,7 +125,14 @@ async function callOf(
   const variables = Object.entries(step.environment ?? {}).filter(([name]) => STORED_VARIABLES.includes(name));
   const environment = Object.fromEntries(variables.map(([name, value]) => [name, archiveOf(value)]));
   const pipes = step.read.flatMap(({ path, piped }) => (piped ? stage.pathFor(path) : []));
-  return { job: job.name, inputs, options, environment, pipes };
+  const unfinished = step.read.flatMap(({ path, sha256, bytes, unfinished }) => {
+    if (!unfinished) return [];
+    // A table that a step has finished is read whole, so that a stranger's step can't take rows from it or add any.
+    const isWhole = context.steps.some(({ wrote }) => wrote.some((file) => file.sha256 === sha256));
+    const { problem, cut, closing } = unfinished;
+    return { name: path === "-" ? path : stage.placeOf(path), bytes, problem, cut: isWhole ? undefined : cut, closing };
+  });
+  return { job: job.name, inputs, options, environment, pipes, unfinished };
 }
 
 async function layoutOf(file: string, path: string, step: Step): Promise<RowLayout> {
@@ -129,6 +144,24 @@ async function layoutOf(file: string, path: string, step: Step): Promise<RowLayo
   return { hasQuotes, hasHeader, noun: hasHeader || /json/i.test(String(format)) ? "row" : "line" };
 }
 
+/** The path of the temporary file from which a piped archive is read, as its captures' addresses and failures show it. */
+const PIPED_ARCHIVE = /(?:\/[^\s",/]{1,255}){0,20}\/backtrawl-[^\s",/]{1,255}-\d+-[0-9a-f]{12}/g;
+
+/** That file has a new name in each run. These give it, in an output that was made again, the name that it had. */
+async function pipeRespellings(made: Chunks, stored: Chunks): Promise<Replacement[]> {
+  async function pathsIn(chunks: Chunks): Promise<string[]> {
+    const paths = new Set<string>();
+    for await (const text of overlapping(chunks)) {
+      for (const path of text.match(PIPED_ARCHIVE) ?? []) paths.add(Buffer.from(path, "latin1").toString());
+    }
+    // A piece may begin or end inside a path.
+    return [...paths].filter((path, _, all) => !all.some((other) => other !== path && other.includes(path)));
+  }
+  const now = await pathsIn(made);
+  const then = now.length > 0 ? await pathsIn(stored) : [];
+  return now.map((path, at) => [path, then[at] ?? path]);
+}
+
 /** Compares one output three ways: as it was recorded, as the study holds it, and as it was made again. */
 async function judge(
   wanted: WrittenFile,
@@ -138,13 +171,18 @@ async function judge(
 ): Promise<void> {
   const { file } = wanted;
   if (!existsSync(made)) return void found.differences.push([`${file} was not made again.`]);
-  const respelled = (chunks: Chunks): Chunks => replacing(chunks, stage.respellings);
+  const stored = plainFileIn(study, file);
+  const isStored = stored !== undefined && (await finder.has(stored, wanted));
+  const respellings = [...stage.respellings];
+  if (isStored && step.read.some(({ path, piped, file }) => (path === "-" || piped) && !file)) {
+    const remade = replacing(contentOf(made, signal), stage.respellings);
+    respellings.push(...(await pipeRespellings(remade, contentOf(stored, signal))));
+  }
+  const respelled = (chunks: Chunks): Chunks => replacing(chunks, respellings);
   const packing = await packingOf(made);
   const bytes = (): Chunks => (packing ? bytesOf(made, signal) : respelled(bytesOf(made, signal)));
   const content = (): Chunks => respelled(contentOf(made, signal));
   const isRemade = (await digestOfChunks(bytes())).sha256 === wanted.sha256;
-  const stored = plainFileIn(study, file);
-  const isStored = stored !== undefined && (await finder.has(stored, wanted));
   if (isRemade && isStored) return;
   if (isRemade && steps.some(({ read }) => read.some(({ sha256 }) => sha256 === wanted.sha256))) {
     const spare = join(scratch, "remade", wanted.sha256);
@@ -200,7 +238,10 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
     const replayed = await inProcess({ ...call, output }, stage, context);
     if (replayed.error !== undefined) throw new BacktrawlError(replayed.error);
 
-    const found: Repeated = { differences: [], notes: [], replayed };
+    const notes = step.read.flatMap(({ path, unfinished }) =>
+      unfinished ? `It read ${shortPath(path)} while that table was unfinished, so rows may be missing.` : [],
+    );
+    const found: Repeated = { differences: [], notes, replayed };
     for (const wanted of step.wrote) await judge(wanted, placeOf(wanted.file), { step, stage, found }, context);
     const recorded = new Set([...ofEarlierSteps, ...step.wrote.map(({ file }) => placeOf(file))]);
     for (const folder of [join(own, "outputs"), dir]) {

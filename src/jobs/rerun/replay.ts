@@ -1,7 +1,9 @@
 // The process in which one step is repeated. Its working folder, its environment and its stage are the step's own.
 
 import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
 import { createInterface } from "node:readline";
+import type { UnfinishedTable } from "../../formats/tables/table.js";
 import { type Failure, messageOf, NotKeptError } from "../../model/errors.js";
 import type { OutputOptions, ReadOptions } from "../../run/options.js";
 import { noProgress } from "../../run/progress.js";
@@ -16,7 +18,16 @@ async function* rowsIn(path: string): AsyncGenerator<unknown> {
   for await (const line of createInterface({ input: createReadStream(path) })) yield JSON.parse(line);
 }
 
-async function replay({ job: name, inputs, options: stored, pipes, output }: StagedCall): Promise<StagedRun> {
+function unfinishedAt(given: string, { unfinished }: StagedCall): UnfinishedTable | undefined {
+  const table = unfinished.find(({ name }) => name === (given === "-" ? given : resolve(given)));
+  if (!table) return undefined;
+  const { problem, bytes, cut, closing = "" } = table;
+  if (cut === undefined) return { problem };
+  return { problem, whole: { size: Math.max(bytes - cut, 0), rest: Buffer.from(closing, "base64") } };
+}
+
+async function replay(call: StagedCall): Promise<StagedRun> {
+  const { job: name, inputs, options: stored, pipes, output } = call;
   const found: StagedRun = { progress: noProgress(), failures: [], coverage: { listings: 0, archives: [], first: [] } };
   try {
     const { step, tuning } = jobNamed(name) ?? {};
@@ -25,7 +36,11 @@ async function replay({ job: name, inputs, options: stored, pipes, output }: Sta
     const options: ReadOptions & OutputOptions = {
       ...own,
       offline: true,
-      watcher: { worked: coverageWatch(own, found.coverage), wasPipe: (path) => pipes.includes(path) },
+      watcher: {
+        worked: coverageWatch(own, found.coverage),
+        wasPipe: (path) => pipes.includes(path),
+        wasUnfinished: (given) => unfinishedAt(given, call),
+      },
       onProgress(progress) {
         found.progress = progress;
       },
@@ -49,4 +64,4 @@ async function replay({ job: name, inputs, options: stored, pipes, output }: Sta
 // Ctrl-C reaches the whole group of processes, and the one that started this one decides.
 process.on("SIGINT", () => {});
 process.once("disconnect", () => process.exit());
-process.once("message", async (asked: StagedCall) => process.send?.(await replay(asked), () => process.exit()));
+process.once("message", async (call: StagedCall) => process.send?.(await replay(call), () => process.exit()));

@@ -11,6 +11,7 @@ import { counted, figure } from "../../model/figures.js";
 import { VERSION } from "../../model/settings.js";
 import type { Stats } from "../../run/progress.js";
 import type { FileDigest } from "../../storage/digest.js";
+import { jobNamed } from "../entry.js";
 import { contentsOf, readSmall, sha256Of } from "../evidence/contents.js";
 import { filesText, stampLine } from "../evidence/messages.js";
 import type { Step } from "../study/step-file.js";
@@ -69,7 +70,7 @@ async function sourcesOf(
   return sources;
 }
 
-function countsText(counts: Stats): string {
+function countsText(counts: Stats, read = "page"): string {
   const { files, bytes = 0, records = 0, pages, fromArchive, rows = 0, failed, verdicts, skipped } = counts;
   const named = (label: string, byName: Stats["skipped"]): string => {
     const parts = Object.entries(byName ?? {}).filter(([, count]) => count > 0);
@@ -79,7 +80,7 @@ function countsText(counts: Stats): string {
   };
   const parts = [
     files && `${counted(files, "archive file")} (${size(bytes)}) with ${counted(records, "record")}`,
-    pages && `${counted(pages, "page")}${fromArchive ? `, ${figure(fromArchive)} of them from an archive` : ""}`,
+    pages && `${counted(pages, read)}${fromArchive ? `, ${figure(fromArchive)} of them from an archive` : ""}`,
     counted(rows, "row"),
     failed ? counted(failed, "failure") : "no failures",
   ];
@@ -141,7 +142,7 @@ async function stepSection(study: string, verdict: StepVerdict, signal?: AbortSi
 <dl>
 <dt>Run</dt><dd>${moment(started)}${finished ? finished !== started && ` to ${moment(finished)}` : ", unfinished"}${runs > 1 && `, in ${runs} runs`}, with ${step.software.replace("/", " ")}.</dd>
 ${environment && html`<dt>Settings</dt><dd>${Object.entries(environment).map(([name, value]) => html`<code>${name}=${shortPath(value)}</code> `)}</dd>`}
-<dt>Counts</dt><dd>${countsText(isWhole ? replayed.progress : step.counts)}${share}</dd>
+<dt>Counts</dt><dd>${countsText(isWhole ? replayed.progress : step.counts, jobNamed(step.job)?.reads)}${share}</dd>
 <dt>Rerun</dt><dd>${outcome}</dd>
 </dl>
 ${sources.length > 0 && [html`<h4>Sources</h4>\n`, table(["Read from", "Captured", "#Rows"], sources)]}

@@ -162,6 +162,11 @@ export class Stage {
     return staged;
   }
 
+  /** Where a path of the step leads on this stage. */
+  placeOf(path: string): string {
+    return resolve(this.workingFolder, this.pathFor(path));
+  }
+
   /** A folder with working state would be taken for a collection and repaired, and one named `http:` would make a URL a path. */
   #checked(place: string, name: string): string {
     const inner = pathBelow(this.root, place);
@@ -173,13 +178,12 @@ export class Stage {
   /** Throws if a file can't be found. */
   async set(finder: InputFinder): Promise<void> {
     const missing: ReadFile[] = [];
-    const placeOf = (path: string): string => resolve(this.workingFolder, this.pathFor(path));
-    for (const folder of this.step.empty_folders ?? []) mkdirSync(placeOf(folder), { recursive: true });
+    for (const folder of this.step.empty_folders ?? []) mkdirSync(this.placeOf(folder), { recursive: true });
     for (const wanted of this.step.read) {
-      const [path, source] = [placeOf(wanted.path), await finder.find(wanted)];
+      const [path, source] = [this.placeOf(wanted.path), await finder.find(wanted)];
       // A path such as `a/../b` leads nowhere without `a`.
       for (const { index } of wanted.path.matchAll(/(?<=.)\/\.\.\//g)) {
-        mkdirSync(placeOf(wanted.path.slice(0, index)), { recursive: true });
+        mkdirSync(this.placeOf(wanted.path.slice(0, index)), { recursive: true });
       }
       if (source === undefined) missing.push(wanted);
       else if (wanted.path === "-") this.stdin = source;

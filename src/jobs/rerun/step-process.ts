@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { BacktrawlError } from "../../model/errors.js";
 import type { Progress } from "../../run/progress.js";
 import { STAGE_VARIABLE } from "../../storage/stage.js";
-import type { StoredInput } from "../study/step-file.js";
+import type { StoredInput, UnfinishedRead } from "../study/step-file.js";
 import type { Coverage } from "./coverage.js";
 import type { Stage } from "./stage.js";
 
@@ -18,6 +18,8 @@ export interface StagedCall {
   environment: Record<string, string>;
   /** The inputs that were named pipes, and are files now. */
   pipes: string[];
+  /** The tables of which only the whole rows were read. `name` is an absolute path, or `-`. */
+  unfinished: (UnfinishedRead & { name: string; bytes: number })[];
   /** Undefined for a job that only fills a folder. */
   output: string | undefined;
 }

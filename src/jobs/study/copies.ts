@@ -116,6 +116,7 @@ export async function keepInputs(
       path,
       ...(kept.get(file) as Omit<ReadFile, "path">),
       piped: file.isNamedPipe || undefined,
+      unfinished: file.unfinished,
     })),
     async copy() {
       for (const [file, { source, isPrivate }] of copies) {

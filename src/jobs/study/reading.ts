@@ -15,7 +15,7 @@ import { pathInFolder } from "../../storage/paths.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import { asLatin1, contentOf, overlapping } from "./content.js";
 import { archivePathsOf, pathsReadBy } from "./options.js";
-import { ELSEWHERE, IN_STUDY } from "./step-file.js";
+import { ELSEWHERE, IN_STUDY, type UnfinishedRead } from "./step-file.js";
 import type { StepCall } from "./which-study.js";
 
 /** A file that the step reads. */
@@ -31,6 +31,7 @@ export interface UsedFile {
   /** It was read since it lies beside a file that was named. */
   isBeside?: boolean;
   isNamedPipe?: boolean;
+  unfinished?: UnfinishedRead;
 }
 
 /** What the step's file says of its reading. */
@@ -98,6 +99,8 @@ export class StepReading {
   readonly #files = new Map<string, UsedFile>();
   /** By the name of the pipe, or the stored path of the rows. */
   readonly #streams = new Map<string, { path: string; remove(): void }>();
+  /** Set if stdin is the file of an unfinished table, which the job opens by its path. */
+  #unfinishedStdin: Pick<UsedFile, "source" | "unfinished"> | undefined;
   readonly #archives = new Map<string, Promise<void>>();
   readonly #folder = resolve(".");
 
@@ -139,6 +142,15 @@ export class StepReading {
     remote: (name) => void this.remoteFiles.add(name),
     opened: (address) => this.#open(address),
     piped: (name, stream) => this.#copied(name, stream, (chunk) => chunk),
+    unfinished: (name, source, { problem, whole }) => {
+      const end = whole && {
+        cut: statSync(source).size - whole.size,
+        closing: Buffer.from(whole.rest).toString("base64"),
+      };
+      const unfinished = { problem, ...end };
+      if (name === "-") this.#unfinishedStdin = { source, unfinished };
+      else Object.assign(this.#use(source, true) ?? {}, { unfinished });
+    },
   };
 
   /** Resolves once the archives that were opened so far are listed. */
@@ -285,6 +297,7 @@ export class StepReading {
         stamp: undefined,
         isInput: true,
         isNamedPipe: this.#given.has(name),
+        ...(name === "-" && this.#unfinishedStdin),
       });
     }
     return {

@@ -1,7 +1,7 @@
 // A step's file in `steps/`. It may come from anyone, so it is checked as it is read.
 
 import { join } from "node:path";
-import { namesIn } from "../../collection/layout.js";
+import { namesIn, stateFolder } from "../../collection/layout.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import { isObject } from "../../model/json.js";
@@ -38,6 +38,16 @@ export interface ReadFile extends FileDigest {
   file?: string;
   /** It came through a named pipe. */
   piped?: true;
+  unfinished?: UnfinishedRead;
+}
+
+/** How a table was read whose own run had not come to its end. Only its journal told that, and a study has none. */
+export interface UnfinishedRead {
+  /** The failure that named it. */
+  problem: string;
+  /** How many bytes were left out at its end, and in base64 those that closed it instead. Absent if all was read. */
+  cut?: number;
+  closing?: string;
 }
 
 export interface WrittenFile extends FileDigest {
@@ -85,7 +95,7 @@ export const stepFileOf = (number: number): string => `${STEPS_FOLDER}/${String(
 export function writeStep(study: string, file: string, step: Step): void {
   const text = `${JSON.stringify({ format_version: FORMAT_VERSION, ...step }, null, 2)}\n`;
   // A draft that a kill leaves must not get sealed.
-  writeAtomicallySync(join(study, file), text, { flush: true, folder: join(study, ".backtrawl") });
+  writeAtomicallySync(join(study, file), text, { flush: true, folder: stateFolder(study) });
 }
 
 type Test = (value: unknown) => boolean;
@@ -125,6 +135,7 @@ const isRowInput: Test = (value) =>
   (shaped({ row: isObject })(value) || shaped({ rows: isText })(value)) && Object.keys(Object(value)).length === 1;
 
 const DIGEST = { sha256: (value: unknown) => isText(value) && /^[0-9a-f]{64}$/.test(String(value)), bytes: isCount };
+const isUnfinishedRead = shaped({ problem: isText, cut: optional(isCount), closing: optional(isText) });
 const INSIDE = "a path inside the study";
 
 const FIELDS: Record<keyof Step, [test: Test, expected: string]> = {
@@ -144,7 +155,7 @@ const FIELDS: Record<keyof Step, [test: Test, expected: string]> = {
   runs: [isCount, "a number"],
   counts: [valuesOf((count) => isCount(count) || valuesOf(isCount)(count)), "an object of numbers"],
   read: [
-    every(shaped({ path: isText, file: optional(isInner), ...DIGEST })),
+    every(shaped({ path: isText, file: optional(isInner), unfinished: optional(isUnfinishedRead), ...DIGEST })),
     "a list of files inside the study, with digests",
   ],
   empty_folders: [optional(every(isText)), "a list of paths"],

@@ -68,9 +68,9 @@ const objectRow = (item: Input, index: number): InputRow =>
 async function openTableInput(
   bytes: string | AsyncIterable<Uint8Array>,
   name: string,
-  { column, carry, citing, onUnfinished }: OpenOptions,
+  { column, carry, citing, onUnfinished, watcher }: OpenOptions,
 ): Promise<OpenArgument> {
-  const open = await (await import("./open-table.js")).tableOpener(bytes, name, onUnfinished);
+  const open = await (await import("./open-table.js")).tableOpener(bytes, name, onUnfinished, watcher);
   const knownColumns = column ? [column] : citing ? CITED_COLUMNS : INPUT_COLUMNS;
   const first = await open(knownColumns);
   const { columns } = first;

@@ -3,6 +3,7 @@ import { openTable } from "../../formats/tables/read.js";
 import type { InputTable } from "../../formats/tables/table.js";
 import { type Failure, UnfinishedInputError } from "../../model/errors.js";
 import { isStaged } from "../../storage/stage.js";
+import type { RunWatcher } from "../watcher.js";
 import { unfinishedTable } from "./unfinished.js";
 
 /** Opens the table, with a header that has one of these columns. Every reading of a file ends at the same row. */
@@ -22,6 +23,7 @@ export async function tableOpener(
   source: string | AsyncIterable<Uint8Array>,
   name: string,
   onUnfinished: (failure: Failure) => void,
+  watcher: RunWatcher | undefined,
 ): Promise<TableOpener> {
   let isTold = false;
   const onCut = (problem: string): void => {
@@ -29,10 +31,11 @@ export async function tableOpener(
     isTold = true;
   };
   const path = typeof source === "string" ? source : name === "stdin" ? fileOnStdin() : undefined;
-  // A staged table is known by its digest, and no journal beside it has a say.
-  if (path !== undefined && !isStaged && statSync(path, { throwIfNoEntry: false })?.isFile()) {
-    const unfinished = await unfinishedTable(path);
+  if (path !== undefined && statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    const given = typeof source === "string" ? source : "-";
+    const unfinished = isStaged ? watcher?.wasUnfinished?.(given) : await unfinishedTable(path);
     if (unfinished) {
+      watcher?.unfinished?.(given, path, unfinished);
       onCut(unfinished.problem);
       return (knownColumns) => openTable(path, { name, knownColumns, whole: unfinished.whole });
     }

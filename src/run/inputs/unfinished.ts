@@ -9,16 +9,9 @@ import { isSealed } from "../../formats/manifest.js";
 import type { Encoding } from "../../formats/tables/codec.js";
 import { openCodec } from "../../formats/tables/encoding.js";
 import { isOwnHeader } from "../../formats/tables/pipe.js";
-import type { WholePart } from "../../formats/tables/table.js";
+import type { UnfinishedTable, WholePart } from "../../formats/tables/table.js";
 import { readRange } from "../../storage/bytes.js";
 import { filesOf, type JournalEnd, journalHeader, journalLines } from "../output/journal.js";
-
-export interface UnfinishedTable {
-  /** The cause and the remedy. */
-  problem: string;
-  /** Undefined if the file can be read as it is. */
-  whole?: WholePart;
-}
 
 interface NotedBlock {
   offset: number;

@@ -5,6 +5,8 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { warcRecord } from "../../../dist/formats/warc/write.js";
 import { scrape, UsageError } from "../../../dist/index.js";
+import { crawlPlanOf } from "../../../dist/jobs/crawl/plan.js";
+import { givenStarts } from "../../../dist/jobs/crawl/starts.js";
 import { pick } from "../../support/command.js";
 import { serve, site } from "../../support/server.js";
 import { asked, crawled, moved, page, pathOf, snapshot, text, tree } from "./sites.js";
@@ -84,6 +86,13 @@ test("session parameters don't multiply pages", async () => {
     response.setHeader("content-type", "text/html").end(page("P", ...hrefs));
   });
   expect((await crawled(live.url)).paths).toEqual(["/", "/a", "/b?x=1"]);
+});
+
+test("with --render, each route of an app carries the cells of its own row", async () => {
+  const options = { dir: "out", render: true, carry: "name" };
+  const rows = ["a", "b"].map((name) => ({ url: `https://app.example/#/${name}`, name }));
+  const { carried } = await givenStarts(rows, options, await crawlPlanOf(options), () => {});
+  expect(Object.values(carried.cells)).toEqual([["a"], ["b"]]);
 });
 
 test("--carry gives each page the cells of its start, and may be added to a finished crawl", async () => {

@@ -33,6 +33,21 @@ test("each page is the one nearest the date, and no other capture reaches the co
   expect(kept.sort()).toEqual(["A", "B May", "Home"]);
 });
 
+test("skipped.csv spells a page as pages.csv does, so that the two join", async () => {
+  const archive = await wayback([
+    held("https://www.old.example/", page("Home", "/moved", "http://other.example/")),
+    heldRedirect("https://www.old.example/moved", "/a"),
+    held("https://www.old.example/a", page("A")),
+  ]);
+  const { table } = await crawled("old.example", at(archive));
+  const [home, a] = pick(table("pages.csv"), "url");
+  expect(home).toBe("https://www.old.example/");
+  expect(pick(table("skipped.csv"), "linked_from", "detail")).toEqual([
+    [home, a],
+    [home, ""],
+  ]);
+});
+
 test("a memento's address is a start at its date, and an archive's spelling doesn't widen the scope", async () => {
   const archive = await wayback([
     held("http://old.example/Blog", page("Blog", "/blog/", "/blog/a", "/shop")),

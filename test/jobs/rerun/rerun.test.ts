@@ -1,10 +1,25 @@
-import { execFileSync } from "node:child_process";
-import { appendFileSync, chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  appendFileSync,
+  chmodSync,
+  closeSync,
+  cpSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+} from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import * as backtrawl from "../../../dist/index.js";
-import { GUARD, pick, shell } from "../../support/command.js";
+import { filesOf } from "../../../dist/run/output/journal.js";
+import { BIN, GUARD, pick, shell } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
@@ -152,6 +167,59 @@ test.skipIf(process.platform === "win32")("a shard of a named pipe is dealt the 
   const sent = writeFile("pipe", `url\n${paths.map((path) => `${live.url}${path}\n`).join("")}`);
   await Promise.all([sent, scrape("pipe", { ...kept, fields, shard: "1/2" }).writeTo("study/t.csv")]);
   expect(await verdicts(handOver())).toEqual(allSame(1));
+});
+
+test("a piped archive's captures get the addresses that they had, though its temporary file has another name", async () => {
+  const { run, path } = shell();
+  write(path("a.warc.gz"), harvest());
+  const piped = (table, ...command) =>
+    run([...command, "--collection", "study", "-o", `study/${table}`], { input: harvest() });
+  await Promise.all([piped("m.csv", "mementos", "-"), piped("t.csv.gz", "scrape", "-", "--via", "two", "-f", "t=h1")]);
+  expect(textOf(path("study/m.csv"))).toContain("/backtrawl-");
+  expect(await verdicts(path("study"), { inputs: path("a.warc.gz") })).toEqual(allSame(2));
+});
+
+/** A table of four links as a kill leaves it, some bytes before its end. */
+async function killedTable(path) {
+  write("a.warc.gz", harvest());
+  await links("a.warc.gz", { threads: 1 }).writeTo(path);
+  const { journal } = filesOf(path);
+  write(journal, textOf(journal).replace(/.*\n$/, ""));
+  truncateSync(path, statSync(path).size - 7);
+}
+
+test.each(["csv", "parquet"])(
+  "a step that read an unfinished %s table reads the same whole rows again",
+  async (format) => {
+    const { kept } = await desk();
+    await killedTable(`links.${format}`);
+    await graph(`links.${format}`, kept).writeTo("study/g.csv");
+    const notices = [];
+    expect(await verdicts(handOver(), { onNotice: (text) => notices.push(text) })).toEqual(["same"]);
+    expect(notices).toEqual([expect.stringContaining(`links.${format} while that table was unfinished`)]);
+  },
+);
+
+test.skipIf(process.platform !== "linux")(
+  "so does a step that had the unfinished table's file as its stdin",
+  async () => {
+    await desk();
+    await killedTable("links.csv");
+    const command = [BIN, "graph", "-", "--collection", "study", "-o", "study/g.csv"];
+    const stdin = openSync("links.csv", "r");
+    onTestFinished(() => closeSync(stdin));
+    const child = spawn(process.execPath, ["-r", GUARD, ...command], { stdio: [stdin, "ignore", "ignore"] });
+    expect(await once(child, "exit")).toEqual([3, null]);
+    expect(await verdicts(handOver())).toEqual(["same"]);
+  },
+);
+
+test("a table that a step finished is read whole, whatever a later step claims to have left out", async () => {
+  const { kept, quiet } = await desk();
+  await links(HOME, { ...kept, at: "2020-10" }).writeTo("study/links.csv");
+  await graph("study/links.csv", quiet).writeTo("study/g.csv");
+  editStep(2, ({ read }) => ({ read: [{ ...read[0], unfinished: { problem: "Cut.", cut: read[0].bytes } }] }));
+  expect((await verdicts())[1]).toBe("same");
 });
 
 test("each step gets the live page that it got then, and an offline step nothing that was kept later", async () => {
