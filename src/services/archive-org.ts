@@ -25,7 +25,7 @@ function metadataHeaders(pairs: [string, string][]): Record<string, string> {
   for (const [given, value] of pairs) {
     const key = given.trim().toLowerCase();
     if (!/^[a-z][\w.-]*$/.test(key)) {
-      throw new UsageError(`--meta "${given}" is no key. Use letters, digits, dots, hyphens and underscores.`);
+      throw new UsageError(`--meta "${given}" is not a valid key. Use letters, digits, dots, hyphens and underscores.`);
     }
     values.set(key, [...(values.get(key) ?? []), value]);
   }
@@ -53,7 +53,7 @@ export function openItem(
 ): ArchiveOrgItem {
   if (!/^[A-Za-z0-9][\w.-]{4,99}$/.test(id)) {
     throw new UsageError(
-      `--item "${id}" is no identifier. Use 5 to 100 letters, digits, dots, hyphens or underscores, a letter or digit first.`,
+      `--item "${id}" is not a valid identifier. Use 5 to 100 letters, digits, dots, hyphens or underscores, a letter or digit first.`,
     );
   }
   const described = metadataHeaders(metadata);

@@ -27,6 +27,6 @@ export async function requestStamp(
   const der = await readBody(response);
   if (response.status !== 200) throw new StatusError(`It answered with status ${response.status}.`, response.status);
   const checked = checkStamp(der, data, roots, nonce);
-  if ("fault" in checked) throw new BacktrawlError(`Its reply was not kept: ${checked.fault}.`);
+  if ("fault" in checked) throw new BacktrawlError(`Its response was not kept: ${checked.fault}.`);
   return { ...checked, der };
 }

@@ -109,12 +109,12 @@ test("a window that is closed with no cookie leaves the file as it was", async (
   expect(saved()).toBe(OTHER);
 }, 180_000);
 
-test("no window opens for a file that is no cookie file, or where there is no display", async () => {
+test("no window opens for a file that is not a cookie file, or where there is no display", async () => {
   const { login, saved, write, run, path } = desk();
   write("cookies.txt", "# Chapter 1\n");
   const refused = await login("http://127.0.0.1:1/");
   expect(refused.code).toBe(2);
-  expect(refused.stderr).toContain("is no cookie file");
+  expect(refused.stderr).toContain("is not a cookie file");
   const blind = await run(["login", "http://127.0.0.1:1/", "--cookies", "new.txt"], {
     env: { DISPLAY: "", WAYLAND_DISPLAY: "" },
   });

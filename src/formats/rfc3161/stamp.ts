@@ -46,7 +46,7 @@ export function stampQuery(data: Uint8Array): { der: Buffer; nonce: bigint } {
 }
 
 /** The bytes, or for a file too large to hold, its digest by the hash that `hashOfStamp` names. */
-export type StampedData = Uint8Array | { digest: Uint8Array };
+type StampedData = Uint8Array | { digest: Uint8Array };
 
 /** What an authority's response claims. None of it counts before `signedBy` holds. */
 interface StampToken {
@@ -188,6 +188,6 @@ export function checkStamp(
   try {
     return judge(der, data, roots, nonce);
   } catch (error) {
-    return { fault: error instanceof BacktrawlError ? error.message : "it is damaged, or no RFC 3161 reply" };
+    return { fault: error instanceof BacktrawlError ? error.message : "it is damaged, or is not an RFC 3161 response" };
   }
 }

@@ -1,5 +1,5 @@
 // With `--render`, a page that was downloaded is drawn, and its HTML and its picture are sealed beside it.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import type { Collection } from "../../collection/store.js";
@@ -70,7 +70,7 @@ async function filesOf(
     ...flaws: (string | false | undefined)[]
   ): Promise<DrawnFile> {
     await writeFile(path + ending, bytes, { flag: "wx", flush: true });
-    const digest = { sha256: createHash("sha256").update(bytes).digest("hex"), bytes: bytes.length };
+    const digest = { sha256: hash("sha256", bytes), bytes: bytes.length };
     const said = withoutCredentials(flaws.filter(Boolean).join(" ")) || undefined;
     return {
       path: path + ending,

@@ -56,7 +56,7 @@ export function openAssets(
   checkServer: (failures: PageOutcome[]) => Promise<void>,
 ): SiteAssets {
   const { signal } = context;
-  const isExcluded = plan.exclude.length > 0 ? matchesAny(plan.exclude) : () => false;
+  const isExcluded = matchesAny(plan.exclude, false);
   const limit = pLimit(AT_ONCE);
 
   function enter(assets: string, linkedFrom: string, at: number | null, nesting: number): void {

@@ -1,7 +1,7 @@
 import type { Cell } from "../../model/rows.js";
 import type { StartGroup } from "./dates.js";
 import { rulesOf } from "./rules.js";
-import type { Start } from "./site-job.js";
+import { groupedBy } from "./site-job.js";
 import { lastId, type SiteState, seenAs } from "./site-state.js";
 
 /** The columns of `--carry`, and their cells for each start, by the URL that was given. */
@@ -13,15 +13,6 @@ export interface CarriedByStart {
 /** A page has one row, so the input rows that name it share each cell. */
 export function mergedCells(rows: Cell[][]): Cell[] {
   return (rows[0] ?? []).map((_, column) => [...new Set(rows.flatMap((row) => row[column] ?? []))].join("; ") || null);
-}
-
-function grouped<Key>(starts: Start[], keyOf: (start: Start) => Key): Map<Key, Start[]> {
-  const groups = new Map<Key, Start[]>();
-  for (const start of starts) {
-    const key = keyOf(start);
-    if (!groups.get(key)?.push(start)) groups.set(key, [start]);
-  }
-  return groups;
 }
 
 /** For each URL's id, the id of the start from which it was first reached. */
@@ -48,14 +39,14 @@ export function carriedCells(
   const { link } = rulesOf(plan, []);
   const spelled = (url: string): string => (plan.at ? link(url).key.toLowerCase() : link(url).key);
   const idOf = (url: string): number => seenAs(state, link(url).key)?.id ?? 0;
-  const byPage = grouped(starts, ({ url }) => idOf(url));
+  const byPage = groupedBy(starts, ({ url }) => idOf(url));
   const cells = new Map(
     Array.from(byPage, ([id, same]) => [id, mergedCells(same.map(({ given }) => carried.cells[given] ?? []))]),
   );
   const [first = []] = cells.values();
   if (cells.size === 1) return () => first;
   const roots = rootsIn(state);
-  const byFolder = grouped(starts, ({ folder }) => spelled(folder));
+  const byFolder = groupedBy(starts, ({ folder }) => spelled(folder));
   const owners = new Map(Array.from(byFolder, ([folder, same]) => [folder, new Set(same.map(({ url }) => idOf(url)))]));
   const lengths = [...new Set(Array.from(owners.keys(), ({ length }) => length))].sort((a, b) => b - a);
   return (url) => {

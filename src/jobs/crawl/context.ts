@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -73,7 +73,7 @@ function takingTurns(sharedFolder: string | undefined): TakeTurn {
     const endTurn = await takeTurn(url, 1, signal);
     try {
       if (!locks || !isAsset) return await work();
-      const release = await lock(join(locks, createHash("sha256").update(url).digest("hex").slice(0, 2)), signal);
+      const release = await lock(join(locks, hash("sha256", url).slice(0, 2)), signal);
       return await work().finally(release);
     } finally {
       endTurn();

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { join, resolve } from "node:path";
 import { BacktrawlError, UnavailableError, UsageError } from "../../model/errors.js";
 import { figure } from "../../model/figures.js";
@@ -26,7 +26,7 @@ import type { CrawlOptions } from "./options.js";
 import { type CrawlPlan, crawlPlanOf, crawlSettingsOf } from "./plan.js";
 import { REASONS } from "./rules.js";
 import { sealedRows } from "./sealed-rows.js";
-import { isCrawlPrivate, markCrawlPrivate } from "./site-state.js";
+import { isCrawlPrivate, markCrawlPrivate, TABLE_FILES } from "./site-state.js";
 import { carriedNames, givenStarts, shareOf } from "./starts.js";
 import {
   type Crawled,
@@ -37,7 +37,6 @@ import {
   hasTables,
   pageColumns,
   pageRows,
-  TABLE_FILES,
   writeTables,
 } from "./tables.js";
 
@@ -72,7 +71,7 @@ function asksAgain({ folder, options }: CrawlRun, { starts, totals }: CrawlRecor
 }
 
 const carriedDigest = ({ inputs: { carried } }: CrawlRun): string | undefined =>
-  carried.names.length > 0 ? createHash("sha256").update(JSON.stringify(carried)).digest("hex") : undefined;
+  carried.names.length > 0 ? hash("sha256", JSON.stringify(carried)) : undefined;
 
 /** Whether running the crawl would change nothing. */
 function isFinished(run: CrawlRun, record: CrawlRecord): boolean {
@@ -108,11 +107,11 @@ function tellTotals({ options, plan, report }: CrawlRun, totals: CrawlTotals): v
   );
   if (plan.assets) options.onNotice?.(`Assets kept in the collection: ${figure(totals.assets ?? 0)}.`);
   if (totals.passing > 0) {
-    options.onNotice?.(`${figure(totals.passing)} had a temporary failure. The same command asks for them again.`);
+    options.onNotice?.(`${figure(totals.passing)} had a temporary failure. The same command tries them again.`);
   }
   if (totals.standIns) {
     options.onNotice?.(
-      `Archived copies stood in for pages: ${figure(totals.standIns)}. The same command asks the site again.`,
+      `Archived copies stood in for pages: ${figure(totals.standIns)}. The same command tries the site again.`,
     );
   }
   for (const notice of limitNotices(plan, totals)) options.onNotice?.(notice);

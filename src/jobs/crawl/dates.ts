@@ -5,7 +5,7 @@ import { BacktrawlError, UsageError } from "../../model/errors.js";
 import { siteOf } from "../../model/sites.js";
 import type { CrawlPlan } from "./plan.js";
 import { folderOf, rulesOf } from "./rules.js";
-import { areasOf, failed, planOfStart, type SiteJob, type Start } from "./site-job.js";
+import { areasOf, failed, groupedBy, planOfStart, type SiteJob, type Start } from "./site-job.js";
 
 /** The starts that are crawled together, with the plan that has their date. */
 export type StartGroup = Pick<SiteJob, "site" | "starts" | "plan">;
@@ -23,11 +23,7 @@ export const byDate = ({ past: a }: Start, { past: b }: Start): number =>
 
 /** The groups of each site. */
 function groupsBySite(all: Start[], plan: CrawlPlan): StartGroup[][] {
-  const sites = new Map<string, Start[]>();
-  for (const start of all) {
-    const site = siteOf(start.url);
-    if (!sites.get(site)?.push(start)) sites.set(site, [start]);
-  }
+  const sites = groupedBy(all, ({ url }) => siteOf(url));
   return Array.from(sites, ([site, own]) => {
     const dates: [Start, ...Start[]][] = [];
     for (const start of own.toSorted(byDate)) {

@@ -13,7 +13,7 @@ import type { Reader } from "../../read/reader.js";
 import type { DrawOptions } from "../../read/render/renderer.js";
 import type { CrawlPlan } from "./plan.js";
 
-export interface ShownPage {
+interface ShownPage {
   head: CaptureHead;
   body: Buffer;
   /** That of the page as it was served. */
@@ -28,7 +28,7 @@ export function pageDrawer(
   plan: CrawlPlan,
   options: KeptPartsOptions,
 ): (head: CaptureHead, body: Buffer, signal: AbortSignal) => Promise<ShownPage | BacktrawlError> {
-  const isExcluded = plan.exclude.length > 0 ? matchesAny(plan.exclude) : () => false;
+  const isExcluded = matchesAny(plan.exclude, false);
   // `--exclude` is written for pages and assets, and a page can't do without its scripts and data.
   const read: DrawOptions["read"] = (request, kind, usual) =>
     /^(image|font|media)$/.test(kind) && isExcluded(request.url)

@@ -13,8 +13,7 @@ import { startGroups, withoutOverlaps } from "./dates.js";
 import { type CrawlIdentity, type CrawlRecord, writeRecord } from "./folder.js";
 import type { CrawlOptions } from "./options.js";
 import type { CrawlSettings } from "./plan.js";
-import type { SiteProgress } from "./site.js";
-import { crawlSite } from "./site.js";
+import { crawlSite, type SiteProgress } from "./site.js";
 import type { SiteJob, Start } from "./site-job.js";
 import { followStart, type GivenStarts } from "./starts.js";
 

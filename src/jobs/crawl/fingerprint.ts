@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { textOf } from "../../formats/html/text.js";
 import { bodyOf, type Element, isElement, type Parent, parsePage } from "../../formats/html/tree.js";
 import { type Fingerprint, fingerprintOf, shinglesOf } from "../../formats/simhash.js";
@@ -36,7 +36,7 @@ export function pageFingerprint(html: Buffer, cells: unknown[]): PageFingerprint
   const facts = [textsIn(page, /^title$/)[0], mainHeadings(body), cells];
   return {
     ...fingerprint,
-    identity: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 32),
+    identity: hash("sha256", JSON.stringify(facts)).slice(0, 32),
     margins: shinglesOf(textsIn(body, /^(nav|aside|footer)$/).join(" ")),
   };
 }

@@ -12,8 +12,8 @@ import { savedHtml } from "./html-files.js";
 import type { CrawlOptions } from "./options.js";
 import { type CrawlPlan, LIMITS } from "./plan.js";
 import type { Past, Start } from "./site-job.js";
-import { crawlStateFolder } from "./site-state.js";
-import { type CrawlTotals, TABLE_FILES } from "./tables.js";
+import { crawlStateFolder, TABLE_FILES } from "./site-state.js";
+import type { CrawlTotals } from "./tables.js";
 
 /** Covers this file and the sites' databases beside it. */
 const CRAWL_VERSION = 3;
@@ -186,7 +186,7 @@ export async function claimFolder(folder: string): Promise<() => void> {
     mkdirSync(crawlStateFolder(folder), { recursive: true });
     const release = await tryLock(join(crawlStateFolder(folder), "crawl.lock"));
     if (!release) throw new UsageError(`Another crawl is running in ${folder}. Wait for it, or name another folder.`);
-    removeDrafts(folder, TABLE_FILES);
+    removeDrafts(folder, [...TABLE_FILES]);
     return release;
   } catch (error) {
     throw storageError(folder, error);

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { namesIn } from "../../collection/layout.js";
@@ -11,7 +11,7 @@ import { storing } from "../../storage/errors.js";
  */
 function htmlFileOf(key: string): string {
   const words = key.toLowerCase().match(/[a-z0-9]+/g) ?? [];
-  const digest = createHash("sha256").update(key).digest("hex").slice(0, 16);
+  const digest = hash("sha256", key).slice(0, 16);
   return `html/${["page", ...words].join("-").slice(0, 80)}-${digest}.html`;
 }
 

@@ -42,7 +42,7 @@ describeJob({
       ["--follow-in <selector>", "follow only the links inside these elements", "repeated"],
       [
         "--skip-ext <list>",
-        "extensions not to fetch, or none (default: default, for media, documents, code)",
+        "extensions not to fetch, or none; default stands for those of media, documents and code, and is the default",
         "repeated",
       ],
       ["--ignore-param <names>", "query parameters to take out of links; * is a wildcard", "repeated"],
@@ -50,7 +50,7 @@ describeJob({
       ["--max-url-length <n>", "fetch no URL of more characters (default: 255)", "number"],
       ["--sitemap", "add the pages in the site's sitemaps as starts"],
       ["--ignore-robots", "read no robots.txt"],
-      ["--retry", "on resuming, first ask again for pages that had a temporary failure"],
+      ["--retry", "on resuming, first try again the pages that had a temporary failure"],
     ],
     "What to keep": [
       ["--match <regex>", "index and extract only URLs that match; others are still followed", "repeated"],

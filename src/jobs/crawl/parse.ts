@@ -13,7 +13,7 @@ import { unparsable } from "../../run/page-work.js";
 import type { ThreadHandler } from "../../run/pool.js";
 import type { PageFingerprint } from "./fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
-import { type CrawlRules, type LinkRow, linkRow, rulesOf } from "./rules.js";
+import { type CrawlRules, type PackedLink, packedLink, rulesOf } from "./rules.js";
 
 /** A `link` tag leads to style sheets, feeds and icons, so it is not among these. */
 const LEAD_TO_PAGES = new Set<LinkTag>(["a", "area", "frame", "iframe"]);
@@ -34,7 +34,7 @@ export interface PageToParse {
 /** What a crawl needs of a page. The lists are JSON, which passes between threads faster than objects do. */
 export interface ParsedPage {
   encoding?: string;
-  /** A `LinkRow` for each distinct link. */
+  /** A `PackedLink` for each distinct link. */
   links?: string;
   /** With credentials, the links that are called "log out". */
   logouts?: string[];
@@ -77,10 +77,10 @@ export async function openThread(plan: CrawlPlan): Promise<ThreadHandler<PageToP
   function linksIn(body: Buffer, page: OnwardPage, rules: CrawlRules, onward: string[] = []): string {
     const { targets, tags } = findLinks(body, page, { zone });
     const keys = new Set<string>();
-    const rows: LinkRow[] = [];
+    const rows: PackedLink[] = [];
     function add(target: string): void {
       const link = rules.link(target);
-      if (keys.size < keys.add(link.key).size) rows.push(linkRow(link));
+      if (keys.size < keys.add(link.key).size) rows.push(packedLink(link));
     }
     onward.forEach(add);
     refreshTargets(body, page).forEach(add);

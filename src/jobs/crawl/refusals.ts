@@ -20,7 +20,7 @@ interface LinkedPage {
   linkedFrom?: string | null;
 }
 
-export interface RefusalWatch {
+interface RefusalWatch {
   /** Takes each response that is no refusal. */
   note(head: CaptureHead, linkedFrom: string | undefined): void;
   /** Throws if the site now refuses a page that it gave before. False if it has never given one. */

@@ -36,9 +36,9 @@ export interface Link {
 }
 
 /** A link as it goes from a thread to the frontier, in JSON. */
-export type LinkRow = [key: string, url: string, reason?: Reason | null];
+export type PackedLink = [key: string, url: string, reason?: Reason | null];
 
-export const linkRow = ({ key, url, reason }: Link): LinkRow => [key, url, reason];
+export const packedLink = ({ key, url, reason }: Link): PackedLink => [key, url, reason];
 
 /** What a start brings into scope. */
 export interface Area {

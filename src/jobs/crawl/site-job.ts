@@ -1,9 +1,7 @@
-import type { CaptureHead } from "../../model/capture.js";
-import { isSuccess, mediaType } from "../../model/capture.js";
+import { type CaptureHead, isSuccess, mediaType } from "../../model/capture.js";
 import { isoDate, type Period } from "../../model/dates.js";
 import { type BacktrawlError, LimitError, LoginNeededError, StatusError } from "../../model/errors.js";
-import type { Flaw } from "../../model/flaws.js";
-import { flawError } from "../../model/flaws.js";
+import { type Flaw, flawError } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { MAX_REDIRECTS } from "../../net/redirects.js";
 import type { Wall } from "../../read/logins.js";
@@ -65,6 +63,15 @@ export interface PageOutcome {
   wall?: Wall;
   /** The kinds of its flaws, if it has given its rows in spite of the error. */
   flaws?: readonly string[];
+}
+
+export function groupedBy<Key>(starts: Start[], keyOf: (start: Start) => Key): Map<Key, Start[]> {
+  const groups = new Map<Key, Start[]>();
+  for (const start of starts) {
+    const key = keyOf(start);
+    if (!groups.get(key)?.push(start)) groups.set(key, [start]);
+  }
+  return groups;
 }
 
 export function areasOf(starts: Start[]): Area[] {

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../../collection/layout.js";
 import { hasPrivateInput, markPrivate } from "../../collection/private-marks.js";
 import { Database, SHARED_FILE } from "../../storage/sqlite.js";
-import type { LinkRow, Reason } from "./rules.js";
+import type { PackedLink, Reason } from "./rules.js";
 
 /** Its version is the one in `crawl.json`. */
 const SCHEMA = `
@@ -60,15 +60,17 @@ export class SiteState extends Database {
 
 export const crawlStateFolder = (folder: string): string => join(stateFolder(folder), "crawl");
 
+export const TABLE_FILES = ["pages.csv", "skipped.csv", "extracted.csv"] as const;
+
 /** Marks all that a crawl writes beside its WARCs, whose records have their own marks. */
 export function markCrawlPrivate(folder: string): void {
-  for (const name of ["pages.csv", "skipped.csv", "extracted.csv", "html"]) markPrivate(join(folder, name));
+  for (const name of [...TABLE_FILES, "html"]) markPrivate(join(folder, name));
 }
 
 export const isCrawlPrivate = (folder: string): boolean => hasPrivateInput([join(folder, "pages.csv")]);
 
 export function siteStatePath(folder: string, site: string): string {
-  return join(crawlStateFolder(folder), `${createHash("sha256").update(site).digest("hex").slice(0, 24)}.db`);
+  return join(crawlStateFolder(folder), `${hash("sha256", site).slice(0, 24)}.db`);
 }
 
 /** What the column `passing` of `pages` holds. Any but `none` is named as a failure. */
@@ -129,7 +131,7 @@ export const addedAfter = (state: SiteState, after: number): { waiting: number; 
 /** Enters the links that are new, and counts them. `urlState` goes to those that have no reason. */
 export function addLinks(
   state: SiteState,
-  links: LinkRow[],
+  links: PackedLink[],
   depth: number,
   source: number | null,
   urlState?: Reason | null,
@@ -148,7 +150,7 @@ export function addLinks(
 const RECENT_CHARACTERS = 2_000_000;
 
 /** Leaves out the links that it has lately let through. A site's pages share most links, and SQLite needs each once. */
-export function recentLinkFilter(): (links: LinkRow[]) => LinkRow[] {
+export function recentLinkFilter(): (links: PackedLink[]) => PackedLink[] {
   const keys = new Set<string>();
   let characters = 0;
   return (links) => {

@@ -13,7 +13,7 @@ import { lock } from "../../storage/lock.js";
 import { type CrawlContext, openContext } from "./context.js";
 import type { CrawlPlan } from "./plan.js";
 import { GUARD_PAGES, HAS_GUARD_ROWS } from "./refusals.js";
-import { type CrawlRules, type LinkRow, linkRow, rulesOf } from "./rules.js";
+import { type CrawlRules, type PackedLink, packedLink, rulesOf } from "./rules.js";
 import { areasOf, type SiteJob } from "./site-job.js";
 import { addLinks, noteOf, SiteState, setNote, siteStatePath, TROUBLE } from "./site-state.js";
 import { walk } from "./walk.js";
@@ -77,7 +77,7 @@ async function addSitemaps(job: SiteJob, context: CrawlContext, state: SiteState
     }
     state.run(note, key, url, "page", null);
     const source = state.one<{ id: number }>("SELECT id FROM urls WHERE key = ?", key)?.id ?? null;
-    addLinks(state, sitemap.pages.map(rules.link).map(linkRow), 0, source);
+    addLinks(state, sitemap.pages.map(rules.link).map(packedLink), 0, source);
   }
 }
 
@@ -101,7 +101,7 @@ async function seed(job: SiteJob, context: CrawlContext, state: SiteState, rules
     const guardPages = noteOf(state, GUARD_PAGES);
     state.clear();
     if (guardPages) setNote(state, GUARD_PAGES, guardPages);
-    const links = job.starts.map(({ url }): LinkRow => [rules.link(url).key, url]);
+    const links = job.starts.map(({ url }): PackedLink => [rules.link(url).key, url]);
     addLinks(state, links, 0, null);
     if (job.plan.sitemap) await addSitemaps(job, context, state, rules);
     setNote(state, "starts", starts);

@@ -13,7 +13,7 @@ import { type SiteJob, timeOf } from "./site-job.js";
 const MOST_SITEMAPS = 50_000;
 const DEEPEST_INDEX = 3;
 
-export type SitemapRead = { url: string; pages: string[] } | { url: string; error: BacktrawlError };
+type SitemapRead = { url: string; pages: string[] } | { url: string; error: BacktrawlError };
 
 const urlsIn = (addresses: string[], base: string): string[] =>
   addresses.flatMap((address) => webUrl(address, base)?.href ?? []).map(withoutCredentials);

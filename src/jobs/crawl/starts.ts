@@ -124,7 +124,9 @@ export async function givenStarts(
         );
       }
       if (source.kind === "listing")
-        throw new UsageError("A crawl takes no *. Give the site's URL, and --scope or --at.");
+        throw new UsageError(
+          "A crawl can't start from a URL with a *. Give the site's own URL, and add --scope or --at if you need them.",
+        );
       const given = withoutFragment(withoutCredentials(source.url)) + routeOf(source.url, plan);
       const past = pastOf(source, options, settings);
       if (withoutCredentials(source.url) !== source.url) {

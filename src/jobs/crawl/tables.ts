@@ -19,10 +19,9 @@ import { type CarriedByStart, carriedCells } from "./carry.js";
 import type { StartGroup } from "./dates.js";
 import type { CrawlPlan } from "./plan.js";
 import { REASONS, type Reason } from "./rules.js";
-import { lastId, noteOf, SiteState, siteStatePath, TROUBLE } from "./site-state.js";
+import { lastId, noteOf, SiteState, siteStatePath, TABLE_FILES, TROUBLE } from "./site-state.js";
 
-const [PAGES, SKIPPED, EXTRACTED] = ["pages.csv", "skipped.csv", "extracted.csv"];
-export const TABLE_FILES: string[] = [PAGES, SKIPPED, EXTRACTED];
+const [PAGES, SKIPPED, EXTRACTED] = TABLE_FILES;
 
 const PAGE_COLUMNS = "url depth status content_type encoding links_in links_out duplicate_of date read_from error";
 const SKIPPED_COLUMNS: Column[] = ["url", "reason", "linked_from", "detail"].map((name) => ({ name }));
@@ -163,7 +162,7 @@ export type CrawlRow = {
   [carried: string]: Cell | undefined;
 };
 
-export interface SkippedRow {
+interface SkippedRow {
   url: string;
   reason: string;
   linked_from: string | null;

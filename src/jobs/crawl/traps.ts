@@ -10,7 +10,7 @@ import type { PageInfo } from "../../formats/html/links/markup.js";
 import { archivedPageKey } from "../../model/urls.js";
 import { contentsOf, type PageContents } from "./contents.js";
 import { type CrawlPlan, TRAP_DEPTH } from "./plan.js";
-import type { LinkRow, Reason } from "./rules.js";
+import type { PackedLink, Reason } from "./rules.js";
 import { addLinks, recentLinkFilter, type SiteState, type WaitingUrl } from "./site-state.js";
 
 /** The best that a page brings: `items` are images, files, amounts or several figures; `number` is that of its URL. */
@@ -47,7 +47,7 @@ interface Trail {
   links: number;
 }
 
-interface Stretch {
+interface IdleStretch {
   all: number;
   idle: number;
   /** The depth of its last find. A chain counts from there. */
@@ -89,11 +89,11 @@ class Known {
 }
 
 /** A page whose links are to be entered. */
-export interface LinkingPage extends PageInfo {
+interface LinkingPage extends PageInfo {
   id: number;
   /** The URL in the frontier that led to it. */
   from: WaitingUrl;
-  links: LinkRow[];
+  links: PackedLink[];
   /** Undefined for what is no HTML page. */
   html: Buffer | undefined;
 }
@@ -118,7 +118,7 @@ export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: Crawl
   const [phrases, items, figures] = [new Known(state, "phrase"), new Known(state, "item"), new Known(state, "figure")];
   const most = (kind: keyof typeof MOST_URLS): number => (MOST_URLS[kind] * trapDepth) / TRAP_DEPTH;
   const mostLength = trapDepth * PAGE;
-  const unsaved = new Map<number, Stretch>();
+  const unsaved = new Map<number, IdleStretch>();
   let hasHeld = state.one("SELECT 1 FROM urls WHERE fate IN ('barren', 'copy')") !== undefined;
   let lastTrail: { id: number | null; trail?: Trail } = { id: null };
 
@@ -146,7 +146,7 @@ export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: Crawl
     return lastTrail.trail;
   }
 
-  function stretchOf(id: number): Stretch {
+  function stretchOf(id: number): IdleStretch {
     const stored = (): string | undefined =>
       state.one<{ stretch: string }>("SELECT stretch FROM stretches WHERE id = ?", id)?.stretch;
     const stretch = unsaved.get(id) ?? JSON.parse(stored() ?? '{"all":0,"idle":0,"foundAt":-1}');
@@ -163,7 +163,7 @@ export function openGate(state: SiteState, { depth: maxDepth, trapDepth }: Crawl
     addLinks(state, [[key, url]], depth, source, stateAt(depth));
   }
 
-  function heldAmong(links: LinkRow[]): number[] {
+  function heldAmong(links: PackedLink[]): number[] {
     const query = `SELECT json_group_array(urls.id) AS ids FROM json_each(?) CROSS JOIN urls ON urls.key = value ->> 0
       WHERE fate IN ('barren', 'copy')`;
     return hasHeld ? JSON.parse(state.one<{ ids: string }>(query, JSON.stringify(links))?.ids ?? "[]") : [];

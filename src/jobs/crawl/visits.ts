@@ -37,11 +37,11 @@ export interface PageVisit {
   html?: Buffer;
 }
 
-export type Visit =
+export type UrlVisit =
   PageVisit | (Omit<RedirectHop, "to"> & { to: Link }) | { kind: "skipped"; reason: "robots" | "extension" | "logout" };
 
 /** A URL and the redirects from it, as far as they were fetched. Only the last may lack a visit. */
-export type RedirectChain = (Link & { visit?: Visit })[];
+export type RedirectChain = (Link & { visit?: UrlVisit })[];
 
 export interface Visits {
   from(link: Link, linkedFrom: string | undefined): Promise<RedirectChain>;
@@ -73,7 +73,7 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
   const startPlans = new Map(starts.toReversed().map((start) => [rules.link(start.url).key, planOfStart(plan, start)]));
   const mayFetch = ({ key, reason }: Link): boolean => !reason || startPlans.has(key);
   const mayFollow = (url: string): boolean => mayFetch(rules.link(url));
-  const visits = new Map<string, Promise<Visit>>();
+  const visits = new Map<string, Promise<UrlVisit>>();
   for (const { name } of state.all<{ name: string }>("SELECT name FROM notes WHERE name LIKE ?", `${LOGOUT}%`)) {
     context.logins?.noteLogout(name.slice(LOGOUT.length));
   }
@@ -83,7 +83,7 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
     else visits.delete(key);
   }
 
-  async function pageVisit(key: string, head: CaptureHead, body: HeldBody): Promise<Visit> {
+  async function pageVisit(key: string, head: CaptureHead, body: HeldBody): Promise<UrlVisit> {
     let file: string | undefined;
     let html: Buffer | undefined;
     const save = async (bytes: Buffer): Promise<void> => {
@@ -130,7 +130,7 @@ export function openVisits(job: SiteJob, context: CrawlContext, rules: CrawlRule
     { key, url: first }: Link,
     source: string | undefined,
     again?: HopRequest["askAgain"],
-  ): Promise<Visit> {
+  ): Promise<UrlVisit> {
     const route = routeOf(first, plan);
     const isSamePage = (url: string): boolean => rules.link(url + route).key === key;
     const own = startPlans.get(key) ?? plan;

@@ -11,7 +11,7 @@ import type { CrawlContext } from "./context.js";
 import { originalOf } from "./duplicates.js";
 import { threadsOf } from "./plan.js";
 import { doubtRefusals } from "./refusals.js";
-import { type CrawlRules, type Link, type LinkRow, linkRow } from "./rules.js";
+import { type CrawlRules, type Link, type PackedLink, packedLink } from "./rules.js";
 import { endlessRedirects, failed, type PageOutcome, type SiteJob, timeOf } from "./site-job.js";
 import {
   addedAfter,
@@ -77,8 +77,8 @@ async function checkServer(
   const { reader, signal } = context;
   if (!start || (await reader.isUp({ ...timeOf(plan), url: start.url, linkedFrom: start.linkedFrom, signal }))) return;
   const cause = failures.at(-1)?.error;
-  if (plan.mode === "live-only") throw new UnavailableError(`Stopped: ${site} no longer answers. ${cause}`);
-  throw new ArchiveDownError(`Stopped: the archive no longer answers. ${cause}`);
+  if (plan.mode === "live-only") throw new UnavailableError(`Stopped: ${site} no longer responds. ${cause}`);
+  throw new ArchiveDownError(`Stopped: the archive no longer responds. ${cause}`);
 }
 
 /**
@@ -223,7 +223,7 @@ const ADD_PAGE = `INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 
   SELECT json_group_array(urls.id) FROM json_each(?) CROSS JOIN urls ON urls.key = value))`;
 
 /** The keys of the links that count in `links_in` and `links_out`, as JSON. */
-const countedKeys = (links: LinkRow[]): string =>
+const countedKeys = (links: PackedLink[]): string =>
   JSON.stringify(links.filter(([, , reason]) => reason !== "scope" && reason !== "extension").map(([key]) => key));
 
 function troubleOf({ passing, flaws }: PageOutcome): number {
@@ -246,7 +246,7 @@ function settler(
   function addPage(id: number, from: WaitingUrl, { outcome, parsed = {}, file, html }: PageVisit): Stats {
     const { url, status, contentType, date, readFrom, error } = outcome;
     const { encoding = null, fingerprint, extracted } = parsed;
-    const links: LinkRow[] = JSON.parse(parsed.links ?? "[]");
+    const links: PackedLink[] = JSON.parse(parsed.links ?? "[]");
     const isWanted = !plan.containing || parsed.hasHit === true;
     // A page that failed or is flawed may have held a term, so it keeps its row.
     const listed = rules.matches(url) && (isWanted || Boolean(error) || !isSuccess(status ?? 0));
@@ -274,7 +274,7 @@ function settler(
   }
 
   function entered(link: Link, depth: number, source: number | undefined): SeenUrl {
-    addLinks(state, [linkRow(link)], depth, source ?? null);
+    addLinks(state, [packedLink(link)], depth, source ?? null);
     return seenAs(state, link.key) as SeenUrl;
   }
 

@@ -104,8 +104,14 @@ class DownloadRun {
     const filter = filterOf(options);
     let given: GivenCaptures;
     const job: Job = {
-      ...{ name: "download", want: "pages", reads: "files", takesSites: true, pageByPage: true },
-      ...{ columns: COLUMNS, failuresAreRows: true, filter: filter.filter },
+      name: "download",
+      want: "pages",
+      reads: "files",
+      takesSites: true,
+      pageByPage: true,
+      columns: COLUMNS,
+      failuresAreRows: true,
+      filter: filter.filter,
       fixed: { filter: filter.stored, via: filter.via },
       engine: (context) => downloadEngine(context, given, filter),
     };

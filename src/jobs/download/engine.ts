@@ -159,8 +159,13 @@ export async function downloadEngine(
       isPrivate: capture.isPrivate,
     };
     return folder.keep(names.key, measured(), () => ({
-      ...{ ...names, ...head, ...content },
-      ...{ sha256: digest.digest("hex"), bytes, away, isDated: isDated(unit) },
+      ...names,
+      ...head,
+      ...content,
+      sha256: digest.digest("hex"),
+      bytes,
+      away,
+      isDated: isDated(unit),
     }));
   }
 

@@ -1,5 +1,5 @@
 // The captures that this run has given rows for. Assets, local links and the WACZ are all made from them.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { surtKey } from "../../formats/cdxj.js";
 import { MAX_PAGE_BYTES, readBody, tooLarge } from "../../model/capture.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
@@ -101,7 +101,7 @@ export class GivenCaptures {
     const bytes = await readBody({ body: () => chunksOfFile(this.folder.originalOf(file)) }).catch((cause: unknown) => {
       throw new BacktrawlError(`It can't be read (${messageOf(cause)}).`, { cause });
     });
-    if (createHash("sha256").update(bytes).digest("hex") !== file.sha256) throw changedError();
+    if (hash("sha256", bytes) !== file.sha256) throw changedError();
     return bytes;
   }
 }

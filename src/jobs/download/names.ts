@@ -3,7 +3,7 @@ import { endingOfType, isReservedName, ownEnding, urlMark } from "../../formats/
 import { percentEncoded } from "../../model/urls.js";
 
 /** The folders and the name that a file gets, unless something else has them. */
-export interface WantedName {
+interface WantedName {
   folders: string[];
   stem: string;
   ending: string;
@@ -59,7 +59,7 @@ function shallow(folders: string[]): string[] {
   return kept;
 }
 
-export interface NamedCapture {
+interface NamedCapture {
   url: string;
   contentType: string | undefined;
   /** The folder above the host's, if any. */

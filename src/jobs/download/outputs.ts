@@ -18,7 +18,7 @@ export interface ClaimedOutput {
   afterReplacing(): void;
 }
 
-export interface OutputClaim {
+interface OutputClaim {
   state: DownloadState;
   /** A digest of what decides the output's content. */
   command: string;

@@ -22,7 +22,7 @@ export interface EvidenceContext {
 
 export function requireFolder(folder: string): void {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UsageError(`${folder} is no folder. Name the folder that holds the files.`);
+    throw new UsageError(`${folder} is not a folder. Name the folder that holds the files.`);
   }
 }
 
@@ -45,12 +45,12 @@ function unreadable(file: string, error: unknown): unknown {
 
 /** Finds a listed file. A manifest may come from anyone, so the name must lead to a plain file inside the folder. */
 export function locate(folder: string, file: string): { path: string; bytes: number } {
-  if (!isInnerPath(file)) throw new BacktrawlError(`${file} is no path inside the folder.`);
+  if (!isInnerPath(file)) throw new BacktrawlError(`${file} is not a path inside the folder.`);
   try {
     const path = join(folder, file);
     if (pathInFolder(folder, path) === undefined) throw new BacktrawlError(`${file} is a link out of the folder.`);
     const stats = statSync(path);
-    if (!stats.isFile()) throw new BacktrawlError(`${file} is no plain file.`);
+    if (!stats.isFile()) throw new BacktrawlError(`${file} is not a plain file.`);
     return { path, bytes: stats.size };
   } catch (error) {
     throw unreadable(file, error);
@@ -69,8 +69,6 @@ export function readSmall(folder: string, file: string, limit: number): Buffer {
 }
 
 export const bytesIn = (files: { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
-
-export const sha256Of = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
 
 /** Reads the file once, and also feeds its bytes to the hash `also`. */
 export async function digestOf(

@@ -2,6 +2,7 @@
 import { quoted } from "../../formats/shell.js";
 import { size } from "../../formats/size.js";
 import { BacktrawlError } from "../../model/errors.js";
+import { counted } from "../../model/figures.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { Report } from "../../run/progress.js";
 import { listOf } from "../../run/settings.js";
@@ -41,5 +42,4 @@ export const safeLine = (line: string): string => line.replace(/[\p{Cc}\u2028-\u
 
 export const safeText = (lines: string[]): string => lines.map((line) => `${safeLine(line)}\n`).join("");
 
-export const filesText = (files: number, bytes: number): string =>
-  `${files} file${files === 1 ? "" : "s"} (${size(bytes)})`;
+export const filesText = (files: number, bytes: number): string => `${counted(files, "file")} (${size(bytes)})`;

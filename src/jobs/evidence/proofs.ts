@@ -1,6 +1,6 @@
 // A proof is a manifest with its timestamps. This reads the proofs of a folder, and checks the folder against them.
 
-import type { X509Certificate } from "node:crypto";
+import { hash, type X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import {
   isEarlierManifest,
@@ -16,7 +16,7 @@ import { certificatesIn } from "../../formats/rfc3161/trust.js";
 import { BacktrawlError, codeOf, UsageError } from "../../model/errors.js";
 import { listOf } from "../../run/settings.js";
 import type { FileDigest } from "../../storage/digest.js";
-import { bytesIn, contentsOf, digestOf, type EvidenceContext, locate, readSmall, sha256Of } from "./contents.js";
+import { bytesIn, contentsOf, digestOf, type EvidenceContext, locate, readSmall } from "./contents.js";
 
 export interface TrustOptions {
   /** PEM or DER files of certificates to trust, beside FreeTSA's root and Node's roots. */
@@ -29,7 +29,7 @@ export function namedRoots({ ca }: TrustOptions): X509Certificate[] {
       return certificatesIn(readFileSync(path));
     } catch (error) {
       const problem =
-        error instanceof Error && "syscall" in error ? `can't be read (${codeOf(error)})` : "is no certificate";
+        error instanceof Error && "syscall" in error ? `can't be read (${codeOf(error)})` : "is not a certificate";
       throw new UsageError(`--ca ${path} ${problem}. Name a file with the authority's root, in PEM or DER.`);
     }
   });
@@ -70,7 +70,9 @@ export const proofFiles = ({ file, bytes, stamps }: Proof): [name: string, bytes
 
 /** The entries that a manifest would have for the proof's files, if they lay under `prefix`. */
 export const proofEntries = (proof: Proof, prefix = ""): ManifestEntry[] =>
-  proofFiles(proof).map(([name, bytes]) => plainEntry(prefix + name, { sha256: sha256Of(bytes), bytes: bytes.length }));
+  proofFiles(proof).map(([name, bytes]) =>
+    plainEntry(prefix + name, { sha256: hash("sha256", bytes), bytes: bytes.length }),
+  );
 
 export interface Stamp extends SoundStamp {
   /** The stamp's own path in the folder, and that of the manifest that it is for. */

@@ -27,9 +27,9 @@ import { storing } from "../../storage/errors.js";
 import { lock, tryLock } from "../../storage/lock.js";
 import { contentsOf, digestOf, type EvidenceContext, locate } from "./contents.js";
 import { commandLine, problemList } from "./messages.js";
+import { type NoteLog, openNoteLog } from "./note-log.js";
 import { audit, namedRoots, type Proof, plainEntry, proofEntries, type Stamp, type TrustOptions } from "./proofs.js";
 import { keepingFolderOf, replaceProof } from "./replace-proof.js";
-import { openStepLog, type StepLog } from "./step-log.js";
 
 /** A file in the log. Until a download is in a WARC, the note has what its record needs beside the file. */
 export type CaptureNote = ManifestEntry & { response?: Pick<CaptureHead, "status" | "headers" | "isPrivate"> };
@@ -42,7 +42,7 @@ export interface Sealable {
   /** The files whose digests are known, by path. */
   known: Map<string, ManifestEntry>;
   /** The downloads of a capture that was interrupted, or is under way. */
-  unfinished: StepLog<CaptureNote>;
+  unfinished: NoteLog<CaptureNote>;
 }
 
 /** Waits until no other process seals the folder, and returns the function that unlocks it. */
@@ -58,8 +58,8 @@ export async function lockFolder(folder: string, { signal, onNotice }: EvidenceC
   return release ?? lock(path, signal);
 }
 
-export const unfinishedDownloads = (folder: string): StepLog<CaptureNote> =>
-  openStepLog(join(stateFolder(folder), "captured.jsonl"));
+export const unfinishedDownloads = (folder: string): NoteLog<CaptureNote> =>
+  openNoteLog(join(stateFolder(folder), "captured.jsonl"));
 
 function collectionsIn(folder: string): string[] {
   const prefixes = new Set(contentsOf(folder).flatMap((file) => /^(.*\/|)archive\/[^/]+$/.exec(file)?.[1] ?? []));
@@ -145,12 +145,17 @@ export function stampSettingsOf(options: StampOptions): StampSettings {
   const roots = namedRoots(options);
   const timeout = Math.min(positive("--timeout", options.timeout) ?? Infinity, STAMP_SECONDS);
   if (given.some((tsa) => tsa.toLowerCase() === "none")) {
-    if (given.length > 1) throw new UsageError("--tsa none asks for no stamp, so it can't go with an authority.");
+    if (given.length > 1)
+      throw new UsageError(
+        "--tsa none means that nothing is stamped, so it can't go with an authority. Leave one of them out.",
+      );
     return { authorities: [], roots, timeout };
   }
   const wrong = given.find((tsa) => !webUrl(tsa));
   if (wrong !== undefined)
-    throw new UsageError(`--tsa "${withoutCredentials(wrong)}" is no http(s) address, nor none.`);
+    throw new UsageError(
+      `--tsa "${withoutCredentials(wrong)}" is not an http(s) address. Give an authority's address, or none.`,
+    );
   return { authorities: given.length > 0 ? given : [FREETSA], roots, timeout };
 }
 
@@ -222,7 +227,7 @@ export async function sealFolder(
   };
   const bytes = manifestBytes(manifest);
   if (bytes.length > MAX_MANIFEST_BYTES) {
-    throw new LimitError(`${folder} holds too many files for one manifest. Seal its parts one by one.`);
+    throw new LimitError(`${folder} holds too many files for one manifest. Seal the folders inside it one by one.`);
   }
   const granted = (await stampsFor(bytes, options, options)).map((stamp, index) => ({
     file: stampName(index),

@@ -6,6 +6,7 @@ import { isPrivateRecord } from "../../formats/warc/capture.js";
 import { readRecords } from "../../formats/warc/read.js";
 import { volumesOf } from "../../formats/warc/volumes.js";
 import { UsageError } from "../../model/errors.js";
+import { figure } from "../../model/figures.js";
 import { webUrl } from "../../model/urls.js";
 import { checkOptions } from "../../net/fetcher.js";
 import { isPublicAddress, whyPrivate } from "../../net/privacy.js";
@@ -169,7 +170,7 @@ export function publicNotices(
   downloads: DownloadEntry[],
 ): string[] {
   const urls = nameList([...new Set(downloads.map(({ url }) => url))]);
-  const bytes = bytesIn(files).toLocaleString("en");
+  const bytes = figure(bytesIn(files));
   const names = nameList(files.map(({ file }) => file));
   return [
     item &&

@@ -1,6 +1,6 @@
 // Uploads the files of a sealed folder, and gives the row that says what became of each.
 
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { adoptState } from "../../collection/adopt.js";
@@ -15,8 +15,8 @@ import { TurnedAwayError } from "../../services/account.js";
 import { CrawlerRefusedError } from "../../services/save-page-now/responses.js";
 import { isWritable, storageError } from "../../storage/errors.js";
 import { bytesIn, digestOf, type EvidenceContext, locate, readSmall } from "./contents.js";
+import { openNoteLog } from "./note-log.js";
 import { type Proof, proofEntries } from "./proofs.js";
-import { openStepLog } from "./step-log.js";
 import { hasTargets, publicNotices, type UploadTargets } from "./targets.js";
 
 export type CaptureRow = {
@@ -50,7 +50,7 @@ export const FILE_COLUMNS: Column[] = [
 ];
 
 /** What uploads add to a file's row. */
-export type UploadReceipt = Partial<Record<"mirror" | "capture_id" | "archive" | "wayback", string>>;
+type UploadReceipt = Partial<Record<"mirror" | "capture_id" | "archive" | "wayback", string>>;
 
 export interface UploadResult extends UploadReceipt {
   errors?: string[];
@@ -80,7 +80,7 @@ interface ServiceUpload<File extends ManifestEntry> {
 /** The log of what was sent lies in the folder, or in the cache if the folder is read-only. */
 async function sentLogPath(folder: string, { signal, onNotice }: EvidenceContext): Promise<string> {
   if (!isWritable(folder)) {
-    return join(cacheFolder(), "sent", `${createHash("sha256").update(realpathSync(folder)).digest("hex")}.jsonl`);
+    return join(cacheFolder(), "sent", `${hash("sha256", realpathSync(folder))}.jsonl`);
   }
   await adoptState(folder, signal).catch((error) => Promise.reject(storageError(folder, error)));
   const [own, foreign] = [sentLog(folder), foreignSentLog(folder)];
@@ -110,7 +110,7 @@ export async function upload(
   const { item, rmorie, wayback } = targets;
   const summary: UploadSummary = { byFile: new Map(), incomplete: false };
   if (!hasTargets(targets)) return summary;
-  const log = openStepLog<{ key: string; receipt: UploadReceipt }>(await sentLogPath(folder, context));
+  const log = openNoteLog<{ key: string; receipt: UploadReceipt }>(await sentLogPath(folder, context));
   const sent = new Map(log.earlier.map(({ key, receipt }) => [key, receipt]));
   const { files } = proof.manifest;
   // The manifest goes last, so that the one that it replaces is in the item's proofs/ by then.

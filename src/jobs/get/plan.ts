@@ -1,10 +1,10 @@
 import type { MementoAddress } from "../../model/archive.js";
 import { parsePeriod } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
-import { withoutCredentials, withoutFragment } from "../../model/urls.js";
+import { withoutFragment } from "../../model/urls.js";
 import type { Credentials } from "../../net/credentials.js";
 import { credentialsOf } from "../../run/credentials.js";
-import { typedMemento, urlIn } from "../../run/inputs/address.js";
+import { requiredUrl, typedMemento } from "../../run/inputs/address.js";
 import type { FetchOptions, JobOptions } from "../../run/options.js";
 import { listOf, type Settings, settingsOf } from "../../run/settings.js";
 
@@ -28,11 +28,7 @@ export interface GetPlan {
   credentials: Credentials;
 }
 
-function addressIn(text: string): string {
-  const url = urlIn(text.trim());
-  if (url) return withoutFragment(url.href);
-  throw new UsageError(`"${withoutCredentials(text)}" is not a web address. Give one that starts with https://.`);
-}
+const addressIn = (text: string): string => withoutFragment(requiredUrl(text).href);
 
 function digestIn(text: string): string {
   const digest = /^(?:sha-?256:)?([0-9a-f]{64})$/.exec(text.trim().toLowerCase())?.[1];

@@ -11,10 +11,9 @@ import {
 import { isSealed } from "../../formats/manifest.js";
 import { BacktrawlError, messageOf, UsageError } from "../../model/errors.js";
 import { siteOf } from "../../model/sites.js";
-import { withoutCredentials } from "../../model/urls.js";
 import { type StartedBrowser, startBrowser } from "../../read/render/installed.js";
 import { readCookieFile } from "../../run/credentials.js";
-import { urlIn } from "../../run/inputs/address.js";
+import { requiredUrl } from "../../run/inputs/address.js";
 import type { JobOptions } from "../../run/options.js";
 import { openDraft, writeAtomicallySync } from "../../storage/atomic.js";
 import { storing } from "../../storage/errors.js";
@@ -44,7 +43,7 @@ function openCookieFile(file: string): { path: string; earlier: SavedCookie[] } 
   const stats = storing(file, () => statSync(path, { throwIfNoEntry: false }));
   const bytes = stats?.isFile() ? readCookieFile(path) : Buffer.alloc(0);
   if (stats && (!stats.isFile() || (bytes.length > 0 && !isCookieFile(bytes)))) {
-    throw new UsageError(`${file} exists, and is no cookie file. Name another file for --cookies.`);
+    throw new UsageError(`${file} exists, and is not a cookie file. Name another file for --cookies.`);
   }
   if (isSealed(path)) throw new UsageError(`${file} is sealed, and must stay as it is. Name another file.`);
   storing(file, () => mkdirSync(dirname(path), { recursive: true }));
@@ -87,12 +86,7 @@ async function cookiesIn({ session }: StartedBrowser): Promise<SavedCookie[] | u
 }
 
 export async function login(input: string | URL, options: LoginOptions): Promise<Login> {
-  const url = urlIn(String(input).trim());
-  if (!url) {
-    throw new UsageError(
-      `"${withoutCredentials(String(input))}" is not a web address. Give one that starts with https://.`,
-    );
-  }
+  const url = requiredUrl(input);
   const { cookies: file, signal, onNotice } = options ?? {};
   const args = windowSwitches();
   const { path, earlier } = openCookieFile(file);

@@ -8,13 +8,13 @@ import { requireFolder } from "../evidence/contents.js";
 import { problemList, reportUnfinished } from "../evidence/messages.js";
 import { audit } from "../evidence/proofs.js";
 import { lockFolder, unfinishedDownloads } from "../evidence/sealing.js";
-import type { UploadOptions } from "../evidence/targets.js";
 import {
   hasTargets,
   openTargets,
   publishCommand,
   refusePrivateFiles,
   refusePrivateUrls,
+  type UploadOptions,
   urlsNamedIn,
 } from "../evidence/targets.js";
 import { type CaptureRow, FILE_COLUMNS, fileRow, upload } from "../evidence/uploads.js";

@@ -19,7 +19,7 @@ describeJob({
   summary: "repeat a study's steps offline, and compare their outputs",
   description:
     "Gives a row per step: step, command, output, result. The result is same, differs or failed, " +
-    "and the exit code is 0 only if all are the same. It asks no server, and writes nothing in the folder.",
+    "and the exit code is 0 only if all are the same. It contacts no server, and writes nothing in the folder.",
   argument: ["<folder>", "a study: a folder with steps/"],
   flags: {
     Options: [

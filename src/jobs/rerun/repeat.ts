@@ -27,7 +27,7 @@ import { marksIn, tokensOf } from "../study/secrets.js";
 import { type FiledStep, STORED_VARIABLES, type Step, type WrittenFile } from "../study/step-file.js";
 import { differingRows, type RowLayout } from "./compare.js";
 import { type InputFinder, isUnnamed, plainFileIn, Stage, shortPath } from "./stage.js";
-import { inProcess, type StagedCall, type StagedRun } from "./step-process.js";
+import { inOwnProcess, type StagedCall, type StagedRun } from "./step-process.js";
 
 /** What the steps of one rerun share. */
 export interface RerunContext {
@@ -63,11 +63,14 @@ const FILES_SHOWN = 5;
 /** Refuses a step that is no finished run of a reading job with that job's own options. */
 function jobOf(step: Step): JobDescription {
   const job = jobNamed(step.job);
-  if (!job?.step) throw new BacktrawlError(`"${step.job}" is no reading command of this backtrawl, so it isn't run.`);
+  if (!job?.step)
+    throw new BacktrawlError(`"${step.job}" is not a command that this backtrawl can repeat, so the step isn't run.`);
   const known = storedOptionsOf(job).map(({ name }) => name);
   const unknown = Object.keys(step.options).find((name) => !known.includes(name));
   if (unknown)
-    throw new BacktrawlError(`"${unknown}" is no option that a step of ${job.name} can have, so it isn't run.`);
+    throw new BacktrawlError(
+      `"${unknown}" is not an option that a step of ${job.name} can have, so the step isn't run.`,
+    );
   if (!step.finished_utc) {
     const how = job.step.dir ? "again" : "again with --resume or --force";
     throw new BacktrawlError(
@@ -89,7 +92,7 @@ function outputPlaces(step: Step, { step: described }: JobDescription, own: stri
   const named = [step.output, step.output && failedListOf(step.output), ...others.map((name) => step.options[name])];
   function placeOf(file: unknown): string {
     if (typeof file !== "string" || !isInnerPath(file))
-      throw new BacktrawlError(`${file} is no path inside the study.`);
+      throw new BacktrawlError(`${file} is not a path inside the study.`);
     const inDir = step.dir !== undefined && !named.includes(file) && pathBelow(step.dir, file);
     return inDir ? join(dir, inDir) : join(own, "outputs", file);
   }
@@ -196,7 +199,7 @@ async function judge(
     if (again && (await finder.has(stored, again)))
       return void found.notes.push(`A later step has written ${file} anew.`);
   }
-  const cause = isStored ? `${file} comes out otherwise.` : `${file} has been changed since the step wrote it.`;
+  const cause = isStored ? `${file} comes out differently.` : `${file} has been changed since the step wrote it.`;
   try {
     // Where a run was resumed, and which zlib it had, shows in how its rows are packed.
     if (isStored && packing) {
@@ -210,7 +213,7 @@ async function judge(
     );
     const isOnlyRecord = !isStored && !isRemade && rows.length === 0;
     found.differences.push(
-      isOnlyRecord ? [`${file} has another digest than the step records.`] : [`${cause} ${count}`, ...rows],
+      isOnlyRecord ? [`${file} does not have the digest that the step recorded.`] : [`${cause} ${count}`, ...rows],
     );
   } catch (error) {
     signal?.throwIfAborted();
@@ -235,7 +238,7 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
     const output = step.output === undefined ? undefined : placeOf(step.output);
     const filesIn = (folder: string): string[] => (existsSync(folder) ? contentsOf(folder) : []);
     const ofEarlierSteps = filesIn(dir).map((file) => join(dir, file));
-    const replayed = await inProcess({ ...call, output }, stage, context);
+    const replayed = await inOwnProcess({ ...call, output }, stage, context);
     if (replayed.error !== undefined) throw new BacktrawlError(replayed.error);
 
     const notes = step.read.flatMap(({ path, unfinished }) =>
@@ -255,7 +258,7 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
     if (more > 0) found.differences.push([`And ${counted(more, "more file")}.`]);
     // A step that ran offline may have lacked the answer too. A download's failures are in none of its files.
     if (replayed.notKept && (step.answers_until === undefined || found.differences.length > 0)) {
-      found.differences.push([`The study lacks an answer that it needs. ${replayed.notKept}`]);
+      found.differences.push([`The study lacks a response that this step needs. ${replayed.notKept}`]);
     }
     return found;
   } finally {

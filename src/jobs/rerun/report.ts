@@ -1,5 +1,6 @@
 // What the methods appendix says of a study.
 
+import { hash } from "node:crypto";
 import { basename, resolve } from "node:path";
 import { namedLikeArchive } from "../../collection/files.js";
 import { isEarlierProof, isOwnProof, MANIFEST, MAX_MANIFEST_BYTES } from "../../formats/manifest.js";
@@ -12,7 +13,7 @@ import { VERSION } from "../../model/settings.js";
 import type { Stats } from "../../run/progress.js";
 import type { FileDigest } from "../../storage/digest.js";
 import { jobNamed } from "../entry.js";
-import { contentsOf, readSmall, sha256Of } from "../evidence/contents.js";
+import { contentsOf, readSmall } from "../evidence/contents.js";
 import { filesText, stampLine } from "../evidence/messages.js";
 import type { Step } from "../study/step-file.js";
 import { type Verification, type VerifyOptions, verify } from "../verify/verify.js";
@@ -215,7 +216,7 @@ export async function reportPage(
   const name = basename(resolve(study));
   const steps = verdicts.flatMap(({ step }) => step ?? []);
   const seal = await verify(study, { ca, signal });
-  const digest = seal.files > 0 ? sha256Of(readSmall(study, MANIFEST, MAX_MANIFEST_BYTES)) : undefined;
+  const digest = seal.files > 0 ? hash("sha256", readSmall(study, MANIFEST, MAX_MANIFEST_BYTES)) : undefined;
   const same = verdicts.filter(({ result }) => result === "same").length;
   const sections: SafeHtml[] = [];
   for (const verdict of verdicts) sections.push(await stepSection(study, verdict, signal));

@@ -98,7 +98,11 @@ async function* rerunRows(study: string, options: RerunOptions, report: Report):
     const scratch = realpathSync(temporary.path);
     const [collection, places] = [join(scratch, "collection"), listOf(options.inputs)];
     const context: RerunContext = {
-      ...{ study, scratch, collection, threads, signal },
+      study,
+      scratch,
+      collection,
+      threads,
+      signal,
       steps: filed.flatMap(({ step }) => step ?? []),
       warcs: linkKeptPages(study, collection),
       finder: new InputFinder(study, places, signal),

@@ -120,9 +120,9 @@ export class MissingInputsError extends BacktrawlError {
 function missingError(missing: ReadFile[], { study, places }: InputFinder): BacktrawlError {
   const inside = missing.find(({ file }) => file)?.file;
   if (inside) {
-    const fate = plainFileIn(study, inside) ? "has been changed or replaced since" : "is missing";
+    const state = plainFileIn(study, inside) ? "has been changed or replaced since" : "is missing";
     return new BacktrawlError(
-      `It read ${inside}, which ${fate}. Put back the file that it read, or run its command again with --force.`,
+      `It read ${inside}, which ${state}. Put back the file that it read, or run its command again with --force.`,
     );
   }
   const named = missing.slice(0, 5).map(({ path, bytes, sha256 }) => {

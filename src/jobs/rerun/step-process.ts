@@ -35,7 +35,7 @@ export interface StagedRun {
   coverage: Coverage;
 }
 
-export async function inProcess(
+export async function inOwnProcess(
   replay: StagedCall,
   stage: Stage,
   { scratch, signal }: { scratch: string; signal?: AbortSignal },
@@ -50,7 +50,10 @@ export async function inProcess(
     stdio: [stdin, "ignore", "ignore", "ipc"],
     env: {
       ...Object.fromEntries([...inherited, ...Object.entries(replay.environment)]),
-      ...{ TMPDIR: temporary, TEMP: temporary, BACKTRAWL_CACHE: join(scratch, "cache"), [STAGE_VARIABLE]: stage.root },
+      TMPDIR: temporary,
+      TEMP: temporary,
+      BACKTRAWL_CACHE: join(scratch, "cache"),
+      [STAGE_VARIABLE]: stage.root,
     },
   });
   if (stdin !== "ignore") closeSync(stdin);
@@ -63,7 +66,8 @@ export async function inProcess(
   child.send(replay, () => signal?.aborted && stop());
   const [code, killer] = await once(child, "close").finally(() => signal?.removeEventListener("abort", stop));
   signal?.throwIfAborted();
-  if (!replayed) throw new BacktrawlError(`Its process ended before the job did (${killer ?? `exit code ${code}`}).`);
+  if (!replayed)
+    throw new BacktrawlError(`Its process ended before the step was done (${killer ?? `exit code ${code}`}).`);
   const respelled = stage.respellings.reduce((text, [from, to]) => text.replaceAll(from, to), JSON.stringify(replayed));
   return JSON.parse(respelled);
 }

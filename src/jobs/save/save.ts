@@ -2,6 +2,7 @@ import type { RecordPosition } from "../../formats/warc/record.js";
 import { costsOneInput, type PlainError, plainError } from "../../model/failures.js";
 import { batchOf, type Cell, type Column, withCarried } from "../../model/rows.js";
 import { withoutCredentials } from "../../model/urls.js";
+import { onAbort } from "../../net/waiting.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { JobContext } from "../../run/job.js";
 import type { JobOptions, TableOptions } from "../../run/options.js";
@@ -45,7 +46,7 @@ const COLUMNS: Column[] = [
 export function save(inputs: Inputs, options: SaveOptions = {}): Rows<SaveRow> {
   return runJob(inputs, options, async () => {
     const { archives, within } = settingsOf(options);
-    const engine = await saveEngine(archives[0], { ...options, within }, COLUMNS);
+    const engine = await saveEngine(archives[0], { ...options, within });
     return { name: "save", want: "urls", columns: COLUMNS, fixed: {}, failuresAreRows: true, engine };
   });
 }
@@ -53,18 +54,14 @@ export function save(inputs: Inputs, options: SaveOptions = {}): Rows<SaveRow> {
 const AHEAD = 16;
 
 /** Checks the settings and keys now, so that they are refused before any input is read. */
-async function saveEngine(
-  address: string,
-  settings: SaveSettings,
-  columns: Column[],
-): Promise<(context: JobContext) => Engine> {
+async function saveEngine(address: string, settings: SaveSettings): Promise<(context: JobContext) => Engine> {
   const ending = new AbortController();
   const service = await savePageNow(address, { ...settings, signal: ending.signal });
   /** A URL that comes twice is asked for once. At six a minute, this stays small. */
   const asked = new Map<string, Promise<Saved>>();
 
   const partOf = (row: SaveRow, carried: Cell[] | undefined): Part => ({
-    batches: [withCarried(batchOf([row], columns), carried)],
+    batches: [withCarried(batchOf([row], COLUMNS), carried)],
     failures: [],
     stats: { inputs: 1 },
   });
@@ -113,8 +110,7 @@ async function saveEngine(
   }
 
   return ({ signal }) => {
-    if (signal.aborted) ending.abort(signal.reason);
-    signal.addEventListener("abort", () => ending.abort(signal.reason));
+    onAbort(signal, () => ending.abort(signal.reason));
     return {
       start(unit) {
         if (unit.kind === "range") return saveRecorded(unit);

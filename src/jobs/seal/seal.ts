@@ -5,8 +5,14 @@ import { openReport } from "../../run/progress.js";
 import { bytesIn, contentsOf, locate, requireFolder } from "../evidence/contents.js";
 import { filesText, reportUnfinished, safeText, stampLine } from "../evidence/messages.js";
 import type { Stamp } from "../evidence/proofs.js";
-import type { StampOptions } from "../evidence/sealing.js";
-import { lockFolder, openSealable, sealCommand, sealFolder, stampSettingsOf } from "../evidence/sealing.js";
+import {
+  lockFolder,
+  openSealable,
+  type StampOptions,
+  sealCommand,
+  sealFolder,
+  stampSettingsOf,
+} from "../evidence/sealing.js";
 import { unfinishedSteps } from "../study/step-file.js";
 
 export interface SealOptions extends JobOptions, StampOptions {}

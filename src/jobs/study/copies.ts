@@ -38,7 +38,7 @@ export function digester(study: string, signal?: AbortSignal): (path: string, by
   };
 }
 
-export interface KeptInputs {
+interface KeptInputs {
   read: ReadFile[];
   /** Puts the copies into the study. Nobody may remove copies between this and the writing of the step's file. */
   copy(): Promise<void>;

@@ -16,7 +16,7 @@ const NOT_STORED = new Set<string>([
   ...SECRET_OPTIONS,
 ]);
 
-export interface JobOption {
+interface JobOption {
   /** Its name in the library. */
   name: string;
   /** Its flag, as `--same-site`. */

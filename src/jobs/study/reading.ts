@@ -51,7 +51,7 @@ function stampOf(path: string): string | undefined {
 
 const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 const isPrivate = (path: string): boolean => isAbsolute(path) || path.split(/[\\/]/).includes("..");
-const isIterable = (input: Input): input is AsyncIterable<Input> | Iterable<Input> =>
+export const isIterable = (input: Input): input is AsyncIterable<Input> | Iterable<Input> =>
   typeof input === "object" && input !== null && (Symbol.asyncIterator in input || Symbol.iterator in input);
 
 export const isArchiveFile = async (path: string): Promise<boolean> =>

@@ -17,7 +17,7 @@ import { pathInFolder } from "../../storage/paths.js";
 import { digester, keepInputs, removeUnusedCopies } from "./copies.js";
 import { archivePathOf, eachText, readingOptionsOf, textsIn, toStored } from "./options.js";
 import { inTurn, isSealedAlready, namedOutputs, type StepPlace, takePlace } from "./place.js";
-import { rowAsJson, StepReading } from "./reading.js";
+import { isIterable, rowAsJson, StepReading } from "./reading.js";
 import { marksIn, withLoginHidden, withSecretsHidden } from "./secrets.js";
 import {
   type FiledStep,
@@ -54,8 +54,7 @@ function storedCall(
     if (typeof input === "string" && spelled(input) !== input) return spelled(input);
     if (typeof input === "string" && existsSync(input)) return input;
     if (typeof input === "string" || input instanceof URL) return withSecretsHidden(asInput(String(input)));
-    const isRows = Symbol.asyncIterator in Object(input) || Symbol.iterator in Object(input);
-    return isRows
+    return isIterable(input)
       ? { rows: StepReading.rowsPath(index) }
       : { row: JSON.parse(withLoginHidden(rowAsJson(input)), withCells) };
   });

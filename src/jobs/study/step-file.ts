@@ -164,7 +164,7 @@ const FIELDS: Record<keyof Step, [test: Test, expected: string]> = {
 
 function parseStep(bytes: Buffer, name: string): Step {
   const broken = (why: string): Error =>
-    new BacktrawlError(`${name} is no step's file: ${why}. Get another copy of the study.`);
+    new BacktrawlError(`${name} is not a step's file: ${why}. Get another copy of the study.`);
   let json: Record<string, unknown>;
   try {
     json = Object(JSON.parse(new TextDecoder().decode(bytes)));

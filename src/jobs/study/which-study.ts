@@ -16,7 +16,7 @@ export const STEPS_FOLDER = "steps";
 export const isStepName = (name: string): boolean => /^\d{1,9}\.json$/.test(name);
 
 /** A job's options by name. Which of them a step holds, its description says. */
-export type NamedOptions = JobOptions & Record<string, unknown>;
+type NamedOptions = JobOptions & Record<string, unknown>;
 
 /** A call that is a step. */
 export interface StepCall {
@@ -99,7 +99,7 @@ export async function stepCallOf(call: JobCall): Promise<StepCall | undefined> {
   if (!collection && !dir && areFiles && touched.every(isInside)) return stepOf(around);
   const shown = pathInFolder(resolve("."), around) ?? around;
   options.onNotice?.(
-    `This is no step of the study, so rerun won't repeat it. To make it one, run it with --collection ${shown || "."}.`,
+    `This command is not a step of the study, so rerun won't repeat it. To make it one, run it with --collection ${shown || "."}.`,
   );
   return undefined;
 }

@@ -18,7 +18,7 @@ describeJob({
   flags: {
     Options: [
       CA,
-      ["--digests-only", "ask for no trusted stamp, as for a folder captured with --tsa none"],
+      ["--digests-only", "check the files and not the timestamp, as for a folder that was sealed with --tsa none"],
       ["--stamp <file>", "check a lone file against this RFC 3161 stamp"],
     ],
   },

@@ -4,12 +4,12 @@ import { basename, dirname, join, resolve } from "node:path";
 import { isEarlierManifest, isOwnProof, MANIFEST, MAX_MANIFEST_BYTES } from "../../formats/manifest.js";
 import { checkStamp, hashOfStamp, MAX_STAMP_BYTES } from "../../formats/rfc3161/stamp.js";
 import { UsageError } from "../../model/errors.js";
+import { counted } from "../../model/figures.js";
 import type { JobOptions } from "../../run/options.js";
 import { openReport } from "../../run/progress.js";
 import { bytesIn, digestOf, readSmall, requireFolder } from "../evidence/contents.js";
 import { filesText, safeText, stampLine } from "../evidence/messages.js";
-import type { Proof, Stamp, TrustOptions } from "../evidence/proofs.js";
-import { audit, namedRoots } from "../evidence/proofs.js";
+import { audit, namedRoots, type Proof, type Stamp, type TrustOptions } from "../evidence/proofs.js";
 import { judgeUnlisted } from "./unlisted.js";
 
 export interface VerifyOptions extends Pick<JobOptions, "signal" | "onProgress">, TrustOptions {
@@ -68,7 +68,7 @@ function hasBrokenSeal(folder: string, contents: string[]): boolean {
 
 /** The file's folder and name, with links followed. */
 function loneFile(path: string, remedy: string): [folder: string, name: string] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new UsageError(`${path} is no file. ${remedy}`);
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new UsageError(`${path} is not a file. ${remedy}`);
   const real = realpathSync.native(path);
   return [dirname(real), basename(real)];
 }
@@ -76,7 +76,7 @@ function loneFile(path: string, remedy: string): [folder: string, name: string] 
 async function verifyFile(file: string, stamp: string, options: VerifyOptions): Promise<Verification> {
   if (options.digestsOnly) throw new UsageError("--digests-only is for a folder. A lone file has only its stamp.");
   const place = loneFile(file, "With --stamp, name the file that was stamped. A sealed folder needs no --stamp.");
-  const der = readSmall(...loneFile(stamp, "Name the authority's reply with --stamp."), MAX_STAMP_BYTES);
+  const der = readSmall(...loneFile(stamp, "Name the authority's response with --stamp."), MAX_STAMP_BYTES);
   const roots = namedRoots(options);
   const report = openReport(options);
   report.expect({ totalBytes: statSync(file).size });
@@ -98,7 +98,9 @@ async function verifyFile(file: string, stamp: string, options: VerifyOptions): 
 export async function verify(folder: string, options: VerifyOptions = {}): Promise<Verification> {
   if (options.stamp !== undefined) return verifyFile(folder, options.stamp, options);
   if (statSync(folder, { throwIfNoEntry: false })?.isFile()) {
-    throw new UsageError(`${folder} is no folder. Name the sealed folder, or give this file's own stamp with --stamp.`);
+    throw new UsageError(
+      `${folder} is not a folder. Name the sealed folder, or give this file's own stamp with --stamp.`,
+    );
   }
   requireFolder(folder);
   const { folder: top, only } = manifestToCheck(folder);
@@ -130,7 +132,7 @@ export function verificationText(
   const { ok, sealed, files, bytes, problems, notes, stamps } = found;
   const holds = stamp ? "it is as it was stamped" : `${filesText(files, bytes)}, each as it was sealed`;
   const verdict = !ok
-    ? `${folder} does NOT verify: ${sealed ? `${problems.length} problem${problems.length === 1 ? "" : "s"}` : "it is not sealed"}.`
+    ? `${folder} does NOT verify: ${sealed ? counted(problems.length, "problem") : "it is not sealed"}.`
     : digestsOnly
       ? `${folder} matches its manifest: ${holds}. The digests alone prove no date.`
       : `${folder} verifies: ${holds}.`;

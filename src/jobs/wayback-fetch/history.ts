@@ -1,13 +1,12 @@
 import { type Capture, isSuccess } from "../../model/capture.js";
 import { instantOf, isoDate, parseRange, toTimestamp } from "../../model/dates.js";
-import { NotArchivedError, RefusedError, UsageError } from "../../model/errors.js";
-import { withoutCredentials, withoutFragment } from "../../model/urls.js";
+import { NotArchivedError, RefusedError } from "../../model/errors.js";
+import { withoutFragment } from "../../model/urls.js";
 import type { FetchRequest } from "../../net/fetcher.js";
 import { mayAskArchive } from "../../read/modes.js";
-import { urlIn } from "../../run/inputs/address.js";
+import { requiredUrl } from "../../run/inputs/address.js";
 import type { JobOptions, RangeOptions } from "../../run/options.js";
-import type { WaybackOptions } from "./options.js";
-import { archivesFor } from "./options.js";
+import { archivesFor, type WaybackOptions } from "./options.js";
 import { mementoResponse, type Provenance, type WaybackResponse } from "./response.js";
 
 export interface HistoryOptions
@@ -74,9 +73,7 @@ export function earlierOf(
 
 /** Every good capture of the URL, newest first. */
 export async function* history(address: string | URL, options: HistoryOptions): AsyncGenerator<WaybackResponse> {
-  const url = urlIn(String(address))?.href;
-  if (!url) throw new UsageError(`"${withoutCredentials(String(address))}" is not a web address.`);
-  const request = { url, signal: options.signal };
+  const request = { url: requiredUrl(address).href, signal: options.signal };
   const { start, end } = parseRange(options.from, options.to);
   for await (const capture of walk(request, options, end, start)) {
     yield mementoResponse(capture, request, { earlier: earlierOf(request, options, capture) });

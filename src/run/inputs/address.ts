@@ -2,7 +2,8 @@ import { createRequire } from "node:module";
 import { isIP } from "node:net";
 import { commonCrawlAddress, WAYBACK } from "../../archives/addresses.js";
 import { isPlainMementoAddress, type MementoAddress, parseMementoAddress } from "../../model/archive.js";
-import { webUrl } from "../../model/urls.js";
+import { UsageError } from "../../model/errors.js";
+import { webUrl, withoutCredentials } from "../../model/urls.js";
 import type { Settings } from "../settings.js";
 
 const FILE_ENDING = /\.(gz|zstd?|xz|bz2|zip|db|js)$/i;
@@ -23,6 +24,15 @@ export function urlIn(text: string): URL | undefined {
   if (host === "localhost" || isIP(host)) return url;
   if (!host.includes(".") || (FILE_ENDING.test(text) && text === host && !/^www\./i.test(host))) return undefined;
   return UNLISTED_SUFFIX.test(host) || isListed(url.hostname.replace(/^\*\./, "")) ? url : undefined;
+}
+
+/** As `urlIn`, for an argument that must be a URL. */
+export function requiredUrl(given: string | URL): URL {
+  const url = urlIn(String(given).trim());
+  if (url) return url;
+  throw new UsageError(
+    `"${withoutCredentials(String(given))}" is not a web address. Give one that starts with https://.`,
+  );
 }
 
 /**

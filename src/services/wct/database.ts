@@ -10,7 +10,7 @@ const URL_FORM = "Write it as postgres://user@host:5432/Dwct, with the password 
 
 type SqlQuery = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
 
-export interface WctDatabase {
+interface WctDatabase {
   /** Default: as the `PG*` variables say. */
   db: string | undefined;
   schema: string;
@@ -25,7 +25,7 @@ function connectionStringOf(db: string | undefined): string | undefined {
   }
   const text = db.trim().replace(/^jdbc:/, "");
   if (!/^postgres(ql)?:\/\//.test(text) || !URL.canParse(text.replace("@/", "@localhost/"))) {
-    throw new UsageError(`--db is no PostgreSQL address. ${URL_FORM}`);
+    throw new UsageError(`--db is not a PostgreSQL address. ${URL_FORM}`);
   }
   if (/^[^/]*\/\/[^/?#]*(?:[?#]|\/[^?]*)[^=]*@/.test(text)) {
     throw new UsageError(`--db seems to hold a password with /, ? or # in it. ${URL_FORM}`);

@@ -58,7 +58,7 @@ test("a site that goes down breaks the crawl off with no page written off", { ti
   let [served, down] = [0, true];
   const live = await tree(80, (_, response) => down && ++served > 20 && response.writeHead(500).end());
   const sh = shell();
-  expect(await sh.run(crawl(live.url))).toMatchObject({ code: 4, stderr: expect.stringMatching(/no longer answers/) });
+  expect(await sh.run(crawl(live.url))).toMatchObject({ code: 4, stderr: expect.stringMatching(/no longer responds/) });
   expect(pick(sh.table("out/pages.csv"), "error").filter(Boolean)).toEqual([]);
   down = false;
   await expectWhole(sh, crawl(live.url), 80);
@@ -83,7 +83,7 @@ test("the same crawl again fetches only what failed and what lies behind it, and
   };
   const live = await site(pages);
   const { dir, byPath, notices } = await crawled(live.url);
-  expect([byPath["/goal"].depth, notices.at(-1)]).toEqual([3, expect.stringMatching(/same command asks/)]);
+  expect([byPath["/goal"].depth, notices.at(-1)]).toEqual([3, expect.stringMatching(/same command tries/)]);
   pages["/flaky"] = page("Flaky", "/goal");
   live.requests.length = 0;
   const again = await crawled(live.url, { dir });

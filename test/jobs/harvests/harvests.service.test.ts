@@ -133,7 +133,7 @@ test("a connection that fails says why, and never shows the password", async () 
     [[db.replace(`:${server.port}/`, `:${await freePort()}/`)], 1, "that it is running"],
     [[address("reader:s3cret/x")], 2, "PGPASSWORD"],
     [[address("reader:12/s3cret")], 2, "PGPASSWORD"],
-    [["host=127.0.0.1 password=s3cret"], 2, "no PostgreSQL address"],
+    [["host=127.0.0.1 password=s3cret"], 2, "not a PostgreSQL address"],
   ] as const;
   for (const [args, expected, message] of cases) {
     const { code, stdout, stderr } = await run(["harvests", "--db", ...args], { env: { PGPASSWORD: "" } });

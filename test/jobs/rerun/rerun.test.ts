@@ -126,7 +126,7 @@ test("pages come from the WARC files, whatever the working state holds", async (
   const { kept } = await desk();
   await scrape(HOME, { ...kept, at: "2020-10", fields }).writeTo("study/t.csv");
   rmSync("study/archive", { recursive: true });
-  expect(await verdicts()).toEqual([expect.stringMatching(/^differs: t.csv comes out otherwise.*lacks an answer/s)]);
+  expect(await verdicts()).toEqual([expect.stringMatching(/^differs: t.csv comes out differently.*lacks a response/s)]);
 });
 
 test.each([
@@ -140,7 +140,7 @@ test.each([
   const records = String(gunzipSync(readFileSync(path))).split(/(?=WARC\/1\.1\r\n)/);
   const isDecember = (record) => record.includes("WARC-Type: response") && record.includes("WARC-Date: 2020-12");
   write(path, Buffer.concat(records.map((record) => gzipSync(isDecember(record) ? edit(record) : record))));
-  expect(await verdicts()).toEqual([expect.stringMatching(/^differs: .*row 2, only in the study.*lacks an answer/s)]);
+  expect(await verdicts()).toEqual([expect.stringMatching(/^differs: .*row 2, only in the study.*lacks a response/s)]);
 });
 
 test("a step whose file was edited differs, also where its recorded files are made again", async () => {
@@ -153,8 +153,8 @@ test("a step whose file was edited differs, also where its recorded files are ma
   editStep(2, () => ({ inputs: [HOME, "http://other.example/"] }));
   editStep(3, ({ wrote }) => ({ wrote: wrote.slice(1) }));
   expect(await verdicts()).toEqual([
-    expect.stringMatching(/^differs: t.csv comes out otherwise/),
-    expect.stringMatching(/^differs: The study lacks an answer .*other.example/),
+    expect.stringMatching(/^differs: t.csv comes out differently/),
+    expect.stringMatching(/^differs: The study lacks a response .*other.example/),
     expect.stringMatching(/^differs: .*index.html was made too/),
   ]);
 });

@@ -34,11 +34,11 @@ test("only reading jobs with known options run, and nothing is written outside",
   const { folder } = await stranger();
   const { options, wrote } = stepAt(1);
   const refusals = [
-    [{ job: "publish" }, '"publish" is no reading command'],
-    [{ job: "rerun" }, '"rerun" is no reading command'],
+    [{ job: "publish" }, '"publish" is not a command'],
+    [{ job: "rerun" }, '"rerun" is not a command'],
     ...["queue", "collection", "recipe", "cookies", "scratch", "dir", "__proto__"].map((name) => [
       { options: { ...options, [name]: "x" } },
-      `"${name}" is no option`,
+      `"${name}" is not an option`,
     ]),
     [{ output: "../out.csv" }, '"output" must be a path inside the study'],
     [{ wrote: [{ ...wrote[0], file: `${folder}/out.csv` }] }, '"wrote" must be'],
@@ -47,8 +47,8 @@ test("only reading jobs with known options run, and nothing is written outside",
     [{ empty_folders: ["http:"] }, "none of the files that it recorded"],
     [{ wrote: [] }, "names no output"],
     [{ job: "download", dir: "../out" }, '"dir" must be'],
-    [{ job: "download", options: { wacz: `${folder}/out.wacz` } }, "no path inside the study"],
-    [{ job: "graph", options: { nodes: "../../../../out.csv" } }, "no path inside the study"],
+    [{ job: "download", options: { wacz: `${folder}/out.wacz` } }, "not a path inside the study"],
+    [{ job: "graph", options: { nodes: "../../../../out.csv" } }, "not a path inside the study"],
     [{ read: [{ path: `${"../".repeat(99)}${folder}/out.csv`, ...wrote[0] }] }, "none of the files that it recorded"],
     [{ read: [{ path: "a/.backtrawl/format.json", ...wrote[0] }] }, "none of the files that it recorded"],
     [{ read: [{ path: "a", ...wrote[0], file: "../private/a.warc.gz" }] }, '"read" must be'],
@@ -121,7 +121,7 @@ test("an output, a step or the kept pages that are links out of the study count 
   await stranger();
   for (const [name, verdict] of [
     ["t.csv", "t.csv is missing"],
-    ["archive", "lacks an answer"],
+    ["archive", "lacks a response"],
     ["steps/001.json", "link out of the folder"],
   ]) {
     const outside = `${process.cwd()}/${name.replace("/", "-")}`;

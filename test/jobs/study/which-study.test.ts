@@ -51,7 +51,7 @@ test("in a study, a command that reads and writes only inside it is a step, and 
   await links(HOME, { ...quiet, from: "2020" }).writeTo("study/d.csv");
   await links("study/a.warc.gz", { ...quiet, collection: "other" }).writeTo("study/e.csv");
   expect(steps()).toHaveLength(2);
-  expect(notices).toEqual(Array(4).fill(expect.stringMatching(/no step.*--collection study\.$/)));
+  expect(notices).toEqual(Array(4).fill(expect.stringMatching(/not a step.*--collection study\.$/)));
 });
 
 test("a crawl or download is a step when its folder lies in a study, even if its rows are only read", async () => {

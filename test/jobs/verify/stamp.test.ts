@@ -46,9 +46,9 @@ describe("a lone file", () => {
       run(["verify", ...args]).then(({ code, stdout, stderr }) => `${code} ${stdout}${stderr}`);
     expect(await said(file, "--stamp", stamp, "--ca", ca)).toMatch(/^0 .*verifies.*stamped at/s);
     expect(await said(file, "--stamp", stamp)).toMatch(/^1 .*NOT verify.*--ca/s);
-    expect(await said(stamp, "--stamp", ca, "--ca", ca)).toMatch(/^1 .*no RFC 3161 reply/s);
+    expect(await said(stamp, "--stamp", ca, "--ca", ca)).toMatch(/^1 .*is not an RFC 3161 response/s);
     expect(await said(file)).toMatch(/^2 .*--stamp/);
-    expect(await said(folder, "--stamp", stamp)).toMatch(/^2 .*is no file/);
+    expect(await said(folder, "--stamp", stamp)).toMatch(/^2 .*is not a file/);
     expect(await said(file, "--stamp", stamp, "--digests-only")).toMatch(/^2 /);
   });
 });

@@ -5,10 +5,10 @@ import { storing } from "../../storage/errors.js";
 
 const FORMAT = 1;
 
-/** A file with a line for each step that is done, so that a run can go on where an earlier one stopped. */
-export interface StepLog<Step> {
-  earlier: Step[];
-  add(step: Step): void;
+/** A file with a note on each line of what is done, so that a run can go on where an earlier one stopped. */
+export interface NoteLog<Note> {
+  earlier: Note[];
+  add(note: Note): void;
   clear(): void;
 }
 
@@ -24,23 +24,23 @@ function linesOf(path: string): { format: number; note: unknown }[] {
     try {
       return [JSON.parse(line)];
     } catch {
-      // A kill cut the line short, so its step is done again.
+      // A kill cut the line short, so what it noted is done again.
       return [];
     }
   });
 }
 
-export function openStepLog<Step>(path: string): StepLog<Step> {
+export function openNoteLog<Note>(path: string): NoteLog<Note> {
   const lines = linesOf(path);
   if (lines.some(({ format }) => format > FORMAT)) {
     throw new UsageError(`${path} was written by a newer backtrawl. Upgrade backtrawl.`);
   }
   return {
-    earlier: lines.map(({ note }) => note as Step),
-    add: (step) =>
+    earlier: lines.map(({ note }) => note as Note),
+    add: (note) =>
       storing(path, () => {
         mkdirSync(dirname(path), { recursive: true });
-        appendFileSync(path, `\n${JSON.stringify({ format: FORMAT, note: step })}`, { flush: true });
+        appendFileSync(path, `\n${JSON.stringify({ format: FORMAT, note })}`, { flush: true });
       }),
     clear: () => rmSync(path, { force: true }),
   };
