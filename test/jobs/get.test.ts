@@ -1,13 +1,14 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
-import { buffer } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { get, NotArchivedError, StatusError } from "../../dist/index.js";
+import { capture, get, NotArchivedError, StatusError, UsageError, verify } from "../../dist/index.js";
 import { shell } from "../support/command.js";
 import { commonCrawl } from "../support/commoncrawl.js";
 import { cut, fadingWeb } from "../support/fallback.js";
+import { all } from "../support/lists.js";
 
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const LARGE = randomBytes(5 * 1024 * 1024);
@@ -15,7 +16,8 @@ const LARGE = randomBytes(5 * 1024 * 1024);
 async function setUp(pages = {}, options = {}) {
   const web = await fadingWeb(pages, options);
   const user = shell(web.archive.env);
-  return { ...web, ...user, get: (...args) => user.run(["get", ...args]) };
+  const textAt = (url, more = {}) => text(get(url, { archive: web.archive.address, ...more }));
+  return { ...web, ...user, textAt, get: (...args) => user.run(["get", ...args]) };
 }
 
 describe("where the body comes from", () => {
@@ -37,12 +39,11 @@ describe("where the body comes from", () => {
   });
 
   test("a date or a memento's address never gives the live page or a distant capture", async () => {
-    const { get, at, archive, live } = await setUp();
-    expect((await get(at("/both"), "--at", "2010")).stdout).toBe("<h1>2010</h1>");
-    expect((await get(archive.memento("20100101000000", at("/both")))).stdout).toBe("<h1>2010</h1>");
-    const far = await get(at("/both"), "--at", "2012");
-    expect([far.code, far.stdout, live.requests]).toEqual([1, "", []]);
-    expect(far.stderr).toContain("2010-01-01");
+    const { textAt, at, archive, live } = await setUp();
+    expect(await textAt(at("/both"), { at: "2010" })).toBe("<h1>2010</h1>");
+    expect(await textAt(archive.memento("20100101000000", at("/both")))).toBe("<h1>2010</h1>");
+    await expect(textAt(at("/both"), { at: "2012" })).rejects.toThrow("2010-01-01");
+    expect(live.requests).toEqual([]);
   });
 
   test("an archive that is down is exit 1, like any other failure", async () => {
@@ -62,23 +63,24 @@ describe("where the body comes from", () => {
   });
 
   test.each([
-    [["--sha256", "abc"], "64 hex digits"],
-    [["--at", "2010", "--mode", "live-only"], "forbids"],
-    [["--at", "2010", "--mirror", "https://a.example/"], "--sha256"],
-    [["--mirror", "ftp://a.example/"], "not a web address"],
-  ])("%j is wrong usage", async (flags, remedy) => {
-    const { code, stderr } = await shell().run(["get", "https://gone.example/", ...flags]);
-    expect([code, stderr]).toEqual([2, expect.stringContaining(remedy)]);
+    [{ sha256: "abc" }, "64 hex digits"],
+    [{ at: "2010", mode: "live-only" }, "forbids"],
+    [{ at: "2010", mirror: "https://a.example/" }, "--sha256"],
+    [{ mirror: "ftp://a.example/" }, "not a web address"],
+  ])("%j is wrong usage", async (options, remedy) => {
+    const error = await text(get("https://gone.example/", options)).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(UsageError);
+    expect(error.message).toContain(remedy);
   });
 });
 
 describe("with a digest", () => {
   test("the source is tried first, then the mirrors, then every version in the archive", async () => {
-    const { get, at, live, archive } = await setUp({ "/m1": "wrong", "/m2": "right" });
-    const flags = (body) => ["--sha256", sha256(body).toUpperCase(), "--mirror", at("/m1"), "--mirror", at("/m2")];
-    expect((await get(at("/both"), ...flags("right"))).stdout).toBe("right");
+    const { get, textAt, at, live, archive } = await setUp({ "/m1": "wrong", "/m2": "right" });
+    const flags = ["--sha256", sha256("right").toUpperCase(), "--mirror", at("/m1"), "--mirror", at("/m2")];
+    expect((await get(at("/both"), ...flags)).stdout).toBe("right");
     expect([live.requests.map(({ path }) => path), archive.requests]).toEqual([["/both", "/m1", "/m2"], []]);
-    expect((await get(at("/both"), ...flags("<h1>2010</h1>"))).stdout).toBe("<h1>2010</h1>");
+    expect(await textAt(at("/both"), { sha256: sha256("<h1>2010</h1>"), mirror: [at("/m1"), at("/m2")] })).toBe("<h1>2010</h1>");
   });
 
   test("no wrong byte reaches stdout or the file, and the message names what each place had", async () => {
@@ -91,33 +93,29 @@ describe("with a digest", () => {
   });
 
   test("the collection is searched last, whatever URL the file was kept under", async () => {
-    const { get, at, dead } = await setUp({ "/a": { body: LARGE } });
-    await get(at("/a"), "--collection", "kept");
+    const { get, textAt, at, dead, path } = await setUp({ "/a": { body: LARGE } });
+    await textAt(at("/a"), { collection: path("kept") });
     const { bytes, stderr } = await get(dead, "--sha256", sha256(LARGE), "--collection", "kept");
     expect([sha256(bytes), stderr]).toEqual([sha256(LARGE), expect.stringMatching(/Read from file:.*kept/)]);
   });
 
-  test.each([[[]], [["--no-warc"]]])(
-    "a folder that capture wrote with %j gives its file, and still verifies",
-    async (flags) => {
-      const { get, run, at, dead } = await setUp();
-      await run(["capture", at("/both"), "-d", "proof", "--tsa", "none", ...flags]);
-      expect((await get(dead, "--sha256", sha256("<h1>live</h1>"), "--collection", "proof")).stdout).toBe(
-        "<h1>live</h1>",
-      );
-      expect((await run(["verify", "proof", "--digests-only"])).code).toBe(0);
-    },
-  );
+  test.each([true, false])("a folder that capture wrote with warc: %s gives its file, and still verifies", async (warc) => {
+    const { textAt, at, dead, path } = await setUp();
+    const dir = path("proof");
+    await all(capture(at("/both"), { dir, tsa: "none", warc }));
+    expect(await textAt(dead, { sha256: sha256("<h1>live</h1>"), collection: dir })).toBe("<h1>live</h1>");
+    expect(await verify(dir, { digestsOnly: true })).toMatchObject({ ok: true });
+  });
 
   test("a sealed folder gives its listed file, and gets no new one", async () => {
-    const { get, at, path, write } = await setUp();
+    const { textAt, at, path, write } = await setUp();
     mkdirSync(path("proof"));
     write("proof/a.txt", "right");
     write(
       "proof/manifest.json",
       JSON.stringify({ files: [{ url: at("/both"), file: "a.txt", sha256: sha256("right"), bytes: 5 }] }),
     );
-    expect((await get(at("/both"), "--sha256", sha256("right"), "--collection", "proof")).stdout).toBe("right");
+    expect(await textAt(at("/both"), { sha256: sha256("right"), collection: path("proof") })).toBe("right");
     expect(readdirSync(path("proof"))).toEqual(["a.txt", "manifest.json"]);
   });
 });
@@ -203,8 +201,8 @@ describe("in a program", () => {
       },
     });
     const download = get(at("/a"), { archive: archive.address });
-    await sleep(20);
-    expect(live.requests).toEqual([]);
+    await buffer(get(at("/both"), { archive: archive.address }));
+    expect(live.requests.map(({ path }) => path)).toEqual(["/both"]);
     for await (const chunk of download) {
       expect(chunk.length).toBeGreaterThan(0);
       break;

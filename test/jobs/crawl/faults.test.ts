@@ -1,8 +1,10 @@
 import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { EventEmitter, once } from "node:events";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { scrape, seal, verify } from "../../../dist/index.js";
+import { all } from "../../support/lists.js";
 import { BIN, GUARD, pick, shell } from "../../support/command.js";
 import { deadAddress, site } from "../../support/server.js";
 import { crawled, page, pathOf, snapshot, tree, treeTitles } from "./sites.js";
@@ -14,14 +16,19 @@ async function expectWhole(sh, command, size) {
   expect(code, stderr).toBe(0);
   expect(sh.table("out/pages.csv")).toHaveLength(size);
   expect(pick(sh.table("out/extracted.csv"), "title")).toEqual(treeTitles(size));
-  expect(pick(await sh.rows(["scrape", "out", "-f", "title=h1"]), "title").sort()).toEqual(treeTitles(size).sort());
+  expect(pick(await all(scrape(sh.path("out"), { fields: { title: "h1" }, threads: 1 })), "title").sort()).toEqual(treeTitles(size).sort());
 }
 
 test("after kills and Ctrl-C, each page is once in the tables and the collection", { timeout: 90_000 }, async () => {
-  const [sh, live] = [shell(), await tree(400, () => sleep(15))];
+  // The site falls silent at each limit, so the crawl can't end before it is stopped.
+  let limit = 0;
+  const isSilent = () => live.requests.length > limit;
+  const [sh, live] = [shell(), await tree(400, isSilent)];
   const command = crawl(live.url, "--connections", "4");
-  for (const requests of [60, 150]) await sh.run(command).stopWhen(() => live.requests.length >= requests);
-  const stopped = await sh.run(command).stopWhen(() => live.requests.length >= 250, "SIGINT");
+  for (limit of [60, 150]) await sh.run(command).stopWhen(isSilent);
+  limit = 250;
+  const stopped = await sh.run(command).stopWhen(isSilent, "SIGINT");
+  limit = Infinity;
   expect([stopped.code, stopped.stderr]).toEqual([130, expect.stringMatching(/not fetched yet.*same command/s)]);
   const titles = pick(sh.table("out/extracted.csv"), "title");
   expect(titles.length).toBeGreaterThan(150);
@@ -42,16 +49,18 @@ test("a full disk is named, and the same command then ends with each page once",
 });
 
 test("a second crawl in the folder is refused while the first runs", async () => {
-  let held = true;
-  const live = await tree(3, async () => {
-    while (held) await sleep(10);
+  const events = new EventEmitter();
+  const live = await tree(3, async (number) => {
+    if (number > 0) return;
+    events.emit("begun");
+    await once(events, "refused");
   });
   const sh = shell();
-  const first = sh.run(crawl(live.url));
-  while (live.requests.length < 2) await sleep(10);
+  const first = crawled(live.url, { dir: sh.path("out"), fields: { title: ["h1"] } });
+  await once(events, "begun");
   expect(await sh.run(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/Another crawl/) });
-  held = false;
-  expect((await first).code).toBe(0);
+  events.emit("refused");
+  expect((await first).rows).toHaveLength(3);
 });
 
 test("a site that goes down breaks the crawl off with no page written off", { timeout: 60_000 }, async () => {
@@ -113,10 +122,10 @@ test("a table of the user's is never replaced, a removed one is written again, a
 });
 
 test("--retry on a sealed crawl is refused before anything changes", async () => {
-  const [sh, pages] = [shell(), { "/": page("Home", "/flaky"), "/flaky": { status: 500 } }];
+  const pages = { "/": page("Home", "/flaky"), "/flaky": { status: 500 } };
   const live = await site(pages);
   const { dir } = await crawled(live.url);
-  expect((await sh.run(["seal", dir, "--tsa", "none"])).code).toBe(0);
+  await seal(dir, { tsa: "none" });
   const before = snapshot(dir);
   pages["/flaky"] = page("Flaky");
   await expect(crawled(live.url, { dir, retry: true })).rejects.toThrow(/pages\.csv is sealed/);
@@ -128,15 +137,15 @@ test("a crawl that was killed and then sealed does not write its HTML files agai
   const [sh, live] = [shell(), await tree(2, (number) => number === 1)];
   const command = crawl(live.url, "--html-files");
   await sh.run(command).stopWhen(() => live.requests.length >= 3);
-  expect((await sh.run(["seal", "out", "--tsa", "none"])).code).toBe(0);
+  await seal(sh.path("out"), { tsa: "none" });
   expect(await sh.run(command)).toMatchObject({ code: 2, stderr: expect.stringMatching(/\.html is sealed/) });
-  expect((await sh.run(["verify", "out", "--digests-only"])).code).toBe(0);
+  expect(await verify(sh.path("out"), { digestsOnly: true })).toMatchObject({ ok: true });
 });
 
 test("a crawl that was killed and then sealed does not go on from state that the seal doesn't cover", async () => {
   const [sh, live] = [shell(), await tree(2, (number) => number === 1)];
   await sh.run(crawl(live.url)).stopWhen(() => live.requests.length >= 3);
-  expect((await sh.run(["seal", "out", "--tsa", "none"])).code).toBe(0);
+  await seal(sh.path("out"), { tsa: "none" });
   expect(await sh.run(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/\.gz is sealed/) });
 });
 
