@@ -82,6 +82,9 @@ test("a calendar that finds no room says so", () => {
 
 test("a download's summary counts captures, since its files may be of any type", async () => {
   const { run, write } = shell();
-  write("a.warc", warc([{ url: "http://a.example/a.pdf", headers: { "Content-Type": "application/pdf" }, body: "%PDF-1" }]));
+  write(
+    "a.warc",
+    warc([{ url: "http://a.example/a.pdf", headers: { "Content-Type": "application/pdf" }, body: "%PDF-1" }]),
+  );
   expect((await run(["download", "a.warc", "-d", "out"])).stderr).toMatch(/\b1 capture, 1 row/);
 });

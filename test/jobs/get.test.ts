@@ -80,7 +80,9 @@ describe("with a digest", () => {
     const flags = ["--sha256", sha256("right").toUpperCase(), "--mirror", at("/m1"), "--mirror", at("/m2")];
     expect((await get(at("/both"), ...flags)).stdout).toBe("right");
     expect([live.requests.map(({ path }) => path), archive.requests]).toEqual([["/both", "/m1", "/m2"], []]);
-    expect(await textAt(at("/both"), { sha256: sha256("<h1>2010</h1>"), mirror: [at("/m1"), at("/m2")] })).toBe("<h1>2010</h1>");
+    expect(await textAt(at("/both"), { sha256: sha256("<h1>2010</h1>"), mirror: [at("/m1"), at("/m2")] })).toBe(
+      "<h1>2010</h1>",
+    );
   });
 
   test("no wrong byte reaches stdout or the file, and the message names what each place had", async () => {
@@ -99,13 +101,16 @@ describe("with a digest", () => {
     expect([sha256(bytes), stderr]).toEqual([sha256(LARGE), expect.stringMatching(/Read from file:.*kept/)]);
   });
 
-  test.each([true, false])("a folder that capture wrote with warc: %s gives its file, and still verifies", async (warc) => {
-    const { textAt, at, dead, path } = await setUp();
-    const dir = path("proof");
-    await all(capture(at("/both"), { dir, tsa: "none", warc }));
-    expect(await textAt(dead, { sha256: sha256("<h1>live</h1>"), collection: dir })).toBe("<h1>live</h1>");
-    expect(await verify(dir, { digestsOnly: true })).toMatchObject({ ok: true });
-  });
+  test.each([true, false])(
+    "a folder that capture wrote with warc: %s gives its file, and still verifies",
+    async (warc) => {
+      const { textAt, at, dead, path } = await setUp();
+      const dir = path("proof");
+      await all(capture(at("/both"), { dir, tsa: "none", warc }));
+      expect(await textAt(dead, { sha256: sha256("<h1>live</h1>"), collection: dir })).toBe("<h1>live</h1>");
+      expect(await verify(dir, { digestsOnly: true })).toMatchObject({ ok: true });
+    },
+  );
 
   test("a sealed folder gives its listed file, and gets no new one", async () => {
     const { textAt, at, path, write } = await setUp();

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { EventEmitter, once } from "node:events";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { scrape, seal, verify } from "../../../dist/index.js";
-import { all } from "../../support/lists.js";
 import { BIN, GUARD, pick, shell } from "../../support/command.js";
+import { all } from "../../support/lists.js";
 import { deadAddress, site } from "../../support/server.js";
 import { crawled, page, pathOf, snapshot, tree, treeTitles } from "./sites.js";
 
@@ -16,7 +16,9 @@ async function expectWhole(sh, command, size) {
   expect(code, stderr).toBe(0);
   expect(sh.table("out/pages.csv")).toHaveLength(size);
   expect(pick(sh.table("out/extracted.csv"), "title")).toEqual(treeTitles(size));
-  expect(pick(await all(scrape(sh.path("out"), { fields: { title: "h1" }, threads: 1 })), "title").sort()).toEqual(treeTitles(size).sort());
+  expect(pick(await all(scrape(sh.path("out"), { fields: { title: "h1" }, threads: 1 })), "title").sort()).toEqual(
+    treeTitles(size).sort(),
+  );
 }
 
 test("after kills and Ctrl-C, each page is once in the tables and the collection", { timeout: 90_000 }, async () => {
