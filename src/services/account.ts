@@ -1,6 +1,7 @@
 // For the services that need an account: their keys and addresses, and the bodies that go to and from them.
 import { createReadStream, readFileSync } from "node:fs";
 import { homedir } from "node:os";
+import { decodeText } from "../formats/text.js";
 import { BacktrawlError, codeOf, UsageError } from "../model/errors.js";
 import { webUrl } from "../model/urls.js";
 import type { Fetcher, FetchRequest } from "../net/fetcher.js";
@@ -84,7 +85,7 @@ export function keyFrom(variable: string, source: string): string {
   const file = process.env[`${variable}_FILE`]?.replace(/^~(?=\/)/, homedir);
   let key = process.env[variable]?.trim();
   try {
-    key ||= file && readFileSync(file, "utf8").trim();
+    key ||= file && decodeText(readFileSync(file)).trim();
   } catch (error) {
     // The name stays out, since it may be the key itself, set in the wrong variable.
     throw new UsageError(`The file that ${variable}_FILE names can't be read (${codeOf(error)}).`);

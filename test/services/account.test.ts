@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { beforeEach, expect, test } from "vitest";
-import { placeInService } from "../../dist/services/account.js";
+import { beforeEach, expect, test, vi } from "vitest";
+import { keyFrom, placeInService } from "../../dist/services/account.js";
 import { openItem } from "../../dist/services/archive-org.js";
 import { items, KEYS } from "../support/depositories.js";
 import { folderWith } from "../support/evidence.js";
@@ -45,4 +45,9 @@ test.each([
   ["https://store.example", "http://store.example/a", undefined],
 ])("keys for %s that are sent on to %s go to %s", (endpoint, target, place) => {
   expect(placeInService(endpoint, new URL(target))).toBe(place);
+});
+
+test("a key's file may be UTF-16, as Windows PowerShell writes it", () => {
+  vi.stubEnv("TEST_KEY_FILE", join(folderWith({ key: Buffer.from("\ufeffmade-up\r\n", "utf16le") }), "key"));
+  expect(keyFrom("TEST_KEY", "yours")).toBe("made-up");
 });
