@@ -135,8 +135,8 @@ program.addHelpText(
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 some inputs failed,
 4 broke off and can be resumed, 130 interrupted and can be resumed.
 ${examplesText([
-  "calendar nytimes.com --from 2020 --to 2020",
-  "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique -o links.csv",
+  "calendar example.org --from 2020 --to 2020",
+  "links example.org --from 2020-10 --to 2020-12 --same-site --unique -o links.csv",
   "scrape links.csv --article -o articles.csv",
   "scrape --help",
 ])}`,

@@ -118,6 +118,8 @@ export function openReport({ onFailure, onProgress }: ReportOptions): Report {
     finish() {
       for (const [input, count] of orphans) fail(orphansFailure(input, count));
       orphans.clear();
+      // A job that gave no row may have told no totals yet.
+      tell();
       const [first] = untold;
       if (!first) return;
       const error = untoldCount === 1 ? first.error : new FailedInputsError(untold, untoldCount);

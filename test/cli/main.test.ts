@@ -30,3 +30,9 @@ test.each(["links", "mementos", "crawl", "scrape"])("%s takes a regular expressi
   expect(stdout).toContain("<regex>");
   expect(stdout).toContain("-i, --ignore-case");
 });
+
+test("a run that gives no row still ends with its summary", async () => {
+  const { run, write } = shell();
+  write("links.csv", "source,target,kind,date\nhttp://a.example/,http://a.example/b,anchor,2020-01-01\n");
+  expect((await run(["graph", "links.csv"])).stderr).toMatch(/^0 edges/);
+});

@@ -28,8 +28,8 @@ describeJob({
   },
   sharedFlags: [...LISTING, ...OUTPUT, "resume"],
   examples: [
-    "calendar nytimes.com --from 2020 --to 2020",
-    "calendar nytimes.com lemonde.fr --from 2015 -o coverage.svg",
+    "calendar example.org --from 2020 --to 2020",
+    "calendar example.org example.com --from 2015 -o coverage.svg",
     "calendar orgs.csv --from 2012 --to 2021 --by year --carry name -o coverage.csv",
   ],
   rowFor: ({ by }: CalendarOptions) => (by === undefined ? "day" : "period"),

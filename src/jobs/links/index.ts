@@ -34,7 +34,7 @@ describeJob({
   },
   sharedFlags: [...READING, "via", ...BROWSER, "assets", ...CLUSTER, ...OUTPUT, "resume"],
   examples: [
-    "links nytimes.com --from 2020-10 --to 2020-12 --same-site --unique --match /2020/",
+    "links example.org --from 2020-10 --to 2020-12 --same-site --unique --match /2020/",
     "links example.org --in main --element a --match-text 'annual report' -i",
     "links harvests/ -o links.parquet --resume",
     "links https://data.example.org/crawl/00001.warc.gz -o links.csv",

@@ -30,7 +30,7 @@ describeJob({
   },
   sharedFlags: [...LISTING, "per", "pick", ...OUTPUT, "resume"],
   examples: [
-    "mementos nytimes.com --from 2020-10 --to 2020-12",
+    "mementos example.org --from 2020-10 --to 2020-12",
     "mementos epa.gov/climatechange/ --scope prefix --per year --mime text/html -o pages.csv",
     "mementos 'example.org/*' --match 'privacy|datenschutz' -i --per year --limit 20",
   ],

@@ -53,7 +53,7 @@ describeJob({
   examples: [
     "scrape links.csv -f title=h1 -f author=.byline -f author=//address -o stories.csv --resume",
     "scrape links.csv --article -o articles.jsonl",
-    "scrape nytimes.com --at 2020-11-04 --each article -f headline=h2 -f link=h2::link",
+    "scrape example.org --at 2020-11-04 --each article -f headline=h2 -f link=h2::link",
     "scrape example.org/results --from 2016 --per year --table '#results' -f title=h1",
     "scrape example.org/terms --from 2015 --per month -f terms=main --changes --diff",
     "scrape orgs.csv --from 2012 --to 2021 --per year --panel --via privacy --carry name -f text=main",
