@@ -216,7 +216,7 @@ test("a harvests table is an input, and its links count in the period in which t
     "wct_target_id,wct_instance_id,harvest_start,name,warc\n1,1,2010-12-31T23:00:00+01:00,A,1.warc.gz\n1,2,2012-01-01T00:00:00+01:00,A,gone.warc.gz\n",
   );
   const { page, url, link, shows } = await opened(table);
-  await shows("can't be read");
+  await shows("1 record or file is unreadable");
   await link("Pages").click();
   await shows("1 URL, 1 capture");
   await page.goto(`${url}links?by=year&period=2010`);
