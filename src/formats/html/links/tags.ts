@@ -6,6 +6,9 @@ import type { Scanner } from "./scanner.js";
 const { START, NAME_END, CONTENT_START, END, IS_CLOSING, IS_SELF_CLOSING, SVG_DEPTH, ATTRIBUTE_BITS } = layout;
 const { VALUE_START, VALUE_END, LISTED, HAS_MORE, LIST, SOUGHT, MOST_SOUGHT } = layout;
 
+/** Well past the number of attributes at which the tree builder refuses an element. */
+const MOST_NAMES = 10_000;
+
 /** One of 32 bits for an attribute's name, by its first letter in any case and its length, as the scanner sets them. */
 const bitOf = (name: string): number => 1 << (name.charCodeAt(0) * 3 + name.length);
 
@@ -116,7 +119,7 @@ export class TagReader {
 
   /**
    * `next` for a tree builder, which knows better what is raw text and what is SVG, and so moves `end` itself. The
-   * tag's attributes are added to `places`.
+   * tag's attributes are added to `places`, which may lack those that no tree would take.
    */
   nextToken(places?: AttributePlace[]): boolean {
     const { code, fields } = this.page.scanner();
@@ -124,8 +127,23 @@ export class TagReader {
     this.takeToken(fields, this.nameIn(fields));
     if (!places || this.name === "") return true;
     if (fields[HAS_MORE] === 0) addListed(fields, places);
-    else this.attributes(places);
+    else this.addDistinct(places);
     return true;
+  }
+
+  /** One tag may have millions of attributes, which would take gigabytes as a list. */
+  private addDistinct(places: AttributePlace[]): void {
+    const { code, fields } = this.page.scanner();
+    const names = new Set<string>();
+    let at = this.nameEnd;
+    do {
+      const listed: AttributePlace[] = [];
+      at = code.listAttributes(at);
+      addListed(fields, listed);
+      for (const place of listed) {
+        if (names.size < names.add(nameAt(this.page, place.start, place.nameEnd)).size) places.push(place);
+      }
+    } while (fields[HAS_MORE] !== 0 && names.size < MOST_NAMES);
   }
 
   /** In SVG and MathML, a CDATA section runs to its own end. Elsewhere it is a comment that the first `>` ends. */
@@ -142,7 +160,8 @@ export class TagReader {
   }
 
   /** All attributes of this tag, repeated ones too. */
-  attributes(places: AttributePlace[] = []): AttributePlace[] {
+  attributes(): AttributePlace[] {
+    const places: AttributePlace[] = [];
     const { code, fields } = this.page.scanner();
     let at = this.nameEnd;
     do {

@@ -16,9 +16,19 @@ test.each([63, 64, 65, 128, 1000])("a tag with %i attributes before its address 
   expect(addresses(html)).toEqual(["x", "z"]);
   const [reader, places] = [readerOf(html), []];
   reader.nextToken(places);
-  expect(places).toHaveLength(count + 2);
-  expect(reader.attributes()).toEqual(places);
+  expect(reader.attributes()).toHaveLength(count + 2);
+  expect(places).toEqual(reader.attributes().slice(0, -1));
   expect([reader.attribute("n0"), reader.attribute("href"), reader.selfClosing]).toEqual([">", "x", true]);
+});
+
+test.each([
+  ["one name", () => "a A", 1],
+  ["different names", (index) => `a${index}`, 11_000],
+])("a tree builder gets a short list of a tag's 100,000 attributes with %s", (_, name, most) => {
+  const [reader, places] = [readerOf(`<p ${Array.from({ length: 100_000 }, (_, n) => name(n)).join(" ")}><b>`), []];
+  reader.nextToken(places);
+  expect(places.length).toBeLessThanOrEqual(most);
+  expect(reader.nextToken() && reader.name).toBe("b");
 });
 
 test.each([
