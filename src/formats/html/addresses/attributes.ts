@@ -1,4 +1,5 @@
 // Which attributes hold addresses, and what for.
+import { tagNames } from "../visibility.js";
 
 /** An anchor is followed by the reader. The others are assets, which a page needs to be shown. */
 export type AddressKind = "anchor" | "frame" | "style" | "other";
@@ -14,16 +15,14 @@ export interface AttributeRole {
 }
 
 /** Gives the decoded value of an attribute of the element. */
-export type AttributeValues = (name: string) => string | undefined;
+type AttributeValues = (name: string) => string | undefined;
 
-const words = (list: string): Set<string> => new Set(list.split(" "));
-
-const FRAMES = words("frame iframe");
-const WITH_SRC = words("img image script embed source track audio video bgsound amp-img amp-anim amp-video");
-const WITH_SRCSET = words("img image source amp-img amp-anim");
-const WITH_BACKGROUND = words("body table thead tbody tfoot tr td th");
-const SVG_EMBEDS = words("image use feimage script");
-const SVG_PAINTS = words("fill stroke filter mask clip-path marker-start marker-mid marker-end");
+const FRAMES = tagNames("frame iframe");
+const WITH_SRC = tagNames("img image script embed source track audio video bgsound amp-img amp-anim amp-video");
+const WITH_SRCSET = tagNames("img image source amp-img amp-anim");
+const WITH_BACKGROUND = tagNames("body table thead tbody tfoot tr td th");
+const SVG_EMBEDS = tagNames("image use feimage script");
+const SVG_PAINTS = tagNames("fill stroke filter mask clip-path marker-start marker-mid marker-end");
 
 const ICON_OR_PRELOAD = /icon(?:-precomposed)?$|^apple-touch-startup-image$|^(?:module)?preload$/;
 const LAZY_SRC =

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { decodeHTMLAttribute } from "entities/decode";
+import { mediaType } from "../../../model/capture.js";
 import { withoutFragment } from "../../../model/urls.js";
 import { detectedEncoding } from "../../text.js";
 import { declaredEncoding, isXhtml, pageEncoding } from "../encoding.js";
@@ -26,7 +27,7 @@ export interface ScannedTag {
   attributes: (AttributePlace & { name: string })[];
 }
 
-export interface WrittenAddress extends AddressPlace, FoundAddress {
+interface WrittenAddress extends AddressPlace, FoundAddress {
   /** With its `#`, or empty. */
   fragment: string;
   /** Whether it means the same wherever the page lies. */
@@ -48,7 +49,7 @@ export function addressFormat(
   contentType: string | undefined,
   kind?: AddressKind,
 ): AddressSource["format"] | undefined {
-  const type = contentType?.split(";", 1)[0]?.trim().toLowerCase() ?? "";
+  const type = mediaType(contentType);
   if (type === "text/css") return "css";
   if (type === "image/svg+xml") return "html";
   if (type === "text/html" || type === "application/xhtml+xml") {

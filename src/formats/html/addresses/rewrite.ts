@@ -9,7 +9,7 @@ import { spelled } from "./values.js";
  * Gives the URL to write in an address's place, relative or not and without a fragment, or undefined to leave it on the
  * web. It is a URL, not a file's name: a `%`, `?` or `#` in a name must be percent-encoded.
  */
-export type Relocate = (address: FoundAddress) => string | undefined;
+type Relocate = (address: FoundAddress) => string | undefined;
 
 /** With these a browser refuses a file from the disk, or one that was rewritten. */
 const CHECKS = ["integrity", "crossorigin"];

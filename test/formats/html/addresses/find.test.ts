@@ -60,6 +60,8 @@ test("a style sheet is read in its own encoding, in which a second byte is no ba
 
 test("a file is read by its type, or by what it was linked as", () => {
   expect(addressFormat("Text/CSS; charset=utf-8")).toBe("css");
+  // A header that was sent twice, and one in quotes.
+  expect(["text/html, text/html", '"text/css"'].map((type) => addressFormat(type))).toEqual(["html", "css"]);
   expect(addressFormat("text/plain", "style")).toBe("css");
   expect(addressFormat("image/svg+xml", "other")).toBe("html");
   expect(addressFormat("text/html", "frame")).toBe("html");
