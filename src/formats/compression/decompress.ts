@@ -51,7 +51,7 @@ function faultOf(error: unknown): CompressionFault {
   return codeOf(error) === "Z_BUF_ERROR" ? "cut" : "corrupt";
 }
 
-export interface CompressedInput {
+interface CompressedInput {
   /** The next bytes, or none at the end. */
   peek(): Promise<Buffer>;
   take(count: number): void;

@@ -103,7 +103,7 @@ class BlockDecoder {
   }
 }
 
-export interface FrameInput {
+interface FrameInput {
   /** At least `count` bytes, or all that are left. */
   peek(count: number): Promise<Buffer>;
   take(count: number): void;

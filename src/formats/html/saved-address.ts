@@ -2,7 +2,7 @@
 
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { decodePage } from "./encoding.js";
-import { type Element, isElement, type Parent, parsePage } from "./tree.js";
+import { attributeText, type Element, elementsIn, parsePage } from "./tree.js";
 
 /** What Chrome and Internet Explorer, SingleFile and HTTrack write at the top of a page. */
 const NOTE =
@@ -10,16 +10,8 @@ const NOTE =
 const DECLARES = /canonical|og:url/i;
 const HEAD_END = /<\/head\s*>/i;
 
-function* elementsIn(parent: Parent): Generator<Element> {
-  for (const child of parent.childNodes) {
-    if (!isElement(child)) continue;
-    yield child;
-    yield* elementsIn(child);
-  }
-}
-
 const attribute = (element: Element | undefined, wanted: string): string =>
-  element?.attrs.find(({ name }) => name === wanted)?.value.trim() ?? "";
+  element ? attributeText(element, wanted).trim() : "";
 
 /** The page's canonical link, or else the address that the saving program noted, or else its `og:url`. Always http(s). */
 export function savedAddress(bytes: Buffer, contentType: string): string | undefined {
@@ -27,7 +19,7 @@ export function savedAddress(bytes: Buffer, contentType: string): string | undef
   const [head = ""] = page.split(HEAD_END, 1);
   const [, ofBrowser, ofSingleFile, mirrored] = NOTE.exec(head) ?? [];
   const noted = webUrl(ofBrowser ?? ofSingleFile ?? mirrored?.replace(/^(?!https?:)/, "http://") ?? "");
-  const elements = DECLARES.test(head) ? [...elementsIn(parsePage(head))] : [];
+  const elements = DECLARES.test(head) ? elementsIn(parsePage(head)) : [];
   const find = (tag: string, name: string, value: RegExp): Element | undefined =>
     elements.find((element) => element.tagName === tag && value.test(attribute(element, name)));
   const shared = webUrl(attribute(find("meta", "property", /^og:url$/i), "content"));

@@ -67,7 +67,7 @@ export function parseFields(text: string): Record<string, string | undefined> {
   return fields;
 }
 
-export interface ParsedHead {
+interface ParsedHead {
   status: number;
   headers: HeaderFields;
   /** Where the body begins. */

@@ -111,9 +111,7 @@ interface ColumnValues {
   dictionary?: string[];
 }
 
-/**
- * Writes one column of a row group.
- */
+/** Writes one column of a row group. */
 function writeChunk(
   writer: ByteWriter,
   column: Column,

@@ -22,7 +22,7 @@ const OWN_HEADERS = [
 ];
 
 const REMEDY = "See why the command before this one stopped. For a long run, write a file with -o and give that.";
-export const EMPTY_PIPE = `The pipe is empty, so it counts as unfinished. ${REMEDY}`;
+const EMPTY_PIPE = `The pipe is empty, so it counts as unfinished. ${REMEDY}`;
 export const CUT_PIPE = `The pipe stops inside a row, so it is unfinished. Only its whole rows are read. ${REMEDY}`;
 export const CUT_PARQUET = `The pipe stops before the end of its Parquet table, so no row can be read. ${REMEDY}`;
 

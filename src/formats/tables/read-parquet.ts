@@ -1,6 +1,7 @@
 import { fstatSync, readSync } from "node:fs";
 import { type AsyncBuffer, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
+import { DAY } from "../../model/dates.js";
 import { messageOf, UsageError } from "../../model/errors.js";
 import {
   cellText,
@@ -11,8 +12,7 @@ import {
   type TableRow,
 } from "./table.js";
 
-const DAY_MS = 86_400_000;
-const parsers = { dateFromDays: (days: number): string => cellText(new Date(days * DAY_MS)).replace(/T.*/, "") };
+const parsers = { dateFromDays: (days: number): string => cellText(new Date(days * DAY)).replace(/T.*/, "") };
 
 /** Whether the file ends as Parquet does: with the length of its foot, and the same four bytes that it begins with. */
 export function hasFoot(descriptor: number): boolean {

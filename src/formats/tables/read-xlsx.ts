@@ -1,6 +1,7 @@
 import { promisify } from "node:util";
 import readWorkbook from "read-excel-file/node";
 import yauzl from "yauzl";
+import { DAY } from "../../model/dates.js";
 import { BacktrawlError, LimitError, messageOf, UsageError } from "../../model/errors.js";
 import { guard, quote } from "./csv.js";
 import { readDelimited } from "./read-delimited.js";
@@ -8,7 +9,6 @@ import { cellText, findColumn, type TableContent, type TableReadOptions } from "
 
 /** A workbook is read whole. This bounds it as stored, and its XML once inflated. */
 const WORKBOOK_LIMIT = 128 * 2 ** 20;
-const DAY_MS = 86_400_000;
 
 /** Reads the one sheet that holds the table. */
 export async function readXlsx(pieces: AsyncIterable<Uint8Array>, options: TableReadOptions): Promise<TableContent> {
@@ -35,7 +35,7 @@ function exported(value: unknown): string {
   if (value instanceof Date) {
     // A sheet stores fractions of a day, which fall just short of the second.
     const time = Math.round(value.getTime() / 1000) * 1000;
-    text = cellText(new Date(time)).slice(0, time % DAY_MS === 0 ? 10 : undefined);
+    text = cellText(new Date(time)).slice(0, time % DAY === 0 ? 10 : undefined);
   }
   return /["\t\r\n]/.test(text) ? quote(guard(text)) : guard(text);
 }

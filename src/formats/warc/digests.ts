@@ -7,7 +7,7 @@ import { EncodingError } from "../http/encodings.js";
 
 type DigestedBytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
-export interface DigestedRecord {
+interface DigestedRecord {
   fields: HeaderFields;
   /** Of the HTTP response, if the block opens with one. */
   headers: HeaderFields | undefined;

@@ -3,7 +3,7 @@ import { isHidden, textOf } from "../text.js";
 import { type Element, isElement, isText, type Node, type Parent } from "../tree.js";
 import { collapse } from "../visibility.js";
 
-export interface AttributeMatch {
+interface AttributeMatch {
   owner: Element;
   attribute: Token.Attribute;
 }

@@ -6,7 +6,7 @@ import type { Axis, Step } from "./syntax.js";
 import { htmlName } from "./xml-view.js";
 
 /** Visits an axis from its nearest node on, and says whether a visit ended it. */
-export type AxisWalk = (from: PagePart, visit: Visit, index: PageIndex) => boolean;
+type AxisWalk = (from: PagePart, visit: Visit, index: PageIndex) => boolean;
 
 const NO_CHILDREN: Child[] = [];
 

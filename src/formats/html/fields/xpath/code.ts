@@ -6,7 +6,7 @@ import { COLON, xmlName } from "./xml-view.js";
 type PathStep = Omit<Step, "predicates"> & { predicates: string };
 
 /** Where a path that starts with a slash starts: at the page, in a container, or there with the container itself. */
-export type PathRoot = "page" | "container" | "widened";
+type PathRoot = "page" | "container" | "widened";
 
 /**
  * From a table or one of its sections to the sections that hold its rows. XPath 1.0 has no union of steps, and a

@@ -2,7 +2,7 @@
 import type { Evaluate } from "./steps.js";
 
 /** A call's arguments, each as the type that is asked for. One that is left out is the context node. */
-export interface Arguments {
+interface Arguments {
   count: number;
   text(place: number): Evaluate<string>;
   number(place: number): Evaluate<number>;

@@ -19,7 +19,7 @@ export interface Predicate {
 }
 
 /** With `anyOne`, it may stop at the first node that it finds, since the caller only asks whether there is one. */
-export type TakeStep = (from: NodeSet, anyOne: boolean) => NodeSet;
+type TakeStep = (from: NodeSet, anyOne: boolean) => NodeSet;
 
 export function filtered(nodes: NodeSet, predicates: Predicate[]): NodeSet {
   let left = nodes;

@@ -3,7 +3,7 @@ import type { Computed } from "../matches.js";
 import { isLiteral, isName, isNumber, Tokens } from "./tokens.js";
 
 /** `nodes` may hold anything; `attributes` holds nothing else. */
-export type ValueType = "nodes" | "attributes" | "text" | Computed;
+type ValueType = "nodes" | "attributes" | "text" | Computed;
 
 const AXES = [
   "ancestor",

@@ -29,7 +29,7 @@ export const xmlComment = (data: string): string => xmlText(data).replace(/-(?=-
 function withTextUnder(parent: Parent, before: string, enough: number): string {
   let text = before;
   for (const child of parent.childNodes) {
-    if (isText(child)) text += xmlText(child.value);
+    if (isText(child)) text += child.value;
     else if (isElement(child)) text = withTextUnder(child, text, enough);
     if (text.length > enough) break;
   }
@@ -40,7 +40,7 @@ function withTextUnder(parent: Parent, before: string, enough: number): string {
 export function stringValue(part: PagePart, enough = Infinity): string {
   if (isAttribute(part)) return xmlText(part.attribute.value);
   if (isText(part)) return xmlText(part.value);
-  if ("childNodes" in part) return withTextUnder(part, "", enough);
+  if ("childNodes" in part) return xmlText(withTextUnder(part, "", enough));
   return "data" in part ? xmlComment(part.data) : "";
 }
 
