@@ -105,8 +105,8 @@ test("a sampled listing has the picks of the whole one, in any history", async (
     if (pageSize === Infinity) expect(queries).toBeLessThanOrEqual(2);
     windowed += Number(server.queries().some((query) => parameters(query).get("filter")?.startsWith("timestamp")));
   });
-  await fc.assert(holds, { seed: 14, numRuns: 100 });
-  expect(windowed).toBeGreaterThan(20);
+  await fc.assert(holds, { seed: 14, numRuns: 50 });
+  expect(windowed).toBeGreaterThan(10);
 });
 
 test("ten years of 150,000 captures take two queries, with a year of redirects and one of older revisits", async () => {

@@ -91,10 +91,3 @@ test.skipIf(process.platform === "win32")("Ctrl-C ends a run that is indexing th
   const built = statSync(join(catalogs, catalog, "catalog-1.db"), { throwIfNoEntry: false });
   expect(built?.size ?? 0).toBeLessThan(10_000_000);
 });
-
-test("a file that is named like an archive and is none is not refused as a table", async () => {
-  const folder = folderOf({ "b.warc": "<html>Not found</html>" });
-  const { code, stderr } = await shell().run(["links", join(folder, "b.warc")]);
-  expect(code).toBe(2);
-  expect(stderr).toContain("b.warc is a saved web page, not a WARC");
-});

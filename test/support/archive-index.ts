@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** A capture that a stand-in archive holds. A revisit has its original's body. */
 export interface Held {
@@ -28,18 +28,25 @@ function keyOf(address: string) {
 
 /** SHA-1 in base 32, as public archives write it. */
 function digestOf(body: string | Uint8Array) {
-  const bits = [...createHash("sha1").update(body).digest()].map((byte) => byte.toString(2).padStart(8, "0"));
-  return bits.join("").replace(/.{5}/g, (five) => "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[Number.parseInt(five, 2)]);
+  const bytes = hash("sha1", body, "buffer");
+  let digest = "";
+  for (let bit = 0; bit < 160; bit += 5) {
+    const pair = (bytes[bit >> 3] << 8) | (bytes[(bit >> 3) + 1] ?? 0);
+    digest += "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[(pair >> (11 - (bit % 8))) & 31];
+  }
+  return digest;
 }
 
 /** The captures with their defaults, key and digest, in index order. */
 export function indexed(captures: Held[]) {
-  const rows = captures.map(({ body = "", status = 200, type = "text/html; charset=utf-8", ...held }) => {
-    const mime = held.revisit ? "warc/revisit" : type.split(";")[0];
-    return { ...held, body, status, type, mime, key: keyOf(held.url), digest: digestOf(body) };
+  const keys = new Map([...new Set(captures.map(({ url }) => url))].map((url) => [url, keyOf(url)]));
+  const rows = captures.map((held) => {
+    const { url, revisit, body = "", status = 200, type = "text/html; charset=utf-8" } = held;
+    const mime = revisit ? "warc/revisit" : type.split(";")[0];
+    return Object.assign({}, held, { body, status, type, mime, key: keys.get(url), digest: digestOf(body) });
   });
-  const place = (row) => `${row.key} ${row.timestamp}`;
-  return rows.sort((a, b) => Number(place(a) > place(b)) - Number(place(a) < place(b)));
+  const order = (a, b) => Number(a > b) - Number(a < b);
+  return rows.sort((a, b) => order(a.key, b.key) || order(a.timestamp, b.timestamp));
 }
 
 /** The index of a list that may grow. */
@@ -59,8 +66,9 @@ export function matching(rows: Indexed[], query: URLSearchParams) {
   return rows.filter((row) => (starts ? starts.some((start) => row.key.startsWith(start)) : row.key === key));
 }
 
-export function inRange({ timestamp }: Indexed, query: URLSearchParams) {
-  return timestamp >= (query.get("from") ?? "") && timestamp <= (query.get("to") ?? "").padEnd(14, "9");
+export function inRange(query: URLSearchParams) {
+  const [from, to] = [query.get("from") ?? "", (query.get("to") ?? "").padEnd(14, "9")];
+  return ({ timestamp }: Indexed) => timestamp >= from && timestamp <= to;
 }
 
 export function dateOf(timestamp: string) {
@@ -71,6 +79,9 @@ export function dateOf(timestamp: string) {
 /** Of two that are equally near, the one with the very URL wins. */
 export function nearest(rows: Indexed[], url: string, timestamp: string) {
   const key = keyOf(url);
-  const apart = (row) => Math.abs(+dateOf(row.timestamp) - +dateOf(timestamp)) + (row.url === url ? 0 : 1);
-  return rows.filter((row) => row.key === key).sort((a, b) => apart(a) - apart(b))[0];
+  const wanted = +dateOf(timestamp);
+  const apart = (row) => Math.abs(+dateOf(row.timestamp) - wanted) + (row.url === url ? 0 : 1);
+  const own = rows.filter((row) => row.key === key);
+  const distances = own.map(apart);
+  return own[distances.indexOf(distances.reduce((a, b) => Math.min(a, b), Infinity))];
 }

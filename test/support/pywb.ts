@@ -42,7 +42,7 @@ export function cdxjAnswer(rows: Indexed[], query: URLSearchParams, pageSize?: n
   }
   // Asked to count, a small index lists everything, whatever else the query says.
   if (!counting) {
-    found = found.filter((row) => inRange(row, query) && query.getAll("filter").every((each) => passes(row, each)));
+    found = found.filter(inRange(query)).filter((row) => query.getAll("filter").every((each) => passes(row, each)));
     if (query.get("sort") === "reverse") found.reverse();
     found = found.slice(0, Number(query.get("limit") ?? 100_000));
   }

@@ -29,9 +29,7 @@ const fieldsOf = (row: Indexed) => ({
 });
 
 function listing(rows: Indexed[], query: URLSearchParams, pageSize: number, isLong = false) {
-  let lines = matching(rows, query)
-    .filter((row) => inRange(row, query))
-    .map(fieldsOf);
+  let lines = matching(rows, query).filter(inRange(query)).map(fieldsOf);
   for (const filter of query.getAll("filter")) {
     const [, negated, field, pattern] = /^(!?)([a-z]+):(.*)/.exec(filter);
     const whole = new RegExp(`^(${pattern})$`);
