@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { decodeText } from "../../formats/text.js";
 import { messageOf, UsageError } from "../../model/errors.js";
 import { isObject } from "../../model/json.js";
@@ -40,11 +40,12 @@ const OPTIONS = KINDS.flatMap(([description, test, names]) =>
 export type RecipePages = { inputs: string | readonly string[] } & Record<string, unknown>;
 
 function readRecipe(path: string): Record<string, unknown> & { pages?: RecipePages } {
+  if (!existsSync(path)) throw new UsageError(`--recipe ${path}: there is no such file.`);
   let json: unknown;
   try {
     json = JSON.parse(decodeText(readFileSync(path)));
   } catch (error) {
-    throw new UsageError(`The recipe ${path} can't be read as JSON: ${messageOf(error)}.`);
+    throw new UsageError(`The recipe ${path} can't be read as JSON: ${messageOf(error)}. Mend it in a text editor.`);
   }
   if (!isObject(json))
     throw new UsageError(`The recipe ${path} must be one JSON object, such as {"fields": {"title": "h1"}}.`);
