@@ -8,11 +8,23 @@ import { Attribute } from "./nodes.js";
 
 const { CHARACTER, COMMENT, END_TAG, EOF, NULL_CHARACTER, START_TAG, WHITESPACE_CHARACTER } = Token.TokenType;
 /** Text as the standard's tokenizer parts it: white space, NULs, and the rest. */
-const RUNS = /[\t\n\f\r ]+|\0+|[^\t\n\f\r \0]+/g;
+const RUN = /[\t\n\f\r ]+|\0+|[^\t\n\f\r \0]+/y;
+const MIXED_RUN = /\0+|[^\0]+/y;
 /** With more attributes than this, a set finds a repeated name sooner than a search does. */
 const FEW_ATTRIBUTES = 16;
 
 const isSpace = (code: number): boolean => code === 0x20 || (code >= 0x09 && code <= 0x0d && code !== 0x0b);
+
+function isBlank(text: string): boolean {
+  for (let at = 0; at < text.length; at++) if (!isSpace(text.charCodeAt(at))) return false;
+  return true;
+}
+
+function runAt(run: RegExp, text: string, at: number): string {
+  run.lastIndex = at;
+  run.test(text);
+  return text.slice(at, run.lastIndex);
+}
 
 /** Whether the tree builder, in this mode, treats white space as it treats the text beside it. */
 const takesMixedText = (mode: InsertionMode): boolean =>
@@ -124,13 +136,14 @@ class Feeder {
   }
 
   private text(chars: string): void {
-    const { builder } = this;
-    let spaces = 0;
-    while (spaces < chars.length && isSpace(chars.charCodeAt(spaces))) spaces++;
-    if (spaces === chars.length) this.characters(chars);
-    else if (takesMixedText(builder.insertionMode) && !builder.skipNextNewLine && !this.source.hasNul)
-      builder.onCharacter({ type: CHARACTER, chars, location: null });
-    else for (const [run] of chars.matchAll(RUNS)) this.characters(run);
+    const { builder, source } = this;
+    for (let at = 0; at < chars.length; ) {
+      const isMixed = takesMixedText(builder.insertionMode) && !builder.skipNextNewLine;
+      const run = isMixed && !source.hasNul ? chars.slice(at) : runAt(isMixed ? MIXED_RUN : RUN, chars, at);
+      if (run.charCodeAt(0) === 0 || isBlank(run)) this.characters(run);
+      else builder.onCharacter({ type: CHARACTER, chars: run, location: null });
+      at += run.length;
+    }
   }
 
   /** Characters that are all of the first one's kind, unless they are the content of a raw text element. */
