@@ -1,5 +1,7 @@
 import { dirname } from "node:path";
+import { isFiled } from "../archives/addresses.js";
 import type { CommandHooks, JobDescription, OutputFlags, Shell } from "../jobs/entry.js";
+import { parseMementoAddress } from "../model/archive.js";
 import {
   ArchiveDownError,
   BacktrawlError,
@@ -26,6 +28,13 @@ const endsForNow = (error: unknown): boolean =>
 function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return 2;
   return error instanceof SelectorsStoppedError || endsForNow(error) ? 4 : 1;
+}
+
+/** A capture in a file has an address that nobody typed and no browser opens, so it is named by its page and day. */
+function inputName(input: string): string {
+  const memento = parseMementoAddress(input);
+  if (!memento || !isFiled(memento.archive) || !input.endsWith(memento.url)) return input;
+  return `${memento.url} (${memento.timestamp.slice(0, 8).replace(/(?<=^\d{4}|^\d{6})\B/g, "-")})`;
 }
 
 function explained(error: unknown): string {
@@ -117,7 +126,7 @@ export async function perform(
     },
     onFailure({ input, error }) {
       if (code === 0) code = 3;
-      say(error.message.startsWith(input) ? error.message : `${input}: ${error.message}`);
+      say(error.message.startsWith(input) ? error.message : `${inputName(input)}: ${error.message}`);
     },
   };
   const shell: Shell = {

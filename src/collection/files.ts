@@ -77,12 +77,12 @@ export function remoteName(address: string): string {
   return origin + pathname;
 }
 
-/** The text, without its secrets if it is a remote file's address. That may have been typed with no scheme. */
+/** The text, without its secrets if it is a remote file's address. That may have been typed with no scheme, or a wrong one. */
 export function unsigned(given: string): string {
   const text = given.trim();
   if (isRemote(text)) return isRemoteFile(text) ? remoteName(text) : given;
   const [start = ""] = text.split("?", 1);
-  return namedLikeArchive(start) && isRemoteFile(`http://${text}`) ? start : given;
+  return namedLikeArchive(start) && isRemoteFile(`http://${text.replace(/^(?!file:)\S*?:\/\//i, "")}`) ? start : given;
 }
 
 /** Whether to report this file if it holds no archive data. macOS puts `._NAME` beside each file it copies. */

@@ -35,6 +35,14 @@ export function faultOf(error: unknown): NetworkFault | undefined {
   return error instanceof UnavailableError ? faultOfCode(codeOf(error.cause)) : undefined;
 }
 
+/** For a body that shows only by its content or its length that it ended too soon. */
+export const cutError = (url: string): UnavailableError =>
+  new UnavailableError(`${new URL(url).host} ${FAULTS.cut[1]}.`);
+
+/** A timeout of our own, which `faultOf` takes for one of the network's. */
+export const timeoutError = (message: string): UnavailableError =>
+  new UnavailableError(message, { cause: Object.assign(new Error(), { code: "ETIMEDOUT" }) });
+
 /** What went wrong in setting up TLS, by error code, and whether `--insecure` gets past it. */
 const TLS_CAUSES: [code: RegExp, cause: string, isWaived: boolean][] = [
   [/^CERT_HAS_EXPIRED/, "it has expired", true],

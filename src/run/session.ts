@@ -115,10 +115,9 @@ export async function openSession(
     onRemote: watcher?.remote,
     signal,
   });
-  for (const address of [...listOf(options.archive), ...listOf(options.originals)].filter(isRemoteFile)) {
-    remoteFiles.know(address);
-    credentials.addInput(unsigned(address), true);
-  }
+  const remoteArchives = [...listOf(options.archive), ...listOf(options.originals)].filter(isRemoteFile);
+  remoteFiles.knowArchives(remoteArchives);
+  for (const address of remoteArchives) credentials.addInput(unsigned(address), true);
   let inputs = await openInputs(given, {
     settings,
     want,

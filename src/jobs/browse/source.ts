@@ -1,6 +1,6 @@
 // Where the app's captures come from. `file-source.ts` and `archive-source.ts` are the two kinds.
 
-import { namedLikeArchive } from "../../collection/files.js";
+import { namedLikeArchive, unsigned } from "../../collection/files.js";
 import type { UrlIndex } from "../../collection/url-index.js";
 import { isPlainMementoAddress, type Memento } from "../../model/archive.js";
 import type { Capture } from "../../model/capture.js";
@@ -114,7 +114,7 @@ export function listable(text: string): string {
   const address = withoutCredentials(withoutFragment(url.href));
   if (namedLikeArchive(url.pathname) || isPlainMementoAddress(address) || mementoAt(address, [])) {
     throw new UsageError(
-      `${address} is an archive file or a memento. Give a page's own address, or download the file and open that.`,
+      `${unsigned(address)} is an archive file or a memento. Give a page's own address, or download the file and open that.`,
     );
   }
   return address;

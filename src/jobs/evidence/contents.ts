@@ -4,7 +4,7 @@ import { createHash, type Hash } from "node:crypto";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { belongsToFolder } from "../../collection/files.js";
+import { belongsToFolder, unsigned } from "../../collection/files.js";
 import { isInnerPath } from "../../formats/manifest.js";
 import { BacktrawlError, codeOf, messageOf, UsageError } from "../../model/errors.js";
 import type { Report } from "../../run/progress.js";
@@ -22,7 +22,7 @@ export interface EvidenceContext {
 
 export function requireFolder(folder: string): void {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UsageError(`${folder} is not a folder. Name the folder that holds the files.`);
+    throw new UsageError(`${unsigned(folder)} is not a folder. Name the folder that holds the files.`);
   }
 }
 

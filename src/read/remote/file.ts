@@ -4,6 +4,7 @@ import { remoteName } from "../../collection/files.js";
 import { RemoteFileError, UnavailableError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import { isOfFile } from "../../net/byte-ranges.js";
+import { faultOf } from "../../net/faults.js";
 import type { Fetcher, FetchRequest, RangeSink } from "../../net/fetcher.js";
 import { type ByteSource, memoryReader, openSource } from "../../storage/bytes.js";
 import { isTransientStatus } from "../outages.js";
@@ -23,10 +24,13 @@ const HEAD_BYTES = REQUEST_BYTES.least;
 const TRY_AGAIN = "Run the command again later, with --resume.";
 const WEB_PAGE = /^(\xef\xbb\xbf)?\s*<(!|\?xml|html|head|body|title|h1|p\b|div|meta|script)/i;
 
+const mayPassByItself = (error: unknown): boolean =>
+  error instanceof UnavailableError && !/^(certificate|handshake)$/.test(faultOf(error) ?? "");
+
 function statusError(address: string, status: number): RemoteFileError {
   const failing = (problem: string, passing = true): RemoteFileError =>
     new RemoteFileError(`${remoteName(address)} can't be read: ${problem}`, passing, { status });
-  if (isTransientStatus(status)) return failing(`its server answers with status ${status}. ${TRY_AGAIN}`);
+  if (isTransientStatus(status)) return failing(`its server responds with status ${status}. ${TRY_AGAIN}`);
   if (status === 404 || status === 410)
     return failing(`its server has no such file (status ${status}). Check the address.`, false);
   // Google's storage says 400 of a signature that has expired.
@@ -34,7 +38,7 @@ function statusError(address: string, status: number): RemoteFileError {
     const remedy = "Sign the address anew, and run the command with that and --resume.";
     return failing(`its server refuses it (status ${status}), so its signature may have expired. ${remedy}`);
   }
-  if (status !== 401 && status !== 403) return failing(`its server answers with status ${status}.`, false);
+  if (status !== 401 && status !== 403) return failing(`its server responds with status ${status}.`, false);
   return failing(
     `its server refuses it (status ${status}). Give a login with --header or --cookies, or a signed address: ` +
       "as the input, or with --archive for rows that were read from the file.",
@@ -90,7 +94,8 @@ export class RemoteFile implements ByteSource {
     }
     this.#refuseWebPage(head);
     [this.#known, this.size] = [known, known.size ?? 0];
-    this.#ranges = extentReader(context.extents, { size: this.size, head }, (from, to) => this.#slice(from, to));
+    // A closure would keep `opening` and its bytes for as long as the run lasts, and a list may name 100,000 files.
+    this.#ranges = extentReader(context.extents, { size: this.size, head }, this.#slice.bind(this));
     this.version = await this.#versionOf(this);
   }
 
@@ -152,23 +157,21 @@ export class RemoteFile implements ByteSource {
   async #fill(sink: RangeSink, begun?: () => Copy | undefined): Promise<void> {
     try {
       if (await this.#fillFromTarget(sink)) return;
-      const status = await this.#ask({ url: this.address }, sink);
+      const status = await this.#request({ url: this.address }, sink);
       if (status) throw statusError(this.address, status);
     } catch (error) {
       const copy = begun?.();
       if (copy) this.context.copies.remove(copy.path);
       if (!costsOneInput(error) || error instanceof RemoteFileError) throw error;
-      const remedy = error instanceof UnavailableError ? ` ${TRY_AGAIN}` : "";
-      throw new RemoteFileError(`${this.name} can't be read: ${error.message}${remedy}`, error.passing, {
-        cause: error,
-      });
+      const message = `${this.name} can't be read: ${error.message}${mayPassByItself(error) ? ` ${TRY_AGAIN}` : ""}`;
+      throw new RemoteFileError(message, error.passing, { cause: error });
     }
   }
 
   /** If the target of its redirects fails, the file's own address may lead to a fresh signature or another mirror. */
   async #fillFromTarget(sink: RangeSink): Promise<boolean> {
     try {
-      return this.#target !== undefined && (await this.#ask(this.#target, sink)) === undefined;
+      return this.#target !== undefined && (await this.#request(this.#target, sink)) === undefined;
     } catch (error) {
       if (!(error instanceof UnavailableError)) throw error;
       return false;
@@ -176,7 +179,7 @@ export class RemoteFile implements ByteSource {
   }
 
   /** Gives the status of a response that is not the file. */
-  async #ask(where: Pick<FetchRequest, "url" | "linkedFrom">, sink: RangeSink): Promise<number | undefined> {
+  async #request(where: Pick<FetchRequest, "url" | "linkedFrom">, sink: RangeSink): Promise<number | undefined> {
     const { url, status, discard } = await this.context.fetch({ ...where, sink });
     discard();
     if (!isOfFile(status)) return status;

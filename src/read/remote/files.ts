@@ -1,7 +1,7 @@
 // A run's WARC, ARC and WACZ files on servers. Their signatures and passwords stay in here: all other code knows such a
 // file by a path that names one version of it, and reads it through `openSource`.
 import { remoteName } from "../../collection/files.js";
-import { NotKeptError } from "../../model/errors.js";
+import { NotKeptError, UsageError } from "../../model/errors.js";
 import { withoutFragment } from "../../model/urls.js";
 import type { LiveOptions } from "../../net/stack.js";
 import { type ByteSource, lendSources } from "../../storage/bytes.js";
@@ -49,6 +49,22 @@ export class RemoteFiles {
     if (address === name) return;
     this.#own.add(name);
     if (!this.#addresses.has(name)) this.#addresses.set(name, address);
+  }
+
+  /** As `know`, for the addresses in `--archive` and `--originals`, which the run's settings hold by their names alone. */
+  knowArchives(given: readonly string[]): void {
+    const queries = new Map<string, string>();
+    for (const address of given) {
+      const [name, { search }] = [remoteName(address), new URL(address)];
+      if ((queries.get(name) ?? search) !== search) {
+        throw new UsageError(
+          `--archive and --originals can't tell apart two addresses that differ only after the "?", as those of ${name} do. ` +
+            "If they are one file, give one of them. If not, download them, and give their paths.",
+        );
+      }
+      queries.set(name, search);
+      this.know(address);
+    }
   }
 
   /** The path of the file at this address as it is now. A path, remote or not, stays as it is. */
@@ -126,7 +142,7 @@ export class RemoteFiles {
       this.options.onRemote?.(name);
       if (this.options.offline) {
         throw new NotKeptError(
-          `${name} lies on a server, which an offline run doesn't ask, and no collection keeps such a file. ` +
+          `${name} lies on a server, which an offline run doesn't contact, and no collection keeps such a file. ` +
             "Download it with backtrawl get, and give its path.",
         );
       }

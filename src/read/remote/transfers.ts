@@ -4,6 +4,7 @@ import { closeSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
 import { isHtml } from "../../model/capture.js";
 import { RemoteFileError, UnavailableError } from "../../model/errors.js";
 import { contentRange } from "../../net/byte-ranges.js";
+import { cutError } from "../../net/faults.js";
 import type { FetchResponse, RangeSink } from "../../net/fetcher.js";
 import { storing } from "../../storage/errors.js";
 import { endsInDamage } from "./copies.js";
@@ -24,9 +25,11 @@ function validatorsOf(response: FetchResponse): Validators {
   return { size: whole ?? contentRange(response)?.size, etag: etag?.replace(/^W\/|-gzip(?="$)/g, ""), modified };
 }
 
+/** A login page or another mirror looks like a change too, so the user is not told to give up the rows so far. */
 export const changedError = (name: string): RemoteFileError =>
   new RemoteFileError(
-    `${name} changed on its server while it was being read, so the rest is left out. Start over with --force.`,
+    `${name} changed on its server while it was being read, or the server sent something else in its place. ` +
+      "The rest of it is left out. Run the command again with --resume.",
   );
 
 export function requireSame(name: string, known: Validators, found: Validators): void {
@@ -34,15 +37,12 @@ export function requireSame(name: string, known: Validators, found: Validators):
   if (differs("size") || differs("etag") || differs("modified")) throw changedError(name);
 }
 
-const cutError = ({ url }: FetchResponse): UnavailableError =>
-  new UnavailableError(`${new URL(url).host} cut the connection.`);
-
 /** The body of a 206 response, which has to start at `at` and be as long as it says. */
 async function* rangeBody(name: string, response: FetchResponse, at: number): AsyncGenerator<Uint8Array> {
   const { first = -1, last = -1, size = Infinity } = contentRange(response) ?? {};
   const wrong = (): RemoteFileError =>
     new RemoteFileError(
-      `${name} can't be read: asked for the bytes from ${at} on, its server sends another range. ` +
+      `${name} can't be read: its server sends another range than the one requested, which starts at byte ${at}. ` +
         "Try again with --resume, or download the file and give its path.",
       true,
     );
@@ -54,7 +54,7 @@ async function* rangeBody(name: string, response: FetchResponse, at: number): As
     if (left < 0) throw wrong();
     yield chunk;
   }
-  if (left > 0) throw cutError(response);
+  if (left > 0) throw cutError(response.url);
 }
 
 /** The file's bytes in [from, to), or up to its end. `known` is what earlier responses have said of it. */
@@ -87,7 +87,7 @@ export class Slice implements RangeSink {
     const { name, from } = this;
     const { status, headers, url } = response;
     if (status === 200 && isHtml(headers["content-type"]))
-      throw new UnavailableError(`${new URL(url).host} answered with a web page in its place.`);
+      throw new UnavailableError(`${new URL(url).host} sent a web page in its place.`);
     // No range fits a file that is empty, or that has shrunk.
     const found = status === 416 ? { size: 0 } : validatorsOf(response);
     this.known ??= found;
@@ -149,7 +149,7 @@ export class Copy implements RangeSink {
     if (isRest) return this.#size === this.known.size;
     // With neither a length nor chunks, only asking again tells a connection that broke from a file that is cut.
     const isUnmeasured = !response.headers["content-length"] && !response.headers["transfer-encoding"];
-    if (isUnmeasured && this.#size !== sizeBefore && (await endsInDamage(name, path))) throw cutError(response);
+    if (isUnmeasured && this.#size !== sizeBefore && (await endsInDamage(name, path))) throw cutError(response.url);
     return true;
   }
 }

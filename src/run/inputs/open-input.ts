@@ -14,7 +14,7 @@ import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
 import { namesIn } from "../settings.js";
 import { wildcardProblem } from "./address.js";
-import { addressInput, type ParseOptions, remoteFileIn, unusable } from "./parse-input.js";
+import { addressInput, asTyped, type ParseOptions, remoteFileIn, unusable } from "./parse-input.js";
 import { CITED_COLUMNS, INPUT_COLUMNS, type InputOrPath, type InputRow } from "./parse-row.js";
 
 /** A URL, a memento's address, a path, `-` for stdin, or a row such as another job gives. */
@@ -138,7 +138,7 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
     const remedy = text.includes("://")
       ? "Only http(s) URLs can be read."
       : "If it is a site, write https:// before it.";
-    throw new UsageError(`${withoutCredentials(text)}: there is no such file or folder. ${remedy}`);
+    throw new UsageError(`${asTyped(text)}: there is no such file or folder. ${remedy}`);
   }
   const isPipe = (!stats.isFile() && !stats.isDirectory()) || options.watcher?.wasPipe?.(text);
   if (isPipe) return openStream(createReadStream(text), text, options);

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { mementos } from "../../../dist/index.js";
 import { csv, pick, shell } from "../../support/command.js";
 import { answering, fileServer } from "../../support/file-server.js";
 import { warcGz } from "../../support/warc.js";
@@ -32,6 +33,31 @@ test("a list of addresses gives each file once, and tells files apart that diffe
   expect(code, stderr).toBe(0);
   expect(pick(sh.table("out.csv"), "target")).toEqual([...a.targets, ...b.targets]);
   expect(sh.holding("SECRET")).toEqual(["list.csv"]);
+});
+
+test("--archive refuses two files that differ only in their query, of which it would read only one", async () => {
+  const { url } = await fileServer({ "/f.warc.gz?id=SECRET1": a.bytes, "/f.warc.gz?id=SECRET2": b.bytes });
+  const archive = [1, 2].map((id) => `${url}/f.warc.gz?id=SECRET${id}`);
+  const error = await mementos(HOME, { archive, scope: "prefix" }).next().catch(String);
+  expect(error).toMatch(/UsageError: .*differ only after/);
+  expect(error).not.toContain("SECRET");
+});
+
+test("a signed address that can't be used is named without its signature", async () => {
+  const sh = desk();
+  const address = "http://127.0.0.1:1/f.warc.gz?sig=SECRET";
+  sh.write("list.txt", `url\n<${address}>\n${address.replace("http", "ftp")}\n`);
+  for (const args of [
+    ["links", "list.txt", "-o", "out.csv"],
+    ["links", `"${address}"`],
+    ["view", address],
+    ["verify", address],
+  ]) {
+    const { stderr } = await sh.run(args);
+    expect(stderr).toContain("/f.warc.gz");
+    expect(stderr).not.toContain("SECRET");
+  }
+  expect(sh.holding("SECRET")).toEqual(["list.txt"]);
 });
 
 test("the files of a list are opened side by side, and their rows keep its order", async () => {
@@ -206,7 +232,7 @@ test("a link, a date and check take the address for a URL", SLOW, async () => {
   for (const args of [["targets.csv"], ["scraped.csv", "--column", "href"], ["failed.csv"]])
     expect(await sh.rows(["links", ...args, "--mode", "live-only"])).toEqual([]);
   expect((await sh.run(["links", address, "--at", "2016", "--archive", "b.warc.gz"])).stderr).toContain(
-    "holds no capture",
+    `${address} (2016): ${sh.path("b.warc.gz")} holds no capture`,
   );
   expect(pick(await sh.rows(["check", address, "--mode", "live-only"]), "url")).toEqual([address]);
   expect(server.requests.filter(({ headers }) => headers.range)).toEqual([]);
