@@ -9,6 +9,7 @@ import { catalogOfOriginals, openOriginals } from "../collection/originals.js";
 import type { Archive } from "../model/archive.js";
 import { FailedInputsError, type Failure } from "../model/errors.js";
 import { absolutePath, isRemote } from "../storage/paths.js";
+import { withoutStage } from "../storage/stage.js";
 
 export interface LocalArchiveOptions {
   /** Told of each damaged record and unreadable file. Without it, a listing throws them after its last memento. */
@@ -55,6 +56,7 @@ async function archiveOfFiles(
   const { originals = [], spellsAsCopied, onFailure = (failure) => void failures.push(failure) } = options;
   const current = await (isRemote(path) ? remoteCatalog(path, onFailure) : watchCatalog(path, onFailure, only));
   const name = isRemote(path) ? address : path;
+  const shownName = withoutStage(name);
   const hasRevisits = async (): Promise<boolean> => (await current()).entries("refers IS NOT NULL LIMIT 1").length > 0;
   const looksElsewhere = originals.some((other) => absolutePath(other) !== absolutePath(name)) && (await hasRevisits());
   const others = looksElsewhere
@@ -68,7 +70,7 @@ async function archiveOfFiles(
     },
     async open(url, timestamp, signal) {
       signal?.throwIfAborted();
-      return captureIn(await current(), only ? undefined : address, name, url, timestamp, others, spellsAsCopied);
+      return captureIn(await current(), only ? undefined : address, shownName, url, timestamp, others, spellsAsCopied);
     },
     needed: async (query, which) => neededIn(await current(), only ? undefined : address, query, which, others),
   };

@@ -30,7 +30,7 @@ const isOnPath = (pathname: string, { path }: SavedCookie): boolean =>
   pathname.startsWith(path) && (path.endsWith("/") || (pathname[path.length] ?? "/") === "/");
 
 export class Cookies {
-  /** The file's, by domain. No limit pushes them out. */
+  /** The file's, by domain. They stay out of the jars, since no limit may push them out, and an expired one must be found. */
   readonly #saved = new Map<string, SavedCookie[]>();
   /** Those of the file that a site has since replaced or deleted. */
   readonly #replaced = new Set<SavedCookie>();
@@ -80,13 +80,12 @@ export class Cookies {
     const saved = this.savedFor(url)
       .filter((cookie) => this.#holds(cookie, url))
       .map(({ name, value, path }) => ({ pair: pairOf(name, value), path, isPrivate: true }));
-    const set = (this.#siteOf && this.#use(this.#siteOf(url))?.jar.getCookiesSync(url, { sort: true })) || [];
-    const all = set.map((cookie) => ({
+    const set = (this.#jarFor(url)?.getCookiesSync(url, { sort: true }) ?? []).map((cookie) => ({
       pair: cookie.cookieString(),
       path: cookie.path ?? "/",
       isPrivate: this.#private.has(cookie),
     }));
-    return [...saved, ...all].sort((a, b) => b.path.length - a.path.length);
+    return [...saved, ...set].sort((a, b) => b.path.length - a.path.length);
   }
 
   /** The value of the `Cookie` header for a URL; empty if it has none. */
@@ -98,8 +97,7 @@ export class Cookies {
 
   /** The cookies that a script at this URL may read: as `name=value`, and as a `Set-Cookie` line for a browser. */
   forScripts(url: string): { name: string; pair: string; line: string }[] {
-    const jar = this.#siteOf && this.#use(this.#siteOf(url))?.jar;
-    const set = (jar?.getCookiesSync(url, { http: false, allPaths: true }) ?? []).map(
+    const set = (this.#jarFor(url)?.getCookiesSync(url, { http: false, allPaths: true }) ?? []).map(
       ({ key: name, value, path, domain, hostOnly, secure }) => ({
         name,
         value,
@@ -147,6 +145,10 @@ export class Cookies {
       this.#sites.set(name, site);
     }
     this.#trim(site);
+  }
+
+  #jarFor(url: string): CookieJar | undefined {
+    return this.#siteOf && this.#use(this.#siteOf(url))?.jar;
   }
 
   #use(name: string): SiteJar | undefined {

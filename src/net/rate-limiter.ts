@@ -87,7 +87,7 @@ function limiterOn(store: RateStore): LocalLimiter {
   }
 
   /** With no limit to share, a cache folder that can't be written stops nothing: pauses then hold in this process. */
-  function ifWritable(work: (page: RateState) => void): Promise<void> {
+  function ifWritable(work: (state: RateState) => void): Promise<void> {
     return store.update(work).catch((error: unknown) => {
       if (!(error instanceof UsageError)) throw error;
     });
@@ -120,16 +120,16 @@ function limiterOn(store: RateStore): LocalLimiter {
   }
 
   /** Takes the turn and gives 0, or gives how long to wait before asking again. */
-  function tryTurn(page: RateState, key: string, gap: number, asked: number): number {
-    notePauses(page);
+  function tryTurn(state: RateState, key: string, gap: number, asked: number): number {
+    notePauses(state);
     const now = performance.now();
     const host = hostOfKey(key);
     if (pauseLeft(host) > 0) return 1;
-    if (key.split(" ")[1] === CONNECTIONS_BUCKET) return claimConnection(page, key, gap);
+    if (key.split(" ")[1] === CONNECTIONS_BUCKET) return claimConnection(state, key, gap);
     // Beside a faster process, this one still keeps to its own rate.
     const own = ownTurn.get(key) ?? -Infinity;
     if (own + gap > now) return own + gap - now;
-    const { wait, late } = claim(page, key, gap, now - Math.max(asked, own + gap));
+    const { wait, late } = claim(state, key, gap, now - Math.max(asked, own + gap));
     if (wait === 0) ownTurn.set(key, now - late);
     return wait;
   }
@@ -146,7 +146,7 @@ function limiterOn(store: RateStore): LocalLimiter {
         for (;;) {
           await sitOutPause(hostOfKey(key), signal, onPause);
           const wait = await abortable(
-            store.update((page) => tryTurn(page, key, gap, asked)),
+            store.update((state) => tryTurn(state, key, gap, asked)),
             signal,
           );
           if (wait === 0) return;

@@ -19,14 +19,14 @@ export interface RateState {
   /** The closures that have not ended yet, by key. */
   closures: Map<string, Closure>;
   now: number;
-  write(span: Closure): void;
+  write(closure: Closure): void;
 }
 
 /** The closures of all of one user's processes. */
 export interface RateStore {
   exists(): boolean;
   /** Runs `work` while no other process can. The lock dies with its process. */
-  update<T>(work: (page: RateState) => T): Promise<T>;
+  update<T>(work: (state: RateState) => T): Promise<T>;
 }
 
 /** Ended closures stay this long, so that a bucket's next turn can be counted from its last. */
@@ -71,7 +71,7 @@ export function rateStoreIn(folder: string): RateStore {
   const file = join(folder, "pace.sqlite");
   let connection: Database | undefined;
 
-  async function update<T>(work: (page: RateState) => T): Promise<T> {
+  async function update<T>(work: (state: RateState) => T): Promise<T> {
     const deadline = performance.now() + LOCKED_TOO_LONG;
     for (let reopened = false; ; ) {
       try {

@@ -67,6 +67,10 @@ export function retry({ judge, waitAfter, giveUp }: RetryRules): Policy {
 }
 
 const BUSY_STATUSES = new Set([429, 502, 503, 504]);
+const MOST_TIMEOUTS = 3;
+
+const keepsTimingOut = (tries: FailedTry[]): boolean =>
+  tries.filter(({ error }) => faultOf(error) === "timeout").length >= MOST_TIMEOUTS;
 
 /** For a live site: a GET or HEAD is repeated after each of `waits` (ms), where that can help. A dead host fails at once. */
 export function siteRetries(waits: readonly number[], longestWait: number): RetryRules {
@@ -107,9 +111,8 @@ export function fileRetries(
     },
     async waitAfter(last, earlier, request) {
       const fault = faultOf(last.error);
-      const timeouts = [...earlier, last].filter(({ error }) => faultOf(error) === "timeout").length;
       const mayPass = (!fault || fault === "cut" || fault === "timeout") && earlier.length < RETRIES_IN_DOUBT;
-      if (timeouts >= MOST_TIMEOUTS || !(mayPass || serving.has(urlOf(request).host))) return undefined;
+      if (keepsTimingOut([...earlier, last]) || !(mayPass || serving.has(urlOf(request).host))) return undefined;
       const wait = (await waitsAt(request.url))[earlier.length];
       if (wait) announce(tell, problemIn(last, request), wait);
       return wait;
@@ -172,7 +175,6 @@ export class TooSlowError extends ArchiveDownError {
 const tookTooLong = ({ response, error }: FailedTry): boolean =>
   response ? response.status === 504 : codeOf(error.cause) === "ETIMEDOUT";
 
-const MOST_TIMEOUTS = 3;
 /** A request gives up once it has sat through this many times the `slowDown` pause. */
 const MOST_PAUSES = 3;
 
@@ -232,9 +234,9 @@ export function archiveRetries({ judge, limiter, waits, slowDown, refusalPauses,
       const fault = faultOf(last.error);
       // A name that resolved before points to a short break in the user's connection, not to a mistake.
       const hopeless = fault === "certificate" || (fault === "unknownHost" && !answered.has(urlOf(request).host));
-      const timeouts = [...earlier, last].filter(({ error }) => faultOf(error) === "timeout").length;
       const paused = earlier.reduce((sum, tried, index) => sum + pauseAfter(tried, schedule[index]), 0);
-      if (wait === undefined || hopeless || timeouts >= MOST_TIMEOUTS || paused >= MOST_PAUSES * slowDown) return;
+      if (wait === undefined || hopeless || keepsTimingOut([...earlier, last]) || paused >= MOST_PAUSES * slowDown)
+        return;
       // The rate limiter holds the next try back for the pause.
       if (pause >= wait) return 0;
       announce(onNotice, problemIn(last, request), wait);

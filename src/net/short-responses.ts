@@ -4,6 +4,7 @@ import { closesPage, decodeUpToCut, markedCuts, type Shortfall } from "../format
 import { type Capture, type HeaderFields, limited, MAX_PAGE_BYTES } from "../model/capture.js";
 import { UnavailableError } from "../model/errors.js";
 import type { Flaw } from "../model/flaws.js";
+import { cutError, timeoutError } from "./faults.js";
 import type { FetchResponse } from "./fetcher.js";
 import { encodingHeaders } from "./send.js";
 
@@ -66,8 +67,7 @@ export async function wholeOrShort(
     throw error;
   }
   if (response.flaws.length === 0) return response;
-  const closed = error ?? new UnavailableError(`${new URL(held.url).host} cut the connection.`);
-  throw new ShortResponseError(closed, response, size);
+  throw new ShortResponseError(error ?? cutError(held.url), response, size);
 }
 
 /** A closed page is hardly worth waiting for more. */
@@ -86,7 +86,7 @@ export function unlessSilent<Step>(
   return new Promise((resolve, reject) => {
     function giveUp(): void {
       const message = `${new URL(url).host} stopped sending in the middle of a page. Try again later, or set --timeout.`;
-      reject(new UnavailableError(message, { cause: Object.assign(new Error(), { code: "ETIMEDOUT" }) }));
+      reject(timeoutError(message));
     }
     // The timer's own turn may have come before that of bytes which are waiting.
     const soon = (): void => void setImmediate(giveUp);

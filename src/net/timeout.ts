@@ -1,4 +1,4 @@
-import { UnavailableError } from "../model/errors.js";
+import { timeoutError } from "./faults.js";
 import { type Policy, urlOf } from "./fetcher.js";
 import { withRaw } from "./send.js";
 import { LONGEST_TIMER, onAbort } from "./waiting.js";
@@ -14,7 +14,7 @@ export function timeout(seconds: number, ofSilence = false): Policy {
     const stopListening = onAbort(request.signal, () => controller.abort(request.signal?.reason));
     function expire(): void {
       const message = `${urlOf(request).host} timed out after ${seconds} s. Try again later, or raise --timeout.`;
-      controller.abort(new UnavailableError(message, { cause: Object.assign(new Error(), { code: "ETIMEDOUT" }) }));
+      controller.abort(timeoutError(message));
     }
     function timed<T>(work: Promise<T>): Promise<T> {
       const timer = setTimeout(expire, Math.min(seconds * 1000, LONGEST_TIMER)).unref();

@@ -14,7 +14,6 @@ import {
   UsageError,
 } from "../model/errors.js";
 import type { Asker } from "../net/fetcher.js";
-import { withoutStage } from "../storage/stage.js";
 import type { AnswerOptions, Asking } from "./answers/answers.js";
 import { RunAnswers } from "./answers/run-answers.js";
 import { keepingArchive, storeFor } from "./keeping-archive.js";
@@ -93,7 +92,7 @@ const REPEATED_REMEDY = /Try another archive\. /g;
 
 /** Of several archives' failures, the one that says most. */
 function mostTelling(errors: BacktrawlError[]): BacktrawlError {
-  const messages = new Set(errors.map(({ message }) => withoutStage(message)));
+  const messages = new Set(errors.map(({ message }) => message));
   return (
     errors.find((error) => error.passing) ??
     errors.find((error) => error instanceof StatusError) ??

@@ -73,6 +73,6 @@ export function deadEndKey(url: string, body: Buffer): string | undefined {
   }
   const text = textOf(html).trim();
   if (text.length > MOST_CHARACTERS || !(text.includes(" ") || /<script|<form/i.test(html))) return undefined;
-  const lasting = text.replace(STAMP, (word) => (/\d/.test(word) ? "" : word));
-  return createHash("sha1").update(lasting).digest("base64");
+  const unstamped = text.replace(STAMP, (word) => (/\d/.test(word) ? "" : word));
+  return createHash("sha1").update(unstamped).digest("base64");
 }

@@ -5,8 +5,8 @@ import { BacktrawlError, LimitError, NotArchivedError, RefusedError, StatusError
 import { pageKey, webUrl, withoutFragment } from "../model/urls.js";
 
 const MAX_ARCHIVED_REDIRECTS = 10;
-/** A redirect this near the date asked for belongs to the same visit of a crawler, and so does its target. */
-const SAME_VISIT = 3_600_000;
+/** Captures this close together, such as a redirect and its target, are from the same visit of a crawler. */
+export const SAME_VISIT = 3_600_000;
 /** Up to this span, one listing of the whole range is cheaper than a listing to each side of the date. */
 const NARROW_RANGE = 100 * DAY;
 /** How many captures that an index calls good are opened before giving up on it. */

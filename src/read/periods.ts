@@ -12,7 +12,7 @@ type PeriodOptions = Omit<NearOptions, "within">;
 export type Redirect = Pick<Memento, "url" | "timestamp">;
 
 /** A URL's captures in a period are redirects, which lead to no page of that period. */
-export class OnlyRedirectsError extends NotArchivedError {
+class OnlyRedirectsError extends NotArchivedError {
   override name = "NotArchivedError";
 
   constructor(

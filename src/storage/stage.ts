@@ -23,7 +23,7 @@ export function stagedPath(path: string): string {
   return isAbsolute(path) && liesOn(stage, stage + path) ? stage + path : nowhereOn(stage);
 }
 
-/** A message as it would read with no stage. */
+/** A path as a message gave it when the step first ran. */
 export const withoutStage = (text: string): string => (stage === undefined ? text : text.replaceAll(stage, ""));
 
 /** The same as `stagedPath` for an archive's address, if it is that of a file or folder. */

@@ -5,14 +5,13 @@ import { LimitError } from "../../model/errors.js";
 import { costsOneInput } from "../../model/failures.js";
 import type { Flaw } from "../../model/flaws.js";
 import { withoutFragment } from "../../model/urls.js";
+import { SAME_VISIT } from "../nearest.js";
 import { type BrowserResponse, documentResponse, NO_CONTENT } from "./responses.js";
 import { HORIZON } from "./settling.js";
 import { type LoadedCapture, type PageSource, shownAt, sourceOf } from "./sources.js";
 import type { Tab } from "./tab.js";
 
 export const MAX_NAVIGATIONS = 10;
-/** An archived page that leads to one from further away is left, and that is drawn with its own clock. */
-const SAME_VISIT = 3_600_000;
 
 export interface NavigationPlan {
   page: LoadedCapture;
@@ -97,6 +96,7 @@ export class Navigation {
     // A browser saves a file, and goes on showing the page.
     if (!(kind === "html" || (kind && plan.takesDocuments)) || !mayGoTo(head.url)) throw new Detour({ stay });
     const apart = Math.abs(Number(head.date) - Number(plan.page.head.date));
+    // A page from another visit is drawn anew, with its own clock.
     const isSameVisit = sourceOf(head).kind === plan.source.kind && apart < SAME_VISIT;
     if (kind !== "html" || !isSameVisit || head.headers.refresh) throw new Detour({ next });
     return next;

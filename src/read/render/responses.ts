@@ -3,7 +3,7 @@
 import { isFiled } from "../../archives/addresses.js";
 import { decodePage, isXhtml, pageEncoding } from "../../formats/html/encoding.js";
 import { type HeaderFields, isHtml, isSuccess } from "../../model/capture.js";
-import type { Cookies } from "../../net/cookies.js";
+import { type Cookies, pairsIn } from "../../net/cookies.js";
 import { type AgentSetup, CLOCK_MODULE, SHARED_WORKER_MARK, WORKER_MARK } from "./protocol.js";
 import type { LoadedCapture } from "./sources.js";
 import { agentScript } from "./tab.js";
@@ -116,8 +116,7 @@ export class LentCookies {
 
   /** What scripts have set, of the browser's `Cookie` header. */
   ofScripts(header = ""): string {
-    return header
-      .split(/;\s*/)
+    return pairsIn(header)
       .filter((pair) => !this.#pairs.has(pair))
       .join("; ");
   }
