@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { getEventListeners } from "node:events";
+import { EventEmitter, getEventListeners, once } from "node:events";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { readBody } from "../../dist/model/capture.js";
 import { LimitError, RefusedError, UnavailableError, UsageError } from "../../dist/model/errors.js";
 import { liveFetcher } from "../../dist/net/stack.js";
@@ -122,18 +122,20 @@ test("the timeout covers the headers and the body", async () => {
 });
 
 test("a host gets only so many requests at a time, and waiting in line is not timed", async () => {
-  let open = 0;
-  let most = 0;
-  const { url } = await serve(async (_, response) => {
-    most = Math.max(most, ++open);
-    response.write("a");
-    await sleep(100);
-    open--;
-    response.end();
-  });
+  const open = [];
+  const arrivals = new EventEmitter();
+  const { url, requests } = await serve((_, response) => void arrivals.emit("request", open.push(response)));
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
   const fetch = live({ connections: 2, timeout: 1 });
-  await Promise.all(times(24, () => text(fetch({ url }))));
-  expect(most).toBe(2);
+  const bodies = Promise.all(times(8, () => text(fetch({ url }))));
+  for (const sent of [2, 4, 6, 8]) {
+    while (open.length < 2) await once(arrivals, "request");
+    await vi.advanceTimersByTimeAsync(400);
+    expect(requests).toHaveLength(sent);
+    for (const response of open.splice(0)) response.end("a");
+  }
+  expect(await bodies).toEqual(times(8, () => "a"));
 });
 
 test("requests to a host start a delay apart", async () => {
@@ -239,7 +241,7 @@ test.each([{}, { connection: "close" }])(
     }
     const reply = await live()({ url, method: "PUT", headers: { "content-length": "6553600" }, body });
     const hash = createHash("md5");
-    for await (const chunk of reply.body()) hash.update(await sleep(1, chunk));
+    for await (const chunk of reply.body()) hash.update(await setImmediate(chunk));
     expect(hash.digest("hex")).toBe(createHash("md5").update(Buffer.concat(parts)).digest("hex"));
   },
 );

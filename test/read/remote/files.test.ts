@@ -2,18 +2,21 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { mementos } from "../../../dist/index.js";
+import { check, download, graph, links, mementos, scrape } from "../../../dist/index.js";
 import { csv, pick, shell } from "../../support/command.js";
 import { answering, fileServer } from "../../support/file-server.js";
+import { all } from "../../support/lists.js";
 import { warcGz } from "../../support/warc.js";
 import { HOME, harvest, ORIGINAL, page, REVISIT } from "./harvest.js";
 
 const [a, b, large] = [harvest("a"), harvest("b"), harvest("l", 9)];
 const SLOW = { timeout: 60_000 };
+const fields = { h: "h1" };
 
-/** A shell whose cache lies in its folder, and the files there that hold a text. */
+/** A shell in whose folder the cache lies, for the library too, and the files there that hold a text. */
 function desk() {
   const sh = shell({ BACKTRAWL_CACHE: "cache" });
+  process.env.BACKTRAWL_CACHE = sh.path("cache");
   const holding = (text) =>
     readdirSync(sh.folder, { recursive: true, encoding: "utf8" }).filter((name) => {
       const path = join(sh.folder, name);
@@ -165,12 +168,14 @@ test("a revisit finds its original in another remote input or in --originals", S
   const sh = desk();
   const server = await fileServer({ "/1.warc.gz?sig=SECRET": warcGz([ORIGINAL]), "/2.warc.gz": warcGz([REVISIT]) });
   const [first, second] = [`${server.url}/1.warc.gz?sig=SECRET`, `${server.url}/2.warc.gz`];
-  const years = async (...args) =>
-    pick(await sh.rows(["scrape", ...args, "-f", "h=h1"]), "date").map((date) => date.slice(0, 4));
-  expect(await years(second, first)).toEqual(["2017", "2016"]);
-  expect(await years(second, "--originals", first)).toEqual(["2017"]);
-  expect(await years(second, first, "--changes")).toEqual(["2016"]);
-  expect(await years(second, first, "--from", "2017")).toEqual(["2017"]);
+  const years = async (inputs, options = {}) =>
+    pick(await all(links(inputs, { threads: 1, ...options })), "date").map((date) => date.slice(0, 4));
+  expect(await years([second, first])).toEqual(["2017", "2016"]);
+  expect(await years(second, { originals: first })).toEqual(["2017"]);
+  expect(await years([second, first], { from: 2017 })).toEqual(["2017"]);
+  expect(await all(scrape([second, first], { fields, changes: true }))).toMatchObject([
+    { date: expect.stringMatching(/^2016/) },
+  ]);
   expect(sh.holding("SECRET")).toEqual([]);
 });
 
@@ -191,16 +196,16 @@ test("rows keep their file: a link is read in it, and a page is read from it aga
     (reply, { url }) => url.search || answering(reply, 403),
   );
   const signed = `${url}/2020/f.warc.gz?sig=SECRET`;
-  await sh.rows(["links", signed, "-o", "links.csv"]);
-  await sh.rows(["mementos", signed, "-o", "mementos.csv"]);
-  await sh.rows(["scrape", signed, "-f", "h=h1", "-o", "pages.csv"]);
-  const heads = async (...args) => pick(await sh.rows(["scrape", ...args, "-f", "h=h1", "--archive", signed]), "h");
+  await links(signed, { threads: 1 }).writeTo(sh.path("links.csv"));
+  await mementos(signed).writeTo(sh.path("mementos.csv"));
+  await scrape(signed, { fields }).writeTo(sh.path("pages.csv"));
+  const heads = async (table) => pick(await all(scrape(sh.path(table), { fields, archive: signed })), "h");
   expect(await heads("links.csv")).toEqual(["Reached"]);
   expect(await heads("pages.csv")).toEqual(["Page x", "Reached"]);
   expect(await heads("mementos.csv")).toEqual(["Reached", "Page x"]);
-  const [reached] = await sh.rows(["scrape", signed, "--via", "on", "-f", "h=h1"], { code: 3 });
+  const [reached] = await all(scrape(signed, { fields, via: "on", onFailure() {} }));
   expect([reached.h, reached.read_from]).toEqual(["Reached", `${url}/2020/f.warc.gz/20160906092450/${HOME}to/x`]);
-  expect((await sh.run(["scrape", "pages.csv", "-f", "h=h1"])).stderr).toMatch(/status 403.*with --archive/);
+  await expect(all(links(sh.path("pages.csv")))).rejects.toThrow(/status 403.*with --archive/);
   expect(sh.holding("SECRET")).toEqual([]);
 });
 
@@ -210,13 +215,13 @@ test("download, search, graph and calendar take the file", SLOW, async () => {
     "/f.warc.gz": warcGz([page("x", { body: '<p>flood <a href="http://b.example/">b</a>' })]),
   });
   const signed = `${url}/f.warc.gz?sig=SECRET`;
-  const [saved] = await sh.rows(["download", signed, "-d", "files", "--assets", "--local-links"]);
+  const [saved] = await all(download(signed, { dir: sh.path("files"), assets: true, localLinks: true }));
   expect([saved.read_from, String(sh.read(join("files", saved.file)))]).toEqual([
     `${url}/f.warc.gz`,
     expect.stringContaining("flood"),
   ]);
   expect(await sh.rows(["search", signed, "-e", "flood"])).toMatchObject([{ url: `${HOME}x` }]);
-  expect(await sh.rows(["graph", signed])).toMatchObject([{ source: "site.example", target: "b.example" }]);
+  expect(await all(graph(signed))).toMatchObject([{ source: "site.example", target: "b.example" }]);
   expect(await sh.rows(["calendar", signed, "--format", "csv"])).toMatchObject([{ captures: "1" }]);
   expect(sh.holding("SECRET")).toEqual([]);
 });
@@ -229,12 +234,12 @@ test("a link, a date and check take the address for a URL", SLOW, async () => {
   sh.write("scraped.csv", `url,read_from,href\n${server.url}/,live,${address}\n`);
   sh.write("failed.csv", `url,read_from,error\n${address},live,no page\n`);
   sh.write("b.warc.gz", b.bytes);
-  for (const args of [["targets.csv"], ["scraped.csv", "--column", "href"], ["failed.csv"]])
-    expect(await sh.rows(["links", ...args, "--mode", "live-only"])).toEqual([]);
+  for (const [table, column] of [["targets.csv"], ["scraped.csv", "href"], ["failed.csv"]])
+    expect(await all(links(sh.path(table), { column, mode: "live-only" }))).toEqual([]);
   expect((await sh.run(["links", address, "--at", "2016", "--archive", "b.warc.gz"])).stderr).toContain(
     `${address} (2016): ${sh.path("b.warc.gz")} holds no capture`,
   );
-  expect(pick(await sh.rows(["check", address, "--mode", "live-only"]), "url")).toEqual([address]);
+  expect(pick(await all(check(address, { mode: "live-only" })), "url")).toEqual([address]);
   expect(server.requests.filter(({ headers }) => headers.range)).toEqual([]);
 });
 
