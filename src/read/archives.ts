@@ -10,10 +10,12 @@ import {
   BlockedError,
   NotArchivedError,
   NotKeptError,
+  RemoteFileError,
   StatusError,
   UsageError,
 } from "../model/errors.js";
 import type { Asker } from "../net/fetcher.js";
+import { withoutVersions } from "../storage/paths.js";
 import type { AnswerOptions, Asking } from "./answers/answers.js";
 import { RunAnswers } from "./answers/run-answers.js";
 import { keepingArchive, storeFor } from "./keeping-archive.js";
@@ -110,6 +112,7 @@ export class Archives {
   /** The archives that were met on the live web, and whether each was at a public address. */
   readonly #met = new Map<string, boolean>();
   readonly #outages = new Outages();
+  readonly #unreadFiles = new Set<string>();
   #store: Promise<Collection> | undefined;
 
   constructor(readonly options: ArchivesOptions) {
@@ -261,6 +264,7 @@ export class Archives {
       try {
         const found = await read(address);
         outages.note(address);
+        for (const [passedOver, error] of errors) this.#nameUnreadFile(passedOver, error);
         return found;
       } catch (error) {
         if (!(error instanceof BacktrawlError) || error instanceof UsageError) throw error;
@@ -271,6 +275,13 @@ export class Archives {
       }
     }
     throw mostTelling(addresses.flatMap((address) => errors.get(address) ?? []));
+  }
+
+  /** Without this, a mistyped address or an expired signature would go unnoticed wherever a later archive has the page. */
+  #nameUnreadFile(address: string, error: BacktrawlError): void {
+    if (!(error instanceof RemoteFileError) || this.#unreadFiles.has(address)) return;
+    this.#unreadFiles.add(address);
+    this.options.onFailure?.({ input: withoutVersions(address), error });
   }
 
   async close(): Promise<void> {

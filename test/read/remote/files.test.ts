@@ -46,6 +46,15 @@ test("--archive refuses two files that differ only in their query, of which it w
   expect(error).not.toContain("SECRET");
 });
 
+test("a file in --archive that can't be read is named once, though the next archive has the pages", async () => {
+  const { url } = await fileServer({ "/a.warc.gz": a.bytes });
+  const archive = [`${url}/mistyped.warc.gz?sig=SECRET`, `${url}/a.warc.gz`];
+  const failures = [];
+  const options = { archive, at: "2016", onFailure: (failure) => failures.push(failure) };
+  expect(pick(await all(links([`${HOME}a0`, `${HOME}a1`], options)), "target")).toEqual(a.targets.slice(0, 2));
+  expect(failures).toMatchObject([{ input: `${url}/mistyped.warc.gz`, error: { status: 404 } }]);
+});
+
 test("a signed address that can't be used is named without its signature", async () => {
   const sh = desk();
   const address = "http://127.0.0.1:1/f.warc.gz?sig=SECRET";
