@@ -31,13 +31,14 @@ export function savedPageProblem(start: Uint8Array, wanted: string): string | un
     .replace(/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)|\0/g, "")
     .trimStart();
   const readBy = (commands: string, ending: string): string =>
-    `The commands ${commands} read it from a file whose name ends in ${ending}, and check tests the links in it`;
-  if (text.startsWith("%PDF-")) return `is a PDF file, not ${wanted}. ${readBy("scrape --article and search", ".pdf")}`;
+    `The commands ${commands} read it from a file whose name ends in ${ending}`;
+  if (text.startsWith("%PDF-"))
+    return `is a PDF file, not ${wanted}. ${readBy("scrape --article, search and check", ".pdf")}`;
   if (SINGLE_FILE_PAGE.test(text)) {
     return `is a web page in a browser's own format, not ${wanted}. Save it again as .html, which the commands scrape, search, links and check read`;
   }
   if (!MARKUP.test(text) || XML.test(text)) return undefined;
-  return `is a saved web page, not ${wanted}. ${readBy("scrape, search and links", ".html")}`;
+  return `is a saved web page, not ${wanted}. ${readBy("scrape, search, links and check", ".html")}`;
 }
 
 /** The same for a file that was given as an archive. Undefined for a folder, and for a file that can't be read. */

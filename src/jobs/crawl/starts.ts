@@ -120,7 +120,7 @@ export async function givenStarts(
       }
       if (source.kind === "saved") {
         throw new UsageError(
-          `A crawl starts from a URL, and ${source.path} is a saved page. Give it to scrape or links.`,
+          `A crawl starts from a URL, and ${source.path} is a saved page or a PDF. Give it to scrape, search or check.`,
         );
       }
       if (source.kind === "listing")

@@ -162,7 +162,7 @@ test.each([
   ['<?xml version="1.0"?>\n<html xmlns="http://www.w3.org/1999/xhtml">', /is a saved web page/],
   ['<?xml version="1.0"?>\n<urlset>', /is an XML file.*list one address a line/],
   ["From: <Saved by Blink>\r\nSubject: url\r\n", /browser's own format.*Save it again as \.html/],
-  ["\n%PDF-1.7\n", /is a PDF file, not a table. The commands scrape --article .* in \.pdf/],
+  ["\n%PDF-1.7\n", /is a PDF file, not a table. The commands scrape --article, .* in \.pdf/],
   [Buffer.from("d0cf11e0a1b11ae1", "hex"), /\(\.xls\).*Save the table as/],
   [Buffer.from(times(4000, (n) => (n * n * 31 + n * 7 + 3) % 251)), /binary data/],
   [Buffer.alloc(100), /binary data/],

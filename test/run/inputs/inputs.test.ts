@@ -137,9 +137,9 @@ test.each([
 });
 
 test.each([
-  [["mementos", "page.html"], /page\.html is a saved web page, not a WARC.*scrape, search and links/],
+  [["mementos", "page.html"], /page\.html is a saved web page, not a WARC.*scrape, search, links and check/],
   [["links", "http://a.example/", "--at", "2020", "--archive", "paper.pdf"], /paper\.pdf is a PDF file, not a WARC/],
-  [["links", "paper.warc"], /paper\.warc is a PDF file, not a WARC.*scrape --article and search/],
+  [["links", "paper.warc"], /paper\.warc is a PDF file, not a WARC.*scrape --article, search and check/],
   [["scrape", "-", "--article"], /stdin is a saved web page, not a table.*ends in \.html/],
 ])("%j hears what the file is, and which commands read it", async (args, message) => {
   const { run, write } = shell();
