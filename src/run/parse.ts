@@ -289,8 +289,9 @@ async function* rangeParts(
     else if (item.type !== "revisit" || unit.originals)
       await part.addRecord(item, timePage, lost[cursorOf(item.place)]);
     else {
-      if (joined) yield sized(joined.partUpTo(part.from, false));
-      const span = { from: part.from, next: part.from, last: false };
+      // The joined pages are read again, or their part would end here only if the originals weren't indexed yet.
+      const { from } = joined ?? part;
+      const span = { from, next: from, last: false };
       yield sized({ batches: [], failures: [], stats: {}, span, needsOriginals: true });
       return;
     }

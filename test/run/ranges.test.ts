@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { scrape } from "../../dist/index.js";
 import { expectSameBytes } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { times } from "../support/lists.js";
@@ -92,6 +93,16 @@ test.each(["csv", "parquet"])(
     expect(stderr).toContain("a.warc.gz: 1 revisit gives no row");
   },
 );
+
+test("a revisit that waits for the index of originals ends no block, so a resumed run makes the same blocks", async () => {
+  const sh = shell();
+  sh.write("a.warc", warc([page(1), page(2), again(3, 1), page(4)]));
+  const output = sh.path("out.csv");
+  await scrape(sh.path("a.warc"), { fields: { title: "h1" } }).writeTo(output);
+  const [, ...blocks] = String(sh.read(".backtrawl/out.csv.journal")).trim().split("\n").slice(0, -1);
+  expect(pick(sh.table("out.csv"), "title")).toEqual(["P1", "P2", "P1", "P4"]);
+  expect(blocks.map((line) => JSON.parse(line).rows)).toEqual([4]);
+});
 
 test("a revisit finds an original that a piped table names later", async () => {
   const sh = shell();
