@@ -10,7 +10,8 @@ import { onAbort } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
 import { indexOriginals } from "../read/records.js";
 import { RemoteFiles } from "../read/remote/files.js";
-import { folderOf, localEngine, type PageTask, type ParserPool, parserPool } from "../run/local-engine.js";
+import { localEngine } from "../run/local-engine.js";
+import { type PageTask, type ParserPool, parserPool } from "../run/page-task.js";
 import {
   type BatchItem,
   LINGER,
@@ -20,6 +21,7 @@ import {
   type UnitBatch,
   type WorkerContext,
 } from "../run/queue/task.js";
+import { folderOf } from "../run/read-page.js";
 import { limiterOfShare } from "../run/shard.js";
 import { filesOf, type PageUnit, type RangeUnit } from "../run/unit.js";
 import { storing } from "../storage/errors.js";

@@ -4,9 +4,11 @@ import { type Batch, withCarried } from "../model/rows.js";
 import { isAbsence, SwapError } from "../read/periods.js";
 import { indexOriginals } from "../read/records.js";
 import type { Job, JobContext } from "./job.js";
-import { localEngine, type PageTask, pageFailure, parserPool } from "./local-engine.js";
+import { localEngine } from "./local-engine.js";
+import { type PageTask, parserPool } from "./page-task.js";
 import type { Part } from "./part.js";
 import { withRangesJoined } from "./ranges.js";
+import { pageFailure } from "./read-page.js";
 import { ONLY_REDIRECTS, type PageUnit, type Unit } from "./unit.js";
 
 type FailedRow = (page: NonNullable<PlainFailure["page"]>, failure: PlainFailure) => Batch;

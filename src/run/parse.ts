@@ -27,9 +27,9 @@ import { revisitedCapture } from "../read/records.js";
 import { orphansError } from "./orphans.js";
 import { type PageRows, type PageWork, unparsable } from "./page-work.js";
 import { bytesIn, type Part } from "./part.js";
-import type { ThreadHandler, TimePage } from "./pool.js";
 import { addStats, type Stats, skip } from "./progress.js";
 import { type HeldBytes, sourceWith } from "./remote-bytes.js";
+import type { ThreadHandler, TimePage } from "./thread.js";
 import { cursorOf, NEEDED, NOT_PICKED, ORPHANS, PAGELESS, type RangeUnit } from "./unit.js";
 
 /** All that a thread needs to work on a run's units. */

@@ -4,12 +4,13 @@
 
 import { MessageChannel, Worker } from "node:worker_threads";
 import { LimitError, messageOf } from "../model/errors.js";
-import { type PlainError, reviveError } from "../model/failures.js";
+import { reviveError } from "../model/failures.js";
 import { condition, onAbort } from "../net/waiting.js";
 import { serveBytes } from "./remote-bytes.js";
+import type { FromThread, ThreadHandler, ToThread, Watch } from "./thread.js";
 
 export interface PoolOptions {
-  /** The address of a `ThreadModule`, and what its `openThread` takes. */
+  /** The address of a `ThreadModule` (see `thread.ts`), and what its `openThread` takes. */
   module: string;
   setup?: unknown;
   /** The most threads to start. They start as they are needed. */
@@ -34,32 +35,6 @@ export interface StreamOptions extends TaskOptions {
    */
   mayRunHere?: boolean;
 }
-
-/** Marks the parsing of one page in a task of many, which the time limit then covers. `page` says which it is. */
-export type TimePage = <T>(page: readonly [number, number], parse: () => Promise<T>) => Promise<T>;
-
-/** Does a task in a thread. It gives one result, all of which is timed, or a stream of results with their sizes. */
-export type ThreadHandler<Input, Output> = (
-  input: Input,
-  timePage: TimePage,
-  signal?: AbortSignal,
-) => Promise<Output> | AsyncGenerator<{ value: Output; bytes: number }>;
-
-export interface ThreadModule {
-  openThread(setup: unknown): ThreadHandler<unknown, unknown> | Promise<ThreadHandler<unknown, unknown>>;
-  /** The buffers of a result that are to be moved to the pool's thread, and not copied. */
-  transferable?(result: unknown): ArrayBuffer[];
-}
-
-export type ToThread = { id: number; input: unknown } | { id: number; command: "continue" | "cancel" };
-
-export type FromThread = { id: number; values: unknown[]; state?: "done" | "paused"; error?: PlainError };
-
-/**
- * Memory that the pool shares with a thread, since a thread that hangs can send no message. Its four numbers are a
- * count that is odd while a page is being parsed, the task's id, and the two numbers that name the page.
- */
-export type Watch = Float64Array;
 
 /** A page hung or ended its thread. It is transient, since other selectors or a faster machine may succeed. */
 export class PageLostError extends LimitError {

@@ -2,15 +2,15 @@
 import { RemoteFileError } from "../model/errors.js";
 import { type PlainError, plainError } from "../model/failures.js";
 import { isRemote } from "../storage/paths.js";
-import type { ParseInput } from "./parse.js";
+import type { ParserPool } from "./page-task.js";
 import type { Part } from "./part.js";
-import { PageLostError, type Pool, type StreamOptions } from "./pool.js";
+import { PageLostError, type StreamOptions } from "./pool.js";
 import { brokenRange } from "./ranges.js";
 import { bytesOfRange, type HeldBytes } from "./remote-bytes.js";
 import { cursorOf, type RangeUnit } from "./unit.js";
 
 export function streamRange(
-  pool: Pool<ParseInput, Part>,
+  pool: ParserPool,
   unit: RangeUnit,
   options: Omit<StreamOptions, "bytes">,
 ): AsyncIterableIterator<Part> {
@@ -19,7 +19,7 @@ export function streamRange(
 
 /** A range's parts. Where a page costs its thread, reading goes on in another, with that page as a failure. */
 function streamParts(
-  pool: Pool<ParseInput, Part>,
+  pool: ParserPool,
   unit: RangeUnit,
   options: Omit<StreamOptions, "bytes">,
   held?: HeldBytes,
@@ -59,7 +59,7 @@ function streamParts(
 
 /** The same for a file on a server. The range goes to the pool once its bytes are here, so no thread waits for them. */
 function streamRemoteParts(
-  pool: Pool<ParseInput, Part>,
+  pool: ParserPool,
   unit: RangeUnit,
   options: Omit<StreamOptions, "bytes">,
 ): AsyncIterableIterator<Part> {

@@ -1,12 +1,13 @@
 import type { Writable } from "node:stream";
 import { type Batch, batchOf, type Column, rowsOf } from "../model/rows.js";
+import { finished } from "./finish.js";
 import type { Inputs } from "./inputs/inputs.js";
 import type { Job } from "./job.js";
 import type { JobOptions, OutputOptions, ReadOptions } from "./options.js";
 import { writeRun } from "./output/write-run.js";
 import { writeTable } from "./output/write-table.js";
 import { openReport, type Report } from "./progress.js";
-import { finished, openSession } from "./session.js";
+import { openSession } from "./session.js";
 
 /** A job's rows. Nothing happens until they are read, or written with `writeTo`. */
 export interface Rows<Row> extends AsyncGenerator<Row, void, undefined> {

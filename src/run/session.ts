@@ -1,37 +1,29 @@
 import { setMaxListeners } from "node:events";
-import { fileURLToPath } from "node:url";
-import { isLocal } from "../archives/addresses.js";
-import { isRemoteFile, unsigned } from "../collection/files.js";
-import { hasPrivateInput } from "../collection/private-marks.js";
 import type { Encoding } from "../formats/tables/codec.js";
 import type { Failure } from "../model/errors.js";
-import { reviveError } from "../model/failures.js";
-import type { Column } from "../model/rows.js";
-import { withCarriedColumns } from "../model/rows.js";
+import { type Column, withCarriedColumns } from "../model/rows.js";
 import type { Asker } from "../net/fetcher.js";
 import { sharedLimiter } from "../net/rate-limiter.js";
 import { abortable } from "../net/waiting.js";
 import { Reader } from "../read/reader.js";
-import { RemoteFiles } from "../read/remote/files.js";
-import { stagedAddress } from "../storage/stage.js";
 import { credentialsOf } from "./credentials.js";
 import { type Feed, feedOf, survey } from "./feed.js";
 import { doubtfulColumns, findHeaders, headersIn } from "./headers.js";
 import { digestOf, type Source } from "./identity.js";
-import { type Inputs, openInputs } from "./inputs/inputs.js";
+import type { Inputs } from "./inputs/inputs.js";
+import { openJobInputs } from "./inputs/job-inputs.js";
 import type { Job } from "./job.js";
 import { mementosOf, unitsOf } from "./listing.js";
 import { lookAhead } from "./look-ahead.js";
 import type { ReadOptions } from "./options.js";
 import { inOrder, untilLoggedOut, untilOutage } from "./order.js";
-import { orphansIn } from "./orphans.js";
-import { type Engine, type KeptPart, type LastStep, type PlacedPart, rowCount } from "./part.js";
+import type { Engine, KeptPart, LastStep, PlacedPart } from "./part.js";
 import { openReport, type Report } from "./progress.js";
 import type { Coordinator } from "./queue/coordinator.js";
 import { openQueue } from "./queue/open.js";
-import { listOf, settingsOf, withArchivesUnsigned } from "./settings.js";
+import { settingsOf, withArchivesUnsigned } from "./settings.js";
 import { divide, limiterOfShare, refuseWholeRunSteps, type ShardShare } from "./shard.js";
-import { type Listing, type ParsedInput, type Placed, type Position, REPEATS } from "./unit.js";
+import type { Listing, ParsedInput, Placed, Position } from "./unit.js";
 import type { RunWatcher } from "./watcher.js";
 
 /** Units are listed this far ahead of the work when someone watches, so that the total is known early. */
@@ -101,67 +93,12 @@ export async function openSession(
   const signal = options.signal ? AbortSignal.any([options.signal, ending.signal]) : ending.signal;
   setMaxListeners(0, signal);
   signal.throwIfAborted();
-  const { column, carry, atColumn, onNotice, watcher } = options;
-  const { want, where, isPanel, takesSites, byDate, reads } = job;
-  const pageByPage = job.pageByPage || Boolean(settings.render);
+  const { onNotice, watcher } = options;
+  const { want, isPanel, reads } = job;
   const { sample, per } = settings;
-  const onSkipped = (reason: string, count = 1): void => report.count({ skipped: { [reason]: count } });
-  const onPrivate = (): void => void (report.isPrivate() || report.count({ isPrivate: true }));
-  const remoteFiles = new RemoteFiles({
-    ...settings,
-    credentials,
-    onNotice,
-    onPrivate,
-    onRemote: watcher?.remote,
-    signal,
-  });
-  const remoteArchives = [...listOf(options.archive), ...listOf(options.originals)].filter(isRemoteFile);
-  remoteFiles.knowArchives(remoteArchives);
-  for (const address of remoteArchives) credentials.addInput(unsigned(address), true);
-  let inputs = await openInputs(given, {
-    settings,
-    want,
-    where,
-    isPanel,
-    takesSites,
-    citing: job.citing,
-    onNoCitations: () => onSkipped("documents with no URL or DOI"),
-    column,
-    atColumn,
-    carry,
-    signal,
-    onStray: onSkipped,
-    onRepeat: () => onSkipped(REPEATS),
-    onUnfinished: report.fail,
-    onMemento: onNotice,
-    credentials,
-    watcher,
-    remoteFiles: want === "urls" ? undefined : remoteFiles,
-  });
-  // The URLs in a document are not known before it is read.
-  const endInputs = (): void => void (job.citing || credentials.endInputs());
-  if (inputs.again) endInputs();
-  const isListed = want === "listings";
-  const folders = isListed
-    ? settings.archives.filter(isLocal).map((archive) => fileURLToPath(stagedAddress(archive)))
-    : [];
-  if (hasPrivateInput([...inputs.paths, ...folders], isListed)) onPrivate();
-  if (settings.render) settings.render.inputPaths = inputs.paths;
-  if (want === "pages" && !isPanel && (sample || byDate || pageByPage)) {
-    const { arranged } = await import("./inputs/arrange.js");
-    const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);
-    inputs = arranged(inputs, {
-      ...settings,
-      reads,
-      byDate,
-      pageByPage,
-      signal,
-      onSkipped,
-      onFailure: report.fail,
-      list,
-      originals: () => remoteFiles.pathsOf(settings.originals),
-    });
-  }
+  const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);
+  const opening = { options, settings, credentials, report, signal, list };
+  const { inputs, remoteFiles, onPrivate, endInputs } = await openJobInputs(job, given, opening);
   let share: ShardShare | undefined;
   let queue: Coordinator | undefined;
   const whole = feedOf(inputs, signal);
@@ -353,26 +290,6 @@ async function* watched(
   for await (const part of parts) {
     if (part.unit) worked(part.unit, part.failures);
     yield part;
-  }
-}
-
-async function* through(parts: AsyncIterable<PlacedPart>, step: LastStep): AsyncGenerator<PlacedPart> {
-  for await (const part of parts) yield* step.take(part);
-  yield* step.end?.() ?? [];
-}
-
-/** The parts as they are to be written: through the job's last steps, counted, and with their failures told. */
-export async function* finished(
-  parts: AsyncIterable<PlacedPart>,
-  { steps, report, failuresAreRows, originals }: Session,
-): AsyncGenerator<PlacedPart> {
-  for await (const part of steps.reduce(through, parts)) {
-    for (const { input, error, page } of part.failures) {
-      report.fail({ input, error: reviveError(error) }, failuresAreRows && page !== undefined);
-    }
-    if (part.unit) report.count({ ...part.stats, rows: rowCount(part) });
-    const lacksOriginals = part.span && part.failures.some(({ error }) => orphansIn(error) > 0);
-    yield lacksOriginals ? { ...part, soughtIn: await originals() } : part;
   }
 }
 

@@ -1,10 +1,36 @@
-// The entry of a thread in the pool. It does one task at a time, in the order in which they come.
+// The entry of a thread in the pool, so other files import only its types. It does one task at a time, in order.
 
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { plainError } from "../model/failures.js";
-import type { FromThread, ThreadModule, TimePage, ToThread, Watch } from "./pool.js";
+import { type PlainError, plainError } from "../model/failures.js";
 import { borrowBytes } from "./remote-bytes.js";
+
+/** Marks the parsing of one page in a task of many, which the time limit then covers. `page` says which it is. */
+export type TimePage = <T>(page: readonly [number, number], parse: () => Promise<T>) => Promise<T>;
+
+/** Does a task in a thread. It gives one result, all of which is timed, or a stream of results with their sizes. */
+export type ThreadHandler<Input, Output> = (
+  input: Input,
+  timePage: TimePage,
+  signal?: AbortSignal,
+) => Promise<Output> | AsyncGenerator<{ value: Output; bytes: number }>;
+
+/** What the module exports whose address the pool is given. */
+interface ThreadModule {
+  openThread(setup: unknown): ThreadHandler<unknown, unknown> | Promise<ThreadHandler<unknown, unknown>>;
+  /** The buffers of a result that are to be moved to the pool's thread, and not copied. */
+  transferable?(result: unknown): ArrayBuffer[];
+}
+
+export type ToThread = { id: number; input: unknown } | { id: number; command: "continue" | "cancel" };
+
+export type FromThread = { id: number; values: unknown[]; state?: "done" | "paused"; error?: PlainError };
+
+/**
+ * Memory that the pool shares with a thread, since a thread that hangs can send no message. Its four numbers are a
+ * count that is odd while a page is being parsed, the task's id, and the two numbers that name the page.
+ */
+export type Watch = Float64Array;
 
 /** A stream pauses after sending this much, until all of it has been taken. The thread is free meanwhile. */
 const UNTAKEN_BYTES = 16 * 1024 * 1024;

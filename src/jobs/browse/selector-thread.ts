@@ -6,7 +6,7 @@ import { onwardAddress, onwardPageOf } from "../../formats/html/onward.js";
 import { parsePage } from "../../formats/html/tree.js";
 import type { CaptureHead } from "../../model/capture.js";
 import { type PageRows, unparsable } from "../../run/page-work.js";
-import type { ThreadHandler } from "../../run/pool.js";
+import type { ThreadHandler } from "../../run/thread.js";
 import type { ScrapePlan } from "../scrape/plan.js";
 import { pageWork } from "../scrape/work.js";
 import { counterpartIn, fieldTraits } from "./suggest/counterpart.js";

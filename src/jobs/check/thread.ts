@@ -2,7 +2,7 @@
 
 import type { CaptureHead } from "../../model/capture.js";
 import { unparsable } from "../../run/page-work.js";
-import type { ThreadHandler } from "../../run/pool.js";
+import type { ThreadHandler } from "../../run/thread.js";
 
 export type CheckTask = { body: Uint8Array } & ({ name: string } | { page: CaptureHead; asked: string });
 

@@ -10,7 +10,7 @@ import type { CaptureHead } from "../../model/capture.js";
 import type { Flaw } from "../../model/flaws.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { unparsable } from "../../run/page-work.js";
-import type { ThreadHandler } from "../../run/pool.js";
+import type { ThreadHandler } from "../../run/thread.js";
 import type { PageFingerprint } from "./fingerprint.js";
 import type { CrawlPlan } from "./plan.js";
 import { type CrawlRules, type PackedLink, packedLink, rulesOf } from "./rules.js";

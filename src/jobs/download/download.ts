@@ -5,6 +5,7 @@ import { UsageError } from "../../model/errors.js";
 import { matchesAny, type PatternOptions, type Patterns, patternsOf } from "../../model/patterns.js";
 import { type Batch, type Cell, type Column, rowsOf, withCarried } from "../../model/rows.js";
 import { mixedRowsError } from "../../run/credentials.js";
+import { finished } from "../../run/finish.js";
 import { digestOf } from "../../run/identity.js";
 import type { Inputs } from "../../run/inputs/inputs.js";
 import type { Job } from "../../run/job.js";
@@ -12,7 +13,7 @@ import type { OutputOptions, ReadOptions, ViaOptions } from "../../run/options.j
 import { formatOf, writeTable } from "../../run/output/write-table.js";
 import type { PlacedPart } from "../../run/part.js";
 import type { Rows } from "../../run/rows.js";
-import { finished, openSession, type Session } from "../../run/session.js";
+import { openSession, type Session } from "../../run/session.js";
 import { listOf, namesIn, type Settings, settingsOf, viaOf, withArchivesUnsigned } from "../../run/settings.js";
 import type { Placed } from "../../run/unit.js";
 import { listedAs, mimeTest } from "../mementos/mementos.js";

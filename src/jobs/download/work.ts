@@ -4,7 +4,7 @@ import { rewriteAddresses } from "../../formats/html/addresses/rewrite.js";
 import { type CaptureHead, headOf } from "../../model/capture.js";
 import type { Pattern } from "../../model/patterns.js";
 import { type PageWork, unparsable } from "../../run/page-work.js";
-import type { ThreadHandler } from "../../run/pool.js";
+import type { ThreadHandler } from "../../run/thread.js";
 
 /** The page on which the last hop of `--via` starts, and where that leads. */
 export interface LastHop {

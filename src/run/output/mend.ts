@@ -1,9 +1,10 @@
 // Does again, in their place, the parts of an output that failed for a transient cause or are still to be read.
 import { existsSync } from "node:fs";
 import { UsageError } from "../../model/errors.js";
+import { finished } from "../finish.js";
 import type { Source } from "../identity.js";
 import type { KeptPart, PlacedPart } from "../part.js";
-import { finished, type Session } from "../session.js";
+import type { Session } from "../session.js";
 import type { Placed } from "../unit.js";
 import { copyFor, discardCopy, swapInCopy, writeCopy } from "./copy.js";
 import { EarlierOutput, type EarlierPart, holeAt } from "./earlier.js";

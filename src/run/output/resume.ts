@@ -1,7 +1,8 @@
 import { UsageError } from "../../model/errors.js";
+import { finished } from "../finish.js";
 import type { Source } from "../identity.js";
 import type { PlacedPart } from "../part.js";
-import { finished, type Reached, type Session } from "../session.js";
+import type { Reached, Session } from "../session.js";
 import type { Placed, Position } from "../unit.js";
 import { swapInCopy } from "./copy.js";
 import { EarlierOutput } from "./earlier.js";

@@ -3,8 +3,8 @@
 import { BacktrawlError, UsageError } from "../../model/errors.js";
 import type { PlainFailure } from "../../model/failures.js";
 import type { RateLimiter } from "../../net/rate-limiter.js";
-import type { PageTask } from "../local-engine.js";
 import type { Stretch } from "../output/stored-blocks.js";
+import type { PageTask } from "../page-task.js";
 import type { Part } from "../part.js";
 import type { Settings } from "../settings.js";
 import type { PageUnit, RangeUnit } from "../unit.js";
