@@ -52,13 +52,13 @@ const WORKER: CommandDescription<never, CommandOptions<WorkerOptions>> = {
   group: "Look and scale",
   summary: "do the work of runs that have --queue",
   description:
-    "Takes jobs from links, scrape and crawl until it is stopped. " +
-    "It must have their files under the same paths, and the same version.",
+    "Does the work of links, scrape, search and crawl until it is stopped. " +
+    "It must find their files under the same paths, and be the same version of backtrawl.",
   flags: {
     Options: [
       ["--queue <address>", "redis://host:port; a password may be in BACKTRAWL_QUEUE_PASSWORD", "required"],
       ["--root <folder>", "refuse paths outside these folders (default: the working folder)", "repeated"],
-      ["--threads <n>", "jobs at once (default: one per core)", "number"],
+      ["--threads <n>", "processes that do the work (default: one per core)", "number"],
       ["-q, --quiet", "show nothing but what stops it"],
     ],
   },

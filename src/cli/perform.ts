@@ -59,8 +59,9 @@ async function prepare(
     await import("../run/rows.js");
     (await import("../run/tuning.js")).tune(wanted);
   }
-  if (!queued || queueFolder !== undefined || output === undefined || output.startsWith("/dev/")) return {};
-  return { queueFolder: dirname(output) };
+  if (!queued || queueFolder !== undefined || output === undefined) return {};
+  const { isDevice } = await import("../run/output/destination.js");
+  return isDevice(output) ? {} : { queueFolder: dirname(output) };
 }
 
 /** The flags that name a file or folder to write. */

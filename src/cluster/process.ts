@@ -50,7 +50,10 @@ const limiter: RateLimiter = {
 /** Only what this machine's list of jobs names can run. */
 async function taskNamed({ job: name, task }: TaskName): Promise<QueueTask<never, unknown>> {
   const { work, tuning } = jobNamed(name) ?? {};
-  if (!work) throw new UsageError(`The worker on ${hostname()} knows no job "${name}".`);
+  if (!work)
+    throw new UsageError(
+      `The worker on ${hostname()} knows no command "${name}". Install the same version on all machines.`,
+    );
   tune(tuning);
   if (task === "own") return (await import(work.href)).queueTask;
   return task === "units" ? unitsTask(work) : { originals: originalsTask, placing: placingTask }[task];

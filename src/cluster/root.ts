@@ -1,7 +1,8 @@
 import { readdir, readlink, realpath } from "node:fs/promises";
 import { hostname } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { codeOf, UsageError } from "../model/errors.js";
+import { pathBelow } from "../storage/paths.js";
 
 /** A folder is searched for links again after this long. */
 const SEARCH_LASTS = 60_000;
@@ -20,15 +21,10 @@ async function destination(path: string): Promise<string> {
   }
 }
 
-function isInside(root: string, path: string): boolean {
-  const way = relative(root, path);
-  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-}
-
 /** Where the path leads. Throws unless that is under one of the roots, which are real paths. */
 export async function confined(roots: string[], path: string): Promise<string> {
   const real = await destination(path);
-  if (roots.some((root) => isInside(root, real))) return real;
+  if (roots.some((root) => pathBelow(root, real) !== undefined)) return real;
   throw new UsageError(
     `The worker on ${hostname()} refuses ${path}, which ${real === resolve(path) ? "lies" : "leads"} outside its ` +
       `--root (${roots.join(", ")}). Start the workers with a --root that holds it.`,

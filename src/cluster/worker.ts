@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { realpathSync, statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { UsageError } from "../model/errors.js";
+import { counted } from "../model/figures.js";
 import { VERSION } from "../model/settings.js";
 import type { JobOptions } from "../run/options.js";
 import type { JobOutcome, Ticket } from "../run/queue/job-files.js";
@@ -62,13 +63,15 @@ export async function worker(options: WorkerOptions): Promise<void> {
   jobs.on("lockRenewalFailed", (ids) => {
     for (const id of ids) jobs.cancelJob(id);
   });
-  jobs.on("failed", (_, error) => say(`A job failed: ${error.message}`));
+  jobs.on("failed", (_, error) => say(`A piece of work failed: ${error.message}`));
   jobs.on("completed", (_, outcome) => {
     if (outcome.state === "threw" && /^(Usage|Storage)Error$/.test(outcome.error.name)) say(outcome.error.message);
   });
   try {
     await announceWorker(presence, threads);
-    say(`Worker ${VERSION} is ready for jobs from ${shown(address)}, ${threads} at a time, under ${roots.join(", ")}.`);
+    say(
+      `Worker ${VERSION} is ready for work from ${shown(address)}, with ${counted(threads, "thread")}, under ${roots.join(", ")}.`,
+    );
     if (!signal.aborted) await once(signal, "abort");
   } finally {
     presence.disconnect();

@@ -118,7 +118,7 @@ export const SHARED_FLAGS = {
     shard: ["--shard <k/n>", "do share K of N, from 1/N to N/N, at 1/N of the rate"],
   },
   Output: {
-    output: ["-o, --output <file>", "write here, in the format of its extension (default: stdout)"],
+    output: ["-o, --output <file>", "write here, in the format of its extension (default: the screen or a pipe)"],
     format: ["--format <format>", "csv (default), tsv, jsonl or parquet"],
     force: ["--force", "replace an existing file"],
     resume: ["--resume", "continue the file, and try temporary failures again"],
@@ -169,7 +169,7 @@ export const OUTPUT: SharedFlag[] = ["output", "format", "force", "exact", "quie
 
 /** The help for an argument that takes any input. */
 export const INPUTS =
-  "URLs, mementos, WARC, ARC or WACZ files (here or on a server), folders, tables of these, or - for stdin";
+  "URLs, mementos, WARC, ARC or WACZ files (here or on a server), folders, tables of these, or - for a pipe";
 
 // For capture, seal, verify and publish.
 export const CA: Flag = ["--ca <file>", "also trust this root, beside FreeTSA's and Node's", "repeated"];

@@ -6,11 +6,8 @@ import { NotArchivedError, NotKeptError, StatusError } from "../model/errors.js"
 import { costsOneInput, type PlainError, type PlainFailure, plainError } from "../model/failures.js";
 import { clipped } from "../model/periods.js";
 import { withCarried } from "../model/rows.js";
-
 import { fragmentOf, withoutCredentials, withoutFragment } from "../model/urls.js";
-
 import type { Asker } from "../net/fetcher.js";
-
 import { isRobotsFile, type PageKinds, ROBOTS_FILES } from "../read/page.js";
 import { otherUrlOf } from "../read/periods.js";
 import type { Reader } from "../read/reader.js";

@@ -5,8 +5,7 @@ import type { JudgeOptions, LoginWatch, Wall } from "../read/logins.js";
 import { Outages, SUSPECT_FAILURES, WALLS_IN_A_ROW } from "../read/outages.js";
 import { lookAhead } from "./look-ahead.js";
 import type { Engine, KeptPart, Part, PlacedPart } from "./part.js";
-import type { Placed } from "./unit.js";
-import { cursorOf } from "./unit.js";
+import { cursorOf, type Placed } from "./unit.js";
 
 /** A kept part is loaded only in its turn, so the search for units to start can go far past it. */
 const KEPT_WEIGHT = 1 / 10_000;

@@ -1,6 +1,7 @@
 // A revisit whose original can't be found is a missing row. There may be millions, so an input names them all at once.
 import { type Failure, NotArchivedError } from "../model/errors.js";
 import { type PlainError, plainError } from "../model/failures.js";
+import { figure } from "../model/figures.js";
 
 /** A failure that says how many revisits it stands for, so that those of one input can be added up. */
 type OrphansError = PlainError & { revisits: number };
@@ -9,7 +10,7 @@ function orphansText(count: number): string {
   const what =
     count === 1
       ? "1 revisit gives no row, since its original was"
-      : `${count.toLocaleString("en")} revisits give no rows, since their originals were`;
+      : `${figure(count)} revisits give no rows, since their originals were`;
   return `${what} not found. Name the files of the earlier harvests with --originals, and run again.`;
 }
 

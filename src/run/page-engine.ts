@@ -13,7 +13,7 @@ import { ONLY_REDIRECTS, type PageUnit, type Unit } from "./unit.js";
 
 type FailedRow = (page: NonNullable<PlainFailure["page"]>, failure: PlainFailure) => Batch;
 
-export interface PageEngineOptions extends Pick<PageTask, "isLinear" | "via" | "followsOnward"> {
+interface PageEngineOptions extends Pick<PageTask, "isLinear" | "via" | "followsOnward"> {
   /** The row of a page that failed, for a job that accounts for every page. What is no HTML then fails too. */
   failedRow?: FailedRow;
   /** Whether a page that wasn't there at the time has its row, and is no failure. */

@@ -9,7 +9,7 @@ import { condition, onAbort } from "../net/waiting.js";
 import { serveBytes } from "./remote-bytes.js";
 import type { FromThread, ThreadHandler, ToThread, Watch } from "./thread.js";
 
-export interface PoolOptions {
+interface PoolOptions {
   /** The address of a `ThreadModule` (see `thread.ts`), and what its `openThread` takes. */
   module: string;
   setup?: unknown;
@@ -21,7 +21,7 @@ export interface PoolOptions {
   signal?: AbortSignal;
 }
 
-export interface TaskOptions {
+interface TaskOptions {
   /** The size of the input. A thread takes several small tasks at once, but a large one alone. */
   bytes: number;
   /** Puts it before the tasks that wait. */

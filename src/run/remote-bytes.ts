@@ -13,7 +13,7 @@ export interface HeldBytes {
   size: number;
 }
 
-interface Question {
+interface BytesRequest {
   id: number;
   path: string;
   read: Parameters<ByteSource["read"]>;
@@ -24,7 +24,7 @@ interface Bytes {
   size: number;
 }
 
-type Answer = { id: number } & (Bytes | { error: PlainError });
+type BytesResponse = { id: number } & (Bytes | { error: PlainError });
 
 /** A range looks for requests a little before its start, and its last record ends after its end. */
 const MARGIN = { before: 32 * 1024, after: 256 * 1024 };
@@ -66,14 +66,14 @@ export function sourceWith(path: string, held: HeldBytes): ByteSource {
   };
 }
 
-/** Answers a thread's questions, for as long as it lives. */
+/** Answers a thread's requests, for as long as it lives. */
 export function serveBytes(port: MessagePort): void {
-  port.on("message", async ({ id, path, read }: Question) => {
+  port.on("message", async ({ id, path, read }: BytesRequest) => {
     try {
       const source = await openSource(path);
-      port.postMessage({ id, bytes: alone(await source.read(...read)), size: source.size } satisfies Answer);
+      port.postMessage({ id, bytes: alone(await source.read(...read)), size: source.size } satisfies BytesResponse);
     } catch (error) {
-      port.postMessage({ id, error: plainError(error as Error) } satisfies Answer);
+      port.postMessage({ id, error: plainError(error as Error) } satisfies BytesResponse);
     }
   });
   port.unref();
@@ -81,25 +81,25 @@ export function serveBytes(port: MessagePort): void {
 
 /** Has `openSource` in this thread ask the other end of the port for remote files. */
 export function borrowBytes(port: MessagePort): void {
-  const waiting = new Map<number, (answer: Answer) => void>();
+  const waiting = new Map<number, (response: BytesResponse) => void>();
   let lastId = 0;
-  port.on("message", (answer: Answer) => waiting.get(answer.id)?.(answer));
+  port.on("message", (response: BytesResponse) => waiting.get(response.id)?.(response));
 
-  async function ask(path: string, ...read: Question["read"]): Promise<Bytes> {
+  async function request(path: string, ...read: BytesRequest["read"]): Promise<Bytes> {
     const id = ++lastId;
-    const answer = await new Promise<Answer>((resolve) => {
+    const response = await new Promise<BytesResponse>((resolve) => {
       waiting.set(id, resolve);
-      port.postMessage({ id, path, read } satisfies Question);
+      port.postMessage({ id, path, read } satisfies BytesRequest);
     });
     waiting.delete(id);
-    if ("error" in answer) throw reviveError(answer.error);
-    return answer;
+    if ("error" in response) throw reviveError(response.error);
+    return response;
   }
 
   const sizes = new Map<string, number>();
   lendSources(async (path) => {
-    const size = sizes.get(path) ?? (await ask(path, 0, 0)).size;
+    const size = sizes.get(path) ?? (await request(path, 0, 0)).size;
     sizes.set(path, size);
-    return { size, read: async (...read) => asBuffer((await ask(path, ...read)).bytes) };
+    return { size, read: async (...read) => asBuffer((await request(path, ...read)).bytes) };
   });
 }

@@ -92,7 +92,7 @@ export function viaOf({ via }: ViaOptions): Pattern[] | undefined {
 export function shardOf(text: string): Shard {
   const [number = 0, count = 0] = /^\s*(\d{1,9})\s*\/\s*(\d{1,9})\s*$/.exec(text)?.slice(1).map(Number) ?? [];
   if (number >= 1 && number <= count) return { number, count };
-  throw new UsageError(`--shard must read K/N, with K from 1 to N, as in 1/8. "${text}" doesn't.`);
+  throw new UsageError(`--shard must read K/N, with K from 1 to N, as in 1/8, and not "${text}".`);
 }
 
 /** How many requests may be under way at once. */

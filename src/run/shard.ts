@@ -10,8 +10,7 @@ import type { Job } from "./job.js";
 import { type ListingContext, unitsOf } from "./listing.js";
 import { ranges } from "./ranges.js";
 import type { Shard } from "./settings.js";
-import type { FileInput, ParsedInput, Placed } from "./unit.js";
-import { cursorOf } from "./unit.js";
+import { cursorOf, type FileInput, type ParsedInput, type Placed } from "./unit.js";
 
 /** A cut moves to the edge of a file that is no further away than this part of a share. */
 const NEAR_ENOUGH = 0.05;
@@ -39,7 +38,8 @@ export interface ShardShare {
 
 export function refuseWholeRunSteps({ fixed }: Job): void {
   const flag = ["unique", "changes"].find((name) => fixed[name]);
-  if (flag) throw new UsageError(`--${flag} needs the whole run, and a shard sees a part. Use --queue, not --shard.`);
+  if (flag)
+    throw new UsageError(`--${flag} needs the whole run, and a shard sees only its share. Use --queue, not --shard.`);
 }
 
 /** An empty file needs an owner too. */

@@ -3,11 +3,8 @@ import type { Memento, Scope } from "../model/archive.js";
 import { type Period, parsePeriod } from "../model/dates.js";
 import type { PlainFailure } from "../model/failures.js";
 import type { Cell } from "../model/rows.js";
-
 import { withoutFragment } from "../model/urls.js";
-
 import type { Asker } from "../net/fetcher.js";
-
 import type { MementoRequest } from "../read/archives.js";
 import type { ReadRequest } from "../read/reader.js";
 import type { RecordQuery } from "../read/records.js";

@@ -3,7 +3,7 @@ import type { PlainFailure } from "../model/failures.js";
 import type { Unit } from "./unit.js";
 
 /** How a file was read. */
-export interface FileUse {
+interface FileUse {
   /** How much of it, if it may still be growing. */
   bytes?: number;
   /** It was looked at, and is no input that the job can read. */

@@ -22,7 +22,7 @@ describeJob({
   description:
     "Shows good captures by day as a heat map. -o with .svg or .html draws it, " +
     "and a table format gives url, day, captures for every day.",
-  argument: ["<urls...>", "URLs, tables of them, or - for stdin; a WARC file or folder counts its own captures"],
+  argument: ["<urls...>", "URLs, tables of them, or - for a pipe; a WARC file or folder counts its own captures"],
   flags: {
     Options: [["--by <period>", "day, week, month, quarter or year: a table of url, period, captures"]],
   },

@@ -22,7 +22,7 @@ describeJob({
     "The verdict is ok, moved, changed, soft-404, gone, blocked or unreachable.",
   argument: [
     "<inputs...>",
-    "URLs, DOIs, documents (PDF, HTML, Markdown, BibTeX, text), folders, tables, or - for stdin",
+    "URLs, DOIs, documents (PDF, HTML, Markdown, BibTeX, text), folders, tables, or - for a pipe",
   ],
   flags: {
     Dates: [

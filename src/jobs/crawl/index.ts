@@ -28,7 +28,7 @@ describeJob({
     "Makes the folder a collection, with pages.csv (url, depth, status, content_type, encoding, links_in, " +
     "links_out, duplicate_of, date, read_from, error), skipped.csv and, given fields, extracted.csv. " +
     "The same command again resumes, and a larger --depth or --max-pages continues.",
-  argument: ["<urls...>", "start URLs, tables of them, or - for stdin"],
+  argument: ["<urls...>", "start URLs, tables of them, or - for a pipe"],
   flags: {
     Options: [["-d, --dir <folder>", "where the crawl goes", "required"]],
     "What to fetch": [

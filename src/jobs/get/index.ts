@@ -34,7 +34,7 @@ describeJob({
   argument: ["<url>", "a URL, or a memento's address"],
   flags: {
     Options: [
-      ["-o, --output <file>", "write here, once the body is whole (default: stdout)"],
+      ["-o, --output <file>", "write here, once the body is whole (default: the screen or a pipe)"],
       ["--sha256 <hex>", "take only a copy with this digest"],
       ["--mirror <urls...>", "other addresses of the same file"],
       ["--timeout <seconds>", "how long a server may stay silent (default: 30; an archive, 120)", "number"],

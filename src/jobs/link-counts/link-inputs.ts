@@ -146,7 +146,8 @@ export async function classifyInputs(
   }
 
   const list: Input[] = Array.isArray(inputs) ? inputs : [inputs];
-  if (list.indexOf("-") !== list.lastIndexOf("-")) throw new UsageError("stdin can be read once. Give - only once.");
+  if (list.indexOf("-") !== list.lastIndexOf("-"))
+    throw new UsageError("The input - stands for a pipe, which can be read only once. Give it once.");
   const loose: LocatedRow[] = [];
   for (const [index, input] of list.entries()) {
     signal?.throwIfAborted();

@@ -17,7 +17,7 @@ describeJob({
   group: "Find",
   summary: "list what an archive holds of some URLs",
   description: "Lists each URL's first good capture of each day: url, date, status, mime, digest, memento.",
-  argument: ["<urls...>", "URLs, tables of them, or - for stdin; a WARC file or folder lists its own captures"],
+  argument: ["<urls...>", "URLs, tables of them, or - for a pipe; a WARC file or folder lists its own captures"],
   flags: {
     Options: [
       ["--status <statuses>", "such as 404 or 3xx, or any (default: 2xx, revisits included)", "repeated"],

@@ -20,7 +20,7 @@ export interface FileHooks {
   onRepeat?(): void;
 }
 
-export interface FileReading extends FileHooks {
+interface FileReading extends FileHooks {
   /** Whether the file or folder is new to this reading. Asking makes it known. */
   isNew(path: string): boolean;
 }

@@ -129,7 +129,8 @@ export async function openInputs(inputs: Inputs, given: InputOptions): Promise<O
     void (await Promise.all([...opened, options.citing].map((one) => one?.close?.())));
   let carried: Column[];
   try {
-    if (list.indexOf("-") !== list.lastIndexOf("-")) throw new UsageError("stdin can be read once. Give - only once.");
+    if (list.indexOf("-") !== list.lastIndexOf("-"))
+      throw new UsageError("The input - stands for a pipe, which can be read only once. Give it once.");
     for (const [index, input] of list.entries()) {
       const isRepeat = typeof input === "string" && input !== "-" && existsSync(input) && !isFirstName(input);
       if (isRepeat) options.onRepeat?.();

@@ -186,7 +186,7 @@ export async function openInput(input: Input, index: number, options: OpenOption
 }
 
 /** A stream that was looked into: an archive, now in a file, or a table that is still to be read. */
-export type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
+type Piped = { path: string; remove(): void } | { bytes: AsyncIterable<Uint8Array> };
 
 const ENOUGH = 64 * 1024;
 /** zstd gives nothing before its first block is whole. */

@@ -7,7 +7,7 @@ import type { RunWatcher } from "../watcher.js";
 import { unfinishedTable } from "./unfinished.js";
 
 /** Opens the table, with a header that has one of these columns. Every reading of a file ends at the same row. */
-export type TableOpener = (knownColumns: string[]) => Promise<InputTable>;
+type TableOpener = (knownColumns: string[]) => Promise<InputTable>;
 
 /** The file behind `< file`, where the system tells. */
 function fileOnStdin(): string | undefined {

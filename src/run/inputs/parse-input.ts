@@ -17,7 +17,7 @@ import type { RunWatcher } from "../watcher.js";
 import { mementoAt, typedMemento, urlIn } from "./address.js";
 
 /** What a job makes of a URL: its page, its mementos, or the original URL alone, whatever led to it. */
-export type Want = "pages" | "listings" | "urls";
+type Want = "pages" | "listings" | "urls";
 
 /** Reads files for the URLs that they cite. */
 export interface CitingFiles {

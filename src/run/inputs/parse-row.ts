@@ -12,11 +12,8 @@ import { isoDate, type Period, parsePeriod, shortestTimestamp } from "../../mode
 import { messageOf, UsageError } from "../../model/errors.js";
 import { clipped, periodOf } from "../../model/periods.js";
 import { periodInCell } from "../../model/spelled-dates.js";
-
 import { fragmentOf, webUrl } from "../../model/urls.js";
-
 import { stagedPath } from "../../storage/stage.js";
-
 import type { TableOptions } from "../options.js";
 import type { ParsedInput } from "../unit.js";
 import { mementoAt, urlIn, wildcardProblem } from "./address.js";
@@ -170,7 +167,7 @@ function mayNameFile(row: InputRow, column: string): boolean {
   return column === "warc" || !(isFound || row.cell(column) === row.cell("target"));
 }
 
-export interface RowOptions extends ParseOptions, Pick<TableOptions, "column"> {
+interface RowOptions extends ParseOptions, Pick<TableOptions, "column"> {
   atColumn?: string;
 }
 

@@ -3,8 +3,7 @@ import { isMarkedPrivate } from "../../collection/private-marks.js";
 import type { PlainFailure } from "../../model/failures.js";
 import { type Batch, batchOf, type Column, withCarriedColumns } from "../../model/rows.js";
 import { orphansError, orphansIn } from "../orphans.js";
-import type { OutputPaths } from "./journal.js";
-import { journalLines, notesIn } from "./journal.js";
+import { journalLines, notesIn, type OutputPaths } from "./journal.js";
 import { writeTable } from "./write-table.js";
 
 const COLUMNS: Column[] = ["url", "read_from", "date", "source", "target", "error"].map((name) => ({ name }));

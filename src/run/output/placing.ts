@@ -13,7 +13,7 @@ const STRETCH = { bytes: 512 * 2 ** 20, bytesInMemory: 8 * 2 ** 20, blocks: 5000
 /** Stretches that may be under way: two, and one more for so many of the workers' threads. */
 const THREADS_PER_STRETCH = 3;
 
-export interface PlacingSink extends Sink {
+interface PlacingSink extends Sink {
   /** Waits until all blocks are in the output. */
   end(): Promise<void>;
   /** Writes here what the workers have not, as far as that can be done. Call it in any case. */

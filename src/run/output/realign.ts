@@ -29,7 +29,7 @@ export async function mayGainRevisits({ note }: EarlierPart, session: Session): 
 }
 
 /** A file that has gone from its server may come back, and its rows can't be had otherwise. */
-const mayPass = ({ error }: PlainFailure): boolean => error.passing === true || error.name === RemoteFileError.name;
+const mayComeBack = ({ error }: PlainFailure): boolean => error.passing === true || error.name === RemoteFileError.name;
 
 /** A row for each part, until it has its new place. `gave` says that a last step may have left later rows out for it. */
 const SCHEMA = `CREATE TABLE parts (ordinal INTEGER PRIMARY KEY, source INTEGER, id TEXT, rows INTEGER, gave INTEGER,
@@ -142,7 +142,7 @@ class Realignment {
     let [last, sharesSome] = [-1, this.fork.sharesSome];
     for await (const source of this.fork.sources()) {
       const { unit } = source;
-      if (unit.kind === "settled") this.#unavailable ??= unit.failures.find(mayPass);
+      if (unit.kind === "settled") this.#unavailable ??= unit.failures.find(mayComeBack);
       if (!loose.next(source)) continue;
       last = source.position.source;
       sharesSome ||= unit.kind !== "settled";
@@ -220,7 +220,7 @@ class Realignment {
   #changedOnServer({ unit }: Source): UsageError {
     return new UsageError(
       `${this.earlier.output.paths.output} can't be resumed: ${remoteName(pathOf(unit) ?? "")} has changed on its server ` +
-        `since its rows were written. Leave it out of the inputs, which drops its rows. ${START_OVER.replace("Choose", "Or choose")}`,
+        `since its rows were written. Leave it out of the inputs, which drops its rows. Or choose another output, or start over with --force.`,
     );
   }
 
@@ -231,12 +231,12 @@ class Realignment {
     if (this.#unavailable) {
       const { input, error } = this.#unavailable;
       throw new ArchiveDownError(
-        `${output} stays as it is: it may have rows of ${input}, which fails for now. ${error.message}`,
+        `${output} stays as it is: it may have rows of ${input}, which has a temporary failure. ${error.message}`,
       );
     }
     if (!this.session.hasUnfinishedInput()) return;
     throw new UsageError(
-      `${output} stays as it is: it has rows of inputs that an unfinished one may yet bring. Finish that, and run this again.`,
+      `${output} stays as it is: it has rows of inputs that are missing now, perhaps because an input table is unfinished. Finish that table, and run this again.`,
     );
   }
 

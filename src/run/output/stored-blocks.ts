@@ -6,7 +6,7 @@ import type { RowBlock } from "../../formats/tables/codec.js";
 import { StorageError } from "../../model/errors.js";
 import { readRange } from "../../storage/bytes.js";
 
-export interface StoredBlock extends Omit<RowBlock, "bytes"> {
+interface StoredBlock extends Omit<RowBlock, "bytes"> {
   size: number;
   crc: number;
   /** Where its bytes lie. */

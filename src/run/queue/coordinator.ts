@@ -15,7 +15,7 @@ import { claimFolder } from "./run-folder.js";
 import { CrashedError, type TaskName } from "./task.js";
 import { type JobEnding, openTickets } from "./tickets.js";
 
-export interface CoordinatorOptions {
+interface CoordinatorOptions {
   /** A folder that all workers reach. Jobs and results pass through `.backtrawl/queue` in it. Default: `.`. */
   folder?: string;
   signal?: AbortSignal;
@@ -24,7 +24,7 @@ export interface CoordinatorOptions {
   onWorkers?: (count: number) => void;
 }
 
-export interface SubmitOptions {
+interface SubmitOptions {
   /** Calls the job off. */
   signal?: AbortSignal;
   /** Puts it before the jobs that wait. */

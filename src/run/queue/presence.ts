@@ -41,7 +41,7 @@ export function workerCounter(
     const others = new Set(all.map(([version = ""]) => version).filter((version) => version !== VERSION));
     const waited = performance.now() - started;
     const refusal = (versions: string): string =>
-      `Workers of version ${versions} refuse the jobs of this backtrawl, which is version ${VERSION}.`;
+      `Workers of version ${versions} refuse the work of this backtrawl, which is version ${VERSION}.`;
     everSeen ||= own.length > 0;
     if (!everSeen && others.size > 0 && waited > GRACE_BESIDE_OTHER_VERSIONS) {
       throw new UsageError(`${refusal([...others].join(", "))} Install the same version on all machines.`);
@@ -51,7 +51,10 @@ export function workerCounter(
       toldOfVersions.add(version);
     }
     const none = own.length === 0 && waited > GRACE;
-    if (none && !toldOfNone) onNotice?.(`No workers. Waiting for one: backtrawl worker --queue redis://${host}`);
+    if (none && !toldOfNone)
+      onNotice?.(
+        `No workers are running. The run waits until you start one, with: backtrawl worker --queue redis://${host}`,
+      );
     if (!none && toldOfNone) onNotice?.("A worker has come.");
     toldOfNone = none;
     return { workers: own.length, threads: own.reduce((sum, [, threads]) => sum + (Number(threads) || 1), 0) };

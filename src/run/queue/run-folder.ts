@@ -7,7 +7,7 @@ import { storing } from "../../storage/errors.js";
 import { tryLock } from "../../storage/lock.js";
 
 /** Where one coordinator at a time keeps its jobs. */
-export interface RunFolder {
+interface RunFolder {
   path: string;
   /** The ids of the jobs in it. */
   jobs(): string[];

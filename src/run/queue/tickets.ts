@@ -9,7 +9,7 @@ import { deleteIdleQueue, inTime, QUEUE } from "./redis.js";
 export type JobEnding = JobOutcome | { state: "crashed"; reason: string } | { state: "lost" };
 
 /** The coordinator's side of BullMQ. */
-export interface Tickets {
+interface Tickets {
   /** Adds the job, unless it is there already, and gives its ending. */
   hand(ticket: Ticket, urgent: boolean, onMessage?: (message: unknown) => void): Promise<JobEnding>;
   /** Takes jobs off the queue, unless a worker has begun them. */
