@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { links, mementos, scrape } from "../../dist/index.js";
 import { pick } from "../support/command.js";
 import { all, times } from "../support/lists.js";
@@ -69,7 +68,10 @@ test("requests overlap and answer out of order, while rows keep the inputs' orde
   let [open, most] = [0, 0];
   const intercept = async (request) => {
     most = Math.max(most, ++open);
-    await sleep(request.url.endsWith("/0") ? 300 : 30);
+    await vi.waitUntil(() => most >= 5 && (!request.url.endsWith("/0") || archive.replays().length > 10), {
+      timeout: 60_000,
+      interval: 5,
+    });
     open--;
   };
   const { archive, addresses } = await stories(
@@ -83,10 +85,13 @@ test("requests overlap and answer out of order, while rows keep the inputs' orde
 test("a job does nothing until it is read, and little more than is read", async () => {
   const { archive, addresses } = await stories(times(300, () => "<a href=x></a>"));
   const rows = links(addresses, { archive: archive.address, connections: 2 });
-  await sleep(50);
+  // A job that worked unread would get at least as far as one that is read to its end meanwhile.
+  const other = await stories(times(20, () => "<a href=x></a>"));
+  const runOther = () => all(links(other.addresses, { archive: other.archive.address, connections: 1 }));
+  await runOther();
   expect(archive.requests).toEqual([]);
   await rows.next();
-  await sleep(300);
+  await runOther();
   await rows.return();
   expect(archive.requests.length).toBeLessThanOrEqual(8);
 });

@@ -1,5 +1,4 @@
 import { appendFileSync, cpSync, existsSync, renameSync, truncateSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { pick } from "../../support/command.js";
 import { times } from "../../support/lists.js";
@@ -11,9 +10,8 @@ const titles = (count) => times(count, (n) => `S${n}`);
 const bodies = (count) => titles(count).map((title) => `<h1>${title}</h1>`);
 const scrape = (output, ...more) => ["scrape", "list.txt", "-f", "title=h1", "-o", output, "--resume", ...more];
 const FORMATS = ["out.csv", "out.jsonl", "out.tsv.gz", "out.parquet"];
-const slowly = () => sleep(15, false);
 
-/** A live site whose paths in `down` answer 503. It stands in for any failure that passes. */
+/** A live site whose paths in `down` answer 503. It stands in for any temporary failure. */
 async function flaky(pageAt) {
   const down = new Set();
   const server = await serve((request, response) =>
@@ -25,20 +23,27 @@ async function flaky(pageAt) {
 }
 
 test.each(FORMATS)("%s has each row once after kills and an interruption, which leaves it readable", async (output) => {
-  const { run, path, archive } = await stories(bodies(260), { intercept: slowly });
+  let answered = 0;
+  const isHeld = () => archive.replays().length > answered;
+  const { run, path, archive } = await stories(bodies(140), { intercept: isHeld });
   const command = scrape(output, "--connections", "4");
-  await run(command).stopWhen(() => archive.replays().length > 30);
-  const { code } = await run(command).stopWhen(() => archive.replays().length > 100, "SIGINT");
+  const stoppedAfter = (requests, signal?) => {
+    answered = requests;
+    return run(command).stopWhen(isHeld, signal);
+  };
+  await stoppedAfter(30);
+  const { code } = await stoppedAfter(90, "SIGINT");
   const sofar = pick(await readTable(path(output)), "title");
   expect(code).toBe(130);
   expect(sofar.length).toBeGreaterThan(50);
   expect(sofar).toEqual(titles(sofar.length));
-  await run(command).stopWhen(() => archive.replays().length > 170);
+  await stoppedAfter(120);
+  answered = Infinity;
   expect((await run(command)).code).toBe(0);
-  expect(pick(await readTable(path(output)), "title")).toEqual(titles(260));
+  expect(pick(await readTable(path(output)), "title")).toEqual(titles(140));
 });
 
-test.each(FORMATS)("in %s, rows that failed for a passing cause are replaced in place", async (output) => {
+test.each(FORMATS)("in %s, rows that failed for a temporary cause are replaced in place", async (output) => {
   const live = await flaky((path) => `<h1>S${path.slice(1)}</h1>`);
   const { run, path, write, table, addresses } = await stories([{ status: 404 }]);
   write("list.txt", [...times(5, (n) => `${live.url}/${n}`), addresses[0]].join("\n"));
