@@ -198,7 +198,8 @@ class PartBuilder {
   }
 
   join(next: PartBuilder): this {
-    this.batches.push(...next.batches);
+    // A copy, since cells that are slices of their pages would keep all those pages in memory.
+    this.batches.push(...structuredClone(next.batches.map(unpacked)));
     addStats(this.stats, next.stats);
     this.note = next.note ?? this.note;
     this.rows += next.rows;

@@ -116,12 +116,10 @@ test.each([
   ["whole", (items) => gzipSync(warc(items))],
 ])("a run killed inside a file gzipped %s resumes there, with other threads", async (_, pack) => {
   const sh = shell();
-  sh.write("a.warc.gz", pack(times(6000, (n) => page(n, 1500))));
+  sh.write("a.warc.gz", pack(times(1500, (n) => page(n, 9000))));
   const command = ["scrape", "a.warc.gz", "-f", "title=h1", "-o", "out.csv", "--resume", "--threads"];
-  await sh
-    .run([...command, "2"])
-    .stopWhen(() => statSync(sh.path("out.csv"), { throwIfNoEntry: false })?.size > 20_000);
+  await sh.run([...command, "2"]).stopWhen(() => statSync(sh.path("out.csv"), { throwIfNoEntry: false })?.size > 5000);
   const { code, stderr } = await sh.run([...command, "1"]);
-  expect([code, stderr]).toEqual([0, expect.not.stringContaining("6,000 pages")]);
-  expect(pick(sh.table("out.csv"), "title")).toEqual(times(6000, (n) => `P${n}`));
+  expect([code, stderr]).toEqual([0, expect.not.stringContaining("1,500 pages")]);
+  expect(pick(sh.table("out.csv"), "title")).toEqual(times(1500, (n) => `P${n}`));
 });
