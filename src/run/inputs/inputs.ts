@@ -24,7 +24,6 @@ const HARVEST_COLUMNS = ["wct_target_id", "wct_instance_id", "harvest_start"];
 export interface InputOptions extends OpenOptions, FileHooks {
   /** Leaves out the rows of tables that fail this test. */
   where?: (row: InputRow) => boolean;
-  atColumn?: string;
   /** Whether every input is one URL, which carries the panel's own columns. */
   isPanel?: boolean;
   /** Told which URLs the user named, before the first source where the inputs can be read twice. */

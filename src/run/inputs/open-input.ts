@@ -12,7 +12,7 @@ import { type Failure, StorageError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import { temporaryPath } from "../../storage/temporary.js";
 import type { TableOptions } from "../options.js";
-import { namesIn } from "../settings.js";
+import { listOf, namesIn } from "../settings.js";
 import { wildcardProblem } from "./address.js";
 import { addressInput, asTyped, type ParseOptions, remoteFileIn, unusable } from "./parse-input.js";
 import { CITED_COLUMNS, INPUT_COLUMNS, type InputOrPath, type InputRow } from "./parse-row.js";
@@ -29,6 +29,7 @@ const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz|\.zstd?)?$/i
 class NoColumnError extends UsageError {}
 
 export interface OpenOptions extends ParseOptions, TableOptions {
+  atColumn?: string;
   signal?: AbortSignal;
   /** Told of each table or pipe whose writer stopped early. Its whole rows are read all the same. */
   onUnfinished(failure: Failure): void;
@@ -65,11 +66,15 @@ function inputRow(cells: object, where: string, folder?: string): InputRow {
 const objectRow = (item: Input, index: number): InputRow =>
   inputRow(typeof item === "string" || item instanceof URL ? { url: item } : item, `Input ${index + 1}`);
 
+/** An empty input has no row that could lack a column, so it counts as having all that the options name. */
+const columnsOfEmpty = ({ carry, atColumn }: OpenOptions): string[] => [...namesIn(carry), ...listOf(atColumn)];
+
 async function openTableInput(
   bytes: string | AsyncIterable<Uint8Array>,
   name: string,
-  { column, carry, citing, onUnfinished, watcher }: OpenOptions,
+  options: OpenOptions,
 ): Promise<OpenArgument> {
+  const { column, citing, onUnfinished, watcher } = options;
   const open = await (await import("./open-table.js")).tableOpener(bytes, name, onUnfinished, watcher);
   const knownColumns = column ? [column] : citing ? CITED_COLUMNS : INPUT_COLUMNS;
   const first = await open(knownColumns);
@@ -86,7 +91,7 @@ async function openTableInput(
   const path = typeof bytes === "string" ? bytes : undefined;
   let unread: InputTable | undefined = first;
   return {
-    columns: columns.length > 0 ? columns : namesIn(carry),
+    columns: columns.length > 0 ? columns : columnsOfEmpty(options),
     path,
     once: !path,
     async *items() {
@@ -162,11 +167,11 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
   });
 }
 
-async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, { carry }: OpenOptions): Promise<OpenArgument> {
+async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, options: OpenOptions): Promise<OpenArgument> {
   const { start, rest, whole } = await peek(rows);
   const [first] = start;
   return {
-    columns: first === undefined ? namesIn(carry) : typeof first === "object" ? Object.keys(first) : [],
+    columns: first === undefined ? columnsOfEmpty(options) : typeof first === "object" ? Object.keys(first) : [],
     once: true,
     async *items() {
       let index = 0;

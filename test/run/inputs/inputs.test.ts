@@ -3,9 +3,10 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { links } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
+import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
 import { stories, storyUrl } from "../../support/stories.js";
-import { revisit, wacz, warc, warcGz } from "../../support/warc.js";
+import { revisit, scratchFile, wacz, warc, warcGz } from "../../support/warc.js";
 
 const TITLE = ["-f", "title=h1"];
 const page = (n, date?) => ({ url: `http://a.example/${n}`, date, body: `<h1>P${n}</h1><a href=/to/${n}>x</a>` });
@@ -204,4 +205,11 @@ test("a URL that has no capture in the range is named", async () => {
 test("a signal ends a job whose first input never comes", async () => {
   const silent = { [Symbol.asyncIterator]: () => ({ next: () => new Promise<never>(() => {}) }) };
   await expect(links(silent, { signal: AbortSignal.timeout(20) }).next()).rejects.toThrow(/timeout/);
+});
+
+test("an empty input lacks no column that --carry and --at-column name", async () => {
+  const empty = scratchFile("empty.csv", "");
+  for (const input of [empty, [].values()]) {
+    expect(await all(links(input, { carry: "label", atColumn: "cited" }))).toEqual([]);
+  }
 });
