@@ -31,8 +31,11 @@ function seeingAsSent(handler: Dispatcher.DispatchHandler): Dispatcher.DispatchH
   const { onHeaders, onResponseStart } = handler;
   const seeing: Dispatcher.DispatchHandler = Object.create(handler);
   seeing.onHeaders &&= (status, raw, ...rest) => onHeaders?.call(seeing, status, rawAsSent(raw), ...rest) ?? true;
-  seeing.onResponseStart &&= (controller, status, headers, reason) =>
+  seeing.onResponseStart &&= (controller, status, headers, reason) => {
+    // Node 26 reads these, and not `headers`.
+    if (Array.isArray(controller.rawHeaders)) controller.rawHeaders = rawAsSent(controller.rawHeaders as Buffer[]);
     onResponseStart?.call(seeing, controller, status, headersAsSent(headers), reason);
+  };
   return seeing;
 }
 
