@@ -10,6 +10,7 @@ import { instantOf, isoDate, parsePeriod, toTimestamp } from "../../model/dates.
 import { NotArchivedError } from "../../model/errors.js";
 import { isPermanentFailure } from "../../model/failures.js";
 import { figure } from "../../model/figures.js";
+import { RecentMap } from "../../model/recent.js";
 import { differInCase, webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { abortable, keyedSemaphore } from "../../net/waiting.js";
 import { Reader } from "../../read/reader.js";
@@ -50,7 +51,7 @@ export class ArchiveRequests {
   readonly #enter = keyedSemaphore();
   readonly #nearest = remembering<CaptureRef | Error>(REMEMBERED);
   /** The captures that were listed in one second with others under their key. */
-  readonly #crowded = new Map<string, Memento[]>();
+  readonly #crowded = new RecentMap<string, Memento[]>(REMEMBERED);
 
   constructor(settings: Settings, onNotice: Waiter["onNotice"]) {
     const tell = (text: string): void => {
@@ -63,13 +64,11 @@ export class ArchiveRequests {
   async *list(query: MementoQuery, waiter: Waiter = {}): AsyncGenerator<Memento> {
     const request = { ...query, url: requestUrl(query.url), signal: waiter.signal };
     const leave = this.#join(waiter);
-    const crowded = this.#crowded;
     let [second, count]: [Memento[], number] = [[], 0];
     try {
       for await (const memento of this.#reader.archives.list(request)) {
         if (second[0]?.timestamp !== memento.timestamp || second[0].key !== memento.key) second = [];
-        if (second.push(memento) > 1) crowded.set(secondOf(memento.url, memento.timestamp), second);
-        if (crowded.size > REMEMBERED) crowded.delete(crowded.keys().next().value ?? "");
+        if (second.push(memento) > 1) this.#crowded.set(secondOf(memento.url, memento.timestamp), second);
         if (++count % 1000 === 0) waiter.onNotice?.(`${figure(count)} captures so far.`);
         yield memento;
       }

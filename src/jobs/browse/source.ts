@@ -7,6 +7,7 @@ import type { Capture } from "../../model/capture.js";
 import { DAY, type Period } from "../../model/dates.js";
 import { UsageError } from "../../model/errors.js";
 import { BY_CHOICES, type By } from "../../model/periods.js";
+import { RecentMap } from "../../model/recent.js";
 import { webUrl, withoutCredentials, withoutFragment } from "../../model/urls.js";
 import { mementoAt } from "../../run/inputs/address.js";
 import type { ArchiveOptions, FetchOptions, JobOptions, ListOptions } from "../../run/options.js";
@@ -135,13 +136,9 @@ export function perSource<T>(make: (source: CaptureSource) => T): (source: Captu
 
 /** Gives a key's value, and keeps the last so many. One that fails or is stopped while it is made is not kept. */
 export function remembering<T>(most: number): (key: string, make: () => Promise<T>) => Promise<T> {
-  const kept = new Map<string, T>();
+  const kept = new RecentMap<string, T>(most);
   return async (key, make) => {
     const made = kept.get(key) ?? (await make());
-    const value = kept.get(key) ?? made;
-    kept.delete(key);
-    kept.set(key, value);
-    if (kept.size > most) kept.delete(kept.keys().next().value ?? "");
-    return value;
+    return kept.use(key, () => made);
   };
 }

@@ -5,6 +5,7 @@ import { isCollection, makeCollection, ownWarcs } from "../../collection/layout.
 import { isSealed } from "../../formats/manifest.js";
 import { codeOf, StorageError, UsageError } from "../../model/errors.js";
 import { mixedRowsError } from "../../run/credentials.js";
+import { flagOf } from "../../run/settings.js";
 import { removeDrafts, writeAtomically } from "../../storage/atomic.js";
 import { storageError } from "../../storage/errors.js";
 import { tryLock } from "../../storage/lock.js";
@@ -61,8 +62,7 @@ function storedRecord(folder: string): CrawlRecord | undefined {
   }
 }
 
-const flagOf = (name: string): string =>
-  name === "namedExt" ? "--skip-ext" : `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+const flagFor = (name: string): string => flagOf(name === "namedExt" ? "skipExt" : name);
 
 export const largerLimits = (stored: CrawlPlan, wanted: CrawlPlan): string[] => [
   ...LIMITS.filter((name) => (wanted[name] ?? Infinity) > (stored[name] ?? Infinity)),
@@ -75,7 +75,7 @@ function differences(stored: CrawlIdentity, wanted: CrawlIdentity): string[] {
   const names = [...Object.keys(plan), "containing", "render", "waitFor", "scroll"].filter(
     (name) => !larger.includes(name) && !isDeepStrictEqual(plan[name], stored.plan[name as keyof CrawlPlan]),
   );
-  const flags = [...new Set(names.map(flagOf))];
+  const flags = [...new Set(names.map(flagFor))];
   if (!isDeepStrictEqual(stored.given, wanted.given)) return ["the start URLs", ...flags];
   const hasSameDates = isDeepStrictEqual(stored.dates ?? {}, wanted.dates ?? {});
   return hasSameDates ? flags : ["the starts' own dates (or their --archive or --within)", ...flags];
@@ -137,7 +137,7 @@ export function readRecord(folder: string, wanted: CrawlIdentity): CrawlRecord |
   }
   const changed = differences(record, wanted);
   if (changed.length === 0) return record;
-  const growing = LIMITS.some((name) => changed.includes(flagOf(name))) ? " A limit may grow, but not shrink." : "";
+  const growing = LIMITS.some((name) => changed.includes(flagFor(name))) ? " A limit may grow, but not shrink." : "";
   throw new UsageError(
     `${folder} holds a crawl with other settings: ${changed.join(", ")}.${growing} Give the same ones to resume it (they are in ${recordPath(folder)}), or name another folder.`,
   );

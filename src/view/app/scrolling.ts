@@ -1,5 +1,6 @@
 // Back and Forward return to where the window and each archived page were scrolled. The browser can't do that itself,
 // since a view is drawn only once the server has answered.
+import { RecentMap } from "../../model/recent.js";
 
 /** By the address of an archived page or frame. The app's own window has the empty one. */
 type Positions = Map<string, [x: number, y: number]>;
@@ -41,17 +42,15 @@ function restore(positions: Positions): () => void {
 
 /** Call it before the app listens to the address, since it has to see the view that is being left. */
 export function keepScrollPositions(): void {
-  const saved = new Map<unknown, Positions>();
+  const saved = new RecentMap<unknown, Positions>(MOST_STEPS);
   let [step, path] = [history.state?.step, location.pathname];
   let stopRestoring = (): void => {};
   history.scrollRestoration = "manual";
   addEventListener("popstate", () => {
     if (history.state?.step === step) return;
     stopRestoring();
-    saved.delete(step);
     saved.set(step, new Map(windowsIn(window).map(([name, own]) => [name, [own.scrollX, own.scrollY]])));
     const known = saved.get(history.state?.step);
-    if (saved.size > MOST_STEPS) saved.delete(saved.keys().next().value);
     if (known) stopRestoring = restore(known);
     else if (location.pathname !== path) scrollTo(0, 0);
     [step, path] = [history.state?.step, location.pathname];
