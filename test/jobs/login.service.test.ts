@@ -62,6 +62,8 @@ test("a person logs in and closes the window, and the file then opens the site",
   xdotool("type", "good");
   xdotool("key", "Return");
   await focus("Welcome");
+  // No person closes a window in the instant that it has loaded.
+  await vi.waitFor(() => expect(saved()).toContain("\tjs\t1\n"), SOON);
   xdotool("key", "ctrl+w");
   const { code, stderr } = await running;
   expect(code, stderr).toBe(0);

@@ -85,6 +85,19 @@ async function cookiesIn({ session }: StartedBrowser): Promise<SavedCookie[] | u
   );
 }
 
+/** The browser drops its session cookies when its last window closes. Those count as gone only if the window stays open. */
+async function withSessionKept(
+  found: SavedCookie[],
+  held: SavedCookie[],
+  isOpen: () => boolean,
+): Promise<SavedCookie[]> {
+  const present = new Set(found.map(keyOf));
+  const dropped = held.filter((cookie) => cookie.expires === undefined && !present.has(keyOf(cookie)));
+  if (dropped.length === 0) return found;
+  await sleep(LOOK_EVERY);
+  return isOpen() ? found : inOrder([...found, ...dropped]);
+}
+
 export async function login(input: string | URL, options: LoginOptions): Promise<Login> {
   const url = requiredUrl(input);
   const { cookies: file, signal, onNotice } = options ?? {};
@@ -113,8 +126,10 @@ export async function login(input: string | URL, options: LoginOptions): Promise
     // Each change is saved at once, since the browser or this process may end at any moment.
     for (let isLast = false; !isLast; await sleep(isLast ? 0 : LOOK_EVERY)) {
       isLast = !isOpen();
-      const now = await cookiesIn(started);
-      if (!now?.length || cookieFileText(now) === cookieFileText(held)) continue;
+      const found = await cookiesIn(started);
+      if (!found?.length) continue;
+      const now = await withSessionKept(found, held, isOpen);
+      if (cookieFileText(now) === cookieFileText(held)) continue;
       const replaced = new Set(now.map(keyOf));
       const others = earlier.filter((cookie) => !isOwn(cookie) && !replaced.has(keyOf(cookie)));
       writeAtomicallySync(path, cookieFileText([...others, ...now]), { flush: true, mode: ONLY_THE_USER });
