@@ -103,7 +103,8 @@ test("the job that the architecture page adds, as one folder and one line, compi
   const blocks = [...readFileSync("docs/architecture.md", "utf8").matchAll(/^```ts\n(.*?)^```/gms)];
   const [work, entry, line] = blocks.map(([, code]) => code);
   const folder = scratchFolder();
-  for (const name of ["src", "package.json", "tsconfig.json"]) cpSync(name, join(folder, name), { recursive: true });
+  for (const name of ["src", "scripts", "package.json", "tsconfig.json"])
+    cpSync(name, join(folder, name), { recursive: true });
   symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
   mkdirSync(join(folder, "src/jobs/sizes"));
   writeFileSync(join(folder, "src/jobs/sizes/work.ts"), work);
@@ -112,6 +113,7 @@ test("the job that the architecture page adds, as one folder and one line, compi
   writeFileSync(join(folder, "a.warc"), warc([{ url: "http://a.example/", body: "<p>12" }]));
   const run = (command, ...args) => spawnSync(command, args, { cwd: folder, encoding: "utf8" });
   expect(run("node_modules/.bin/tsc")).toMatchObject({ status: 0, stdout: "" });
+  expect(run("node", "scripts/build-wasm.js")).toMatchObject({ status: 0 });
   const { stdout, stderr } = run("node", "--require", GUARD, "dist/cli/main.js", "sizes", "a.warc");
   expect(stdout, stderr).toBe("url,bytes\nhttp://a.example/,5\n");
 });
