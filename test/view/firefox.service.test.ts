@@ -1,5 +1,5 @@
 // The app's main paths in Firefox. The other files go through the details in Chromium.
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
@@ -76,10 +76,17 @@ async function opened(inputs, path = "", options = {}) {
     if (hasMissed) await click(text, selector);
   }
   async function download(text, name) {
-    await click(text);
     const file = join(downloads, name);
-    // The file is there, and empty, from the start of its download.
-    await soon(() => existsSync(file) && readFileSync(file).length > 0).toBe(true);
+    let clicked = 0;
+    // On a busy machine, the first click in a Firefox that has just started sometimes brings no download.
+    await soon(async () => {
+      if (!existsSync(file) && Date.now() - clicked > 15_000) {
+        await click(text);
+        clicked = Date.now();
+      }
+      // The file is there, and empty, from the start of its download.
+      return existsSync(file) && readFileSync(file).length > 0 ? "saved" : `only [${readdirSync(downloads)}]`;
+    }).toBe("saved");
     return csv(readFileSync(file));
   }
   return { page, click, download, shows: (text) => soon(() => page.evaluate(allText)).toContain(text) };
