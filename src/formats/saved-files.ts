@@ -15,7 +15,7 @@ const FOLDER_ENDING =
 export const namedLikeSavedPage = (path: string): boolean =>
   /\.(html?|pdf)$/i.test(path) && !basename(path).startsWith("._");
 
-const MARKUP = /^<(!doctype|!--|[?a-z][\w-]*[\s>])/i;
+export const MARKUP: RegExp = /^<(!doctype|!--|[?a-z][\w-]*[\s>])/i;
 const XML = /^<(\?xml|urlset|sitemapindex|rss|feed)\b(?!.*<(!doctype )?html)/is;
 /** Chrome's .mhtml and Safari's .webarchive. */
 const SINGLE_FILE_PAGE = /^From: <Saved by |^bplist00.*WebMainResource/s;

@@ -1,7 +1,7 @@
 import { UsageError } from "../../model/errors.js";
 import { compressionProblem, unsupportedCompression } from "../compression/unsupported.js";
 import { peek, rejoined } from "../peek.js";
-import { savedPageProblem } from "../saved-files.js";
+import { MARKUP, savedPageProblem } from "../saved-files.js";
 import { SavedText } from "../text.js";
 import { isComment } from "./layout.js";
 import { CUT_PARQUET, withoutTornRow } from "./pipe.js";
@@ -21,7 +21,7 @@ const BINARY_FILES: [magic: string, kind: string][] = [
 ];
 
 const TEXT_FILES: [start: RegExp, kind: string][] = [
-  [/^<(!doctype|!--|[?a-z][\w-]*[\s>])/i, "an XML file"],
+  [MARKUP, "an XML file"],
   [/^\{\\rtf/, "a rich text file"],
   [/^(WARC\/\d|filedesc:\/\/)/, "a web archive"],
 ];

@@ -32,8 +32,9 @@ async function scrape(
 const onTree =
   <Details, Result>(task: (page: SearchedPage, details: Details) => Promise<Result>) =>
   async ({ url, bytes, headers: { "content-type": contentType } }: SentPage, details: Details): Promise<Result> => {
-    const resolve = addressResolver(Buffer.from(bytes), { url, contentType });
-    const page = new SearchedPage(parsePage(utf8Page(Buffer.from(bytes), contentType)), url, resolve);
+    const body = Buffer.from(bytes);
+    const resolve = addressResolver(body, { url, contentType });
+    const page = new SearchedPage(parsePage(utf8Page(body, contentType)), url, resolve);
     return task(page, details).finally(() => page.release());
   };
 

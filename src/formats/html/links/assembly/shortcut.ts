@@ -1,6 +1,6 @@
 // AssemblyScript: resolves links that are plainly written. Only what the URL parser would leave alone is let through.
 import { BASE, DECLINED, MAY_HOLD_ENTITY, PAGE, TARGETS } from "../layout";
-import { byteAt, firstLane, holds, isAmong, wordAt } from "./page";
+import { byteAt, firstLane, holds, isAmong, isLetter, wordAt } from "./page";
 
 const SPACE = 0x20;
 const HASH = 0x23;
@@ -160,7 +160,7 @@ function copyRest(start: i32, end: i32, place: i32, isText: bool): i32 {
 /** A name without `;` counts as an entity only if it is one of the old ones, which have two to six characters. */
 function mayOpenEntity(start: i32, end: i32): bool {
   let at = start + 1;
-  while (at < end && (u32((byteAt(at) | 0x20) - 0x61) < 26 || u32(byteAt(at) - 0x30) < 10)) at++;
+  while (at < end && (isLetter(byteAt(at)) || u32(byteAt(at) - 0x30) < 10)) at++;
   const after = at < end ? byteAt(at) : 0;
   if (at === start + 1) return after === HASH;
   return after === 0x3b || (after !== EQUALS && at - start > 2 && at - start <= 7);
