@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { isRemoteFile } from "../collection/files.js";
+import { parseMementoAddress } from "../model/archive.js";
 import { withoutCredentials } from "../model/urls.js";
 import { isRemote } from "../storage/paths.js";
 import { stagedAddress } from "../storage/stage.js";
@@ -20,6 +21,13 @@ export const isLocal = (address: string): boolean => address.startsWith("file:")
 
 /** Whether the address is that of files, here or on a server, and not of an archive that replays. */
 export const isFiled = (address: string): boolean => isLocal(address) || isRemoteFile(address);
+
+/** A capture in a file has an address that nobody typed and no browser opens, so it is named by its page and day. */
+export function inputName(input: string): string {
+  const memento = parseMementoAddress(input);
+  if (!memento || !isFiled(memento.archive) || !input.endsWith(memento.url)) return input;
+  return `${memento.url} (${memento.timestamp.slice(0, 8).replace(/(?<=^\d{4}|^\d{6})\B/g, "-")})`;
+}
 
 /** The address that a file or folder has as an archive. */
 export const addressOfFile = (path: string): string => (isRemote(path) ? path : pathToFileURL(path).href);

@@ -1,7 +1,6 @@
 import { dirname } from "node:path";
-import { isFiled } from "../archives/addresses.js";
+import { inputName } from "../archives/addresses.js";
 import type { CommandHooks, JobDescription, OutputFlags, Shell } from "../jobs/entry.js";
-import { parseMementoAddress } from "../model/archive.js";
 import {
   ArchiveDownError,
   BacktrawlError,
@@ -28,13 +27,6 @@ const endsForNow = (error: unknown): boolean =>
 function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return 2;
   return error instanceof SelectorsStoppedError || endsForNow(error) ? 4 : 1;
-}
-
-/** A capture in a file has an address that nobody typed and no browser opens, so it is named by its page and day. */
-function inputName(input: string): string {
-  const memento = parseMementoAddress(input);
-  if (!memento || !isFiled(memento.archive) || !input.endsWith(memento.url)) return input;
-  return `${memento.url} (${memento.timestamp.slice(0, 8).replace(/(?<=^\d{4}|^\d{6})\B/g, "-")})`;
 }
 
 function explained(error: unknown): string {

@@ -1,4 +1,5 @@
 // What the app shows of work that runs on the server: its progress, what it waits for, and its failures.
+import { inputName } from "../../archives/addresses.js";
 import { BacktrawlError, type Failure, messageOf } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
 import type { JobOptions } from "../../run/options.js";
@@ -27,10 +28,7 @@ export const problemOf = (error: unknown): string =>
 
 /** A message that names each capture in the user's files by its URL and day. */
 export const readable = (message: string): string =>
-  withoutCredentials(message).replace(
-    /file:\/\/\S*?\/(\d{4})(\d\d)(\d\d)\d{6}\/(https?:\S*[^\s:.,])/g,
-    "$4 ($1-$2-$3)",
-  );
+  withoutCredentials(message).replace(/(?:file|https?):\/\/\S*[^\s:.,]/g, inputName);
 
 /** How many inputs of a run could not be read or are flawed, and what was wrong with the first ones. */
 export class FailureSample {
