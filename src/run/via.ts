@@ -78,10 +78,13 @@ function periodOfLink(date: Date, { sample, range, within }: Settings): Period |
   return range && clipped({ start: Number(date) - span, end: Number(date) + span }, range);
 }
 
+/** The archive in which a record's links and assets are looked for: its own file. Undefined for any other unit. */
+export const fileAddressOf = (unit: PageUnit): string | undefined =>
+  unit.kind === "record" ? addressOfFile(unit.place?.volume.path ?? unit.path) : undefined;
+
 /** A live page's link is read live, and any other at its page's date. */
 export function linkRequest(url: string, page: CaptureHead, unit: PageUnit, settings: Settings): ReadRequest {
-  const file = unit.kind === "record" ? addressOfFile(unit.place?.volume.path ?? unit.path) : undefined;
-  const archive = page.archive ?? file;
+  const archive = page.archive ?? fileAddressOf(unit);
   // A saved page can claim any address, so the address guard hears of its file.
   if (!knownDate(page.date)) return { url, linkedFrom: pathToFileURL(page.readFrom).href };
   if (!archive) return { url, linkedFrom: page.url };

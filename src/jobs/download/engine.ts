@@ -2,7 +2,7 @@
 
 import { createHash, hash } from "node:crypto";
 import pLimit from "p-limit";
-import { addressOfFile, isFiled } from "../../archives/addresses.js";
+import { isFiled } from "../../archives/addresses.js";
 import { type Capture, type CaptureHead, isSuccess, mediaType } from "../../model/capture.js";
 import { distance, isoDate, type Period, parsePeriod, toTimestamp } from "../../model/dates.js";
 import { BacktrawlError, NotArchivedError } from "../../model/errors.js";
@@ -21,7 +21,7 @@ import { begun, type Engine, type Part, settledPart } from "../../run/part.js";
 import { pageFailure, requireInDates } from "../../run/read-page.js";
 import { connectionsOf } from "../../run/settings.js";
 import { ONLY_REDIRECTS, requestOf } from "../../run/unit.js";
-import { linkRequest, NoLinkError } from "../../run/via.js";
+import { fileAddressOf, linkRequest, NoLinkError } from "../../run/via.js";
 import { absolutePath, versionIn } from "../../storage/paths.js";
 import { type AssetNeed, type DownloadUnit, inArchive } from "./assets.js";
 import { contentOf, refuseSubstitute, TELLING_START, uncompressed } from "./content.js";
@@ -71,9 +71,6 @@ function wishOf(unit: DownloadUnit, { archives: [archive], mode }: JobContext["s
       return ["live", unit.url, mode];
   }
 }
-
-const fileOf = (unit: DownloadUnit): string | undefined =>
-  unit.kind === "record" ? addressOfFile(unit.place?.volume.path ?? unit.path) : undefined;
 
 /** The date from which `within` is measured, if the unit has one. */
 function dateAskedFor(unit: DownloadUnit): Period | undefined {
@@ -153,7 +150,7 @@ export async function downloadEngine(
       url,
       instant,
       readFrom,
-      archive: capture.archive ?? fileOf(unit),
+      archive: capture.archive ?? fileAddressOf(unit),
       status,
       headers: withoutSecrets(headers),
       isPrivate: capture.isPrivate,
@@ -253,7 +250,7 @@ export async function downloadEngine(
     if (had && !hasWantedType(unit, had)) return skipped(OTHER_TYPES);
     if (had) {
       // A piped file lies somewhere else each time, and its pages' assets are looked for there.
-      const note = { ...had, archive: (via ? undefined : fileOf(unit)) ?? had.archive };
+      const note = { ...had, archive: (via ? undefined : fileAddressOf(unit)) ?? had.archive };
       return { ...skipped("downloaded before", state.isResumed && !unit.asset ? 1 : 0), note };
     }
     const missKey = digestOf([key, circumstances]);
