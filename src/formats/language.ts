@@ -3,6 +3,7 @@
 
 import { eld } from "eld/extrasmall";
 import { franc } from "franc";
+import { singleSpaced } from "./html/visibility.js";
 
 /** `franc`'s codes for each of `eld`'s languages that has neighbours which `eld` lacks, and for those neighbours. */
 const NEIGHBOURS: Record<string, string> = {
@@ -41,10 +42,7 @@ function samplesOf(text: string): string[] {
     const sample = count === 1 ? text : text.slice(start, start + WINDOW);
     // Looking for addresses takes long, and few samples have any.
     const words = sample.replace(/[/@_]/.test(sample) ? NO_WORDS : NO_LETTERS, " ");
-    return words
-      .replace(/\s{2,}|[^\S ]/g, " ")
-      .trim()
-      .normalize();
+    return singleSpaced(words).trim().normalize();
   }).filter((sample) => Buffer.byteLength(sample) >= LEAST.forAnyAnswer);
 }
 

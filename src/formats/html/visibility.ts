@@ -20,12 +20,12 @@ export function hides(name: string, hidden: string | undefined, style: string | 
 /** Whether a text has a soft hyphen, or white space other than single spaces. Most have not. */
 export const isUneven = (text: string): boolean => /[^\S ]|\u00ad| {2}/.test(text);
 
-/** One space for each run of white space, no-break spaces too, and no soft hyphens or byte order marks. */
+/** One space for each run of white space, no-break spaces too. Single spaces don't match, which saves most of the work. */
+export const singleSpaced = (text: string): string => text.replace(/\s{2,}|[^\S ]/g, " ");
+
+/** Trimmed and single-spaced, with no soft hyphens or byte order marks. */
 export function collapse(text: string): string {
   const trimmed = text.trim();
   if (!isUneven(trimmed)) return trimmed;
-  return trimmed
-    .replace(/[\u00ad\ufeff]/g, "")
-    .replace(/\s{2,}|[^\S ]/g, " ")
-    .trim();
+  return singleSpaced(trimmed.replace(/[\u00ad\ufeff]/g, "")).trim();
 }

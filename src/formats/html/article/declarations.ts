@@ -2,7 +2,7 @@ import { decodeHTMLStrict } from "entities/decode";
 import { html } from "parse5";
 import { textOf } from "../text.js";
 import { attributeText, type Document, type Element, isElement, isText, walk } from "../tree.js";
-import { collapse } from "../visibility.js";
+import { collapse, singleSpaced } from "../visibility.js";
 
 type Thing = Record<string, unknown>;
 
@@ -18,14 +18,7 @@ const sourceOf = (script: Element): string =>
 function thingsIn(script: Element): Thing[] {
   const source = sourceOf(script);
   try {
-    const tops = listOf(
-      JSON.parse(
-        source
-          .replace(WRAPPING, "")
-          .replace(/\s{2,}|[^\S ]/g, " ")
-          .replace(/; ?$/, ""),
-      ),
-    );
+    const tops = listOf(JSON.parse(singleSpaced(source.replace(WRAPPING, "")).replace(/; ?$/, "")));
     const inner = tops.filter(isThing).flatMap((top) => [top, ...listOf(top["@graph"]), ...listOf(top.mainEntity)]);
     return inner.filter(isThing);
   } catch {

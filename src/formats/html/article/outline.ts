@@ -3,7 +3,7 @@
 
 import { isHidden } from "../text.js";
 import { bodyOf, type Document, type Element, isElement, isText, type Parent } from "../tree.js";
-import { isUneven, tagNames } from "../visibility.js";
+import { isUneven, singleSpaced, tagNames } from "../visibility.js";
 import { type Naming, namingOf } from "./naming.js";
 
 const WITHOUT_TEXT = tagNames("head script style svg template select textarea iframe noframes");
@@ -95,7 +95,7 @@ class OutlineReader {
     if (!written) return;
     let piece = written;
     if (isUneven(written)) {
-      piece = written.replace(/\s{2,}|[^\S ]/g, " ").replaceAll("\u00ad", "");
+      piece = singleSpaced(written).replaceAll("\u00ad", "");
       if (isAfterGap) piece = piece.trimStart();
       if (!piece) return;
     }
