@@ -1,5 +1,6 @@
 import { afterLineEnds, type ByteReader, memoryReader, textAt, WINDOW } from "../../storage/bytes.js";
 import { type Codec, eachPiece, type InflateResult, type MemberFault } from "../compression/codec.js";
+import { unpackedName } from "../compression/endings.js";
 import { GZIP } from "../compression/gzip-members.js";
 import { unsupportedCompression } from "../compression/unsupported.js";
 import { isZstd } from "../compression/zstd.js";
@@ -18,7 +19,7 @@ const ZSTD: Packing = { gzipped: false, zstd: true };
 
 /** The format that a file's name promises. */
 export function formatByName(name: string): RecordFormat | undefined {
-  const format = /\.(w?arc)(?:\.gz|\.zstd?)?(?:\.open|\.invalid)?$/i.exec(name)?.[1];
+  const format = /\.(w?arc)$/i.exec(unpackedName(name.replace(/\.(open|invalid)$/i, "")))?.[1];
   return format?.toLowerCase() as RecordFormat | undefined;
 }
 

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { namedLikeArchive, unsigned } from "../../collection/files.js";
+import { unpackedName } from "../../formats/compression/endings.js";
 import { isZstd, MAX_BLOCK_BYTES } from "../../formats/compression/zstd.js";
 import { peek, rejoined } from "../../formats/peek.js";
 import { namedLikeSavedPage, whySavedPageIsNoArchive } from "../../formats/saved-files.js";
@@ -23,7 +24,7 @@ export type Input = string | URL | object;
 /** These endings are countries' too, but an argument that may be a file's name is never taken for a host. */
 const FILE_OR_HOST = /^[^./]+\.(md|sh|py)$/i;
 
-const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz|\.zstd?)?$/i;
+const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)$/i;
 
 /** A table is sound, but has no column of inputs. */
 class NoColumnError extends UsageError {}
@@ -155,7 +156,8 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
     return { path: text, items: () => [{ kind: "path", path: text }] };
   return openTableInput(text, text, options).catch(async (error: unknown) => {
     // A table that only needs --column is wrong usage, unlike a log that a wildcard took along.
-    if (!(error instanceof UsageError) || (error instanceof NoColumnError && TABLE_NAME.test(text))) throw error;
+    if (!(error instanceof UsageError) || (error instanceof NoColumnError && TABLE_NAME.test(unpackedName(text))))
+      throw error;
     const refusal = namedLikeArchive(text) ? new UsageError(`${text} ${await whyNoArchive(text)}.`) : error;
     const problem = refusal.message.startsWith(`${text} `)
       ? `It${refusal.message.slice(text.length)}`

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join, relative, sep } from "node:path";
 import { filesUnder, namedLikeArchive } from "../../collection/files.js";
+import { unpackedName } from "../../formats/compression/endings.js";
 import { BacktrawlError, messageOf } from "../../model/errors.js";
 import type { TargetInstance } from "./database.js";
 
@@ -14,7 +15,7 @@ async function copiesIn(folder: string): Promise<Map<string, string[]>> {
     const [top = "", below] = relative(folder, file).split(sep);
     const copy = below && /^\d/.test(top) ? top : ARCHIVED;
     // A file that was unpacked or moved may have been left behind as well.
-    const name = basename(file).replace(/(\.gz|\.zstd?)?(\.open)?$/i, "");
+    const name = unpackedName(basename(file).replace(/\.open$/i, ""));
     const files = copies.get(copy) ?? new Map<string, string>();
     copies.set(copy, files.has(name) ? files : files.set(name, file));
   }
