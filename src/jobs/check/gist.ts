@@ -6,7 +6,7 @@ import { documentKind } from "../../formats/document-kind.js";
 import { readArticle } from "../../formats/html/article.js";
 import { decodePage } from "../../formats/html/encoding.js";
 import { isLoginForm } from "../../formats/html/login-page.js";
-import { onwardAddress } from "../../formats/html/onward.js";
+import { onwardAddress, onwardPageOf } from "../../formats/html/onward.js";
 import { shellFlaw } from "../../formats/html/shell.js";
 import { isHidden, textOf } from "../../formats/html/text.js";
 import { bodyOf, isElement, parsePage, walk } from "../../formats/html/tree.js";
@@ -88,7 +88,7 @@ export async function gistOf(body: Buffer, page: CaptureHead, asked: string): Pr
     if (!isElement(node) || (node.tagName !== "title" && isHidden(node))) return;
     if (node.tagName === "title" || node.tagName === "h1") headings.push(textOf(node));
   });
-  const onward = onwardAddress(body, { url, contentType, refresh: headers.refresh });
+  const onward = onwardAddress(body, onwardPageOf(page));
   if (onward && /<frameset\b/i.test(html)) return { onward, isFrameset: true };
   if (shellFlaw(body, all) || (main.length < FEW_CHARACTERS && EMPTY_APP.test(html))) return { onward };
   // In doubt a link is called blocked, since a form that every path gives would else pass for a soft 404.

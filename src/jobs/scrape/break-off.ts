@@ -2,7 +2,8 @@ import { SelectorsStoppedError } from "../../model/errors.js";
 import { isFlaw } from "../../model/failures.js";
 import { type Batch, cellAt } from "../../model/rows.js";
 import type { LastStep, PlacedPart } from "../../run/part.js";
-import { type FieldMatches, LEADING, quoted, type ScrapePlan, TABLE } from "./plan.js";
+import { LEADING } from "./columns.js";
+import { type FieldMatches, quoted, type ScrapePlan, TABLE } from "./plan.js";
 
 /** Failed pages wait behind an empty one that may yet be dropped, but not without end. */
 const MOST_HELD = 10_000;

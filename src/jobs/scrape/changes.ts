@@ -3,9 +3,10 @@ import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
 import { archivedPageKey, pageKey, viewOf, withoutCredentials } from "../../model/urls.js";
 import { type LastStep, type PlacedPart, withRowsLeft } from "../../run/part.js";
 import { TemporaryDatabase } from "../../storage/sqlite.js";
+import { LEADING } from "./columns.js";
 import { differenceOf } from "./diff.js";
 import { pagesIn, type ScrapedPage } from "./pages.js";
-import { DIFF_COLUMNS, LEADING, type ScrapePlan } from "./plan.js";
+import { DIFF_COLUMNS, type ScrapePlan } from "./plan.js";
 
 /**
  * Leaves out each page whose fields are those of the capture before it: its URL's, or with `byInput` its input's.

@@ -1,6 +1,8 @@
 // The pages in scraped rows, for the last steps that compare them.
+
 import { type Batch, cellAt } from "../../model/rows.js";
-import { errorColumnOf, LEADING, type ScrapePlan } from "./plan.js";
+import { LEADING } from "./columns.js";
+import { errorColumnOf, type ScrapePlan } from "./plan.js";
 
 export interface ScrapedPage {
   url: string;

@@ -4,6 +4,7 @@ import { UsageError } from "../../model/errors.js";
 import type { Column } from "../../model/rows.js";
 import { PANEL_COLUMNS } from "../../run/panel.js";
 import { listOf, namesIn } from "../../run/settings.js";
+import { LEADING, RESERVED } from "./columns.js";
 
 /** A selector for each field's name, or several that are tried in order. */
 export type Fields = Record<string, string | readonly string[]>;
@@ -68,14 +69,6 @@ export interface FieldMatches {
 /** The name under which the table counts as a field: in `required`, and for `--optional`. */
 export const TABLE = "table";
 
-/** The columns before the fields. */
-export const LEADING: Column[] = [
-  { name: "url" },
-  { name: "date" },
-  { name: "read_from" },
-  { name: "status", type: "integer" },
-];
-
 export const DIFF_COLUMNS: Column[] = [{ name: "added" }, { name: "removed" }, { name: "similarity", type: "number" }];
 
 /** The fields that compute a number or a truth value. One that the article may fill instead is text. */
@@ -99,9 +92,6 @@ export const columnsOf = ({ names, diff }: ScrapePlan, types?: Map<string, Colum
 export const errorColumnOf = (plan: ScrapePlan): number => columnsOf(plan).length - 1;
 
 export const quoted = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
-
-// `memento` and `warc` too, or a page could choose the file that a later job reads.
-const RESERVED = [...LEADING.map(({ name }) => name), "error", "memento", "warc"];
 
 export const builtInNames = ({ isPanel, diff }: Additions): string[] => [
   ...RESERVED,

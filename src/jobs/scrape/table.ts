@@ -1,11 +1,13 @@
 // `--table`: the first page's headers name the columns, and every page's cells are put under them.
+
 import type { PageTable } from "../../formats/html/fields/table.js";
 import { isFlaw } from "../../model/failures.js";
 import { type Batch, cellAt, sliceBatch } from "../../model/rows.js";
 import type { HeaderSearch } from "../../run/headers.js";
 import { columnKey } from "../../run/inputs/open-input.js";
 import type { LastStep } from "../../run/part.js";
-import { builtInNames, errorColumnOf, type FieldMatches, LEADING, quoted, type ScrapePlan, TABLE } from "./plan.js";
+import { LEADING } from "./columns.js";
+import { builtInNames, errorColumnOf, type FieldMatches, quoted, type ScrapePlan, TABLE } from "./plan.js";
 
 /** The columns' names: no two alike, and none that backtrawl or a field has a use for. */
 export function columnNames(headers: string[], plan: ScrapePlan): string[] {

@@ -1,3 +1,4 @@
+import { RESERVED } from "../../../jobs/scrape/columns.js";
 import { currentParams, type Params } from "../address.js";
 import type { ApiResponses } from "../server-types.js";
 import { editDraft } from "./draft.js";
@@ -56,8 +57,6 @@ export function withSelector(field: Field, selector: string, origin?: FieldOrigi
   };
 }
 
-const BUILT_IN = ["url", "date", "read_from", "status", "error", "memento", "warc"];
-
 /** The first of `stem`, `stem_2` and so on that isn't taken, in any letter case. */
 function freeName(stem: string, taken: string[]): string {
   const isTaken = (name: string): boolean => taken.some((other) => other.toLowerCase() === name.toLowerCase());
@@ -70,7 +69,7 @@ function freeName(stem: string, taken: string[]): string {
 export function columnsOf(fields: Field[]): string[] {
   const names = fields.map(({ name }) => {
     const plain = name.trim().replace(/[=,[\]()/]/g, "_") || "field";
-    return BUILT_IN.includes(plain.toLowerCase()) ? `page_${plain}` : plain;
+    return RESERVED.includes(plain.toLowerCase()) ? `page_${plain}` : plain;
   });
   const columns: string[] = [];
   for (const name of names) {
@@ -113,7 +112,7 @@ export function nameFor({ selector = "", means, isHeading }: Partial<Suggested>,
   const word = [...lower.matchAll(/[.#"]([a-z][\w-]*)/g)].at(-1)?.[1]?.replaceAll("-", "_");
   const guess = isHeading ? "title" : GUESSES.find(([pattern]) => pattern.test(lower))?.[1];
   const stem = (means && NAMES[means]) ?? guess ?? word ?? "field";
-  return freeName(stem, [...BUILT_IN, ...fields.map(({ name }) => name)]);
+  return freeName(stem, [...RESERVED, ...fields.map(({ name }) => name)]);
 }
 
 /** The folder that a page's siblings are in, above any date or number in its path. */
