@@ -203,3 +203,11 @@ test("a page of very many paragraphs, deeply nested, is read whole", () => {
   );
   expect(textOf("<div>".repeat(100) + inTags("p", lines))?.split("\n\n")).toEqual(lines);
 });
+
+test("a first line that only gives the day of publication is left out, unless it is one of several dates", () => {
+  const dated = (line: string, more = "") =>
+    textOf(`<meta property="article:published_time" content="2020-09-04">${article(`<p>${line}<p>${FIRST}${more}`)}`);
+  for (const line of ["2020-09-04", "September 4, 2020", "4. September 2020, 10:30"]) expect(dated(line)).toBe(FIRST);
+  for (const line of ["1944-06-06", "2020-09-04 was wet."]) expect(dated(line)).toBe(`${line}\n\n${FIRST}`);
+  expect(dated("2020-09-04", `<p>2020-09-03<p>${SECOND}`)).toMatch(/^2020-09-04\n\n.*\n\n2020-09-03/);
+});
