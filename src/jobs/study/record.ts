@@ -47,8 +47,7 @@ function storedCall(
 ): Pick<Step, "inputs" | "options" | "output" | "dir" | "environment"> {
   const { study, job, how } = call;
   // Other jobs take a remote file's address for a page's, which is kept with its query.
-  const readsFiles = job.sharedFlags?.includes("originals") && (call.options.at ?? call.options.atColumn) === undefined;
-  const asInput = readsFiles ? unsigned : String;
+  const asInput = job.sharedFlags?.includes("originals") ? unsigned : String;
   const withCells = (_: string, cell: unknown): unknown => (typeof cell === "string" ? asInput(cell) : cell);
   const inputs = call.inputs.map((input, index): StoredInput => {
     if (typeof input === "string" && spelled(input) !== input) return spelled(input);

@@ -85,6 +85,12 @@ async function* remoteInputs(
   { isNew, onRepeat }: FileReading,
 ): AsyncGenerator<ParsedInput> {
   const name = remoteName(address);
+  if (settings.at) {
+    throw new UsageError(
+      `--at would look ${name} up in an archive, but what follows its "?" may be a signature, which is never sent to one. ` +
+        'To read the file, use --from and --to instead. To look it up, leave out the "?" and the rest, or give its memento.',
+    );
+  }
   let path: string;
   try {
     path = await remoteFiles.pathAt(address);

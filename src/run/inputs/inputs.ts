@@ -99,7 +99,7 @@ const FILES_AHEAD = 4;
 async function* itemsOf(input: OpenArgument, options: InputOptions): AsyncGenerator<InputRow | InputOrPath> {
   const held: (InputRow | InputOrPath)[] = [];
   // A pipe's next row may be long in coming.
-  const mayLookAhead = !input.once && !options.isPanel && !options.where;
+  const mayLookAhead = !input.once && !options.isPanel && !options.where && !options.settings.at;
   for await (const item of input.items()) {
     const address = mayLookAhead && "cell" in item && remoteFileOf(item, options);
     if (address) options.remoteFiles?.openAhead(address);

@@ -152,10 +152,14 @@ export function addressInput(text: string, options: ParseOptions, anyArchive = f
   return url && urlInput(url.href, options);
 }
 
-/** The address of the file on a server that a text of the user's stands for, if it does. A date asks an archive for it. */
+/**
+ * The address of the file on a server that a text of the user's stands for, if it does. A date asks an archive for it
+ * instead, unless it has a query. That may be a signature, which no archive must hear of.
+ */
 export function remoteFileIn(text: string, { remoteFiles, settings }: ParseOptions): string | undefined {
-  if (!remoteFiles || settings.at || !/\.(w?arc|wacz)\b/i.test(text) || mementoAt(text, settings.archives))
-    return undefined;
-  const address = withoutFragment(urlIn(text)?.href ?? "");
+  if (!remoteFiles || !/\.(w?arc|wacz)\b/i.test(text) || mementoAt(text, settings.archives)) return undefined;
+  const url = urlIn(text);
+  if (!url || (settings.at && !url.search)) return undefined;
+  const address = withoutFragment(url.href);
   return isRemoteFile(address) && !unsigned(address).includes("*") ? address : undefined;
 }

@@ -267,3 +267,21 @@ test("a study keeps no signature, and its rerun names the file that it lacks", S
   expect((await sh.run(["links", inputs[0], "--offline"])).code).toBe(3);
   expect(server.requests).toHaveLength(asked);
 });
+
+test("a signed address with a date is refused, so that no archive, row or step gets its signature", async () => {
+  const sh = desk();
+  const { url, requests } = await fileServer({});
+  const signed = `${url}/f.warc.gz?X-Amz-Signature=SECRET`;
+  sh.write("list.csv", `url,day\n${signed},2016\n`);
+  const kept = { archive: `${url}/web`, collection: sh.path("study") };
+  for (const rows of [
+    links(signed, { ...kept, at: "2016" }),
+    links(sh.path("list.csv"), { archive: kept.archive, at: "2016" }),
+    links(sh.path("list.csv"), { archive: kept.archive, atColumn: "day" }),
+  ]) {
+    const error = await rows.writeTo(sh.path("study/out.csv"), { force: true }).catch(String);
+    expect(error).toMatch(/^UsageError: .*--at.*\/f\.warc\.gz/);
+    expect(error).not.toContain("SECRET");
+  }
+  expect([requests, sh.holding("SECRET")]).toEqual([[], ["list.csv"]]);
+});
