@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { isRemoteFile } from "../collection/files.js";
 import { parseMementoAddress } from "../model/archive.js";
 import { withoutCredentials } from "../model/urls.js";
 import { isRemote } from "../storage/paths.js";
+import { isPiped } from "../storage/piped.js";
 import { stagedAddress } from "../storage/stage.js";
-import { isTemporary } from "../storage/temporary.js";
 
 /** What stands before the timestamp in the addresses of the Wayback Machine's mementos. */
 export const WAYBACK = "https://web.archive.org/web";
@@ -40,7 +40,7 @@ export function placesOfLinks(archive: string): string[] {
   if (!isLocal(archive)) return [archive];
   const stats = statSync(new URL(stagedAddress(archive)), { throwIfNoEntry: false });
   // What lies beside a piped file has nothing to do with it.
-  return stats?.isFile() && !isTemporary(fileURLToPath(archive))
+  return stats?.isFile() && !isPiped(archive)
     ? [archive, new URL(FILES_IN_FOLDER, archive).href]
     : stats
       ? [archive]

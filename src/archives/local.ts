@@ -9,6 +9,7 @@ import { catalogOfOriginals, openOriginals } from "../collection/originals.js";
 import type { Archive } from "../model/archive.js";
 import { FailedInputsError, type Failure } from "../model/errors.js";
 import { absolutePath, isRemote } from "../storage/paths.js";
+import { PIPE_ADDRESS, shownAddress } from "../storage/piped.js";
 import { withoutStage } from "../storage/stage.js";
 
 export interface LocalArchiveOptions {
@@ -56,7 +57,7 @@ async function archiveOfFiles(
   const { originals = [], spellsAsCopied, onFailure = (failure) => void failures.push(failure) } = options;
   const current = await (isRemote(path) ? remoteCatalog(path, onFailure) : watchCatalog(path, onFailure, only));
   const name = isRemote(path) ? address : path;
-  const shownName = withoutStage(name);
+  const shownName = shownAddress(address) === PIPE_ADDRESS ? "The pipe" : withoutStage(name);
   const hasRevisits = async (): Promise<boolean> => (await current()).entries("refers IS NOT NULL LIMIT 1").length > 0;
   const looksElsewhere = originals.some((other) => absolutePath(other) !== absolutePath(name)) && (await hasRevisits());
   const others = looksElsewhere

@@ -8,6 +8,7 @@ import { type Capture, isSuccess } from "../model/capture.js";
 import { fromTimestamp, instantOf, isoDate, parsePeriod, toTimestamp } from "../model/dates.js";
 import { DamagedFileError, NotArchivedError } from "../model/errors.js";
 import { differInCase, webUrl, withoutFragment } from "../model/urls.js";
+import { shownAddress, shownName } from "../storage/piped.js";
 import type { Catalog, FiledEntry } from "./catalog.js";
 import { payloadDigest } from "./entry.js";
 import { ARCHIVE_FIELD, LISTED_DIGEST_FIELD } from "./kept-record.js";
@@ -84,6 +85,7 @@ export async function* mementosIn(
   spellsAsCopied = false,
 ): AsyncGenerator<Memento> {
   const { url, scope = "exact", from = "", to = "~", newestFirst = false, signal } = query;
+  const shown = shownAddress(archive);
   const runs =
     scope === "exact"
       ? [catalog.history(surtKey(url), from, to, newestFirst)]
@@ -100,7 +102,7 @@ export async function* mementosIn(
         if (!/^https?:/.test(url)) continue;
         const source = spellsAsCopied ? sourceOf(entry) : undefined;
         const digest = source && query.showsDigests ? await listedDigestOf(catalog, entry) : (original ?? entry).digest;
-        const uri = source ?? mementoUri(archive, timestamp, url);
+        const uri = source ?? mementoUri(shown, timestamp, url);
         yield { key, url, timestamp, status, mime: original?.mime ?? "", digest, archive, uri };
       }
     }
@@ -218,12 +220,12 @@ async function captureAt(
   spellsAsCopied = false,
 ): Promise<Capture> {
   // Damage in a body names the file that holds it.
-  const file = holder.pathOf(original.name);
+  const file = shownName(holder.pathOf(original.name));
   const record = await catalog.read(entry);
   const capture = entry.refers ? revisitCapture(record, await holder.read(original), file) : captureOf(record, file);
   if (!capture) throw new DamagedFileError(file, entry.offset, "has changed since it was indexed");
   const source = spellsAsCopied ? sourceOf(entry) : undefined;
-  const readFrom = source ?? mementoUri(address, entry.timestamp, entry.url);
+  const readFrom = source ?? mementoUri(shownAddress(address), entry.timestamp, entry.url);
   const copiedFrom = source && record.fields[ARCHIVE_FIELD.toLowerCase()];
   const archive = copiedFrom && webUrl(copiedFrom) ? copiedFrom : address;
   const location = capture.headers.location && URL.parse(capture.headers.location, capture.url)?.href;

@@ -10,6 +10,7 @@ import { cacheFolder } from "../model/settings.js";
 import { writeAtomically } from "../storage/atomic.js";
 import { isFull, isWritable, storageError } from "../storage/errors.js";
 import { lock } from "../storage/lock.js";
+import { shownName } from "../storage/piped.js";
 import { adoptState } from "./adopt.js";
 import { BrokenCatalogError, CATALOG_VERSION, Catalog } from "./catalog.js";
 import { filesUnder } from "./files.js";
@@ -180,7 +181,7 @@ export async function watchCatalog(
   const base = isFolder ? absolute : dirname(absolute);
   const files = async (): Promise<string[]> =>
     only?.() ?? (isFolder ? filesUnder(absolute, { listClosed: true }) : [absolute]);
-  const shown = (name: string): string => (isFolder ? join(path, name) : path);
+  const shown = (name: string): string => (isFolder ? join(path, name) : shownName(path));
   const reported = new Set<string>();
   let [state, due, uses] = ["", 0, 0];
 

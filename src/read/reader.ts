@@ -8,6 +8,7 @@ import { withoutCredentials, withoutFragment } from "../model/urls.js";
 import { Credentials, withPasswordOf } from "../net/credentials.js";
 import { ASIDE, type FetchRequest } from "../net/fetcher.js";
 import type { LiveOptions } from "../net/stack.js";
+import { shownAddress } from "../storage/piped.js";
 import { Archives, type ArchivesOptions, type CaptureQuery } from "./archives.js";
 import type { LoginWatch } from "./logins.js";
 import { type Mode, mayAskArchive, type Side, sidesFor, standingIn } from "./modes.js";
@@ -276,7 +277,7 @@ export function requestedFrom(
 ): string {
   if (saved) return saved;
   if (record) return record.path;
-  if (memento) return mementoUri(memento.archive, memento.timestamp, withoutCredentials(url));
+  if (memento) return mementoUri(shownAddress(memento.archive), memento.timestamp, withoutCredentials(url));
   if (at) return mementoUri(archive, shortestTimestamp(at), withoutCredentials(url));
   return mode === "archive-only" ? archive : "live";
 }

@@ -11,6 +11,7 @@ import type { Asker } from "../net/fetcher.js";
 import { isRobotsFile, type PageKinds, ROBOTS_FILES } from "../read/page.js";
 import { otherUrlOf } from "../read/periods.js";
 import type { Reader } from "../read/reader.js";
+import { shownAddress, shownName } from "../storage/piped.js";
 import { type Choice, choices, type ListingFilter, sampleOf, tieBreak } from "./choose.js";
 import { orphansError } from "./orphans.js";
 import { forEveryPeriod } from "./panel.js";
@@ -143,7 +144,8 @@ async function* listed(
   const { reader, readsPages, reads, panel, signal, onNotice } = context;
   const { carried, nearest } = listing;
   const filter: ListingFilter = nearest ? { ...context.filter, nearest, pick: "middle" } : context.filter;
-  const input = withoutCredentials(listing.url || (listing.archives[0] ?? ""));
+  const [archive = ""] = listing.archives;
+  const input = withoutCredentials(listing.url || shownName(archive));
   const failures: PlainFailure[] = [];
   const stats: Stats = {};
   const heedsRedirects = listing.scope === "exact" && !filter.wanted;
@@ -193,7 +195,7 @@ async function* listed(
     failures.push({
       input,
       error: plainError(error),
-      page: { url: input, readFrom: withoutCredentials(mementoUri(listing.archives[0] ?? "", "*", listing.url)) },
+      page: { url: input, readFrom: withoutCredentials(mementoUri(shownAddress(archive), "*", listing.url)) },
       carried,
     });
   }

@@ -16,7 +16,10 @@ function isRunning(pid: number): boolean {
 
 const uniqueName = (): string => `${PREFIX}${process.pid}-${randomBytes(6).toString("hex")}`;
 
-export const isTemporary = (path: string): boolean => path.startsWith(join(tmpdir(), PREFIX));
+/** How every temporary path begins. */
+export const temporaryStart = (): string => join(tmpdir(), PREFIX);
+
+export const isTemporary = (path: string): boolean => path.startsWith(temporaryStart());
 
 /** Opens a temporary file that has no name, so that its room is freed however the process ends. */
 export function namelessFile(folder: string = tmpdir()): number {

@@ -30,8 +30,6 @@ export interface LinkInputs {
   starts: Set<string>;
   /** Whether any table or row has a `harvest_start`, be it of links or of pages. */
   harvested: boolean;
-  /** What the user called the files in `pages` that hold a pipe's bytes. */
-  piped: Map<string, string>;
 }
 
 interface ClassifyOptions extends Pick<ReadOptions, "column" | "signal" | "watcher"> {
@@ -68,7 +66,7 @@ export async function classifyInputs(
   inputs: Inputs,
   { column, by, signal, watcher, atEnd, onUnfinished, onRepeat }: ClassifyOptions,
 ): Promise<LinkInputs> {
-  const classified: LinkInputs = { tables: [], pages: [], starts: new Set(), harvested: false, piped: new Map() };
+  const classified: LinkInputs = { tables: [], pages: [], starts: new Set(), harvested: false };
   const knownColumns = column ? [column] : [...new Set([...INPUT_COLUMNS, "source", "harvest_start"])];
 
   /** Also notes how the table spells `harvest_start`. */
@@ -112,10 +110,9 @@ export async function classifyInputs(
   }
 
   async function addStream(stream: AsyncIterable<Uint8Array>, given: string): Promise<unknown> {
-    const piped = await lookInto(watcher?.piped?.(given, stream) ?? stream, signal);
+    const piped = await lookInto(watcher?.piped?.(given, stream) ?? stream, given, signal);
     if ("path" in piped) {
       atEnd(piped.remove);
-      classified.piped.set(piped.path, given);
       return classified.pages.push(piped.path);
     }
     const name = given === "-" ? "stdin" : given;

@@ -86,7 +86,7 @@ function forwarder(report: Report): (progress: Progress) => void {
 /** Finds the links in pages, as `links` does. `failed` is where it lists the inputs that failed, if any did. */
 export async function pagesScan(
   db: ScratchDatabase,
-  { pages, starts, piped }: LinkInputs,
+  { pages, starts }: LinkInputs,
   options: ReadOptions,
   by: By | undefined,
   report: Report,
@@ -96,10 +96,7 @@ export async function pagesScan(
     kind: undefined,
     carry: [...starts],
     onProgress: options.onProgress && forwarder(report),
-    onFailure({ input, error }) {
-      for (const [path, name] of piped) error.message = error.message.replaceAll(path, name);
-      report.fail({ input: piped.get(input) ?? input, error });
-    },
+    onFailure: report.fail,
   });
   const path = db.scratchPath();
   await found.writeTo(path, { format: "parquet" });

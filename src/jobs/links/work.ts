@@ -9,6 +9,7 @@ import { matchesAny, type Pattern } from "../../model/patterns.js";
 import { type Batch, type Cell, filterBatch } from "../../model/rows.js";
 import { withoutFragment } from "../../model/urls.js";
 import type { PageWork } from "../../run/page-work.js";
+import { shownAddress } from "../../storage/piped.js";
 
 export interface LinksPlan {
   kind: "anchor" | "embed" | undefined;
@@ -52,7 +53,7 @@ export async function pageWork({
       const cells = [readFrom, dateCell(date), url, targets, tags.map(kindOf), tags, mementos];
       return text && texts ? [...cells, texts] : cells;
     };
-    const prefix = archive && mementoUri(archive, toTimestamp(date), "");
+    const prefix = archive && mementoUri(shownAddress(archive), toTimestamp(date), "");
     const isPagePart = knownDate(date) ? undefined : leadsToPagePart(readFrom);
     if (!filters && !isPagePart && !unique && !/[^!-~]/.test(prefix ?? "")) {
       const cells = cellsWith(found.targets, prefix ? found.targets.withPrefix(prefix) : null);

@@ -11,21 +11,15 @@ import { failedListOf } from "../../run/output/failed-list.js";
 import { writeAtomically } from "../../storage/atomic.js";
 import { digestOfChunks } from "../../storage/digest.js";
 import { pathBelow } from "../../storage/paths.js";
+import { PIPE_PATHS_VARIABLE } from "../../storage/piped.js";
 import { type JobDescription, jobNamed } from "../entry.js";
 import { contentsOf } from "../evidence/contents.js";
-import {
-  bytesOf,
-  type Chunks,
-  contentOf,
-  overlapping,
-  packingOf,
-  type Replacement,
-  replacing,
-} from "../study/content.js";
+import { bytesOf, type Chunks, contentOf, packingOf, replacing } from "../study/content.js";
 import { eachText, readingOptionsOf, storedOptionsOf } from "../study/options.js";
 import { marksIn, tokensOf } from "../study/secrets.js";
 import { type FiledStep, STORED_VARIABLES, type Step, type WrittenFile } from "../study/step-file.js";
 import { differingRows, type RowLayout } from "./compare.js";
+import { pipeRespellings, storedPipePaths } from "./pipe-paths.js";
 import { type InputFinder, isUnnamed, plainFileIn, Stage, shortPath } from "./stage.js";
 import { inOwnProcess, type StagedCall, type StagedRun } from "./step-process.js";
 
@@ -147,29 +141,11 @@ async function layoutOf(file: string, path: string, step: Step): Promise<RowLayo
   return { hasQuotes, hasHeader, noun: hasHeader || /json/i.test(String(format)) ? "row" : "line" };
 }
 
-/** The path of the temporary file from which a piped archive is read, as its captures' addresses and failures show it. */
-const PIPED_ARCHIVE = /(?:\/[^\s",/]{1,255}){0,20}\/backtrawl-[^\s",/]{1,255}-\d+-[0-9a-f]{12}/g;
-
-/** That file has a new name in each run. These give it, in an output that was made again, the name that it had. */
-async function pipeRespellings(made: Chunks, stored: Chunks): Promise<Replacement[]> {
-  async function pathsIn(chunks: Chunks): Promise<string[]> {
-    const paths = new Set<string>();
-    for await (const text of overlapping(chunks)) {
-      for (const path of text.match(PIPED_ARCHIVE) ?? []) paths.add(Buffer.from(path, "latin1").toString());
-    }
-    // A piece may begin or end inside a path.
-    return [...paths].filter((path, _, all) => !all.some((other) => other !== path && other.includes(path)));
-  }
-  const now = await pathsIn(made);
-  const then = now.length > 0 ? await pathsIn(stored) : [];
-  return now.map((path, at) => [path, then[at] ?? path]);
-}
-
 /** Compares one output three ways: as it was recorded, as the study holds it, and as it was made again. */
 async function judge(
   wanted: WrittenFile,
   made: string,
-  { step, stage, found }: { step: Step; stage: Stage; found: Repeated },
+  { step, stage, found, pipePaths }: { step: Step; stage: Stage; found: Repeated; pipePaths: Map<string, string[]> },
   { study, steps, scratch, finder, signal }: RerunContext,
 ): Promise<void> {
   const { file } = wanted;
@@ -177,9 +153,10 @@ async function judge(
   const stored = plainFileIn(study, file);
   const isStored = stored !== undefined && (await finder.has(stored, wanted));
   const respellings = [...stage.respellings];
-  if (isStored && step.read.some(({ path, piped, file }) => (path === "-" || piped) && !file)) {
+  const storedPaths = pipePaths.get(file);
+  if (isStored && storedPaths) {
     const remade = replacing(contentOf(made, signal), stage.respellings);
-    respellings.push(...(await pipeRespellings(remade, contentOf(stored, signal))));
+    respellings.push(...(await pipeRespellings(remade, storedPaths)));
   }
   const respelled = (chunks: Chunks): Chunks => replacing(chunks, respellings);
   const packing = await packingOf(made);
@@ -231,6 +208,8 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
     const { dir, others, placeOf } = outputPlaces(step, job, own, scratch);
     const call = await callOf(step, job, stage, context);
     await stage.set(finder);
+    const pipePaths = await storedPipePaths(step, context.study, context.signal);
+    if (pipePaths.size > 0) call.environment[PIPE_PATHS_VARIABLE] = "1";
     const places = Object.fromEntries(others.map((name) => [name, placeOf(step.options[name])]));
     const index = join(scratch, "index");
     mkdirSync(index, { recursive: true });
@@ -245,7 +224,8 @@ export async function repeat(step: Step, context: RerunContext): Promise<Repeate
       unfinished ? `It read ${shortPath(path)} while that table was unfinished, so rows may be missing.` : [],
     );
     const found: Repeated = { differences: [], notes, replayed };
-    for (const wanted of step.wrote) await judge(wanted, placeOf(wanted.file), { step, stage, found }, context);
+    for (const wanted of step.wrote)
+      await judge(wanted, placeOf(wanted.file), { step, stage, found, pipePaths }, context);
     const recorded = new Set([...ofEarlierSteps, ...step.wrote.map(({ file }) => placeOf(file))]);
     for (const folder of [join(own, "outputs"), dir]) {
       // A crawl's folder is a collection too.

@@ -10,6 +10,7 @@ import { costsOneInput } from "../../model/failures.js";
 import type { Cell } from "../../model/rows.js";
 import type { RemoteFiles } from "../../read/remote/files.js";
 import { isRemote } from "../../storage/paths.js";
+import { shownName } from "../../storage/piped.js";
 import type { ParsedInput } from "../unit.js";
 import { type ParseOptions, savedInput, unusable } from "./parse-input.js";
 
@@ -111,7 +112,7 @@ export async function* inputsAt(
   path: string,
   options: ParseOptions,
   reading: FileReading,
-  name = path,
+  name = shownName(path),
 ): AsyncGenerator<ParsedInput> {
   const { settings, want, watcher, remoteFiles } = options;
   if (remoteFiles && isRemote(path)) return yield* remoteInputs(path, remoteFiles, options, reading);

@@ -11,7 +11,7 @@ import type { InputTable } from "../../formats/tables/read.js";
 import { isArchiveHead, volumesOf, whyNoArchive } from "../../formats/warc/volumes.js";
 import { type Failure, StorageError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { temporaryPath } from "../../storage/temporary.js";
+import { pathForPipe } from "../../storage/piped.js";
 import type { TableOptions } from "../options.js";
 import { listOf, namesIn } from "../settings.js";
 import { wildcardProblem } from "./address.js";
@@ -124,6 +124,7 @@ async function openStream(
   const watched = options.watcher?.piped?.(name, stream) ?? stream;
   const piped = await lookInto(
     watched,
+    name,
     options.signal,
     options.citing && ((start) => isDocument(name, start, options)),
   );
@@ -205,6 +206,7 @@ const opensWithLines = (head: Buffer): boolean =>
 /** Threads, revisits and recovery from damage all read a file more than once, so a piped archive is stored first. So is a document. */
 export async function lookInto(
   stream: AsyncIterable<Uint8Array>,
+  name: string,
   signal?: AbortSignal,
   isFile?: (start: Buffer) => boolean,
 ): Promise<Piped> {
@@ -218,7 +220,7 @@ export async function lookInto(
   }
   const bytes = rejoined([head], chunks);
   if (!(await isArchiveHead(head)) && !isFile?.(head)) return { bytes };
-  const file = temporaryPath();
+  const file = pathForPipe(name);
   await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((cause: unknown) => {
     file.remove();
     if (!(cause instanceof Error && "syscall" in cause) || cause.syscall === "read") throw cause;

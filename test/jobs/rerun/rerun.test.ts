@@ -169,8 +169,9 @@ test.skipIf(process.platform === "win32")("a shard of a named pipe is dealt the 
   expect(await verdicts(handOver())).toEqual(allSame(1));
 });
 
+// The variable makes the steps as earlier releases stored them.
 test("a piped archive's captures get the addresses that they had, though its temporary file has another name", async () => {
-  const { run, path } = shell();
+  const { run, path } = shell({ BACKTRAWL_PIPE_PATHS: "1" });
   write(path("a.warc.gz"), harvest());
   const piped = (table, ...command) =>
     run([...command, "--collection", "study", "-o", `study/${table}`], { input: harvest() });
