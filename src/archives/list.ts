@@ -88,6 +88,6 @@ export function archiveAddress(name: string): string {
   // A stage has no archive whose answers the study keeps.
   if (isStaged || existsSync(path)) return pathToFileURL(path).href.replace(/\/+$/, "");
   throw new UsageError(
-    `--archive "${name}" is no file or folder. Give one, an http(s) address, or one of ${[...NAMES.keys()].join(", ")}.`,
+    `--archive "${name}" is not a file or folder. Give one, an http(s) address, or one of ${[...NAMES.keys()].join(", ")}.`,
   );
 }

@@ -91,7 +91,8 @@ export function pywbDialect(server: ArchiveServer): ServerIndex {
     );
     const response = await fetchPage({ url: `${endpoint}/`, signal });
     response.discard();
-    if (response.status === 404) throw new NoIndexError(`${address} is no collection. Check its name in --archive.`);
+    if (response.status === 404)
+      throw new NoIndexError(`${address} is not a collection of that archive. Check its name in --archive.`);
     exists = true;
   }
 

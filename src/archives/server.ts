@@ -89,7 +89,7 @@ export function serverArchive(given: string, net: ArchiveNetOptions, dialects: D
 
 function noIndexAt(address: string, url: string): BacktrawlError {
   return new BacktrawlError(
-    `${address} answered 404 when asked to list ${url}, in every dialect. Either it is no archive or collection, or it ` +
+    `${address} answered 404 when asked to list ${url}, in each of the ways that archives use. Either it is not an archive or collection, or it ` +
       "has only TimeMaps and no capture of that URL. Check --archive: it is what stands before the timestamp in a memento's address.",
   );
 }

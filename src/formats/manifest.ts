@@ -72,7 +72,7 @@ export function manifestBytes(manifest: Omit<Manifest, "format_version">): Buffe
 
 /** Reads ours and arccap's. `name` is for messages. */
 export function parseManifest(bytes: Buffer, name: string): Manifest {
-  const unreadable = (why: string): Error => new BacktrawlError(`${name} is no manifest of sealed files: ${why}.`);
+  const unreadable = (why: string): Error => new BacktrawlError(`${name} is not a manifest of sealed files: ${why}.`);
   let json: Partial<Record<keyof Manifest, unknown>>;
   try {
     json = Object(JSON.parse(new TextDecoder().decode(bytes)));

@@ -38,7 +38,7 @@ function patternOf(flag: string, given: string | RegExp, ignoreCase: boolean): P
     return [compiled.source, compiled.flags];
   } catch (cause) {
     const hint = source.startsWith("*") ? " For any text, write .* instead of *." : "";
-    throw new UsageError(`${flag} is no regular expression. ${messageOf(cause)}.${hint}`, { cause });
+    throw new UsageError(`${flag} is not a regular expression. ${messageOf(cause)}.${hint}`, { cause });
   }
 }
 

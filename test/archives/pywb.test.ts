@@ -123,7 +123,7 @@ test("a collection that doesn't exist is no empty collection", async () => {
   expect(await all(archive.list({ url: HOME }))).toEqual([]);
   for (const path of ["libary", "library/cdx"]) {
     const mistyped = await openArchive(`${server.url}/${path}`, IMPATIENT);
-    await expect(all(mistyped.list({ url: HOME }))).rejects.toThrow(/no archive or collection/);
+    await expect(all(mistyped.list({ url: HOME }))).rejects.toThrow(/not an archive or collection/);
   }
 });
 

@@ -16,7 +16,7 @@ test.each([
   ["/a|b/gi", "Write --match 'a|b' -i,"],
   ["/x/g", "Write --match 'x', or"],
   ["*.pdf", "write .* instead of *"],
-  ["(", "--match is no regular expression"],
+  ["(", "--match is not a regular expression"],
 ])("%s is refused with the right form", (text, message) => {
   expect(() => matcher(text)).toThrow(message);
 });

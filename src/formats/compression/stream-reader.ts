@@ -130,6 +130,6 @@ function inTemporaryFolder<Result>(write: () => Result): Result {
     return write();
   } catch (cause) {
     const remedy = "Free some space, or set TMPDIR to another folder";
-    throw new StorageError(`Can't inflate a file into ${tmpdir()}: ${messageOf(cause)}. ${remedy}.`, { cause });
+    throw new StorageError(`Can't unpack a file into ${tmpdir()}: ${messageOf(cause)}. ${remedy}.`, { cause });
   }
 }

@@ -157,13 +157,14 @@ interface BrokenStamp {
 function judge(der: Uint8Array, data: StampedData, roots: X509Certificate[], nonce?: bigint): SoundStamp | BrokenStamp {
   const token = readToken(der);
   const time = isoDate(token.time);
-  if (!token.covers(data)) return { fault: "it is a stamp for other data" };
-  if (nonce !== undefined && token.nonce !== nonce) return { fault: "its nonce is another request's" };
+  if (!token.covers(data)) return { fault: "it is a timestamp for other data" };
+  if (nonce !== undefined && token.nonce !== nonce) return { fault: "it answers another request (its nonce differs)" };
   const signer = [...token.certificates, ...roots].find(token.names);
-  if (!signer) return { authority: "an authority whose certificate the stamp doesn't hold", time, trusted: false };
+  if (!signer) return { authority: "an authority whose certificate the timestamp doesn't hold", time, trusted: false };
   const authority = nameOf(signer);
   if (!token.signedBy(signer)) return { fault: "its signature doesn't hold" };
-  if (!mayStamp(signer)) return { fault: `its signer, ${authority}, lacks the time-stamping key usage` };
+  if (!mayStamp(signer))
+    return { fault: `the certificate of ${authority} is not meant for timestamps (it lacks that key usage)` };
   if (!validAt(signer, token.time)) return { fault: `the certificate of ${authority} was not valid at ${time}` };
   const root = rootOf(signer, token.certificates, roots, token.time);
   return { authority, time, trusted: Boolean(root), root: root && nameOf(root) };

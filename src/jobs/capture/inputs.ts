@@ -47,7 +47,7 @@ export async function readInputs(
     carry,
     signal,
     onMemento: onMemento ?? onNotice,
-    onStray: () => skip("files that are no archives"),
+    onStray: () => skip("files that are not archives"),
     onUnfinished: report.fail,
     where(row) {
       if (isSavedOrNotRefused(row)) skip("not refused by the site");

@@ -30,7 +30,9 @@ export function namedRoots({ ca }: TrustOptions): X509Certificate[] {
     } catch (error) {
       const problem =
         error instanceof Error && "syscall" in error ? `can't be read (${codeOf(error)})` : "is not a certificate";
-      throw new UsageError(`--ca ${path} ${problem}. Name a file with the authority's root, in PEM or DER.`);
+      throw new UsageError(
+        `--ca ${path} ${problem}. Name a file with the authority's root certificate, in PEM or DER format.`,
+      );
     }
   });
 }

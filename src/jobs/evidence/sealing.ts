@@ -147,7 +147,7 @@ export function stampSettingsOf(options: StampOptions): StampSettings {
   if (given.some((tsa) => tsa.toLowerCase() === "none")) {
     if (given.length > 1)
       throw new UsageError(
-        "--tsa none means that nothing is stamped, so it can't go with an authority. Leave one of them out.",
+        "--tsa none means that no timestamp is requested, so it can't go with an authority. Leave one of them out.",
       );
     return { authorities: [], roots, timeout };
   }
@@ -184,8 +184,10 @@ async function stampsFor(
     try {
       const stamp = await requestStamp(url, manifest, roots, { signal, onNotice, timeout });
       stamps.push(stamp);
-      const remedy = "It is kept. If you trust the authority, name its root with --ca, here and when you verify.";
-      if (!stamp.trusted) fail(new BacktrawlError(`The stamp of ${stamp.authority} has an unknown root. ${remedy}`));
+      const remedy =
+        "It is kept. If you trust the authority, name that certificate with --ca, here and when you verify.";
+      if (!stamp.trusted)
+        fail(new BacktrawlError(`The timestamp from ${stamp.authority} has an unknown root certificate. ${remedy}`));
     } catch (error) {
       if (!costsOneInput(error)) throw error;
       fail(new BacktrawlError(`No timestamp. ${error.message}`, { cause: error }));

@@ -87,7 +87,7 @@ function prefixIn(text: string, refusal: (problem: string) => UsageError): strin
     throw refusal(`${shown} can't have a * there. Write example.org/news, or *.example.org for all subdomains.`);
   }
   const url = urlIn((mementoAt(text, [])?.url ?? text).replace(/\*$/, ""));
-  if (!url) throw refusal(`${shown} is no URL. Write it as example.org or https://example.org/news.`);
+  if (!url) throw refusal(`${shown} is not a URL. Write it as example.org or https://example.org/news.`);
   return prefixOf(url);
 }
 

@@ -237,7 +237,9 @@ export async function countLinks(
     const found = pages.length > 0 ? await pagesScan(db, classified, options, by, report) : undefined;
     if (found) await count(tables.length, timedSql(found.scan, by, undefined, picks));
     if (parts.size > direct && (await invalidParts(db, rule, by, needs.kind)).length > 0) {
-      throw new BacktrawlError("Some links can't be counted. Write them to a table with links, to have them named.");
+      throw new BacktrawlError(
+        "Some links can't be counted. To see which, first write them to a table with backtrawl links.",
+      );
     }
     if (picks) {
       const narrowed = await pickCaptures(db, [...parts.values()], sample);

@@ -64,7 +64,7 @@ export function plainUrl(url: URL): string {
 function addressOf(text: string, name: string): string {
   const url = webUrl(text);
   if (url) return plainUrl(url);
-  const problem = text ? `"${withoutCredentials(text).slice(0, 200)}" is no http(s) URL` : "is empty";
+  const problem = text ? `"${withoutCredentials(text).slice(0, 200)}" is not an http(s) URL` : "is empty";
   throw new UsageError(`${name} ${problem}. Write the whole address, with https://, or take the row out.`);
 }
 

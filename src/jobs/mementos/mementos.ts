@@ -51,14 +51,14 @@ export const MEMENTO_COLUMNS: Column[] = [
 function statusTest(statuses: string[]): (status: number | undefined) => boolean {
   if (statuses.length === 0) return isSuccess;
   const wrong = statuses.find((status) => !/^([1-9](\d\d|xx)|any)$/.test(status));
-  if (wrong) throw new UsageError(`--status "${wrong}" is no status. Give one such as 404 or 3xx, or any.`);
+  if (wrong) throw new UsageError(`--status "${wrong}" is not a status. Give one such as 404 or 3xx, or any.`);
   const prefixes = statuses.map((status) => status.replace("xx", ""));
   return (status) => statuses.includes("any") || prefixes.some((prefix) => String(status).startsWith(prefix));
 }
 
 export function mimeTest(types: string[]): (mime: string) => boolean {
   const wrong = types.find((type) => !/^([\w.+-]+\/([\w.+-]+|\*)|unk)$/.test(type));
-  if (wrong) throw new UsageError(`--mime "${wrong}" is no media type. Give one such as text/html or image/*.`);
+  if (wrong) throw new UsageError(`--mime "${wrong}" is not a media type. Give one such as text/html or image/*.`);
   return (mime) =>
     types.length === 0 ||
     types.some((type) => [mime || "unk", mime.replace(/\/.*/, "/*")].some((own) => own.toLowerCase() === type));

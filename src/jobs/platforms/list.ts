@@ -42,7 +42,9 @@ export function builtInList(): ByHost<string> {
 function hostIn(text: string, where: string): string {
   const url = webUrl(text.replace(/^(https?:\/\/)?\*?\.?/i, "http://"));
   if (!url || !/^[\w-]+(\.[\w-]+)+\.?$/.test(url.hostname)) {
-    throw new UsageError(`${where}: "${text}" is no host. Write it as facebook.com, which covers its subdomains too.`);
+    throw new UsageError(
+      `${where}: "${text}" is not a host. Write it as facebook.com, which covers its subdomains too.`,
+    );
   }
   if (url.pathname !== "/" || url.search) {
     throw new UsageError(`${where}: "${text}" has a path, but platforms are told by host alone. Leave the path out.`);

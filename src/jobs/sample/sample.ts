@@ -8,7 +8,7 @@ import { organisationFiles } from "./organisations.js";
 
 export function sample(folder: string): void {
   if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0)) {
-    throw new UsageError(`${folder} exists, and is no empty folder. Name a new one, so that no file is replaced.`);
+    throw new UsageError(`${folder} exists, and is not an empty folder. Name a new one, so that no file is replaced.`);
   }
   writeFiles(join(folder, "sample"), gazetteFiles());
   writeFiles(folder, { ...organisationFiles(), ...harvestFiles() });

@@ -141,7 +141,8 @@ export async function planOf(
     throw new UsageError(`--table and ${split ? "--split" : "--each"} both make several rows. Use one of them.`);
   if (own.length === 0 && (each !== undefined || split))
     throw new UsageError("--each and --split need a field: add -f.");
-  if (join !== undefined && own.length === 0) throw new UsageError("--join goes between a field's matches: add -f.");
+  if (join !== undefined && own.length === 0)
+    throw new UsageError("--join needs a field whose matches it can join. Add one with -f.");
   if (join !== undefined && split)
     throw new UsageError("--split gives each match a row, so --join has nothing to join. Leave one out.");
   checkNames(names, additions);

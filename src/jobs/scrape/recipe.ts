@@ -65,7 +65,7 @@ function optionsIn(json: object, path: string): Record<string, unknown> {
       const option = OPTIONS.find(({ name }) => name.toLowerCase() === key.toLowerCase().replace(/[-_ ]/g, ""));
       if (!option) {
         throw new UsageError(
-          `${path}: "${key}" is no option. Choose from ${OPTIONS.map(({ name }) => name).join(", ")}.`,
+          `${path}: "${key}" is not an option. Choose from ${OPTIONS.map(({ name }) => name).join(", ")}.`,
         );
       }
       if (!option.test(value)) throw new UsageError(`${path}: "${key}" must be ${option.description}.`);

@@ -44,12 +44,12 @@ function manifestToCheck(given: string): { folder: string; only?: string } {
 }
 
 const unknownRoot = (file: string): string =>
-  `No trusted authority stamped ${file}: the root is unknown. If you trust it, name its certificate with --ca.`;
+  `No trusted authority gave a timestamp for ${file}: the root is unknown. If you trust the authority, name its root certificate with --ca.`;
 
 function trustProblem(proof: Proof, stamps: Stamp[]): string | undefined {
   const own = stamps.filter(({ manifest }) => manifest === proof.file);
   if (proof.stamps.length === 0) {
-    return `${proof.file} has no timestamp. Stamp it with backtrawl seal, or check the files alone with --digests-only.`;
+    return `${proof.file} has no timestamp. Get one with backtrawl seal, or check the files alone with --digests-only.`;
   }
   if (own.length === 0 || own.some(({ trusted }) => trusted)) return undefined;
   return unknownRoot(proof.file);
@@ -74,8 +74,11 @@ function loneFile(path: string, remedy: string): [folder: string, name: string] 
 }
 
 async function verifyFile(file: string, stamp: string, options: VerifyOptions): Promise<Verification> {
-  if (options.digestsOnly) throw new UsageError("--digests-only is for a folder. A lone file has only its stamp.");
-  const place = loneFile(file, "With --stamp, name the file that was stamped. A sealed folder needs no --stamp.");
+  if (options.digestsOnly) throw new UsageError("--digests-only is for a folder. A lone file has only its timestamp.");
+  const place = loneFile(
+    file,
+    "With --stamp, name the file that the timestamp is for. A sealed folder needs no --stamp.",
+  );
   const der = readSmall(...loneFile(stamp, "Name the authority's response with --stamp."), MAX_STAMP_BYTES);
   const roots = namedRoots(options);
   const report = openReport(options);
@@ -99,7 +102,7 @@ export async function verify(folder: string, options: VerifyOptions = {}): Promi
   if (options.stamp !== undefined) return verifyFile(folder, options.stamp, options);
   if (statSync(folder, { throwIfNoEntry: false })?.isFile()) {
     throw new UsageError(
-      `${folder} is not a folder. Name the sealed folder, or give this file's own stamp with --stamp.`,
+      `${folder} is not a folder. Name the sealed folder, or give this file's own timestamp with --stamp.`,
     );
   }
   requireFolder(folder);
@@ -130,7 +133,7 @@ export function verificationText(
   { digestsOnly, stamp }: VerifyOptions = {},
 ): string {
   const { ok, sealed, files, bytes, problems, notes, stamps } = found;
-  const holds = stamp ? "it is as it was stamped" : `${filesText(files, bytes)}, each as it was sealed`;
+  const holds = stamp ? "it has not changed since its timestamp" : `${filesText(files, bytes)}, each as it was sealed`;
   const verdict = !ok
     ? `${folder} does NOT verify: ${sealed ? counted(problems.length, "problem") : "it is not sealed"}.`
     : digestsOnly

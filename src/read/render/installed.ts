@@ -57,7 +57,7 @@ export function findBrowser(): string {
   if (found) return found;
   throw new UsageError(
     named
-      ? `BACKTRAWL_BROWSER names ${named}, which is no program. Set it to the path of Chrome, Chromium or Edge. ${HOW_TO_GET_ONE}`
+      ? `BACKTRAWL_BROWSER names ${named}, which is not a program. Set it to the path of Chrome, Chromium or Edge. ${HOW_TO_GET_ONE}`
       : `This needs Chrome, Chromium or Edge, and none was found. ${HOW_TO_GET_ONE} If you have one, set BACKTRAWL_BROWSER to its path.`,
   );
 }

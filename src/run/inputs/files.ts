@@ -147,7 +147,7 @@ export async function* inputsAt(
         else onRepeat?.();
       } else if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) {
         yield unusable(file, "The folder can't be read. Check its permissions.");
-      } else onStray("files that are no saved pages");
+      } else onStray("files that are not saved pages");
     }
     return;
   }
@@ -156,7 +156,7 @@ export async function* inputsAt(
     const sources = await volumesIn(file, file, shouldBeArchive(file));
     found ||= Boolean(sources);
     if (sources?.[0]?.kind === "settled") watcher?.read?.(file, { isRefused: true });
-    if (!sources) onStray("files that are no archives");
+    if (!sources) onStray("files that are not archives");
     else if (isNew(file)) yield* sources;
     else onRepeat?.();
   }

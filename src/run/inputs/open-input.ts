@@ -188,7 +188,8 @@ async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, options: O
 /** Tells what kind of input this is. A table is read as far as its header. */
 export async function openInput(input: Input, index: number, options: OpenOptions): Promise<OpenArgument> {
   if (typeof input === "string" || input instanceof URL) return openText(String(input), options);
-  if (typeof input !== "object" || input === null) throw new UsageError(`Input ${index + 1} is no URL, path or row.`);
+  if (typeof input !== "object" || input === null)
+    throw new UsageError(`Input ${index + 1} is not a URL, a path or a row.`);
   if (Symbol.asyncIterator in input || Symbol.iterator in input) return openRows(input as Iterable<Input>, options);
   return { columns: Object.keys(input), items: () => [objectRow(input, index)] };
 }

@@ -51,7 +51,7 @@ test("a signer needs the time-stamping usage, critical and alone", () => {
   const usages = ["critical,serverAuth", "timeStamping", "critical,timeStamping,serverAuth"];
   for (const [index, extensions] of [[], ...usages.map((usage) => [`extendedKeyUsage=${usage}`])].entries()) {
     issue(`signer${index}`, "root", extensions);
-    expect(judge(`signer${index}`)).toEqual(fault(/time-stamping key usage/));
+    expect(judge(`signer${index}`)).toEqual(fault(/not meant for timestamps/));
   }
   expect(judge("tsa")).toMatchObject({ trusted: true });
 });

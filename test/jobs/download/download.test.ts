@@ -155,7 +155,7 @@ test("the WACZ holds the bytes as captured, and only the same command replaces i
 test("wrong usage makes no folder", async () => {
   const { run, dir } = target();
   await expect(run("missing.warc.gz")).rejects.toThrow("missing.warc.gz");
-  await expect(run(LOST, { mime: "pdf" })).rejects.toThrow("no media type");
+  await expect(run(LOST, { mime: "pdf" })).rejects.toThrow("not a media type");
   await expect(run(LOST, { dir: undefined })).rejects.toThrow("-d");
   await expect(run(LOST, { dir: saved("file", "") })).rejects.toThrow("is a file");
   expect(existsSync(dir)).toBe(false);

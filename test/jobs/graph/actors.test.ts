@@ -115,7 +115,7 @@ test.each([
   ["name,url,x,X\nA,a.example,1,2\n", "two columns are named"],
   ["name,url\n,a.example\n", "line 2: the row has no name"],
   ["name,url\nA,\n", "line 2: the row has no url"],
-  ["name,url\nA,unknown\n", 'line 2: "unknown" is no URL'],
+  ["name,url\nA,unknown\n", 'line 2: "unknown" is not a URL'],
   ["name,url\nA,a.example/x; b.example\n", "holds several URLs"],
   ["name,url\nA,a.example/*/x\n", "can't have a * there"],
   ["name,url\nA,a.example\nB,https://www.a.example/\n", "line 3: a.example is listed for A too"],

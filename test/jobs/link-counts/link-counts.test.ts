@@ -127,7 +127,7 @@ test.each([
   [{ harvest_start: "01/09/2010" }, 'line 3: harvest_start "01/09/2010" is ambiguous'],
   [{ date: "soon" }, 'line 3: date "soon" is not a date'],
   [{ date: "" }, "line 3: the link has no date"],
-  [{ target: "/about" }, 'line 3: target "/about" is no http(s) URL'],
+  [{ target: "/about" }, 'line 3: target "/about" is not an http(s) URL'],
 ])("a link with %o stops the count, and is named", async (odd, message) => {
   const good = { ...ONE, harvest_start: "" };
   await expect(edges(saved(csvOf([good, { ...good, ...odd }])), { by: "year" })).rejects.toThrow(message);

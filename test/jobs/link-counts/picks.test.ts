@@ -81,7 +81,7 @@ test("--per needs each link's date and source URL, and --at-column is not for li
   await expect(per([{ source: one.source, target: one.target }])).rejects.toThrow(/line 2.*no date, which --per/);
   await expect(per([one, { ...one, date: "" }])).rejects.toThrow(/line 3.*no date, which --per/);
   await expect(per([{ ...one, date: "2010" }])).rejects.toThrow(/doesn't tell the month.*longer --per/);
-  await expect(per([{ ...one, source: "a.nl" }])).rejects.toThrow('source "a.nl" is no http(s) URL');
+  await expect(per([{ ...one, source: "a.nl" }])).rejects.toThrow('source "a.nl" is not an http(s) URL');
   expect(await per([one, { ...one, date: "25/09/2010 10:00" }])).toEqual(["all a.nl b.nl anchor 1"]);
   await expect(edges([one], { atColumn: "date" })).rejects.toThrow("--at-column picks a capture of a URL");
 });

@@ -90,10 +90,10 @@ test.each([
   ["platform,host\nA,a.nl\nB,a.nl\n", "line 3: a.nl is listed for A too"],
   ["platform,host\nA,a.nl/groups\n", "has a path"],
   ["platform,host\nA,\n", "line 2: the row has no host"],
-  ["platform,host\nA,facebook\n", "is no host"],
+  ["platform,host\nA,facebook\n", "is not a host"],
   ["platform,host\n", "lists no platform"],
   ["a.nl, b.nl, c.nl\n", "one platform or several"],
-  ["a.nl\nhyves\nb.nl\n", 'line 2: "hyves" is no host'],
+  ["a.nl\nhyves\nb.nl\n", 'line 2: "hyves" is not a host'],
   ["naam,adres\nA,a.nl\n", "needs a header"],
 ])("the list %j is refused", async (text, message) => {
   await expect(counted(LISTED, { list: saved(text) })).rejects.toThrow(message);

@@ -161,10 +161,10 @@ test.each([
   [{ fields: { a: "p", A: "b" } }, /letter case/],
   [{ fields, optional: "autor" }, /names no field/],
   [{ fields, encoding: "klingon" }, /klingon/],
-  [{ recipe: '{"feilds": {}}' }, /"feilds" is no option/],
+  [{ recipe: '{"feilds": {}}' }, /"feilds" is not an option/],
   [{ recipe: '{"fields": {"a": 1}}' }, /"fields" must be/],
   [{ recipe: '{"pages": {"from": 2020}}' }, /"pages" must be/],
-  [{ fields, mime: "html" }, /no media type/],
+  [{ fields, mime: "html" }, /not a media type/],
   [{ recipe: '{"version": 2}' }, /newer backtrawl/],
   [{ recipe: "{fields}" }, /as JSON/],
 ])("%j is wrong usage", async (options, message) => {

@@ -87,7 +87,7 @@ test("an empty folder, another tool's manifest, a link out and an open WARC are 
   const none = { tsa: "none" };
   await expect(seal(folderWith({}), none)).rejects.toThrow(UsageError);
   await expect(seal(folderWith({ "manifest.json": "{}" }), none)).rejects.toThrow(
-    /no manifest of sealed files.*rename it/s,
+    /not a manifest of sealed files.*rename it/s,
   );
   const folder = folderWith({ a: "a" });
   symlinkSync(join(folderWith({ b: "b" }), "b"), join(folder, "b"));

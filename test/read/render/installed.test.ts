@@ -27,7 +27,7 @@ test("the browser is the one that is named, by path or command, or else one on P
 });
 
 test.each([
-  ["is missing", () => "absent", /no program.*apt install chromium/s],
+  ["is missing", () => "absent", /not a program.*apt install chromium/s],
   [
     "doesn't start",
     () => program("broken", "echo 'No usable sandbox!' >&2; exit 1").path,

@@ -112,7 +112,7 @@ test("a folder's stray files are counted, but one that is named as an archive is
   write("harvest/crawl.log", "done");
   const { code, stdout, stderr } = await run(["links", "harvest", "--from", "2011", "--to", "2012"]);
   expect([code, stdout.match(/to\/\d/g)]).toEqual([3, ["to/2"]]);
-  expect(stderr).toMatch(/harvest\/b\.warc\.gz.*no WARC[\s\S]*outside the dates: 2; files that are no archives: 1/);
+  expect(stderr).toMatch(/harvest\/b\.warc\.gz.*no WARC[\s\S]*outside the dates: 2; files that are not archives: 1/);
 });
 
 const UNREADABLE = {

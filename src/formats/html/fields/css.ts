@@ -194,7 +194,8 @@ export function compileCss(
   resolve: AddressResolver,
 ): CompiledSelector {
   if (needsElements(use) && parts.some(({ wants }) => wants !== "element")) throw new Error("it must select elements");
-  if (use === "nodes" && parts.some(({ wants }) => wants === "link")) throw new Error("::link is no part of the page");
+  if (use === "nodes" && parts.some(({ wants }) => wants === "link"))
+    throw new Error("::link is not a part of the page");
   const searches = parts.map((part) => partSearch(part, index, resolve));
   const [only] = searches;
   if (only && searches.length === 1) return only;

@@ -46,7 +46,7 @@ test("bytes that can't be decoded in a link are a flaw", async () => {
 
 test.each([
   [{ each: "a::link" }, /must select elements/],
-  [{ drop: "a::link" }, /no part of the page/],
+  [{ drop: "a::link" }, /not a part of the page/],
   [{ join: "|", split: true }, /nothing to join/],
 ])("%j is refused", async (options, message) => {
   await expect(all(scrape(fileOf(PAGE), { fields: { title: "h3" }, ...options }))).rejects.toThrow(message);
