@@ -22,7 +22,7 @@ interface PageCount {
 }
 
 /** Gives the lines that answer a query, in batches. Some may lie outside its dates. `extra` adds filters and the like. */
-export type CdxjSearch = (query: MementoQuery, extra?: CdxjParameters) => Batches;
+type CdxjSearch = (query: MementoQuery, extra?: CdxjParameters) => Batches;
 
 export function cdxjSearch(index: CdxjIndex): CdxjSearch {
   let isPaged = index.paged;

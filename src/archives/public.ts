@@ -1,7 +1,7 @@
 import { WAYBACK } from "./addresses.js";
 
 /** An archive that anyone may read, and how it likes to be asked. */
-export interface PublicArchive {
+interface PublicArchive {
   /** What `--archive` takes in place of its address. */
   name: string;
   address: string;

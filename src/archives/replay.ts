@@ -29,7 +29,7 @@ export interface Replay {
   openAt(address: string, url: string, signal?: AbortSignal): Promise<Capture>;
 }
 
-export interface ReplayHints {
+interface ReplayHints {
   /** Whether to take it for pywb even where a response doesn't show that. */
   isPywb: boolean;
   /** How its index tells which capture an undated response is, if it can. */

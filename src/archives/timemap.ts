@@ -23,7 +23,7 @@ export interface LinkedMemento extends Memento {
 }
 
 /** A URL's captures in order of date, or undefined after a 404 that may also mean that the server has no TimeMaps. */
-export type ReadTimeMap = (query: MementoQuery, canShrink?: boolean) => Promise<LinkedMemento[] | undefined>;
+type ReadTimeMap = (query: MementoQuery, canShrink?: boolean) => Promise<LinkedMemento[] | undefined>;
 
 export function timeMaps(server: ArchiveServer): ReadTimeMap {
   const { endpoint, address, options } = server;

@@ -15,7 +15,7 @@ type Wanted = Pick<Memento, "url" | "timestamp">;
 /** Finds in an index the capture whose bytes and status a response has. */
 export type Identify = (response: FetchResponse, wanted: Wanted, signal?: AbortSignal) => Promise<Memento | undefined>;
 
-export interface UndatedReplay {
+interface UndatedReplay {
   endpoint: string;
   options: ArchiveNetOptions;
   /** Takes every undated page for an outage. */

@@ -57,7 +57,7 @@ export async function neededIn(
   async function firstOf(entries: FiledEntry[]): Promise<Capture | undefined> {
     for (const entry of entries) {
       const found = resolvedEntry(catalog, entry, others);
-      if (!found?.original) continue;
+      if (!found.original) continue;
       const address = archive ?? pathToFileURL(catalog.pathOf(found.entry.name)).href;
       const capture = await captureAt(catalog, { ...found, original: found.original }, address);
       return found.entry.method ? { ...capture, request: query.keys } : capture;

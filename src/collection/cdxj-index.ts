@@ -11,7 +11,7 @@ import { indexFolder, namesIn, stateFolder } from "./layout.js";
 
 const PAGE = 2000;
 
-export interface WrittenIndex {
+interface WrittenIndex {
   index: string;
   captures: number;
   /** Captures that have no line, since no offset in the file leads to them. */

@@ -15,7 +15,7 @@ import { ownAnswer } from "./needed.js";
 import { isWritableCollection, openOwnCatalog } from "./open-catalog.js";
 import { CollectionWriter } from "./writer.js";
 
-export interface FolderOptions {
+interface FolderOptions {
   rollAt: number;
   /** Where large bodies are held until they are written or read. */
   spoolFolder: string;

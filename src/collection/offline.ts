@@ -35,7 +35,7 @@ const LOOKUPS = `
   CREATE INDEX IF NOT EXISTS answers_by_place ON answers (key, place, time);
   CREATE INDEX IF NOT EXISTS answers_by_step ON answers (key, step, time) WHERE step IS NOT NULL;`;
 
-export interface KeptAnswer {
+interface KeptAnswer {
   /** `input` is the asker's own, in its step or in a run of the same command. */
   givenTo: "input" | "step" | "another";
   time: number;

@@ -26,7 +26,7 @@ export interface CatalogSource extends Omit<CatalogUpdate, "files" | "shared"> {
   files(): string[] | Promise<string[]>;
 }
 
-export interface OpenCatalog {
+interface OpenCatalog {
   catalog: Catalog;
   /** The files that could not be opened. */
   unread: Failure[];

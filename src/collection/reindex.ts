@@ -12,13 +12,13 @@ import { archiveFolder, indexFolder, isCollection, isOwnWarc, makeCollection, na
 import { isWritableCollection, openCatalog } from "./open-catalog.js";
 import { openUrlIndex } from "./url-index.js";
 
-export interface ReindexOptions {
+interface ReindexOptions {
   signal?: AbortSignal;
   /** Called for each damaged record and unreadable file. Without it, they are thrown after the last file. */
   onFailure?: (failure: Failure) => void;
 }
 
-export interface IndexedFile {
+interface IndexedFile {
   file: string;
   captures: number;
   index: string;

@@ -24,13 +24,13 @@ export interface PackagedCapture extends Capture {
   isAsset?: boolean;
 }
 
-export interface WaczOptions {
+interface WaczOptions {
   /** Default: the file's name. */
   title?: string;
   signal?: AbortSignal;
 }
 
-export interface WaczContents {
+interface WaczContents {
   captures: number;
   pages: number;
 }

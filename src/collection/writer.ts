@@ -17,7 +17,7 @@ import { WarcFile } from "./warc-file.js";
 /** Up to this size, handing a body to another thread costs more than compressing it here. */
 const TINY_BODY = 16 * 1024;
 
-export interface WriterOptions {
+interface WriterOptions {
   /** A WARC is finished once it has this many bytes. */
   rollAt: number;
   /** More lines for the `warcinfo` record of each WARC. */

@@ -1,7 +1,7 @@
 import { webUrl } from "../model/urls.js";
 
 /** A line of a CDXJ index. pywb reads `url`, `mime`, `status`, `digest`, `length`, `offset` and `filename`. */
-export interface CdxjLine {
+interface CdxjLine {
   key: string;
   timestamp: string;
   fields: Record<string, string | undefined>;

@@ -10,7 +10,7 @@ import type { PdfMetadata } from "./pdf/metadata.js";
 import { codecs, detectedEncoding } from "./text.js";
 import { unwrappedText } from "./wrapped-words.js";
 
-export interface DocumentText extends Partial<PdfMetadata> {
+interface DocumentText extends Partial<PdfMetadata> {
   kind: DocumentKind;
   /** Paragraphs are parted by a blank line, and words by one space. Bytes that can't be decoded are U+FFFD. */
   text: string;

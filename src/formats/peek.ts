@@ -1,6 +1,6 @@
 type AnyIterator<T> = AsyncIterator<T> | Iterator<T>;
 
-export interface Peeked<T> {
+interface Peeked<T> {
   start: T[];
   rest: AnyIterator<T>;
   /** `start` and then `rest`. */

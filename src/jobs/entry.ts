@@ -64,7 +64,7 @@ export interface JobDescription<Argument = never, Options = never> extends Comma
   step?: StepDescription;
 }
 
-export interface StepDescription {
+interface StepDescription {
   /** The job's library function, which `rerun` calls. */
   job(inputs: never, options: never): Rows<unknown>;
   /** The options that name further files to write. Any other whose flag takes a `<file>`, `<folder>` or `<table>` is read. */

@@ -12,7 +12,7 @@ export type Per = (typeof PER_CHOICES)[number];
 /** Which of a period's captures stands for it. `middle` is the one nearest its middle, and of two the earlier. */
 export type PickRule = (typeof PICK_CHOICES)[number];
 
-export interface CalendarPeriod extends Period {
+interface CalendarPeriod extends Period {
   /** `2020-10-05`, `2020-W41`, `2020-10`, `2020-Q4` or `2020`. Labels of one kind sort by date. */
   label: string;
 }

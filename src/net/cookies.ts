@@ -10,7 +10,7 @@ const MAX_BYTES = 16 * 1024 * 1024;
 /** What a cookie takes in memory beside its text, with its share of the jar. */
 const OVERHEAD_BYTES = 2048;
 
-export interface SentCookie {
+interface SentCookie {
   /** `name=value`. */
   pair: string;
   path: string;

@@ -55,7 +55,7 @@ export const hostKey = (url: string): string => pageKey(`${new URL(url).origin}/
 
 const INPUTS_PER_HOST = 5;
 
-export interface GivenCredentials {
+interface GivenCredentials {
   /** By lower-case name. */
   headers?: Record<string, string>;
   cookies?: readonly SavedCookie[];

@@ -9,7 +9,7 @@ const FORMAT = 1;
 const LOCKED_TOO_LONG = 30_000;
 
 /** A stretch in which a bucket or a host is closed: `ms` from `start`, by the wall clock, which processes share. */
-export interface Closure {
+interface Closure {
   key: string;
   start: number;
   ms: number;

@@ -6,7 +6,7 @@ import type { FetchRequest, FetchResponse, Policy } from "./fetcher.js";
 import { withRaw } from "./send.js";
 import { tellingCuts, unlessSilent, wholeOrShort } from "./short-responses.js";
 
-export interface ReadAheadRules {
+interface ReadAheadRules {
   /** How much of a response to read; the rest streams. */
   bytesOf(response: FetchResponse, request: FetchRequest): number;
   /** Whether a body that always stops at the same byte is given as a flawed one. If not, it is an error. */

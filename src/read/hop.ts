@@ -29,7 +29,7 @@ import { type HeldBody, holdBody, mayBePage } from "./page.js";
 import type { Reader, ReadRequest } from "./reader.js";
 
 /** A live 401 or 403, or a challenge page from anywhere. */
-export interface Refusal {
+interface Refusal {
   kind: "refusal";
   head: CaptureHead;
   isChallenge: boolean;
@@ -78,7 +78,7 @@ export interface HopRequest
   isGuardPage?: GuardPageTest;
 }
 
-export interface HopOptions {
+interface HopOptions {
   collection: Collection;
   /** When the crawl first began. What was kept before that is not its own, and may be out of date. */
   began: number;

@@ -8,7 +8,7 @@ import { siteOf } from "../model/sites.js";
 import { MAX_REDIRECTS } from "../net/redirects.js";
 import { RedirectLeavesError, targetOf } from "./nearest.js";
 
-export interface NeededRequest extends KeyedRequest {
+interface NeededRequest extends KeyedRequest {
   neededBy: NeededBy;
   redirect?: "manual";
   within?: number;

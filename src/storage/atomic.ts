@@ -6,7 +6,7 @@ import { storing } from "./errors.js";
 
 type Chunk = Uint8Array | string;
 
-export interface DraftOptions {
+interface DraftOptions {
   /** Where the draft lies meanwhile, on the same disk. Default: beside the file. */
   folder?: string;
   /** Waits until the bytes are on the disk, so that a power cut can't leave the name on an empty file. */
@@ -16,7 +16,7 @@ export interface DraftOptions {
 }
 
 /** A file that is being written. */
-export interface Draft {
+interface Draft {
   write(chunk: Chunk): void;
   /** Gives it its name, in place of any file that has it. */
   commit(): void;

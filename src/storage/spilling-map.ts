@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { TemporaryDatabase } from "./sqlite.js";
 
 /** A map of texts that moves to a temporary file when it outgrows memory. */
-export interface SpillingMap {
+interface SpillingMap {
   /** Sets the value, and says whether that changed anything. */
   update(key: string, value?: string): boolean;
   has(key: string): boolean;

@@ -15,7 +15,7 @@ export class Unfinished {
     readonly progress?: Progress,
     readonly notice?: string,
   ) {
-    this.share = progress?.totalBytes ? (progress.bytes ?? 0) / progress.totalBytes : undefined;
+    this.share = progress?.totalBytes ? progress.bytes / progress.totalBytes : undefined;
   }
 }
 

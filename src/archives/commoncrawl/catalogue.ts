@@ -21,7 +21,7 @@ export interface LocatedMemento extends Memento {
 }
 
 /** The indexes of all crawls, as one. */
-export interface Catalogue {
+interface Catalogue {
   list(query: MementoQuery): AsyncIterable<LocatedMemento>;
   /** Crawl by crawl from the nearest, the captures that match, with how near the next crawl's could be at best. */
   around(query: MementoQuery, instant: number): AsyncIterable<{ found: LocatedMemento[]; nextAway: number }>;

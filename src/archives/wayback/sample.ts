@@ -24,7 +24,7 @@ const ODD_TIMESTAMPS = "....00.*|......00.*";
 
 type Sample = NonNullable<MementoQuery["sample"]>;
 
-export interface SampleSource {
+interface SampleSource {
   index: WaybackIndex;
   read(line: IndexLine): Memento | undefined;
   lookups: Lookups;

@@ -12,7 +12,7 @@ export interface Citation {
   runOn?: string;
 }
 
-export interface TextCitation extends Citation {
+interface TextCitation extends Citation {
   /** Where it stands in the text. */
   start: number;
   end: number;

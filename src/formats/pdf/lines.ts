@@ -13,7 +13,7 @@ export interface TextLine {
   size: number;
 }
 
-export interface PageLines {
+interface PageLines {
   lines: TextLine[];
   words: number;
   /** The words in a font that doesn't say which letters its shapes are. */

@@ -9,12 +9,12 @@ import { metadataOf, type PdfMetadata } from "./metadata.js";
 import { paragraphsOf } from "./paragraphs.js";
 import { eachPage, isCut, type OpenPdf, withPdf } from "./pdfium.js";
 
-export interface PdfText extends PdfMetadata {
+interface PdfText extends PdfMetadata {
   text: string;
   flaw?: Flaw;
 }
 
-export interface LinkedLine {
+interface LinkedLine {
   text: string;
   links: string[];
 }

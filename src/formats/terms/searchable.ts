@@ -10,12 +10,12 @@ import { collapse } from "../html/visibility.js";
 import { mayBeWrapped, unwrappedMarkup } from "../wrapped-words.js";
 import { type Term, termMatcher } from "./matcher.js";
 
-export interface SearchSource extends PageInfo {
+interface SearchSource extends PageInfo {
   /** Takes only the main text of HTML. */
   article?: boolean;
 }
 
-export interface Searchable {
+interface Searchable {
   kind: DocumentKind;
   /** With one space for each run of white space. */
   text: string;

@@ -35,7 +35,7 @@ export interface NoResponse {
   isUnknownName: boolean;
 }
 
-export interface LiveRequest {
+interface LiveRequest {
   url: string;
   linkedFrom?: string;
   /** Whether a PDF that doesn't state its length is worth reading. */

@@ -10,7 +10,7 @@ import { sleep } from "../../net/waiting.js";
 /** The inputs that follow get so long to begin. */
 const SETTLING_MS = 100;
 
-export interface NetworkOptions {
+interface NetworkOptions {
   /** The addresses of the archives' servers. */
   archives: readonly string[];
   /** Whether an archive, or a URL that answered before, answers now. */

@@ -37,7 +37,7 @@ export interface PageVisit {
   html?: Buffer;
 }
 
-export type UrlVisit =
+type UrlVisit =
   PageVisit | (Omit<RedirectHop, "to"> & { to: Link }) | { kind: "skipped"; reason: "robots" | "extension" | "logout" };
 
 /** A URL and the redirects from it, as far as they were fetched. Only the last may lack a visit. */

@@ -50,7 +50,7 @@ export interface GraphOptions extends LinkCountOptions {
   force?: boolean;
 }
 
-export interface GraphOutputOptions extends Omit<OutputOptions, "format"> {
+interface GraphOutputOptions extends Omit<OutputOptions, "format"> {
   /** Default: by the file's extension, else `csv`. */
   format?: OutputOptions["format"] | "gexf" | "graphml";
 }

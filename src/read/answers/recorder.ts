@@ -28,7 +28,7 @@ const PART_LENGTH = 256 * 1024;
 /** Bytes of a body to a line. */
 const LINE_BYTES = 48 * 1024;
 
-export interface RecorderOptions {
+interface RecorderOptions {
   step?: string;
   /** Whether a capture's `keptAs` speaks of this collection, and not of the cache. */
   holdsPages: boolean;

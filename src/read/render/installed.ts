@@ -84,7 +84,7 @@ const JANITOR = `
     rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
   });`;
 
-export interface BrowserOptions {
+interface BrowserOptions {
   /** Opens a window for the user. Default: none. */
   hasWindow?: boolean;
   /** More switches for its command line. */

@@ -65,7 +65,7 @@ const KINDS = {
 /** `page` is one that the page sends its reader on to. */
 export type PartKind = (typeof KINDS)[keyof typeof KINDS] | "page";
 
-export interface RequestContext {
+interface RequestContext {
   tab: Tab;
   traffic: Traffic;
   gaps: Gaps;

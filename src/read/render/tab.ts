@@ -17,7 +17,7 @@ export function agentScript(setup: AgentSetup, isSharedWorker = false): string {
   return `(function start(setup,isShared){${bundle};agent.install(setup,start,isShared)})(${JSON.stringify(setup)},${isSharedWorker});`;
 }
 
-export interface TabFrame {
+interface TabFrame {
   parent: string | undefined;
   /** The address of its document, unless that is one that a script wrote. */
   url?: string;

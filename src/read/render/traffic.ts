@@ -27,7 +27,7 @@ export interface Exchange {
 export const isStalled = ({ stage, since }: Exchange): boolean =>
   stage === "sent" && performance.now() - since >= STALLED_AFTER;
 
-export interface TrafficState {
+interface TrafficState {
   /** Whether the page's clock must stand still. */
   isBusy: boolean;
   /** Whether the wait is for a turn, which is not the page's fault. */

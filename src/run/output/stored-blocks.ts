@@ -53,7 +53,7 @@ export interface Stretch {
 }
 
 /** The largest page of memory in use. A network file system may send back a whole page of which one byte was written. */
-export const PAGE = 64 * 1024;
+const PAGE = 64 * 1024;
 
 const pageStart = (offset: number): number => offset - (offset % PAGE);
 
