@@ -10,6 +10,7 @@ import { costsOneInput } from "../../model/failures.js";
 import type { Cell } from "../../model/rows.js";
 import type { RemoteFiles } from "../../read/remote/files.js";
 import { isRemote } from "../../storage/paths.js";
+import { shownName } from "../../storage/piped.js";
 import type { ParsedInput } from "../unit.js";
 import { type ParseOptions, savedInput, unusable } from "./parse-input.js";
 
@@ -85,6 +86,12 @@ async function* remoteInputs(
   { isNew, onRepeat }: FileReading,
 ): AsyncGenerator<ParsedInput> {
   const name = remoteName(address);
+  if (settings.at) {
+    throw new UsageError(
+      `--at would look ${name} up in an archive, but what follows its "?" may be a signature, which is never sent to one. ` +
+        'To read the file, use --from and --to instead. To look it up, leave out the "?" and the rest, or give its memento.',
+    );
+  }
   let path: string;
   try {
     path = await remoteFiles.pathAt(address);
@@ -105,7 +112,7 @@ export async function* inputsAt(
   path: string,
   options: ParseOptions,
   reading: FileReading,
-  name = path,
+  name = shownName(path),
 ): AsyncGenerator<ParsedInput> {
   const { settings, want, watcher, remoteFiles } = options;
   if (remoteFiles && isRemote(path)) return yield* remoteInputs(path, remoteFiles, options, reading);
@@ -140,7 +147,7 @@ export async function* inputsAt(
         else onRepeat?.();
       } else if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) {
         yield unusable(file, "The folder can't be read. Check its permissions.");
-      } else onStray("files that are no saved pages");
+      } else onStray("files that are not saved pages");
     }
     return;
   }
@@ -149,7 +156,7 @@ export async function* inputsAt(
     const sources = await volumesIn(file, file, shouldBeArchive(file));
     found ||= Boolean(sources);
     if (sources?.[0]?.kind === "settled") watcher?.read?.(file, { isRefused: true });
-    if (!sources) onStray("files that are no archives");
+    if (!sources) onStray("files that are not archives");
     else if (isNew(file)) yield* sources;
     else onRepeat?.();
   }

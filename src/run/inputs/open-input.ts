@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { namedLikeArchive, unsigned } from "../../collection/files.js";
+import { unpackedName } from "../../formats/compression/endings.js";
 import { isZstd, MAX_BLOCK_BYTES } from "../../formats/compression/zstd.js";
 import { peek, rejoined } from "../../formats/peek.js";
 import { namedLikeSavedPage, whySavedPageIsNoArchive } from "../../formats/saved-files.js";
@@ -10,7 +11,7 @@ import type { InputTable } from "../../formats/tables/read.js";
 import { isArchiveHead, volumesOf, whyNoArchive } from "../../formats/warc/volumes.js";
 import { type Failure, StorageError, UsageError } from "../../model/errors.js";
 import { withoutCredentials } from "../../model/urls.js";
-import { temporaryPath } from "../../storage/temporary.js";
+import { pathForPipe } from "../../storage/piped.js";
 import type { TableOptions } from "../options.js";
 import { listOf, namesIn } from "../settings.js";
 import { wildcardProblem } from "./address.js";
@@ -23,7 +24,7 @@ export type Input = string | URL | object;
 /** These endings are countries' too, but an argument that may be a file's name is never taken for a host. */
 const FILE_OR_HOST = /^[^./]+\.(md|sh|py)$/i;
 
-const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz|\.zstd?)?$/i;
+const TABLE_NAME = /\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)$/i;
 
 /** A table is sound, but has no column of inputs. */
 class NoColumnError extends UsageError {}
@@ -123,6 +124,7 @@ async function openStream(
   const watched = options.watcher?.piped?.(name, stream) ?? stream;
   const piped = await lookInto(
     watched,
+    name,
     options.signal,
     options.citing && ((start) => isDocument(name, start, options)),
   );
@@ -155,7 +157,8 @@ async function openText(text: string, options: OpenOptions): Promise<OpenArgumen
     return { path: text, items: () => [{ kind: "path", path: text }] };
   return openTableInput(text, text, options).catch(async (error: unknown) => {
     // A table that only needs --column is wrong usage, unlike a log that a wildcard took along.
-    if (!(error instanceof UsageError) || (error instanceof NoColumnError && TABLE_NAME.test(text))) throw error;
+    if (!(error instanceof UsageError) || (error instanceof NoColumnError && TABLE_NAME.test(unpackedName(text))))
+      throw error;
     const refusal = namedLikeArchive(text) ? new UsageError(`${text} ${await whyNoArchive(text)}.`) : error;
     const problem = refusal.message.startsWith(`${text} `)
       ? `It${refusal.message.slice(text.length)}`
@@ -185,7 +188,8 @@ async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, options: O
 /** Tells what kind of input this is. A table is read as far as its header. */
 export async function openInput(input: Input, index: number, options: OpenOptions): Promise<OpenArgument> {
   if (typeof input === "string" || input instanceof URL) return openText(String(input), options);
-  if (typeof input !== "object" || input === null) throw new UsageError(`Input ${index + 1} is no URL, path or row.`);
+  if (typeof input !== "object" || input === null)
+    throw new UsageError(`Input ${index + 1} is not a URL, a path or a row.`);
   if (Symbol.asyncIterator in input || Symbol.iterator in input) return openRows(input as Iterable<Input>, options);
   return { columns: Object.keys(input), items: () => [objectRow(input, index)] };
 }
@@ -203,6 +207,7 @@ const opensWithLines = (head: Buffer): boolean =>
 /** Threads, revisits and recovery from damage all read a file more than once, so a piped archive is stored first. So is a document. */
 export async function lookInto(
   stream: AsyncIterable<Uint8Array>,
+  name: string,
   signal?: AbortSignal,
   isFile?: (start: Buffer) => boolean,
 ): Promise<Piped> {
@@ -216,7 +221,7 @@ export async function lookInto(
   }
   const bytes = rejoined([head], chunks);
   if (!(await isArchiveHead(head)) && !isFile?.(head)) return { bytes };
-  const file = temporaryPath();
+  const file = pathForPipe(name);
   await pipeline(bytes, createWriteStream(file.path, { mode: 0o600 }), { signal }).catch((cause: unknown) => {
     file.remove();
     if (!(cause instanceof Error && "syscall" in cause) || cause.syscall === "read") throw cause;
