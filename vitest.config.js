@@ -16,7 +16,7 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       {
-        test: { ...shared, name: "unit", include: ["test/**/*.test.ts"], exclude: ["**/*.{service,package}.test.ts"] },
+        test: { ...shared, name: "unit", isolate: false, include: ["test/**/*.test.ts"], exclude: ["**/*.{service,package}.test.ts"] },
       },
       { test: { ...shared, name: "services", include: ["test/**/*.service.test.ts"] } },
       { test: { ...shared, name: "package", include: ["test/**/*.package.test.ts"], testTimeout: 900_000 } },

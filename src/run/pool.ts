@@ -2,17 +2,13 @@
 // piscina and tinypool have no task that streams its results, as a range must, and no deadline for one page within a task.
 // With a deadline on each, they also take 95 to 99 µs of CPU to hand over a page of 20 KB, where this takes 61.
 
-import { MessageChannel, Worker } from "node:worker_threads";
 import { LimitError, messageOf } from "../model/errors.js";
 import { reviveError } from "../model/failures.js";
 import { condition, onAbort } from "../net/waiting.js";
-import { serveBytes } from "./remote-bytes.js";
-import type { FromThread, ThreadHandler, ToThread, Watch } from "./thread.js";
+import type { FromThread, Opening, ThreadHandler, ToThread } from "./thread.js";
+import { PoolWorker } from "./workers.js";
 
-interface PoolOptions {
-  /** The address of a `ThreadModule` (see `thread.ts`), and what its `openThread` takes. */
-  module: string;
-  setup?: unknown;
+interface PoolOptions extends Opening {
   /** The most threads to start. They start as they are needed. */
   threads: number;
   /** How long one page may take. Default: 60. */
@@ -34,6 +30,8 @@ export interface StreamOptions extends TaskOptions {
    * other has taken it when its results are due. That saves `links` a thread's start and a copy of its rows, 15% in all.
    */
   mayRunHere?: boolean;
+  /** The task leaves files open in its thread, which therefore ends with the pool. */
+  leavesFilesOpen?: boolean;
 }
 
 /** A page hung or ended its thread. It is transient, since other selectors or a faster machine may succeed. */
@@ -57,8 +55,6 @@ const WORTH_A_THREAD = 4 * 1024 * 1024;
 /** A task that nobody waits for gets this long to end, which is cheaper than starting another thread. */
 const GRACE_MS = 500;
 const TICK_MS = 250;
-/** Left alone, V8 lets this grow to 48 over a long run, and dead buffers pile up with it. */
-const YOUNG_MB = 24;
 
 interface PoolTask extends StreamOptions {
   id: number;
@@ -73,15 +69,16 @@ interface PoolTask extends StreamOptions {
 }
 
 interface Thread {
-  worker: Worker;
-  watch: Watch;
+  worker: PoolWorker;
+  /** Set once it is of no use to a later pool. */
+  isSpent?: boolean;
   /** All of its tasks, and those of them that aren't paused. */
   tasks: Map<number, PoolTask>;
   running: Set<PoolTask>;
   /** When it began its current task, and whether the last one was quick. */
   since: number;
   isQuick: boolean;
-  /** The count in `watch` when it was last looked at, and for how many ticks it has stood. */
+  /** The count in the worker's `watch` when it was last looked at, and for how many ticks it has stood. */
   seen: { count: number; ticks: number };
 }
 
@@ -161,7 +158,10 @@ export class Pool<Input, Output> {
     if (!this.#closed) {
       const threads = [...this.#threads];
       this.#threads.clear();
-      this.#closed = { reason, threads: Promise.all(threads.map(({ worker }) => worker.terminate())) };
+      const leaving = threads.map(({ worker, tasks, isSpent }) =>
+        tasks.size > 0 || isSpent ? worker.end() : worker.giveBack(),
+      );
+      this.#closed = { reason, threads: Promise.all(leaving) };
       for (const task of [...this.#waiting, ...threads.flatMap(({ tasks }) => [...tasks.values()])]) {
         this.#end(task, { error: reason });
       }
@@ -172,11 +172,11 @@ export class Pool<Input, Output> {
     await this.#closed.threads;
   }
 
-  #add(input: Input, { bytes, urgent, mayRunHere }: StreamOptions): PoolTask {
+  #add(input: Input, options: StreamOptions): PoolTask {
     if (this.#closed) throw this.#closed.reason;
-    const task: PoolTask = { id: ++this.#lastId, input, bytes, mayRunHere, values: [], changed: condition() };
-    this.#bytesOffered += bytes;
-    if (urgent) this.#waiting.unshift(task);
+    const task: PoolTask = { id: ++this.#lastId, input, ...options, values: [], changed: condition() };
+    this.#bytesOffered += task.bytes;
+    if (task.urgent) this.#waiting.unshift(task);
     else this.#waiting.push(task);
     this.#dispatch();
     return task;
@@ -245,40 +245,33 @@ export class Pool<Input, Output> {
     Object.assign(task, { thread, isPaused: false });
     thread.tasks.set(task.id, task);
     thread.running.add(task);
-    thread.worker.ref();
-    thread.worker.postMessage(message);
+    thread.isSpent ||= task.leavesFilesOpen;
+    thread.worker.send(message);
   }
 
   #spawn(): Thread {
     const { module, setup } = this.options;
-    const watch = new Float64Array(new SharedArrayBuffer(4 * Float64Array.BYTES_PER_ELEMENT));
-    const { port1, port2: files } = new MessageChannel();
-    serveBytes(port1);
-    const worker = new Worker(new URL("./thread.js", import.meta.url), {
-      workerData: { module, setup, watch, files },
-      transferList: [files],
-      // The flags of a program run with `node -e` would keep a thread from loading its file.
-      execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },
-    });
+    const worker = PoolWorker.take(
+      { module, setup },
+      {
+        onMessage: (message) => this.#receive(thread, message),
+        onEnd: (error) => {
+          thread.isSpent = true;
+          // Between two pages it is no page's fault, as when the thread can't start.
+          if ((worker.watch[0] as number) % 2 === 0) this.close(error);
+          else this.#lose(thread, `The page can't be parsed (${messageOf(error)}).`);
+        },
+      },
+    );
     const seen = { count: 0, ticks: 0 };
-    const thread: Thread = { worker, watch, tasks: new Map(), running: new Set(), since: 0, isQuick: false, seen };
-    worker.on("message", (message: FromThread) => this.#receive(thread, message));
-    const died = (error: Error): void => {
-      // Between two pages it is no page's fault, as when the thread can't start.
-      if ((watch[0] as number) % 2 === 0 && this.#threads.has(thread)) this.close(error);
-      else this.#lose(thread, `The page can't be parsed (${messageOf(error)}).`);
-    };
-    worker.on("error", died).on("exit", (code) => died(new Error(`its thread ended with code ${code}`)));
-    // An idle thread must not keep a program from ending.
-    worker.unref();
+    const thread: Thread = { worker, tasks: new Map(), running: new Set(), since: 0, isQuick: false, seen };
     this.#threads.add(thread);
     return thread;
   }
 
   #receive(thread: Thread, { id, values, state, error }: FromThread): void {
     const task = thread.tasks.get(id);
-    if (!task || !this.#threads.has(thread)) return;
+    if (!task) return;
     if (!task.ending) task.values.push(...values);
     task.hasResults ||= values.length > 0;
     task.changed.notify();
@@ -291,14 +284,14 @@ export class Pool<Input, Output> {
     }
     thread.isQuick = performance.now() - thread.since < AHEAD.quickMs;
     thread.since = performance.now();
-    if (thread.running.size === 0) thread.worker.unref();
+    if (thread.running.size === 0) thread.worker.rest();
     this.#dispatch();
   }
 
   #tick(): void {
     const { seconds = 60 } = this.options;
     for (const thread of [...this.#threads]) {
-      const count = thread.watch[0] as number;
+      const count = thread.worker.watch[0] as number;
       thread.seen = { count, ticks: count % 2 === 1 && count === thread.seen.count ? thread.seen.ticks + 1 : 0 };
       if (thread.seen.ticks * TICK_MS < seconds * 1000) continue;
       const remedy = "If you gave selectors or patterns, try simpler ones.";
@@ -309,8 +302,8 @@ export class Pool<Input, Output> {
   /** Ends the thread. The page that it was on fails, and tasks that have given nothing yet go to another. */
   #lose(thread: Thread, problem: string): void {
     if (!this.#threads.delete(thread)) return;
-    thread.worker.terminate();
-    const [, culprit, first = 0, second = 0] = thread.watch;
+    thread.worker.end();
+    const [, culprit, first = 0, second = 0] = thread.worker.watch;
     for (const task of [...thread.tasks.values()].reverse()) {
       task.thread = undefined;
       if (problem && task.id === culprit) this.#end(task, { error: new PageLostError(problem, [first, second]) });

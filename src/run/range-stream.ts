@@ -27,7 +27,9 @@ function streamParts(
   const bytes = (unit.end ?? unit.volume.size) - unit.from.offset;
   const lost: Record<string, PlainError> = {};
   let rest = unit;
-  let stream = pool.stream({ range: rest, lost, held }, { ...options, bytes });
+  // The catalog of originals stays open, and a later run may make another at its path.
+  const how = { ...options, bytes, leavesFilesOpen: unit.originals !== undefined };
+  let stream = pool.stream({ range: rest, lost, held }, how);
   let isOver = false;
   const parts: AsyncIterableIterator<Part> = {
     [Symbol.asyncIterator]: () => parts,
@@ -44,7 +46,7 @@ function streamParts(
           if (span?.last || needsOriginals) await parts.return?.();
           return next;
         }
-        if (!isOver) stream = pool.stream({ range: rest, lost, held }, { ...options, bytes, urgent: true });
+        if (!isOver) stream = pool.stream({ range: rest, lost, held }, { ...how, urgent: true });
       }
       return { done: true, value: undefined };
     },

@@ -15,11 +15,20 @@ export type ThreadHandler<Input, Output> = (
   signal?: AbortSignal,
 ) => Promise<Output> | AsyncGenerator<{ value: Output; bytes: number }>;
 
-/** What the module exports whose address the pool is given. */
+/**
+ * What the module exports whose address the pool is given. A thread may serve one pool after another, so what belongs
+ * to a run must live in its handler, and not in a module's variable.
+ */
 interface ThreadModule {
   openThread(setup: unknown): ThreadHandler<unknown, unknown> | Promise<ThreadHandler<unknown, unknown>>;
   /** The buffers of a result that are to be moved to the pool's thread, and not copied. */
   transferable?(result: unknown): ArrayBuffer[];
+}
+
+/** A pool's first message to each of its threads: the address of a `ThreadModule`, and what its `openThread` takes. */
+export interface Opening {
+  module: string;
+  setup?: unknown;
 }
 
 export type ToThread = { id: number; input: unknown } | { id: number; command: "continue" | "cancel" };
@@ -27,28 +36,29 @@ export type ToThread = { id: number; input: unknown } | { id: number; command: "
 export type FromThread = { id: number; values: unknown[]; state?: "done" | "paused"; error?: PlainError };
 
 /**
- * Memory that the pool shares with a thread, since a thread that hangs can send no message. Its four numbers are a
- * count that is odd while a page is being parsed, the task's id, and the two numbers that name the page.
+ * Memory that the pool shares with a thread, since a thread that hangs can send no message. It holds a count that
+ * is odd while a page is being parsed, the task's id, the two numbers that name the page, and 1 once the module is open.
  */
 export type Watch = Float64Array;
 
 /** A stream pauses after sending this much, until all of it has been taken. The thread is free meanwhile. */
 const UNTAKEN_BYTES = 16 * 1024 * 1024;
 
-const { module, setup, watch, files } = workerData as {
-  module: string;
-  setup: unknown;
-  watch: Watch;
-  files: MessagePort;
-};
+const { watch, files } = workerData as { watch: Watch; files: MessagePort };
 borrowBytes(files);
 const port = parentPort as MessagePort;
-const { openThread, transferable }: ThreadModule = await import(module);
-const handle = await openThread(setup);
+let handle: ThreadHandler<unknown, unknown>;
+let transferable: ThreadModule["transferable"];
 const streams = new Map<number, AsyncGenerator<{ value: unknown; bytes: number }>>();
 
 const send = (message: FromThread): void =>
   port.postMessage(message, transferable && message.values.flatMap(transferable));
+
+async function open({ module, setup }: Opening): Promise<void> {
+  const opened: ThreadModule = await import(module);
+  [handle, transferable] = [await opened.openThread(setup), opened.transferable];
+  watch[4] = 1;
+}
 
 function timerFor(id: number): TimePage {
   return async ([first, second], parse) => {
@@ -85,7 +95,11 @@ async function perform(message: ToThread): Promise<void> {
   send({ id, values: [], state: "paused" });
 }
 
-for await (const [message] of on(port, "message") as AsyncIterable<[ToThread]>) {
+for await (const [message] of on(port, "message") as AsyncIterable<[Opening | ToThread]>) {
+  if ("module" in message) {
+    await open(message);
+    continue;
+  }
   await perform(message).catch((error: Error) => {
     streams.delete(message.id);
     send({ id: message.id, values: [], state: "done", error: plainError(error) });

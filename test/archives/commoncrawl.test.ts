@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { commonCrawlAddress } from "../../dist/archives/addresses.js";
 import { commonCrawlArchive } from "../../dist/archives/commoncrawl/archive.js";
 import { ArchiveDownError, DamagedFileError } from "../../dist/model/errors.js";
@@ -16,7 +16,6 @@ async function setUp(captures, options?) {
   const asked = () => [...new Set(server.requests.flatMap(({ path }) => /(\d{4})-index/.exec(path)?.[1] ?? []))];
   return { server, asked, archive: commonCrawlArchive(IMPATIENT) };
 }
-afterEach(() => vi.unstubAllEnvs());
 
 test("its address is the public index's, unless another is named", async () => {
   expect(commonCrawlAddress()).toBe("https://index.commoncrawl.org");

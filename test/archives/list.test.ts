@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { commonCrawlArchive } from "../../dist/archives/commoncrawl/archive.js";
 import { archiveAddress, openArchive } from "../../dist/archives/list.js";
 import { localArchive } from "../../dist/archives/local.js";
@@ -58,7 +58,6 @@ const KINDS = {
     return localArchive(path);
   },
 };
-afterEach(() => vi.unstubAllEnvs());
 
 test("a short name stands for a public archive, whose other collections share its dialect and rates", () => {
   expect(archiveAddress("Arquivo")).toBe("https://arquivo.pt/wayback");

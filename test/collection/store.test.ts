@@ -192,11 +192,8 @@ test("a damaged catalog is rebuilt", async () => {
   expect(await textOf(await (await openCollection(folder)).recall(HOME))).toBe(`page ${HOME}`);
 });
 
-test("the cache drops its oldest files, never a live writer's, and a run that outgrows it says so once", async ({
-  onTestFinished,
-}) => {
+test("the cache drops its oldest files, never a live writer's, and a run that outgrows it says so once", async () => {
   process.env.BACKTRAWL_CACHE_SIZE = "200 kB";
-  onTestFinished(() => void delete process.env.BACKTRAWL_CACHE_SIZE);
   const notices = [];
   const [idle, cache] = [await openCache(), await openCache((text) => notices.push(text))];
   await idle.keep(memento(HOME), "idle");

@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { readBody } from "../../dist/model/capture.js";
@@ -7,7 +6,7 @@ import { sharedLimiter } from "../../dist/net/rate-limiter.js";
 import { archiveFetcher } from "../../dist/net/stack.js";
 import { scratchFolder } from "../support/folder.js";
 import { times } from "../support/lists.js";
-import { deadAddress } from "../support/server.js";
+import { deadAddress, listen } from "../support/server.js";
 
 /** Its address counts as public, whatever URL is asked for. */
 const PUBLIC = "https://archive.example/web";
@@ -21,13 +20,13 @@ async function countingServer(headers = {}) {
   const server = createServer((_, response) => response.writeHead(200, headers).end("ok"));
   const seen = { connections: 0 };
   server.on("connection", () => seen.connections++);
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(server);
   const stop = () => {
     server.close();
     server.closeAllConnections();
   };
   onTestFinished(stop);
-  return { url: `http://127.0.0.1:${server.address().port}/`, seen, stop };
+  return { url: `http://127.0.0.1:${port}/`, seen, stop };
 }
 
 /** Gives so many turns for connections and then none, and every other turn at once. */
@@ -58,7 +57,6 @@ test("a server that ends every connection is not slowed down", async () => {
 test("a connection through a proxy is reused too", async () => {
   const proxy = await countingServer();
   process.env.HTTP_PROXY = proxy.url;
-  onTestFinished(() => void delete process.env.HTTP_PROXY);
   const fetch = fetcherOf(limiterWith(1));
   await Promise.all(times(5, () => fetch("http://proxied.example/")));
   expect(proxy.seen.connections).toBe(1);

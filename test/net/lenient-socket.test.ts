@@ -1,11 +1,11 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { setImmediate as turn } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { waybackFetch } from "../../dist/index.js";
 import { readBody } from "../../dist/model/capture.js";
 import { archiveFetcher, liveFetcher } from "../../dist/net/stack.js";
+import { listen } from "../support/server.js";
 
 /** Answers every request with these Latin-1 bytes. */
 async function rawSite(sent: string, { keepsOpen = false, byByte = false } = {}) {
@@ -23,9 +23,9 @@ async function rawSite(sent: string, { keepsOpen = false, byByte = false } = {})
       if (!keepsOpen) socket.end();
     });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(server);
   onTestFinished(() => void server.close());
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, seen };
+  return { url: `http://127.0.0.1:${port}/`, seen };
 }
 
 async function read(url: string, fetch = liveFetcher({ waits: [0, 0] })) {

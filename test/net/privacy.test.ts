@@ -1,5 +1,5 @@
 import dns from "node:dns";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { RefusedError } from "../../dist/model/errors.js";
 import { addressGuard } from "../../dist/net/address-guard.js";
 import { isPublicIp, socketLookup } from "../../dist/net/addresses.js";
@@ -18,7 +18,6 @@ function resolveFrom(names) {
     if (!names[host]) throw Object.assign(new Error("unknown"), { code: "ENOTFOUND" });
     return names[host].map((address) => ({ address, family: address.includes(":") ? 6 : 4 }));
   });
-  onTestFinished(() => spy.mockRestore());
   return spy;
 }
 

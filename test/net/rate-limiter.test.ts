@@ -21,7 +21,6 @@ function elsewhere(body) {
 
 function fakeTime() {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"] });
-  onTestFinished(() => void vi.useRealTimers());
 }
 
 /** When the turns came, in milliseconds from now, as fake time runs. */

@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { readBody } from "../../dist/model/capture.js";
 import { LimitError, RefusedError, UnavailableError, UsageError } from "../../dist/model/errors.js";
 import { liveFetcher } from "../../dist/net/stack.js";
@@ -126,7 +126,6 @@ test("a host gets only so many requests at a time, and waiting in line is not ti
   const arrivals = new EventEmitter();
   const { url, requests } = await serve((_, response) => void arrivals.emit("request", open.push(response)));
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
-  onTestFinished(() => void vi.useRealTimers());
   const fetch = live({ connections: 2, timeout: 1 });
   const bodies = Promise.all(times(8, () => text(fetch({ url }))));
   for (const sent of [2, 4, 6, 8]) {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { createWaybackFetch } from "../../dist/index.js";
 import { parsePeriod } from "../../dist/model/dates.js";
 import { ArchiveDownError, NotArchivedError } from "../../dist/model/errors.js";
@@ -22,7 +22,6 @@ async function read({ address }, query, collection?) {
   const archives = new Archives({ archives: [address], collection, ...IMPATIENT });
   return textOf(archives.find(query)).finally(() => archives.close());
 }
-afterEach(() => vi.unstubAllEnvs());
 
 test.each([
   ["the cache", wayback, () => undefined],

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, readdirSync, readSync, writeFileSync, writeSync } from "node:fs";
 import { basename, join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { namelessFile, temporaryPath } from "../../dist/storage/temporary.js";
 import { scratchFolder } from "../support/folder.js";
 
@@ -18,7 +18,6 @@ test("a nameless file holds its bytes and shows in no folder", () => {
 test("what an ended process left is removed, and nothing else", () => {
   const folder = scratchFolder();
   for (const name of ["TMPDIR", "TEMP"]) vi.stubEnv(name, folder);
-  onTestFinished(() => void vi.unstubAllEnvs());
   const own = temporaryPath();
   const ended = spawnSync(process.execPath, ["-e", ""]).pid;
   const left = own.path.replace(/\d+(?=-[0-9a-f]+$)/, String(ended));

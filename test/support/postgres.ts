@@ -1,11 +1,11 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { freePort } from "./server.js";
 
 /** Debian keeps the server's programs off the PATH. */
 function program(name) {
@@ -18,14 +18,6 @@ function program(name) {
 function owner() {
   const id = (flag) => Number(execFileSync("id", [flag, "nobody"]));
   return process.getuid() === 0 ? { uid: id("-u"), gid: id("-g") } : undefined;
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as { port: number };
-  await once(server.close(), "close");
-  return port;
 }
 
 /** A PostgreSQL server of its own on loopback, which asks for passwords. Its locale knows the case of ASCII only. */

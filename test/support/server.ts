@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Server } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
@@ -17,6 +17,21 @@ export interface Logged {
 /** The request's body has been read by then: it is in `logged`. */
 export type Handler = (request: IncomingMessage, response: ServerResponse, logged: Logged) => unknown;
 
+const usedPorts = new Set<number>();
+
+/** Listens on loopback, at a port that is new to this process: backtrawl remembers how each host has answered. */
+export async function listen(server: Server): Promise<number> {
+  for (;;) {
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const { port } = server.address() as AddressInfo;
+    if (!usedPorts.has(port)) {
+      usedPorts.add(port);
+      return port;
+    }
+    await once(server.close(), "close");
+  }
+}
+
 /** A loopback server that lasts until the test ends. `url` has no closing slash. */
 export async function serve(handler: Handler): Promise<{ url: string; requests: Logged[] }> {
   const requests: Logged[] = [];
@@ -27,12 +42,12 @@ export async function serve(handler: Handler): Promise<{ url: string; requests: 
     logged.body = await buffer(request).catch(() => logged.body);
     await handler(request, response, logged);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(server);
   onTestFinished(() => {
     server.close();
     server.closeAllConnections();
   });
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests };
+  return { url: `http://127.0.0.1:${port}`, requests };
 }
 
 export type Page =
@@ -49,11 +64,12 @@ export function site(pages: Record<string, Page>) {
   });
 }
 
-/** A loopback address where nothing listens. */
-export async function deadAddress(): Promise<string> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
+export async function freePort(): Promise<number> {
+  const server = createServer();
+  const port = await listen(server);
   await once(server.close(), "close");
-  return `http://127.0.0.1:${port}`;
+  return port;
 }
+
+/** A loopback address where nothing listens. */
+export const deadAddress = async (): Promise<string> => `http://127.0.0.1:${await freePort()}`;

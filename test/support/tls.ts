@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer as createPlainServer, type RequestListener } from "node:http";
 import { createServer, type ServerOptions } from "node:https";
-import { type AddressInfo, createServer as createDoor, type Socket } from "node:net";
+import { createServer as createDoor, type Socket } from "node:net";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { scratchFolder } from "./folder.js";
+import { listen } from "./server.js";
 
 const NEW = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key.pem -out cert.pem";
 
@@ -31,12 +31,12 @@ export async function withBothSchemes(handler: (scheme: string) => RequestListen
     });
   });
   const sockets: Socket[] = [];
-  await once(door.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(door);
   onTestFinished(() => {
     door.close();
     for (const socket of sockets) socket.destroy();
   });
-  return `127.0.0.1:${(door.address() as AddressInfo).port}`;
+  return `127.0.0.1:${port}`;
 }
 
 /** A site with a certificate that nobody vouches for, which gives `page` at every path. */
@@ -46,7 +46,7 @@ export async function selfSigned(page: string, options: ServerOptions = {}) {
     paths.push(request.url);
     response.writeHead(200, { "content-type": "text/html" }).end(page);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(server);
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`, paths };
+  return { url: `https://127.0.0.1:${port}`, paths };
 }

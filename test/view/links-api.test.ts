@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { graph, view } from "../../dist/index.js";
 import { csv } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
@@ -66,7 +66,6 @@ test("pages without any link give empty tables", async () => {
 test("no temporary table outlasts the server", async () => {
   const [file, temporary] = [fileOf([{ url: "https://a.example/", body: linksTo(["b.example"]) }]), scratchFolder()];
   vi.stubEnv("TMPDIR", temporary);
-  onTestFinished(() => void vi.unstubAllEnvs());
   const { api, act, close } = await served(file);
   await api("graph");
   await act("forgetLinks");

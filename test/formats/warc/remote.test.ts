@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
@@ -7,6 +6,7 @@ import { readRecords } from "../../../dist/formats/warc/read.js";
 import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
 import { volumesOf } from "../../../dist/formats/warc/volumes.js";
 import { all, times } from "../../support/lists.js";
+import { listen } from "../../support/server.js";
 import { scratchFile, wacz, warc, warcGz } from "../../support/warc.js";
 
 /** A source that sends Range requests. For a file it is undefined, which leaves the path to the reader. */
@@ -31,9 +31,9 @@ async function serve(bytes) {
     served.bytes += last + 1 - first;
     response.writeHead(++served.reads === served.failing ? 503 : 206).end(bytes.subarray(first, last + 1));
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listen(server);
   onTestFinished(() => server.close().closeAllConnections());
-  return Object.assign(served, { url: `http://127.0.0.1:${server.address().port}/file` });
+  return Object.assign(served, { url: `http://127.0.0.1:${port}/file` });
 }
 
 async function summaryOf(item) {

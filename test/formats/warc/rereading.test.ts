@@ -1,6 +1,6 @@
 import { readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { readRecords } from "../../../dist/formats/warc/read.js";
 import { releaseRecord } from "../../../dist/formats/warc/record.js";
 import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
@@ -53,8 +53,6 @@ const counter = await vi.hoisted(async () => {
   syncBuiltinESMExports();
   return counter;
 });
-
-afterEach(() => vi.unstubAllEnvs());
 
 const countInflated = () => Object.assign(counter, { bytes: 0 });
 

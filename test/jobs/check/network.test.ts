@@ -1,5 +1,5 @@
 import dns from "node:dns";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Network } from "../../../dist/jobs/check/network.js";
 
 /** No request is made: `answering` says which addresses would answer. */
@@ -9,8 +9,7 @@ function network(archives: string[], answering: string[]) {
 }
 
 function resolving(address: string) {
-  const lookup = vi.spyOn(dns.promises, "lookup").mockResolvedValue([{ address, family: 4 }] as never);
-  onTestFinished(() => lookup.mockRestore());
+  const _lookup = vi.spyOn(dns.promises, "lookup").mockResolvedValue([{ address, family: 4 }] as never);
 }
 
 const [LOCAL, PUBLIC] = ["http://127.0.0.1:8080/web", "https://archive.example.org/web"];

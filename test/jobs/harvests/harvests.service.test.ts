@@ -4,7 +4,8 @@ import { harvests } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
 import { writeSampleLibrary, xml } from "../../support/links.js";
 import { all } from "../../support/lists.js";
-import { freePort, startPostgres } from "../../support/postgres.js";
+import { startPostgres } from "../../support/postgres.js";
+import { freePort } from "../../support/server.js";
 
 const PASSWORD = "s3cret/p@ss";
 const CORE = "org.webcurator.domain.model.core";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ownWarcsUnder } from "../../../dist/collection/run-notes.js";
 import { check, crawl, download, get, graph, links, mementos, scrape } from "../../../dist/index.js";
 import { pick } from "../../support/command.js";
@@ -117,7 +117,6 @@ test("the newest capture, and a site's nearest ones, are found years later", asy
   const first = [];
   for (const run of runs) first.push(await replayed(run));
   vi.useFakeTimers({ now: Date.now() + 3 * 365 * 86_400_000, toFake: ["Date"] });
-  onTestFinished(() => void vi.useRealTimers());
   for (const [n, { collection, ...outcome }] of first.entries()) {
     expect(outcome.rows).toHaveLength(1);
     expect(await offlineOutcomeOf(runs[n], collection)).toEqual(outcome);

@@ -1,6 +1,6 @@
 import { chmodSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { scrape } from "../../../dist/index.js";
 import { findBrowser } from "../../../dist/read/render/installed.js";
 import { GUARD, shell } from "../../support/command.js";
@@ -16,7 +16,6 @@ function program(name: string, code = "exit 1") {
 }
 
 test("the browser is the one that is named, by path or command, or else one on PATH", () => {
-  onTestFinished(() => void vi.unstubAllEnvs());
   const [edge, own] = [program("microsoft-edge"), program("own")];
   vi.stubEnv("PATH", `${own.folder}:${edge.folder}`);
   expect(findBrowser()).toBe(edge.path);
