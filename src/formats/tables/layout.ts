@@ -1,4 +1,5 @@
 // Tells the header and the delimiter of a text table from its titles, notes and rows.
+import { withoutInvisibleEdges } from "./address-cell.js";
 import { RecordSplitter, StrayQuote, unguard } from "./csv.js";
 import { foldName, lineError, type TableReadOptions } from "./table.js";
 
@@ -11,20 +12,23 @@ const LOOKED_AT = 300;
 
 /** Whether a cell could be an input. */
 export function isAddress(text: string): boolean {
-  const cell = text.trim();
+  const cell = withoutInvisibleEdges(text.trim());
   return /^(https?|file):\/\//i.test(cell) || PATH.test(cell) || URL_OR_HOST.test(cell.slice(0, LOOKED_AT));
 }
 
 /** Whether a whole line, with any delimiters in it, could be a single input. */
-function isOneAddress(text: string): boolean {
-  const line = text.trim();
+export function isOneAddress(text: string): boolean {
+  const line = withoutInvisibleEdges(text.trim());
   if (!/\s/.test(line) && (URL_OR_HOST.test(line.slice(0, LOOKED_AT)) || RELATIVE_PATH.test(line))) return true;
   return PATH.test(line) && !line.includes("://");
 }
 
+/** What a spreadsheet writes where a formula fails, such as `#N/A`, `#REF!` or `#WERT!`. It stands for a row's value. */
+const FORMULA_ERROR = /^\s*#(?:N\/[ABD]|NV|[\p{Lu}/0¡¿]+[!?])\s*(?:$|[\t,;|])/u;
+
 /** A code fence counts too, since it comes along with a table that is copied from a chat or a page. */
 export function isComment(line: string): boolean {
-  return /^\s*(#|\/\/\s|```\w*\s*$)/.test(line);
+  return /^\s*(#|\/\/\s|```\w*\s*$)/.test(line) && !FORMULA_ERROR.test(line);
 }
 
 /** Whether the line is blank, or an empty row of a spreadsheet. */
@@ -59,7 +63,7 @@ type LineSplits = [SplitLine, ...SplitLine[]];
 
 /** The header must be among this many lines, not counting empty ones and comments. */
 const HEADER_WINDOW = 100;
-const DELIMITERS = ["\t", ",", ";", "|"];
+export const DELIMITERS = ["\t", ",", ";", "|"];
 
 const isContent = (line: string): boolean => !isEmpty(line) && !isComment(line);
 const isRow = (splits: LineSplits): boolean =>

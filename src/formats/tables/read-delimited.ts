@@ -1,6 +1,16 @@
 import { peek } from "../peek.js";
+import { withoutInvisibleEdges } from "./address-cell.js";
 import { RecordSplitter, StrayQuote, unguard } from "./csv.js";
-import { findLayout, isAddress, isComment, isEmpty, showsLayout, type TextLayout } from "./layout.js";
+import {
+  DELIMITERS,
+  findLayout,
+  isAddress,
+  isComment,
+  isEmpty,
+  isOneAddress,
+  showsLayout,
+  type TextLayout,
+} from "./layout.js";
 import { CUT_PIPE } from "./pipe.js";
 import {
   doubledColumn,
@@ -15,6 +25,8 @@ import {
 } from "./table.js";
 
 const QUOTING = 'Put the whole cell in quotes, and double each quote inside it ("").';
+/** The line under the header of a table in Markdown. */
+const RULE = /^[\s|:]*--[\s|:-]*$/;
 
 /** CSV with any delimiter, or a list with one address a line. */
 export async function readDelimited(
@@ -25,7 +37,7 @@ export async function readDelimited(
   const { start, whole } = await peek(lines, (start) => showsLayout(start.flat(), options));
   const first = start.flat();
   const layout = findLayout(first, options, delimiter);
-  const written = layout.names.map(tidy);
+  const written = layout.names.map((name) => withoutInvisibleEdges(tidy(name)));
   const doubled = doubledColumn(written, options.knownColumns);
   if (doubled) throw lineError(options.name, (layout.header ?? 0) + 1, doubled);
   const names = distinct(written);
@@ -67,6 +79,7 @@ async function* rowsOf(
   const titles = new Set<string>();
   const isNoRow = (text: string): boolean => {
     if (!delimiter) return isComment(text) || isEmpty(text);
+    if (delimiter === "|" && RULE.test(text)) return true;
     // Under a header, "#" may start a row's first cell.
     if (isComment(text)) return layout.header === undefined || !text.includes(delimiter);
     return titles.size > 0 && titles.has(text.trim());
@@ -92,8 +105,8 @@ async function* rowsOf(
         if (!(error instanceof StrayQuote)) throw error;
         throw lineError(options.name, line, `a cell starts with a quote but doesn't end with one. ${QUOTING}`);
       }
-      const cells = record && toRow(record.map(tidy), line);
-      if (cells) yield { line, cells };
+      const row = record && toRow(record.map(tidy), line);
+      if (row) yield row;
     }
   }
   if (!splitter.inQuotes) return;
@@ -101,12 +114,22 @@ async function* rowsOf(
   options.onCut(CUT_PIPE);
 }
 
+/** Whether a short record is a whole row that was divided at another delimiter, or that a spreadsheet put in one cell. */
+function isUndivided(record: string[], { delimiter, names }: TextLayout): boolean {
+  const text = record.join(delimiter);
+  if (names.length === 2 && isOneAddress(text)) return false;
+  return DELIMITERS.filter((other) => other !== delimiter || record.length === 1).some((other) => {
+    const cells = text.replace(/"[^"]*"/g, "").split(other);
+    return cells.length === names.length && cells.some(isAddress);
+  });
+}
+
 /** Gives a record's cells by name, or nothing for an empty row or a repeated header. */
 function rowMaker(
   layout: TextLayout,
   names: string[],
   { name, knownColumns }: TableReadOptions,
-): (record: string[], line: number) => Record<string, string> | undefined {
+): (record: string[], line: number) => TableRow | undefined {
   const known = new Set(knownColumns.map(foldName));
   const folded = layout.names.map((cell) => foldName(tidy(cell)));
   const header = folded.filter(Boolean).join("\n");
@@ -135,6 +158,10 @@ function rowMaker(
           `Put quotes around a cell that holds ${JSON.stringify(layout.delimiter)}, or name every column in a header.`,
       );
     }
+    if (record.length < names.length && layout.header !== undefined && isUndivided(record, layout)) {
+      const remedy = `Put ${JSON.stringify(layout.delimiter)} between its ${names.length} cells, and no quotes around the whole row.`;
+      throw lineError(name, line, `the row is not divided as the header is. ${remedy}`);
+    }
     if (names.length === 1 && /[\r\n]/.test(word) && isAddress(word)) {
       throw lineError(name, line, "quotes join several lines into one address. Remove them.");
     }
@@ -143,7 +170,8 @@ function rowMaker(
       const column = names[index];
       if (column) cells[column] = record[index] ?? "";
     }
-    return cells;
+    const unnamed = record.length > named ? record.slice(named).filter(Boolean) : undefined;
+    return unnamed?.length ? { line, cells, unnamed } : { line, cells };
   };
 }
 

@@ -1,4 +1,5 @@
 import { LimitError, UsageError } from "../../model/errors.js";
+import { withoutInvisibleEdges } from "./address-cell.js";
 import type { TableFormat } from "./codec.js";
 
 export interface TableRow {
@@ -6,6 +7,8 @@ export interface TableRow {
   line: number;
   /** By column, trimmed. An empty cell is `""`. */
   cells: Record<string, string>;
+  /** The filled cells to the right of the last column that has a name, if there are any. */
+  unnamed?: string[];
 }
 
 export interface InputTable {
@@ -54,7 +57,7 @@ export type TableContent = Pick<InputTable, "columns" | "rows" | "headerless"> &
 export const ROW_LIMIT: number = 128 * 2 ** 20;
 
 export function foldName(name: string): string {
-  return name.trim().toLowerCase();
+  return withoutInvisibleEdges(name.trim()).toLowerCase();
 }
 
 /** The column of that name, ignoring case and padding. */

@@ -1,6 +1,7 @@
 // A user's table of actors, and which of them a URL belongs to.
 import { existsSync } from "node:fs";
 import type { NodeAttributes } from "../../formats/graphs.js";
+import { surplusInUrl, withoutInvisibleEdges } from "../../formats/tables/address-cell.js";
 import { doubledColumn, findColumn, foldName, lineError, type TableRow } from "../../formats/tables/table.js";
 import { UsageError } from "../../model/errors.js";
 import type { Cell, Column } from "../../model/rows.js";
@@ -22,8 +23,6 @@ export interface Actors {
 
 /** Actors' names by the `prefixOf` their URLs. `*.example.org` stands for a domain with its subdomains. */
 type ByPrefix = Map<string, string>;
-
-const SEVERAL_URLS = /[,;|]\s|\n|[\s,;|](?:https?:\/\/|www\.)|\s\S+\.[a-z]{2,}\//i;
 
 /** A URL without what its spellings differ in: the scheme, `www.`, letter case, a closing slash and the fragment. */
 function prefixOf(url: URL): string {
@@ -82,7 +81,11 @@ function ruleOf(byPrefix: ByPrefix): NodeRule {
 function prefixIn(text: string, refusal: (problem: string) => UsageError): string {
   if (!text) throw refusal("the row has no url. Fill it in, or take the row out.");
   const shown = `"${withoutCredentials(text).slice(0, 200)}"`;
-  if (SEVERAL_URLS.test(text)) throw refusal(`${shown} holds several URLs. Give each a row, under the same name.`);
+  // An actor that matches nothing shows no failure, so a bare host counts as a second URL here.
+  const [, ...rest] = text.split(/[\s,;|]+/);
+  if (rest.some(urlIn)) throw refusal(`${shown} holds several URLs. Give each a row, under the same name.`);
+  const surplus = surplusInUrl(text);
+  if (surplus) throw refusal(`${shown} ${surplus}.`);
   if (wildcardProblem(text, []) || /[^/]\*$/.test(text)) {
     throw refusal(`${shown} can't have a * there. Write example.org/news, or *.example.org for all subdomains.`);
   }
@@ -137,7 +140,7 @@ export async function readActors(path: string, taken: string[], report: Report, 
   const rowsByName = new Map<string, TableRow[]>();
   for (const row of rows) {
     const refusal = (problem: string): UsageError => lineError(path, row.line, problem);
-    const prefix = prefixIn(row.cells[urlColumn] ?? "", refusal);
+    const prefix = prefixIn(withoutInvisibleEdges(row.cells[urlColumn] ?? ""), refusal);
     const spelled = nameColumn === urlColumn ? prefix : (row.cells[nameColumn] ?? "");
     const name = spelled
       .normalize()

@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { addressOfFile } from "../../archives/addresses.js";
 import { isRemoteFile, remoteName, unsigned } from "../../collection/files.js";
 import { namedLikeSavedPage } from "../../formats/saved-files.js";
+import { hasSecondUrl, surplusInUrl, withoutInvisibleEdges } from "../../formats/tables/address-cell.js";
 import type { MementoAddress } from "../../model/archive.js";
 import { isSuccess } from "../../model/capture.js";
 import { isoDate, type Period, parsePeriod, shortestTimestamp } from "../../model/dates.js";
@@ -33,8 +34,8 @@ export const INPUT_COLUMNS = ["memento", "warc", "target", "url"];
 const OWN_COLUMNS = ["memento", "warc", "url", "source", "read_from"];
 const URL_FIRST = ["target", "url", "memento", "warc"];
 export const CITED_COLUMNS = [...URL_FIRST, "doi"];
-/** Zero-width spaces and direction marks come along with an address that is copied from a page. */
-const INVISIBLE_EDGES = /^\p{Cf}{1,9}|\p{Cf}{1,9}$/gu;
+/** What the first columns of a list with no header are called, beside `url`. */
+const NUMBERED_COLUMNS = Array.from({ length: 10 }, (_, at) => `column${at + 1}`);
 
 export interface InputRow {
   /** Empty when the row has no such column. */
@@ -48,6 +49,15 @@ export interface InputRow {
 
 /** A source, or the path of a file or folder that holds some, or the address of a file on a server. */
 export type InputOrPath = ParsedInput | { kind: "path"; path: string };
+
+/** The row as it was before R or pandas saved it again. R writes an empty cell as `NA`, and pandas 404 as `404.0`. */
+function restored(row: InputRow): InputRow {
+  const cell = (column: string): string => {
+    const text = row.cell(column);
+    return text === "NA" ? "" : column === "status" ? text.replace(/\.0$/, "") : text;
+  };
+  return { cell, has: (column) => row.has(column), where: row.where, folder: row.folder };
+}
 
 function existingPath(path: string, { folder }: InputRow, { watcher }: ParseOptions): string | undefined {
   const places = [path, ...(folder && !isAbsolute(path) ? [join(folder, path)] : [])];
@@ -175,24 +185,40 @@ function columnsToTry({ column, want, citing }: RowOptions): string[] {
   return column ? [column.toLowerCase()] : want === "pages" ? INPUT_COLUMNS : citing ? CITED_COLUMNS : URL_FIRST;
 }
 
+/** Says why a row that a person wrote may hold more than this one URL. */
+function surplusIn(row: InputRow, text: string, { column }: RowOptions): string | undefined {
+  const isFound = row.cell("read_from") || row.cell("linked_from") || row.has("digest");
+  if (isFound || /^\d{3}$/.test(row.cell("status"))) return undefined;
+  const surplus = surplusInUrl(text);
+  if (surplus) return urlIn(text) && `it ${surplus}.`;
+  const hasRival = !column && NUMBERED_COLUMNS.some((name) => row.has(name) && urlIn(row.cell(name)));
+  return hasRival
+    ? "the row holds several URLs. Give each a row, or add a header with url above those to read."
+    : undefined;
+}
+
 /** The row's input, as it was typed. */
-export const typedIn = (row: InputRow, options: RowOptions): string =>
-  row.cell(columnsToTry(options).find((name) => row.cell(name)) ?? "");
+export function typedIn(saved: InputRow, options: RowOptions): string {
+  const row = restored(saved);
+  return row.cell(columnsToTry(options).find((name) => row.cell(name)) ?? "");
+}
 
 /** The address of the file on a server that the row names, if it does. */
-export function remoteFileOf(row: InputRow, options: RowOptions): string | undefined {
+export function remoteFileOf(saved: InputRow, options: RowOptions): string | undefined {
+  const row = restored(saved);
   const column = columnsToTry(options).find((name) => row.cell(name)) ?? "";
-  const address = remoteFileIn(row.cell(column).replace(INVISIBLE_EDGES, ""), options);
+  const address = remoteFileIn(withoutInvisibleEdges(row.cell(column)), options);
   return address && options.atColumn === undefined && mayNameFile(row, column) ? address : undefined;
 }
 
-export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
+export function parseRow(saved: InputRow, options: RowOptions): InputOrPath {
+  const row = restored(saved);
   const { want, column: named, atColumn } = options;
   const columns = columnsToTry(options);
   const column = columns.find((name) => row.cell(name));
   if (!column) return unusable(row.where, `The row has no ${columns.join(" or ")}. Fill it in, or take the row out.`);
 
-  const text = row.cell(column).replace(INVISIBLE_EDGES, "");
+  const text = withoutInvisibleEdges(row.cell(column));
   if (atColumn !== undefined) {
     const at = dateIn(row, atColumn, text);
     if ("kind" in at) return at;
@@ -226,6 +252,8 @@ export function parseRow(row: InputRow, options: RowOptions): InputOrPath {
   const savedFile = savedFileOf(row);
   if (savedFile && webUrl(text)) return linkInput(text, savedFile, row, options);
   const remote = remoteFileOf(row, options);
+  const surplus = remote && !hasSecondUrl(text) ? undefined : surplusIn(row, text, options);
+  if (surplus && column !== "warc") return unusable(text, `${row.where}: ${surplus}`);
   if (remote) return { kind: "path", path: remote };
   // A URL that a job has listed or read is a real one, whatever it holds.
   const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));

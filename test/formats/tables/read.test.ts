@@ -48,6 +48,8 @@ describe("a table as people save it", () => {
     ["a note that starts with a known name", `URL,https://c.example/\n${clean}`],
     ["a note that holds an address", `Source:,https://c.example/\n\n${clean}`],
     ["a commented header", `# ${clean}`],
+    ["Markdown", `| name | url |\n| :-- | --- |\n| Café | ${A} |\n| B, b | ${B} |\n`],
+    ["invisible marks around its names", clean.replace("name,url", "\u200bname,url\u200e")],
     ["a code fence", `\`\`\`csv\n${clean}\`\`\`\n`],
     ["padding", ` name , url\u00a0\n Café ,  ${A}\t\n "B, b" ,${B} \n`],
     ["empty rows and columns", `,name,,url,\n,,,,\n,Café,,${A},\n \n,"B, b",,${B},,,\n`],
@@ -86,6 +88,11 @@ test("a row's line counts titles, blank lines and line ends inside cells", async
   expect(cells.map(({ note }) => note)).toEqual(["x\r\n# y", '5" disk', ""]);
 });
 
+test("a short row keeps the delimiters in its cells", async () => {
+  expect((await read(`url,note\n${A};id=1\n`)).cells).toEqual([{ url: `${A};id=1`, note: "" }]);
+  expect((await read(`name,url,note\n"B, b",${B}\n`)).cells).toEqual([{ name: "B, b", url: B, note: "" }]);
+});
+
 test("a row that starts with # is a row, and any column name is safe", async () => {
   const { cells } = await read(`__proto__,url\n#1,${A}\n`);
   expect(Object.values(cells[0])).toEqual(["#1", A]);
@@ -99,6 +106,8 @@ describe("a list", () => {
     [[`${A}?a=1,url,b`, B]],
     [["a.example", "b.example/?fields=id,url"]],
     [["Harvest 2010, part 1.warc.gz", "../more"]],
+    [[`\u200b${A}`, B]],
+    [[A, "#N/A", "#REF!", "#¡VALOR!", B]],
     [["crawls/2019", "crawls/2020"]],
     [["127.0.0.1:8080/a", "not an address"]],
   ])("keeps each line whole: %j", async (urls) => {
@@ -149,6 +158,8 @@ test.each([
   [`"${A}\n${B}"\n${A}\n`, /line 1: quotes join several lines/],
   [`url,note\n${A}x,y,note\n`, /line 2: the row has 3 cells, but the header has 2. Put quotes/],
   [`url,note,\n${A}x,y,note,\n`, /line 2: the row has 4 cells/],
+  [`url,note,year\n${A},x,1\n${B};y, z;2\n`, /line 3: the row is not divided as the header is. Put ","/],
+  [`url,note\n${A},x\n"${B},""y, z"""\n`, /line 3: the row is not divided/],
   [`Title\nurl,URL\n${A},${B}\n`, /line 2: two columns are named "url"/],
   [`url,note\n${A},x\nnote,url\ny,${B}\n`, /line 3: a second header/],
   [`${A},x\nurl,note\n${B},y\n`, /line 2: the header stands below a row/],

@@ -128,3 +128,19 @@ test("actors don't go with a level, and their table is never written over", asyn
   expect(await graph("--level", "host")).toMatchObject({ code: 2, stderr: expect.stringContaining("--level") });
   for (const flag of ["-o", "--nodes"]) expect(await graph(flag, "actors.csv", "--force")).toMatchObject({ code: 2 });
 });
+
+test.each([
+  ["a.example/news (old)", "has text after a space"],
+  ["a.example/news b.example", "holds several URLs"],
+  ["a.example,b.example", "holds several URLs"],
+  ["https://a.example,", 'ends with ","'],
+])("an actor at %s, which no link could match, is refused", async (url, problem) => {
+  const actors = saved(`name,url\nA,"${url}"\n`);
+  await expect(all(graph([], { actors }))).rejects.toThrow(`line 2: "${url}" ${problem}`);
+});
+
+test("invisible marks around an actor's URL are no part of it", async () => {
+  const actors = saved("name,url\nA,\u200bhttps://a.example\nB,b.example/news\u200e\n");
+  const rows = await all(graph([link("http://a.example/", "http://b.example/news/1")], { actors }));
+  expect(pick(rows, "target")).toEqual(["B"]);
+});
