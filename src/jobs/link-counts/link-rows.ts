@@ -1,3 +1,4 @@
+import { hasSecondUrl } from "../../formats/tables/address-cell.js";
 import { BacktrawlError, type Failure, UsageError } from "../../model/errors.js";
 import type { By } from "../../model/periods.js";
 import type { Batch, Cell } from "../../model/rows.js";
@@ -25,7 +26,7 @@ interface LinkRequirements {
   kind: boolean;
 }
 
-const SPELLINGS = /^\s*(?:(source)|(target)|(kind)|(date)|(read_from)|(harvest[\s._-]*start))\s*$/i;
+const SPELLINGS = /^\s*(?:(source)|(target)|(kind)|(date)|(read[\s._-]*from)|(harvest[\s._-]*start))\s*$/i;
 
 /** Which of `LINK_COLUMNS` this is, or -1. Spellings such as `Harvest Start` count, or periods would come from `date`. */
 export const linkColumnIndex = (column: string): number => SPELLINGS.exec(column)?.slice(1).findIndex(Boolean) ?? -1;
@@ -36,12 +37,13 @@ export const columnsFor = (name: string, columns: string[]): string[] =>
 export const hasLinks = (columns: string[]): boolean =>
   ["source", "target"].every((name) => columnsFor(name, columns).length > 0);
 
-/** A row's cells in `LINK_COLUMNS`, empty where it has none. */
+/** A row's cells in `LINK_COLUMNS`, empty where it has none or where R wrote `NA` for that. */
 export function linkCells(cells: object): string[] {
   const found = LINK_COLUMNS.map(() => "");
   for (const [column, cell] of Object.entries(cells)) {
     const at = linkColumnIndex(column);
-    if (at >= 0) found[at] ||= cell instanceof Date ? (cell.toJSON() ?? "Invalid Date") : String(cell ?? "").trim();
+    if (at >= 0 && cell !== "NA")
+      found[at] ||= cell instanceof Date ? (cell.toJSON() ?? "Invalid Date") : String(cell ?? "").trim();
   }
   return found;
 }
@@ -62,6 +64,7 @@ export function plainUrl(url: URL): string {
 }
 
 function addressOf(text: string, name: string): string {
+  if (hasSecondUrl(text)) throw new UsageError(`${name} holds several URLs. Give each link a row.`);
   const url = webUrl(text);
   if (url) return plainUrl(url);
   const problem = text ? `"${withoutCredentials(text).slice(0, 200)}" is no http(s) URL` : "is empty";

@@ -41,6 +41,10 @@ async function parquetScan(db: ScratchDatabase, path: string): Promise<string | 
   );
 }
 
+/** Fails the query at a cell that may hold several URLs, which a node's key would cut down to the first. */
+const unspaced = (column: string): string =>
+  `CASE WHEN contains(${column}, ' ') OR contains(${column}, chr(10)) THEN error('no URL') ELSE ${column} END AS ${column}`;
+
 /** Lets DuckDB read the file itself, forgiving nothing. Undefined where its reading can't be relied on. */
 export async function directScan(
   db: ScratchDatabase,
@@ -55,7 +59,8 @@ export async function directScan(
   const types = columns.map((_, at) => `c${at}: 'VARCHAR'`).join(", ");
   const reader = `read_csv(${fileSql(path)}, auto_detect = false, strict_mode = true, header = true, columns = {${types}},
     delim = ${literal(delimiter)}, quote = '"', escape = '"', compression = '${gzip ? "gzip" : "none"}')`;
-  return scanOf(reader, columns, (name) => `c${columns.indexOf(name)}`);
+  const scan = scanOf(reader, columns, (name) => `c${columns.indexOf(name)}`);
+  return `SELECT * REPLACE (${unspaced("source")}, ${unspaced("target")}) FROM (${scan})`;
 }
 
 /** Puts rows in a temporary Parquet file, which holds them in little room and can be read again. */

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
+import { withoutInvisibleEdges } from "../../formats/tables/address-cell.js";
 import type { InputTable } from "../../formats/tables/read.js";
 import { UsageError } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
+import { urlIn } from "../../run/inputs/address.js";
 import { tableOpener } from "../../run/inputs/open-table.js";
 import type { Report } from "../../run/progress.js";
 import type { RunWatcher } from "../../run/watcher.js";
@@ -19,7 +21,7 @@ interface ListedPlatform {
 
 const KNOWN_COLUMNS = ["platform", "name", "host", "hosts", "domain", "domains", "hostname", "url", "urls"];
 const NAME_COLUMNS = [/^platforms?(?:[ _]?names?)?$/i, /^names?$/i];
-const HOST_COLUMN = /(?:^|[ _])(?:hosts?|domains?)(?:[ _]?(?:names?|\d+))?$/i;
+const HOST_COLUMN = /(?:^|[ _.-])(?:hosts?|domains?)(?:[ _.-]?(?:names?|\d+))?$/i;
 const MORE_HOSTS_COLUMN = /^(?:alias(?:es)?|short(?:[ _]?(?:link|url)s?)?)$/i;
 const HEADER_REMEDY = "needs a header with the columns platform and host";
 
@@ -40,7 +42,7 @@ export function builtInList(): ByHost<string> {
 }
 
 function hostIn(text: string, where: string): string {
-  const url = webUrl(text.replace(/^(https?:\/\/)?\*?\.?/i, "http://"));
+  const url = webUrl(withoutInvisibleEdges(text).replace(/^(https?:\/\/)?\*?\.?/i, "http://"));
   if (!url || !/^[\w-]+(\.[\w-]+)+\.?$/.test(url.hostname)) {
     throw new UsageError(`${where}: "${text}" is no host. Write it as facebook.com, which covers its subdomains too.`);
   }
@@ -57,15 +59,23 @@ async function rowsUnderHeader({ columns, rows }: InputTable, path: string): Pro
   const [nameColumn] = NAME_COLUMNS.flatMap(matching);
   // Beside a column of hosts, a URL is a note, such as where to read about the platform.
   const named = matching(HOST_COLUMN);
-  const hostColumns = [...(named.length > 0 ? named : matching(/^urls?$/i)), ...matching(MORE_HOSTS_COLUMN)];
+  const hostColumns = [
+    ...(named.length > 0 ? named : matching(/^urls?(?:[ _.-]?\d+)?$/i)),
+    ...matching(MORE_HOSTS_COLUMN),
+  ];
   // Without a name, any other column might be the one that holds it.
   if (columns.length > 0 && (hostColumns.length === 0 || (!nameColumn && columns.length > 1))) {
     throw new UsageError(`${path} ${HEADER_REMEDY}. It has: ${columns.join(", ")}`);
   }
   const listed: ListedPlatform[] = [];
-  for await (const { line, cells } of rows) {
+  for await (const { line, cells, unnamed = [] } of rows) {
+    const where = `${path}, line ${line}`;
+    const stray = unnamed.flatMap((cell) => hostsIn(cell)).find((text) => urlIn(text)?.pathname === "/");
+    if (stray) {
+      throw new UsageError(`${where}: "${stray}" stands in a column with no name. Call that host2, or note.`);
+    }
     const hosts = hostColumns.flatMap((column) => hostsIn(cells[column]));
-    listed.push({ where: `${path}, line ${line}`, name: nameColumn && cells[nameColumn], hosts });
+    listed.push({ where, name: nameColumn && cells[nameColumn], hosts });
   }
   return listed;
 }
