@@ -25,6 +25,8 @@ import type { CheckTask } from "./thread.js";
 
 const DOCUMENT_NAME = /\.(pdf|x?html?|md|markdown|[rq]md|bib|bibtex|bbl|tex|rst|ris|adoc)$/i;
 const TABLE_NAME = /\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|gz|zstd?)$/i;
+/** Their text is packed or escaped, so that addresses would be missed or garbled. */
+const UNREAD_NAME = /\.(docx?|odt|rtf|pages|pptx?|odp|epub|mht(ml)?|webarchive|eml)$/i;
 const MAX_BYTES = 128 * 1024 * 1024;
 /** A book takes longer than a page may. */
 const PARSING_SECONDS = 300;
@@ -57,8 +59,8 @@ function isTableText(text: string): boolean {
 
 function isDocument(name: string, start: Buffer): boolean {
   const magic = start.toString("latin1", 0, 1024);
-  if (DOCUMENT_NAME.test(name) || magic.startsWith("%PDF-")) return true;
-  if (TABLE_NAME.test(name) || /^(PAR1|PK|.\x8b)/s.test(magic)) return false;
+  if (DOCUMENT_NAME.test(name) || UNREAD_NAME.test(name) || magic.startsWith("%PDF-")) return true;
+  if (TABLE_NAME.test(name) || ["PAR1", "PK\x03\x04", "\x1f\x8b"].some((own) => magic.startsWith(own))) return false;
   const text = decodeServed(start);
   const isBinary = (text.match(/[^\P{Cc}\s]/gu)?.length ?? 0) > text.length / 20;
   return !isBinary && !isTableText(text);
@@ -84,6 +86,19 @@ function inputsOf(cited: Citation[], options: ParseOptions): ParsedInput[] {
   return inputs.map((one) => (one.kind === "live" ? { ...one, at: one.at ?? dates.get(pageKey(one.url)) } : one));
 }
 
+/** A document that can't be read is among them, to be named, unless it was also saved as PDF or HTML. */
+async function citingFilesIn(folder: string): Promise<string[]> {
+  const all = withoutPageParts(await filesUnder(folder, { listClosed: true }));
+  // macOS and Word put files of their own beside a document.
+  const files = all.filter((file) => !/^(\._|~\$)/.test(basename(file)));
+  const exported = new Set(files.flatMap((file) => /^(.*)\.(?:pdf|html?)$/is.exec(file)?.[1] ?? []));
+  return files.filter((file) =>
+    UNREAD_NAME.test(file)
+      ? !exported.has(file.replace(UNREAD_NAME, ""))
+      : DOCUMENT_NAME.test(file) || /\.(txt|wacz|w?arc(\.gz|\.zstd?)?)$/i.test(file),
+  );
+}
+
 export function citingFiles(signal: AbortSignal | undefined): CitingFiles {
   /** The inputs are read more than once, as to count them. */
   const documents = new Map<string, Promise<Citations>>();
@@ -98,6 +113,8 @@ export function citingFiles(signal: AbortSignal | undefined): CitingFiles {
   }
 
   async function* inFile(path: string, name: string, options: ParseOptions): AsyncGenerator<ParsedInput> {
+    const unread = UNREAD_NAME.exec(name)?.[0];
+    if (unread) return yield unusable(name, `A ${unread} file can't be read for its links. Save it as PDF or HTML.`);
     const volumes = await volumesOf(path);
     for (const volume of volumes ?? []) {
       for await (const item of recordedUrls(volume)) {
@@ -117,10 +134,7 @@ export function citingFiles(signal: AbortSignal | undefined): CitingFiles {
 
   async function* inputsAt(path: string, name: string, options: ParseOptions): AsyncGenerator<ParsedInput> {
     const isFolder = statSync(path).isDirectory();
-    const isWanted = (file: string): boolean =>
-      (DOCUMENT_NAME.test(file) || /\.(txt|wacz|w?arc(\.gz|\.zstd?)?)$/i.test(file)) &&
-      !basename(file).startsWith("._");
-    const files = isFolder ? withoutPageParts(await filesUnder(path, { listClosed: true })).filter(isWanted) : [path];
+    const files = isFolder ? await citingFilesIn(path) : [path];
     if (files.length === 0) yield unusable(name, "The folder holds no document and no archive file.");
     for (const file of files) {
       const shown = isFolder ? file : name;
