@@ -19,7 +19,8 @@ const KINDS: [description: string, test: (value: unknown) => boolean, options: s
   ],
   ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads scroll"],
   ["text", isText, "each table join encoding column atColumn within per pick scope mode collection userAgent waitFor"],
-  ["a date", (value) => isText(value) || typeof value === "number", "from to at"],
+  // As a number, 2020.10 would be January.
+  ['a date, such as 2020 or "2020-10"', (value) => isText(value) || Number.isInteger(value), "from to at"],
   ["text or a list of texts", isTexts, "drop optional containing carry via archive originals mime"],
   [
     'like {"title": "h1", "author": [".by", "//address"]}',
@@ -39,18 +40,40 @@ const OPTIONS = KINDS.flatMap(([description, test, names]) =>
 /** The inputs that a recipe was made for, and the options that choose their pages. */
 export type RecipePages = { inputs: string | readonly string[] } & Record<string, unknown>;
 
+const optionKey = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
+
+/** A key that one object of this valid JSON has twice. `JSON.parse` would keep the last. */
+function doubledKey(json: string): string | undefined {
+  const open: Set<string>[] = [];
+  for (const [token, key, colon] of json.matchAll(/("(?:[^"\\]|\\.)*")(\s*:)?|[{}]/g)) {
+    if (token === "{") open.push(new Set());
+    if (token === "}") open.pop();
+    if (!key || !colon) continue;
+    if (open.at(-1)?.has(key)) return key;
+    open.at(-1)?.add(key);
+  }
+  return undefined;
+}
+
 function readRecipe(path: string): Record<string, unknown> & { pages?: RecipePages } {
   if (!existsSync(path)) throw new UsageError(`--recipe ${path}: there is no such file.`);
+  let text: string;
   let json: unknown;
   try {
-    json = JSON.parse(decodeText(readFileSync(path)));
+    text = decodeText(readFileSync(path));
+    json = JSON.parse(text);
   } catch (error) {
-    throw new UsageError(`The recipe ${path} can't be read as JSON: ${messageOf(error)}. Mend it in a text editor.`);
+    const problem = messageOf(error).replace(/\s+/g, " ");
+    throw new UsageError(`The recipe ${path} can't be read as JSON: ${problem}. Mend it in a text editor.`);
   }
+  const doubled = doubledKey(text);
+  if (doubled)
+    throw new UsageError(`${path}: ${doubled} is there twice. Keep one, or list both values, as in ["a", "b"].`);
   if (!isObject(json))
     throw new UsageError(`The recipe ${path} must be one JSON object, such as {"fields": {"title": "h1"}}.`);
-  if ("version" in json && Number(json.version) > RECIPE_VERSION) {
-    throw new UsageError(`The recipe ${path} is for a newer backtrawl (version ${json.version}). Upgrade to use it.`);
+  const version = Object.entries(json).find(([key]) => optionKey(key) === "version")?.[1];
+  if (Number(version) > RECIPE_VERSION) {
+    throw new UsageError(`The recipe ${path} is for a newer backtrawl (version ${version}). Upgrade to use it.`);
   }
   const { pages, ...options } = optionsIn(json, path);
   if (!pages) return options;
@@ -62,7 +85,9 @@ function optionsIn(json: object, path: string): Record<string, unknown> {
   const entries = Object.entries(json).filter(([, value]) => value !== null);
   return Object.fromEntries(
     entries.map(([key, value]) => {
-      const option = OPTIONS.find(({ name }) => name.toLowerCase() === key.toLowerCase().replace(/[-_ ]/g, ""));
+      const twin = entries.find(([other]) => other !== key && optionKey(other) === optionKey(key));
+      if (twin) throw new UsageError(`${path}: "${key}" and "${twin[0]}" are the same option. Keep one.`);
+      const option = OPTIONS.find(({ name }) => optionKey(name) === optionKey(key));
       if (!option) {
         throw new UsageError(
           `${path}: "${key}" is no option. Choose from ${OPTIONS.map(({ name }) => name).join(", ")}.`,
