@@ -68,8 +68,8 @@ const hasNames = (note: RunNote, named: readonly string[]): boolean =>
   named.every((name, at) => name === note.named[at] || note.archives[at]?.startsWith("file:"));
 
 /**
- * The addresses that these names, or no name, stood for when the collection was filled. `usual` is this machine's
- * default, which goes first if a run had it too. Undefined if no run tells.
+ * The addresses that these names, or no name, stood for when the collection was filled. `usual` is the address of
+ * this machine's default, which goes first if a run had it too. Undefined if no run tells.
  */
 export function archivesOfRun(
   collection: string,
@@ -83,5 +83,5 @@ export function archivesOfRun(
   const own = step === undefined ? undefined : notes.find((note) => note.step === step);
   if (own) return hasNames(own, named) ? own.archives : undefined;
   if (named.length > 0) return alike[0]?.archives;
-  return (alike.find(({ archives }) => archives[0] === usual.replace(/\/+$/, "")) ?? alike[0] ?? notes[0])?.archives;
+  return (alike.find(({ archives }) => archives[0] === usual) ?? alike[0] ?? notes[0])?.archives;
 }

@@ -99,7 +99,7 @@ export function parseCookieFile(bytes: Uint8Array, file: string): SavedCookie[] 
     cookie && isSound(cookie) ? cookie : refuse(problem);
   const text = decodeText(bytes);
   if (/^\s*(\{|\[\s*[{\]])/.test(text)) {
-    const list = listInJson(text) ?? refuse("it is no JSON list of cookies");
+    const list = listInJson(text) ?? refuse("it is not a JSON list of cookies");
     return list.map((item, at) => sound(cookieInObject(item), `entry ${at + 1} lacks its domain, name or value`));
   }
   return text.split(/\r\n|[\r\n]/).flatMap((written, at) => {

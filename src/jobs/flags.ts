@@ -67,7 +67,7 @@ export const SHARED_FLAGS = {
     within: ["--within <span>", "how far from its date a capture may lie: 12h, 30d (default), any"],
   },
   Inputs: {
-    scope: ["--scope <scope>", "what a URL lists: exact (default), prefix, host or domain"],
+    scope: ["--scope <scope>", "what a URL stands for: exact (default), prefix, host or domain"],
     column: ["--column <name>", "a table's column of inputs (default: memento, warc, target or url)"],
     carry: ["--carry <names>", "columns to copy from a table to the output", "repeated"],
     via: [
@@ -102,7 +102,7 @@ export const SHARED_FLAGS = {
     render: ["--render", "read each page as your Chrome, Chromium or Edge shows it, after its scripts have run"],
     waitFor: ["--wait-for <selector>", "with --render: read a page as soon as this CSS or XPath matches"],
     scroll: ["--scroll <n>", "with --render: scroll to the end up to so many times, to load more", "number"],
-    assets: ["--assets", "with --render: load images, fonts and media too"],
+    assets: ["--assets", "with --render: also fetch the images, fonts and media that pages need"],
   },
   Login: {
     header: [
@@ -126,6 +126,8 @@ export const SHARED_FLAGS = {
     quiet: ["-q, --quiet", "show failures only, with no progress or summary"],
     /** For a file that is written whole or not at all. A stopped run leaves none, so `--resume` starts one. */
     restart: ["--resume", "start the file again, if a stopped run left none"],
+    /** For a command whose folder remembers how far it got. */
+    goOn: ["--resume", "go on, and try temporary failures again, as the same command does without it"],
   },
 } satisfies Record<string, Record<string, Flag>>;
 
@@ -175,7 +177,7 @@ export const INPUTS =
 export const CA: Flag = ["--ca <file>", "also trust this root, beside FreeTSA's and Node's", "repeated"];
 export const TSA: Flag = [
   "--tsa <url>",
-  "a time-stamping authority, or none; each one given stamps (default: FreeTSA)",
+  "a timestamp authority, or none; if repeated, each gives a timestamp (default: FreeTSA)",
   "repeated",
 ];
 export const UPLOADS: FlagGroups = {

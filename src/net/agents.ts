@@ -1,9 +1,9 @@
 import { constants } from "node:crypto";
 import type { Socket } from "node:net";
 import type { buildConnector, Client, Dispatcher } from "undici";
+import { MAX_HEADER_BYTES } from "../formats/http/fields.js";
 import { codeOf, UsageError } from "../model/errors.js";
 import { socketLookup } from "./addresses.js";
-import { MAX_HEADER_BYTES } from "./faults.js";
 import { LenientSocket } from "./lenient-socket.js";
 
 /** curl takes a proxy without a scheme, so people set it that way. */

@@ -28,7 +28,7 @@ export function hasCredentials(request: FetchRequest): boolean {
   return Boolean(username || password) || Object.keys(request.headers ?? {}).some(isCredentialHeader);
 }
 
-const basicAuthorization = ({ username, password }: URL): string =>
+export const basicAuthorization = ({ username, password }: URL): string =>
   `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
 
 /** A drawn page's request, with the password of the URL that was `asked` if both it and its document are of that origin. */

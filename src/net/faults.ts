@@ -1,7 +1,6 @@
+import { MAX_HEADER_BYTES } from "../formats/http/fields.js";
 import { BacktrawlError, codeOf, LimitError, UnavailableError, UsageError } from "../model/errors.js";
 import { withoutCredentials } from "../model/urls.js";
-
-export const MAX_HEADER_BYTES = 256 * 1024;
 
 /** A response that no browser could read. The message completes "…can't be read as HTTP:". */
 export class MalformedResponse extends Error {

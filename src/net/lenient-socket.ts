@@ -2,9 +2,10 @@
 // finds the responses in what a server sends and passes them on well-formed, with every body in chunks.
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
-import { closesPage } from "../formats/http/cuts.js";
+import { closesPage, TAIL_BYTES } from "../formats/http/cuts.js";
+import { MAX_HEADER_BYTES } from "../formats/http/fields.js";
 import { isHtml } from "../model/capture.js";
-import { MAX_HEADER_BYTES, MalformedResponse } from "./faults.js";
+import { MalformedResponse } from "./faults.js";
 import { type MendedHead, mendHead, STATUS_LINE } from "./response-head.js";
 
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -12,7 +13,6 @@ const LINE_END = Buffer.from("\r\n");
 const LAST_CHUNK = Buffer.from("0\r\n\r\n");
 const MAX_JUNK_BYTES = 4096;
 const MAX_CHUNK_LINE_BYTES = 16 * 1024;
-const TAIL_BYTES = 512;
 /** Pieces that are smaller on average go to undici as one. */
 const WORTH_A_PIECE = 2048;
 const DOCUMENT_START = /^\s*<(!doctype )?html/i;

@@ -92,9 +92,12 @@ export interface LiveOptions extends NetOptions {
 
 const PUBLIC_SITE: HostLimits = { ...UNLIMITED, connections: 2, delay: 0.25 };
 
+/** A live page of up to this size is held in memory, so it can be asked for again or read twice. */
+export const HELD_BYTES = 4 * MB;
+
 /** Pages are read whole, and large files stream. Servers often announce a body for a redirect and never send it. */
 function pageBytes(response: FetchResponse, request: FetchRequest): number {
-  const limit = Math.min(4 * MB, request.maxBytes ?? Infinity);
+  const limit = Math.min(HELD_BYTES, request.maxBytes ?? Infinity);
   const { "content-length": length, "content-type": type } = response.headers;
   const streams = Number(length) > limit || mediaType(type) === "text/event-stream" || request.streams?.(response);
   return (streams && !isHead(request)) || isRedirect(response) ? 0 : limit;

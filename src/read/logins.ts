@@ -13,6 +13,7 @@ import { Credentials, hostKey } from "../net/credentials.js";
 import { type Fetcher, type FetchRequest, type FetchResponse, isHead, onlyReads, type Policy } from "../net/fetcher.js";
 import { withoutBody } from "../net/send.js";
 import type { LiveOptions } from "../net/stack.js";
+import { HELD_BYTES } from "../net/stack.js";
 import { isElsewhere, isFormInPlace, isLoginPage, wallAt, wordsOfSuspect } from "./login-walls.js";
 import { WALLS_IN_A_ROW } from "./outages.js";
 import { mayBePage } from "./page.js";
@@ -26,8 +27,6 @@ type LoginState = "alive" | "ended" | "open" | "unknown";
 
 const WITNESSES_PER_SITE = 4;
 const MOST_SITES = 1000;
-/** The live fetcher holds a page of this size, so it can be read twice. */
-const HELD_BYTES = 4 * 1024 * 1024;
 
 export type Wall = Pick<LoginNeededError, "site" | "isForm">;
 

@@ -286,7 +286,7 @@ async function* rangeParts(
 
     const reason = reasonToSkip(item, parser.range, parser.reads);
     if (reason) part.passOver(reason);
-    else if (only && !only.has(cursorOf(item.place))) part.passOver(NOT_PICKED);
+    else if (only && !only.has(cursorOf(item.place))) part.passOver(item.method ? PAGELESS : NOT_PICKED);
     else if (item.type !== "revisit" || unit.originals)
       await part.addRecord(item, timePage, lost[cursorOf(item.place)]);
     else {

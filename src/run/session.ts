@@ -15,7 +15,7 @@ import { openJobInputs } from "./inputs/job-inputs.js";
 import type { Job } from "./job.js";
 import { mementosOf, unitsOf } from "./listing.js";
 import { lookAhead } from "./look-ahead.js";
-import type { ReadOptions } from "./options.js";
+import type { ReadOptions, RenderOptions } from "./options.js";
 import { inOrder, untilLoggedOut, untilOutage } from "./order.js";
 import type { Engine, KeptPart, LastStep, PlacedPart } from "./part.js";
 import { openReport, type Report } from "./progress.js";
@@ -81,7 +81,7 @@ export interface Resuming {
 export async function openSession(
   job: Job,
   given: Inputs,
-  options: ReadOptions,
+  options: ReadOptions & RenderOptions,
   resuming?: Resuming,
 ): Promise<Session> {
   const settings = settingsOf(withArchivesUnsigned(options));
@@ -95,6 +95,9 @@ export async function openSession(
   signal.throwIfAborted();
   const { onNotice, watcher } = options;
   const { want, isPanel, reads } = job;
+  if (options.assets && !settings.render && reads !== "files") {
+    onNotice?.("Without --render, --assets fetches nothing here. To keep whole pages, use crawl or download.");
+  }
   const { sample, per } = settings;
   const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);
   const opening = { options, settings, credentials, report, signal, list };

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { addressOfFile } from "../archives/addresses.js";
 import { archiveAddress } from "../archives/list.js";
 import { isRemoteFile, unsigned } from "../collection/files.js";
 import { archivesOfRun } from "../collection/run-notes.js";
@@ -108,12 +109,23 @@ export function renderOf(options: RenderOptions & { encoding?: string }): Render
   return undefined;
 }
 
+/** A folder that was the default may be gone by the time of an offline run. */
+function addressOfDefault(name: string): string {
+  try {
+    return archiveAddress(name);
+  } catch {
+    return name.startsWith("file:") ? name.replace(/\/+$/, "") : addressOfFile(name);
+  }
+}
+
 /** Offline, the names stand for what they stood for when the collection was filled, whatever this machine makes of them. */
 function archivesOf({ archive, collection, offline, step, before }: ReadOptions): Settings["archives"] {
   const named = listOf(archive);
   const usual = process.env.BACKTRAWL_ARCHIVE || "wayback";
   const then =
-    offline && collection !== undefined ? archivesOfRun(collection, { step, named, before }, usual) : undefined;
+    offline && collection !== undefined
+      ? archivesOfRun(collection, { step, named, before }, addressOfDefault(usual))
+      : undefined;
   return (then ?? (named.length > 0 ? named : [usual]).map(archiveAddress)) as Settings["archives"];
 }
 

@@ -52,7 +52,8 @@ export function statedLength(status: number, headers: HeaderFields, names: BodyH
   return stated;
 }
 
-const TAIL_BYTES = 512;
+/** How much of a body's end is looked at. */
+export const TAIL_BYTES = 512;
 
 /** Whether these last bytes close an HTML page, which is then whole whatever its length says. */
 export function closesPage(tail: Uint8Array, { "content-type": type }: HeaderFields): boolean {

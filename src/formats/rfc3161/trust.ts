@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
 import { BasicConstraints, Certificate, id_BasicConstraints, id_ExtKeyUsage } from "pkijs";
+import { decodeServed } from "../text.js";
 
 /** FreeTSA's root is in no system's store. Its responses hold it, and this is its SHA-256. */
 const FREETSA_ROOT = "A6379E7CECC05FAA3CBF076013D745E327BBBAA38C0B9AF22469D4701D18AABC";
@@ -9,7 +10,8 @@ const ANY_USAGE = "2.5.29.37.0";
 
 /** The certificates in a PEM or DER file. Throws if it holds none. */
 export function certificatesIn(bytes: Buffer): X509Certificate[] {
-  const blocks = bytes.toString("latin1").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  const text = decodeServed(bytes).replace(/\r\n?/g, "\n");
+  const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   return (blocks ?? [bytes]).map((block) => new X509Certificate(block));
 }
 

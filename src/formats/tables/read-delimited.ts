@@ -38,7 +38,7 @@ export async function readDelimited(
   const first = start.flat();
   const layout = findLayout(first, options, delimiter);
   const written = layout.names.map((name) => withoutInvisibleEdges(tidy(name)));
-  const doubled = doubledColumn(written, options.knownColumns);
+  const doubled = doubledColumn(written, options);
   if (doubled) throw lineError(options.name, (layout.header ?? 0) + 1, doubled);
   const names = distinct(written);
   return {

@@ -88,7 +88,7 @@ function parseJson(text: string): unknown {
 
 async function objectTable(
   items: AsyncIterable<JsonRow[]> | JsonRow[][],
-  { name, knownColumns }: TableReadOptions,
+  { name, knownColumns, usedColumns }: TableReadOptions,
 ): Promise<TableContent> {
   const known = new Set(knownColumns.map(foldName));
   const columns: string[] = [];
@@ -114,7 +114,7 @@ async function objectTable(
     }
     const keys = Object.keys(value);
     for (const key of keys) columnOf(key);
-    const doubled = byKey.size > columns.length && doubledColumn(keys, knownColumns);
+    const doubled = byKey.size > columns.length && doubledColumn(keys, { knownColumns, usedColumns });
     if (doubled) throw lineError(name, line, doubled);
     if (columns.length > COLUMN_LIMIT) {
       throw new LimitError(`${name}, line ${line}: over ${COLUMN_LIMIT} different keys. Keep only those you need.`);

@@ -23,7 +23,7 @@ export function hasFoot(descriptor: number): boolean {
 /** Holds one row group in memory at a time. */
 export async function readParquet(
   descriptor: number,
-  { name, knownColumns, whole }: TableReadOptions,
+  { name, whole, ...wanted }: TableReadOptions,
 ): Promise<TableContent> {
   const { size: stored, rest } = whole ?? { size: fstatSync(descriptor).size, rest: new Uint8Array() };
   const size = stored + rest.length;
@@ -44,7 +44,7 @@ export async function readParquet(
   };
   const metadata = await parquetMetadataAsync(file).catch(damaged);
   const fields = parquetSchema(metadata).children.map(({ element }) => element.name);
-  const doubled = doubledColumn(fields, knownColumns);
+  const doubled = doubledColumn(fields, wanted);
   if (doubled) throw new UsageError(`${name}: ${doubled}`);
   const columns = fields.map((field) => (fields.includes(field.trim()) ? field : field.trim()));
   const empty = emptyCells(columns);

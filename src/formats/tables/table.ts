@@ -28,11 +28,15 @@ export interface TableReadOptions {
   name: string;
   /** A header row is one that has one of these names, in any case. */
   knownColumns: string[];
+  /** Further columns that are read. Of `id` and `ID`, the one that is spelled so is meant. */
+  usedColumns?: string[];
   /** For a file that was left unfinished: what is read in its place. */
   whole?: WholePart;
   /** Told why a pipe is unfinished. With it, the torn last row of one of backtrawl's tables is left out. */
   onCut?(problem: string): void;
 }
+
+export type WantedColumns = Pick<TableReadOptions, "knownColumns" | "usedColumns">;
 
 /** A table made of a file's first `size` bytes and then `rest`, such as the foot that it never got. */
 export interface WholePart {
@@ -77,8 +81,14 @@ export function rowTooLong(name: string, line: number): LimitError {
 }
 
 /** Says what is wrong if a wanted column is there twice, since either could be meant. */
-export function doubledColumn(columns: string[], knownColumns: string[]): string | undefined {
-  const doubled = knownColumns.find((known) => columns.filter((name) => foldName(name) === foldName(known)).length > 1);
+export function doubledColumn(
+  columns: string[],
+  { knownColumns, usedColumns = [] }: WantedColumns,
+): string | undefined {
+  const alike = (wanted: string): number => columns.filter((name) => foldName(name) === foldName(wanted)).length;
+  const doubled =
+    knownColumns.find((known) => alike(known) > 1) ??
+    usedColumns.find((used) => alike(used) > 1 && columns.filter((name) => name === used).length !== 1);
   return doubled && `two columns are named "${doubled}". Rename or remove one of them.`;
 }
 

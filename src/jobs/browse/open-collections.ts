@@ -75,7 +75,7 @@ function cutWatcher(files: string[]): () => Failure[] {
   return () => [...sizes].flatMap(([input, size]) => (sizeOf(input) < size ? { input, error } : []));
 }
 
-/** Indexes what is new. The index goes into a collection's working state, and for anything else into the cache. */
+/** Indexes what is new. The index goes into a collection's working state if that may change, and else into the cache. */
 export async function openForBrowsing(
   names: readonly string[],
   options: JobOptions & Pick<ListOptions, "originals"> = {},

@@ -33,7 +33,7 @@ describeJob({
     ],
     ...UPLOADS,
   },
-  sharedFlags: ["column", "carry", "userAgent", "insecure", ...BROWSER, ...LOGIN, ...OUTPUT],
+  sharedFlags: ["column", "carry", "userAgent", "insecure", ...BROWSER, ...LOGIN, ...OUTPUT, "goOn"],
   examples: [
     "capture https://stats.example/tables/custody.zip -d evidence",
     "capture https://example.org/statement -d evidence --render",

@@ -41,7 +41,6 @@ function refuseRedirectionInto(folder: string, stream: Writable): void {
 
 export function openTableOutput(output: string | Writable, how: OutputOptions, folder: string): TableOutput {
   formatOf(output, how);
-  if (how.resume) throw new UsageError("capture needs no --resume: the same command goes on where it was interrupted.");
   if (typeof output !== "string") refuseRedirectionInto(folder, output);
   const isFile = typeof output === "string" && statSync(output, { throwIfNoEntry: false })?.isFile() !== false;
   const paths = isFile ? [output, failedListOf(output)] : [];

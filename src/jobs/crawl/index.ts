@@ -32,7 +32,7 @@ describeJob({
   flags: {
     Options: [["-d, --dir <folder>", "where the crawl goes", "required"]],
     "What to fetch": [
-      ["--scope <scope>", "prefix: under the start's folder (default); host; or domain, with subdomains"],
+      ["--scope <scope>", "what a URL stands for: prefix (default; up to its last slash), host or domain"],
       ["--depth <n>", "the most links from a start (default: no limit)", "number"],
       ["--trap-depth <n>", "end a chain after so many pages that bring nothing new (default: 10)", "number"],
       ["--max-pages <n>", "the most pages to fetch from one site", "number"],
@@ -50,13 +50,13 @@ describeJob({
       ["--max-url-length <n>", "fetch no URL of more characters (default: 255)", "number"],
       ["--sitemap", "add the pages in the site's sitemaps as starts"],
       ["--ignore-robots", "read no robots.txt"],
-      ["--retry", "on resuming, first try again the pages that had a temporary failure"],
+      ["--resume, --retry", "go on, as the same command does anyway, but first try temporary failures again"],
     ],
     "What to keep": [
       ["--match <regex>", "index and extract only URLs that match; others are still followed", "repeated"],
       CONTAINING,
       ["--near-duplicates", "mark pages with nearly an earlier page's text, and don't extract them"],
-      ["--assets", "also keep the images, styles, scripts and frames that pages need, from any host"],
+      ["--assets", "also fetch the images, styles, scripts and frames that pages need, from any host"],
       ["--html-files", "also save each page under html/"],
     ],
     Network: [

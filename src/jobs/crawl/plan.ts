@@ -105,6 +105,9 @@ export async function crawlPlanOf(options: CrawlOptions, isEarlierRun = false): 
   if ((from ?? to) !== undefined && !at && options.atColumn === undefined && options.mode !== "live-only") {
     throw new UsageError('A crawl takes no "from" or "to". Name a date with --at, or pass --mode live-only.');
   }
+  if ((options.scope as string) === "exact") {
+    throw new UsageError("--scope exact leaves a crawl no link to follow. For the starts alone, give --depth 0.");
+  }
   const followIn = listOf(options.followIn);
   if (followIn.length > 0) await (await import("../../formats/html/zones.js")).compileZone(followIn, "--follow-in");
   const render = renderOf(options);

@@ -126,7 +126,7 @@ export async function readActors(path: string, taken: string[], report: Report, 
   for await (const row of table.rows) rows.push(row);
   if (rows.length === 0) throw new UsageError(`${path} lists no actor. Give it rows with a name and a url.`);
   const columns = table.columns.filter((name) => name.trim());
-  const doubled = doubledColumn(columns, columns);
+  const doubled = doubledColumn(columns, { knownColumns: columns });
   if (doubled) throw new UsageError(`${path}: ${doubled}`);
   const urlColumn = findColumn(columns, "url");
   // In a list of URLs alone, each names itself.

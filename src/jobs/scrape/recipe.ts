@@ -20,7 +20,11 @@ const KINDS: [description: string, test: (value: unknown) => boolean, options: s
   ["a number", (value) => typeof value === "number", "version maxEmpty rate timeout connections delay threads scroll"],
   ["text", isText, "each table join encoding column atColumn within per pick scope mode collection userAgent waitFor"],
   // As a number, 2020.10 would be January.
-  ['a date, such as 2020 or "2020-10"', (value) => isText(value) || Number.isInteger(value), "from to at"],
+  [
+    'a date, such as 2020 or "2020-10"',
+    (value) => isText(value) || (typeof value === "number" && !/\.1$/.test(`${value}`)),
+    "from to at",
+  ],
   ["text or a list of texts", isTexts, "drop optional containing carry via archive originals mime"],
   [
     'like {"title": "h1", "author": [".by", "//address"]}',

@@ -17,7 +17,8 @@ describeJob({
   name: "seal",
   group: "Prove",
   summary: "timestamp a collection and its tables",
-  description: "Lists every file's SHA-256 in manifest.json, and has that stamped. An earlier proof moves to proofs/.",
+  description:
+    "Lists every file's SHA-256 in manifest.json, and gets a timestamp for that. An earlier proof moves to proofs/.",
   argument: ["<folder>", "a collection, or any folder of files"],
   flags: { Options: [TSA, CA] },
   sharedFlags: ["timeout", "quiet"],

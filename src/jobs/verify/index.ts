@@ -13,13 +13,14 @@ describeJob({
   name: "verify",
   group: "Prove",
   summary: "check a sealed folder's files and timestamp, offline",
-  description: "Exits 0 only if every digest holds, no file is unlisted and a trusted authority stamped the manifest.",
+  description:
+    "Exits 0 only if every digest holds, no file is unlisted and the manifest has a timestamp from a trusted authority.",
   argument: ["<folder>", "a folder from capture, seal or arccap; with --stamp, a file"],
   flags: {
     Options: [
       CA,
       ["--digests-only", "check the files and not the timestamp, as for a folder that was sealed with --tsa none"],
-      ["--stamp <file>", "check a lone file against this RFC 3161 stamp"],
+      ["--stamp <file>", "check a lone file against this RFC 3161 timestamp"],
     ],
   },
   sharedFlags: ["quiet"],

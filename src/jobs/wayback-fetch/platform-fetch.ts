@@ -1,10 +1,9 @@
-import { unescape as percentDecode } from "node:querystring";
 import type { Dispatcher } from "undici";
 import { BacktrawlError, codeOf } from "../../model/errors.js";
 import { webUrl } from "../../model/urls.js";
 import { isPublicHost, privateTarget } from "../../net/addresses.js";
 import { agentFor } from "../../net/agents.js";
-import { isCredentialHeader } from "../../net/credentials.js";
+import { basicAuthorization, isCredentialHeader } from "../../net/credentials.js";
 import { MalformedResponse } from "../../net/faults.js";
 import type { FetchRequest } from "../../net/fetcher.js";
 import { headersAsSent, nameAsSent } from "../../net/response-head.js";
@@ -172,8 +171,7 @@ export function splitArguments(
   if (agent && !headers?.has("user-agent")) headers?.set("user-agent", agent);
   // `fetch` would refuse these with an error that shows the password.
   if (url.username || url.password) {
-    const pair = Buffer.from(percentDecode(`${url.username}:${url.password}`));
-    if (!headers?.has("authorization")) headers?.set("authorization", `Basic ${pair.toString("base64")}`);
+    if (!headers?.has("authorization")) headers?.set("authorization", basicAuthorization(url));
     [url.username, url.password] = ["", ""];
   }
   if (headers) init.headers = headers;

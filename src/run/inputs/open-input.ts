@@ -67,8 +67,8 @@ function inputRow(cells: object, where: string, folder?: string): InputRow {
 const objectRow = (item: Input, index: number): InputRow =>
   inputRow(typeof item === "string" || item instanceof URL ? { url: item } : item, `Input ${index + 1}`);
 
-/** An empty input has no row that could lack a column, so it counts as having all that the options name. */
-const columnsOfEmpty = ({ carry, atColumn }: OpenOptions): string[] => [...namesIn(carry), ...listOf(atColumn)];
+/** The columns that the options name. An empty input has no row that could lack one, so it counts as having them all. */
+const usedColumns = ({ carry, atColumn }: OpenOptions): string[] => [...namesIn(carry), ...listOf(atColumn)];
 
 async function openTableInput(
   bytes: string | AsyncIterable<Uint8Array>,
@@ -78,7 +78,7 @@ async function openTableInput(
   const { column, citing, onUnfinished, watcher } = options;
   const open = await (await import("./open-table.js")).tableOpener(bytes, name, onUnfinished, watcher);
   const knownColumns = column ? [column] : citing ? CITED_COLUMNS : INPUT_COLUMNS;
-  const first = await open(knownColumns);
+  const first = await open(knownColumns, usedColumns(options));
   const { columns } = first;
   const holdsInputs = columns.some((own) => knownColumns.map(columnKey).includes(columnKey(own)));
   const isEmptyList = columns.length === 0 && !namedLikeArchive(name);
@@ -92,11 +92,11 @@ async function openTableInput(
   const path = typeof bytes === "string" ? bytes : undefined;
   let unread: InputTable | undefined = first;
   return {
-    columns: columns.length > 0 ? columns : columnsOfEmpty(options),
+    columns: columns.length > 0 ? columns : usedColumns(options),
     path,
     once: !path,
     async *items() {
-      const reading = unread ?? open(knownColumns);
+      const reading = unread ?? open(knownColumns, usedColumns(options));
       unread = undefined;
       const table = await reading;
       try {
@@ -174,7 +174,7 @@ async function openRows(rows: AsyncIterable<Input> | Iterable<Input>, options: O
   const { start, rest, whole } = await peek(rows);
   const [first] = start;
   return {
-    columns: first === undefined ? columnsOfEmpty(options) : typeof first === "object" ? Object.keys(first) : [],
+    columns: first === undefined ? usedColumns(options) : typeof first === "object" ? Object.keys(first) : [],
     once: true,
     async *items() {
       let index = 0;

@@ -7,7 +7,7 @@ import type { RunWatcher } from "../watcher.js";
 import { unfinishedTable } from "./unfinished.js";
 
 /** Opens the table, with a header that has one of these columns. Every reading of a file ends at the same row. */
-type TableOpener = (knownColumns: string[]) => Promise<InputTable>;
+type TableOpener = (knownColumns: string[], usedColumns?: string[]) => Promise<InputTable>;
 
 /** The file behind `< file`, where the system tells. */
 function fileOnStdin(): string | undefined {
@@ -37,8 +37,9 @@ export async function tableOpener(
     if (unfinished) {
       watcher?.unfinished?.(given, path, unfinished);
       onCut(unfinished.problem);
-      return (knownColumns) => openTable(path, { name, knownColumns, whole: unfinished.whole });
+      return (knownColumns, usedColumns) =>
+        openTable(path, { name, knownColumns, usedColumns, whole: unfinished.whole });
     }
   }
-  return (knownColumns) => openTable(source, { name, knownColumns, onCut });
+  return (knownColumns, usedColumns) => openTable(source, { name, knownColumns, usedColumns, onCut });
 }
