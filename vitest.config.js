@@ -16,8 +16,18 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       {
-        test: { ...shared, name: "unit", isolate: false, include: ["test/**/*.test.ts"], exclude: ["**/*.{service,package}.test.ts"] },
+        test: {
+          ...shared,
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["**/*.{alone,service,package}.test.ts"],
+          // Starting processes would take most of the time, so files share them, and so do the commands that they run.
+          isolate: false,
+          provide: { sharesProcess: !process.env.COMMANDS_APART },
+        },
       },
+      // These replace a part of Node before backtrawl loads, and so need a fresh process.
+      { test: { ...shared, name: "alone", include: ["test/**/*.alone.test.ts"] } },
       { test: { ...shared, name: "services", include: ["test/**/*.service.test.ts"] } },
       { test: { ...shared, name: "package", include: ["test/**/*.package.test.ts"], testTimeout: 900_000 } },
     ],

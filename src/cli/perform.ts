@@ -13,11 +13,10 @@ import {
 } from "../model/errors.js";
 import { withoutCredentials } from "../model/urls.js";
 import type { Progress } from "../run/progress.js";
+import { type Host, INTERRUPTED } from "./host.js";
 import { progressLine, summaryLines } from "./progress-text.js";
 
 type ParsedFlags = OutputFlags & { queue?: string; queueFolder?: string };
-
-const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
 const endsForNow = (error: unknown): boolean =>
   error instanceof ArchiveDownError ||
@@ -42,15 +41,12 @@ const printable = (text: string): string => withoutCredentials(text).replace(/[^
 async function prepare(
   { work, tuning }: JobDescription,
   { queue, queueFolder, output }: ParsedFlags,
+  host: Host,
 ): Promise<ParsedFlags> {
   const queued = work && queue !== undefined;
   // With a queue, this process only moves the workers' rows.
   const wanted = queued ? "bytes" : tuning;
-  if (wanted) {
-    // Node compiles its own modules anew once a flag of V8 has changed, so those that a run needs are loaded first.
-    await import("../run/rows.js");
-    (await import("../run/tuning.js")).tune(wanted);
-  }
+  if (wanted) await host.tune?.(wanted);
   if (!queued || queueFolder !== undefined || output === undefined) return {};
   const { isDevice } = await import("../run/output/destination.js");
   return isDevice(output) ? {} : { queueFolder: dirname(output) };
@@ -73,21 +69,22 @@ async function sealsToRenew(flags: object): Promise<string[]> {
   return notices.filter((notice) => notice !== undefined);
 }
 
-/** Runs a command with progress, failures and a summary on stderr, and ends the process with its exit code. */
+/** Runs a command with progress, failures and a summary on stderr, and gives its exit code. */
 export async function perform(
   command: JobDescription<unknown, unknown>,
   argument: unknown,
   flags: ParsedFlags,
-): Promise<never> {
+  host: Host,
+): Promise<number> {
   const { resumeHint } = command;
   const row = command.rowFor?.(flags) ?? command.row ?? "row";
-  const { stderr, stdout } = process;
+  const { stderr, stdout, signal } = host;
   const file = flags.output === "-" || flags.output === "/dev/stdout" ? undefined : flags.output;
-  const stop = new AbortController();
   const started = performance.now();
   const seconds = (): number => (performance.now() - started) / 1000;
   let progress: Progress | undefined;
   let code = 0;
+  let ownCode: number | undefined;
 
   // Rows that go to the same terminal would run into a line that is redrawn.
   const redraws = stderr.isTTY && !(stdout.isTTY && file === undefined);
@@ -100,25 +97,15 @@ export async function perform(
   };
   const timer = setInterval(showProgress, redraws ? 250 : 30_000).unref();
 
-  for (const [signal, exitCode] of Object.entries(SIGNALS)) {
-    process.on(signal, () => {
-      if (stop.signal.aborted) process.exit(exitCode);
-      code = exitCode;
-      stop.abort();
-    });
-  }
-  process.on("uncaughtException", (error) => {
-    say(explained(error));
-    process.exit(1);
-  });
+  host.onCrash?.((error) => say(explained(error)));
   const hooks: CommandHooks = {
-    signal: stop.signal,
+    signal,
     onNotice: tell,
     onProgress: (latest) => {
       progress = latest;
     },
     onFailure({ input, error }) {
-      if (code === 0) code = 3;
+      code ||= 3;
       say(error.message.startsWith(input) ? error.message : `${inputName(input)}: ${error.message}`);
     },
   };
@@ -128,26 +115,26 @@ export async function perform(
     print: (text) => void stdout.write(text),
     say,
     setExitCode(exitCode) {
-      process.exitCode = exitCode;
+      ownCode = exitCode;
     },
   };
 
   let ending: string | undefined;
   try {
-    await command.run(argument, { ...flags, ...(await prepare(command, flags)), ...hooks }, shell);
+    await command.run(argument, { ...flags, ...(await prepare(command, flags, host)), ...hooks }, shell);
   } catch (error) {
-    if (codeOf(error) === "EPIPE") process.exit(process.exitCode ?? 0);
-    if (!stop.signal.aborted) code = exitCodeOf(error);
-    ending = stop.signal.aborted ? "Interrupted." : explained(error);
+    if (codeOf(error) === "EPIPE") return ownCode ?? 0;
+    code = exitCodeOf(error);
+    ending = signal.aborted ? "Interrupted." : explained(error);
     const hint = resumeHint ?? (file && "Go on with the same command and --resume.");
-    if (hint && (stop.signal.aborted || endsForNow(error))) ending += ` ${hint}`;
+    if (hint && (signal.aborted || endsForNow(error))) ending += ` ${hint}`;
+  } finally {
+    clearInterval(timer);
   }
-  clearInterval(timer);
+  if (signal.aborted) code = INTERRUPTED;
   if (progress && code !== 2) for (const line of summaryLines(progress, seconds(), row, command.reads)) tell(line);
   if (ending) say(ending);
   // A folder that can't be listed is for `verify` to name, and must not fail a run that is done.
   if (code !== 2) for (const line of await sealsToRenew(flags).catch(() => [])) say(line);
-  // A pipe takes output in its own time, and stdin or a socket may still be open.
-  await Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))));
-  return process.exit(process.exitCode ?? code);
+  return ownCode ?? code;
 }

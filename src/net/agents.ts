@@ -11,6 +11,13 @@ function proxyAddress(setting: string | undefined): string {
   return !setting || setting.includes("://") ? (setting ?? "") : `http://${setting}`;
 }
 
+function proxies({ env } = process): { httpProxy: string; httpsProxy: string } {
+  return {
+    httpProxy: proxyAddress(env.http_proxy || env.HTTP_PROXY),
+    httpsProxy: proxyAddress(env.https_proxy || env.HTTPS_PROXY),
+  };
+}
+
 /** Browsers talk to servers that lack secure renegotiation. */
 const TLS = { secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT };
 const INSECURE_TLS = {
@@ -54,11 +61,9 @@ async function openAgent({ publicOnly, insecure, factory }: AgentSettings): Prom
     };
     return factory ? factory(origin, options) : new Pool(origin, options);
   }
-  const { http_proxy, HTTP_PROXY, https_proxy, HTTPS_PROXY } = process.env;
   try {
     return new EnvHttpProxyAgent({
-      httpProxy: proxyAddress(http_proxy || HTTP_PROXY),
-      httpsProxy: proxyAddress(https_proxy || HTTPS_PROXY),
+      ...proxies(),
       // Most proxies allow tunnels to port 443 only.
       proxyTunnel: false,
       // Node's 250 ms for each of a host's addresses is too little from another continent.
@@ -76,6 +81,9 @@ async function openAgent({ publicOnly, insecure, factory }: AgentSettings): Prom
   }
 }
 
+/** The same for requests that may share a connection. A program may set a proxy after its first request. */
+export const routeKey = (publicOnly = false): string => JSON.stringify([publicOnly, proxies()]);
+
 const agents = new Map<string, Promise<Dispatcher>>();
 
 /**
@@ -84,7 +92,7 @@ const agents = new Map<string, Promise<Dispatcher>>();
  * insecure ones. A response's header names must go through `nameAsSent`.
  */
 export function agentFor(publicOnly = false, insecure = false): Promise<Dispatcher> {
-  const key = `${publicOnly} ${insecure}`;
+  const key = `${routeKey(publicOnly)} ${insecure}`;
   const agent = agents.get(key) ?? openAgent({ publicOnly, insecure });
   agents.set(key, agent);
   return agent;

@@ -1,5 +1,5 @@
 // Archives throttle new connections apart from requests, so each is opened in a turn of its own and then reused.
-import { type Connection, openConnection } from "./agents.js";
+import { type Connection, openConnection, routeKey } from "./agents.js";
 import { faultOf } from "./faults.js";
 import { type FetchRequest, type FetchResponse, type NetOptions, type Policy, urlOf } from "./fetcher.js";
 import { takeTurn } from "./politeness.js";
@@ -89,7 +89,7 @@ const origins = new Map<string, OriginConnections>();
 
 function connectionsFor(request: FetchRequest): OriginConnections {
   // A guarded request must never reuse a connection to a private address.
-  const key = `${urlOf(request).origin} ${Boolean(request.publicOnly)}`;
+  const key = `${urlOf(request).origin} ${routeKey(request.publicOnly)}`;
   const connections = origins.get(key) ?? new OriginConnections();
   origins.set(key, connections);
   return connections;

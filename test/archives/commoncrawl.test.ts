@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { commonCrawlAddress } from "../../dist/archives/addresses.js";
 import { commonCrawlArchive } from "../../dist/archives/commoncrawl/archive.js";
@@ -6,6 +5,7 @@ import { ArchiveDownError, DamagedFileError } from "../../dist/model/errors.js";
 import { faults, IMPATIENT, textOf } from "../support/archives.js";
 import { commonCrawl } from "../support/commoncrawl.js";
 import { all, times } from "../support/lists.js";
+import { crowd } from "../support/time.js";
 
 const HOME = "https://a.example/";
 const yearly = times(12, (n) => ({ url: HOME, timestamp: `${2009 + n}0601000000`, body: `${2009 + n}` }));
@@ -46,16 +46,11 @@ test("the search for the nearest capture ends when no other crawl can have a nea
 });
 
 test("the index gets one query at a time, and the list of crawls is read once", async () => {
-  let [open, most] = [0, 0];
-  const intercept = async (request) => {
-    if (request.headers.range) return;
-    most = Math.max(most, ++open);
-    await setTimeout(5);
-    open--;
-  };
+  const queries = crowd(1);
+  const intercept = (request) => !request.headers.range && queries.hold();
   const { server, archive } = await setUp(yearly, { intercept });
   await Promise.all(yearly.map(({ timestamp }) => archive.open(HOME, timestamp)));
-  expect([most, server.requests.filter(({ path }) => path === "/collinfo.json").length]).toEqual([1, 1]);
+  expect([queries.most, server.requests.filter(({ path }) => path === "/collinfo.json").length]).toEqual([1, 1]);
 });
 
 test("one caller's abort doesn't end another's wait for the list of crawls", async () => {

@@ -18,7 +18,7 @@ function withLinks() {
 }
 
 test("a closed pipe ends a command quietly", async () => {
-  const running = withLinks().run(["links", "a.warc"]);
+  const running = withLinks().start(["links", "a.warc"]);
   await once(running.child.stdout, "data");
   running.child.stdout.destroy();
   expect(await running).toMatchObject({ code: 0, stderr: "" });
@@ -39,7 +39,7 @@ test.each(["out.csv", "out.parquet"])(
 );
 
 test("Ctrl-C ends a command that is waiting for stdin", async () => {
-  const running = shell().run(["links", "-"], { input: null });
+  const running = shell().start(["links", "-"], { input: null });
   await new Promise((resolve) =>
     running.child.stdin.write(Buffer.concat([warc([{ url: "http://a.example/" }]), Buffer.alloc(1e6)]), resolve),
   );

@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { responsesIn } from "../collection/kept.js";
 import { page } from "../jobs/crawl/sites.js";
 import { GUARD, pick, shell } from "../support/command.js";
-import { redisServer, startWorker, until } from "../support/redis.js";
+import { redisServer, startWorker } from "../support/redis.js";
+import { until } from "../support/time.js";
 import { wayback } from "../support/wayback.js";
 
 const SITES = ["a.example", "b.example", "c.example"];
@@ -49,7 +50,7 @@ test("a site is taken up where its killed worker and coordinator left it", { tim
   const [archive, redis] = [await wayback(CAPTURES, { intercept }), await redisServer()];
   const sh = shell(archive.env);
   const first = await startWorker(sh, redis.url);
-  await sh.run(crawl("out", "--queue", redis.url)).stopWhen(() => reached);
+  await sh.start(crawl("out", "--queue", redis.url)).stopWhen(() => reached);
   first.child.kill("SIGKILL");
   await first.ended;
   held = false;

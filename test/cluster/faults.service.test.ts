@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { expectSameBytes } from "../support/bytes.js";
 import { csv, GUARD, pick, shell } from "../support/command.js";
-import { redisServer, startWorker, until } from "../support/redis.js";
+import { redisServer, startWorker } from "../support/redis.js";
 import { site } from "../support/server.js";
+import { until } from "../support/time.js";
 import { warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 import { bulk, daily, page, smallFiles, writeFiles } from "./inputs.js";
@@ -25,7 +25,7 @@ async function heldRun(settings = {}) {
   });
   const [sh, redis] = [shell(archive.env), await redisServer(settings)];
   const first = await startWorker(sh, redis.url);
-  const run = () => sh.run([...COMMAND, "--queue", redis.url, "-o", "out.csv", "--resume"]);
+  const run = () => sh.start([...COMMAND, "--queue", redis.url, "-o", "out.csv", "--resume"]);
   const running = run();
   await until(() => reached && existsSync(sh.path("out.csv")) && statSync(sh.path("out.csv")).size > 1000);
   return {
@@ -72,8 +72,10 @@ test.each(["SIGKILL", "SIGINT"] as const)("a coordinator that got %s resumes", a
   running.child.kill(signal);
   expect((await running).code).toBe(signal === "SIGINT" ? 130 : null);
   if (signal === "SIGINT") expect(await redis.permanentKeys()).toEqual([]);
+  const connections = async () => /total_connections_received:(\d+)/.exec(await redis.client.info("stats"))[1];
+  const before = await connections();
   const resumed = run();
-  await sleep(1000);
+  await until(async () => (await connections()) !== before && (await redis.client.keys("*:active")).length > 0);
   release();
   await expectWhole(resumed);
 });
@@ -85,7 +87,7 @@ test.each([
   const { redis, running, release, expectWhole } = await heldRun({ more });
   await redis.kill();
   release();
-  await sleep(1500);
+  await running.says(/Lost Redis/);
   await redis.start();
   await expectWhole(running);
   expect((await running).stderr).toMatch(/Lost Redis.*is back/s);
@@ -94,7 +96,7 @@ test.each([
 test("Ctrl-C ends a coordinator and a worker while Redis is away", async () => {
   const { redis, first, running } = await heldRun();
   await redis.kill();
-  await sleep(300);
+  await Promise.all([first, running].map(({ says }) => says(/Lost Redis/)));
   for (const { child } of [first, running]) child.kill("SIGINT");
   expect([(await running).code, (await first.ended).code]).toEqual([130, 130]);
 });

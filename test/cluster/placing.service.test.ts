@@ -3,7 +3,8 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { expectSameBytes } from "../support/bytes.js";
 import { GUARD, shell } from "../support/command.js";
-import { redisServer, startWorker, until } from "../support/redis.js";
+import { redisServer, startWorker } from "../support/redis.js";
+import { until } from "../support/time.js";
 import { warc } from "../support/warc.js";
 import { noise, page, writeFiles } from "./inputs.js";
 
@@ -78,7 +79,7 @@ test.each([
 ])("a worker that wakes after its killed run was %s does no harm", async (how, output, inputs, flag, isSameFile) => {
   const { sh, redis, files, queue, has, expectLocal } = await cluster("stall");
   sh.write("d.warc", manyLinks("d"));
-  await sh.run(["links", ...files, ...queue, "-o", output]).stopWhen(() => has("stalled"));
+  await sh.start(["links", ...files, ...queue, "-o", output]).stopWhen(() => has("stalled"));
   const { ino } = statSync(sh.path(output));
 
   // The file has its full length, and a gap.
@@ -98,7 +99,7 @@ test.each([
 test("Ctrl-C leaves a whole table though a worker is stalled in it", async () => {
   const { sh, files, queue, has, expectLocal } = await cluster("stall");
   const command = ["links", ...files, "-o", "out.parquet", "--resume"];
-  await sh.run([...command, ...queue]).stopWhen(() => has("stalled"), "SIGINT");
+  await sh.start([...command, ...queue]).stopWhen(() => has("stalled"), "SIGINT");
   expect(String(sh.read("out.parquet").subarray(-4))).toBe("PAR1");
   expect((await sh.run(command)).code).toBe(0);
   sh.write("wake", "");

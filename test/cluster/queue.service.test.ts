@@ -8,8 +8,9 @@ import { csv, pick, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { filed, held, moved, ORG } from "../support/history.js";
 import { lines, pdf } from "../support/pdf.js";
-import { redisServer, startWorker, until } from "../support/redis.js";
+import { redisServer, startWorker } from "../support/redis.js";
 import { deadAddress, site } from "../support/server.js";
+import { until } from "../support/time.js";
 import { warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 import { awkwardFiles, daily, page, smallFiles, writeFiles } from "./inputs.js";
@@ -98,7 +99,7 @@ test("workers on different machines and the coordinator keep to one rate, and to
 test("a coordinator says that there are no workers, and goes on when one comes", async () => {
   const [sh, redis] = [shell(), await redisServer()];
   sh.write("a.warc", warc([page("a")]));
-  const running = sh.run(["links", "a.warc", "--queue", redis.url]);
+  const running = sh.start(["links", "a.warc", "--queue", redis.url]);
   await new Promise((resolve) => running.child.stderr.on("data", (text) => /No workers/.test(text) && resolve(0)));
   await startWorker(sh, redis.url);
   expect(csv((await running).stdout)).toHaveLength(2);
@@ -163,7 +164,7 @@ test("no password reaches Redis, a file or a message", async () => {
   const seen = [];
   monitor.on("monitor", (_, words) => seen.push(words.join(" ")));
   const closed = `${live.url.replace("//", "//ann:pagesecret@")}/closed`;
-  const running = sh.run(["scrape", closed, live.url, "-f", "title=h1", "--queue", address, "-o", "out.csv"]);
+  const running = sh.start(["scrape", closed, live.url, "-f", "title=h1", "--queue", address, "-o", "out.csv"]);
   await until(() => redis.client.keys("*:wait").then((keys) => keys[0]));
   for (const entry of readdirSync(sh.folder, { recursive: true, withFileTypes: true })) {
     if (entry.isFile()) seen.push(readFileSync(join(entry.parentPath, entry.name), "latin1"));
@@ -187,7 +188,7 @@ test("a closed pipe ends a run quietly, and calls off its jobs", async () => {
   const [sh, redis] = [shell(), await redisServer()];
   const files = writeFiles(sh, smallFiles(500));
   await startWorker(sh, redis.url);
-  const running = sh.run(["links", ...files, "--queue", redis.url]);
+  const running = sh.start(["links", ...files, "--queue", redis.url]);
   running.child.stdout.on("data", (text) => /small-5\b/.test(text) && running.child.stdout.destroy());
   const { code, stderr } = await running;
   expect([code, stderr, await redis.permanentKeys()]).toEqual([0, "", []]);

@@ -83,7 +83,7 @@ test.skipIf(process.platform === "win32")("Ctrl-C ends a run that is indexing th
   });
   const catalogs = join(process.env.BACKTRAWL_CACHE, "catalogs");
   const { code, stdout } = await shell()
-    .run(["links", folder])
+    .start(["links", folder])
     .stopWhen(() => existsSync(catalogs), "SIGINT");
   expect(code).toBe(130);
   expect(csv(stdout)).toEqual([]);

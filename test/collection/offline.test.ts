@@ -40,10 +40,10 @@ test("a run that was killed and resumed gives the same file again, and its unfin
     "/count": counter(),
     "/slow": (_, response) => isSilent || response.setHeader("content-type", "text/html").end("<h1>slow</h1>"),
   });
-  const { run, read, path } = shell();
+  const { run, start, read, path } = shell();
   const inputs = ["/count", "/count", "/slow", "/count"].map((page) => live.url + page);
   const command = ["scrape", ...inputs, "-f", "t=h1", "--connections", "1", "--collection", "kept"];
-  await run([...command, "-o", "first.csv"]).stopWhen(() => live.requests.length === 3);
+  await start([...command, "-o", "first.csv"]).stopWhen(() => live.requests.length === 3);
   const left = contentsOf(path("kept"));
   const early = await outcomeOf(titles(inputs), { collection: path("kept"), offline: true });
   expect(early.failures).toEqual([expect.stringMatching(/slow NotKeptError/)]);

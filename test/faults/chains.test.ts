@@ -86,8 +86,8 @@ test.each(SEEDS)("nothing partial passes for whole (seed %i)", { timeout: 600_00
   }
 
   async function run({ args }, isStormy, how = { graph: ["--force"], crawl: [] }[args[0]] ?? ["--resume"]) {
-    const running = study.run([...args, ...how]);
     let left = chance(50) ? below(8) : Infinity;
+    const running = study[isStormy && left < Infinity ? "start" : "run"]([...args, ...how]);
     if (isStormy) web.storm(() => left-- === 0 && running.child.kill(oneOf("SIGKILL", "SIGKILL", "SIGTERM", "SIGINT")));
     else web.calm();
     const { code, stderr } = await running;

@@ -57,7 +57,7 @@ test.each([
   [`${CLEAN}club.example\thush\n`, "line 3 lacks"],
   ["club.example\tFALSE\t/\tFALSE\tnever\ts\thush", "line 1 lacks"],
   ["club.example\tFALSE\t/\tFALSE\t0\t\ts\thush", "line 1 lacks"],
-  ['[{"name": "s", "value": "hush"', "no JSON list"],
+  ['[{"name": "s", "value": "hush"', "not a JSON list"],
   ['[{"name": "s", "value": "hush"}]', "entry 1 lacks its domain"],
   ['[{"domain": "a.example", "name": "s", "value": "hush\\r\\nX: y"}]', "entry 1"],
 ])("%j is refused without being quoted", (text, problem) => {

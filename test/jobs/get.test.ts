@@ -1,14 +1,14 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { buffer, text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { capture, get, NotArchivedError, StatusError, UsageError, verify } from "../../dist/index.js";
 import { shell } from "../support/command.js";
 import { commonCrawl } from "../support/commoncrawl.js";
 import { cut, fadingWeb } from "../support/fallback.js";
 import { all } from "../support/lists.js";
+import { stopClock, turns } from "../support/time.js";
 
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const LARGE = randomBytes(5 * 1024 * 1024);
@@ -167,32 +167,34 @@ describe("partial bodies", () => {
   });
 
   test("Ctrl-C leaves nothing behind", async () => {
-    const { get, at, folder } = await setUp({ "/a": (_, response) => response.write(LARGE) });
-    const { code } = await get(at("/a"), "-o", "a").stopWhen(() => readdirSync(folder).length > 0, "SIGINT");
+    const { start, at, folder } = await setUp({ "/a": (_, response) => response.write(LARGE) });
+    const { code } = await start(["get", at("/a"), "-o", "a"]).stopWhen(() => readdirSync(folder).length > 0, "SIGINT");
     expect([code, readdirSync(folder)]).toEqual([130, []]);
   });
 
-  test("the timeout counts silence, not the time that a download takes", async () => {
+  test.each(["live-only", "archive-only"])("the timeout counts silence, not a download's time: %s", async (mode) => {
     const drip = async (response, headers = {}) => {
       response.writeHead(200, { "content-type": "application/zip", ...headers });
-      response.write(Buffer.concat([LARGE, LARGE]));
-      for (let count = 0; count < 35; count++) await sleep(100).then(() => response.write("."));
+      for (const piece of [LARGE, LARGE, ..."....."]) {
+        await new Promise((resolve) => response.write(piece, resolve));
+        await turns(200);
+        vi.advanceTimersByTime(9000);
+      }
       return response.end();
     };
     const dated = { "memento-datetime": "Fri, 01 Jan 2010 00:00:00 GMT" };
-    const { get, at, path } = await setUp(
+    const { at, archive } = await fadingWeb(
       { "/slow": (_, response) => drip(response) },
       { intercept: ({ url }, response) => url.endsWith("/slow") && drip(response, dated) },
     );
-    const slow = (mode) => get(at("/slow"), "--timeout", "1", "--mode", mode, "-o", mode);
-    const [, , silent] = await Promise.all([
-      slow("live-only"),
-      slow("archive-only"),
-      get(at("/hangs"), "--timeout", "0.3"),
-    ]);
-    expect(existsSync(path("live-only"))).toBe(true);
-    expect(existsSync(path("archive-only"))).toBe(true);
-    expect(silent.stdout).toBe("<h1>2015</h1>");
+    stopClock();
+    const body = await buffer(get(at("/slow"), { mode, archive: archive.address, timeout: 10 }));
+    expect(body).toHaveLength(2 * LARGE.length + 5);
+  });
+
+  test("a site that stays silent for the timeout is replaced by the archive", async () => {
+    const { get, at } = await setUp();
+    expect((await get(at("/hangs"), "--timeout", "0.3")).stdout).toBe("<h1>2015</h1>");
   });
 });
 

@@ -3,10 +3,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { readBody } from "../../dist/model/capture.js";
 import { ArchiveDownError } from "../../dist/model/errors.js";
 import { sharedLimiter } from "../../dist/net/rate-limiter.js";
-import { archiveFetcher } from "../../dist/net/stack.js";
+import { archiveFetcher, liveFetcher } from "../../dist/net/stack.js";
 import { scratchFolder } from "../support/folder.js";
 import { times } from "../support/lists.js";
-import { deadAddress, listen } from "../support/server.js";
+import { deadAddress, listen, serve, site } from "../support/server.js";
 
 /** Its address counts as public, whatever URL is asked for. */
 const PUBLIC = "https://archive.example/web";
@@ -94,4 +94,13 @@ test("an archive that never answered gets the usual waits, once for all requests
   const errors = await Promise.all(times(16, () => fetch(url).catch((error) => error.message)));
   expect(errors).toEqual(times(16, () => expect.stringMatching(/refused.* Check the archive's address/)));
   expect(pauses.filter(Number.isInteger)).toEqual([10, 20, 40]);
+});
+
+test("a proxy that is set after the first request takes the next ones", async () => {
+  const [direct, proxy] = [await site({ "/": "direct" }), await serve((_, response) => response.end("proxied"))];
+  const live = async (url) => String(await readBody(await liveFetcher({})({ url })));
+  const both = async () => [await live(direct.url), await fetcherOf(sharedLimiter())(direct.url)];
+  expect(await both()).toEqual(["direct", "direct"]);
+  process.env.HTTP_PROXY = proxy.url;
+  expect(await both()).toEqual(["proxied", "proxied"]);
 });

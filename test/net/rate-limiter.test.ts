@@ -2,11 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import Database from "libsql";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sharedLimiter } from "../../dist/net/rate-limiter.js";
 import { times } from "../support/lists.js";
+import { stopClock } from "../support/time.js";
 
 const ledgerFile = () => join(process.env.BACKTRAWL_CACHE, "pace.sqlite");
 
@@ -17,10 +17,6 @@ function elsewhere(body) {
   const child = spawn(process.execPath, ["--input-type=module", "-e", source], { stdio: ["pipe", "pipe", "inherit"] });
   onTestFinished(() => void child.kill());
   return child;
-}
-
-function fakeTime() {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"] });
 }
 
 /** When the turns came, in milliseconds from now, as fake time runs. */
@@ -34,7 +30,7 @@ async function turnTimes(count, key, rate) {
 }
 
 test.each([24, 480])("no minute holds more than %i turns, and hardly any go unused", async (rate) => {
-  fakeTime();
+  stopClock();
   const moments = await turnTimes(rate + 20, "host lane", rate);
   const spans = moments.slice(rate).map((moment, n) => moment - moments[n]);
   expect(Math.min(...spans)).toBeGreaterThan(61_000);
@@ -42,7 +38,7 @@ test.each([24, 480])("no minute holds more than %i turns, and hardly any go unus
 });
 
 test("lanes and hosts don't wait for each other, and an idle spell saves up no burst", async () => {
-  fakeTime();
+  stopClock();
   for (const key of ["a index", "a memento", "b index"]) expect(await turnTimes(1, key, 1)).toEqual([0]);
   await vi.advanceTimersByTimeAsync(600_000);
   expect((await turnTimes(2, "a index", 1))[1]).toBeGreaterThan(60_000);
@@ -51,7 +47,7 @@ test("lanes and hosts don't wait for each other, and an idle spell saves up no b
 test.each([-86_400_000, 86_400_000])(
   "a clock jump of %i ms neither stalls a lane nor cuts a pause short",
   async (jump) => {
-    fakeTime();
+    stopClock();
     await turnTimes(1, "host lane", 60);
     await sharedLimiter().pause("host", 5000);
     vi.setSystemTime(Date.now() + jump);
@@ -74,13 +70,19 @@ test("another process's pause holds back requests that already wait, and those w
   const other = elsewhere(`console.log("ready"); for await (const _ of process.stdin);
     console.log(Date.now()); await limiter.pause("host index", 2000);`);
   await once(other.stdout, "data");
+  stopClock();
   await sharedLimiter().turn("host memento", 40);
-  const waiting = sharedLimiter().turn("host memento", 40).then(Date.now);
+  const moments = [];
+  const note = () => moments.push(Date.now());
+  sharedLimiter().turn("host memento", 40).then(note);
   other.stdin.end();
   const paused = Number((await other.stdout.toArray()).join(""));
-  await sleep(60);
-  const unlimited = sharedLimiter().turn("host live", Infinity).then(Date.now);
-  expect(Math.min(await waiting, await unlimited) - paused).toBeGreaterThanOrEqual(1995);
+  // A process looks for the pauses of others only so often.
+  vi.setSystemTime(paused);
+  await vi.advanceTimersByTimeAsync(60);
+  sharedLimiter().turn("host live", Infinity).then(note);
+  while (moments.length < 2) await vi.advanceTimersToNextTimerAsync();
+  expect(Math.min(...moments) - paused).toBeGreaterThanOrEqual(1995);
 });
 
 test("a killed process leaves no lock, no reserved turns and not its slow rate", async () => {

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { readBody } from "../../dist/model/capture.js";
 import { ArchiveDownError, BlockedError, RateLimitedError, UsageError } from "../../dist/model/errors.js";
 import { retryAfter } from "../../dist/net/retry-after.js";
@@ -6,6 +6,7 @@ import { archiveFetcher } from "../../dist/net/stack.js";
 import { expectSameBytes } from "../support/bytes.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
+import { stopClock } from "../support/time.js";
 
 async function judge(reply) {
   if (reply.headers["memento-datetime"]) return "final";
@@ -86,8 +87,11 @@ test("a rate that is no number, or above the Wayback Machine's limit, is wrong u
 
 test("waiting for a turn is not timed", async () => {
   const { url } = await after();
-  const fetch = archive(url, { rate: 600, timeout: 0.8, waits: [] });
-  expect(await Promise.all(times(12, async () => (await fetch({ url })).status))).toEqual(times(12, () => 200));
+  stopClock();
+  const waited = [];
+  const limiter = { ...notingLimiter(), turn: async () => void waited.push(await vi.advanceTimersByTimeAsync(60_000)) };
+  const response = await archive(url, { limiter, rate: 1, timeout: 10, waits: [] })({ url });
+  expect([response.status, waited.length > 0]).toEqual([200, true]);
 });
 
 test("Retry-After holds back the other bucket too, and the user is told once", async () => {

@@ -11,6 +11,7 @@ import { LimitError, RefusedError, UnavailableError, UsageError } from "../../di
 import { liveFetcher } from "../../dist/net/stack.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
+import { stopClock, turns } from "../support/time.js";
 
 const live = (options = {}) => liveFetcher({ waits: [5, 5], ...options });
 const text = async (reply) => String(await readBody(await reply));
@@ -97,13 +98,16 @@ test("Retry-After pauses every request to that host, and no other host", async (
     requests.length === 1 ? response.writeHead(429, { "retry-after": "1" }).end() : response.end(),
   );
   const other = await site({});
+  stopClock();
   const fetch = live({ connections: 1 });
   const both = Promise.all([fetch({ url: `${url}/a` }), fetch({ url: `${url}/b` })]);
-  await expect.poll(() => requests.length).toBe(1);
+  while (requests.length === 0) await turns(1);
+  await turns(100);
   await fetch({ url: other.url });
+  expect(requests).toHaveLength(1);
+  while (requests.length < 3) await vi.advanceTimersByTimeAsync(50).then(() => turns(20));
   await both;
   expect(requests[1].at - requests[0].at).toBeGreaterThanOrEqual(990);
-  expect(other.requests[0].at).toBeLessThan(requests[1].at);
 });
 
 test("a Retry-After of a day costs that page alone", async () => {
@@ -125,7 +129,7 @@ test("a host gets only so many requests at a time, and waiting in line is not ti
   const open = [];
   const arrivals = new EventEmitter();
   const { url, requests } = await serve((_, response) => void arrivals.emit("request", open.push(response)));
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  stopClock();
   const fetch = live({ connections: 2, timeout: 1 });
   const bodies = Promise.all(times(8, () => text(fetch({ url }))));
   for (const sent of [2, 4, 6, 8]) {

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { volumesOf } from "../../dist/formats/warc/volumes.js";
 import { BacktrawlError, links } from "../../dist/index.js";
@@ -7,15 +6,22 @@ import { Reader } from "../../dist/read/reader.js";
 import { localEngine } from "../../dist/run/local-engine.js";
 import { parserPool } from "../../dist/run/page-task.js";
 import { settingsOf } from "../../dist/run/settings.js";
-import { pick, shell } from "../support/command.js";
+import { GUARD, pick, shell } from "../support/command.js";
 import { all, times } from "../support/lists.js";
 import { serve, site } from "../support/server.js";
+import { crowd, turns, until } from "../support/time.js";
 import { scratchFile, warc } from "../support/warc.js";
 import { wayback } from "../support/wayback.js";
 
 /** On `ENDLESS`, this pattern takes longer than anyone will wait. */
 const PATTERN = "/(a+)+$";
 const ENDLESS = `<a href="/${"a".repeat(60)}!">`;
+/** Preloaded, it leaves a file when that match begins. */
+const MARK_THE_MATCH = `const { test } = RegExp.prototype;
+  RegExp.prototype.test = function (text) {
+    if (this.source.endsWith("(a+)+$") && text.endsWith("!")) require("node:fs").writeFileSync("matching", "");
+    return test.call(this, text);
+  };`;
 const QUICK = '<a href="/a">';
 
 function engineWithLimit(seconds) {
@@ -56,21 +62,13 @@ test.each([
   ["a file", "SIGTERM", 143],
 ])("a run on %s that is deep in one page ends on %s", async (input, signal, code) => {
   const { url } = await site({ "/": ENDLESS });
-  const { run, write, path } = shell();
+  const { start, write, path } = shell();
   write("a.warc", warc([{ url, body: ENDLESS }]));
-  const running = run([
-    "links",
-    input === "a URL" ? url : "a.warc",
-    "--match",
-    PATTERN,
-    "--threads",
-    "1",
-    "-o",
-    "out.csv",
-  ]);
-  await expect.poll(() => existsSync(path("out.csv")), { timeout: 60_000 }).toBe(true);
-  await sleep(1000);
-  expect(await running.stopWhen(() => true, signal)).toMatchObject({
+  write("mark.cjs", MARK_THE_MATCH);
+  const env = { NODE_OPTIONS: `--require "${GUARD}" --require "${path("mark.cjs")}"` };
+  const source = input === "a URL" ? url : "a.warc";
+  const running = start(["links", source, "--match", PATTERN, "--threads", "1", "-o", "out.csv"], { env });
+  expect(await running.stopWhen(() => existsSync(path("matching")), signal)).toMatchObject({
     code,
     stderr: expect.stringContaining("Interrupted"),
   });
@@ -78,10 +76,11 @@ test.each([
 
 test("pages that wait for room behind a slow one all come, in order", async () => {
   const filler = `<!--${"x".repeat(9_000_000)}-->`;
-  const { url, requests } = await serve(async (request, response) => {
+  let sent = 0;
+  const { url } = await serve(async (request, response) => {
     // The first page comes last, when the others have taken all the room.
-    while (request.url === "/0" && requests.length < 8) await sleep(10);
-    if (request.url === "/0") await sleep(500);
+    if (request.url === "/0") await until(() => sent === 7).then(() => turns(1000));
+    response.on("finish", () => sent++);
     response.writeHead(200, { "content-type": "text/html" }).end(`<a href="${request.url}">${filler}`);
   });
   const urls = times(8, (n) => `${url}/${n}`);
@@ -89,17 +88,15 @@ test("pages that wait for room behind a slow one all come, in order", async () =
 });
 
 test("--connections and --delay reach a site", async () => {
-  let [open, most] = [0, 0];
+  const atOnce = crowd(3);
   const { url, requests } = await serve(async (_, response) => {
-    most = Math.max(most, ++open);
-    while (most < 3) await sleep(5);
-    open--;
+    await atOnce.hold();
     response.writeHead(200, { "content-type": "text/html" }).end("<h1>a</h1>");
   });
   const { rows } = shell();
   const command = ["scrape", ...times(6, (n) => `${url}/${n}`), "-f", "title=h1"];
   await rows([...command, "--connections", "3"]);
-  expect(most).toBe(3);
+  expect(atOnce.most).toBe(3);
   requests.length = 0;
   await rows([...command, "--delay", "0.3"]);
   expect(requests.at(-1).at - requests[0].at).toBeGreaterThan(1000);

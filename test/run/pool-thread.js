@@ -11,7 +11,8 @@ async function* where() {
   yield { value: threadId, bytes: 0 };
 }
 
-async function one(input) {
+async function one(input, setup) {
+  if (input === "setup") return [setup, process.env.POOL_TEST];
   if (input === "hang") for (;;);
   if (input === "exit") process.exit(0);
   if (input === "throw") throw new RangeError("Out of range.");
@@ -19,5 +20,5 @@ async function one(input) {
   return input === "thread" ? threadId : input;
 }
 
-export const openThread = () => (input, timePage) =>
-  input.where ? where() : input.count ? stream(input.count, timePage) : one(input);
+export const openThread = (setup) => (input, timePage) =>
+  input.where ? where() : input.count ? stream(input.count, timePage) : one(input, setup);

@@ -81,3 +81,37 @@ test("the caller does a task that needs no time limit itself when it is due, and
   expect(second).toEqual([expect.any(Number)]);
   expect(second).not.toEqual(first);
 });
+
+test("the next pool takes over an idle thread, with its own setup and today's environment", async () => {
+  const first = poolOf({ setup: "first" });
+  const thread = await first.run("thread", SMALL);
+  await first.close();
+  process.env.POOL_TEST = "set since";
+  const second = poolOf({ setup: "second" });
+  expect(await Promise.all(["thread", "setup"].map((input) => second.run(input, SMALL)))).toEqual([
+    thread,
+    ["second", "set since"],
+  ]);
+});
+
+test.each([
+  ["is at work", (pool) => void pool.run("hang", SMALL).catch(() => {})],
+  ["has files open", (pool) => all(pool.stream({ count: 1 }, { ...SMALL, leavesFilesOpen: true }))],
+  ["has ended", (pool) => pool.run("exit", SMALL).catch(() => {})],
+])("a thread that %s goes to no other pool", async (_, use) => {
+  const first = poolOf();
+  const thread = await first.run("thread", SMALL);
+  await use(first);
+  await first.close();
+  expect(await poolOf().run("thread", SMALL)).not.toBe(thread);
+});
+
+test("a module that is failing to open as its pool closes costs the next pool nothing", async () => {
+  const first = poolOf();
+  await first.run("warm", SMALL);
+  await first.close();
+  const failing = poolOf({ module: "file:///no/such/module.js" });
+  failing.warmUp();
+  await failing.close();
+  expect(await poolOf().run("next", SMALL)).toBe("next");
+});

@@ -18,7 +18,7 @@ const TITLES = PAGES.map((page) => `Page ${page}`);
  * and a sealed study with one more step that has a passing failure.
  */
 async function store() {
-  const { run, write, folder, requests, trouble } = await madeUpWeb();
+  const { run, start, write, folder, requests, trouble } = await madeUpWeb();
   write("recipe.json", '{ "version": 1, "fields": { "title": ["h2", "h1"] } }\n');
   trouble.down.add("1");
   for (const output of OUTPUTS) expect((await run(scrape(output, PAGES.slice(0, 4)))).code).toBe(3);
@@ -37,7 +37,7 @@ async function store() {
   }
 
   trouble.silent.add("3");
-  const stopped = await run(crawl).stopWhen(() => requests.some(({ path }) => path === `${SITE}3`), "SIGINT");
+  const stopped = await start(crawl).stopWhen(() => requests.some(({ path }) => path === `${SITE}3`), "SIGINT");
   expect(stopped.code).toBe(130);
   return folder;
 }

@@ -1,60 +1,122 @@
 import { spawn } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { PassThrough, type Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { parse } from "csv-parse/sync";
-import { onTestFinished } from "vitest";
+import pLimit from "p-limit";
+import { inject, onTestFinished, vi } from "vitest";
+import { runCommand } from "../../dist/cli/program.js";
+import { rememberEnv, setEnv } from "./environment.js";
 import { scratchFolder } from "./folder.js";
+import { until } from "./time.js";
 
 export const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 export const GUARD = fileURLToPath(new URL("guard.cjs", import.meta.url));
+const GUARDED = `--require "${GUARD}"`;
 
 export const csv = (text): Record<string, string>[] => parse(text, { columns: true });
 export const pick = (rows, ...names) => rows.map((row) => (names[1] ? names.map((name) => row[name]) : row[names[0]]));
+
+interface Call {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** Null leaves stdin open. */
+  input: string | Uint8Array | null;
+}
+
+function collected(stdout: Readable, stderr: Readable) {
+  const [out, err] = [[], []];
+  stdout.on("data", (chunk) => out.push(chunk));
+  stderr.on("data", (chunk) => err.push(chunk));
+  return (code: number | null) => {
+    const bytes = Buffer.concat(out);
+    return { code, bytes, stdout: bytes.toString(), stderr: Buffer.concat(err).toString() };
+  };
+}
+
+function inOwnProcess(args, { cwd, env, input }: Call) {
+  const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...process.env, ...env } });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  child.stdin.on("error", () => {});
+  if (input !== null) child.stdin.end(input);
+  const result = collected(child.stdout, child.stderr);
+  const ended = once(child, "close").then(([code]) => result(code));
+  /** Sends the signal once `due` holds, and fails if the command ends before that. */
+  async function stopWhen(due, signal: NodeJS.Signals = "SIGKILL") {
+    await until(() => due() || child.exitCode !== null);
+    if (child.exitCode !== null) throw new Error(`It ended before it could be stopped.\n${(await ended).stderr}`);
+    child.kill(signal);
+    return ended;
+  }
+  /** Resolves once the command has said this on stderr. */
+  const says = (pattern: RegExp) => until(() => pattern.test(result(null).stderr));
+  return Object.assign(ended, { child, stopWhen, says });
+}
+
+/** A process has one working folder, one environment and one stdin. */
+const inTurn = pLimit(1);
+
+function inThisProcess(args, { cwd, env, input }: Call) {
+  const stop = new AbortController();
+  const ended = inTurn(async () => {
+    const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+    const result = collected(stdout, stderr);
+    const [folder, restoreEnv] = [process.cwd(), rememberEnv()];
+    const stdin = vi.spyOn(process, "stdin", "get").mockReturnValue(new PassThrough().end(input) as never);
+    setEnv(env);
+    process.chdir(cwd);
+    try {
+      const code = await runCommand(args.map(String), { stdout, stderr, signal: stop.signal });
+      await Promise.all([stdout, stderr].map((stream) => finished(stream.end())));
+      return result(code);
+    } finally {
+      process.chdir(folder);
+      restoreEnv();
+      stdin.mockRestore();
+    }
+  });
+  onTestFinished(async () => {
+    stop.abort();
+    await ended;
+  });
+  return ended;
+}
 
 /** A folder in which to run the built command as a user would. */
 export function shell(baseEnv = {}) {
   const folder = scratchFolder();
   const path = (...parts) => join(folder, ...parts);
+  const callOf = ({ input = "", env = {} }: Partial<Call> = {}): Call => ({
+    cwd: folder,
+    env: { TZ: "America/Anchorage", NODE_OPTIONS: GUARDED, ...baseEnv, ...env },
+    input,
+  });
 
-  /** Resolves when the command ends. `input: null` leaves stdin open. */
-  function run(args, { input = "" as string | Uint8Array | null, env = {} } = {}) {
-    const child = spawn(process.execPath, [BIN, ...args], {
-      cwd: folder,
-      env: { ...process.env, TZ: "America/Anchorage", NODE_OPTIONS: `--require "${GUARD}"`, ...baseEnv, ...env },
-    });
-    onTestFinished(() => void child.kill("SIGKILL"));
-    child.stdin.on("error", () => {});
-    if (input !== null) child.stdin.end(input);
-    const [out, err] = [[], []];
-    child.stdout.on("data", (chunk) => out.push(chunk));
-    child.stderr.on("data", (chunk) => err.push(chunk));
-    const ended = new Promise<{ code: number | null; bytes: Buffer; stdout: string; stderr: string }>((resolve) => {
-      child.on("close", (code) => {
-        const bytes = Buffer.concat(out);
-        resolve({ code, bytes, stdout: bytes.toString(), stderr: Buffer.concat(err).toString() });
-      });
-    });
-    /** Sends the signal once `due` holds, and fails if the command ends before that. */
-    async function stopWhen(due, signal: NodeJS.Signals = "SIGKILL") {
-      while (!due()) {
-        if (child.exitCode !== null) throw new Error(`It ended before it could be stopped.\n${(await ended).stderr}`);
-        await sleep(3);
-      }
-      child.kill(signal);
-      return ended;
-    }
-    return Object.assign(ended, { child, stopWhen });
+  /** The command in a process of its own, for a test that kills it or runs another beside it. */
+  const start = (args, options?: Partial<Call>) => inOwnProcess(args, callOf(options));
+  /** Resolves when the command ends. In unit tests it runs in this process, unless something is to be preloaded. */
+  function run(args, options?: Partial<Call>) {
+    const call = callOf(options);
+    const mayShare = inject("sharesProcess") && call.env.NODE_OPTIONS === GUARDED;
+    return (mayShare ? inThisProcess : inOwnProcess)(args, call);
   }
 
   return {
     folder,
     path,
     run,
+    start,
     read: (name) => readFileSync(path(name)),
     write: (name, content) => writeFileSync(path(name), content),
     table: (name) => csv(readFileSync(path(name))),
+    /** Whether the output's journal has a line for some rows, so that a run that is killed now would keep them. */
+    hasNotedRows(output) {
+      const journal = path(".backtrawl", `${output}.journal`);
+      return existsSync(journal) && /"rows":[1-9].*\n/.test(readFileSync(journal, "utf8"));
+    },
     /** The rows that the command prints. Fails unless it ends with `code`. */
     async rows(args, { code = 0, ...options } = {}) {
       const result = await run(args, options);

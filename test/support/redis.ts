@@ -1,14 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { onTestFinished } from "vitest";
 import { scratchFolder } from "./folder.js";
 import { deadAddress } from "./server.js";
-
-export async function until(holds: () => unknown) {
-  while (!(await holds())) await sleep(10);
-}
 
 /** A real Redis on loopback that lasts until the test ends. It keeps nothing on disk unless `more` says so. */
 export async function redisServer({ password = undefined as string | undefined, more = [] as string[] } = {}) {
@@ -51,9 +46,8 @@ export async function redisServer({ password = undefined as string | undefined, 
 
 /** Starts `backtrawl worker` in a shell, and waits until it takes jobs. */
 export async function startWorker(sh, queue: string, args: string[] = [], env = {}) {
-  const running = sh.run(["worker", "--queue", queue, "--threads", "1", ...args], { env });
-  const ready = new Promise((resolve) => running.child.stderr.on("data", (text) => /ready/.test(text) && resolve(0)));
-  const ended = await Promise.race([ready, running]);
+  const running = sh.start(["worker", "--queue", queue, "--threads", "1", ...args], { env });
+  const ended = await Promise.race([running.says(/ready/).then(() => undefined), running]);
   if (ended) throw new Error(`The worker ended.\n${ended.stderr}`);
-  return { child: running.child, ended: running as Promise<{ code: number; stderr: string }> };
+  return { child: running.child, says: running.says, ended: running as Promise<{ code: number; stderr: string }> };
 }

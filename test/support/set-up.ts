@@ -1,4 +1,5 @@
 import { beforeEach, onTestFinished, vi } from "vitest";
+import { rememberEnv } from "./environment.js";
 import { scratchFolder } from "./folder.js";
 
 // The machine's own settings must not steer a test, and no test may touch the user's cache.
@@ -8,11 +9,10 @@ for (const name of Object.keys(process.env)) {
 
 // Test files share their processes, so each test leaves its process as it found it.
 beforeEach(() => {
-  const before = { ...process.env };
+  const restoreEnv = rememberEnv();
   onTestFinished(() => {
     vi.useRealTimers().restoreAllMocks().unstubAllEnvs();
-    for (const name of Object.keys(process.env)) if (!(name in before)) delete process.env[name];
-    Object.assign(process.env, before);
+    restoreEnv();
   });
   process.env.BACKTRAWL_CACHE = scratchFolder();
 });

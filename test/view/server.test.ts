@@ -217,7 +217,7 @@ describe("the inputs", () => {
 });
 
 test("the command prints its address, and ends quietly at Ctrl-C", async () => {
-  const running = shell().run(["view", fileOf([PAGE]), "--no-open"]);
+  const running = shell().start(["view", fileOf([PAGE]), "--no-open"]);
   const url = String((await once(running.child.stdout, "data"))[0]).trim();
   expect(await (await fetch(`${url}api/overview`)).json()).toMatchObject({ captures: 1 });
   const { code, stderr } = await running.stopWhen(() => true, "SIGINT");
@@ -232,7 +232,7 @@ test.runIf(process.platform === "linux")(
     writeFileSync(join(home, "xdg-open"), '#!/bin/sh\necho "$@" > "$HOME/part" && mv "$HOME/part" "$HOME/arguments"', {
       mode: 0o755,
     });
-    const running = shell({ HOME: home, DISPLAY: ":0", PATH: `${home}:${process.env.PATH}` }).run([
+    const running = shell({ HOME: home, DISPLAY: ":0", PATH: `${home}:${process.env.PATH}` }).start([
       "view",
       fileOf([PAGE]),
     ]);

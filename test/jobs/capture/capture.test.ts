@@ -129,9 +129,9 @@ test.each([
     "/b.zip": (_, response) => response.writeHead(200, { "content-length": 9e6 }).write(ZIP),
   };
   const live = await site(pages);
-  const { run, rows, path } = shell();
+  const { start, rows, path } = shell();
   const command = ["capture", `${live.url}/a.csv`, `${live.url}/b.zip`, "-d", "out", ...NONE];
-  expect(await run(command).stopWhen(() => existsSync(path("out/files/a.csv")), signal)).toMatchObject({ code });
+  expect(await start(command).stopWhen(() => existsSync(path("out/files/a.csv")), signal)).toMatchObject({ code });
   expect(readdirSync(path("out/files"))).toEqual(["a.csv"]);
   pages["/b.zip"] = "b";
   expect(pick(await rows(command), "file", "sha256")).toEqual([
@@ -175,9 +175,9 @@ test("a log that came with a sealed folder can't pass one download off as anothe
 
 test("a closed pipe leaves a finished capture, so the next one fetches afresh", async () => {
   const pages = { "/a.csv": "first" };
-  const { run, rows } = shell();
+  const { start, rows } = shell();
   const command = ["capture", `${(await site(pages)).url}/a.csv`, "-d", "out", ...NONE];
-  const unread = run(command);
+  const unread = start(command);
   unread.child.stdout.destroy();
   expect(await unread).toMatchObject({ code: 0 });
   pages["/a.csv"] = "second";

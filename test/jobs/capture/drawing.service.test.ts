@@ -98,7 +98,7 @@ test("a killed capture goes on with the pages that it has drawn, and an item get
   const item = await items();
   const sh = shell({ ...KEYS, ...item.env });
   const command = ["capture", `${live.url}/news#top`, `${live.url}/slow`, "-d", "out", "--render", "--tsa", "none"];
-  await sh.run(command).stopWhen(() => existsSync(sh.path("out/files/news.png")));
+  await sh.start(command).stopWhen(() => existsSync(sh.path("out/files/news.png")));
   isHeld = false;
   const rows = await sh.rows([...command, "--item", "drawn-pages"]);
   expect(pick(rows, "screenshot", "status")).toEqual([

@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { warcRecord } from "../../../dist/formats/warc/write.js";
@@ -9,6 +8,7 @@ import { crawlPlanOf } from "../../../dist/jobs/crawl/plan.js";
 import { givenStarts } from "../../../dist/jobs/crawl/starts.js";
 import { pick } from "../../support/command.js";
 import { serve, site } from "../../support/server.js";
+import { turns } from "../../support/time.js";
 import { asked, crawled, moved, page, pathOf, snapshot, text, tree } from "./sites.js";
 
 const title = { fields: { title: "h1" } };
@@ -189,10 +189,10 @@ test("two starts that lead to one page give it once", async () => {
 
 test("the tables are the same whatever the timing, and --max-pages fetches no page more", async () => {
   let slow = (_: number) => 0;
-  const live = await tree(200, (number) => sleep(slow(number)));
+  const live = await tree(200, (number) => turns(slow(number)));
   const undated = ({ rows }) => rows.map(({ date, ...row }) => row);
   const first = await crawled(live.url, { maxPages: 50, connections: 1 });
-  slow = (number) => (number * 37) % 23;
+  slow = (number) => ((number * 37) % 23) * 20;
   live.requests.length = 0;
   const second = await crawled(live.url, { maxPages: 50, connections: 16, threads: 2 });
   expect(undated(second)).toEqual(undated(first));

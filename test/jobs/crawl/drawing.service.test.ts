@@ -203,7 +203,7 @@ test("a killed crawl goes on, with each row and each answer once", async () => {
   });
   const sh = shell();
   const command = ["crawl", live.url, "-d", "out", "--render", "-f", "t=h1"];
-  await sh.run(command).stopWhen(() => isReached);
+  await sh.start(command).stopWhen(() => isReached);
   isHeld = false;
   const plain = await sh.run(command.filter((word) => word !== "--render"));
   expect(plain).toMatchObject({ code: 2, stderr: expect.stringContaining("other settings: --render") });

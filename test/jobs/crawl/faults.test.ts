@@ -27,9 +27,9 @@ test("after kills and Ctrl-C, each page is once in the tables and the collection
   const isSilent = () => live.requests.length > limit;
   const [sh, live] = [shell(), await tree(400, isSilent)];
   const command = crawl(live.url, "--connections", "4");
-  for (limit of [60, 150]) await sh.run(command).stopWhen(isSilent);
+  for (limit of [60, 150]) await sh.start(command).stopWhen(isSilent);
   limit = 250;
-  const stopped = await sh.run(command).stopWhen(isSilent, "SIGINT");
+  const stopped = await sh.start(command).stopWhen(isSilent, "SIGINT");
   limit = Infinity;
   expect([stopped.code, stopped.stderr]).toEqual([130, expect.stringMatching(/not fetched yet.*same command/s)]);
   const titles = pick(sh.table("out/extracted.csv"), "title");
@@ -138,7 +138,7 @@ test("--retry on a sealed crawl is refused before anything changes", async () =>
 test("a crawl that was killed and then sealed does not write its HTML files again", async () => {
   const [sh, live] = [shell(), await tree(2, (number) => number === 1)];
   const command = crawl(live.url, "--html-files");
-  await sh.run(command).stopWhen(() => live.requests.length >= 3);
+  await sh.start(command).stopWhen(() => live.requests.length >= 3);
   await seal(sh.path("out"), { tsa: "none" });
   expect(await sh.run(command)).toMatchObject({ code: 2, stderr: expect.stringMatching(/\.html is sealed/) });
   expect(await verify(sh.path("out"), { digestsOnly: true })).toMatchObject({ ok: true });
@@ -146,7 +146,7 @@ test("a crawl that was killed and then sealed does not write its HTML files agai
 
 test("a crawl that was killed and then sealed does not go on from state that the seal doesn't cover", async () => {
   const [sh, live] = [shell(), await tree(2, (number) => number === 1)];
-  await sh.run(crawl(live.url)).stopWhen(() => live.requests.length >= 3);
+  await sh.start(crawl(live.url)).stopWhen(() => live.requests.length >= 3);
   await seal(sh.path("out"), { tsa: "none" });
   expect(await sh.run(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/\.gz is sealed/) });
 });

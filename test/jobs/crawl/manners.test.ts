@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { site } from "../../support/server.js";
+import { crowd } from "../../support/time.js";
 import { asked, crawled, moved, page, text, tree } from "./sites.js";
 
 const gaps = ({ requests }) => requests.slice(1).map(({ at }, index) => at - requests[index].at);
@@ -36,14 +36,10 @@ test("Crawl-delay spaces the requests, even against a shorter --delay", async ()
 });
 
 test("no more than --connections requests are under way at once", async () => {
-  let [open, most] = [0, 0];
-  const live = await tree(40, async () => {
-    most = Math.max(most, ++open);
-    await sleep(30);
-    open--;
-  });
+  const requests = crowd(3);
+  const live = await tree(40, (number) => number > 0 && requests.hold());
   await crawled(live.url, { connections: 3 });
-  expect(most).toBe(3);
+  expect(requests.most).toBe(3);
 });
 
 test.each([429, 503])("a %d pauses the crawl, and the page is asked for again", async (status) => {

@@ -171,10 +171,10 @@ test.skipIf(process.platform === "win32")("a shard of a named pipe is dealt the 
 
 // The variable makes the steps as earlier releases stored them.
 test("a piped archive's captures get the addresses that they had, though its temporary file has another name", async () => {
-  const { run, path } = shell({ BACKTRAWL_PIPE_PATHS: "1" });
+  const { start, path } = shell({ BACKTRAWL_PIPE_PATHS: "1" });
   write(path("a.warc.gz"), harvest());
   const piped = (table, ...command) =>
-    run([...command, "--collection", "study", "-o", `study/${table}`], { input: harvest() });
+    start([...command, "--collection", "study", "-o", `study/${table}`], { input: harvest() });
   await Promise.all([piped("m.csv", "mementos", "-"), piped("t.csv.gz", "scrape", "-", "--via", "two", "-f", "t=h1")]);
   expect(textOf(path("study/m.csv"))).toContain("/backtrawl-");
   expect(await verdicts(path("study"), { inputs: path("a.warc.gz") })).toEqual(allSame(2));

@@ -128,7 +128,7 @@ test("a killed count goes on where it was, and mends what had failed", async () 
     "n.csv",
   ];
   const journal = ".backtrawl/.backtrawl/n.csv.counts.journal";
-  await sh.run(args).stopWhen(() => existsSync(sh.path(journal)) && String(sh.read(journal)).includes("503"));
+  await sh.start(args).stopWhen(() => existsSync(sh.path(journal)) && String(sh.read(journal)).includes("503"));
   expect(existsSync(sh.path("n.csv"))).toBe(false);
   expect((await sh.run(args)).stderr).toContain("A run into n.csv was stopped. Pass --resume");
   expect((await sh.run([...args, "-e", "dry", "--resume"])).stderr).toMatch(/^n\.csv can't be resumed: for terms/);
@@ -178,7 +178,7 @@ test.each([
   [{ term: "a" }, "n.svg", "Add --by"],
   [{ term: "a", by: "decade" }, "n.csv", "--by"],
   [{ term: "a", by: "year", context: 5 }, "n.csv", "Leave out --context"],
-  [{ term: "(", regex: true }, "n.csv", "no regular expression"],
+  [{ term: "(", regex: true }, "n.csv", "not a regular expression"],
 ])("%j into %s is wrong usage", async (options, name, message) => {
   const rows = search(scratchFile("in.warc", warc(PAGES)), options as never);
   await expect(rows.writeTo(shell().path(name))).rejects.toThrow(message);

@@ -150,9 +150,11 @@ test("a killed step is unfinished, keeps a second command out while it runs, and
   let trouble = true;
   const intercept = (request, response) =>
     trouble && (request.url.endsWith("/3") || (request.url.endsWith("/1") && outage(response)));
-  const { run, path, archive } = await stories(["<h1>0</h1>", "<h1>1</h1>", "<h1>2</h1>", "<h1>3</h1>"], { intercept });
+  const { run, start, path, archive } = await stories(["<h1>0</h1>", "<h1>1</h1>", "<h1>2</h1>", "<h1>3</h1>"], {
+    intercept,
+  });
   const command = ["scrape", "list.txt", "-f", "t=h1", "--collection", "study", "-o", "study/t.parquet", "--resume"];
-  const first = run(command);
+  const first = start(command);
   await expect.poll(() => archive.requests.some(({ path }) => path.endsWith("/3")), { timeout: 50_000 }).toBe(true);
   expect(await run(command)).toMatchObject({ code: 2, stderr: expect.stringContaining("Another run is writing") });
   await first.stopWhen(() => true);

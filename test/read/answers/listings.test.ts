@@ -1,4 +1,4 @@
-import { readFileSync, truncateSync } from "node:fs";
+import { readFileSync, rmSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ownVolume } from "../../../dist/collection/layout.js";
 import { ownWarcsUnder } from "../../../dist/collection/run-notes.js";
@@ -6,6 +6,7 @@ import { readRecords } from "../../../dist/formats/warc/read.js";
 import { calendar, mementos, scrape } from "../../../dist/index.js";
 import { pick } from "../../support/command.js";
 import { all, times } from "../../support/lists.js";
+import { scratchFile, warc } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 import { newCollection, offlineOutcomeOf, outcomeOf, replayed } from "./replay.js";
 
@@ -127,4 +128,19 @@ test("a page or listing that wasn't kept is a failure in a panel, and no gap", a
   const { rows, failures } = await offlineOutcomeOf(panel, collection);
   expect(pick(rows, "error")).toEqual(times(8, () => expect.stringContaining("was not kept")));
   expect(failures).toEqual(times(5, () => expect.stringContaining("NotKeptError")));
+});
+
+test("offline, BACKTRAWL_ARCHIVE chooses the run that had it, also by the name of a folder that is gone", async () => {
+  const collection = newCollection();
+  const title = (more) => scrape(HOME, { at: "2020", fields: { t: "h1" }, ...more });
+  const [first, second] = ["A", "B"].map((body) =>
+    scratchFile("a.warc", warc([{ url: HOME, date: "2020-06-01T00:00:00Z", body: `<h1>${body}</h1>` }])),
+  );
+  for (process.env.BACKTRAWL_ARCHIVE of [first, second]) await outcomeOf(title, { collection });
+  rmSync(first);
+  const titles = [];
+  for (process.env.BACKTRAWL_ARCHIVE of [first, second]) {
+    titles.push(...pick(await all(title({ collection, offline: true })), "t"));
+  }
+  expect(titles).toEqual(["A", "B"]);
 });

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { links } from "../../../dist/index.js";
 import { answering, fileServer, type Quirk, withoutRanges } from "../../support/file-server.js";
 import { deadAddress, serve } from "../../support/server.js";
+import { crowd } from "../../support/time.js";
 import { wacz } from "../../support/warc.js";
 import { harvest } from "./harvest.js";
 
@@ -208,14 +209,9 @@ test("a password, --header and --user-agent go with every request, and the first
 });
 
 test("a host gets no more connections than --connections says", async () => {
-  let [open, most] = [0, 0];
-  const count = async () => {
-    most = Math.max(most, ++open);
-    await new Promise((resolve) => setTimeout(resolve, 20));
-    open--;
-  };
-  expect((await readWith(count, { bytes: large.bytes, connections: 2 })).targets).toEqual(large.targets);
-  expect(most).toBeLessThanOrEqual(2);
+  const requests = crowd(1);
+  expect((await readWith(requests.hold, { bytes: large.bytes, connections: 2 })).targets).toEqual(large.targets);
+  expect(requests.most).toBe(2);
 });
 
 test("a run goes on when another that has the same file open ends", async () => {

@@ -6,8 +6,9 @@ import { pick, shell } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 import { lines, pdf } from "../../support/pdf.js";
-import { redisServer, startWorker, until } from "../../support/redis.js";
+import { redisServer, startWorker } from "../../support/redis.js";
 import { serve, site } from "../../support/server.js";
+import { until } from "../../support/time.js";
 import { warc } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 import { app, json, typed } from "./drawn.js";
@@ -188,7 +189,7 @@ test.each(["SIGINT", "SIGKILL"] as const)(
     const sh = shell({ TMPDIR: temporary });
     const command = ["scrape", url, `${url}/loops`, ...FIELD, "-o", "out.csv", "--resume"];
     await sh
-      .run([...command, "--render"])
+      .start([...command, "--render"])
       .stopWhen(() => requests.some(({ path }) => path === "/looping") && existsSync(sh.path("out.csv")), signal);
     await until(() => processesIn(temporary).length === 0);
     expect(readdirSync(temporary)).toEqual([]);

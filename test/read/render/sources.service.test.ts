@@ -83,7 +83,8 @@ test("an archived page reaches no live server by any means, and no file", async 
     { url: `${live}/moved`, timestamp: THEN, status: 302, location: `${live}/target` },
   ]);
   const { shown, html } = await draw(memento(archive, THEN, `${live}/`), { render: { assets: true } });
-  await sleep(500);
+  // What the page had set off would arrive while the browser draws another.
+  await draw(memento(archive, THEN, `${live}/`), { render: { assets: true } });
   expect(shown).toEqual(["tried"]);
   expect(html).not.toContain("show('file')");
   expect(heard).toEqual([]);

@@ -42,3 +42,10 @@ test("a status that pandas wrote as 404.0 still marks a bad capture", async () =
   const table = `digest,status,memento\nX,404.0,https://web.archive.org/web/20200101000000/${A}\n`;
   expect(await sourcesIn(table)).toMatchObject([{ isBad: true }]);
 });
+
+test.each([
+  ["cited,cited", { atColumn: "cited" }],
+  ["Cited,CITED", { carry: "cited" }],
+])("the columns %s are refused, since %j could mean either", async (names, options) => {
+  await expect(sourcesIn(`url,${names}\n${A},2017,2019\n`, options)).rejects.toThrow('two columns are named "cited"');
+});

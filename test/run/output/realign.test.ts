@@ -211,7 +211,7 @@ test("what a killed mending had read is kept", async () => {
     ({ url }, response) =>
       url === hangsAt || response.writeHead(200, { "content-type": "text/html" }).end(`<h1>${url}`),
   );
-  const { run, write, table, path } = shell();
+  const { run, start, write, table, path } = shell();
   const command = ["scrape", "list.txt", "-f", "t=h1", "--connections", "1", "-o", "out.csv", "--resume"];
   const list = (pages) => write("list.txt", pages.map((n) => `${live.url}/${n}\n`).join(""));
   list([0, 9]);
@@ -219,7 +219,7 @@ test("what a killed mending had read is kept", async () => {
   list(times(10));
   hangsAt = "/6";
   const copy = () => readFileSync(path(".backtrawl/out.csv.next"), { flag: "a+" }).toString();
-  await run(command).stopWhen(() => live.requests.at(-1).path === "/6" && copy().includes("/5"));
+  await start(command).stopWhen(() => live.requests.at(-1).path === "/6" && copy().includes("/5"));
   [hangsAt, live.requests.length] = ["", 0];
   expect((await run(command)).code).toBe(0);
   expect(pick(table("out.csv"), "t")).toEqual(times(10, (n) => `/${n}`));

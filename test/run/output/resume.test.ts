@@ -25,11 +25,11 @@ async function flaky(pageAt) {
 test.each(FORMATS)("%s has each row once after kills and an interruption, which leaves it readable", async (output) => {
   let answered = 0;
   const isHeld = () => archive.replays().length > answered;
-  const { run, path, archive } = await stories(bodies(140), { intercept: isHeld });
+  const { run, start, path, archive } = await stories(bodies(140), { intercept: isHeld });
   const command = scrape(output, "--connections", "4");
   const stoppedAfter = (requests, signal?) => {
     answered = requests;
-    return run(command).stopWhen(isHeld, signal);
+    return start(command).stopWhen(isHeld, signal);
   };
   await stoppedAfter(30);
   const { code } = await stoppedAfter(90, "SIGINT");
@@ -230,8 +230,8 @@ test("a sealed output is neither replaced nor continued", async () => {
 });
 
 test("a second run on the same output is refused", async () => {
-  const { run, archive } = await stories(bodies(1), { intercept: () => true });
-  const first = run(scrape("out.csv"));
+  const { run, start, archive } = await stories(bodies(1), { intercept: () => true });
+  const first = start(scrape("out.csv"));
   await expect.poll(() => archive.requests.length, { timeout: 30_000 }).toBe(1);
   expect(await run(scrape("out.csv"))).toMatchObject({ code: 2, stderr: expect.stringContaining("Another run") });
   first.child.kill("SIGKILL");
