@@ -36,7 +36,7 @@ function placeOf(text, selector) {
     if (found?.closest("[aria-busy=true], :disabled")) return undefined;
     found?.scrollIntoView({ block: "center" });
     const box = found?.getClientRects()[0];
-    found?.addEventListener("mousedown", () => Object.assign(window, { hasMissed: false }));
+    for (const type of ["mousedown", "click"]) found?.addEventListener(type, () => (window.reached = type));
     if (box) return [box.x + Math.min(box.width / 2, 20), box.y + box.height / 2];
     for (const frame of own.querySelectorAll(":not([aria-busy=true]) > :is(iframe, frame)")) {
       const inner = frame.contentDocument && find(frame.contentDocument);
@@ -45,7 +45,7 @@ function placeOf(text, selector) {
     }
     return undefined;
   }
-  window.hasMissed = true;
+  window.reached = undefined;
   return find(document);
 }
 
@@ -69,24 +69,20 @@ async function opened(inputs, path = "", options = {}) {
     }).toBe("at rest");
     await page.mouse.move(...place);
     await page.mouse.down();
-    // It may have moved all the same. A button that is released elsewhere makes no click on what lay there.
-    const hasMissed = await page.evaluate(() => window.hasMissed);
-    if (hasMissed) await page.mouse.move(0, 0);
+    // It may move all the same, even before the button is up, as when the seal's verdict arrives above it.
+    const reached = () => page.evaluate(() => window.reached);
+    // A button that is released elsewhere makes no click on what lay there.
+    if (!(await reached())) await page.mouse.move(0, 0);
     await page.mouse.up();
-    if (hasMissed) await click(text, selector);
+    if ((await reached()) !== "click") await click(text, selector);
   }
   async function download(text, name) {
     const file = join(downloads, name);
-    let clicked = 0;
-    // On a busy machine, the first click in a Firefox that has just started sometimes brings no download.
-    await soon(async () => {
-      if (!existsSync(file) && Date.now() - clicked > 15_000) {
-        await click(text);
-        clicked = Date.now();
-      }
-      // The file is there, and empty, from the start of its download.
-      return existsSync(file) && readFileSync(file).length > 0 ? "saved" : `only [${readdirSync(downloads)}]`;
-    }).toBe("saved");
+    await click(text);
+    // The file is there, and empty, from the start of its download.
+    const state = () =>
+      existsSync(file) && readFileSync(file).length > 0 ? "saved" : `only [${readdirSync(downloads)}]`;
+    await soon(state).toBe("saved");
     return csv(readFileSync(file));
   }
   return { page, click, download, shows: (text) => soon(() => page.evaluate(allText)).toContain(text) };
