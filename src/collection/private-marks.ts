@@ -1,10 +1,11 @@
 // Which files hold what was read with credentials. A WARC says so in its records, and a manifest in its entries. Any other
 // file or folder has an empty file of its name in `.backtrawl/private/` beside it, which moves with their folder.
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { privateFilesIn } from "../formats/manifest.js";
 import { namedLikeSavedPage } from "../formats/saved-files.js";
 import { storing } from "../storage/errors.js";
+import { realPathOf } from "../storage/paths.js";
 import { STATE_FOLDER } from "./files.js";
 
 const marksIn = (folder: string): string => join(folder, STATE_FOLDER, "private");
@@ -41,7 +42,7 @@ export function markTest(): (path: string) => boolean {
     marks.set(folder, names);
     return names.has(basename(path)) || isMarked(folder);
   }
-  return (path) => isMarked(resolve(path)) || (existsSync(path) && isMarked(realpathSync.native(path)));
+  return (path) => isMarked(resolve(path)) || (existsSync(path) && isMarked(realPathOf(path)));
 }
 
 export const isMarkedPrivate = (path: string): boolean => markTest()(path);
@@ -56,8 +57,8 @@ export function hasPrivateInput(paths: readonly string[], isListed = false): boo
   const sealed = new Set<string>();
   return paths.some((given) => {
     if (!existsSync(given)) return false;
-    const path = realpathSync.native(given);
-    const isFolder = statSync(path).isDirectory();
+    const path = realPathOf(given);
+    const isFolder = statSync(given).isDirectory();
     for (let folder = isFolder ? path : dirname(path); !seen.has(folder); folder = dirname(folder)) {
       seen.add(folder);
       for (const file of privateFilesIn(folder)) sealed.add(file);

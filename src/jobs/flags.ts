@@ -127,7 +127,7 @@ export const SHARED_FLAGS = {
     /** For a file that is written whole or not at all. A stopped run leaves none, so `--resume` starts one. */
     restart: ["--resume", "start the file again, if a stopped run left none"],
     /** For a command whose folder remembers how far it got. */
-    goOn: ["--resume", "go on, and try temporary failures again, as the same command does without it"],
+    goOn: ["--resume", "go on after a stop, as the same command does without it"],
   },
 } satisfies Record<string, Record<string, Flag>>;
 

@@ -14,7 +14,9 @@ const ZONE = /^(?:Z|(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d){0,2}|[A-Z]{3,5}|[A-Z]\w+\
 const RESPELLINGS: [pattern: RegExp, plain: string][] = [
   // Windows puts direction marks into dates.
   [/\p{Cf}/gu, ""],
-  [/[\u2010-\u2013]/g, "-"],
+  [/[\u2010\u2011]/g, "-"],
+  // One dash makes a span, as in 2010–11.
+  [/^(\s*\w{1,4})[\u2012\u2013](\w{1,9})[\u2012\u2013](?=\d)/, "$1-$2-"],
   [/\s+/g, " "],
   [/^ | $/g, ""],
   [WEEKDAY, ""],
@@ -27,7 +29,7 @@ const RESPELLINGS: [pattern: RegExp, plain: string][] = [
   [/^(\d\d?)[ /]?([a-z]{3,9})[ /,]*(\d{4})\b/i, "$1 $2 $3"],
   [/^(\d{4})[ /-]([a-z]{3,9})[ /-](\d\d?)\b/i, "$3 $2 $1"],
   // JavaScript names the zone after its offset.
-  [/(?<=GMT[+-]\d{4}) \(.*\)$/, ""],
+  [/(?<=GMT[+-]\d{4}) \([^()]*\)$/, ""],
 ];
 
 /** `25/09/2010` and `9/25/2010` can each be read in one way only. */

@@ -56,6 +56,9 @@ const WORTH_A_THREAD = 4 * 1024 * 1024;
 const GRACE_MS = 500;
 const TICK_MS = 250;
 
+/** One count for all pools, since a thread may still answer its last pool's `cancel` when the next has it. */
+let lastId = 0;
+
 interface PoolTask extends StreamOptions {
   id: number;
   input: unknown;
@@ -97,7 +100,6 @@ export class Pool<Input, Output> {
   readonly #ticker = setInterval(() => this.#tick(), TICK_MS).unref();
   #growing: NodeJS.Timeout | undefined;
   #closed: { reason: unknown; threads: Promise<unknown> } | undefined;
-  #lastId = 0;
   #bytesOffered = 0;
   #ownHandler: Promise<ThreadHandler<Input, Output>> | undefined;
 
@@ -174,7 +176,7 @@ export class Pool<Input, Output> {
 
   #add(input: Input, options: StreamOptions): PoolTask {
     if (this.#closed) throw this.#closed.reason;
-    const task: PoolTask = { id: ++this.#lastId, input, ...options, values: [], changed: condition() };
+    const task: PoolTask = { id: ++lastId, input, ...options, values: [], changed: condition() };
     this.#bytesOffered += task.bytes;
     if (task.urgent) this.#waiting.unshift(task);
     else this.#waiting.push(task);

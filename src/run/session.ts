@@ -100,7 +100,8 @@ export async function openSession(
   }
   const { sample, per } = settings;
   const list = (listing: Listing): AsyncIterable<ParsedInput> => mementosOf(listing, listingContext);
-  const opening = { options, settings, credentials, report, signal, list };
+  const trustsCells = resuming?.begun !== undefined && !resuming.begun.checksCells;
+  const opening = { options, settings, credentials, report, signal, list, trustsCells };
   const { inputs, remoteFiles, onPrivate, endInputs } = await openJobInputs(job, given, opening);
   let share: ShardShare | undefined;
   let queue: Coordinator | undefined;
@@ -243,6 +244,7 @@ export async function openSession(
       job: job.name,
       ...job.fixed,
       headers,
+      checksCells: !trustsCells || undefined,
       signedIn: credentials.areGiven || undefined,
       per,
       pick: pick === "first" ? undefined : pick,

@@ -2,6 +2,7 @@ import { threadId } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { PageLostError, Pool } from "../../dist/run/pool.js";
 import { all, times } from "../support/lists.js";
+import { turns } from "../support/time.js";
 
 const SMALL = { bytes: 1 };
 const LARGE = { bytes: Infinity };
@@ -114,4 +115,19 @@ test("a module that is failing to open as its pool closes costs the next pool no
   failing.warmUp();
   await failing.close();
   expect(await poolOf().run("next", SMALL)).toBe("next");
+});
+
+test("the late answer to one pool's last call-off ends no task of the next", async () => {
+  for (const input of times(200, String)) {
+    const first = poolOf();
+    const stream = first.stream({ count: 1 }, SMALL);
+    await stream.next();
+    await stream.return();
+    // The thread says that it is done when the stream ends, and again when it hears of the call-off.
+    await turns(Number(input) % 3);
+    await first.close();
+    const second = poolOf();
+    expect(await second.run(input, SMALL)).toBe(input);
+    await second.close();
+  }
 });

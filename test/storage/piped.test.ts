@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { calendar, mementos, scrape } from "../../dist/index.js";
+import { BIN, GUARD } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
 import { all } from "../support/lists.js";
 import { scratchFile, warcGz } from "../support/warc.js";
@@ -40,4 +41,10 @@ test.skipIf(process.platform === "win32")("rows and failures name a pipe, and no
   const { rows } = await fromPipe(scrape, { fields: { t: "h1" }, via: "next", archive, keepGoing: true });
   expect(rows[0].read_from).toBe(`file:///(pipe)/20160101000000/${HOME}two`);
   expect(rows[1].error).toContain(`The pipe holds no capture of ${HOME}three.`);
+});
+
+test.skipIf(process.platform === "win32")("graph reads an archive that the shell pipes in under a name", () => {
+  const file = scratchFile("a.warc.gz", warcGz([{ url: HOME, date, body: '<a href="http://other.example/">' }]));
+  const script = '"$0" --require "$1" "$2" graph <(cat "$3") --quiet';
+  expect(String(execFileSync("bash", ["-c", script, process.execPath, GUARD, BIN, file]))).toContain("other.example");
 });

@@ -21,7 +21,6 @@ export function surplusInUrl(cell: string): string | undefined {
     return "has text after a space. Take that out, or write the space as %20 if it is part of the URL";
   }
   const last = /[,;]$/.exec(cell)?.[0];
-  return (
-    last && `ends with "${last}". Take that out, or write it as ${encodeURIComponent(last)} if it is part of the URL`
-  );
+  // An escape would make another URL of it, but an empty fragment doesn't.
+  return last && `ends with "${last}". Take that out, or put # after it if it is part of the URL`;
 }

@@ -117,10 +117,11 @@ async function* rowsOf(
 /** Whether a short record is a whole row that was divided at another delimiter, or that a spreadsheet put in one cell. */
 function isUndivided(record: string[], { delimiter, names }: TextLayout): boolean {
   const text = record.join(delimiter);
-  if (names.length === 2 && isOneAddress(text)) return false;
+  if (isOneAddress(text)) return false;
   return DELIMITERS.filter((other) => other !== delimiter || record.length === 1).some((other) => {
     const cells = text.replace(/"[^"]*"/g, "").split(other);
-    return cells.length === names.length && cells.some(isAddress);
+    const isDivided = record.some((cell) => isOneAddress(cell) && !cell.includes(other));
+    return !isDivided && cells.length === names.length && cells.some(isAddress);
   });
 }
 

@@ -125,7 +125,7 @@ class DownloadRun {
     }
     const settings = settingsOf(withArchivesUnsigned(options));
     const named = [inputs].flat().filter((input) => typeof input === "string");
-    const { signedIn, ...fixed } = session.fixed;
+    const { signedIn, checksCells, ...fixed } = session.fixed;
     const command = digestOf(JSON.stringify([named, fixed, settings.at, settings.scope]));
     const run = new DownloadRun(session, given, settings, options, command);
     if (given.folder.state.wasSignedIn(command, signedIn === true) && !signedIn) {

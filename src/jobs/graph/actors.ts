@@ -82,7 +82,7 @@ function prefixIn(text: string, refusal: (problem: string) => UsageError): strin
   if (!text) throw refusal("the row has no url. Fill it in, or take the row out.");
   const shown = `"${withoutCredentials(text).slice(0, 200)}"`;
   // An actor that matches nothing shows no failure, so a bare host counts as a second URL here.
-  const [, ...rest] = text.split(/[\s,;|]+/);
+  const [, ...rest] = text.split(/\s+/).map((word) => word.replace(/[,;|]$/, ""));
   if (rest.some(urlIn)) throw refusal(`${shown} holds several URLs. Give each a row, under the same name.`);
   const surplus = surplusInUrl(text);
   if (surplus) throw refusal(`${shown} ${surplus}.`);

@@ -13,7 +13,7 @@ import { urlIn } from "./address.js";
 import { type FileHooks, firstTimes, inputsAt } from "./files.js";
 import { columnKey, type Input, type OpenArgument, type OpenOptions, openInput } from "./open-input.js";
 import { asTyped, unusable } from "./parse-input.js";
-import { type InputOrPath, type InputRow, parseRow, remoteFileOf, typedIn } from "./parse-row.js";
+import { type InputOrPath, type InputRow, parseRow, type RowOptions, remoteFileOf, typedIn } from "./parse-row.js";
 
 export type { Input };
 export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;
@@ -21,7 +21,7 @@ export type Inputs = Input | Iterable<Input> | AsyncIterable<Input>;
 /** A harvest's rows take these along unasked. */
 const HARVEST_COLUMNS = ["wct_target_id", "wct_instance_id", "harvest_start"];
 
-export interface InputOptions extends OpenOptions, FileHooks {
+export interface InputOptions extends OpenOptions, FileHooks, Pick<RowOptions, "trustsCells"> {
   /** Leaves out the rows of tables that fail this test. */
   where?: (row: InputRow) => boolean;
   /** Whether every input is one URL, which carries the panel's own columns. */

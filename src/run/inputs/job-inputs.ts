@@ -20,6 +20,7 @@ interface Opening extends Pick<ArrangeOptions, "signal" | "list"> {
   settings: Settings;
   credentials: Credentials;
   report: Report;
+  trustsCells: boolean;
 }
 
 interface JobInputs {
@@ -32,7 +33,7 @@ interface JobInputs {
 }
 
 export async function openJobInputs(job: Job, given: Inputs, opening: Opening): Promise<JobInputs> {
-  const { options, settings, credentials, report, signal, list } = opening;
+  const { options, settings, credentials, report, signal, list, trustsCells } = opening;
   const { column, carry, atColumn, onNotice, watcher } = options;
   const { want, where, isPanel, takesSites, citing, byDate, reads } = job;
   const onSkipped = (reason: string, count = 1): void => report.count({ skipped: { [reason]: count } });
@@ -52,6 +53,7 @@ export async function openJobInputs(job: Job, given: Inputs, opening: Opening): 
     onNoCitations: () => onSkipped("documents with no URL or DOI"),
     column,
     atColumn,
+    trustsCells,
     carry,
     signal,
     onStray: onSkipped,

@@ -177,8 +177,10 @@ function mayNameFile(row: InputRow, column: string): boolean {
   return column === "warc" || !(isFound || row.cell(column) === row.cell("target"));
 }
 
-interface RowOptions extends ParseOptions, Pick<TableOptions, "column"> {
+export interface RowOptions extends ParseOptions, Pick<TableOptions, "column"> {
   atColumn?: string;
+  /** Takes all of a cell for its URL. An output that an earlier release began goes on so, or it would lose those rows. */
+  trustsCells?: boolean;
 }
 
 function columnsToTry({ column, want, citing }: RowOptions): string[] {
@@ -186,9 +188,10 @@ function columnsToTry({ column, want, citing }: RowOptions): string[] {
 }
 
 /** Says why a row that a person wrote may hold more than this one URL. */
-function surplusIn(row: InputRow, text: string, { column }: RowOptions): string | undefined {
-  const isFound = row.cell("read_from") || row.cell("linked_from") || row.has("digest");
-  if (isFound || /^\d{3}$/.test(row.cell("status"))) return undefined;
+function surplusIn(row: InputRow, text: string, { column, trustsCells }: RowOptions): string | undefined {
+  const isFromJob =
+    ["read_from", "linked_from", "error"].some(row.cell) || ["digest", "sha256", "verdict"].some(row.has);
+  if (trustsCells || isFromJob || /^\d{3}$/.test(row.cell("status"))) return undefined;
   const surplus = surplusInUrl(text);
   if (surplus) return urlIn(text) && `it ${surplus}.`;
   const hasRival = !column && NUMBERED_COLUMNS.some((name) => row.has(name) && urlIn(row.cell(name)));

@@ -12,7 +12,7 @@ test.each([
   [`${A}x Bakery`, "text after a space"],
   [`${A}x\treport.pdf`, "text after a space"],
   [`${A}x.pdf # old`, "text after a space"],
-  [`${A}x,`, "%2C"],
+  [`${A}x,`, "put # after it"],
 ])("%j holds more than a URL", (cell, problem) => {
   expect(surplusInUrl(cell)).toContain(problem);
 });

@@ -90,6 +90,13 @@ test("a row's line counts titles, blank lines and line ends inside cells", async
 
 test("a short row keeps the delimiters in its cells", async () => {
   expect((await read(`url,note\n${A};id=1\n`)).cells).toEqual([{ url: `${A};id=1`, note: "" }]);
+  for (const [table, note] of [
+    [`url,note,year\n${A},News | Politics | BBC\n`, "News | Politics | BBC"],
+    [`url;note;year\n${A};Smith, Jones, and Co\n`, "Smith, Jones, and Co"],
+    [`url\tnote\tyear\n${A}0,1518,123.html\n`, ""],
+  ]) {
+    expect((await read(table)).cells).toMatchObject([{ note, year: "" }]);
+  }
   expect((await read(`name,url,note\n"B, b",${B}\n`)).cells).toEqual([{ name: "B, b", url: B, note: "" }]);
 });
 

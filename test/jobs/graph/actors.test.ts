@@ -144,3 +144,9 @@ test("invisible marks around an actor's URL are no part of it", async () => {
   const rows = await all(graph([link("http://a.example/", "http://b.example/news/1")], { actors }));
   expect(pick(rows, "target")).toEqual(["B"]);
 });
+
+test("commas in an actor's path don't make it several URLs", async () => {
+  const page = "http://b.example/0,156046,tag.do";
+  const actors = saved(`name,url\nA,a.example\nB,"${page}"\n`);
+  expect(pick(await all(graph([link("http://a.example/", page)], { actors })), "target")).toEqual(["B"]);
+});

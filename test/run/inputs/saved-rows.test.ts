@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { openInputs } from "../../../dist/run/inputs/inputs.js";
 import { settingsOf } from "../../../dist/run/settings.js";
+import { pick, shell } from "../../support/command.js";
 import { saved } from "../../support/links.js";
 import { all } from "../../support/lists.js";
+import { site } from "../../support/server.js";
 
 const [A, B] = ["https://a.example/", "https://b.example/"];
 
@@ -30,8 +32,30 @@ test("--column settles which of a row's URLs is meant", async () => {
   expect(await outcomes(`${A}\t${B}\n`, { column: "column2" })).toEqual([B]);
 });
 
-test("a URL that a job has read is taken as it is", async () => {
-  expect(await outcomes(`url,status\n"${A}x,",200\n`)).toEqual([`${A}x,`]);
+test.each([
+  ["status", "200"],
+  ["error", "timed out"],
+  ["verdict", "unreachable"],
+  ["sha256", ""],
+])("a URL that a job has written beside its %s is taken as it is", async (column, cell) => {
+  expect(await outcomes(`url,${column}\n"${A}x,",${cell}\n`)).toEqual([`${A}x,`]);
+});
+
+test("a closing sign is part of a typed URL once # follows it", async () => {
+  expect(await outcomes(`url\n"${A}?x=,,#"\n`)).toEqual([`${A}?x=,,`]);
+});
+
+test("an output that an earlier release began keeps the rows of cells that are now refused", async () => {
+  const { url } = await site({ "/New%20York": "<h1>NY</h1>", "/b": "<h1>B</h1>" });
+  const { run, write, read, table } = shell();
+  const command = ["scrape", "in.csv", "-f", "t=h1", "-o", "out.csv", "--resume"];
+  write("in.csv", `url\n${url}/New%20York\n`);
+  await run(command);
+  const journal = ".backtrawl/out.csv.journal";
+  write(journal, String(read(journal)).replace('"checksCells":true,', ""));
+  write("in.csv", `url\n${url}/New York\n${url}/b\n`);
+  expect([(await run(command)).code, pick(table("out.csv"), "t")]).toEqual([0, ["NY", "B"]]);
+  expect((await run([...command.slice(0, -1), "--force"])).code).toBe(3);
 });
 
 test("R's NA is an empty cell", async () => {
