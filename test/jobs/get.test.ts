@@ -187,7 +187,8 @@ describe("partial bodies", () => {
       { "/slow": (_, response) => drip(response) },
       { intercept: ({ url }, response) => url.endsWith("/slow") && drip(response, dated) },
     );
-    stopClock();
+    // The cache dates its WARC by this clock, which must not overtake the real one.
+    stopClock().setSystemTime(Date.now() - 3_600_000);
     const body = await buffer(get(at("/slow"), { mode, archive: archive.address, timeout: 10 }));
     expect(body).toHaveLength(2 * LARGE.length + 5);
   });

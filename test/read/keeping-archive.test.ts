@@ -1,14 +1,13 @@
 import { expect, test, vi } from "vitest";
-import { crawl, createWaybackFetch } from "../../dist/index.js";
+import { createWaybackFetch } from "../../dist/index.js";
 import { parsePeriod } from "../../dist/model/dates.js";
 import { ArchiveDownError, NotArchivedError } from "../../dist/model/errors.js";
 import { Archives } from "../../dist/read/archives.js";
 import { responsesIn } from "../collection/kept.js";
 import { IMPATIENT, textOf } from "../support/archives.js";
-import { pick, shell } from "../support/command.js";
+import { GUARD, pick, shell } from "../support/command.js";
 import { commonCrawl } from "../support/commoncrawl.js";
 import { scratchFolder } from "../support/folder.js";
-import { all } from "../support/lists.js";
 import { pywb } from "../support/pywb.js";
 import { wayback } from "../support/wayback.js";
 
@@ -73,15 +72,16 @@ test("while the archive is down, only a final answer is given, and the collectio
 test("get, waybackFetch and a new crawl in a collection's folder see the gained capture too", async () => {
   const captures = [{ ...JANUARY, timestamp: "20200520000000" }];
   const archive = await wayback(captures);
-  const { run, table, path } = shell(archive.env);
+  const { run, table, path, write } = shell(archive.env);
   const fetch = createWaybackFetch({ archive: archive.address, mode: "archive-only" });
   const get = async () => (await run(["get", HOME, "--at", "2020-06-01", "--collection", "kept"])).stdout;
   expect(await get()).toBe(JANUARY.body);
   expect(await (await fetch(HOME)).text()).toBe(JANUARY.body);
   captures.push(JUNE);
   // A crawl's start is noted in whole seconds.
-  vi.useFakeTimers({ now: Date.now() + 1000, toFake: ["Date"] });
-  await all(crawl(HOME, { archive: archive.address, at: "2020-06-01", dir: path("kept"), fields: { title: "h1" } }));
+  write("later.cjs", "const now = Date.now; Date.now = () => now() + 1000;");
+  const env = { NODE_OPTIONS: `--require "${GUARD}" --require "${path("later.cjs")}"` };
+  await run(["crawl", HOME, "--at", "2020-06-01", "-d", "kept", "-f", "title=h1"], { env });
   expect(pick(table("kept/extracted.csv"), "title")).toEqual(["June"]);
   expect(await get()).toBe(JUNE.body);
   expect(await (await fetch(HOME)).text()).toBe(JUNE.body);

@@ -9,13 +9,12 @@ import { parse } from "csv-parse/sync";
 import pLimit from "p-limit";
 import { inject, onTestFinished, vi } from "vitest";
 import { runCommand } from "../../dist/cli/program.js";
-import { rememberEnv, setEnv } from "./environment.js";
+import { GUARDED, rememberEnv, setEnv, TZ } from "./environment.js";
 import { scratchFolder } from "./folder.js";
 import { until } from "./time.js";
 
 export const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
-export const GUARD = fileURLToPath(new URL("guard.cjs", import.meta.url));
-const GUARDED = `--require "${GUARD}"`;
+export { GUARD } from "./environment.js";
 
 export const csv = (text): Record<string, string>[] => parse(text, { columns: true });
 export const pick = (rows, ...names) => rows.map((row) => (names[1] ? names.map((name) => row[name]) : row[names[0]]));
@@ -91,7 +90,7 @@ export function shell(baseEnv = {}) {
   const path = (...parts) => join(folder, ...parts);
   const callOf = ({ input = "", env = {} }: Partial<Call> = {}): Call => ({
     cwd: folder,
-    env: { TZ: "America/Anchorage", NODE_OPTIONS: GUARDED, ...baseEnv, ...env },
+    env: { TZ, NODE_OPTIONS: GUARDED, ...baseEnv, ...env },
     input,
   });
 
