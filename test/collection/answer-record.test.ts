@@ -76,7 +76,7 @@ test("a copy keeps the digest that its index listed, whatever its body's is", as
 
 test("the command reads a sealed collection offline, shard by shard, with the same output and exit code", async () => {
   const { archive } = await filled();
-  const { run } = shell(archive.env);
+  const { run, start } = shell(archive.env);
   const command = [
     "scrape",
     HOME,
@@ -94,7 +94,7 @@ test("the command reads a sealed collection offline, shard by shard, with the sa
     ["--shard", "1/2"],
     ["--shard", "2/2"],
   ];
-  const online = await Promise.all(shards.map((shard) => run([...command, ...shard])));
+  const online = await Promise.all(shards.map((shard) => start([...command, ...shard])));
   expect(pick(online, "code").sort()).toEqual([0, 3]);
   await run(["seal", "study", "--tsa", "none"]);
   const env = { BACKTRAWL_ARCHIVE: "" };

@@ -22,10 +22,11 @@ async function setUp(pages = {}, options = {}) {
 
 describe("where the body comes from", () => {
   test("a live file arrives inflated and otherwise unchanged, and the archive is not asked", async () => {
-    const { get, at, archive } = await setUp({
+    const { start, at, archive } = await setUp({
       "/a": { body: gzipSync(LARGE), headers: { "content-encoding": "gzip" } },
     });
-    const { bytes, code, stderr } = await get(at("/a"));
+    // A process of its own must not end before its pipe has taken all.
+    const { bytes, code, stderr } = await start(["get", at("/a")]);
     expect([code, sha256(bytes), archive.requests]).toEqual([0, sha256(LARGE), []]);
     expect(stderr).toContain("Read live");
   });
@@ -156,7 +157,9 @@ describe("partial bodies", () => {
 
   test("a file that Common Crawl cut short is refused, also from the cache", async () => {
     const url = "https://a.example/report.pdf";
-    const { env } = await commonCrawl([{ url, timestamp: "20200601000000", body: "%PDF", truncated: "length" }]);
+    const { env, requests } = await commonCrawl([
+      { url, timestamp: "20200601000000", body: "%PDF", truncated: "length" },
+    ]);
     const { run, path } = shell(env);
     for (const _ of ["fetched", "cached"]) {
       const { code, stderr } = await run(["get", url, "--mode", "archive-only", "-o", "report.pdf"]);
@@ -164,6 +167,7 @@ describe("partial bodies", () => {
       expect(stderr).toEqual(expect.stringContaining("the start"));
       expect(existsSync(path("report.pdf"))).toBe(false);
     }
+    expect(requests.filter(({ headers }) => headers.range)).toHaveLength(1);
   });
 
   test("Ctrl-C leaves nothing behind", async () => {

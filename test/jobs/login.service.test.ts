@@ -31,7 +31,7 @@ function desk() {
   const xdotool = (...args) => execFileSync("xdotool", args, { env: { ...process.env, DISPLAY }, encoding: "utf8" });
   return {
     ...sh,
-    login: (url) => sh.run(["login", url, "--cookies", "cookies.txt"], { env }),
+    login: (url) => sh.start(["login", url, "--cookies", "cookies.txt"], { env }),
     saved: () => (existsSync(sh.path("cookies.txt")) ? String(sh.read("cookies.txt")) : ""),
     xdotool,
     /** Waits for the window with this title, and gives it the keyboard. */

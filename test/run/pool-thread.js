@@ -1,4 +1,5 @@
 // A thread's module for the pool's tests.
+import { createRequire } from "node:module";
 import { threadId } from "node:worker_threads";
 
 const MB = 1024 * 1024;
@@ -13,6 +14,7 @@ async function* where() {
 
 async function one(input, setup) {
   if (input === "setup") return [setup, process.env.POOL_TEST];
+  if (input === "preloaded") return Object.keys(createRequire(import.meta.url).cache);
   if (input === "hang") for (;;);
   if (input === "exit") process.exit(0);
   if (input === "throw") throw new RangeError("Out of range.");

@@ -1,6 +1,7 @@
 import { threadId } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { PageLostError, Pool } from "../../dist/run/pool.js";
+import { GUARD } from "../support/environment.js";
 import { all, times } from "../support/lists.js";
 
 const SMALL = { bytes: 1 };
@@ -114,4 +115,8 @@ test("a module that is failing to open as its pool closes costs the next pool no
   failing.warmUp();
   await failing.close();
   expect(await poolOf().run("next", SMALL)).toBe("next");
+});
+
+test("a thread has the guard that keeps tests on loopback", async () => {
+  expect(await poolOf().run("preloaded", SMALL)).toContain(GUARD);
 });

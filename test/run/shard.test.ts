@@ -71,9 +71,11 @@ test("each shard keeps to its share of the rate, also beside the others", async 
   const sh = shell(archive.env);
   const addresses = captures.map(({ timestamp, url }) => archive.memento(timestamp, url));
   const shards = await Promise.all(
-    shardsOf(2).map((shard) => sh.rows(["links", ...addresses, "--rate", "600", "--shard", shard])),
+    shardsOf(2).map((shard) => sh.start(["links", ...addresses, "--rate", "600", "--shard", shard])),
   );
-  for (const rows of shards) {
+  for (const { code, stdout, stderr } of shards) {
+    expect(code, stderr).toBe(0);
+    const rows = csv(stdout);
     const own = archive.replays().filter(({ path }) => rows.some((row) => path.includes(row.date.replace(/\D/g, ""))));
     expect(own).toHaveLength(8);
     expect(own.at(-1).at - own[0].at).toBeGreaterThan(6 * 200);

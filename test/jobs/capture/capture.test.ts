@@ -150,6 +150,7 @@ test("wherever a kill falls, the same command ends with the download once", { ti
     const dir = scratchFolder();
     const { code } = await run(["capture", `${url}/a`, "-d", dir, ...NONE], { env: { DIE_AT: kills + 1 } });
     if (code === 0) break;
+    expect(code).toBeNull();
     expect(JSON.stringify(snapshot(dir))).not.toContain("hush");
     const [row] = await all(capture(`${url}/a`, { dir, tsa: "none" }));
     const where = `kill ${kills + 1}`;

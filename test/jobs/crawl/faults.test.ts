@@ -60,7 +60,7 @@ test("a second crawl in the folder is refused while the first runs", async () =>
   const sh = shell();
   const first = crawled(live.url, { dir: sh.path("out"), fields: { title: ["h1"] } });
   await once(events, "begun");
-  expect(await sh.run(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/Another crawl/) });
+  expect(await sh.start(crawl(live.url))).toMatchObject({ code: 2, stderr: expect.stringMatching(/Another crawl/) });
   events.emit("refused");
   expect((await first).rows).toHaveLength(3);
 });

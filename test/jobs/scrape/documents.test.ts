@@ -115,3 +115,11 @@ test("a PDF with no bytes is a failure", async () => {
   const { rows } = await scraped(scratchFile("in.warc", warc([empty])), { fields: {}, article: true });
   expect(pick(rows, "error")).toEqual([expect.stringContaining("The PDF is damaged")]);
 });
+
+test("the libraries that read a PDF and its language print nothing of their own", async () => {
+  const { start, write } = shell();
+  write("in.warc", warc([typed("a.pdf", "application/pdf", REPORT)]));
+  const { code, stdout, stderr } = await start(["scrape", "in.warc", "--article", "--format", "jsonl", "--quiet"]);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  expect(JSON.parse(stdout)).toMatchObject({ text: TEXT, language: "en" });
+});

@@ -179,10 +179,10 @@ test.each(["csv", "jsonl.gz", "parquet"])("a %s whose failure was mended by resu
 });
 
 test("commands at once each get a step", async () => {
-  const { run, path, write } = shell();
+  const { start, path, write } = shell();
   write("a.warc.gz", harvest());
   const shards = ["1/3", "2/3", "3/3"].map((shard, n) =>
-    run(["links", "a.warc.gz", "--shard", shard, "--collection", "study", "-o", `study/${n}.csv`]),
+    start(["links", "a.warc.gz", "--shard", shard, "--collection", "study", "-o", `study/${n}.csv`]),
   );
   expect((await Promise.all(shards)).map(({ code }) => code)).toEqual([0, 0, 0]);
   expect([1, 2, 3].map((number) => stepAt(number, path("study")).output).sort()).toEqual(["0.csv", "1.csv", "2.csv"]);

@@ -15,7 +15,7 @@ const fields = { h: "h1" };
 
 /** A shell in whose folder the cache lies, for the library too, and the files there that hold a text. */
 function desk() {
-  const sh = shell({ BACKTRAWL_CACHE: "cache" });
+  const sh = shell();
   process.env.BACKTRAWL_CACHE = sh.path("cache");
   const holding = (text) =>
     readdirSync(sh.folder, { recursive: true, encoding: "utf8" }).filter((name) => {

@@ -63,8 +63,10 @@ test("a run with --per that is resumed with more files makes its picks anew", as
   const folder = mixed();
   const { run, table, rows } = shell();
   const command = (...names) => [
-    "links",
+    "scrape",
     ...names.map((name) => join(folder, name)),
+    "-f",
+    "t=h1",
     "--per",
     "year",
     "-o",
@@ -73,8 +75,10 @@ test("a run with --per that is resumed with more files makes its picks anew", as
   ];
   await run(command("a.warc.gz"));
   expect((await run(command("a.warc.gz"))).code).toBe(0);
+  expect(pick(table("o.csv"), "t")).toEqual(["2013-12-01", "2012-07-01"]);
   const both = command("a.warc.gz", "b.warc.gz");
   expect((await run(both)).code).toBe(0);
+  expect(pick(table("o.csv"), "t")).toEqual(["2013-12-01", "2012-02-01", "2012-03-01"]);
   expect(table("o.csv")).toEqual(await rows(both.slice(0, -3)));
 });
 

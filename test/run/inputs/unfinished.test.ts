@@ -13,7 +13,7 @@ import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { crawl, graph, links, platforms, scrape, seal, UnfinishedInputError } from "../../../dist/index.js";
 import { filesOf } from "../../../dist/run/output/journal.js";
-import { GUARD, pick, shell } from "../../support/command.js";
+import { csv, GUARD, pick, shell } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 import { serve } from "../../support/server.js";
@@ -182,10 +182,11 @@ test("a run that fails before its first row prints no header, and one that finds
 test("the command names an empty or cut pipe even under -q, and exits with 3", async () => {
   const { path } = await linksTable("csv");
   const sh = shell();
-  const empty = await sh.run(["scrape", "-", "-f", "t=h1", "-q"]);
+  const empty = await sh.start(["scrape", "-", "-f", "t=h1", "-q"]);
   expect(empty).toMatchObject({ code: 3, stdout: "", stderr: expect.stringContaining("stdin: The pipe is empty") });
-  const rows = await sh.rows(["graph", "-"], { input: readFileSync(path).subarray(0, -7), code: 3 });
-  expect(pick(rows, "target", "weight")).toEqual([["b.example", "3"]]);
+  const cut = await sh.start(["graph", "-"], { input: readFileSync(path).subarray(0, -7) });
+  expect(cut.code, cut.stderr).toBe(3);
+  expect(pick(csv(cut.stdout), "target", "weight")).toEqual([["b.example", "3"]]);
 });
 
 test.each(FORMATS)("a journal hides no row of a sealed %s table", async (format) => {

@@ -98,7 +98,8 @@ test.runIf(process.platform === "linux")("mending leaves no table of inputs open
     await resumed(scrape(list, { fields }), `${list}.csv`);
   }
   const open = readdirSync("/proc/self/fd").map((fd) => statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }));
-  expect(open.filter((file) => file?.ino === statSync(list).ino)).toEqual([]);
+  const { dev, ino } = statSync(list);
+  expect(open.filter((file) => file?.dev === dev && file.ino === ino)).toEqual([]);
 });
 
 test("a shard takes inputs that gained a first row, though its whole share changes", async () => {

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { diag } from "libxml2-wasm";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { compileFields, type FieldPlan } from "../../../../dist/formats/html/fields/extract.js";
 import { parsePage } from "../../../../dist/formats/html/tree.js";
 import { LimitError } from "../../../../dist/model/errors.js";
@@ -153,9 +153,9 @@ describe("limits", () => {
   test("no page stays in libxml2's memory", async () => {
     const read = await compileFields({ fields: { text: ["//p[. = ..]"] }, drop: ["//i[. = ..]"] });
     diag.configure({ enabled: true });
+    onTestFinished(() => diag.configure({ enabled: false }));
     read(parsePage("<p>x<i>y"));
     expect(diag.report()).toEqual({});
-    diag.configure({ enabled: false });
   });
 });
 

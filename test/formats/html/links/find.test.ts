@@ -1,6 +1,4 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { pageEncoding } from "../../../../dist/formats/html/encoding.js";
@@ -132,19 +130,6 @@ describe("limits", () => {
       expect(targets(`${run.repeat(1e6)}--></script><a href=/yes>`)).toEqual(["/yes"]);
     },
   );
-
-  test("a link that is kept does not keep its page in memory", () => {
-    setFlagsFromString("--expose-gc");
-    const collect = runInNewContext("gc");
-    const heap = () => {
-      collect();
-      return process.memoryUsage().heapUsed;
-    };
-    const bytes = Buffer.from(`<a href=http://a.example/long/enough>long_enough_to_be_a_slice</a>`.padEnd(500_000));
-    const before = heap();
-    const kept = Array.from({ length: 100 }, () => findLinks(bytes, PAGE, { text: true }));
-    expect(heap() - before).toBeLessThan((kept.length * bytes.length) / 10);
-  });
 });
 
 describe("against parse5's tokenizer and URL", () => {

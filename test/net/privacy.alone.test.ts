@@ -1,3 +1,4 @@
+// Alone, since a process remembers what each name has resolved to, and these tests make that up.
 import dns from "node:dns";
 import { expect, test, vi } from "vitest";
 import { RefusedError } from "../../dist/model/errors.js";

@@ -1,3 +1,4 @@
+// Alone, since loading Crawlee takes over the process's signals.
 import { CheerioCrawler, Configuration, log, ProxyConfiguration } from "@crawlee/cheerio";
 import { expect, test } from "vitest";
 import { mementoOf, WaybackHttpClient, withWayback } from "../../dist/adapters/crawlee.js";
