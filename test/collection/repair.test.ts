@@ -1,13 +1,14 @@
 import { appendFileSync, existsSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { localArchive } from "../../dist/archives/local.js";
 import { sizeNote, unfinishedWarcs, wholeVolumesOf } from "../../dist/collection/layout.js";
 import { repairCollection } from "../../dist/collection/open-catalog.js";
 import { openCollection } from "../../dist/collection/store.js";
 import { scratchFolder } from "../support/folder.js";
 import { all, times } from "../support/lists.js";
+import { until } from "../support/time.js";
 import { warcGz } from "../support/warc.js";
 import { cdxjLines, filesIn, memento, responsesIn, textOf, writerProcess } from "./kept.js";
 
@@ -23,7 +24,7 @@ test("killed at any moment, a writer loses nothing that it had kept, and the nex
   let last = 0;
   for (const _ of times(5)) {
     const { child, ended, output } = writerProcess(folder, code);
-    await vi.waitUntil(() => output().includes(`\n${last + 40}\n`), { interval: 3, timeout: 60_000 });
+    await until(() => output().includes(`\n${last + 40}\n`));
     child.kill("SIGKILL");
     last = Number((await ended).trim().split("\n").at(-1));
   }
@@ -44,7 +45,7 @@ test("a torn record is cut off once its writer is gone, and until then readers s
     "await keep(1); console.log('kept'); setInterval(() => collection, 1000);",
   );
   try {
-    await vi.waitUntil(output, { timeout: 60_000 });
+    await until(output);
     const [warc] = filesIn(folder, "archive");
     const whole = statSync(warc).size;
     appendFileSync(warc, TORN);

@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { links, mementos, scrape } from "../../dist/index.js";
 import { pick } from "../support/command.js";
 import { all, times } from "../support/lists.js";
 import { NOON, stories, storyUrl } from "../support/stories.js";
+import { until } from "../support/time.js";
 import { scratchFile, warc } from "../support/warc.js";
 
 const TARGETS = [
@@ -68,10 +69,7 @@ test("requests overlap and answer out of order, while rows keep the inputs' orde
   let [open, most] = [0, 0];
   const intercept = async (request) => {
     most = Math.max(most, ++open);
-    await vi.waitUntil(() => most >= 5 && (!request.url.endsWith("/0") || archive.replays().length > 10), {
-      timeout: 60_000,
-      interval: 5,
-    });
+    await until(() => most >= 5 && (!request.url.endsWith("/0") || archive.replays().length > 10));
     open--;
   };
   const { archive, addresses } = await stories(

@@ -6,7 +6,7 @@ import { archiveFetcher } from "../../dist/net/stack.js";
 import { expectSameBytes } from "../support/bytes.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
-import { stopClock } from "../support/time.js";
+import { stopClock, until } from "../support/time.js";
 
 async function judge(reply) {
   if (reply.headers["memento-datetime"]) return "final";
@@ -99,7 +99,7 @@ test("Retry-After holds back the other bucket too, and the user is told once", a
   const notices = [];
   const options = { onNotice: (text) => notices.push(text) };
   const first = archive(url, options)({ url });
-  await expect.poll(() => notices.length, { timeout: 3000 }).toBe(1);
+  await until(() => notices.length === 1);
   await Promise.all([first, archive(url, options, "index")({ url })]);
   expect(requests[1].at - requests[0].at).toBeGreaterThanOrEqual(2990);
   expect(notices).toEqual([expect.stringMatching(/are paused\. Waiting [23] s/)]);

@@ -11,7 +11,7 @@ import { LimitError, RefusedError, UnavailableError, UsageError } from "../../di
 import { liveFetcher } from "../../dist/net/stack.js";
 import { times } from "../support/lists.js";
 import { deadAddress, serve, site } from "../support/server.js";
-import { stopClock, turns } from "../support/time.js";
+import { stopClock, turns, until } from "../support/time.js";
 
 const live = (options = {}) => liveFetcher({ waits: [5, 5], ...options });
 const text = async (reply) => String(await readBody(await reply));
@@ -171,9 +171,9 @@ test("an abort throws its reason, in flight and in line, and listeners don't pil
   const { signal } = controller;
   const fetch = live({ connections: 1 });
   await Promise.all(times(20, () => fetch({ url, signal })));
-  await expect.poll(() => getEventListeners(signal, "abort")).toEqual([]);
+  await until(() => getEventListeners(signal, "abort").length === 0);
   const waiting = times(3, () => fetch({ url: `${url}/mute`, signal }).catch((reason) => reason));
-  await expect.poll(() => requests.length).toBe(21);
+  await until(() => requests.length === 21);
   controller.abort("enough");
   expect(await Promise.all(waiting)).toEqual(["enough", "enough", "enough"]);
   await expect(fetch({ url, signal })).rejects.toBe("enough");

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { seal, UsageError, verify, view } from "../../dist/index.js";
 import { csv, shell } from "../support/command.js";
 import { scratchFolder } from "../support/folder.js";
+import { until } from "../support/time.js";
 import { scratchFile, warcGz } from "../support/warc.js";
 import { fileOf, sample, served } from "./served.js";
 
@@ -237,7 +238,8 @@ test.runIf(process.platform === "linux")(
       fileOf([PAGE]),
     ]);
     const url = String((await once(running.child.stdout, "data"))[0]).trim();
-    const path = await vi.waitFor(() => readFileSync(join(home, "arguments"), "utf8").trim(), { timeout: 30_000 });
+    await until(() => existsSync(join(home, "arguments")));
+    const path = readFileSync(join(home, "arguments"), "utf8").trim();
     expect(path).not.toContain(new URL(url).pathname.slice(1, -1));
     expect(statSync(path).mode & 0o777).toBe(0o600);
     expect(readFileSync(path, "utf8")).toContain(url);

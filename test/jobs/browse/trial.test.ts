@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { scrape } from "../../../dist/index.js";
 import { BIN, csv, GUARD, pick, shell } from "../../support/command.js";
+import { until } from "../../support/time.js";
 import { revisit, scratchFile, warcGz } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 import { fileOf, sample, served } from "../../view/served.js";
@@ -82,7 +83,7 @@ async function agreedRows({ api, act, get }, draft) {
   const { command, recipe } = await api("trial", draft);
   const preview = shown(csv((await get("/tables/preview.csv", draft)).body));
   await act("startTable", draft);
-  await expect.poll(async () => (await api("table")).state, { timeout: 60_000 }).not.toBe("running");
+  await until(async () => (await api("table")).state !== "running");
   const { state, version } = await api("table");
   const table = (await get("/tables/scraped.csv", { version })).body;
   const place = await pasted(command);

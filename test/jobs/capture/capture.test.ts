@@ -142,7 +142,7 @@ test.each([
   await digestsHold(path("out"));
 });
 
-test("wherever a kill falls, the same command ends with the download once", { timeout: 120_000 }, async () => {
+test("wherever a kill falls, the same command ends with the download once", async () => {
   const { url } = await site({ "/a": { body: "a", headers: { "x-note": "kept", "set-cookie": "hush" } } });
   const { run } = shell({ NODE_OPTIONS: `--require "${GUARD}" --require "${DIE_AT}"` });
   let kills = 0;

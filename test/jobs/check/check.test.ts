@@ -8,6 +8,7 @@ import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 import { lines, pdf } from "../../support/pdf.js";
 import { deadAddress, serve, site } from "../../support/server.js";
+import { until } from "../../support/time.js";
 import { warc } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 
@@ -275,7 +276,8 @@ test("a slow host gets two requests at once, and holds up no other", async () =>
   const slow = await serve((_, response) => (isOpen ? response.writeHead(404).end() : waiting.push(response)));
   const last = await site({});
   const rows = all(check([...times(200, (n) => `${slow.url}/${n}`), last.url], LIVE));
-  await expect.poll(() => [last.requests.length, waiting.length], { timeout: 20_000 }).toEqual([1, 2]);
+  await until(() => last.requests.length > 0 && waiting.length >= 2);
+  expect([last.requests.length, waiting.length]).toEqual([1, 2]);
   isOpen = true;
   for (const response of waiting) response.writeHead(404).end();
   expect(await rows).toHaveLength(201);

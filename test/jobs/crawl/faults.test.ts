@@ -21,7 +21,7 @@ async function expectWhole(sh, command, size) {
   );
 }
 
-test("after kills and Ctrl-C, each page is once in the tables and the collection", { timeout: 90_000 }, async () => {
+test("after kills and Ctrl-C, each page is once in the tables and the collection", async () => {
   // The site falls silent at each limit, so the crawl can't end before it is stopped.
   let limit = 0;
   const isSilent = () => live.requests.length > limit;
@@ -39,7 +39,7 @@ test("after kills and Ctrl-C, each page is once in the tables and the collection
   expect(live.requests.length).toBeLessThan(480);
 });
 
-test("a full disk is named, and the same command then ends with each page once", { timeout: 90_000 }, async () => {
+test("a full disk is named, and the same command then ends with each page once", async () => {
   const [sh, live] = [shell(), await tree(600)];
   const command = crawl(live.url);
   for (const blocks of [8, 120, 400]) {
@@ -65,7 +65,7 @@ test("a second crawl in the folder is refused while the first runs", async () =>
   expect((await first).rows).toHaveLength(3);
 });
 
-test("a site that goes down breaks the crawl off with no page written off", { timeout: 60_000 }, async () => {
+test("a site that goes down breaks the crawl off with no page written off", async () => {
   let [served, down] = [0, true];
   const live = await tree(80, (_, response) => down && ++served > 20 && response.writeHead(500).end());
   const sh = shell();

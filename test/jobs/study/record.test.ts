@@ -18,6 +18,7 @@ import {
   verdicts,
   write,
 } from "../../support/study.js";
+import { until } from "../../support/time.js";
 
 const fields = { t: "h1" };
 const HTML = { "content-type": "text/html" };
@@ -155,7 +156,7 @@ test("a killed step is unfinished, keeps a second command out while it runs, and
   });
   const command = ["scrape", "list.txt", "-f", "t=h1", "--collection", "study", "-o", "study/t.parquet", "--resume"];
   const first = start(command);
-  await expect.poll(() => archive.requests.some(({ path }) => path.endsWith("/3")), { timeout: 50_000 }).toBe(true);
+  await until(() => archive.requests.some(({ path }) => path.endsWith("/3")));
   expect(await run(command)).toMatchObject({ code: 2, stderr: expect.stringContaining("Another run is writing") });
   await first.stopWhen(() => true);
   expect(await verdicts(path("study"))).toEqual([expect.stringMatching(/^failed: It is unfinished/)]);
@@ -256,9 +257,9 @@ test("a step that read a WARC while another step was writing it is repeated on t
   const held = [];
   const live = await site({ "/": '<a href="/a">x</a>', "/slow": (_, response) => held.push(response) });
   const slow = links([live.url, `${live.url}/slow`], { ...kept, connections: 1 }).writeTo("study/1.csv");
-  await expect.poll(async () => (await all(links("study", quiet))).length, { timeout: 50_000 }).toBe(1);
+  await until(async () => (await all(links("study", quiet))).length === 1);
   await links("study", quiet).writeTo("study/2.csv");
-  await expect.poll(() => held.length).toBe(1);
+  await until(() => held.length === 1);
   held[0].writeHead(200, HTML).end('<a href="/b">x</a>');
   await slow;
   const [{ file, bytes }] = stepAt(2).read;

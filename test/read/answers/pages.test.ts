@@ -9,6 +9,7 @@ import { cut, fadingWeb } from "../../support/fallback.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
 import { deadAddress, site } from "../../support/server.js";
+import { until } from "../../support/time.js";
 import { wayback } from "../../support/wayback.js";
 import { contentsOf, counter, newCollection, offlineOutcomeOf, outcomeOf, replayed } from "./replay.js";
 
@@ -72,7 +73,7 @@ test("a step gets its own answers, and any other run the newest, or those from b
   const run = titles(`${live.url}/`);
   await outcomeOf(run, { collection, step: "monday" });
   const before = Date.now();
-  await vi.waitUntil(() => Date.now() > before, { interval: 1 });
+  await until(() => Date.now() > before);
   await outcomeOf(run, { collection, step: "tuesday" });
   const titleWith = async (options) => pick((await offlineOutcomeOf(run, collection, options)).rows, "t")[0];
   expect(await titleWith({ step: "monday" })).toBe("1");

@@ -1,16 +1,17 @@
 // Files on servers as the inputs of commands.
+
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { check, download, graph, links, mementos, scrape } from "../../../dist/index.js";
 import { csv, pick, shell } from "../../support/command.js";
 import { answering, fileServer } from "../../support/file-server.js";
 import { all } from "../../support/lists.js";
+import { until } from "../../support/time.js";
 import { warcGz } from "../../support/warc.js";
 import { HOME, harvest, ORIGINAL, page, REVISIT } from "./harvest.js";
 
 const [a, b, large] = [harvest("a"), harvest("b"), harvest("l", 9)];
-const SLOW = { timeout: 60_000 };
 const fields = { h: "h1" };
 
 /** A shell in whose folder the cache lies, for the library too, and the files there that hold a text. */
@@ -77,14 +78,14 @@ test("the files of a list are opened side by side, and their rows keep its order
   const server = await fileServer(Object.fromEntries(harvests.map(({ name, bytes }) => [`/${name}.warc.gz`, bytes])));
   // One file is held back until the next is asked for.
   const isAsked = () => server.requests.some(({ path }) => path === "/i.warc.gz");
-  server.quirk = (_, { url }) => url.pathname === "/h.warc.gz" && vi.waitUntil(isAsked, SLOW);
+  server.quirk = (_, { url }) => url.pathname === "/h.warc.gz" && until(isAsked);
   const sh = desk();
   sh.write("list.txt", harvests.map(({ name }) => `${server.url}/${name}.warc.gz\n`).join(""));
   expect(pick(await sh.rows(["links", "list.txt"]), "target")).toEqual(harvests.flatMap(({ targets }) => targets));
   expect(server.requests).toHaveLength(harvests.length);
 });
 
-test("after a signature has expired, a fresh one mends the output, with each row once", SLOW, async () => {
+test("after a signature has expired, a fresh one mends the output, with each row once", async () => {
   const sh = desk();
   const server = await fileServer({ "/l.warc.gz": large.bytes, "/b.warc.gz": b.bytes }, (reply, { url }) => {
     if (url.search === "?sig=SECRET1" && reply.from > 4e6) answering(reply, 403);
@@ -117,7 +118,7 @@ test("after a signature has expired, a fresh one mends the output, with each row
   expect(server.sent).toBeLessThan(large.bytes.length - 3e6);
 });
 
-test("a file that has changed since the run was killed is named, and the output stays as it was", SLOW, async () => {
+test("a file that has changed since the run was killed is named, and the output stays as it was", async () => {
   const sh = desk();
   const server = await fileServer({ "/l.warc.gz": large.bytes }, ({ from }) => from > 8e6 && new Promise(() => {}));
   const args = ["links", `${server.url}/l.warc.gz`, "-o", "out.csv", "--resume"];
@@ -144,7 +145,7 @@ test("a file that changed before it gave a row is read anew", async () => {
   expect(pick(sh.table("out.csv"), "target")).toEqual(targets);
 });
 
-test("shards divide a file between them", SLOW, async () => {
+test("shards divide a file between them", async () => {
   const { url } = await fileServer({ "/l.warc.gz": large.bytes });
   const shares = await Promise.all(
     ["1/2", "2/2"].map((shard) => desk().rows(["links", `${url}/l.warc.gz`, "--shard", shard])),
@@ -173,7 +174,7 @@ test("a public file is read through the proxy, and may not redirect to a private
   expect([stderr, inside.requests]).toEqual([expect.stringContaining("to the private address"), []]);
 });
 
-test("a revisit finds its original in another remote input or in --originals", SLOW, async () => {
+test("a revisit finds its original in another remote input or in --originals", async () => {
   const sh = desk();
   const server = await fileServer({ "/1.warc.gz?sig=SECRET": warcGz([ORIGINAL]), "/2.warc.gz": warcGz([REVISIT]) });
   const [first, second] = [`${server.url}/1.warc.gz?sig=SECRET`, `${server.url}/2.warc.gz`];
@@ -188,7 +189,7 @@ test("a revisit finds its original in another remote input or in --originals", S
   expect(sh.holding("SECRET")).toEqual([]);
 });
 
-test("a fault while a file is indexed is not remembered as damage", SLOW, async () => {
+test("a fault while a file is indexed is not remembered as damage", async () => {
   const sh = desk();
   const server = await fileServer({ "/l.warc.gz": large.bytes }, (reply) => reply.from > 4e6 && answering(reply, 403));
   const args = ["links", `${server.url}/l.warc.gz`, "--per", "year"];
@@ -197,7 +198,7 @@ test("a fault while a file is indexed is not remembered as damage", SLOW, async 
   expect(pick(await sh.rows(args), "target")).toEqual(large.targets);
 });
 
-test("rows keep their file: a link is read in it, and a page is read from it again", SLOW, async () => {
+test("rows keep their file: a link is read in it, and a page is read from it again", async () => {
   const sh = desk();
   const bytes = warcGz([page("x"), page("to/x", { body: "<h1>Reached</h1>" })]);
   const { url } = await fileServer(
@@ -218,7 +219,7 @@ test("rows keep their file: a link is read in it, and a page is read from it aga
   expect(sh.holding("SECRET")).toEqual([]);
 });
 
-test("download, search, graph and calendar take the file", SLOW, async () => {
+test("download, search, graph and calendar take the file", async () => {
   const sh = desk();
   const { url } = await fileServer({
     "/f.warc.gz": warcGz([page("x", { body: '<p>flood <a href="http://b.example/">b</a>' })]),
@@ -235,7 +236,7 @@ test("download, search, graph and calendar take the file", SLOW, async () => {
   expect(sh.holding("SECRET")).toEqual([]);
 });
 
-test("a link, a date and check take the address for a URL", SLOW, async () => {
+test("a link, a date and check take the address for a URL", async () => {
   const sh = desk();
   const server = await fileServer({ "/f.warc.gz": a.bytes });
   const address = `${server.url}/f.warc.gz`;
@@ -252,7 +253,7 @@ test("a link, a date and check take the address for a URL", SLOW, async () => {
   expect(server.requests.filter(({ headers }) => headers.range)).toEqual([]);
 });
 
-test("a study keeps no signature, and its rerun names the file that it lacks", SLOW, async () => {
+test("a study keeps no signature, and its rerun names the file that it lacks", async () => {
   const sh = desk();
   const server = await fileServer({ "/a.warc.gz": a.bytes, "/b.warc.gz": b.bytes });
   sh.write("list.txt", `${server.url}/b.warc.gz?X-Amz-Credential=SECRET&k=SECRET\n`);

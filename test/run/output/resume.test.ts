@@ -5,6 +5,7 @@ import { times } from "../../support/lists.js";
 import { filesHolding } from "../../support/members.js";
 import { serve } from "../../support/server.js";
 import { outage, readTable, stories, storyUrl } from "../../support/stories.js";
+import { until } from "../../support/time.js";
 
 const titles = (count) => times(count, (n) => `S${n}`);
 const bodies = (count) => titles(count).map((title) => `<h1>${title}</h1>`);
@@ -232,7 +233,7 @@ test("a sealed output is neither replaced nor continued", async () => {
 test("a second run on the same output is refused", async () => {
   const { run, start, archive } = await stories(bodies(1), { intercept: () => true });
   const first = start(scrape("out.csv"));
-  await expect.poll(() => archive.requests.length, { timeout: 30_000 }).toBe(1);
+  await until(() => archive.requests.length === 1);
   expect(await run(scrape("out.csv"))).toMatchObject({ code: 2, stderr: expect.stringContaining("Another run") });
   first.child.kill("SIGKILL");
 });
