@@ -1,4 +1,5 @@
 // What a seal doesn't cover, and what came with a folder from elsewhere, must not change what is read from it.
+
 import { randomBytes } from "node:crypto";
 import { appendFileSync, cpSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -9,8 +10,8 @@ import { openCatalog } from "../../dist/collection/open-catalog.js";
 import { openCollection } from "../../dist/collection/store.js";
 import { scrape, seal, verify } from "../../dist/index.js";
 import { Database } from "../../dist/storage/sqlite.js";
+import { sha256 } from "../support/bytes.js";
 import { pick } from "../support/command.js";
-import { sha256 } from "../support/depositories.js";
 import { folderWith, put } from "../support/evidence.js";
 import { scratchFolder } from "../support/folder.js";
 import { all } from "../support/lists.js";

@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { chmodSync, existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { BIN, csv, pick, shell } from "../support/command.js";
+import { folderWith } from "../support/evidence.js";
 import { scratchFolder } from "../support/folder.js";
 import { revisit, warc, warcGz } from "../support/warc.js";
 
@@ -13,14 +14,7 @@ const readings = [
   ["an archive", (folder) => ["mementos", page("a").url, "--archive", folder]],
 ];
 
-function folderOf(files) {
-  const folder = scratchFolder();
-  for (const [name, bytes] of Object.entries({ "a.warc.gz": warcGz([page("a")]), ...files })) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), bytes);
-  }
-  return folder;
-}
+const folderOf = (files) => folderWith({ "a.warc.gz": warcGz([page("a")]), ...files });
 
 test.each(readings)("in %s, the files that macOS puts beside others are strays", async (_, command) => {
   const { code, stdout } = await shell().run(command(folderOf({ "._a.warc.gz": "\0\x05\x16\x07\0\x02\0\0Mac OS X" })));

@@ -32,7 +32,6 @@ beforeEach(async () => {
   url = (await site({ "/": '<h1>Inside</h1><a href="http://a.example/">x</a>' })).url;
   [item, morie] = [await items(), await rmorie()];
   for (const [name, value] of Object.entries({ ...KEYS, ...item.env, ...morie.env })) vi.stubEnv(name, value);
-  return () => void vi.unstubAllEnvs();
 });
 
 /** A private collection, elsewhere and without its working state. */

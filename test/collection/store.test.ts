@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -8,13 +8,13 @@ import { openCache, openCollection } from "../../dist/collection/store.js";
 import { readBody } from "../../dist/model/capture.js";
 import { LimitError, UsageError } from "../../dist/model/errors.js";
 import { keepingArchive } from "../../dist/read/keeping-archive.js";
+import { sha256 } from "../support/bytes.js";
 import { parseCdxj } from "../support/cdxj.js";
 import { scratchFolder } from "../support/folder.js";
 import { times } from "../support/lists.js";
 import { ARCHIVE, cdxjLines, filesIn, memento, recordsIn, responsesIn, textOf, WHEN, writerProcess } from "./kept.js";
 
 const HOME = "http://example.org/";
-const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const cacheAt = () => join(process.env.BACKTRAWL_CACHE, "mementos");
 
 async function keptIn(folder, ...captures) {

@@ -1,16 +1,16 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { buffer, text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
 import { capture, get, NotArchivedError, StatusError, UsageError, verify } from "../../dist/index.js";
+import { sha256 } from "../support/bytes.js";
 import { shell } from "../support/command.js";
 import { commonCrawl } from "../support/commoncrawl.js";
 import { cut, fadingWeb } from "../support/fallback.js";
 import { all } from "../support/lists.js";
 import { stopClock, turns } from "../support/time.js";
 
-const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const LARGE = randomBytes(5 * 1024 * 1024);
 
 async function setUp(pages = {}, options = {}) {

@@ -1,5 +1,4 @@
 import { execFile } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { site } from "../support/server.js";
@@ -9,8 +8,7 @@ async function statuses(urls, env) {
   const module = JSON.stringify(new URL("../../dist/net/stack.js", import.meta.url));
   const source = `const fetch = (await import(${module})).liveFetcher({ timeout: 600, delay: 0 });
     for (const url of process.argv.slice(1)) console.log(await fetch({ url }).then((reply) => reply.status, String));`;
-  const guard = fileURLToPath(new URL("../support/guard.cjs", import.meta.url));
-  const args = ["--require", guard, "--input-type=module", "-e", source, ...urls];
+  const args = ["--input-type=module", "-e", source, ...urls];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env: { ...process.env, ...env } });
   return stdout.trim().split("\n");
 }

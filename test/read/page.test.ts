@@ -1,10 +1,11 @@
 // One table of awkward pages goes through every reading command, from every source, and all must agree.
-import { createHash } from "node:crypto";
+
 import { buffer } from "node:stream/consumers";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { get, waybackFetch } from "../../dist/index.js";
 import { zstd } from "../../fuzz/records/zstd.js";
+import { sha256 } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { serve } from "../support/server.js";
 import { record, warcGz } from "../support/warc.js";
@@ -69,7 +70,6 @@ const NAMES = Object.keys(RESPONSES);
 const PAGES = NAMES.filter((name) => RESPONSES[name].title);
 const ALL = { ...RESPONSES, ...FILES };
 const nameOf = (url) => url.split("/").at(-1);
-const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
 /** The responses on a live site, in an archive and in a WARC file. */
 async function everywhere() {

@@ -1,24 +1,16 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { graph, links } from "../../dist/index.js";
 import { pick, shell } from "../support/command.js";
-import { scratchFolder } from "../support/folder.js";
+import { folderWith } from "../support/evidence.js";
 import { ORG, scraped } from "../support/history.js";
 import { all } from "../support/lists.js";
 import { lines, pdf } from "../support/pdf.js";
 import { site } from "../support/server.js";
 import { warc } from "../support/warc.js";
 
-function folderOf(files: Record<string, string | Uint8Array>) {
-  const folder = scratchFolder();
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-  return folder;
-}
 const canonical = (url) => `<link rel="canonical" href="${url}">`;
 
 test.each([
@@ -30,13 +22,13 @@ test.each([
   ["<!-- saved from url=(0014)about:internet -->", undefined],
   [`<!-- ${canonical(ORG)} -->${canonical("file:///other.html")}`, undefined],
 ])("a saved page has its own address, or else its file's: %s", async (head, expected) => {
-  const path = join(folderOf({ "1 .HTM": `${head}<h1>One</h1>` }), "1 .HTM");
+  const path = join(folderWith({ "1 .HTM": `${head}<h1>One</h1>` }), "1 .HTM");
   const url = expected ?? pathToFileURL(path).href;
   expect((await scraped(path)).rows).toMatchObject([{ url, date: null, read_from: path, t: "One" }]);
 });
 
 test("a folder gives its pages in any encoding, without their parts, and its PDFs to --article", async () => {
-  const folder = folderOf({
+  const folder = folderWith({
     "a.html": '<meta charset="iso-8859-1"><h1>Grüße</h1>',
     "a_files/frame.html": "<h1>Advert</h1>",
     "._a.html": "\0\x05",
@@ -53,12 +45,12 @@ test("a folder gives its pages in any encoding, without their parts, and its PDF
 });
 
 test("a folder with an archive file gives that alone", async () => {
-  const folder = folderOf({ "a.html": "<h1>Saved</h1>", crawl: warc([{ url: ORG, body: "<h1>Kept</h1>" }]) });
+  const folder = folderWith({ "a.html": "<h1>Saved</h1>", crawl: warc([{ url: ORG, body: "<h1>Kept</h1>" }]) });
   expect(pick((await scraped(folder)).rows, "t")).toEqual(["Kept"]);
 });
 
 test("a row names a saved page, and may give it its address", async () => {
-  const path = join(folderOf({ "a.html": '<h1>One</h1><a href="b">b</a><img src="./a_files/c.png">' }), "a.html");
+  const path = join(folderWith({ "a.html": '<h1>One</h1><a href="b">b</a><img src="./a_files/c.png">' }), "a.html");
   const { rows } = await scraped([{ url: path }]);
   expect((await scraped(rows)).rows).toEqual(rows);
   const found = await all(links([{ url: `${ORG}news/a`, read_from: path }]));
@@ -67,7 +59,7 @@ test("a row names a saved page, and may give it its address", async () => {
 
 test("a private address that it claims opens no way there", async () => {
   const live = await site({ "/": "<h1>Home</h1>", "/b": "<h1>Live</h1>" });
-  const page = join(folderOf({ "a.html": `${canonical(live.url)}<h1>A</h1><a href="/b">next</a>` }), "a.html");
+  const page = join(folderWith({ "a.html": `${canonical(live.url)}<h1>A</h1><a href="/b">next</a>` }), "a.html");
   const linked = await all(links(page, { element: "a" }));
   const { rows } = await scraped(page, { fields: { link: "a::link" } });
   for (const [inputs, options] of [
@@ -86,8 +78,8 @@ test("a private address that it claims opens no way there", async () => {
 });
 
 test("its links never name a file", async () => {
-  const secret = join(folderOf({ "secret.html": "<h1>Secret</h1>" }), "secret.html");
-  const page = join(folderOf({ "c.html": `<a href="${secret}">c</a>` }), "c.html");
+  const secret = join(folderWith({ "secret.html": "<h1>Secret</h1>" }), "secret.html");
+  const page = join(folderWith({ "c.html": `<a href="${secret}">c</a>` }), "c.html");
   for (const name of ["target", "link"]) {
     const first = await scraped(page, { fields: { [name]: "a::attr(href)" } });
     const second = await scraped(first.rows, { column: name });
@@ -97,7 +89,7 @@ test("its links never name a file", async () => {
 });
 
 test("the relative links of a page with no address are counted as skipped", async () => {
-  const folder = folderOf({ "a.html": `<a href="b">b</a><a href="/c">c</a><a href="${ORG}">d</a>` });
+  const folder = folderWith({ "a.html": `<a href="b">b</a><a href="/c">c</a><a href="${ORG}">d</a>` });
   let skipped = {};
   const found = await all(links(folder, { onProgress: (progress) => ({ skipped } = progress) }));
   expect(pick(found, "target")).toEqual([ORG]);
@@ -106,7 +98,7 @@ test("the relative links of a page with no address are counted as skipped", asyn
 
 test("a graph names the saved pages that have no address, and refuses periods", async () => {
   const link = '<a href="http://other.example/">x</a>';
-  const folder = folderOf({ "a.html": canonical(ORG) + link, "b.html": link + link });
+  const folder = folderWith({ "a.html": canonical(ORG) + link, "b.html": link + link });
   for (const inputs of [folder, await all(links(folder))]) {
     const failures = [];
     const edges = await all(graph(inputs, { onFailure: ({ input }) => failures.push(input) }));

@@ -3,7 +3,7 @@ import { mkdirSync, statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { scrape } from "../../dist/index.js";
-import { expectSameBytes } from "../support/bytes.js";
+import { expectSameBytes, noise } from "../support/bytes.js";
 import { csv, pick, shell } from "../support/command.js";
 import { times } from "../support/lists.js";
 import { readTable } from "../support/stories.js";
@@ -11,8 +11,7 @@ import { response, revisit, warc, warcGz } from "../support/warc.js";
 
 const MB = 1024 * 1024;
 function page(n, padding = 0) {
-  const noise = createHash("shake128", { outputLength: padding }).update(`${n}`).digest("base64");
-  const body = `<h1>P${n}</h1><!-- ${noise} --><a href=/to/${n}>x</a>`;
+  const body = `<h1>P${n}</h1><!-- ${noise(n, padding).toString("base64")} --><a href=/to/${n}>x</a>`;
   const digest = createHash("sha256").update(body).digest("hex");
   return { url: `http://a.example/${n}`, body, fields: { "WARC-Payload-Digest": `sha256:${digest}` } };
 }

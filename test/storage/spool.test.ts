@@ -1,12 +1,11 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { checked, SMALL_BODY, spool } from "../../dist/storage/spool.js";
+import { sha256 } from "../support/bytes.js";
 import { scratchFolder } from "../support/folder.js";
-
-const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
 test.each([0, SMALL_BODY, SMALL_BODY + 1])("a body of %i bytes is measured, and can be read twice", async (length) => {
   const [bytes, folder] = [randomBytes(length), scratchFolder()];

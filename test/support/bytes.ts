@@ -1,4 +1,11 @@
+import { createHash } from "node:crypto";
 import { expect } from "vitest";
+
+export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
+
+/** Bytes that gzip can't shrink, the same on every run. */
+export const noise = (seed, outputLength: number) =>
+  createHash("shake128", { outputLength }).update(String(seed)).digest();
 
 /** Says where large bodies first differ, which `toEqual` would take minutes to. */
 export function expectSameBytes(actual: Buffer, expected: Buffer) {

@@ -1,6 +1,7 @@
 // Stand-ins for the services that take files and URLs.
 import { createHash } from "node:crypto";
 import type { Held } from "./archive-index.js";
+import { sha256 } from "./bytes.js";
 import { type Handler, serve } from "./server.js";
 import { wayback } from "./wayback.js";
 
@@ -10,8 +11,6 @@ export const KEYS = {
   MORIE_ARCHIVE_KEY: "hush3morie",
 };
 export const REASON = "Custody table cited in chapter 3";
-
-export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
 const json = (response, value, status = 200) => response.writeHead(status).end(JSON.stringify(value));
 

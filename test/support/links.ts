@@ -1,10 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { XmlDocument } from "libxml2-wasm";
 import { onTestFinished } from "vitest";
-import { scratchFolder } from "./folder.js";
+import { scratchFile } from "./warc.js";
 
 /** A row as `links` gives it. */
 export const link = (source, target, more = {}) => ({
@@ -18,11 +16,7 @@ export const link = (source, target, more = {}) => ({
 export const csvOf = (rows, delimiter = ",") =>
   [Object.keys(rows[0]), ...rows.map(Object.values)].map((cells) => `${cells.join(delimiter)}\n`).join("");
 
-export function saved(content, name = "links.csv") {
-  const path = join(scratchFolder(), name);
-  writeFileSync(path, content);
-  return path;
-}
+export const saved = (content, name = "links.csv") => scratchFile(name, content);
 
 export const lines = (rows) => rows.map((row) => Object.values(row).join(" "));
 

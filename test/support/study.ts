@@ -56,10 +56,7 @@ export async function desk(options = {}) {
   const [folder, before] = [realpathSync(scratchFolder()), process.cwd()];
   process.chdir(folder);
   Object.assign(process.env, archive.env);
-  onTestFinished(() => {
-    process.chdir(before);
-    for (const name of Object.keys(archive.env)) delete process.env[name];
-  });
+  onTestFinished(() => process.chdir(before));
   const notices = [];
   const quiet = { threads: 1, onFailure() {}, onNotice: (text) => notices.push(text) };
   return { folder, archive, notices, quiet, kept: { ...quiet, collection: "study" } };

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough, Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
@@ -8,17 +8,14 @@ import { findColumn, openTable } from "../../../dist/formats/tables/read.js";
 import { LimitError, UsageError } from "../../../dist/model/errors.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all, times } from "../../support/lists.js";
+import { scratchFile } from "../../support/warc.js";
 
 const options = { name: "in.csv", knownColumns: ["memento", "url"] };
 const A = "https://a.example/";
 const B = "https://b.example/";
 const fixture = (name) => join(import.meta.dirname, "../../fixtures/tables", name);
 
-function fileOf(content) {
-  const path = join(scratchFolder(), "table");
-  writeFileSync(path, content);
-  return path;
-}
+const fileOf = (content) => scratchFile("table", content);
 
 async function readFrom(source) {
   const table = await openTable(source, options);

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { readRecords } from "../../../dist/formats/warc/read.js";
@@ -6,14 +6,14 @@ import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
 import { volumesOf } from "../../../dist/formats/warc/volumes.js";
 import { DamagedFileError } from "../../../dist/model/errors.js";
 import fuzzCase from "../../../fuzz/records.js";
+import { noise } from "../../support/bytes.js";
 import { all, times } from "../../support/lists.js";
 import { arc, arcRecords, record, response, scratchFile, wacz, warc, warcGz } from "../../support/warc.js";
 
 const page = (n, more = {}) => ({ url: `http://site.example/${n}`, body: `<p>page ${n}</p>`, ...more });
 const pages = times(3, page);
 // Fixed bytes, because random ones now and then read as the length of a stored block.
-const noise = (seed) => createHash("shake128", { outputLength: 20_000 }).update(String(seed)).digest();
-const inner = times(3, (n) => ({ url: `http://inner.example/${n}`, body: noise(n) }));
+const inner = times(3, (n) => ({ url: `http://inner.example/${n}`, body: noise(n, 20_000) }));
 const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
 const open = async (bytes, name = "a.warc") => (await volumesOf(scratchFile(name, bytes)))[0];
 const read = async (bytes, name) => (await all(readRecords(await open(bytes, name)))).slice(0, -1);
@@ -48,7 +48,7 @@ describe("sound files", () => {
     expect(items[2]).toMatchObject({ date: new Date("2016-09-06T09:24:50Z"), http: { status: 200 } });
   });
 
-  const video = randomBytes(13 << 20);
+  const video = noise("video", 13 << 20);
   const large = [page(0), page(1, { body: video }), page(2)].map(response);
   test.each([
     ["plain", () => warc(large)],
@@ -205,7 +205,7 @@ test("made-up files, damaged or not, read the same from the start, from any plac
 });
 
 test("a reader gives each payload whole, while another reads beside it", async () => {
-  const bodies = [10, 70_000, 0, 300_000, 20, 1_500_000, 5].map((size) => randomBytes(size));
+  const bodies = [10, 70_000, 0, 300_000, 20, 1_500_000, 5].map((size) => noise(size, size));
   const volumes = [bodies, bodies.toReversed()].map((some) => open(warcGz(some.map((body, n) => page(n, { body })))));
   const [forward, backward] = (await Promise.all(volumes)).map((volume) => readRecords(volume));
   for (const [n, body] of bodies.entries()) {

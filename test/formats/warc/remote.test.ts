@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { readRecords } from "../../../dist/formats/warc/read.js";
 import { readRecordAt } from "../../../dist/formats/warc/record-at.js";
 import { volumesOf } from "../../../dist/formats/warc/volumes.js";
+import { noise } from "../../support/bytes.js";
 import { all, times } from "../../support/lists.js";
 import { listen } from "../../support/server.js";
 import { scratchFile, wacz, warc, warcGz } from "../../support/warc.js";
@@ -52,9 +53,11 @@ async function readAll(path) {
   return summaries;
 }
 
-const noise = (seed, outputLength) => createHash("shake128", { outputLength }).update(String(seed)).digest("hex");
 /** 6 MB in 1,000 records, of which one is too large to hold. */
-const pages = times(1000, (n) => ({ url: `http://site.example/${n}`, body: noise(n, n === 700 ? 1_000_000 : 2000) }));
+const pages = times(1000, (n) => ({
+  url: `http://site.example/${n}`,
+  body: noise(n, n === 700 ? 1_000_000 : 2000).toString("hex"),
+}));
 const [plain, gzipped] = [warc(pages), warcGz(pages)];
 const damaged = (bytes) => Buffer.from(bytes).fill(0, 500_000, 520_000);
 

@@ -1,9 +1,9 @@
-import { randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { readRecords } from "../../../dist/formats/warc/read.js";
 import { isArchiveHead, volumeName, volumesOf } from "../../../dist/formats/warc/volumes.js";
 import { DamagedFileError } from "../../../dist/model/errors.js";
+import { noise } from "../../support/bytes.js";
 import { all, times } from "../../support/lists.js";
 import { arc, arcRecords, scratchFile, wacz, warc, warcGz, zip } from "../../support/warc.js";
 
@@ -29,7 +29,7 @@ test.each([
   ["a workbook", zip({ "[Content_Types].xml": "<Types/>", "xl/workbook.xml": "<workbook/>" })],
   ["an index", Buffer.from("http://site.example/ 192.0.2.1 20160906092450 text/html 200 1591\n".repeat(2))],
   ["a tar file", Buffer.concat([tarHeader, warcGz(pages)])],
-  ["noise", randomBytes(5000)],
+  ["noise", noise(1, 5000)],
 ])("%s is no archive", async (_, bytes) => {
   expect(await volumesOf(scratchFile("file", bytes))).toBeUndefined();
   expect(await isArchiveHead(bytes)).toBe(false);

@@ -8,13 +8,12 @@ import { volumesOf } from "../../../dist/formats/warc/volumes.js";
 import { readBody } from "../../../dist/model/capture.js";
 import { memorySource } from "../../../dist/storage/bytes.js";
 import { DICTIONARY, dictionaryFrame, skippable, zstd } from "../../../fuzz/records/zstd.js";
-import { expectSameBytes } from "../../support/bytes.js";
+import { expectSameBytes, noise } from "../../support/bytes.js";
 import { csv, pick, shell } from "../../support/command.js";
 import { all, times } from "../../support/lists.js";
 import { arcRecords, response, revisit, scratchFile, wacz, warc } from "../../support/warc.js";
 
 const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
-const noise = (seed, outputLength) => createHash("shake128", { outputLength }).update(String(seed)).digest();
 function page(n, padding = "") {
   const body = `<p>page ${n}</p>${padding}<a href="/to/${n}">x</a>`;
   const digest = createHash("sha256").update(body).digest("hex");

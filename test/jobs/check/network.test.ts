@@ -9,7 +9,7 @@ function network(archives: string[], answering: string[]) {
 }
 
 function resolving(address: string) {
-  const _lookup = vi.spyOn(dns.promises, "lookup").mockResolvedValue([{ address, family: 4 }] as never);
+  vi.spyOn(dns.promises, "lookup").mockResolvedValue([{ address, family: 4 }] as never);
 }
 
 const [LOCAL, PUBLIC] = ["http://127.0.0.1:8080/web", "https://archive.example.org/web"];

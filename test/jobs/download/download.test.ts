@@ -8,7 +8,7 @@ import { pick } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
-import { revisit, warc } from "../../support/warc.js";
+import { revisit, scratchFile, warc } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 import { held, JUNE, LOST, target } from "./sites.js";
 
@@ -21,12 +21,6 @@ const HISTORY = [
   held("/gone", "Not found", undefined, JUNE, { status: 404 }),
   held("/a.pdf", "%PDF-1", "application/pdf"),
 ];
-
-function saved(name, content) {
-  const path = join(scratchFolder(), name);
-  writeFileSync(path, content);
-  return path;
-}
 
 test("a wildcard with a date gives each URL's nearest good capture, and leaves out those that have none", async () => {
   const archive = await wayback(HISTORY);
@@ -61,7 +55,7 @@ test("a table's rows are read at their own dates, with their assets, and carry t
     ]),
   );
   const { run, read } = target({ archive: address, assets: true, localLinks: true });
-  const table = saved("in.csv", `url,cited,id\n${LOST},2005,x\n${LOST},2015,y\n`);
+  const table = scratchFile("in.csv", `url,cited,id\n${LOST},2005,x\n${LOST},2015,y\n`);
   const rows = await run(table, { atColumn: "cited", carry: "id" });
   expect(pick(rows, "id")).toEqual(["x", "y", "x", "y"]);
   const shown = rows.slice(0, 2).map(({ file }) => read(`lost.example/${/src=(.*)>/.exec(read(file))[1]}`));
@@ -92,7 +86,7 @@ test("a cut capture gives way to a whole one, or fails, and a compressed body is
 test("a file gives its captures of any type, revisits too, and no error page or cut record", async () => {
   const digest = { "WARC-Payload-Digest": `sha256:${hash("sha256", "PNG")}` };
   const png = { url: `${LOST}a.png`, headers: { "Content-Type": "image/png" }, fields: digest };
-  const path = saved(
+  const path = scratchFile(
     "in.warc",
     warc([
       { ...png, body: "PNG", date: "2010-01-01T00:00:00Z" },
@@ -157,7 +151,7 @@ test("wrong usage makes no folder", async () => {
   await expect(run("missing.warc.gz")).rejects.toThrow("missing.warc.gz");
   await expect(run(LOST, { mime: "pdf" })).rejects.toThrow("not a media type");
   await expect(run(LOST, { dir: undefined })).rejects.toThrow("-d");
-  await expect(run(LOST, { dir: saved("file", "") })).rejects.toThrow("is a file");
+  await expect(run(LOST, { dir: scratchFile("file", "") })).rejects.toThrow("is a file");
   expect(existsSync(dir)).toBe(false);
 });
 

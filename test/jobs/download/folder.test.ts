@@ -8,17 +8,13 @@ import { GUARD, pick, shell } from "../../support/command.js";
 import { scratchFolder } from "../../support/folder.js";
 import { times } from "../../support/lists.js";
 import { outage } from "../../support/stories.js";
-import { warc } from "../../support/warc.js";
+import { scratchFile, warc } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 import { filesIn, held, LOST, target } from "./sites.js";
 
 const STAMP = "20160906092450";
 
-function warcOf(pages) {
-  const path = join(scratchFolder(), "in.warc");
-  writeFileSync(path, warc(pages));
-  return path;
-}
+const warcOf = (pages) => scratchFile("in.warc", warc(pages));
 const typed = (type) => (name) => ({ url: new URL(name, LOST).href, headers: { "Content-Type": type }, body: name });
 
 const AWKWARD = [

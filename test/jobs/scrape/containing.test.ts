@@ -2,15 +2,11 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { crawl, scrape } from "../../../dist/index.js";
 import { pick, shell } from "../../support/command.js";
+import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
 import { scratchFile, warc } from "../../support/warc.js";
 import { wayback } from "../../support/wayback.js";
 
-async function all(rows) {
-  const found = [];
-  for await (const row of rows) found.push(row);
-  return found;
-}
 const fields = { title: "h1" };
 const page = (name: string, body: string, more = {}) => ({ url: `http://a.example/${name}`, body, ...more });
 

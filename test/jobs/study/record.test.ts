@@ -257,7 +257,8 @@ test("a step that read a WARC while another step was writing it is repeated on t
   const held = [];
   const live = await site({ "/": '<a href="/a">x</a>', "/slow": (_, response) => held.push(response) });
   const slow = links([live.url, `${live.url}/slow`], { ...kept, connections: 1 }).writeTo("study/1.csv");
-  await until(async () => (await all(links("study", quiet))).length === 1);
+  // The study is refused as an input until its first WARC is there.
+  await until(async () => (await all(links("study", quiet)).catch(() => [])).length === 1);
   await links("study", quiet).writeTo("study/2.csv");
   await until(() => held.length === 1);
   held[0].writeHead(200, HTML).end('<a href="/b">x</a>');

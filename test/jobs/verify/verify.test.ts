@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { seal, verify } from "../../../dist/index.js";
 import { authority, keyring } from "../../support/authority.js";
+import { sha256 } from "../../support/bytes.js";
 import { shell } from "../../support/command.js";
-import { sha256 } from "../../support/depositories.js";
 import { folderWith, manifestOf, put, snapshot } from "../../support/evidence.js";
 import { scratchFolder } from "../../support/folder.js";
 
