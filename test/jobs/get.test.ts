@@ -25,7 +25,7 @@ describe("where the body comes from", () => {
     const { start, at, archive } = await setUp({
       "/a": { body: gzipSync(LARGE), headers: { "content-encoding": "gzip" } },
     });
-    // A process of its own must not end before its pipe has taken all.
+    // In a process of its own, so that the bytes go through a real pipe.
     const { bytes, code, stderr } = await start(["get", at("/a")]);
     expect([code, sha256(bytes), archive.requests]).toEqual([0, sha256(LARGE), []]);
     expect(stderr).toContain("Read live");

@@ -2,7 +2,9 @@ import { appendFileSync, cpSync, existsSync, readdirSync, rmSync, statSync } fro
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { crawl, download, graph, links, scrape, seal, VERSION, verify } from "../../../dist/index.js";
+import { inTurn } from "../../../dist/jobs/study/place.js";
 import { shell } from "../../support/command.js";
+import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
 import { outage, stories } from "../../support/stories.js";
@@ -18,7 +20,7 @@ import {
   verdicts,
   write,
 } from "../../support/study.js";
-import { until } from "../../support/time.js";
+import { turns, until } from "../../support/time.js";
 
 const fields = { t: "h1" };
 const HTML = { "content-type": "text/html" };
@@ -188,6 +190,18 @@ test("commands at once each get a step", async () => {
   expect((await Promise.all(shards)).map(({ code }) => code)).toEqual([0, 0, 0]);
   expect([1, 2, 3].map((number) => stepAt(number, path("study")).output).sort()).toEqual(["0.csv", "1.csv", "2.csv"]);
   expect(await verdicts(path("study"), { inputs: path("a.warc.gz") })).toEqual(allSame(3));
+});
+
+test("commands take turns at the steps", async () => {
+  const study = scratchFolder();
+  const events = [];
+  const work = async () => {
+    events.push("in");
+    await turns(100);
+    events.push("out");
+  };
+  await Promise.all([inTurn(study, work), inTurn(study, work)]);
+  expect(events).toEqual(["in", "out", "in", "out"]);
 });
 
 test("a sealed step is never replaced, and the study can grow and be sealed again", async () => {
