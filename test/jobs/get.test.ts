@@ -1,16 +1,16 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { buffer, text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
 import { capture, get, NotArchivedError, StatusError, UsageError, verify } from "../../dist/index.js";
+import { sha256 } from "../support/bytes.js";
 import { shell } from "../support/command.js";
 import { commonCrawl } from "../support/commoncrawl.js";
 import { cut, fadingWeb } from "../support/fallback.js";
 import { all } from "../support/lists.js";
 import { stopClock, turns } from "../support/time.js";
 
-const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const LARGE = randomBytes(5 * 1024 * 1024);
 
 async function setUp(pages = {}, options = {}) {
@@ -22,10 +22,11 @@ async function setUp(pages = {}, options = {}) {
 
 describe("where the body comes from", () => {
   test("a live file arrives inflated and otherwise unchanged, and the archive is not asked", async () => {
-    const { get, at, archive } = await setUp({
+    const { start, at, archive } = await setUp({
       "/a": { body: gzipSync(LARGE), headers: { "content-encoding": "gzip" } },
     });
-    const { bytes, code, stderr } = await get(at("/a"));
+    // In a process of its own, so that the bytes go through a real pipe.
+    const { bytes, code, stderr } = await start(["get", at("/a")]);
     expect([code, sha256(bytes), archive.requests]).toEqual([0, sha256(LARGE), []]);
     expect(stderr).toContain("Read live");
   });
@@ -156,7 +157,9 @@ describe("partial bodies", () => {
 
   test("a file that Common Crawl cut short is refused, also from the cache", async () => {
     const url = "https://a.example/report.pdf";
-    const { env } = await commonCrawl([{ url, timestamp: "20200601000000", body: "%PDF", truncated: "length" }]);
+    const { env, requests } = await commonCrawl([
+      { url, timestamp: "20200601000000", body: "%PDF", truncated: "length" },
+    ]);
     const { run, path } = shell(env);
     for (const _ of ["fetched", "cached"]) {
       const { code, stderr } = await run(["get", url, "--mode", "archive-only", "-o", "report.pdf"]);
@@ -164,6 +167,7 @@ describe("partial bodies", () => {
       expect(stderr).toEqual(expect.stringContaining("the start"));
       expect(existsSync(path("report.pdf"))).toBe(false);
     }
+    expect(requests.filter(({ headers }) => headers.range)).toHaveLength(1);
   });
 
   test("Ctrl-C leaves nothing behind", async () => {
@@ -187,7 +191,8 @@ describe("partial bodies", () => {
       { "/slow": (_, response) => drip(response) },
       { intercept: ({ url }, response) => url.endsWith("/slow") && drip(response, dated) },
     );
-    stopClock();
+    // The cache dates its WARC by this clock, which must not overtake the real one.
+    stopClock().setSystemTime(Date.now() - 3_600_000);
     const body = await buffer(get(at("/slow"), { mode, archive: archive.address, timeout: 10 }));
     expect(body).toHaveLength(2 * LARGE.length + 5);
   });

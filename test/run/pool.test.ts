@@ -1,6 +1,7 @@
 import { threadId } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { PageLostError, Pool } from "../../dist/run/pool.js";
+import { GUARD } from "../support/environment.js";
 import { all, times } from "../support/lists.js";
 import { turns } from "../support/time.js";
 
@@ -130,4 +131,8 @@ test("the late answer to one pool's last call-off ends no task of the next", asy
     expect(await second.run(input, SMALL)).toBe(input);
     await second.close();
   }
+});
+
+test("a thread has the guard that keeps tests on loopback", async () => {
+  expect(await poolOf().run("preloaded", SMALL)).toContain(GUARD);
 });

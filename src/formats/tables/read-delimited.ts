@@ -117,7 +117,7 @@ async function* rowsOf(
 /** Whether a short record is a whole row that was divided at another delimiter, or that a spreadsheet put in one cell. */
 function isUndivided(record: string[], { delimiter, names }: TextLayout): boolean {
   const text = record.join(delimiter);
-  if (isOneAddress(text)) return false;
+  if (record.length === 1 && isOneAddress(text)) return false;
   return DELIMITERS.filter((other) => other !== delimiter || record.length === 1).some((other) => {
     const cells = text.replace(/"[^"]*"/g, "").split(other);
     const isDivided = record.some((cell) => isOneAddress(cell) && !cell.includes(other));

@@ -10,8 +10,9 @@ import { WARCParser } from "warcio";
 import { BacktrawlError, capture, UsageError, verify } from "../../../dist/index.js";
 import { responsesIn } from "../../collection/kept.js";
 import { authority } from "../../support/authority.js";
+import { sha256 } from "../../support/bytes.js";
 import { BIN, GUARD, pick, shell } from "../../support/command.js";
-import { KEYS, REASON, sha256 } from "../../support/depositories.js";
+import { KEYS, REASON } from "../../support/depositories.js";
 import { manifestOf, put, snapshot } from "../../support/evidence.js";
 import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
@@ -142,7 +143,7 @@ test.each([
   await digestsHold(path("out"));
 });
 
-test("wherever a kill falls, the same command ends with the download once", { timeout: 120_000 }, async () => {
+test("wherever a kill falls, the same command ends with the download once", async () => {
   const { url } = await site({ "/a": { body: "a", headers: { "x-note": "kept", "set-cookie": "hush" } } });
   const { run } = shell({ NODE_OPTIONS: `--require "${GUARD}" --require "${DIE_AT}"` });
   let kills = 0;
@@ -150,6 +151,7 @@ test("wherever a kill falls, the same command ends with the download once", { ti
     const dir = scratchFolder();
     const { code } = await run(["capture", `${url}/a`, "-d", dir, ...NONE], { env: { DIE_AT: kills + 1 } });
     if (code === 0) break;
+    expect(code).toBeNull();
     expect(JSON.stringify(snapshot(dir))).not.toContain("hush");
     const [row] = await all(capture(`${url}/a`, { dir, tsa: "none" }));
     const where = `kill ${kills + 1}`;

@@ -2,7 +2,9 @@ import { appendFileSync, cpSync, existsSync, readdirSync, rmSync, statSync } fro
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { crawl, download, graph, links, scrape, seal, VERSION, verify } from "../../../dist/index.js";
+import { inTurn } from "../../../dist/jobs/study/place.js";
 import { shell } from "../../support/command.js";
+import { scratchFolder } from "../../support/folder.js";
 import { all } from "../../support/lists.js";
 import { site } from "../../support/server.js";
 import { outage, stories } from "../../support/stories.js";
@@ -18,6 +20,7 @@ import {
   verdicts,
   write,
 } from "../../support/study.js";
+import { turns, until } from "../../support/time.js";
 
 const fields = { t: "h1" };
 const HTML = { "content-type": "text/html" };
@@ -155,7 +158,7 @@ test("a killed step is unfinished, keeps a second command out while it runs, and
   });
   const command = ["scrape", "list.txt", "-f", "t=h1", "--collection", "study", "-o", "study/t.parquet", "--resume"];
   const first = start(command);
-  await expect.poll(() => archive.requests.some(({ path }) => path.endsWith("/3")), { timeout: 50_000 }).toBe(true);
+  await until(() => archive.requests.some(({ path }) => path.endsWith("/3")));
   expect(await run(command)).toMatchObject({ code: 2, stderr: expect.stringContaining("Another run is writing") });
   await first.stopWhen(() => true);
   expect(await verdicts(path("study"))).toEqual([expect.stringMatching(/^failed: It is unfinished/)]);
@@ -179,14 +182,26 @@ test.each(["csv", "jsonl.gz", "parquet"])("a %s whose failure was mended by resu
 });
 
 test("commands at once each get a step", async () => {
-  const { run, path, write } = shell();
+  const { start, path, write } = shell();
   write("a.warc.gz", harvest());
   const shards = ["1/3", "2/3", "3/3"].map((shard, n) =>
-    run(["links", "a.warc.gz", "--shard", shard, "--collection", "study", "-o", `study/${n}.csv`]),
+    start(["links", "a.warc.gz", "--shard", shard, "--collection", "study", "-o", `study/${n}.csv`]),
   );
   expect((await Promise.all(shards)).map(({ code }) => code)).toEqual([0, 0, 0]);
   expect([1, 2, 3].map((number) => stepAt(number, path("study")).output).sort()).toEqual(["0.csv", "1.csv", "2.csv"]);
   expect(await verdicts(path("study"), { inputs: path("a.warc.gz") })).toEqual(allSame(3));
+});
+
+test("commands take turns at the steps", async () => {
+  const study = scratchFolder();
+  const events = [];
+  const work = async () => {
+    events.push("in");
+    await turns(100);
+    events.push("out");
+  };
+  await Promise.all([inTurn(study, work), inTurn(study, work)]);
+  expect(events).toEqual(["in", "out", "in", "out"]);
 });
 
 test("a sealed step is never replaced, and the study can grow and be sealed again", async () => {
@@ -256,9 +271,10 @@ test("a step that read a WARC while another step was writing it is repeated on t
   const held = [];
   const live = await site({ "/": '<a href="/a">x</a>', "/slow": (_, response) => held.push(response) });
   const slow = links([live.url, `${live.url}/slow`], { ...kept, connections: 1 }).writeTo("study/1.csv");
-  await expect.poll(async () => (await all(links("study", quiet))).length, { timeout: 50_000 }).toBe(1);
+  // The study is refused as an input until its first WARC is there.
+  await until(async () => (await all(links("study", quiet)).catch(() => [])).length === 1);
   await links("study", quiet).writeTo("study/2.csv");
-  await expect.poll(() => held.length).toBe(1);
+  await until(() => held.length === 1);
   held[0].writeHead(200, HTML).end('<a href="/b">x</a>');
   await slow;
   const [{ file, bytes }] = stepAt(2).read;
