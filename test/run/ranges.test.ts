@@ -117,7 +117,7 @@ test.each([
   const sh = shell();
   sh.write("a.warc.gz", pack(times(1500, (n) => page(n, 9000))));
   const command = ["scrape", "a.warc.gz", "-f", "title=h1", "-o", "out.csv", "--resume", "--threads"];
-  await sh.start([...command, "2"]).stopWhen(() => sh.hasNotedRows("out.csv"));
+  await sh.start([...command, "2"]).stopWhen(() => sh.hasKeptRows("out.csv"));
   const { code, stderr } = await sh.run([...command, "1"]);
   expect([code, stderr]).toEqual([0, expect.not.stringContaining("1,500 pages")]);
   expect(pick(sh.table("out.csv"), "title")).toEqual(times(1500, (n) => `P${n}`));

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough, type Readable } from "node:stream";
 import { finished } from "node:stream/promises";
@@ -111,10 +111,12 @@ export function shell(baseEnv = {}) {
     read: (name) => readFileSync(path(name)),
     write: (name, content) => writeFileSync(path(name), content),
     table: (name) => csv(readFileSync(path(name))),
-    /** Whether the output's journal has a line for some rows, so that a run that is killed now would keep them. */
-    hasNotedRows(output) {
+    /** Whether some rows are in both the output and its journal, so that a run that is killed now would keep them. */
+    hasKeptRows(output) {
       const journal = path(".backtrawl", `${output}.journal`);
-      return existsSync(journal) && /"rows":[1-9].*\n/.test(readFileSync(journal, "utf8"));
+      const lines = existsSync(journal) ? readFileSync(journal, "utf8").split("\n").slice(0, -1) : [];
+      const block = lines.map((line) => JSON.parse(line)).find(({ rows }) => rows > 0);
+      return block !== undefined && statSync(path(output)).size > block.size;
     },
     /** The rows that the command prints. Fails unless it ends with `code`. */
     async rows(args, { code = 0, ...options } = {}) {

@@ -29,6 +29,9 @@ export interface TableBytes {
 
 const PIECE_BYTES = 256 * 1024;
 
+/** A program may drop a job's rows half read. Newer Nodes end it when they collect an open file, so this holds on to it. */
+const dropped = new FinalizationRegistry<FileHandle>((handle) => void handle.close().catch(() => {}));
+
 export async function openBytes(
   source: string | AsyncIterable<Uint8Array>,
   { name, whole }: TableReadOptions,
@@ -46,6 +49,7 @@ export async function openBytes(
   async function* read(): AsyncGenerator<Uint8Array> {
     if (typeof source !== "string") return yield* source;
     handle = await open(source);
+    dropped.register(stored, handle);
     isFile = (await handle.stat()).isFile();
     for (let left = whole?.size ?? Infinity; left > 0; ) {
       const size = Math.min(left, PIECE_BYTES);

@@ -91,6 +91,8 @@ async function openTableInput(
   }
   const path = typeof bytes === "string" ? bytes : undefined;
   let unread: InputTable | undefined = first;
+  // A run that is refused drops its readings where they stand.
+  const unclosed = new Set([first]);
   return {
     columns: columns.length > 0 ? columns : usedColumns(options),
     path,
@@ -99,14 +101,16 @@ async function openTableInput(
       const reading = unread ?? open(knownColumns, usedColumns(options));
       unread = undefined;
       const table = await reading;
+      unclosed.add(table);
       try {
         for await (const { line, cells } of table.rows)
           yield inputRow(cells, `${name}, line ${line}`, path && dirname(path));
       } finally {
+        unclosed.delete(table);
         await table.close();
       }
     },
-    close: () => unread?.close(),
+    close: async () => void (await Promise.all([...unclosed].map((table) => table.close()))),
   };
 }
 

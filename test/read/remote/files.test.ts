@@ -122,7 +122,7 @@ test("a file that has changed since the run was killed is named, and the output 
   const sh = desk();
   const server = await fileServer({ "/l.warc.gz": large.bytes }, ({ from }) => from > 8e6 && new Promise(() => {}));
   const args = ["links", `${server.url}/l.warc.gz`, "-o", "out.csv", "--resume"];
-  await sh.start(args).stopWhen(() => sh.hasNotedRows("out.csv"));
+  await sh.start(args).stopWhen(() => sh.hasKeptRows("out.csv"));
   const before = sh.read("out.csv");
   server.quirk = (reply) => Object.assign(reply.headers, { etag: '"new"' });
   const { code, stderr } = await sh.run(args);
