@@ -20,11 +20,11 @@ import { destinationOf, refuseInputAsOutput, writeWhole } from "../../run/output
 import { failedListOf } from "../../run/output/failed-list.js";
 import { filesOf } from "../../run/output/journal.js";
 import { CHART_FORMATS, checkOutput, checkTableFormat, formatAmong, keepFailedList } from "../../run/output/summary.js";
-import { writeRun } from "../../run/output/write-run.js";
+import { begunWith, writeRun } from "../../run/output/write-run.js";
 import { writeTable } from "../../run/output/write-table.js";
 import type { Report } from "../../run/progress.js";
 import type { Rows } from "../../run/rows.js";
-import { openSession, type Session } from "../../run/session.js";
+import { openSession, type Resuming, type Session } from "../../run/session.js";
 import { oneOf } from "../../run/settings.js";
 import { storing } from "../../storage/errors.js";
 import { type SearchOptions, searchJob, searchPlanOf } from "./search.js";
@@ -99,11 +99,11 @@ interface Counting {
   report: Report;
 }
 
-async function openCounting(inputs: Inputs, options: SearchOptions): Promise<Counting> {
+async function openCounting(inputs: Inputs, options: SearchOptions, resuming?: Resuming): Promise<Counting> {
   if (options.context !== undefined)
     throw new UsageError("--by gives counts, which have no context. Leave out --context.");
   const plan = { ...searchPlanOf(options), by: oneOf("--by", options.by as string, BY_CHOICES) };
-  const session = await openSession(searchJob(plan, PAGE_COLUMNS, options), inputs, options);
+  const session = await openSession(searchJob(plan, PAGE_COLUMNS, options), inputs, options, resuming);
   const { report } = session;
   const ofPages: Report = { ...report, count: (stats) => report.count({ ...stats, rows: 0 }), finish() {} };
   return { session: { ...session, report: ofPages }, sums: new PeriodSums(plan.terms, session.columns), report };
@@ -142,7 +142,7 @@ async function countOnDisk(
   const counts = join(folder, `${basename(output)}.counts`);
   checkOutput(output, inputs, true);
   await checkEarlier(output, counts, how);
-  const counting = await openCounting(inputs, options);
+  const counting = await openCounting(inputs, options, how.resume ? { begun: await begunWith(counts) } : undefined);
   const { session, sums } = counting;
   // This is first called when the run has its lock. Sums that it replaces must not outlive a kill.
   const remaining: Session["remaining"] = (reached) => {

@@ -107,7 +107,7 @@ async function toFile(
 }
 
 /** The fixed options of the run that began this output. A journal that can't be read is named once it is resumed. */
-async function begunWith(path: string): Promise<Session["fixed"] | undefined> {
+export async function begunWith(path: string): Promise<Session["fixed"] | undefined> {
   return existsSync(path) ? (await journalHeader(filesOf(path).journal))?.fixed : undefined;
 }
 

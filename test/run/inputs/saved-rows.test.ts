@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openInputs } from "../../../dist/run/inputs/inputs.js";
 import { settingsOf } from "../../../dist/run/settings.js";
@@ -45,18 +46,24 @@ test("a closing sign is part of a typed URL once # follows it", async () => {
   expect(await outcomes(`url\n"${A}?x=,,#"\n`)).toEqual([`${A}?x=,,`]);
 });
 
-test("an output that an earlier release began keeps the rows of cells that are now refused", async () => {
-  const { url } = await site({ "/New%20York": "<h1>NY</h1>", "/b": "<h1>B</h1>" });
-  const { run, write, read, table } = shell();
-  const command = ["scrape", "in.csv", "-f", "t=h1", "-o", "out.csv", "--resume"];
-  write("in.csv", `url\n${url}/New%20York\n`);
-  await run(command);
-  const journal = ".backtrawl/out.csv.journal";
-  write(journal, String(read(journal)).replace('"checksCells":true,', ""));
-  write("in.csv", `url\n${url}/New York\n${url}/b\n`);
-  expect([(await run(command)).code, pick(table("out.csv"), "t")]).toEqual([0, ["NY", "B"]]);
-  expect((await run([...command.slice(0, -1), "--force"])).code).toBe(3);
-});
+test.each([
+  ["scrape in.csv -f t=h1", "out.csv", "t", ["NY", "B"]],
+  ["search in.csv -e NY -e B --by year", "out.csv.counts", "hits", ["1", "1"]],
+])(
+  "%s, begun by an earlier release, keeps the rows of cells that are now refused",
+  async (line, file, column, cells) => {
+    const { url } = await site({ "/New%20York": "<h1>NY</h1>", "/b": "<h1>B</h1>" });
+    const { run, write, read, table, path } = shell();
+    const command = [...line.split(" "), "-o", "out.csv", "--resume"];
+    write("in.csv", `url\n${url}/New%20York\n`);
+    await run(command);
+    const journal = readdirSync(path(), { recursive: true }).find((name) => name.endsWith(`${file}.journal`));
+    write(journal, String(read(journal)).replace('"checksCells":true,', ""));
+    write("in.csv", `url\n${url}/New York\n${url}/b\n`);
+    expect([(await run(command)).code, pick(table("out.csv"), column)]).toEqual([0, cells]);
+    expect((await run([...command.slice(0, -1), "--force"])).code).toBe(3);
+  },
+);
 
 test("R's NA is an empty cell", async () => {
   expect(await outcomes(`url,memento,read_from\n${A},NA,NA\n`)).toEqual([A]);
