@@ -23,6 +23,8 @@ export default defineConfig({
           exclude: ["**/*.{alone,service,package}.test.ts"],
           // Starting processes would take most of the time, so files share them, and so do the commands that they run.
           isolate: false,
+          // With more room for young objects, these processes collect less often.
+          execArgv: [...shared.execArgv, "--min-semi-space-size=32", "--max-semi-space-size=64"],
           provide: { sharesProcess: !process.env.COMMANDS_APART },
         },
       },
