@@ -11,7 +11,8 @@ function proxyAddress(setting: string | undefined): string {
   return !setting || setting.includes("://") ? (setting ?? "") : `http://${setting}`;
 }
 
-function proxies({ env } = process): { httpProxy: string; httpsProxy: string } {
+function proxies(): { httpProxy: string; httpsProxy: string } {
+  const { env } = process;
   return {
     httpProxy: proxyAddress(env.http_proxy || env.HTTP_PROXY),
     httpsProxy: proxyAddress(env.https_proxy || env.HTTPS_PROXY),

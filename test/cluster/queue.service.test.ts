@@ -100,7 +100,7 @@ test("a coordinator says that there are no workers, and goes on when one comes",
   const [sh, redis] = [shell(), await redisServer()];
   sh.write("a.warc", warc([page("a")]));
   const running = sh.start(["links", "a.warc", "--queue", redis.url]);
-  await new Promise((resolve) => running.child.stderr.on("data", (text) => /No workers/.test(text) && resolve(0)));
+  await running.says(/No workers/);
   await startWorker(sh, redis.url);
   expect(csv((await running).stdout)).toHaveLength(2);
 });

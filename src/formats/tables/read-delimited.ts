@@ -118,10 +118,12 @@ async function* rowsOf(
 function isUndivided(record: string[], { delimiter, names }: TextLayout): boolean {
   const text = record.join(delimiter);
   if (record.length === 1 && isOneAddress(text)) return false;
+  const unquoted = text.replace(/"[^"]*"/g, "");
   return DELIMITERS.filter((other) => other !== delimiter || record.length === 1).some((other) => {
-    const cells = text.replace(/"[^"]*"/g, "").split(other);
-    const isDivided = record.some((cell) => isOneAddress(cell) && !cell.includes(other));
-    return !isDivided && cells.length === names.length && cells.some(isAddress);
+    const cells = unquoted.split(other);
+    if (cells.length !== names.length || !cells.some(isAddress)) return false;
+    // A cell that is an address by itself shows that the header's delimiter did divide the row.
+    return !record.some((cell) => isOneAddress(cell) && !cell.includes(other));
   });
 }
 

@@ -78,7 +78,8 @@ async function openTableInput(
   const { column, citing, onUnfinished, watcher } = options;
   const open = await (await import("./open-table.js")).tableOpener(bytes, name, onUnfinished, watcher);
   const knownColumns = column ? [column] : citing ? CITED_COLUMNS : INPUT_COLUMNS;
-  const first = await open(knownColumns, usedColumns(options));
+  const used = usedColumns(options);
+  const first = await open(knownColumns, used);
   const { columns } = first;
   const holdsInputs = columns.some((own) => knownColumns.map(columnKey).includes(columnKey(own)));
   const isEmptyList = columns.length === 0 && !namedLikeArchive(name);
@@ -94,11 +95,11 @@ async function openTableInput(
   // A run that is refused drops its readings where they stand.
   const unclosed = new Set([first]);
   return {
-    columns: columns.length > 0 ? columns : usedColumns(options),
+    columns: columns.length > 0 ? columns : used,
     path,
     once: !path,
     async *items() {
-      const reading = unread ?? open(knownColumns, usedColumns(options));
+      const reading = unread ?? open(knownColumns, used);
       unread = undefined;
       const table = await reading;
       unclosed.add(table);

@@ -255,8 +255,9 @@ export function parseRow(saved: InputRow, options: RowOptions): InputOrPath {
   const savedFile = savedFileOf(row);
   if (savedFile && webUrl(text)) return linkInput(text, savedFile, row, options);
   const remote = remoteFileOf(row, options);
-  const surplus = remote && !hasSecondUrl(text) ? undefined : surplusIn(row, text, options);
-  if (surplus && column !== "warc") return unusable(text, `${row.where}: ${surplus}`);
+  const namesFile = column === "warc" || (remote && !hasSecondUrl(text));
+  const surplus = !namesFile && surplusIn(row, text, options);
+  if (surplus) return unusable(text, `${row.where}: ${surplus}`);
   if (remote) return { kind: "path", path: remote };
   // A URL that a job has listed or read is a real one, whatever it holds.
   const isTyped = !["read_from", "memento", "status"].some((name) => row.cell(name));
